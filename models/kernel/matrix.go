@@ -1,0 +1,30 @@
+package kernel
+
+// Float is an element type that the kernels work on.
+type Float interface{ float32 | float64 }
+
+// Matrix is a strided view of a slice.
+type Matrix[T Float] struct {
+	Data             []T
+	Rows, Cols       int
+	RowStep, ColStep int
+}
+
+// Dense views data as a row-major matrix.
+func Dense[T Float](data []T, rows, cols int) Matrix[T] {
+	return Matrix[T]{Data: data[:rows*cols], Rows: rows, Cols: cols, RowStep: cols, ColStep: 1}
+}
+
+// T returns the transposed view.
+func (m Matrix[T]) T() Matrix[T] {
+	return Matrix[T]{Data: m.Data, Rows: m.Cols, Cols: m.Rows, RowStep: m.ColStep, ColStep: m.RowStep}
+}
+
+// Slice returns the view of rows [top, bottom) and columns [left, right).
+func (m Matrix[T]) Slice(top, bottom, left, right int) Matrix[T] {
+	m.Data = m.Data[min(len(m.Data), top*m.RowStep+left*m.ColStep):]
+	m.Rows, m.Cols = bottom-top, right-left
+	return m
+}
+
+func (m Matrix[T]) at(i, j int) *T { return &m.Data[i*m.RowStep+j*m.ColStep] }
