@@ -1,0 +1,92 @@
+package dialect
+
+import (
+	"context"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"catdb/pgtypes"
+)
+
+// TempSchema is the schema of a session's temporary relations.
+const TempSchema = "pg_temp"
+
+// Env resolves the names in a statement.
+type Env interface {
+	// Relation finds a relation, on the search path when schema is empty. It is nil when there is none.
+	Relation(ctx context.Context, schema, name string) (*Relation, error)
+	// TableFunction gives the rows of a call in FROM, or nil when the function is not catdb's.
+	// It is asked once for each call, and the dialect does not look at the arguments of those it accepts.
+	TableFunction(ctx context.Context, call *pg.FuncCall) (*Relation, error)
+	// Function lists the overloads of a scalar function that the dialect does not define itself.
+	Function(ctx context.Context, name string) ([]Function, error)
+	// CreationSchema is the schema of a new relation whose name has none.
+	CreationSchema(ctx context.Context) (string, error)
+}
+
+// Kind is what sort of thing a Relation is.
+type Kind int
+
+// Only a Table can be written to, and a view can be defined only over a Table or a View.
+const (
+	Table Kind = iota
+	View
+	Sequence
+	Index
+	Virtual // made for one statement: the system catalog, or the result of a table function
+)
+
+// Relation is something that can stand in FROM, or be dropped.
+type Relation struct {
+	Schema, Name string
+	Kind         Kind
+	SQL          string // DuckDB text with no alias: a quoted name, a call, or a subquery in parentheses
+	Columns      []Column
+}
+
+// Column is a column of a relation or of a result.
+type Column struct {
+	Name string
+	Type pgtypes.Type // zero when only DuckDB knows it
+}
+
+// RelationName names a relation, or a whole schema when Name is empty.
+type RelationName struct{ Schema, Name string }
+
+// Function is one overload of a scalar function.
+type Function struct {
+	Args   []pgtypes.Type // a zero Type takes any value as it is
+	Result pgtypes.Type
+	// Build writes the call in DuckDB's SQL. When it is nil, DuckDB has a function of the same name.
+	Build func(args []Argument) (string, error)
+	// Transient marks SQL that means nothing to a later session, so that no view, default or check may hold it.
+	Transient bool
+}
+
+// Argument is an argument of a call, already cast to the type that the overload takes.
+type Argument struct {
+	SQL     string
+	Literal *string // the text of a string or number constant, else nil
+}
+
+// Plan is a statement in DuckDB's SQL. Before, SQL and After run in that order in one transaction.
+type Plan struct {
+	Before []string
+	SQL    string // empty when there is nothing to do
+	After  []string
+
+	Columns     []Column
+	ReturnsRows bool
+
+	// Params has the type of each of the statement's parameters. It is zero for one that the dialect did not meet.
+	Params []pgtypes.Type
+	// Bound lists the parameters that SQL takes: its $1 is the statement's parameter Bound[0], counting from 0.
+	Bound []int
+
+	Tag     string // the command tag, such as "INSERT 0" or "DROP TABLE"
+	Counted bool   // the number of rows follows the tag
+	Notices []string
+
+	Writes        []RelationName
+	ChangesSchema bool
+}
