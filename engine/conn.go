@@ -1,0 +1,135 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	duckdb "github.com/duckdb/duckdb-go-bindings"
+)
+
+// Conn is one connection, with its own transaction, settings and temporary tables.
+type Conn struct {
+	db     *DB
+	handle duckdb.Connection
+	stream *Rows // DuckDB streams one result at a time
+}
+
+// DB returns the database that c belongs to.
+func (c *Conn) DB() *DB { return c.db }
+
+// Close rolls back what is open and disconnects.
+func (c *Conn) Close() {
+	if c.stream != nil {
+		c.stream.Close()
+	}
+	duckdb.Disconnect(&c.handle)
+}
+
+// Exec runs one statement and returns the number of rows that it changed.
+func (c *Conn) Exec(ctx context.Context, sql string, args ...Value) (int64, error) {
+	stmt, err := c.Prepare(ctx, sql)
+	if err != nil {
+		return 0, err
+	}
+	defer stmt.Close()
+	return stmt.Exec(ctx, args...)
+}
+
+// Script runs statements that take no parameters, up to the first that fails.
+func (c *Conn) Script(ctx context.Context, statements ...string) error {
+	for _, sql := range statements {
+		if !isText(sql) {
+			return errNotText
+		}
+		c.setStreamAside(ctx)
+		var result duckdb.Result
+		err := c.interruptible(ctx, func() error {
+			duckdb.Query(c.handle, sql, &result)
+			return resultError(&result)
+		})
+		duckdb.DestroyResult(&result)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Query runs one statement and streams its rows.
+func (c *Conn) Query(ctx context.Context, sql string, args ...Value) (*Rows, error) {
+	stmt, err := c.Prepare(ctx, sql)
+	if err != nil {
+		return nil, err
+	}
+	defer stmt.Close()
+	return stmt.Query(ctx, args...)
+}
+
+// EachChunk runs a query and visits its chunks, each valid only during the call.
+func (c *Conn) EachChunk(ctx context.Context, sql string, visit func(*Chunk) error, args ...Value) error {
+	rows, err := c.Query(ctx, sql, args...)
+	if err != nil {
+		return err
+	}
+	return rows.Each(ctx, visit)
+}
+
+// EachRow runs a query and visits its rows.
+func (c *Conn) EachRow(ctx context.Context, sql string, visit func(Row) error, args ...Value) error {
+	return c.EachChunk(ctx, sql, func(chunk *Chunk) error {
+		for i := range chunk.Len() {
+			if err := visit(Row{chunk, i}); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, args...)
+}
+
+// Insert appends a source's rows to a table, given as quoted SQL with an
+// optional list of columns, and returns their number.
+func (c *Conn) Insert(ctx context.Context, table string, source Source) (int64, error) {
+	slot := c.db.Publish(source)
+	defer slot.Close()
+	return c.Exec(ctx, "INSERT INTO "+table+" SELECT * FROM "+slot.SQL())
+}
+
+// setStreamAside reads the rest of an open stream into memory, since the next
+// statement would silently end it.
+func (c *Conn) setStreamAside(ctx context.Context) {
+	if c.stream != nil {
+		c.stream.readAhead(ctx)
+	}
+}
+
+// interruptible runs a call into DuckDB that ends early when ctx does.
+func (c *Conn) interruptible(ctx context.Context, call func() error) error {
+	if ctx.Done() == nil {
+		return call()
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	returned, quiet := make(chan struct{}), make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		defer close(quiet)
+		// DuckDB forgets an interrupt that comes just before a query starts.
+		for {
+			duckdb.Interrupt(c.handle)
+			select {
+			case <-returned:
+				return
+			case <-time.After(10 * time.Millisecond):
+			}
+		}
+	})
+	err := call()
+	if !stop() {
+		close(returned)
+		<-quiet // so that no interrupt hits the next statement
+		if err != nil {
+			return context.Cause(ctx)
+		}
+	}
+	return err
+}

@@ -1,0 +1,157 @@
+package engine
+
+import (
+	"fmt"
+	"runtime/debug"
+	"strings"
+	"unicode/utf8"
+
+	duckdb "github.com/duckdb/duckdb-go-bindings"
+	"github.com/jackc/pgerrcode"
+	"github.com/rs/zerolog/log"
+
+	"catdb/pgerr"
+)
+
+// An error crosses DuckDB as text in this form. Stored views may hold it, so it
+// is part of the file format.
+const (
+	codeMark   = "SQLSTATE "
+	detailMark = "\nDETAIL: "
+	hintMark   = "\nHINT: "
+)
+
+// ErrorText returns the argument for DuckDB's error() that raises a SQLSTATE.
+func ErrorText(code, message string) string { return codeMark + code + ": " + message }
+
+var errNotText = pgerr.New(pgerrcode.CharacterNotInRepertoire, `invalid byte sequence for encoding "UTF8"`)
+
+func isText(s string) bool { return utf8.ValidString(s) && strings.IndexByte(s, 0) < 0 }
+
+// guard runs a callback for DuckDB and returns the text of its error. A panic
+// that reached DuckDB's stack would end the process.
+func guard(callback func() error) (failure string) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			log.Error().Interface("cause", cause).Bytes("stack", debug.Stack()).Msg("panic in a function")
+			failure = ErrorText(pgerrcode.InternalError, fmt.Sprint("internal error: ", cause))
+		}
+	}()
+	err := callback()
+	if err == nil {
+		return ""
+	}
+	e := pgerr.From(err, pgerrcode.InvalidParameterValue)
+	return strings.ToValidUTF8(ErrorText(e.Code, e.Message)+detailMark+e.Detail+hintMark+e.Hint, "?")
+}
+
+// classes gives SQLSTATEs to DuckDB's messages, which open with "Class Error: ".
+// The first rule whose phrase is in the message wins.
+var classes = map[string][]struct{ phrase, code string }{
+	"Catalog": {
+		{"write-write conflict", pgerrcode.SerializationFailure},
+		{"Schema with name", pgerrcode.InvalidSchemaName},
+		{"Column with name", pgerrcode.DuplicateColumn},
+		{"already exists", pgerrcode.DuplicateTable},
+		{"Function with name", pgerrcode.UndefinedFunction},
+		{"Type with name", pgerrcode.UndefinedObject},
+		{"Index with name", pgerrcode.UndefinedObject},
+		{"is of type", pgerrcode.WrongObjectType},
+		{"does not exist", pgerrcode.UndefinedTable},
+		{"main key table", pgerrcode.DependentObjectsStillExist},
+		{"", pgerrcode.InvalidObjectDefinition},
+	},
+	"Binder": {
+		{"No function matches", pgerrcode.UndefinedFunction},
+		{"Could not choose a best candidate", pgerrcode.AmbiguousFunction},
+		{"Referenced column", pgerrcode.UndefinedColumn},
+		{"not have a column", pgerrcode.UndefinedColumn},
+		{"Referenced table", pgerrcode.UndefinedTable},
+		{"Ambiguous reference", pgerrcode.AmbiguousColumn},
+		{"GROUP BY", pgerrcode.GroupingError},
+		{"aggregate", pgerrcode.GroupingError},
+		{"window function", pgerrcode.WindowingError},
+		{"Cannot compare", pgerrcode.UndefinedFunction},
+		{"Cannot mix", pgerrcode.DatatypeMismatch},
+		{"Schema with name", pgerrcode.InvalidSchemaName},
+		{"", pgerrcode.SyntaxErrorOrAccessRuleViolation},
+	},
+	"Constraint": {
+		{"NOT NULL", pgerrcode.NotNullViolation},
+		{"CHECK", pgerrcode.CheckViolation},
+		{"foreign key", pgerrcode.ForeignKeyViolation},
+		{"", pgerrcode.UniqueViolation},
+	},
+	"Conversion": {
+		{"out of range for the destination", pgerrcode.NumericValueOutOfRange},
+		{"Casting value", pgerrcode.NumericValueOutOfRange},
+		{"Could not cast value", pgerrcode.NumericValueOutOfRange},
+		{"field value out of range", pgerrcode.DatetimeFieldOverflow},
+		{"field format", pgerrcode.InvalidDatetimeFormat},
+		{"Unimplemented type for cast", pgerrcode.CannotCoerce},
+		{"", pgerrcode.InvalidTextRepresentation},
+	},
+	"TransactionContext": {
+		{"No space left", pgerrcode.DiskFull},
+		{"File too large", pgerrcode.DiskFull},
+		{"constraint violat", pgerrcode.UniqueViolation},
+		{"is aborted", pgerrcode.InFailedSQLTransaction},
+		{"onflict", pgerrcode.SerializationFailure},
+		{"has been altered", pgerrcode.SerializationFailure},
+		{"", pgerrcode.InvalidTransactionState},
+	},
+	"IO": {
+		{"No space left", pgerrcode.DiskFull},
+		{"Could not set lock", pgerrcode.ObjectInUse},
+		{"", pgerrcode.IOError},
+	},
+	"Invalid Input": {
+		{"More than one row returned", pgerrcode.CardinalityViolation},
+		{"ivision by zero", pgerrcode.DivisionByZero},
+		{"", pgerrcode.InvalidParameterValue},
+	},
+	"Out of Range":    {{"ivision by zero", pgerrcode.DivisionByZero}, {"", pgerrcode.NumericValueOutOfRange}},
+	"Parser":          {{"Max expression depth", pgerrcode.StatementTooComplex}, {"", pgerrcode.SyntaxError}},
+	"FATAL":           {{"No space left", pgerrcode.DiskFull}},
+	"Divide by Zero":  {{"", pgerrcode.DivisionByZero}},
+	"Mismatch Type":   {{"", pgerrcode.DatatypeMismatch}},
+	"Not implemented": {{"", pgerrcode.FeatureNotSupported}},
+	"Out of Memory":   {{"", pgerrcode.OutOfMemory}},
+	"Permission":      {{"", pgerrcode.InsufficientPrivilege}},
+	"Dependency":      {{"", pgerrcode.DependentObjectsStillExist}},
+	"Resource In Use": {{"", pgerrcode.ObjectInUse}},
+	"INTERRUPT":       {{"", pgerrcode.QueryCanceled}},
+}
+
+// translate turns a message of DuckDB's into an error with a SQLSTATE.
+func translate(text string) *pgerr.Error {
+	class, message, found := strings.Cut(text, " Error: ")
+	if !found {
+		class, message = "", text
+	}
+	// The excerpt shows the rewritten query, which the user never wrote.
+	message, _, _ = strings.Cut(message, "\n\nLINE ")
+	if raised, ok := strings.CutPrefix(message, codeMark); ok && len(raised) >= len("00000: ") {
+		e := &pgerr.Error{Code: raised[:5]}
+		e.Message, e.Hint, _ = strings.Cut(raised[len("00000: "):], hintMark)
+		e.Message, e.Detail, _ = strings.Cut(e.Message, detailMark)
+		return e
+	}
+	e := &pgerr.Error{Code: pgerrcode.InternalError}
+	e.Message, e.Detail, _ = strings.Cut(message, "\n")
+	e.Detail = strings.TrimSpace(e.Detail)
+	for _, rule := range classes[class] {
+		if strings.Contains(e.Message, rule.phrase) {
+			e.Code = rule.code
+			break
+		}
+	}
+	return e
+}
+
+func resultError(result *duckdb.Result) error {
+	if text := duckdb.ResultError(result); text != "" {
+		return translate(text)
+	}
+	return nil
+}
