@@ -1,0 +1,139 @@
+// Package measure scores predictions against people's answers.
+//
+// A figure that the data leave undefined is NaN. Items that nobody answered
+// count in no measure.
+package measure
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+)
+
+// Table pairs the answers given to each item with a model's predictions.
+type Table struct {
+	Outcomes     int
+	Counts, LogP []float64 // row-major, items × outcomes
+}
+
+// Items returns the number of rows.
+func (t Table) Items() int { return len(t.Counts) / t.Outcomes }
+
+func (t Table) counts(item int) []float64 { return t.Counts[item*t.Outcomes:][:t.Outcomes] }
+func (t Table) logP(item int) []float64   { return t.LogP[item*t.Outcomes:][:t.Outcomes] }
+
+// Select returns a table of the given items.
+func (t Table) Select(items []int) Table {
+	part := Table{Outcomes: t.Outcomes}
+	for _, item := range items {
+		part.Counts = append(part.Counts, t.counts(item)...)
+		part.LogP = append(part.LogP, t.logP(item)...)
+	}
+	return part
+}
+
+// N returns the number of answers.
+func (t Table) N() float64 { return floats.Sum(t.Counts) }
+
+// NLL returns the negative log likelihood, without the multinomial constant.
+func (t Table) NLL() float64 {
+	nll := 0.0
+	for i, n := range t.Counts {
+		if n > 0 {
+			nll -= n * t.LogP[i]
+		}
+	}
+	return nll
+}
+
+// Accuracy returns the share of answers equal to the model's most probable
+// outcome. Outcomes that tie for the top share the credit.
+func (t Table) Accuracy() float64 {
+	agreed := 0.0
+	for item := range t.Items() {
+		logP := t.logP(item)
+		agreed += meanWhere(logP, slices.Max(logP), func(outcome int) float64 { return t.counts(item)[outcome] })
+	}
+	return agreed / t.N()
+}
+
+// SecondBestAccuracy returns the share of items on which the model's second
+// choice is people's second choice, and the number of items on which people
+// had one. Any outcome that ties for people's second place counts.
+func (t Table) SecondBestAccuracy() (share float64, items int) {
+	agreed := 0.0
+	for item := range t.Items() {
+		counts, logP := t.counts(item), t.logP(item)
+		second := secondLargest(counts)
+		if second <= 0 {
+			continue
+		}
+		items++
+		agreed += meanWhere(logP, secondLargest(logP), func(outcome int) float64 {
+			if counts[outcome] == second {
+				return 1
+			}
+			return 0
+		})
+	}
+	return agreed / float64(items), items
+}
+
+// RMSD returns the unweighted root mean squared difference between observed
+// proportions and predicted probabilities.
+func (t Table) RMSD() float64 {
+	observed, predicted := t.proportions(0, t.Outcomes)
+	return floats.Distance(observed, predicted, 2) / math.Sqrt(float64(len(observed)))
+}
+
+// R returns the unweighted Pearson correlation of observed proportions with
+// predicted probabilities, over all items and outcomes.
+func (t Table) R() float64 { return correlation(t.proportions(0, t.Outcomes)) }
+
+// OutcomeR is [Table.R] for one outcome, such as "yes" in recognition.
+func (t Table) OutcomeR(outcome int) float64 { return correlation(t.proportions(outcome, outcome+1)) }
+
+func (t Table) proportions(from, to int) (observed, predicted []float64) {
+	for item := range t.Items() {
+		counts, logP := t.counts(item), t.logP(item)
+		n := floats.Sum(counts)
+		for outcome := from; outcome < to && n > 0; outcome++ {
+			observed = append(observed, counts[outcome]/n)
+			predicted = append(predicted, math.Exp(logP[outcome]))
+		}
+	}
+	return observed, predicted
+}
+
+func correlation(x, y []float64) float64 {
+	if constant(x) || constant(y) {
+		return math.NaN()
+	}
+	return stat.Correlation(x, y, nil)
+}
+
+func constant(x []float64) bool {
+	return !slices.ContainsFunc(x, func(v float64) bool { return v != x[0] })
+}
+
+// meanWhere averages score over the positions at which x has the value.
+func meanWhere(x []float64, value float64, score func(i int) float64) float64 {
+	sum, n := 0.0, 0.0
+	for i, v := range x {
+		if v == value {
+			sum += score(i)
+			n++
+		}
+	}
+	return sum / n
+}
+
+func secondLargest(x []float64) float64 {
+	first, second := math.Inf(-1), math.Inf(-1)
+	for _, v := range x {
+		first, second = max(first, v), max(second, min(first, v))
+	}
+	return second
+}
