@@ -5,6 +5,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"catdb/engine"
 	"catdb/pgtypes"
 )
 
@@ -22,6 +23,8 @@ type Env interface {
 	Function(ctx context.Context, name string) ([]Function, error)
 	// CreationSchema is the schema of a new relation whose name has none.
 	CreationSchema(ctx context.Context) (string, error)
+	// Describe prepares a DuckDB SELECT of one column, without running it, and returns that column's type.
+	Describe(ctx context.Context, sql string) (engine.Type, error)
 }
 
 // Kind is what sort of thing a Relation is.
@@ -42,12 +45,13 @@ type Relation struct {
 	Kind         Kind
 	SQL          string // DuckDB text with no alias: a quoted name, a call, or a subquery in parentheses
 	Columns      []Column
+	Key          []string // the columns of a table's primary key
 }
 
 // Column is a column of a relation or of a result.
 type Column struct {
 	Name string
-	Type pgtypes.Type // zero when only DuckDB knows it
+	Type pgtypes.Type
 }
 
 // RelationName names a relation, or a whole schema when Name is empty.
@@ -78,10 +82,9 @@ type Plan struct {
 	Columns     []Column
 	ReturnsRows bool
 
-	// Params has the type of each of the statement's parameters. It is zero for one that the dialect did not meet.
+	// Params has the type of each of the statement's parameters. SQL calls them $p1, $p2 and so on.
+	// The type is zero for one that the dialect did not meet.
 	Params []pgtypes.Type
-	// Bound lists the parameters that SQL takes: its $1 is the statement's parameter Bound[0], counting from 0.
-	Bound []int
 
 	Tag     string // the command tag, such as "INSERT 0" or "DROP TABLE"
 	Counted bool   // the number of rows follows the tag
