@@ -1,7 +1,15 @@
 package kernel
 
+import (
+	"unsafe"
+
+	"catdb/models/kernel/simd"
+)
+
+const lineBytes = 64
+
 // Float is an element type that the kernels work on.
-type Float interface{ float32 | float64 }
+type Float = simd.Float
 
 // Matrix is a strided view of a slice.
 type Matrix[T Float] struct {
@@ -28,3 +36,16 @@ func (m Matrix[T]) Slice(top, bottom, left, right int) Matrix[T] {
 }
 
 func (m Matrix[T]) at(i, j int) *T { return &m.Data[i*m.RowStep+j*m.ColStep] }
+
+// check panics unless the view lies within its slice, which assembly relies on.
+func (m Matrix[T]) check() {
+	_, _, _ = m.at(m.Rows-1, 0), m.at(0, m.Cols-1), m.at(m.Rows-1, m.Cols-1)
+}
+
+// Aligned returns n zeros that start on a cache line, where vectors load fastest.
+func Aligned[T Float](n int) []T {
+	perLine := lineBytes / simd.Size[T]()
+	s := make([]T, n+perLine)
+	skip := int(-uintptr(unsafe.Pointer(&s[0]))%lineBytes) / simd.Size[T]()
+	return s[skip : skip+n : skip+n]
+}
