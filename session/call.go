@@ -1,0 +1,98 @@
+package session
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jackc/pgerrcode"
+
+	"catdb/engine"
+	"catdb/pgerr"
+)
+
+// Call is one run of a [Function]. An argument that was omitted or NULL reads as its zero value.
+type Call struct {
+	session  *Session
+	function *Function
+	args     map[string]argument
+	plans    []*plan // behind the relations handed out
+}
+
+type argument struct {
+	text    string
+	integer int64
+	number  float64
+	flag    bool
+	texts   []string
+	numbers []float64
+}
+
+// Has reports whether an argument was given and is not NULL.
+func (c *Call) Has(name string) bool {
+	_, ok := c.args[name]
+	return ok
+}
+
+// Text returns a TextArg.
+func (c *Call) Text(name string) string { return c.args[name].text }
+
+// Int returns an IntArg.
+func (c *Call) Int(name string) int64 { return c.args[name].integer }
+
+// Float returns a FloatArg.
+func (c *Call) Float(name string) float64 { return c.args[name].number }
+
+// Bool returns a BoolArg.
+func (c *Call) Bool(name string) bool { return c.args[name].flag }
+
+// Texts returns a TextsArg.
+func (c *Call) Texts(name string) []string { return c.args[name].texts }
+
+// Floats returns a FloatsArg.
+func (c *Call) Floats(name string) []float64 { return c.args[name].numbers }
+
+// Conn returns the caller's connection, for reading. Changes go through [Call.Write].
+func (c *Call) Conn() *engine.Conn { return c.session.conn }
+
+// User returns the caller's name.
+func (c *Call) User() string { return c.session.user }
+
+// Notice tells the client something at once. It may be called from any goroutine.
+func (c *Call) Notice(format string, args ...any) {
+	c.session.notify(noticeLevel, pgerr.New(pgerrcode.SuccessfulCompletion, format, args...))
+}
+
+// InTransaction reports whether [Call.Write] would join the caller's transaction.
+func (c *Call) InTransaction() bool { return c.session.tx.open }
+
+// Write makes changes whole or not at all. They are committed at once, unless
+// the caller's transaction already holds changes or a snapshot: pandas and
+// psycopg open transactions unasked, and never commit a SELECT.
+func (c *Call) Write(ctx context.Context, change func(*engine.Conn) error) error {
+	s := c.session
+	joins := s.tx.open
+	if err := s.beginWrite(); err != nil {
+		return err
+	}
+	err := change(s.conn)
+	if err == nil {
+		err = context.Cause(ctx)
+	}
+	if joins {
+		if err == nil && s.tx.explicit {
+			c.Notice("%s is part of the open transaction, and is lost unless you COMMIT", c.function.Name)
+		}
+		return err
+	}
+	s.tx.writes = 0
+	return errors.Join(err, s.closeEngineTransaction(err == nil))
+}
+
+// AtEnd runs f once what the caller has written is committed or rolled back.
+func (c *Call) AtEnd(f func()) {
+	if !c.session.tx.open {
+		f()
+		return
+	}
+	c.session.tx.atEnd = append(c.session.tx.atEnd, f)
+}

@@ -1,0 +1,185 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/jackc/pgerrcode"
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"catdb/choices"
+	"catdb/dialect"
+	"catdb/engine"
+	"catdb/pgerr"
+)
+
+// maxCallDepth bounds functions that call functions through their SELECT arguments.
+const maxCallDepth = 8
+
+// callSite is where a statement calls a table function. The statement is
+// planned over an empty slot, which is filled each time it runs.
+type callSite struct {
+	function  *Function
+	given     []Param
+	arguments *plan // one row, with a column for each given parameter
+	slot      *engine.Slot
+}
+
+// TableFunction implements [dialect.Env].
+func (e *environment) TableFunction(ctx context.Context, call *pg.FuncCall) (*dialect.Relation, error) {
+	function := e.session.db.tableFunction(call)
+	if function == nil {
+		return nil, nil
+	}
+	given, values, err := function.match(call.Args)
+	if err != nil {
+		return nil, err
+	}
+	inner := &environment{session: e.session}
+	arguments, err := inner.plan(ctx, e.statement.Inner(selectOf(values)), e.declared)
+	if pgerr.HasCode(err, pgerrcode.UndefinedColumn) || pgerr.HasCode(err, pgerrcode.UndefinedTable) {
+		err = pgerr.From(err, "").WithHint("Put names in single quotes. The arguments of %s cannot refer to the query's columns.", function.Name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	site := &callSite{function, given, arguments, e.session.db.engine.Publish(engine.Empty(function.Columns))}
+	e.calls = append(e.calls, site)
+	return &dialect.Relation{Name: function.Name, Kind: dialect.Virtual, SQL: site.slot.SQL(), Columns: pgColumns(function.Columns)}, nil
+}
+
+func (db *Database) tableFunction(call *pg.FuncCall) *Function {
+	names := call.GetFuncname()
+	if len(names) == 0 || len(names) > 2 || len(names) == 2 && names[0].GetString_().GetSval() != "public" {
+		return nil
+	}
+	return db.functions[names[len(names)-1].GetString_().GetSval()]
+}
+
+// match pairs arguments with parameters, and casts each to its parameter's type.
+func (f *Function) match(args []*pg.Node) (given []Param, values []*pg.Node, err error) {
+	names := make([]string, len(f.Params))
+	for i, param := range f.Params {
+		names[i] = param.Name
+	}
+	byName := false
+	for position, arg := range args {
+		switch named := arg.GetNamedArgExpr(); {
+		case named != nil:
+			byName, arg = true, named.Arg
+			if position = slices.Index(names, named.Name); position < 0 {
+				return nil, nil, pgerr.New(pgerrcode.UndefinedFunction, "%s: %v", f.Name, choices.Unknown("argument", named.Name, names))
+			}
+		case byName:
+			return nil, nil, pgerr.New(pgerrcode.SyntaxError, "positional argument cannot follow named argument").WithHint("Name an argument with =>, as in seed => 1.")
+		case position >= len(names):
+			return nil, nil, pgerr.New(pgerrcode.UndefinedFunction, "too many arguments: %s takes %s", f.Name, choices.First(names, len(names)))
+		}
+		param := f.Params[position]
+		if slices.Contains(given, param) {
+			return nil, nil, pgerr.New(pgerrcode.SyntaxError, "argument name %q used more than once", param.Name)
+		}
+		if literal := arg.GetAConst().GetFval(); literal != nil && param.Kind == IntArg {
+			if x, _ := strconv.ParseFloat(literal.Fval, 64); x != float64(int64(x)) {
+				return nil, nil, pgerr.Invalid("%s must be a whole number, not %s", param.Name, literal.Fval)
+			}
+		}
+		given, values = append(given, param), append(values, castOf(arg, param.Kind.pgType()))
+	}
+	return given, values, nil
+}
+
+// runCalls runs the table functions of a plan and leaves their rows in its slots.
+func (s *Session) runCalls(ctx context.Context, p *plan, args []engine.Value) error {
+	if len(p.calls) > 0 && s.callDepth == maxCallDepth {
+		return pgerr.New(pgerrcode.StatementTooComplex, "functions nest more than %d levels deep", maxCallDepth)
+	}
+	s.callDepth++
+	defer func() { s.callDepth-- }()
+	for _, site := range p.calls {
+		if err := s.runCall(ctx, site, args); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Session) runCall(ctx context.Context, site *callSite, args []engine.Value) error {
+	if site.function.Writes {
+		if err := s.mayWrite(site.function.Name + "()"); err != nil {
+			return err
+		}
+	}
+	call := &Call{session: s, function: site.function, args: map[string]argument{}}
+	defer func() {
+		for _, p := range call.plans {
+			p.close()
+		}
+	}()
+	if err := s.evaluate(ctx, site.arguments, args, func(row engine.Row) error { return call.read(site.given, row) }); err != nil {
+		return err
+	}
+	for _, param := range site.function.Params {
+		if param.Required && !call.Has(param.Name) {
+			return pgerr.Invalid("%s needs the argument %s", site.function.Name, param.Name)
+		}
+	}
+	source, err := site.function.Run(ctx, call)
+	if err != nil {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return pgerr.From(err, pgerrcode.InvalidParameterValue)
+	}
+	// DuckDB would read memory of one type as another.
+	if !slices.EqualFunc(source.Columns(), site.function.Columns, func(a, b engine.Column) bool { return a.Type.Equal(b.Type) }) {
+		return fmt.Errorf("%s returned other columns than it declares", site.function.Name)
+	}
+	site.slot.Set(source)
+	return nil
+}
+
+// evaluate runs a query of the session's own making.
+func (s *Session) evaluate(ctx context.Context, p *plan, args []engine.Value, visit func(engine.Row) error) error {
+	rows, _, err := s.run(ctx, p, args)
+	if err != nil {
+		return err
+	}
+	return rows.Each(ctx, func(chunk *engine.Chunk) error { return visit(engine.Row{Chunk: chunk}) })
+}
+
+func (c *Call) read(given []Param, row engine.Row) error {
+	for i, param := range given {
+		if row.IsNull(i) {
+			continue
+		}
+		var arg argument
+		switch param.Kind {
+		case TextArg:
+			arg.text = row.Text(i)
+		case IntArg:
+			arg.integer = row.Int(i)
+		case FloatArg:
+			arg.number = row.Float(i)
+		case BoolArg:
+			arg.flag = row.Bool(i)
+		case TextsArg, FloatsArg:
+			list := row.Chunk.Vector(i)
+			offset, length := list.List(row.Index)
+			for at := offset; at < offset+length; at++ {
+				switch items := list.Child(); {
+				case items.IsNull(at) || items.Type.ID == engine.List:
+					return pgerr.Invalid("%s must be a flat array with no NULL", param.Name)
+				case param.Kind == TextsArg:
+					arg.texts = append(arg.texts, items.Text(at))
+				default:
+					arg.numbers = append(arg.numbers, items.Float(at))
+				}
+			}
+		}
+		c.args[param.Name] = arg
+	}
+	return nil
+}

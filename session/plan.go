@@ -1,0 +1,166 @@
+package session
+
+import (
+	"context"
+	"slices"
+
+	"github.com/jackc/pgerrcode"
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"catdb/dialect"
+	"catdb/engine"
+	"catdb/pgerr"
+	"catdb/pgtypes"
+)
+
+// plan is a translated statement with the table functions that it calls.
+type plan struct {
+	*dialect.Plan
+	calls []*callSite
+	stmt  *engine.Stmt // nil for a statement that DuckDB can plan only when it runs
+	// onlyExplains is set for an EXPLAIN that must not run the functions.
+	onlyExplains bool
+	runs         int
+}
+
+func (s *Session) plan(ctx context.Context, stmt *dialect.Statement, declared []pgtypes.Type) (*plan, error) {
+	return (&environment{session: s}).plan(ctx, stmt, declared)
+}
+
+func (e *environment) plan(ctx context.Context, stmt *dialect.Statement, declared []pgtypes.Type) (p *plan, err error) {
+	e.statement, e.declared = e.session.db.callInFrom(stmt), declared
+	translated, err := dialect.Translate(ctx, e.statement, e, declared)
+	p = &plan{Plan: translated, calls: e.calls, onlyExplains: onlyExplains(stmt.Tree)}
+	if err == nil && p.SQL != "" && !p.ChangesSchema && len(p.Before) == 0 {
+		p.stmt, err = e.session.conn.Prepare(ctx, p.SQL)
+	}
+	if err != nil {
+		p.close()
+		return nil, err
+	}
+	for _, site := range p.calls {
+		p.Params = mergeTypes(p.Params, site.arguments.Params)
+	}
+	return p, nil
+}
+
+// callInFrom reads SELECT f(…) as SELECT * FROM f(…), which is what people mean by it.
+func (db *Database) callInFrom(stmt *dialect.Statement) *dialect.Statement {
+	query := stmt.Tree.GetSelectStmt()
+	if len(query.GetTargetList()) != 1 || query.FromClause != nil || query.WhereClause != nil ||
+		query.WithClause != nil || query.IntoClause != nil || query.LimitCount != nil || query.LimitOffset != nil {
+		return stmt
+	}
+	target := query.TargetList[0].GetResTarget()
+	if target.Name != "" || db.tableFunction(target.Val.GetFuncCall()) == nil {
+		return stmt
+	}
+	from := pg.MakeSimpleRangeFunctionNode([]*pg.Node{pg.MakeListNode([]*pg.Node{target.Val, {}})})
+	return stmt.Inner(selectOf(allColumns(), from))
+}
+
+func onlyExplains(tree *pg.Node) bool {
+	explain := tree.GetExplainStmt()
+	return explain != nil && !slices.ContainsFunc(explain.Options, func(node *pg.Node) bool {
+		option := node.GetDefElem()
+		on, _ := parseBool(constantText(option.Arg))
+		return option.Defname == "analyze" && (option.Arg == nil || on)
+	})
+}
+
+// mergeTypes fills the unknown types of a from b.
+func mergeTypes(a, b []pgtypes.Type) []pgtypes.Type {
+	merged := make([]pgtypes.Type, max(len(a), len(b)))
+	copy(merged, b)
+	for i, t := range a {
+		if t.OID != 0 {
+			merged[i] = t
+		}
+	}
+	return merged
+}
+
+func (p *plan) writes() bool { return len(p.Writes) > 0 || p.ChangesSchema }
+
+// resultColumns is nil exactly when the statement returns no rows.
+func (p *plan) resultColumns() []Column {
+	if !p.ReturnsRows {
+		return nil
+	}
+	return append([]Column{}, p.Columns...)
+}
+
+// releaseRows lets go of what the table functions returned.
+func (p *plan) releaseRows() {
+	for _, site := range p.calls {
+		site.slot.Set(engine.Empty(site.function.Columns))
+	}
+}
+
+func (p *plan) close() {
+	if p.stmt != nil {
+		p.stmt.Close()
+	}
+	for _, site := range p.calls {
+		site.slot.Close()
+		site.arguments.close()
+	}
+}
+
+// run executes a plan. It returns rows if the statement has them, and otherwise the number changed.
+func (s *Session) run(ctx context.Context, p *plan, args []engine.Value) (rows *engine.Rows, changed int64, err error) {
+	if p.writes() {
+		if err := s.mayChange(p.Tag, p.Writes...); err != nil {
+			return nil, 0, err
+		}
+	}
+	p.runs++
+	// Functions come first, so that a fit commits at once even in CREATE TABLE AS.
+	if !p.onlyExplains {
+		if err := s.runCalls(ctx, p, args); err != nil {
+			return nil, 0, err
+		}
+	}
+	if p.writes() {
+		if err := s.beginWrite(); err != nil {
+			return nil, 0, err
+		}
+	}
+	if p.ChangesSchema {
+		defer s.catalog.SchemaChanged()
+	}
+	for _, notice := range p.Notices {
+		s.notify(noticeLevel, pgerr.New(pgerrcode.SuccessfulCompletion, "%s", notice))
+	}
+	if err := s.conn.Script(ctx, p.Before...); err != nil {
+		return nil, 0, err
+	}
+	if p.SQL != "" {
+		if rows, changed, err = s.runMain(ctx, p, args); err != nil {
+			return nil, 0, err
+		}
+	}
+	if err := s.conn.Script(ctx, p.After...); err != nil {
+		if rows != nil {
+			rows.Close()
+		}
+		return nil, 0, err
+	}
+	return rows, changed, nil
+}
+
+func (s *Session) runMain(ctx context.Context, p *plan, args []engine.Value) (rows *engine.Rows, changed int64, err error) {
+	stmt := p.stmt
+	if stmt == nil {
+		if stmt, err = s.conn.Prepare(ctx, p.SQL); err != nil {
+			return nil, 0, err
+		}
+		defer stmt.Close()
+	}
+	if p.ReturnsRows {
+		rows, err = stmt.Query(ctx, args...)
+	} else {
+		changed, err = stmt.Exec(ctx, args...)
+	}
+	return rows, changed, err
+}

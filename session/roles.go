@@ -1,0 +1,59 @@
+package session
+
+import (
+	"strings"
+
+	"github.com/jackc/pgerrcode"
+
+	"catdb/dialect"
+	"catdb/pgerr"
+	"catdb/schema"
+)
+
+// role is what a user may do.
+type role string
+
+const (
+	admin    role = "admin"   // also manages users and makes backups
+	analyst  role = "analyst" // also loads and fits
+	readOnly role = "reader"  // changes nothing
+)
+
+var roleNames = []string{string(admin), string(analyst), string(readOnly)}
+
+func (s *Session) needAdmin(what string) error {
+	if s.db.users.role(s.user) != admin {
+		return pgerr.New(pgerrcode.InsufficientPrivilege, "permission denied: %s needs the admin role", what)
+	}
+	return nil
+}
+
+// mayWrite is the check on every route to a change.
+func (s *Session) mayWrite(what string) error {
+	if role := s.db.users.role(s.user); role != admin && role != analyst {
+		return pgerr.New(pgerrcode.InsufficientPrivilege, "permission denied: %s needs the analyst role", what)
+	}
+	if s.settings.readOnly() {
+		return pgerr.New(pgerrcode.ReadOnlySQLTransaction, "cannot execute %s in a read-only transaction", what)
+	}
+	return nil
+}
+
+// mayChange also keeps statements away from what only catdb's functions may change.
+func (s *Session) mayChange(tag string, targets ...dialect.RelationName) error {
+	if err := s.mayWrite(strings.TrimSuffix(tag, " 0")); err != nil {
+		return err
+	}
+	for _, target := range targets {
+		if strings.EqualFold(target.Schema, schema.Models) {
+			return pgerr.New(pgerrcode.InsufficientPrivilege, "permission denied for schema %s", schema.Models).
+				WithHint("It changes only through fit and drop_fit.")
+		}
+		if target.Schema != dialect.TempSchema {
+			if err := schema.CheckDatasetName(target.Schema); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
