@@ -1,0 +1,60 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"catdb/testenv"
+	"catdb/testenv/postgres"
+)
+
+// command runs a program and returns its standard output.
+func (b *bench) command(program string, args ...string) []byte {
+	cmd := exec.CommandContext(b.ctx, program, args...)
+	// These pin OpenBLAS to an older kernel, which would slow the peers.
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "OPENBLAS_") })
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	output, err := cmd.Output()
+	if err != nil {
+		check(fmt.Errorf("%s %s: %w\n%s", program, strings.Join(args, " "), err, &stderr))
+	}
+	return output
+}
+
+// peerResult is the line of JSON that a peer prints.
+type peerResult struct {
+	NLL, RMSD, Seconds float64
+	Evaluations        int
+}
+
+func (r peerResult) time() time.Duration { return time.Duration(r.Seconds * float64(time.Second)) }
+
+// peer runs one of the shared peers, such as "nemo.py".
+func (b *bench) peer(script string, args ...string) peerResult {
+	return b.script(filepath.Join(b.shared, "peers", script), args...)
+}
+
+// ownPeer runs a script in bench/peers.
+func (b *bench) ownPeer(script string, args ...string) peerResult {
+	return b.script(filepath.Join(testenv.Root(), "bench", "peers", script), args...)
+}
+
+func (b *bench) script(path string, args ...string) (result peerResult) {
+	check(json.Unmarshal(b.command(b.python, append([]string{"-B", path}, args...)...), &result))
+	return result
+}
+
+// postgres starts a PostgreSQL for the rest of the suite.
+func (b *bench) postgres() *client {
+	server := must(postgres.Start())
+	b.atEnd(func() { _ = server.Stop() })
+	return b.connect(server.URL)
+}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+func printHeading(suite string) {
+	fmt.Printf("\n## %s\n\n| work | catdb | peer | ratio | goal | |\n| --- | --- | --- | --- | --- | --- |\n", suite)
+}
+
+// faster reports work that should be at least goal times as fast as its peer.
+func (b *bench) faster(work string, ours, peer time.Duration, goal float64, note string) {
+	ratio := peer.Seconds() / ours.Seconds()
+	b.row(work, spell(ours), spell(peer), fmt.Sprintf("%.1f× as fast", ratio), fmt.Sprintf("%g×", goal), ratio >= goal, note)
+}
+
+// atMost reports work that should take at most goal times as long as its peer.
+func (b *bench) atMost(work string, ours, peer time.Duration, goal float64, note string) {
+	ratio := ours.Seconds() / peer.Seconds()
+	b.row(work, spell(ours), spell(peer), fmt.Sprintf("%.2f× the time", ratio), fmt.Sprintf("≤ %g×", goal), ratio <= goal, note)
+}
+
+// memory reports a peak, in MB.
+func (b *bench) memory(work string, peak, goal float64) {
+	b.row(work, fmt.Sprintf("%.0f MB", peak), "", "", fmt.Sprintf("< %g MB", goal), peak < goal, "")
+}
+
+// record reports work that has no peer.
+func (b *bench) record(work string, ours time.Duration, note string) {
+	b.row(work, spell(ours), "", "", "", true, note)
+}
+
+func (b *bench) row(work, ours, peer, ratio, goal string, met bool, note string) {
+	if !met {
+		b.missed++
+		goal += " **missed**"
+	}
+	fmt.Printf("| %s | %s | %s | %s | %s | %s |\n", work, ours, peer, ratio, goal, note)
+}
+
+func spell(d time.Duration) string {
+	switch {
+	case d >= 999500*time.Microsecond:
+		return fmt.Sprintf("%.3g s", d.Seconds())
+	case d >= 999500*time.Nanosecond:
+		return fmt.Sprintf("%.3g ms", d.Seconds()*1e3)
+	}
+	return fmt.Sprintf("%.3g µs", d.Seconds()*1e6)
+}
+
+// timeOf returns how long one run of work takes.
+func timeOf(work func()) time.Duration {
+	started := time.Now()
+	work()
+	return time.Since(started)
+}
+
+// median repeats a measurement up to runs times, stopping once five seconds have gone by.
+func median(runs int, measure func() time.Duration) time.Duration {
+	var times []time.Duration
+	for started := time.Now(); len(times) < runs && time.Since(started) < 5*time.Second; {
+		times = append(times, measure())
+	}
+	slices.Sort(times)
+	return times[len(times)/2]
+}
+
+// medianTime is the median time of some runs of work.
+func medianTime(runs int, work func()) time.Duration {
+	return median(runs, func() time.Duration { return timeOf(work) })
+}
