@@ -1,0 +1,68 @@
+package estimate
+
+import (
+	"context"
+	"errors"
+
+	"catdb/models/kernel"
+	"catdb/models/optimize"
+)
+
+// interior lists the coordinates that lie on no bound.
+func interior(x []float64, axes []optimize.Axis) (inside []int) {
+	for i, a := range axes {
+		if a.Min < x[i] && x[i] < a.Max {
+			inside = append(inside, i)
+		}
+	}
+	return inside
+}
+
+// factor is the Cholesky factor U of part of an information matrix. A trace of
+// ridge makes directions that the data do not determine vast, not undefined.
+type factor struct {
+	upper    kernel.Matrix[float64]
+	diagonal []float64 // the matrix's own, floored
+	ridge    float64   // relative to diagonal
+}
+
+func factorize(ctx context.Context, matrix []float64, axes []optimize.Axis, part []int) (*factor, error) {
+	n, m := len(axes), len(part)
+	f := &factor{upper: kernel.Dense(make([]float64, m*m), m, m), diagonal: make([]float64, m)}
+	for f.ridge = 1e-10; f.ridge < 1e3; f.ridge *= 30 {
+		for k, i := range part {
+			row := f.upper.Data[k*m:][:m]
+			for l, j := range part {
+				row[l] = matrix[i*n+j]
+			}
+			f.diagonal[k] = max(row[k], 0) + 1/(axes[i].Unit*axes[i].Unit)
+			row[k] += f.ridge * f.diagonal[k]
+		}
+		if ok, err := kernel.Cholesky(ctx, f.upper.Data, m); ok || err != nil {
+			return f, err
+		}
+	}
+	return nil, errors.New("the curvature of the loss is not finite at the optimum")
+}
+
+// whiten overwrites the row-major matrix b with −U⁻ᵀ·b. A column's squared
+// length is then bᵀ·H⁻¹·b. The sign lets the blocks be solved by additions.
+func (f *factor) whiten(b []float64, columns int) kernel.Matrix[float64] {
+	const band = 16
+	m := f.upper.Rows
+	all := kernel.Dense(b, m, columns)
+	for first := 0; first < m; first += band {
+		end := min(m, first+band)
+		if first > 0 {
+			kernel.AddProduct(all.Slice(first, end, 0, columns), f.upper.Slice(0, first, first, end).T(), all.Slice(0, first, 0, columns))
+		}
+		for i := first; i < end; i++ {
+			row := b[i*columns:][:columns]
+			for j := first; j < i; j++ {
+				kernel.Combine(row, 1, row, f.upper.Data[j*m+i], b[j*columns:][:columns])
+			}
+			kernel.Combine(row, -1/f.upper.Data[i*m+i], row, 0, row)
+		}
+	}
+	return all
+}

@@ -1,0 +1,148 @@
+package estimate
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"catdb/models/optimize"
+)
+
+// search is one member's loss as a function of coordinates, and the best point
+// found on it.
+type search struct {
+	member    *member
+	objective Objective
+	counts    []float64
+	ridge     float64
+	axes      []optimize.Axis
+	watch     func(loss float64)
+
+	x      []float64
+	status optimize.Status
+	point  *optimize.Point // at x; nil until there has been a descent
+
+	minimizer optimize.Minimizer
+	current   []float64 // the values being evaluated
+	bySlot    optimize.Point
+	halfway   []float64
+}
+
+func newSearch(m *member, build func([]float64) (Objective, error), counts []float64, ridge float64) (*search, error) {
+	objective, err := build(counts)
+	if err != nil {
+		return nil, err
+	}
+	l := m.Layout
+	s := &search{
+		member: m, objective: objective, counts: counts, ridge: ridge, current: l.Initial(),
+		axes: make([]optimize.Axis, len(l.Coordinates)), x: make([]float64, len(l.Coordinates)),
+	}
+	for i, c := range l.Coordinates {
+		s.axes[i] = optimize.Axis{Min: c.Min, Max: c.Max, Unit: c.Unit, Log: c.Log}
+	}
+	l.Locate(s.current, s.x)
+	return s, nil
+}
+
+func (s *search) tolerance() float64 { return cmp.Or(s.member.Tolerance, 1e-7) }
+
+// values returns a new vector of the values at x.
+func (s *search) values() []float64 {
+	values := make([]float64, len(s.current))
+	s.member.Layout.Values(s.x, values)
+	return values
+}
+
+// loss evaluates the objective with its penalty into s.bySlot.
+func (s *search) loss(ctx context.Context, values []float64, need optimize.Need) error {
+	s.bySlot.Reset(s.member.Layout.Slots(), need)
+	if err := s.objective.Evaluate(ctx, values, need, &s.bySlot); err != nil {
+		return err
+	}
+	s.penalize(values, need, &s.bySlot)
+	return nil
+}
+
+// evaluate is an [optimize.Func].
+func (s *search) evaluate(ctx context.Context, x []float64, need optimize.Need, out *optimize.Point) error {
+	l := s.member.Layout
+	l.Values(x, s.current)
+	if err := s.loss(ctx, s.current, need); err != nil {
+		return err
+	}
+	out.Value, out.Rough = s.bySlot.Value, s.bySlot.Rough
+	if need >= optimize.Gradient {
+		l.Pull(x, s.current, s.bySlot.Gradient, out.Gradient)
+	}
+	if need >= optimize.Curvature {
+		s.pullCurvature(x, out.Curvature)
+	}
+	return nil
+}
+
+// pullCurvature sets out to Jᵀ·H·J by pulling H's rows and then the result's columns.
+func (s *search) pullCurvature(x, out []float64) {
+	l := s.member.Layout
+	slots, n := l.Slots(), len(x)
+	s.halfway = slices.Grow(s.halfway[:0], n*slots)[:n*slots]
+	const band = 8 // rows transposed together, to fill cache lines
+	for first := 0; first < slots; first += min(band, n) {
+		rows := min(band, n, slots-first)
+		for r := range rows {
+			l.Pull(x, s.current, s.bySlot.Curvature[(first+r)*slots:][:slots], out[r*n:][:n])
+		}
+		for j := range n {
+			column := s.halfway[j*slots+first:][:rows]
+			for r := range column {
+				column[r] = out[r*n+j]
+			}
+		}
+	}
+	for j := range n {
+		l.Pull(x, s.current, s.halfway[j*slots:][:slots], out[j*n:][:n])
+	}
+}
+
+// descend moves x to the nearest optimum.
+func (s *search) descend(ctx context.Context, settings optimize.Settings) error {
+	settings.Frugal = s.member.Frugal
+	settings.Tolerance = cmp.Or(settings.Tolerance, s.tolerance())
+	if inner := settings.Watch; s.watch != nil {
+		settings.Watch = func(x []float64, loss float64) bool {
+			s.watch(loss)
+			return inner == nil || inner(x, loss)
+		}
+	}
+	result, err := s.minimizer.Minimize(ctx, s.evaluate, s.axes, s.x, settings)
+	s.status, s.point = result.Status, result.Point
+	return err
+}
+
+// resume descends from a fit to similar data, borrowing its curvature.
+func (s *search) resume(ctx context.Context, near *search) error {
+	if len(s.x) == 0 {
+		return nil
+	}
+	copy(s.x, near.x)
+	var settings optimize.Settings
+	if s.member.Frugal > 0 && near.ridge == s.ridge && len(s.x) <= optimize.MostDense {
+		settings.Curvature = slices.Clone(near.point.Curvature)
+		floats.Scale(floats.Sum(s.counts)/floats.Sum(near.counts), settings.Curvature)
+	}
+	return s.descend(ctx, settings)
+}
+
+// inform makes sure that point has the exact curvature.
+func (s *search) inform(ctx context.Context) error {
+	if s.point == nil {
+		s.point = &optimize.Point{Rough: true}
+	}
+	if !s.point.Rough {
+		return nil
+	}
+	s.point.Reset(len(s.x), optimize.Information)
+	return s.evaluate(ctx, s.x, optimize.Information, s.point)
+}

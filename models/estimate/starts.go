@@ -1,0 +1,195 @@
+package estimate
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"catdb/models"
+	"catdb/models/optimize"
+	"catdb/models/parallel"
+)
+
+// scouting is how much looser the tolerance is while starts are compared.
+const scouting = 1000
+
+// optimum is where a start ended.
+type optimum struct {
+	x    []float64
+	loss float64
+}
+
+// explore looks for the best optimum within the axes.
+func (s *search) explore(ctx context.Context, options models.Options) error {
+	m := s.member
+	switch {
+	case len(s.x) == 0:
+		return nil
+	case m.Search != nil:
+		values, err := m.Search(ctx, s.counts)
+		if err == nil {
+			m.Layout.Locate(values, s.x)
+		}
+		return err
+	}
+	optima := []optimum{{x: s.x}}
+	if m.Rough != nil || cmp.Or(options.Starts, m.Starts) > 1 {
+		var err error
+		if optima, err = s.scout(ctx, options); err != nil {
+			return err
+		}
+	}
+	if err := s.polish(ctx, optima[:min(len(optima), max(m.Keep, 1))]); err != nil {
+		return err
+	}
+	if s.status == optimize.NotFinite {
+		return errImpossible
+	}
+	return nil
+}
+
+// polish descends from each optimum, and ends at the best.
+func (s *search) polish(ctx context.Context, optima []optimum) error {
+	best := optimum{x: s.x, loss: math.Inf(1)}
+	for i, o := range optima {
+		copy(s.x, o.x)
+		if err := s.descend(ctx, optimize.Settings{}); err != nil {
+			return err
+		}
+		if s.point.Value < best.loss {
+			if i == len(optima)-1 {
+				return nil
+			}
+			best = optimum{slices.Clone(s.x), s.point.Value}
+		}
+	}
+	copy(s.x, best.x)
+	return s.descend(ctx, optimize.Settings{})
+}
+
+// scout runs the starts, and returns their distinct optima, best first. The
+// first start is x.
+func (s *search) scout(ctx context.Context, options models.Options) ([]optimum, error) {
+	m := s.member
+	random := rand.New(rand.NewPCG(uint64(options.Seed), startStream))
+	starts := append([][]float64{slices.Clone(s.x)}, s.drawStarts(random, max(cmp.Or(options.Starts, m.Starts), 1)-1)...)
+	optima, err := s.runStarts(ctx, starts, nil)
+	if err == nil && options.Starts == 0 && len(optima) > 1 && m.MostStarts > len(starts) {
+		optima, err = s.runStarts(ctx, s.drawStarts(random, m.MostStarts-len(starts)), optima)
+	}
+	if err == nil && len(optima) == 0 {
+		err = errImpossible
+	}
+	slices.SortStableFunc(optima, func(a, b optimum) int { return cmp.Compare(a.loss, b.loss) })
+	return optima, err
+}
+
+// drawStarts returns a Latin hypercube of starting points.
+func (s *search) drawStarts(random *rand.Rand, count int) [][]float64 {
+	l := s.member.Layout
+	slots, n := l.Slots(), len(s.x)
+	u := make([]float64, count*slots)
+	for slot := range slots {
+		for i := range count {
+			j := random.IntN(i + 1)
+			u[i*slots+slot] = u[j*slots+slot]
+			u[j*slots+slot] = (float64(i) + 0.001 + 0.998*random.Float64()) / float64(count)
+		}
+	}
+	starts, all := make([][]float64, count), make([]float64, count*n)
+	for i := range starts {
+		starts[i] = all[i*n:][:n]
+		l.Draw(u[i*slots:][:slots], s.current)
+		l.Locate(s.current, starts[i])
+	}
+	return starts
+}
+
+// scouter returns a search to run starts on.
+func (s *search) scouter() (*search, error) {
+	m := s.member
+	build := m.Objective
+	if m.Rough != nil {
+		build = m.Rough
+	} else if !m.ConcurrentStarts {
+		return s, nil
+	}
+	scouter, err := newSearch(m, build, s.counts, s.ridge)
+	if err == nil {
+		scouter.axes, scouter.watch = s.axes, s.watch
+	}
+	return scouter, err
+}
+
+// runStarts adds the optima that the starts reach to those known.
+func (s *search) runStarts(ctx context.Context, starts [][]float64, known []optimum) ([]optimum, error) {
+	tolerance := scouting * s.tolerance()
+	if s.member.ConcurrentStarts {
+		err := parallel.Ordered(ctx, len(starts), func(i int) (func(), error) {
+			scouter, err := s.scouter()
+			if err != nil {
+				return nil, err
+			}
+			found, err := scouter.runStart(ctx, starts[i], optimize.Settings{Tolerance: tolerance})
+			return func() { known = addOptimum(known, found, tolerance) }, err
+		})
+		return known, err
+	}
+	scouter, err := s.scouter()
+	if err != nil {
+		return nil, err
+	}
+	settings := optimize.Settings{Tolerance: tolerance, Watch: func(x []float64, loss float64) bool {
+		return !slices.ContainsFunc(known, func(o optimum) bool { return loss >= o.loss && s.near(x, o.x) })
+	}}
+	for _, start := range starts {
+		found, err := scouter.runStart(ctx, start, settings)
+		if err != nil {
+			return nil, err
+		}
+		known = addOptimum(known, found, tolerance)
+	}
+	return known, nil
+}
+
+// runStart moves start to its optimum. The loss is NaN if it found no new one.
+func (s *search) runStart(ctx context.Context, start []float64, settings optimize.Settings) (optimum, error) {
+	copy(s.x, start)
+	if err := s.descend(ctx, settings); err != nil || s.status == optimize.Abandoned || s.status == optimize.NotFinite {
+		return optimum{loss: math.NaN()}, err
+	}
+	copy(start, s.x)
+	return optimum{start, s.point.Value}, nil
+}
+
+// near reports whether a search at x is bound to end at a known optimum.
+func (s *search) near(x, known []float64) bool {
+	for i, a := range s.axes {
+		size := a.Unit
+		if !a.Log {
+			size = math.Abs(known[i]) + 0.1*a.Unit
+		}
+		if math.Abs(x[i]-known[i]) > 0.15*size {
+			return false
+		}
+	}
+	return true
+}
+
+// addOptimum takes optima of nearly the same loss for one.
+func addOptimum(known []optimum, found optimum, tolerance float64) []optimum {
+	if math.IsNaN(found.loss) {
+		return known
+	}
+	for i, o := range known {
+		if math.Abs(o.loss-found.loss) < 30*tolerance {
+			if found.loss < o.loss {
+				known[i] = found
+			}
+			return known
+		}
+	}
+	return append(known, found)
+}

@@ -1,0 +1,182 @@
+package param
+
+import (
+	"math"
+	"slices"
+)
+
+// widestLog keeps a logarithm with no bound of its own within float64's
+// comfort: 1e13 either way from its starts.
+const widestLog = 30
+
+// run is the free part of a set of shares.
+type run struct {
+	members []int   // indexes of values
+	slots   []int   // their slots
+	total   float64 // what they sum to
+	scale   int     // index of the value that scales them, or -1
+	at      int     // their first coordinate
+}
+
+// build gives coordinates to the free entries.
+func (l *Layout) build() error {
+	runs, err := l.settle()
+	if err != nil {
+		return err
+	}
+	l.slots, l.fixed = make([]int, len(l.Entries)), make([]float64, len(l.Entries))
+	for i := range l.Entries {
+		e := &l.Entries[i]
+		if l.slots[i] = -1; e.Free {
+			l.slots[i] = l.slotCount
+			l.slotCount++
+			e.prepareStarts()
+		}
+		l.fixed[i] = e.Value
+	}
+	l.Coordinates = make([]Coordinate, 0, l.slotCount)
+	var absorbed []int
+	for _, r := range runs {
+		if l.joins(r) {
+			absorbed = append(absorbed, r.scale)
+		}
+	}
+	for s := range l.specs {
+		l.addSingles(l.offsets[s], l.offsets[s+1], absorbed)
+	}
+	for _, r := range runs {
+		l.addRun(r)
+	}
+	return nil
+}
+
+// settle finds the runs of shares that have some freedom.
+func (l *Layout) settle() (runs []run, err error) {
+	for s := range l.specs {
+		spec := &l.specs[s]
+		scale, _ := l.Span(spec.ScaledBy)
+		for from := l.offsets[s]; spec.Shares > 0 && from < l.offsets[s+1]; from += spec.Shares {
+			r := run{scale: -1}
+			if spec.ScaledBy != "" {
+				r.scale = scale + (from-l.offsets[s])/spec.Shares
+			}
+			if r.total, err = settleShares(l.Entries[from : from+spec.Shares]); err != nil {
+				return nil, err
+			}
+			for i := from; i < from+spec.Shares; i++ {
+				if l.Entries[i].Free {
+					r.members = append(r.members, i)
+				}
+			}
+			if r.members != nil {
+				runs = append(runs, r)
+			}
+		}
+	}
+	return runs, nil
+}
+
+// prepareStarts moves the starts inside the bounds. Bounds that the user closed
+// on both sides are searched from end to end.
+func (e *Entry) prepareStarts() {
+	if e.Starts == (Range{}) {
+		e.Starts = Range{e.Value, e.Value}
+	}
+	if math.IsNaN(e.Value) {
+		e.Value = (e.Starts.Min + e.Starts.Max) / 2
+	}
+	e.Value = e.Bounds.Clamp(e.Value)
+	e.Starts = Range{e.Bounds.Clamp(e.Starts.Min), e.Bounds.Clamp(e.Starts.Max)}
+	if e.Starts.Min == e.Starts.Max && !math.IsInf(e.Bounds.Max-e.Bounds.Min, 0) {
+		e.Starts = e.Bounds
+	}
+}
+
+func (l *Layout) bounded(r run) bool {
+	return slices.ContainsFunc(r.members, func(i int) bool { return l.Entries[i].Bounds != l.Entries[i].Spec.Domain })
+}
+
+// joins reports whether a run and its scale can be searched as products.
+func (l *Layout) joins(r run) bool {
+	if r.scale < 0 || l.bounded(r) {
+		return false
+	}
+	scale := &l.Entries[r.scale]
+	return scale.Free && !scale.equal && scale.Bounds == scale.Spec.Domain && scale.Shared == l.Entries[r.members[0]].Shared
+}
+
+func (l *Layout) addSingles(from, to int, absorbed []int) {
+	tied := -1
+	for i := from; i < to; i++ {
+		e := &l.Entries[i]
+		switch {
+		case !e.Free || e.Spec.Shares > 0 || slices.Contains(absorbed, i):
+			continue
+		case e.equal && tied >= 0:
+			s := &l.singles[tied]
+			s.members, s.slots = append(s.members, i), append(s.slots, l.slots[i])
+			continue
+		case e.equal:
+			tied = len(l.singles)
+		}
+		l.singles = append(l.singles, single{
+			members: []int{i}, slots: []int{l.slots[i]}, at: len(l.Coordinates), log: e.Spec.Log, bounds: e.Bounds,
+		})
+		l.Coordinates = append(l.Coordinates, singleCoordinate(e))
+	}
+}
+
+func singleCoordinate(e *Entry) Coordinate {
+	if !e.Spec.Log {
+		unit := e.Starts.Max - e.Starts.Min
+		if unit == 0 {
+			unit = max(1, math.Abs(e.Value))
+		}
+		return Coordinate{Range: e.Bounds, Unit: unit, Entry: e}
+	}
+	bounds := Range{math.Log(e.Bounds.Min), math.Log(e.Bounds.Max)}
+	middle := bounds.Clamp(math.Log(max(e.Value, e.Starts.Max, 1e-100)))
+	bounds = Range{max(bounds.Min, middle-widestLog), min(bounds.Max, middle+widestLog)}
+	return Coordinate{Range: bounds, Unit: 1, Log: true, Entry: e}
+}
+
+func (l *Layout) addRun(r run) {
+	r.at = len(l.Coordinates)
+	for _, i := range r.members {
+		r.slots = append(r.slots, l.slots[i])
+	}
+	add := func(members []int, c Coordinate) {
+		for _, i := range members {
+			c.Entry = &l.Entries[i]
+			l.Coordinates = append(l.Coordinates, c)
+		}
+	}
+	switch {
+	case l.joins(r):
+		unit := max(l.Entries[r.scale].Value, l.Entries[r.scale].Starts.Min)
+		l.blocks = append(l.blocks, l.newProducts(r, unit))
+		add(r.members, Coordinate{Range: NonNegative, Unit: unit})
+	case l.bounded(r):
+		l.blocks = append(l.blocks, newSticks(r, l.Entries))
+		add(r.members[:len(r.members)-1], Coordinate{Range: Unit, Unit: 0.5})
+	case l.Entries[r.members[0]].Spec.Log:
+		l.blocks = append(l.blocks, &logRatios{r})
+		add(r.members[1:], Coordinate{Range: Range{-widestLog, widestLog}, Unit: 1, Log: true})
+	default:
+		l.blocks = append(l.blocks, &weights{run: r, floor: 1e-12})
+		add(r.members, Coordinate{Range: NonNegative, Unit: 0.25})
+		l.Coordinates[r.at].redundant = true
+	}
+}
+
+func (l *Layout) newProducts(r run, unit float64) *products {
+	p := &products{weights: weights{run: r, floor: 1e-12 * unit}, scaleSlot: l.slots[r.scale], gain: -1}
+	first := &l.Entries[r.members[0]]
+	gain, end := l.Span(first.Spec.Gain)
+	for _, s := range l.singles {
+		if gain < end && s.members[0] == gain && s.log && l.Entries[gain].Shared == first.Shared {
+			p.gain, p.gainAt = gain, s.at
+		}
+	}
+	return p
+}

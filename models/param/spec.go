@@ -1,0 +1,73 @@
+// Package param turns a model's parameters and the user's `params` JSON into
+// the coordinates that an optimizer moves.
+//
+// Three vectors are involved. Values has every element of every parameter, in
+// the order of the specs and in the units that users read. Slots number the
+// values that are free; models give derivatives by slot. Coordinates lie in a
+// box, and a [Layout] maps them to values and pulls derivatives back.
+package param
+
+import "math"
+
+// Range is a closed interval.
+type Range struct{ Min, Max float64 }
+
+// Common domains.
+var (
+	Real        = Range{math.Inf(-1), math.Inf(1)}
+	NonNegative = Range{0, math.Inf(1)}
+	Positive    = Range{math.SmallestNonzeroFloat64, math.Inf(1)}
+	Unit        = Range{0, 1}
+)
+
+// Clamp returns the point of r nearest to x.
+func (r Range) Clamp(x float64) float64 { return max(r.Min, min(r.Max, x)) }
+
+func (r Range) has(x float64) bool { return r.Min <= x && x <= r.Max }
+
+// Spec describes one parameter of a model, before the user's settings.
+type Spec struct {
+	Name     string
+	Elements []Element
+	Domain   Range // the possible values
+	// Log searches in logarithms, for values that may span orders of magnitude.
+	Log bool
+	// Shares, when not zero, makes each run of that many elements sum to 1.
+	Shares int
+	// ScaledBy names a parameter with one element for each run of shares. Where
+	// both are free their products are searched, in which likelihoods are nearer
+	// to quadratic. Gain names a scalar that also multiplies those products.
+	ScaledBy, Gain string
+	// Ridged marks the shares that a ridge penalty shrinks toward uniform.
+	Ridged bool
+}
+
+// Element is one number of a parameter.
+type Element struct {
+	Name string // "" for a scalar
+	// Value is the fixed value, or the first start. A fixed NaN stands for a
+	// value that the model derives; it does not count as a parameter.
+	Value float64
+	Free  bool
+	// Anchor keeps the element fixed unless a setting gives it a number or names it.
+	Anchor bool
+	// Bounds limit the search unless the user sets others. Zero means the domain.
+	Bounds Range
+	// Starts is where starting points are drawn. Shares need none.
+	Starts Range
+	// Typical is a free share's relative size in starts. All zero means even.
+	Typical float64
+}
+
+// Scalar returns the elements of a parameter that is one number.
+func Scalar(e Element) []Element { return []Element{e} }
+
+// Each returns a copy of e under each name.
+func Each(names []string, e Element) []Element {
+	elements := make([]Element, len(names))
+	for i, name := range names {
+		elements[i] = e
+		elements[i].Name = name
+	}
+	return elements
+}
