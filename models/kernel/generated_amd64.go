@@ -305,6 +305,33 @@ func scaleLanes32AVX512(totals *float32, v *float32, factor *float32, rows int)
 //go:noescape
 func scaleLanes64AVX512(totals *float64, v *float64, factor *float64, rows int)
 
+func recentre[T simd.Float](second, first, total, y []T, rows int) {
+	switch {
+	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:
+		recentre32AVX2(simd.Start[float32](second), simd.Start[float32](first), simd.Start[float32](total), simd.Start[float32](y), rows)
+	case simd.Active == simd.AVX2:
+		recentre64AVX2(simd.Start[float64](second), simd.Start[float64](first), simd.Start[float64](total), simd.Start[float64](y), rows)
+	case simd.Active == simd.AVX512 && simd.Size[T]() == 4:
+		recentre32AVX512(simd.Start[float32](second), simd.Start[float32](first), simd.Start[float32](total), simd.Start[float32](y), rows)
+	case simd.Active == simd.AVX512:
+		recentre64AVX512(simd.Start[float64](second), simd.Start[float64](first), simd.Start[float64](total), simd.Start[float64](y), rows)
+	default:
+		recentrePortable(second, first, total, y, rows)
+	}
+}
+
+//go:noescape
+func recentre32AVX2(second *float32, first *float32, total *float32, y *float32, rows int)
+
+//go:noescape
+func recentre64AVX2(second *float64, first *float64, total *float64, y *float64, rows int)
+
+//go:noescape
+func recentre32AVX512(second *float32, first *float32, total *float32, y *float32, rows int)
+
+//go:noescape
+func recentre64AVX512(second *float64, first *float64, total *float64, y *float64, rows int)
+
 func distancesAbs[T simd.Float](u, weights, x, y, periods []T, rows, depth, xStep int, metric T) {
 	switch {
 	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:

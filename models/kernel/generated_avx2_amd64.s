@@ -3521,6 +3521,194 @@ done1:
 	VZEROUPPER
 	RET
 
+// func recentre32AVX2(second *float32, first *float32, total *float32, y *float32, rows int)
+// Requires: AVX, FMA3
+TEXT ·recentre32AVX2(SB), NOSPLIT, $0-40
+	MOVQ second+0(FP), AX
+	MOVQ first+8(FP), CX
+	MOVQ total+16(FP), DX
+	MOVQ y+24(FP), BX
+	MOVQ rows+32(FP), SI
+	SUBQ $+1, SI
+	JL   done1
+
+loop1:
+	VMOVUPS      (BX), Y0
+	VMOVUPS      32(BX), Y1
+	VMOVUPS      (AX), Y2
+	VMOVUPS      32(AX), Y3
+	VMOVUPS      (DX), Y4
+	VMOVUPS      32(DX), Y5
+	VMULPS       Y4, Y0, Y4
+	VMULPS       Y5, Y1, Y5
+	VMOVUPS      (CX), Y6
+	VMOVUPS      32(CX), Y7
+	VBROADCASTSS bitsc0000000<>+0(SB), Y8
+	VFMADD231PS  Y8, Y6, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	VFMADD231PS  Y0, Y4, Y2
+	VFMADD231PS  Y1, Y5, Y3
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 32(AX)
+	VMOVUPS      64(BX), Y0
+	VMOVUPS      96(BX), Y1
+	VMOVUPS      64(AX), Y2
+	VMOVUPS      96(AX), Y3
+	VMOVUPS      64(DX), Y4
+	VMOVUPS      96(DX), Y5
+	VMULPS       Y4, Y0, Y4
+	VMULPS       Y5, Y1, Y5
+	VMOVUPS      64(CX), Y6
+	VMOVUPS      96(CX), Y7
+	VBROADCASTSS bitsc0000000<>+0(SB), Y8
+	VFMADD231PS  Y8, Y6, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	VFMADD231PS  Y0, Y4, Y2
+	VFMADD231PS  Y1, Y5, Y3
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	VMOVUPS      128(BX), Y0
+	VMOVUPS      160(BX), Y1
+	VMOVUPS      128(AX), Y2
+	VMOVUPS      160(AX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	VMULPS       Y4, Y0, Y4
+	VMULPS       Y5, Y1, Y5
+	VMOVUPS      128(CX), Y6
+	VMOVUPS      160(CX), Y7
+	VBROADCASTSS bitsc0000000<>+0(SB), Y8
+	VFMADD231PS  Y8, Y6, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	VFMADD231PS  Y0, Y4, Y2
+	VFMADD231PS  Y1, Y5, Y3
+	VMOVUPS      Y2, 128(AX)
+	VMOVUPS      Y3, 160(AX)
+	VMOVUPS      192(BX), Y0
+	VMOVUPS      224(BX), Y1
+	VMOVUPS      192(AX), Y2
+	VMOVUPS      224(AX), Y3
+	VMOVUPS      192(DX), Y4
+	VMOVUPS      224(DX), Y5
+	VMULPS       Y4, Y0, Y4
+	VMULPS       Y5, Y1, Y5
+	VMOVUPS      192(CX), Y6
+	VMOVUPS      224(CX), Y7
+	VBROADCASTSS bitsc0000000<>+0(SB), Y8
+	VFMADD231PS  Y8, Y6, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	VFMADD231PS  Y0, Y4, Y2
+	VFMADD231PS  Y1, Y5, Y3
+	VMOVUPS      Y2, 192(AX)
+	VMOVUPS      Y3, 224(AX)
+	ADDQ         $+256, CX
+	ADDQ         $+256, BX
+	ADDQ         $+256, AX
+	SUBQ         $+1, SI
+	JGE          loop1
+
+done1:
+	ADDQ $+1, SI
+	VZEROUPPER
+	RET
+
+DATA bitsc0000000<>+0(SB)/8, $0x00000000c0000000
+GLOBL bitsc0000000<>(SB), RODATA|NOPTR, $8
+
+// func recentre64AVX2(second *float64, first *float64, total *float64, y *float64, rows int)
+// Requires: AVX, FMA3
+TEXT ·recentre64AVX2(SB), NOSPLIT, $0-40
+	MOVQ second+0(FP), AX
+	MOVQ first+8(FP), CX
+	MOVQ total+16(FP), DX
+	MOVQ y+24(FP), BX
+	MOVQ rows+32(FP), SI
+	SUBQ $+1, SI
+	JL   done1
+
+loop1:
+	VMOVUPS      (BX), Y0
+	VMOVUPS      32(BX), Y1
+	VMOVUPS      (AX), Y2
+	VMOVUPS      32(AX), Y3
+	VMOVUPS      (DX), Y4
+	VMOVUPS      32(DX), Y5
+	VMULPD       Y4, Y0, Y4
+	VMULPD       Y5, Y1, Y5
+	VMOVUPS      (CX), Y6
+	VMOVUPS      32(CX), Y7
+	VBROADCASTSD bitsc000000000000000<>+0(SB), Y8
+	VFMADD231PD  Y8, Y6, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	VFMADD231PD  Y0, Y4, Y2
+	VFMADD231PD  Y1, Y5, Y3
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 32(AX)
+	VMOVUPS      64(BX), Y0
+	VMOVUPS      96(BX), Y1
+	VMOVUPS      64(AX), Y2
+	VMOVUPS      96(AX), Y3
+	VMOVUPS      64(DX), Y4
+	VMOVUPS      96(DX), Y5
+	VMULPD       Y4, Y0, Y4
+	VMULPD       Y5, Y1, Y5
+	VMOVUPS      64(CX), Y6
+	VMOVUPS      96(CX), Y7
+	VBROADCASTSD bitsc000000000000000<>+0(SB), Y8
+	VFMADD231PD  Y8, Y6, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	VFMADD231PD  Y0, Y4, Y2
+	VFMADD231PD  Y1, Y5, Y3
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	VMOVUPS      128(BX), Y0
+	VMOVUPS      160(BX), Y1
+	VMOVUPS      128(AX), Y2
+	VMOVUPS      160(AX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	VMULPD       Y4, Y0, Y4
+	VMULPD       Y5, Y1, Y5
+	VMOVUPS      128(CX), Y6
+	VMOVUPS      160(CX), Y7
+	VBROADCASTSD bitsc000000000000000<>+0(SB), Y8
+	VFMADD231PD  Y8, Y6, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	VFMADD231PD  Y0, Y4, Y2
+	VFMADD231PD  Y1, Y5, Y3
+	VMOVUPS      Y2, 128(AX)
+	VMOVUPS      Y3, 160(AX)
+	VMOVUPS      192(BX), Y0
+	VMOVUPS      224(BX), Y1
+	VMOVUPS      192(AX), Y2
+	VMOVUPS      224(AX), Y3
+	VMOVUPS      192(DX), Y4
+	VMOVUPS      224(DX), Y5
+	VMULPD       Y4, Y0, Y4
+	VMULPD       Y5, Y1, Y5
+	VMOVUPS      192(CX), Y6
+	VMOVUPS      224(CX), Y7
+	VBROADCASTSD bitsc000000000000000<>+0(SB), Y8
+	VFMADD231PD  Y8, Y6, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	VFMADD231PD  Y0, Y4, Y2
+	VFMADD231PD  Y1, Y5, Y3
+	VMOVUPS      Y2, 192(AX)
+	VMOVUPS      Y3, 224(AX)
+	ADDQ         $+256, CX
+	ADDQ         $+256, BX
+	ADDQ         $+256, AX
+	SUBQ         $+1, SI
+	JGE          loop1
+
+done1:
+	ADDQ $+1, SI
+	VZEROUPPER
+	RET
+
+DATA bitsc000000000000000<>+0(SB)/8, $0xc000000000000000
+GLOBL bitsc000000000000000<>(SB), RODATA|NOPTR, $8
+
 // func distancesAbs32AVX2(u *float32, weights *float32, x *float32, y *float32, periods *float32, rows int, depth int, xStep int, metric float32)
 // Requires: AVX, FMA3
 TEXT ·distancesAbs32AVX2(SB), NOSPLIT, $0-68

@@ -4458,6 +4458,124 @@ done1:
 	VZEROUPPER
 	RET
 
+// func recentre32AVX512(second *float32, first *float32, total *float32, y *float32, rows int)
+// Requires: AVX, AVX512F
+TEXT ·recentre32AVX512(SB), NOSPLIT, $0-40
+	MOVQ second+0(FP), AX
+	MOVQ first+8(FP), CX
+	MOVQ total+16(FP), DX
+	MOVQ y+24(FP), BX
+	MOVQ rows+32(FP), SI
+	SUBQ $+1, SI
+	JL   done1
+
+loop1:
+	VMOVUPS      (BX), Z0
+	VMOVUPS      64(BX), Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      (AX), Z4
+	VMOVUPS      64(AX), Z5
+	VMOVUPS      128(AX), Z6
+	VMOVUPS      192(AX), Z7
+	VMOVUPS      (DX), Z8
+	VMOVUPS      64(DX), Z9
+	VMOVUPS      128(DX), Z10
+	VMOVUPS      192(DX), Z11
+	VMULPS       Z8, Z0, Z8
+	VMULPS       Z9, Z1, Z9
+	VMULPS       Z10, Z2, Z10
+	VMULPS       Z11, Z3, Z11
+	VMOVUPS      (CX), Z12
+	VMOVUPS      64(CX), Z13
+	VMOVUPS      128(CX), Z14
+	VMOVUPS      192(CX), Z15
+	VBROADCASTSS bitsc0000000<>+0(SB), Z16
+	VFMADD231PS  Z16, Z12, Z8
+	VFMADD231PS  Z16, Z13, Z9
+	VFMADD231PS  Z16, Z14, Z10
+	VFMADD231PS  Z16, Z15, Z11
+	VFMADD231PS  Z0, Z8, Z4
+	VFMADD231PS  Z1, Z9, Z5
+	VFMADD231PS  Z2, Z10, Z6
+	VFMADD231PS  Z3, Z11, Z7
+	VMOVUPS      Z4, (AX)
+	VMOVUPS      Z5, 64(AX)
+	VMOVUPS      Z6, 128(AX)
+	VMOVUPS      Z7, 192(AX)
+	ADDQ         $+256, CX
+	ADDQ         $+256, BX
+	ADDQ         $+256, AX
+	SUBQ         $+1, SI
+	JGE          loop1
+
+done1:
+	ADDQ $+1, SI
+	VZEROUPPER
+	RET
+
+DATA bitsc0000000<>+0(SB)/8, $0x00000000c0000000
+GLOBL bitsc0000000<>(SB), RODATA|NOPTR, $8
+
+// func recentre64AVX512(second *float64, first *float64, total *float64, y *float64, rows int)
+// Requires: AVX, AVX512F
+TEXT ·recentre64AVX512(SB), NOSPLIT, $0-40
+	MOVQ second+0(FP), AX
+	MOVQ first+8(FP), CX
+	MOVQ total+16(FP), DX
+	MOVQ y+24(FP), BX
+	MOVQ rows+32(FP), SI
+	SUBQ $+1, SI
+	JL   done1
+
+loop1:
+	VMOVUPS      (BX), Z0
+	VMOVUPS      64(BX), Z1
+	VMOVUPS      128(BX), Z2
+	VMOVUPS      192(BX), Z3
+	VMOVUPS      (AX), Z4
+	VMOVUPS      64(AX), Z5
+	VMOVUPS      128(AX), Z6
+	VMOVUPS      192(AX), Z7
+	VMOVUPS      (DX), Z8
+	VMOVUPS      64(DX), Z9
+	VMOVUPS      128(DX), Z10
+	VMOVUPS      192(DX), Z11
+	VMULPD       Z8, Z0, Z8
+	VMULPD       Z9, Z1, Z9
+	VMULPD       Z10, Z2, Z10
+	VMULPD       Z11, Z3, Z11
+	VMOVUPS      (CX), Z12
+	VMOVUPS      64(CX), Z13
+	VMOVUPS      128(CX), Z14
+	VMOVUPS      192(CX), Z15
+	VBROADCASTSD bitsc000000000000000<>+0(SB), Z16
+	VFMADD231PD  Z16, Z12, Z8
+	VFMADD231PD  Z16, Z13, Z9
+	VFMADD231PD  Z16, Z14, Z10
+	VFMADD231PD  Z16, Z15, Z11
+	VFMADD231PD  Z0, Z8, Z4
+	VFMADD231PD  Z1, Z9, Z5
+	VFMADD231PD  Z2, Z10, Z6
+	VFMADD231PD  Z3, Z11, Z7
+	VMOVUPS      Z4, (AX)
+	VMOVUPS      Z5, 64(AX)
+	VMOVUPS      Z6, 128(AX)
+	VMOVUPS      Z7, 192(AX)
+	ADDQ         $+256, CX
+	ADDQ         $+256, BX
+	ADDQ         $+256, AX
+	SUBQ         $+1, SI
+	JGE          loop1
+
+done1:
+	ADDQ $+1, SI
+	VZEROUPPER
+	RET
+
+DATA bitsc000000000000000<>+0(SB)/8, $0xc000000000000000
+GLOBL bitsc000000000000000<>(SB), RODATA|NOPTR, $8
+
 // func distancesAbs32AVX512(u *float32, weights *float32, x *float32, y *float32, periods *float32, rows int, depth int, xStep int, metric float32)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·distancesAbs32AVX512(SB), NOSPLIT, $0-68

@@ -97,6 +97,13 @@ func scaleLanes[T simd.Float](totals, v, factor []T, rows int) {
 	}
 }
 
+func recentre[T simd.Float](second, first, total, y []T, rows int) {
+	switch {
+	default:
+		recentrePortable(second, first, total, y, rows)
+	}
+}
+
 func distancesAbs[T simd.Float](u, weights, x, y, periods []T, rows, depth, xStep int, metric T) {
 	switch {
 	default:

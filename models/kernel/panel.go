@@ -60,6 +60,12 @@ func ScaleLanes[T Float](totals, v, factor []T) {
 	scaleLanes(totals, v[:len(totals)*Lanes[T]()], factor[:Lanes[T]()], len(totals))
 }
 
+// Recentre turns the panel second from Σ w·x² into Σ w·(y−x)², given the panels
+// first = Σ w·x and y, and the single row total = Σ w.
+func Recentre[T Float](second, first, total, y []T) {
+	recentre(second, first[:len(second)], total[:Lanes[T]()], y[:len(second)], len(second)/Lanes[T]())
+}
+
 func lowerPortable[T Float](least, v []T, rows int) {
 	for j := range rows {
 		for i, x := range v[j*len(least):][:len(least)] {
@@ -114,5 +120,11 @@ func scaleLanesPortable[T Float](totals, v, factor []T, rows int) {
 			row[i] *= factor[i]
 			totals[j] += row[i]
 		}
+	}
+}
+
+func recentrePortable[T Float](second, first, total, y []T, rows int) {
+	for at := range rows * len(total) {
+		second[at] += y[at] * (y[at]*total[at%len(total)] - 2*first[at])
 	}
 }

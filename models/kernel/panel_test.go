@@ -57,6 +57,13 @@ func testScaling[T Float](t *testing.T) {
 	ScaleLanes(totals, v, factor)
 	near(t, "scaled", v, want, precision[T](), 0)
 	near(t, "totals", totals, wantTotals, precision[T](), 0)
+
+	y := uniform[T](r, rows*lanes, -2, -1)
+	for at := range want {
+		want[at] += float64(y[at]) * float64(y[at]*factor[at%lanes]-2*factor[at])
+	}
+	Recentre(v, factor, factor, y)
+	near(t, "recentred", v, want, precision[T](), 0)
 }
 
 func testRaise[T Float](t *testing.T) {

@@ -2,80 +2,154 @@ package summed
 
 import (
 	"context"
-	"math"
+	"sync"
 
+	"catdb/models/kernel"
 	"catdb/models/parallel"
 )
 
 // Pass is a prepared Problem. It is safe for concurrent use.
-type Pass struct{ problem Problem }
-
-// New prepares a problem, whose slices must not change afterwards.
-func New(problem Problem) *Pass { return &Pass{problem} }
-
-func (p *Pass) run(ctx context.Context, s Similarity, f form, sum []float64, visit Visitor) error {
-	n, k, d := len(p.problem.Probes), p.problem.Categories, len(s.Weights)
-	return parallel.Ordered(ctx, (n+63)/64, func(i int) (func(), error) {
-		b := &Block{First: i * 64, Count: min(64, n-i*64)}
-		size := b.Count * k
-		b.LogSum, b.Mean, b.Variance = make([]float64, size), make([]float64, size), make([]float64, size)
-		b.Adjoint, b.Jacobian = make([]float64, size), make([]float64, size*d)
-		for at := range size {
-			p.cell(s, b, at)
-		}
-		merge := visit(b)
-		return func() {
-			if f == gradient {
-				for at, slope := range b.Jacobian {
-					sum[at%d] += b.Adjoint[at/d] * slope
-				}
-			}
-			if merge != nil {
-				merge()
-			}
-		}, nil
-	})
+type Pass struct {
+	*memory
+	probes []int
+	// leftOut has, for each probe, the positions that it is not compared with.
+	leftOut [][]int
+	// touching reports whether some probe is compared with its own trace.
+	touching bool
 }
 
-func (p *Pass) cell(s Similarity, b *Block, at int) {
-	q, d := &p.problem, len(s.Weights)
-	probe, power := q.Probes[b.First+at/q.Categories], s.Shape/s.Metric
-	terms, jacobian := make([]float64, d), b.Jacobian[at*d:][:d]
-	nearest, total, first, second := math.Inf(1), 0.0, 0.0, 0.0
-	for round := range 2 {
-		for _, t := range q.Traces {
-			if t.Category != at%q.Categories || t.Strength == 0 || t.Stimulus == probe && !q.SelfMatch {
-				continue
-			}
-			u, x := 0.0, q.Features.Row(t.Stimulus)
-			for k, y := range q.Features.Row(probe) {
-				delta := y - x[k]
-				if q.Periods != nil && q.Periods[k] > 0 {
-					delta = math.Remainder(delta, q.Periods[k])
-				}
-				terms[k] = math.Pow(math.Abs(delta), s.Metric)
-				u += s.Weights[k] * terms[k]
-			}
-			v := math.Pow(u, power)
-			if round == 0 {
-				nearest = min(nearest, v)
-				continue
-			}
-			w, slope := t.Strength*math.Exp(nearest-v), 1.0
-			total, first, second = total+w, first+w*(v-nearest), second+w*(v-nearest)*(v-nearest)
-			if power != 1 {
-				slope = power * v / max(u, 1e-300)
-			}
-			for k, term := range terms {
-				jacobian[k] -= w * slope * term
+// New prepares a problem, whose slices must not change afterwards.
+func New(problem Problem) *Pass {
+	p := &Pass{memory: newMemory(problem), probes: problem.Probes, leftOut: make([][]int, len(problem.Probes))}
+	for i, probe := range p.probes {
+		if own := p.positionsOf(probe); problem.SelfMatch {
+			p.touching = p.touching || len(own) > 0
+		} else {
+			p.leftOut[i] = own
+		}
+	}
+	return p
+}
+
+// Subset returns the pass over some of the probes, given by their indices in
+// p. The two share their prepared memory.
+func (p *Pass) Subset(indices []int) *Pass {
+	subset := &Pass{memory: p.memory, touching: p.touching, probes: make([]int, len(indices)), leftOut: make([][]int, len(indices))}
+	for i, at := range indices {
+		subset.probes[i], subset.leftOut[i] = p.probes[at], p.leftOut[at]
+	}
+	return subset
+}
+
+// job is one run of a pass.
+type job struct {
+	*Pass
+	Similarity
+	ctx   context.Context
+	form  form
+	power float64 // Shape/Metric
+	visit Visitor
+
+	methods []method // the float32 methods to try, fastest first
+	product *product // nil unless methods has byProduct
+
+	gradient []float64
+	// squareWeights has, for each position, the weight of its x² in the gradient.
+	squareWeights []float64
+}
+
+var (
+	singlePanels = sync.Pool{New: func() any { return new(panel[float32]) }}
+	doublePanels = sync.Pool{New: func() any { return new(panel[float64]) }}
+)
+
+func (p *Pass) run(ctx context.Context, s Similarity, f form, sum []float64, visit Visitor) error {
+	j := &job{Pass: p, Similarity: s, ctx: ctx, form: f, power: s.Shape / s.Metric, visit: visit, gradient: sum}
+	lanes := kernel.Lanes[float64]()
+	if j.methods = j.singleMethods(); len(j.methods) > 0 {
+		lanes = kernel.Lanes[float32]()
+		if j.methods[0] == byProduct {
+			j.product = products.Get().(*product)
+			defer products.Put(j.product)
+			if err := j.product.prepare(j); err != nil {
+				return err
 			}
 		}
 	}
-	b.LogSum[at] = math.Log(total) - nearest
-	if total > 0 {
-		b.Mean[at], b.Variance[at] = nearest+first/total, second/total-first*first/total/total
-		for k := range jacobian {
-			jacobian[k] /= total
+	err := j.eachPanel(lanes)
+	if err == nil && j.squareWeights != nil {
+		j.addSquares()
+	}
+	return err
+}
+
+func (j *job) eachPanel(lanes int) error {
+	n := len(j.probes)
+	if !j.small() {
+		return parallel.Ordered(j.ctx, (n+lanes-1)/lanes, func(i int) (func(), error) {
+			return j.block(i*lanes, min(n, (i+1)*lanes))
+		})
+	}
+	// Waking another core would take longer than the work.
+	for first := 0; first < n; first += lanes {
+		merge, err := j.exactBlock(first, min(n, first+lanes))
+		if err != nil {
+			return err
+		}
+		if merge != nil {
+			merge()
 		}
 	}
+	return nil
+}
+
+// small reports whether a pass takes under about 100 µs in float64.
+func (j *job) small() bool { return len(j.probes)*len(j.stimuli)*(j.dimensions+16) < 1<<20 }
+
+// block computes and visits probes [first, end) by the first method that is accurate enough.
+func (j *job) block(first, end int) (merge func(), err error) {
+	if len(j.methods) > 0 {
+		p := singlePanels.Get().(*panel[float32])
+		defer p.release(&singlePanels)
+		p.load(j, j.single(), first, end)
+		for _, method := range j.methods {
+			if !p.promising(method) {
+				continue
+			}
+			if err := p.compute(method); err != nil {
+				return nil, err
+			}
+			if p.accurate() {
+				return p.deliver()
+			}
+		}
+	}
+	for lanes := kernel.Lanes[float64](); first < end; first += lanes {
+		next, err := j.exactBlock(first, min(end, first+lanes))
+		if err != nil {
+			return nil, err
+		}
+		merge = both(merge, next)
+	}
+	return merge, nil
+}
+
+func (j *job) exactBlock(first, end int) (merge func(), err error) {
+	p := doublePanels.Get().(*panel[float64])
+	defer p.release(&doublePanels)
+	p.load(j, j.double(), first, end)
+	if err := p.compute(byDifferences); err != nil {
+		return nil, err
+	}
+	return p.deliver()
+}
+
+func both(first, second func()) func() {
+	if first == nil {
+		return second
+	}
+	if second == nil {
+		return first
+	}
+	return func() { first(); second() }
 }

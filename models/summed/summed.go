@@ -1,4 +1,3 @@
-// Package summed computes summed similarity, the costly part of exemplar models.
 package summed
 
 import (

@@ -10,6 +10,7 @@ var panelKernels = []vector.Kernel{
 	{Name: "raise", Params: "v, ratio []T, n int, tiny, power T", Body: raise(true)},
 	{Name: "scale", Params: "v, factor []T, n int", Body: scale},
 	{Name: "scaleLanes", Params: "totals, v, factor []T, rows int", Body: scaleLanes},
+	{Name: "recentre", Params: "second, first, total, y []T, rows int", Body: recentre},
 }
 
 // eachRow runs body on each bundle of each row of the panel at v.
@@ -89,4 +90,15 @@ func scaleLanes(b *vector.Builder) {
 		b.StoreSum(totals, total)
 		b.Advance(1, totals)
 	})
+}
+
+func recentre(b *vector.Builder) {
+	second, first, total, y, n := b.Arg("second"), b.Arg("first"), b.Arg("total"), b.Arg("y"), bundle(b)
+	eachRow(b, second, func(offset int) {
+		centre, sum := b.Load(y, offset, n), b.Load(second, offset, n)
+		inner := b.Mul(centre, b.Load(total, offset, n))
+		b.AddProduct(inner, b.Load(first, offset, n), b.Const(-2))
+		b.AddProduct(sum, inner, centre)
+		b.Store(second, offset, sum)
+	}, func() { b.Advance(width(b), first, y) })
 }
