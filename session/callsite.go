@@ -31,7 +31,7 @@ type callSite struct {
 func (e *environment) TableFunction(ctx context.Context, call *pg.FuncCall) (*dialect.Relation, error) {
 	function := e.session.db.tableFunction(call)
 	if function == nil {
-		return nil, nil
+		return e.session.catalog.TableFunction(call), nil
 	}
 	given, values, err := function.match(call.Args)
 	if err != nil {

@@ -89,7 +89,7 @@ func (db *Database) Engine() *engine.DB { return db.engine }
 func (db *Database) Close() error { return db.engine.Close() }
 
 func (f Function) listing() catalog.Function {
-	listing := catalog.Function{Name: f.Name, Summary: f.Summary, Columns: pgColumns(f.Columns)}
+	listing := catalog.Function{Name: f.Name, Summary: f.Summary, Columns: pgColumns(f.Columns), Writes: f.Writes}
 	for _, param := range f.Params {
 		argument := catalog.Argument{Name: param.Name, Type: param.Kind.pgType()}
 		if !param.Required {

@@ -1,0 +1,95 @@
+package catalog
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"catdb/dialect"
+	"catdb/engine"
+)
+
+// snapshot is what a connection saw at one version. Names are read at once,
+// and the rest when a statement first needs it.
+type snapshot struct {
+	version uint64
+	schemas map[string]bool
+	kinds   map[dialect.RelationName]dialect.Kind
+	keys    map[dialect.RelationName][]string
+	columns sync.Map // dialect.RelationName → []dialect.Column
+	objects atomic.Pointer[objects]
+}
+
+// inSight picks the rows of DuckDB's own listings that clients may see, and
+// schemaOf names their schema.
+const (
+	inSight = `(database_name = 'temp' OR database_name = '` + engine.Catalog + `' AND schema_name <> 'main'
+		AND NOT starts_with(lower(schema_name), '` + internalPrefix + `'))`
+	schemaOf = `if(database_name = 'temp', '` + dialect.TempSchema + `', schema_name)`
+)
+
+const listNames = `SELECT ` + schemaOf + `, name, kind, key FROM (
+	SELECT database_name, schema_name, '' AS name, '' AS kind, NULL::VARCHAR[] AS key FROM duckdb_schemas() WHERE NOT internal
+	UNION ALL SELECT database_name, schema_name, table_name, 'r', NULL FROM duckdb_tables()
+	UNION ALL SELECT database_name, schema_name, view_name, 'v', NULL FROM duckdb_views() WHERE NOT internal
+	UNION ALL SELECT database_name, schema_name, sequence_name, 'S', NULL FROM duckdb_sequences()
+	UNION ALL SELECT database_name, schema_name, index_name, 'i', NULL FROM duckdb_indexes()
+	UNION ALL SELECT database_name, schema_name, table_name, '', constraint_column_names FROM duckdb_constraints()
+		WHERE constraint_type = 'PRIMARY KEY'
+) WHERE ` + inSight
+
+var dialectKinds = map[relkind]dialect.Kind{table: dialect.Table, view: dialect.View, sequence: dialect.Sequence, index: dialect.Index}
+
+func readSnapshot(ctx context.Context, conn *engine.Conn, version uint64) (*snapshot, error) {
+	s := &snapshot{version: version, schemas: map[string]bool{}, kinds: map[dialect.RelationName]dialect.Kind{}, keys: map[dialect.RelationName][]string{}}
+	return s, conn.EachRow(ctx, listNames, func(row engine.Row) error {
+		name := dialect.RelationName{Schema: row.Text(0), Name: row.Text(1)}
+		s.schemas[name.Schema] = true
+		if kind, ok := dialectKinds[relkind(row.Text(2))]; ok {
+			s.kinds[name] = kind
+		} else if !row.IsNull(3) {
+			s.keys[name] = row.Texts(3)
+		}
+		return nil
+	})
+}
+
+// snapshot returns what the connection sees now. Sessions share one unless they
+// have temporary relations, or a transaction that sees something else.
+func (s *Session) snapshot(ctx context.Context) (*snapshot, error) {
+	now := s.Version()
+	if s.held != nil && s.heldAt == now {
+		return s.held, nil
+	}
+	seesCommitted := s.seesCommitted(now.committed)
+	found := s.catalog.shared.Load()
+	if !seesCommitted || s.mayHaveTemp || found == nil || found.version != now.committed {
+		var err error
+		if found, err = readSnapshot(ctx, s.conn, now.committed); err != nil {
+			return nil, err
+		}
+		s.mayHaveTemp = found.schemas[dialect.TempSchema]
+		if seesCommitted && !s.mayHaveTemp {
+			s.catalog.shared.Store(found)
+		}
+	}
+	s.held, s.heldAt = found, now
+	return found, nil
+}
+
+// objects returns the full description of what the connection sees now.
+func (s *Session) objects(ctx context.Context) (*objects, error) {
+	snapshot, err := s.snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if known := snapshot.objects.Load(); known != nil {
+		return known, nil
+	}
+	read, err := readObjects(ctx, s.conn, snapshot.schemas, s.catalog.config)
+	if err != nil {
+		return nil, err
+	}
+	snapshot.objects.Store(read)
+	return read, nil
+}

@@ -1,0 +1,148 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"catdb/dialect"
+	"catdb/engine"
+	"catdb/pgtypes"
+)
+
+// systemRows builds the system relations that have rows. Names do not repeat
+// between pg_catalog and information_schema.
+var systemRows = map[string]func(*objects) []row{
+	"pg_am":               accessMethodRows,
+	"pg_attrdef":          (*objects).defaultRows,
+	"pg_attribute":        (*objects).attributeRows,
+	"pg_auth_members":     (*objects).memberRows,
+	"pg_authid":           (*objects).authRows,
+	"pg_class":            (*objects).classRows,
+	"pg_collation":        collationRows,
+	"pg_constraint":       (*objects).constraintRows,
+	"pg_database":         databaseRows,
+	"pg_depend":           (*objects).dependencyRows,
+	"pg_description":      (*objects).descriptionRows,
+	"pg_index":            (*objects).indexRows,
+	"pg_indexes":          (*objects).indexListRows,
+	"pg_language":         languageRows,
+	"pg_namespace":        (*objects).namespaceRows,
+	"pg_opclass":          operatorClassRows,
+	"pg_proc":             (*objects).procRows,
+	"pg_roles":            (*objects).roleRows,
+	"pg_sequence":         (*objects).sequenceRows,
+	"pg_sequences":        (*objects).sequenceListRows,
+	"pg_stat_all_tables":  (*objects).statisticsRows,
+	"pg_stat_user_tables": (*objects).statisticsRows,
+	"pg_tables":           (*objects).tableListRows,
+	"pg_tablespace":       tablespaceRows,
+	"pg_type":             typeRows,
+	"pg_user":             (*objects).userRows,
+	"pg_views":            (*objects).viewListRows,
+
+	"character_sets":                  characterSetRows,
+	"check_constraints":               (*objects).checkConstraintRows,
+	"columns":                         (*objects).columnRows,
+	"constraint_column_usage":         (*objects).constraintColumnRows,
+	"information_schema_catalog_name": catalogNameRows,
+	"key_column_usage":                (*objects).keyColumnRows,
+	"parameters":                      (*objects).parameterRows,
+	"referential_constraints":         (*objects).referenceRows,
+	"role_table_grants":               (*objects).grantRows,
+	"routines":                        (*objects).routineRows,
+	"schemata":                        (*objects).schemaRows,
+	"sequences":                       (*objects).standardSequenceRows,
+	"table_constraints":               (*objects).tableConstraintRows,
+	"table_privileges":                (*objects).grantRows,
+	"tables":                          (*objects).tableRows,
+	"views":                           (*objects).viewRows,
+}
+
+// liveRowCounts adds what changes without a change of schema.
+const liveRowCounts = `(SELECT s.* REPLACE (t.estimated_size AS n_live_tup) FROM %s s JOIN duckdb_tables() t
+	ON t.database_name = '` + engine.Catalog + `' AND t.schema_name = s.schemaname AND t.table_name = s.relname)`
+
+// liveQueries wrap the rows of a snapshot, or stand in for them.
+var liveQueries = map[string]string{
+	"pg_stat_all_tables":  liveRowCounts,
+	"pg_stat_user_tables": liveRowCounts,
+	"pg_timezone_names":   `(SELECT name, abbrev, utc_offset, is_dst FROM pg_timezone_names() UNION ALL FROM %s)`,
+}
+
+func (s *Session) systemRelation(ctx context.Context, r *relation) (*dialect.Relation, error) {
+	frame, err := s.frame(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	return s.publish(r, frame), nil
+}
+
+func (s *Session) frame(ctx context.Context, r *relation) (*engine.Frame, error) {
+	if r.name == "pg_settings" {
+		return newFrame(r.columns, each(s.client.Settings(), settingRow)), nil
+	}
+	build := systemRows[r.name]
+	if build == nil {
+		return newFrame(r.columns, nil), nil
+	}
+	objects, err := s.objects(ctx)
+	if err != nil {
+		return nil, err
+	}
+	frame, ok := objects.frames.Load(r)
+	if !ok {
+		frame, _ = objects.frames.LoadOrStore(r, newFrame(r.columns, build(objects)))
+	}
+	return frame.(*engine.Frame), nil
+}
+
+func (s *Session) publish(r *relation, frame *engine.Frame) *dialect.Relation {
+	slot := s.slots[r]
+	if slot == nil {
+		slot = s.conn.DB().Publish(frame)
+		s.slots[r] = slot
+	}
+	slot.Set(frame)
+	sql := slot.SQL()
+	if query, ok := liveQueries[r.name]; ok {
+		sql = fmt.Sprintf(query, sql)
+	} else if frame.Len() == 0 {
+		// Told that there are no rows, DuckDB drops the joins and subqueries around them.
+		sql = "(FROM " + sql + " LIMIT 0)"
+	}
+	return &dialect.Relation{Schema: r.schema.name, Name: r.name, Kind: dialect.Virtual, SQL: sql, Columns: r.dialectColumns()}
+}
+
+// tableFunction is a function of pg_catalog whose rows do not depend on its arguments.
+type tableFunction struct {
+	shape *relation
+	rows  func() []row
+}
+
+func defineTable(name string, rows func() []row, columns ...dialect.Column) tableFunction {
+	shape := &relation{schema: pgCatalogNamespace, name: name}
+	for _, c := range columns {
+		shape.addColumn(column{Column: c})
+	}
+	return tableFunction{shape, rows}
+}
+
+var tableFunctions = []tableFunction{
+	defineTable("pg_get_keywords", keywordRows,
+		dialect.Column{Name: "word", Type: pgtypes.Text}, dialect.Column{Name: "catcode", Type: pgtypes.Char},
+		dialect.Column{Name: "barelabel", Type: pgtypes.Bool}, dialect.Column{Name: "catdesc", Type: pgtypes.Text}),
+	defineTable("pg_partition_ancestors", func() []row { return nil }, dialect.Column{Name: "relid", Type: pgtypes.RegClass}),
+}
+
+// TableFunction implements [dialect.Env] for the functions of pg_catalog.
+func (s *Session) TableFunction(call *pg.FuncCall) *dialect.Relation {
+	name := call.Funcname[len(call.Funcname)-1].GetString_().GetSval()
+	for _, f := range tableFunctions {
+		if f.shape.name == name {
+			return s.publish(f.shape, newFrame(f.shape.columns, f.rows()))
+		}
+	}
+	return nil
+}
