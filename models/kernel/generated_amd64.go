@@ -197,6 +197,40 @@ func weighMoments32AVX512(sums *float32, v *float32, least *float32, strength *f
 //go:noescape
 func weighMoments64AVX512(sums *float64, v *float64, least *float64, strength *float64, rows int, cut float64)
 
+func weighPairs(byLane, byRow, v, laneStrength, strength []float32, rows int, floor float32) {
+	switch {
+	case simd.Active == simd.AVX2:
+		weighPairs32AVX2(simd.Start[float32](byLane), simd.Start[float32](byRow), simd.Start[float32](v), simd.Start[float32](laneStrength), simd.Start[float32](strength), rows, float32(floor))
+	case simd.Active == simd.AVX512:
+		weighPairs32AVX512(simd.Start[float32](byLane), simd.Start[float32](byRow), simd.Start[float32](v), simd.Start[float32](laneStrength), simd.Start[float32](strength), rows, float32(floor))
+	default:
+		weighPairsPortable(byLane, byRow, v, laneStrength, strength, rows, floor)
+	}
+}
+
+//go:noescape
+func weighPairs32AVX2(byLane *float32, byRow *float32, v *float32, laneStrength *float32, strength *float32, rows int, floor float32)
+
+//go:noescape
+func weighPairs32AVX512(byLane *float32, byRow *float32, v *float32, laneStrength *float32, strength *float32, rows int, floor float32)
+
+func weighPairMoments(byLane, byRow, v, laneStrength, strength []float32, rows int, floor float32) {
+	switch {
+	case simd.Active == simd.AVX2:
+		weighPairMoments32AVX2(simd.Start[float32](byLane), simd.Start[float32](byRow), simd.Start[float32](v), simd.Start[float32](laneStrength), simd.Start[float32](strength), rows, float32(floor))
+	case simd.Active == simd.AVX512:
+		weighPairMoments32AVX512(simd.Start[float32](byLane), simd.Start[float32](byRow), simd.Start[float32](v), simd.Start[float32](laneStrength), simd.Start[float32](strength), rows, float32(floor))
+	default:
+		weighPairMomentsPortable(byLane, byRow, v, laneStrength, strength, rows, floor)
+	}
+}
+
+//go:noescape
+func weighPairMoments32AVX2(byLane *float32, byRow *float32, v *float32, laneStrength *float32, strength *float32, rows int, floor float32)
+
+//go:noescape
+func weighPairMoments32AVX512(byLane *float32, byRow *float32, v *float32, laneStrength *float32, strength *float32, rows int, floor float32)
+
 func root[T simd.Float](v, ratio []T, n int, tiny T) {
 	switch {
 	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:

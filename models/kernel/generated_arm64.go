@@ -132,6 +132,30 @@ func weighMoments32NEON(sums *float32, v *float32, least *float32, strength *flo
 //go:noescape
 func weighMoments64NEON(sums *float64, v *float64, least *float64, strength *float64, rows int, cut float64)
 
+func weighPairs(byLane, byRow, v, laneStrength, strength []float32, rows int, floor float32) {
+	switch {
+	case simd.Active == simd.NEON:
+		weighPairs32NEON(simd.Start[float32](byLane), simd.Start[float32](byRow), simd.Start[float32](v), simd.Start[float32](laneStrength), simd.Start[float32](strength), rows, float32(floor))
+	default:
+		weighPairsPortable(byLane, byRow, v, laneStrength, strength, rows, floor)
+	}
+}
+
+//go:noescape
+func weighPairs32NEON(byLane *float32, byRow *float32, v *float32, laneStrength *float32, strength *float32, rows int, floor float32)
+
+func weighPairMoments(byLane, byRow, v, laneStrength, strength []float32, rows int, floor float32) {
+	switch {
+	case simd.Active == simd.NEON:
+		weighPairMoments32NEON(simd.Start[float32](byLane), simd.Start[float32](byRow), simd.Start[float32](v), simd.Start[float32](laneStrength), simd.Start[float32](strength), rows, float32(floor))
+	default:
+		weighPairMomentsPortable(byLane, byRow, v, laneStrength, strength, rows, floor)
+	}
+}
+
+//go:noescape
+func weighPairMoments32NEON(byLane *float32, byRow *float32, v *float32, laneStrength *float32, strength *float32, rows int, floor float32)
+
 func root[T simd.Float](v, ratio []T, n int, tiny T) {
 	switch {
 	case simd.Active == simd.NEON && simd.Size[T]() == 4:

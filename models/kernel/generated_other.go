@@ -69,6 +69,20 @@ func weighMoments[T simd.Float](sums, v, least, strength []T, rows int, cut T) {
 	}
 }
 
+func weighPairs(byLane, byRow, v, laneStrength, strength []float32, rows int, floor float32) {
+	switch {
+	default:
+		weighPairsPortable(byLane, byRow, v, laneStrength, strength, rows, floor)
+	}
+}
+
+func weighPairMoments(byLane, byRow, v, laneStrength, strength []float32, rows int, floor float32) {
+	switch {
+	default:
+		weighPairMomentsPortable(byLane, byRow, v, laneStrength, strength, rows, floor)
+	}
+}
+
 func root[T simd.Float](v, ratio []T, n int, tiny T) {
 	switch {
 	default:

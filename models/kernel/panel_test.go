@@ -110,6 +110,28 @@ func testDifferences[T Float](t *testing.T) {
 	}
 }
 
+func TestWeighPairs(t *testing.T) {
+	atEachLevel(t, func(t *testing.T) {
+		r, lanes := rand.New(rand.NewPCG(2, 5)), Lanes[float32]()
+		const rows = 7
+		v, strength, laneStrength := uniform[float32](r, rows*lanes, 0, 9), uniform[float32](r, rows, 0, 1), uniform[float32](r, lanes, 0, 1)
+		for _, moments := range []int{1, 3} {
+			wantByLane, wantByRow := make([]float64, moments*lanes), make([]float64, moments*rows)
+			for at, x := range widened(v) {
+				for m := range moments {
+					w := math.Exp(-x) * math.Pow(-x, float64(m))
+					wantByLane[m*lanes+at%lanes] += w * float64(strength[at/lanes])
+					wantByRow[at/lanes*moments+m] += w * float64(laneStrength[at%lanes])
+				}
+			}
+			byLane, byRow := make([]float32, moments*lanes), uniform[float32](r, moments*rows, 0, 1)
+			WeighPairs(byLane, byRow, v, laneStrength, strength)
+			near(t, "by lane", byLane, wantByLane, precision[float32](), 0)
+			near(t, "by row", byRow, wantByRow, precision[float32](), 0)
+		}
+	})
+}
+
 func TestWeighing(t *testing.T) { atEachLevel(t, testWeighing[float32], testWeighing[float64]) }
 func TestScaling(t *testing.T)  { atEachLevel(t, testScaling[float32], testScaling[float64]) }
 func TestRaise(t *testing.T)    { atEachLevel(t, testRaise[float32], testRaise[float64]) }

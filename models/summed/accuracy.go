@@ -38,7 +38,7 @@ func (j *job) fitsSingle() bool {
 const relevant = 3
 
 // promising reports whether a method can meet the tolerance on the loaded probes.
-func (p *panel[T]) promising(m method) bool { return p.roundingError(m, relevant) <= p.Tolerance }
+func (p *panel[T]) promising(m method) bool { return p.tolerates(m, p.radius, relevant) }
 
 // accurate reports whether the computed sums meet the tolerance. It judges them
 // at each probe's nearest trace. A category that is further off has a larger
@@ -50,26 +50,30 @@ func (p *panel[T]) accurate() bool {
 			low, high = min(low, max(float64(v), 0)), max(high, float64(v))
 		}
 	}
-	return p.roundingError(p.method, min(low, high)) <= p.Tolerance && p.roundingError(p.method, high+relevant) <= p.Tolerance
+	return p.tolerates(p.method, p.radius, min(low, high)) && p.tolerates(p.method, p.radius, high+relevant)
+}
+
+func (j *job) tolerates(m method, radius, v float64) bool {
+	return j.roundingError(m, radius, v) <= j.Tolerance
 }
 
 // roundingError estimates the float32 error in an exponent of size v, at about
-// four standard deviations, for the panel's probe furthest from the centre.
-func (p *panel[T]) roundingError(m method, v float64) float64 {
+// four standard deviations, for a probe at a radius from the centre.
+func (j *job) roundingError(m method, radius, v float64) float64 {
 	const roundoff = 0x1p-24
 	growth := func(terms int) float64 { return roundoff * (2 + math.Sqrt(float64(terms))/2) }
-	distance := math.Pow(v, 1/p.Shape)
+	distance := math.Pow(v, 1/j.Shape)
 	if m == byDifferences {
-		slack := 2*roundoff*p.radius + growth(p.dimensions)*distance
-		return math.Pow(distance+slack, p.Shape) - v
+		slack := 2*roundoff*radius + growth(j.dimensions)*distance
+		return math.Pow(distance+slack, j.Shape) - v
 	}
 	// The product sums in blocks of 128 terms.
-	reach := p.radius + min(p.product.radius, p.radius+distance)
-	u, slack := distance*distance, growth(min(p.dimensions, 128)+p.dimensions/128)*reach*reach
-	if p.power < 1 && u < 1e4*slack {
+	reach := radius + min(j.product.radius, radius+distance)
+	u, slack := distance*distance, growth(min(j.dimensions, 128)+j.dimensions/128)*reach*reach
+	if j.power < 1 && u < 1e4*slack {
 		return math.Inf(1) // the derivatives divide by u
 	}
-	return math.Pow(u+slack, p.power) - v
+	return math.Pow(u+slack, j.power) - v
 }
 
 // measureRadius sets each probe's u from the centre, and the greatest distance.

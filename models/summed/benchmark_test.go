@@ -44,22 +44,26 @@ func benchmarkPass(b *testing.B, p Problem, s Similarity, f form) {
 	}
 }
 
-// BenchmarkPeak runs a pass of CIFAR-10H's shape. Its share of the peak counts
-// only the multiply-adds of the matrix products. Run it with -cpu 1,2.
+// BenchmarkPeak runs half of a pass of CIFAR-10H's shape. Its share of the peak
+// counts only the multiply-adds of the matrix products.
 func BenchmarkPeak(b *testing.B) {
 	const n, d = 10000, 64
 	p, s := clusters(1, n, d, 10), Similarity{Weights: uniformWeights(d, 2), Metric: 2, Shape: 2, Tolerance: tolerance}
+	p.Probes = p.Probes[:n/2] // too few for symmetry to save any work
 	simd.Each(func(level simd.Level) {
 		if level == simd.Portable {
 			return
 		}
 		for f, products := range []float64{values: 1, moments: 1, jacobians: 3, gradient: 2} {
-			b.Run(fmt.Sprint(level, "/", formNames[f]), func(b *testing.B) {
-				benchmarkPass(b, p, s, form(f))
-				rate := products * n * n * d * float64(b.N) / b.Elapsed().Seconds()
-				b.ReportMetric(2*rate/1e9, "GFLOP/s")
-				b.ReportMetric(100*rate/peak(b), "%peak")
-			})
+			for _, cores := range []int{1, runtime.NumCPU()} {
+				b.Run(fmt.Sprint(level, "/", formNames[f], "/cores=", cores), func(b *testing.B) {
+					defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
+					benchmarkPass(b, p, s, form(f))
+					rate := products * n / 2 * n * d * float64(b.N) / b.Elapsed().Seconds()
+					b.ReportMetric(2*rate/1e9, "GFLOP/s")
+					b.ReportMetric(100*rate/peak(b), "%peak")
+				})
+			}
 		}
 	})
 }
@@ -69,7 +73,7 @@ func BenchmarkShapes(b *testing.B) {
 		n, d, categories int
 		metric, shape    float64
 	}{
-		{16, 2, 2, 2, 1}, {100, 18, 3, 2, 1}, {20000, 2, 2, 2, 2}, {3000, 500, 40, 2, 2}, {2000, 3072, 10, 2, 2},
+		{16, 2, 2, 2, 1}, {100, 18, 3, 2, 1}, {10000, 64, 10, 2, 2}, {20000, 2, 2, 2, 2}, {3000, 500, 40, 2, 2}, {2000, 3072, 10, 2, 2},
 		{5000, 64, 1000, 2, 2}, {5000, 64, 10, 2, 1}, {5000, 64, 10, 1, 1}, {1000, 64, 10, 1.5, 1},
 	} {
 		for f, name := range formNames {

@@ -14,6 +14,9 @@
 //   - Differences in float32, for any metric and for circular dimensions.
 //   - Differences in float64, which small problems always use.
 //
+// When the probes are the traces themselves, a pass without derivatives by
+// dimension computes each pair once and adds it to both stimuli's sums.
+//
 // The choice depends on the data and parameters alone, and partial sums are added
 // in a fixed order, so results do not depend on the number of threads.
 package summed

@@ -79,8 +79,10 @@ func (p *panel[T]) load(j *job, s *store[T], first, end int) {
 	}
 	for lane, probe := range j.probes[first:end] {
 		s.place(p.y[min(lane, len(p.y)):], p.lanes, j.features.Row(probe))
-		for _, position := range j.leftOut[first+lane] {
-			p.skipped = append(p.skipped, cell{position, lane})
+		for _, position := range j.own[first+lane] {
+			if !j.selfMatch {
+				p.skipped = append(p.skipped, cell{position, lane})
+			}
 		}
 	}
 	slices.SortFunc(p.skipped, func(a, b cell) int { return cmp.Compare(a.position, b.position) })
@@ -126,9 +128,13 @@ func (p *panel[T]) compute(m method) error {
 		}
 		p.record(c)
 	}
+	p.takeLogs()
+	return nil
+}
+
+func (p *panel[T]) takeLogs() {
 	kernel.Log(p.block.LogSum, p.totals)
 	kernel.Combine(p.block.LogSum, 1, p.block.LogSum, 1, p.offsets)
-	return nil
 }
 
 // chunkAt returns the end of the chunk of category c that starts at first, and its rows of v and ratio.

@@ -11,22 +11,19 @@ import (
 // Pass is a prepared Problem. It is safe for concurrent use.
 type Pass struct {
 	*memory
-	probes []int
-	// leftOut has, for each probe, the positions that it is not compared with.
-	leftOut [][]int
+	probes    []int
+	own       [][]int // for each probe, the positions of its own traces
+	selfMatch bool
 	// touching reports whether some probe is compared with its own trace.
 	touching bool
 }
 
 // New prepares a problem, whose slices must not change afterwards.
 func New(problem Problem) *Pass {
-	p := &Pass{memory: newMemory(problem), probes: problem.Probes, leftOut: make([][]int, len(problem.Probes))}
+	p := &Pass{memory: newMemory(problem), probes: problem.Probes, own: make([][]int, len(problem.Probes)), selfMatch: problem.SelfMatch}
 	for i, probe := range p.probes {
-		if own := p.positionsOf(probe); problem.SelfMatch {
-			p.touching = p.touching || len(own) > 0
-		} else {
-			p.leftOut[i] = own
-		}
+		p.own[i] = p.positionsOf(probe)
+		p.touching = p.touching || p.selfMatch && len(p.own[i]) > 0
 	}
 	return p
 }
@@ -34,9 +31,10 @@ func New(problem Problem) *Pass {
 // Subset returns the pass over some of the probes, given by their indices in
 // p. The two share their prepared memory.
 func (p *Pass) Subset(indices []int) *Pass {
-	subset := &Pass{memory: p.memory, touching: p.touching, probes: make([]int, len(indices)), leftOut: make([][]int, len(indices))}
+	subset := &Pass{memory: p.memory, selfMatch: p.selfMatch, touching: p.touching}
+	subset.probes, subset.own = make([]int, len(indices)), make([][]int, len(indices))
 	for i, at := range indices {
-		subset.probes[i], subset.leftOut[i] = p.probes[at], p.leftOut[at]
+		subset.probes[i], subset.own[i] = p.probes[at], p.own[at]
 	}
 	return subset
 }
@@ -73,6 +71,9 @@ func (p *Pass) run(ctx context.Context, s Similarity, f form, sum []float64, vis
 			defer products.Put(j.product)
 			if err := j.product.prepare(j); err != nil {
 				return err
+			}
+			if j.symmetric() {
+				return j.runPairs()
 			}
 		}
 	}

@@ -14,7 +14,8 @@ import (
 type product struct {
 	active []int
 	rows   kernel.Matrix[float32]
-	radius float64 // the greatest √Σc·x²
+	norms  []float64 // Σc·x² by position
+	radius float64   // the root of the greatest
 }
 
 var products = sync.Pool{New: func() any { return new(product) }}
@@ -29,20 +30,18 @@ func (p *product) prepare(j *job) error {
 	const rowsEach = 512
 	source, n := j.single().rows, len(p.active)
 	p.rows = newRows(p.rows.Data, source.Rows, n+2)
-	norms := make([]float64, (source.Rows+rowsEach-1)/rowsEach)
+	p.norms = resize(p.norms, source.Rows)
 	err := parallel.Ranges(j.ctx, source.Rows, rowsEach, func(first, end int) {
-		greatest := 0.0
 		for at := first; at < end; at++ {
 			from, to, norm := source.Data[at*source.RowStep:], p.rows.Data[at*p.rows.RowStep:][:n+2], 0.0
 			for i, k := range p.active {
 				to[i] = from[k]
 				norm += j.Weights[k] * float64(from[k]) * float64(from[k])
 			}
-			to[n], to[n+1], greatest = float32(norm), 1, max(greatest, norm)
+			to[n], to[n+1], p.norms[at] = float32(norm), 1, norm
 		}
-		norms[first/rowsEach] = greatest
 	})
-	p.radius = math.Sqrt(slices.Max(norms))
+	p.radius = math.Sqrt(slices.Max(p.norms))
 	return err
 }
 

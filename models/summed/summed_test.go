@@ -91,6 +91,24 @@ func TestHardNumbers(t *testing.T) {
 	}
 }
 
+func TestSymmetry(t *testing.T) {
+	for _, selfMatch := range []bool{false, true} {
+		p := clusters(7, 800, 4, 3)
+		p.Probes, p.SelfMatch = p.Probes[100:], selfMatch
+		p.Features.Row(150)[0] += 16 // too far from the rest to be summed without a shift
+		for i := range p.Traces {
+			p.Traces[i].Strength = float64(1 + i%29)
+		}
+		s := Similarity{Weights: []float64{0.3, 0, 0.5, 0.2}, Metric: 2, Shape: 2, Tolerance: 2 * tolerance}
+		j := &job{Pass: New(p), Similarity: s, ctx: t.Context(), power: 1, product: new(product)}
+		if err := j.product.prepare(j); err != nil || !j.symmetric() {
+			t.Fatal("the problem is not treated as symmetric", err)
+		}
+		want := reference(p, s)
+		simd.Each(func(simd.Level) { agree(t, p, s, want) })
+	}
+}
+
 func TestAProbeFarFromBothCategories(t *testing.T) {
 	p := Problem{
 		Features: &models.Features{Dimensions: []string{"x", "y"}, Values: []float64{0, 0, 1, 0, 30, 0}},

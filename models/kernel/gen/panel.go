@@ -2,10 +2,14 @@ package main
 
 import "catdb/models/kernel/vector"
 
+const pairParams = "byLane, byRow, v, laneStrength, strength []T, rows int, floor T"
+
 var panelKernels = []vector.Kernel{
 	{Name: "lower", Params: "least, v []T, rows int", Body: lower},
 	{Name: "weigh", Params: "sums, v, least, strength []T, rows int, cut T", Body: weigh(false)},
 	{Name: "weighMoments", Params: "sums, v, least, strength []T, rows int, cut T", Body: weigh(true)},
+	{Name: "weighPairs", Params: pairParams, Size: 4, Body: weighPairs(1)},
+	{Name: "weighPairMoments", Params: pairParams, Size: 4, Body: weighPairs(3)},
 	{Name: "root", Params: "v, ratio []T, n int, tiny T", Body: raise(false)},
 	{Name: "raise", Params: "v, ratio []T, n int, tiny, power T", Body: raise(true)},
 	{Name: "scale", Params: "v, factor []T, n int", Body: scale},
@@ -101,4 +105,37 @@ func recentre(b *vector.Builder) {
 		b.AddProduct(sum, inner, centre)
 		b.Store(second, offset, sum)
 	}, func() { b.Advance(width(b), first, y) })
+}
+
+func weighPairs(moments int) func(*vector.Builder) {
+	return func(b *vector.Builder) {
+		byLane, byRow, v, n := b.Arg("byLane"), b.Arg("byRow"), b.Arg("v"), bundle(b)
+		laneStrength, strength := b.Arg("laneStrength"), b.Arg("strength")
+		totals := make([]vector.Vec, moments)
+		eachRow(b, v, func(offset int) {
+			gap := b.Max(b.Sub(b.Const(0), b.Load(v, offset, n)), b.Scalar("floor"))
+			w := b.Exp(gap)
+			for m := range totals {
+				if m > 0 {
+					w = b.Mul(w, gap)
+				}
+				if offset == 0 {
+					totals[m] = b.Zero(1)
+				}
+				for i := range w {
+					at := offset + i*b.Lanes
+					b.AddProduct(totals[m], w[i:i+1], b.Load(laneStrength, at, 1))
+					sum := b.Load(byLane, m*width(b)+at, 1)
+					b.AddProduct(sum, w[i:i+1], b.Broadcast(strength, 0))
+					b.Store(byLane, m*width(b)+at, sum)
+				}
+			}
+		}, func() {
+			for _, total := range totals {
+				b.StoreSum(byRow, total)
+				b.Advance(1, byRow)
+			}
+			b.Advance(1, strength)
+		})
+	}
 }
