@@ -3,13 +3,15 @@ package kernel
 import (
 	"context"
 	"math"
+	"sync"
 
+	"catdb/models/kernel/simd"
 	"catdb/models/parallel"
 )
 
 // AddGram adds aᵀ·a to the symmetric matrix c, on all cores when it is large.
 func AddGram[T Float](ctx context.Context, c, a Matrix[T]) error {
-	if err := addUpper(ctx, c, a.T(), a); err != nil {
+	if err := addUpper(ctx, c, a); err != nil {
 		return err
 	}
 	const tile = 32 // keeps the columns that are written in the cache
@@ -23,27 +25,45 @@ func AddGram[T Float](ctx context.Context, c, a Matrix[T]) error {
 	return nil
 }
 
-// addUpper adds a·b to the upper triangle of c, and to some elements below it.
-func addUpper[T Float](ctx context.Context, c, a, b Matrix[T]) error {
+// strips is room for a block of rows, cut into panels.
+type strips struct{ room []float64 }
+
+var stripsPool = sync.Pool{New: func() any { return new(strips) }}
+
+// addUpper adds aᵀ·a to the upper triangle of c, and to some elements below it.
+func addUpper[T Float](ctx context.Context, c, a Matrix[T]) error {
 	n, lanes := c.Cols, Lanes[T]()
 	if n <= lanes {
-		AddProduct(c, a, b)
+		AddProduct(c, a.T(), a)
 		return nil
 	}
-	// Slabs of b are short enough to stay in the cache, and to be cancelled between.
-	const slab = 2 * blockDepth
-	strips := (n + lanes - 1) / lanes
-	for top := 0; top < b.Rows; top += slab {
-		bottom := min(b.Rows, top+slab)
-		stripsEach := strips
-		if n*n*(bottom-top) > 1<<22 {
+	count, s := (n+lanes-1)/lanes, stripsPool.Get().(*strips)
+	defer stripsPool.Put(s)
+	if size := count * blockDepth * panelBytes / 8; len(s.room) < size {
+		s.room = Aligned[float64](size)
+	}
+	for top := 0; top < a.Rows; top += blockDepth {
+		block := a.Slice(top, min(a.Rows, top+blockDepth), 0, n)
+		span := func(i int) (left, right int) { return i * lanes, min(n, (i+1)*lanes) }
+		strip := func(i int) Matrix[T] {
+			left, right := span(i)
+			return Dense(simd.Reuse[T](s.room)[i*blockDepth*lanes:], block.Rows, lanes).Slice(0, block.Rows, 0, right-left)
+		}
+		for i := range count {
+			left, right := span(i)
+			copyMatrix(strip(i), block.Slice(0, block.Rows, left, right))
+		}
+		stripsEach := count
+		if n*n*block.Rows > 1<<23 {
 			stripsEach = 1
 		}
-		err := parallel.Ranges(ctx, strips, stripsEach, func(first, end int) {
+		err := parallel.Ranges(ctx, count, stripsEach, func(first, end int) {
 			for i := first; i < end; i++ {
-				left := (strips - 1 - i) * lanes // the tallest first
-				right := min(n, left+lanes)
-				AddProduct(c.Slice(0, right, left, right), a.Slice(0, right, top, bottom), b.Slice(top, bottom, left, right))
+				top, bottom := span(i)
+				for j := i; j < count; j++ {
+					left, right := span(j)
+					AddProduct(c.Slice(top, bottom, left, right), strip(i).T(), strip(j))
+				}
 			}
 		})
 		if err != nil {
@@ -56,44 +76,43 @@ func addUpper[T Float](ctx context.Context, c, a, b Matrix[T]) error {
 // Cholesky factors the symmetric row-major n×n matrix a as UᵀU, leaving U in its
 // upper triangle and scratch below. It reports whether a is positive definite.
 func Cholesky(ctx context.Context, a []float64, n int) (bool, error) {
-	const block = 64
+	// Unfinished rows are kept negated, so that products are added to them.
+	for i := range n {
+		row := a[i*n+i : (i+1)*n]
+		Combine(row, -1, row, 0, row)
+	}
+	const few = 12 // rows that are finished one by one
 	m := Dense(a, n, n)
-	var negated []float64
-	for top := 0; top < n; top += block {
-		bottom := min(n, top+block)
-		if !factorRows(a, n, top, bottom) {
-			return false, nil
-		}
-		if bottom == n {
-			break
-		}
-		if negated == nil {
-			negated = make([]float64, block*(n-block))
-		}
-		rows, minus := m.Slice(top, bottom, bottom, n), Dense(negated, n-bottom, block)
-		for k := range block {
-			for j, x := range rows.Data[k*n:][:rows.Cols] {
-				negated[j*block+k] = -x
+	for top := 0; top < n; top += blockDepth {
+		bottom := min(n, top+blockDepth)
+		for first := top; first < bottom; first += few {
+			end := min(bottom, first+few)
+			if first > top {
+				left := n - (n-first+line-1)/line*line // a whole number of lines, reaching into the scratch
+				AddProduct(m.Slice(first, end, left, n), m.Slice(top, first, first, end).T(), m.Slice(top, first, left, n))
+			}
+			if !factorRows(a, n, first, end) {
+				return false, nil
 			}
 		}
-		if err := addUpper(ctx, m.Slice(bottom, n, bottom, n), minus, rows); err != nil {
+		if err := addUpper(ctx, m.Slice(bottom, n, bottom, n), m.Slice(top, bottom, bottom, n)); err != nil {
 			return false, err
 		}
 	}
 	return true, nil
 }
 
-// factorRows finishes rows [top, bottom) of U, given that earlier rows have been subtracted.
+// factorRows finishes rows [top, bottom) of U, given that earlier rows have been applied.
 func factorRows(a []float64, n, top, bottom int) bool {
 	for i := top; i < bottom; i++ {
 		row := a[i*n+i : (i+1)*n]
 		for k := top; k < i; k++ {
-			Combine(row, 1, row, -a[k*n+i], a[k*n+i:])
+			Combine(row, 1, row, a[k*n+i], a[k*n+i:])
 		}
-		if !(row[0] > 0) || math.IsInf(row[0], 1) {
+		if !(row[0] < 0) || math.IsInf(row[0], -1) {
 			return false
 		}
-		Combine(row, 1/math.Sqrt(row[0]), row, 0, row)
+		Combine(row, -1/math.Sqrt(-row[0]), row, 0, row)
 	}
 	return true
 }
