@@ -1,0 +1,108 @@
+// Package server wires a database file, catdb's SQL functions and the protocol
+// together, for the commands and the tests.
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/jackc/pgerrcode"
+
+	"catdb/pgerr"
+	"catdb/session"
+)
+
+// openFiles are the paths that this process holds. DuckDB's lock keeps out only other processes.
+var openFiles sync.Map
+
+// database is an open file.
+type database struct {
+	*session.Database
+	path string
+	// localPassword is that of [session.LocalUser], made for this run.
+	localPassword string
+}
+
+// resolve returns the one name of a database file, so that all users of it look for the same side files.
+func resolve(path string) (string, error) {
+	if path == "" {
+		return "", errors.New("the name of the database file is empty")
+	}
+	resolved, err := filepath.EvalSymlinks(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		resolved, err = filepath.EvalSymlinks(filepath.Dir(path))
+		resolved = filepath.Join(resolved, filepath.Base(path))
+	}
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(resolved)
+}
+
+// open fails with object_in_use when the file is held. path comes from [resolve].
+func open(path string) (*database, error) {
+	if _, held := openFiles.LoadOrStore(path, true); held {
+		return nil, inUse(path, "this process")
+	}
+	opened, err := openWithFunctions(path)
+	if err != nil {
+		openFiles.Delete(path)
+		if pgerr.HasCode(err, pgerrcode.ObjectInUse) {
+			return nil, inUse(path, lockHolder(err))
+		}
+		return nil, err
+	}
+	db := &database{Database: opened, path: path, localPassword: rand.Text()}
+	// The file was free, so a password file was left by a server that died.
+	if err := errors.Join(removePassfile(path), db.SetRunPassword(session.LocalUser, db.localPassword)); err != nil {
+		return nil, errors.Join(err, db.close())
+	}
+	return db, nil
+}
+
+func openWithFunctions(path string) (*session.Database, error) {
+	_ = context.Background
+	return session.Open(session.Config{Path: path})
+}
+
+func (db *database) close() error {
+	defer openFiles.Delete(db.path)
+	return db.Close()
+}
+
+// lockHolder picks the program, process and user out of DuckDB's refusal.
+func lockHolder(refusal error) string {
+	_, holder, found := strings.Cut(refusal.Error(), "lock is held in ")
+	if !found {
+		return "another process"
+	}
+	holder, _, _ = strings.Cut(holder, ". ")
+	return holder
+}
+
+func inUse(path, holder string) error {
+	if entry, err := readPassfile(path); err == nil {
+		holder += ", which serves it at " + entry.address()
+	}
+	return pgerr.New(pgerrcode.ObjectInUse, "%s is in use by %s", path, holder)
+}
+
+// writePrivate replaces a file in one step, with one that only its owner can read.
+func writePrivate(path string, content []byte) error {
+	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(content)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}

@@ -1,0 +1,82 @@
+package copyio
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/jackc/pgerrcode"
+
+	"catdb/engine"
+	"catdb/pgerr"
+	"catdb/pgtypes"
+	"catdb/wire/codec"
+)
+
+// Target is a column that COPY FROM fills.
+type Target struct {
+	Type  pgtypes.Type
+	Depth int // the dimensions of an array column
+}
+
+// Source is an [engine.Source] of the rows in COPY data. It can be scanned once.
+type Source struct {
+	records  *records
+	columns  []engine.Column
+	decoders []*codec.Decoder
+}
+
+// NewSource reads r, which is in the text, CSV or binary format.
+func NewSource(r io.Reader, layout *Layout, targets []Target, zone *time.Location) *Source {
+	s := &Source{records: newRecords(r, layout)}
+	for i, target := range targets {
+		decoder := codec.NewDecoder(target.Type, layout.ValueFormat(), zone)
+		s.decoders = append(s.decoders, decoder)
+		s.columns = append(s.columns, engine.Column{Name: layout.names[i], Type: decoder.Layout(target.Depth)})
+	}
+	return s
+}
+
+// ValueFormat returns how single values are spelt.
+func (l *Layout) ValueFormat() codec.Format {
+	if l.Format == Binary {
+		return codec.Binary
+	}
+	return codec.Text
+}
+
+// Columns implements [engine.Source]. Some are text, to be cast to the table's types.
+func (s *Source) Columns() []engine.Column { return s.columns }
+
+// Len implements [engine.Source].
+func (s *Source) Len() int { return 0 }
+
+// Scan implements [engine.Source].
+func (s *Source) Scan() engine.Scan { return s.fill }
+
+func (s *Source) fill(out *engine.Chunk) (int, error) {
+	for row := range engine.ChunkRows {
+		fields, err := s.records.next()
+		if errors.Is(err, io.EOF) {
+			return row, nil
+		}
+		if err != nil {
+			return 0, s.locate(err, "")
+		}
+		for i, field := range fields {
+			if vector := out.Vector(i); vector == nil {
+				continue
+			} else if err := s.decoders[i].Set(vector, row, field); err != nil {
+				return 0, s.locate(err, ", column "+s.columns[i].Name)
+			}
+		}
+	}
+	return engine.ChunkRows, nil
+}
+
+func (s *Source) locate(err error, column string) error {
+	located := pgerr.From(err, pgerrcode.ConnectionFailure)
+	located.Detail = fmt.Sprintf("COPY data, line %d%s.", s.records.line, column)
+	return located
+}
