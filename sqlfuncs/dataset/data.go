@@ -1,0 +1,64 @@
+// Package dataset reads the relations of the dataset contract into the groups
+// that models take, and encodes those groups for storage.
+//
+// Everything is ordered by id, so the result does not depend on the order of
+// the rows. Rows are streamed, and only what is distinct is kept.
+package dataset
+
+import (
+	"slices"
+	"strings"
+
+	"catdb/models"
+)
+
+// Ungrouped names the only group of data read without group_by.
+const Ungrouped = "all"
+
+// Data is everything that one fit explains.
+type Data struct {
+	Task       models.Task
+	GroupBy    []string
+	MatchOn    []string
+	Dimensions []string
+	// WholeArrays marks dimensions that were all the elements of an array column.
+	WholeArrays bool
+	Groups      []*Group
+}
+
+// Group is a model's group, with what identifies it to a user.
+type Group struct {
+	models.Group
+	Values []string // of Data.GroupBy
+	// Matches is indexed by Item.Memory, in recognition too. It is never empty.
+	// Groups that share it also share Features, Outcomes and Memories.
+	Matches []Match
+	// Skipped counts the judgments whose response was NULL.
+	Skipped float64
+	// Problem says why the group cannot be fitted. Such a group has no items.
+	Problem string
+}
+
+// Match is the part of a group that has one value of the match_on columns.
+type Match struct {
+	Values []string // of Data.MatchOn
+	// Rows First to End-1 of the features are this match's stimuli, ordered by id.
+	First, End int
+}
+
+// Name is the group's values joined by "/", or "all".
+func (g *Group) Name() string {
+	if len(g.Values) == 0 {
+		return Ungrouped
+	}
+	return strings.Join(g.Values, "/")
+}
+
+// Name is the match's values joined by "/".
+func (m Match) Name() string { return strings.Join(m.Values, "/") }
+
+// row finds a stimulus among the match's features.
+func (m Match) row(features *models.Features, id string) (int, bool) {
+	i, found := slices.BinarySearchFunc(features.Stimuli[m.First:m.End], id, compareIDs)
+	return m.First + i, found
+}

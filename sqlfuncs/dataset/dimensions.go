@@ -1,0 +1,148 @@
+package dataset
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"catdb/choices"
+	"catdb/engine"
+	"catdb/pgerr"
+	"catdb/schema"
+)
+
+// axes says where a relation keeps its dimensions: in columns, or in the array.
+// An array's dimensions are named by their subscripts, from 1.
+type axes struct {
+	columns []string
+	// subscripts pick from the array, counting from 0. Nil takes all of it.
+	subscripts []int
+	inferred   bool // the user did not pick the columns
+}
+
+func (a axes) inArray() bool { return a.columns == nil }
+
+// pickAxes finds the named dimensions.
+func pickAxes(features *relation, named []string) (axes, error) {
+	if features.has(schema.FeatureArray) && len(features.having(named)) < len(named) {
+		if subscripts, ok := parseSubscripts(named); ok {
+			return axes{subscripts: subscripts}, nil
+		}
+	}
+	var picked axes
+	for _, name := range named {
+		column, found := features.column(name)
+		if !found {
+			return axes{}, pgerr.Invalid("%s: %v", features, choices.Unknown("dimension", name, numericColumns(features, nil)))
+		}
+		picked.columns = append(picked.columns, column.Name)
+	}
+	return picked, nil
+}
+
+func parseSubscripts(named []string) ([]int, bool) {
+	subscripts := make([]int, len(named))
+	for i, name := range named {
+		subscript, err := strconv.Atoi(name)
+		if err != nil || subscript < 1 {
+			return nil, false
+		}
+		subscripts[i] = subscript - 1
+	}
+	return subscripts, true
+}
+
+// inferAxes takes the array, or else every numeric column that has no other
+// meaning. It refuses where one of those may be an answer.
+func inferAxes(features, responses *relation, grouping []string) (axes, error) {
+	if features.has(schema.FeatureArray) {
+		return axes{}, nil
+	}
+	candidates := numericColumns(features, grouping)
+	if len(candidates) == 0 {
+		return axes{}, pgerr.Invalid("%s has no dimensions; its columns are %s", features, choices.First(features.columnNames(), 20)).
+			WithHint("Features need a numeric column for each dimension, or one array column named features.")
+	}
+	if suspects := responses.having(candidates); len(suspects) > 0 {
+		return axes{}, pgerr.Invalid("cannot tell the dimensions of %s: %s has %s too, which may be an answer", features, responses, choices.First(suspects, 20)).
+			WithHint("Pick with dimensions => 'a,b', from %s.", choices.First(candidates, 40))
+	}
+	return axes{columns: candidates, inferred: true}, nil
+}
+
+func numericColumns(features *relation, grouping []string) []string {
+	var names []string
+	for _, column := range features.columns {
+		if column.Type.ID.IsNumber() && !schema.IsContractColumn(column.Name) && !schema.IsRowNumber(column.Name) && !containsName(grouping, column.Name) {
+			names = append(names, column.Name)
+		}
+	}
+	return names
+}
+
+// refuseRowNumbers catches the column X, which is R's name for row numbers that
+// went through a CSV file, but could be a true dimension.
+func (s *space) refuseRowNumbers() error {
+	column := slices.Index(s.axes.columns, "X")
+	if column < 0 || !s.axes.inferred {
+		return nil
+	}
+	var values []float64
+	for _, point := range slices.Concat(s.blocks...) {
+		values = append(values, point.values[column])
+	}
+	slices.Sort(values)
+	for i, value := range values {
+		if value != float64(i+1) {
+			return nil
+		}
+	}
+	return pgerr.Invalid(`cannot tell the dimensions of %s: column "X" counts its rows, as R's row numbers do`, s.parts.of).
+		WithHint("Pick with dimensions => 'a,b', from %s.", choices.First(s.axes.columns, 40))
+}
+
+// expressions returns the SQL that reads the dimensions.
+func (a axes) expressions(features *relation) []string {
+	var expressions []string
+	for _, name := range a.columns {
+		expressions = append(expressions, engine.Ident(name)+"::DOUBLE")
+	}
+	if !a.inArray() {
+		return expressions
+	}
+	array, _ := features.column(schema.FeatureArray)
+	switch name := engine.Ident(array.Name); {
+	case array.Type.Elem != nil && array.Type.Elem.ID == engine.Real:
+		return []string{name + "::FLOAT[]"}
+	case array.Type.Elem != nil:
+		return []string{name + "::DOUBLE[]"}
+	default: // pandas writes a column of lists as text
+		return []string{"translate(" + name + "::VARCHAR, '{}', '[]')::DOUBLE[]"}
+	}
+}
+
+// names returns the dimensions' names, given the length of the arrays.
+func (a axes) names(length int) []string {
+	names := slices.Clone(a.columns)
+	for _, subscript := range a.subscripts {
+		names = append(names, strconv.Itoa(subscript+1))
+	}
+	if names == nil {
+		for i := range length {
+			names = append(names, strconv.Itoa(i+1))
+		}
+	}
+	return names
+}
+
+// summary names the dimensions for models.fits.
+func (a axes) summary(names []string) string {
+	switch {
+	case !a.inArray():
+		return strings.Join(names, ",")
+	case a.subscripts == nil:
+		return fmt.Sprintf("%s[1:%d]", schema.FeatureArray, len(names))
+	}
+	return fmt.Sprintf("%s[%s]", schema.FeatureArray, strings.Join(names, ","))
+}

@@ -1,0 +1,155 @@
+package store
+
+import (
+	"context"
+	"sync"
+
+	"catdb/engine"
+	"catdb/schema"
+)
+
+// pieceSize keeps a scan of 2,048 pieces small, and each piece inside DuckDB's string blocks.
+const pieceSize = 2000
+
+// blobs is the table of encoded data. It is changed only in transactions of its
+// own, so what this process knows of it is true whatever snapshot a client has.
+// A blob stays while a committed fit names it or an unfinished one pins it.
+type blobs struct {
+	db *engine.DB
+
+	mu    sync.Mutex
+	known map[string]*blob
+}
+
+type blob struct {
+	pins    int        // guarded by blobs.mu
+	writing sync.Mutex // guards stored while there are pins
+	stored  bool
+}
+
+func (b *blobs) connected(use func(*engine.Conn) error) error {
+	conn, err := b.db.Connect()
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return use(conn)
+}
+
+// open learns what is stored, and removes what a crash left unnamed.
+func (b *blobs) open(ctx context.Context, db *engine.DB) error {
+	b.db, b.known = db, map[string]*blob{}
+	err := b.connected(func(conn *engine.Conn) error {
+		return conn.EachRow(ctx, "SELECT key FROM "+schema.BlobsTable+" WHERE piece = 0", func(row engine.Row) error {
+			b.known[row.Text(0)] = &blob{stored: true}
+			return nil
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return b.sweep(ctx)
+}
+
+func (b *blobs) pin(key string) *blob {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.known[key] == nil {
+		b.known[key] = &blob{}
+	}
+	b.known[key].pins++
+	return b.known[key]
+}
+
+func (b *blobs) unpin(key string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.known[key].pins--
+}
+
+// pending is a pinned blob and its bytes.
+type pending struct {
+	*blob
+	key   string
+	bytes []byte
+}
+
+// put stores, in one statement, those blobs that are not stored yet. Callers
+// list features before designs, which orders the locks.
+func (b *blobs) put(ctx context.Context, all ...pending) error {
+	type piece struct {
+		key   string
+		index int32
+		bytes []byte
+	}
+	var pieces []piece
+	for _, p := range all {
+		p.writing.Lock()
+		defer p.writing.Unlock()
+		for i := 0; !p.stored && i*pieceSize < len(p.bytes); i++ {
+			pieces = append(pieces, piece{p.key, int32(i), p.bytes[i*pieceSize : min((i+1)*pieceSize, len(p.bytes))]})
+		}
+	}
+	if len(pieces) == 0 {
+		return nil
+	}
+	err := b.connected(func(conn *engine.Conn) error {
+		return insert(ctx, conn, schema.BlobsTable, engine.NewFrame(len(pieces),
+			engine.Texts("key", func(i int) string { return pieces[i].key }),
+			engine.Fixed("piece", engine.Integer, func(i int) int32 { return pieces[i].index }),
+			engine.Blobs("bytes", func(i int) []byte { return pieces[i].bytes })))
+	})
+	for _, p := range all {
+		p.stored = p.stored || err == nil
+	}
+	return err
+}
+
+// get returns nil for a blob that is not there whole.
+func (b *blobs) get(ctx context.Context, keys [2]string) (found [2][]byte, err error) {
+	err = b.connected(func(conn *engine.Conn) error {
+		return conn.EachRow(ctx, "SELECT key = $2, piece, bytes FROM "+schema.BlobsTable+" WHERE key IN ($1, $2)", func(row engine.Row) error {
+			bytes := &found[0]
+			if row.Bool(0) {
+				bytes = &found[1]
+			}
+			start, piece := int(row.Int(1))*pieceSize, row.Bytes(2)
+			*bytes = append(*bytes, make([]byte, max(0, start+len(piece)-len(*bytes)))...)
+			copy((*bytes)[start:], piece)
+			return nil
+		}, engine.TextValue(keys[0]), engine.TextValue(keys[1]))
+	})
+	for i, key := range keys {
+		if hash(found[i]) != key {
+			found[i] = nil
+		}
+	}
+	return found, err
+}
+
+// sweep removes the blobs that nothing names or pins.
+func (b *blobs) sweep(ctx context.Context) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.connected(func(conn *engine.Conn) error {
+		named := map[string]bool{}
+		err := conn.EachRow(ctx, "SELECT features_key, design_key FROM "+schema.FitsTable, func(row engine.Row) error {
+			named[row.Text(0)], named[row.Text(1)] = true, true
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		var unused []string
+		for key, blob := range b.known {
+			if blob.pins == 0 && !named[key] {
+				unused = append(unused, key)
+				delete(b.known, key)
+			}
+		}
+		if len(unused) > 0 {
+			_, err = conn.Exec(ctx, "DELETE FROM "+schema.BlobsTable+" WHERE list_contains($1, key)", engine.TextsValue(unused))
+		}
+		return err
+	})
+}

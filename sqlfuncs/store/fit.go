@@ -1,0 +1,72 @@
+// Package store keeps fits in the database file, in the tables that package
+// schema makes, and reads them back.
+//
+// A fit's results are written in the caller's transaction. Its data are large,
+// immutable and often shared, so they are kept apart under their hash, and
+// removed when no fit names them.
+package store
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"catdb/models"
+	"catdb/sqlfuncs/dataset"
+)
+
+// Fit is a model fitted to data.
+type Fit struct {
+	Name    string
+	Model   string
+	Options models.Options
+	Data    *dataset.Data
+	// Results has one entry for each of the data's groups.
+	Results []models.Result
+
+	Dataset   string
+	Origin    dataset.Origin
+	Release   string
+	CreatedBy string
+	CreatedAt time.Time
+	Seconds   float64
+
+	identity
+}
+
+// identity tells fits apart.
+type identity struct {
+	// fingerprint is equal for fits of one model, with the same options, to the same data.
+	fingerprint string
+	// The hashes of the two parts of the encoded data.
+	featuresKey, designKey string
+}
+
+func identify(model string, options models.Options, data dataset.Encoded) identity {
+	id := identity{featuresKey: hash(data.Features), designKey: hash(data.Design)}
+	id.fingerprint = hash(fmt.Appendf(nil, "%q %q %q %d %d %d %v %t %q %q %s",
+		model, options.Params, periodsText(options.Periods), options.Folds, options.Seed, options.Starts,
+		options.Ridge, options.RidgeByCV, options.Objective, options.Optimizer, id.DataHash()))
+	return id
+}
+
+// DataHash is equal for fits of the same features, memory and responses.
+func (id identity) DataHash() string { return hash([]byte(id.featuresKey + id.designKey)) }
+
+func (id identity) keys() [2]string { return [2]string{id.featuresKey, id.designKey} }
+
+// hash is the first half of SHA-256, in hexadecimal.
+func hash(bytes []byte) string {
+	sum := sha256.Sum256(bytes)
+	return hex.EncodeToString(sum[:len(sum)/2])
+}
+
+func periodsText(periods map[string]float64) string {
+	if len(periods) == 0 {
+		return ""
+	}
+	text, _ := json.Marshal(periods) // they came from JSON, so they are finite
+	return string(text)
+}

@@ -1,0 +1,178 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgerrcode"
+
+	"catdb/choices"
+	"catdb/engine"
+	"catdb/models"
+	"catdb/pgerr"
+	"catdb/schema"
+	"catdb/sqlfuncs/dataset"
+)
+
+// Load reads a fit as conn sees it, with its data and parameters. The results'
+// log probabilities are left to [Fit.LoadPredictions].
+func (s *Store) Load(ctx context.Context, conn *engine.Conn, name string) (*Fit, error) {
+	fit, err := loadResults(ctx, conn, name)
+	if err != nil {
+		return nil, err
+	}
+	parts, err := s.blobs.get(ctx, fit.keys())
+	if err != nil {
+		return nil, err
+	}
+	if parts[0] == nil || parts[1] == nil {
+		return nil, changedMeanwhile(name)
+	}
+	fit.Data, err = dataset.Encoded{Features: parts[0], Design: parts[1]}.Decode()
+	return fit, err
+}
+
+func changedMeanwhile(name string) error {
+	return pgerr.New(pgerrcode.SerializationFailure, "fit %q was replaced or dropped by another session", name).WithHint("Run the statement again, in a new transaction.")
+}
+
+// cursor reads a row's columns in order.
+type cursor struct {
+	engine.Row
+	column int
+}
+
+func (c *cursor) next() *engine.Vector {
+	c.column++
+	return c.Chunk.Vector(c.column - 1)
+}
+
+func (c *cursor) text() string    { return c.next().Text(c.Index) }
+func (c *cursor) texts() []string { return c.next().Texts(c.Index) }
+func (c *cursor) int() int64      { return c.next().Int(c.Index) }
+func (c *cursor) float() float64  { return c.next().Float(c.Index) }
+func (c *cursor) bool() bool      { return c.next().Bool(c.Index) }
+
+// list returns a list of fixed-size values without copying it.
+func list[T any](c *cursor) []T {
+	vector := c.next()
+	if vector.IsNull(c.Index) {
+		return nil
+	}
+	offset, length := vector.List(c.Index)
+	return engine.Values[T](vector.Child())[offset : offset+length]
+}
+
+// current picks a fit's rows only if it is still the one whose fingerprint was read.
+const current = " WHERE fit = $1 AND EXISTS (SELECT FROM " + schema.FitsTable + " WHERE fit = $1 AND fingerprint = $2)"
+
+func loadResults(ctx context.Context, conn *engine.Conn, name string) (*Fit, error) {
+	var fit *Fit
+	err := conn.EachRow(ctx, "SELECT "+fitColumns+" FROM "+schema.FitsTable+" WHERE fit = $1", func(row engine.Row) error {
+		fit = &Fit{Name: name}
+		return fit.scan(&cursor{Row: row})
+	}, engine.TextValue(name))
+	if err != nil {
+		return nil, err
+	}
+	if fit == nil {
+		return nil, unknownFit(ctx, conn, name)
+	}
+	err = conn.EachRow(ctx, "SELECT ordinal, "+resultColumns+" FROM "+schema.GroupsTable+current, func(row engine.Row) error {
+		c := &cursor{Row: row}
+		group := int(c.int())
+		fit.Results = append(fit.Results, make([]models.Result, max(0, group+1-len(fit.Results)))...)
+		fit.Results[group] = scanResult(c)
+		return nil
+	}, engine.TextValue(name), engine.TextValue(fit.fingerprint))
+	if err == nil && len(fit.Results) == 0 {
+		err = changedMeanwhile(name)
+	}
+	return fit, err
+}
+
+const fitColumns = `model, dataset, features, memory, responses, dimensions, catdb_version, created_by, epoch_us(created_at), seconds,
+	fingerprint, features_key, design_key, params, folds, seed, starts, ridge_asked, ridge_by_cv, objective, optimizer, periods`
+
+func (f *Fit) scan(c *cursor) error {
+	f.Model, f.Dataset = c.text(), c.text()
+	f.Origin = dataset.Origin{Features: c.text(), Memory: c.text(), Responses: c.text(), Dimensions: c.text()}
+	f.Release, f.CreatedBy, f.CreatedAt, f.Seconds = c.text(), c.text(), time.UnixMicro(c.int()), c.float()
+	f.identity = identity{fingerprint: c.text(), featuresKey: c.text(), designKey: c.text()}
+	f.Options = models.Options{
+		Params: c.text(), Folds: int(c.int()), Seed: c.int(), Starts: int(c.int()),
+		Ridge: c.float(), RidgeByCV: c.bool(), Objective: c.text(), Optimizer: c.text(),
+	}
+	if periods := c.text(); periods != "" {
+		return json.Unmarshal([]byte(periods), &f.Options.Periods)
+	}
+	return nil
+}
+
+const resultColumns = `n, k, nll, nll_error, heldout_nll, aic, bic, rmsd, ridge, converged, warning_list, failure,
+	parameter, element, value, std_error, lower, upper, free`
+
+func scanResult(c *cursor) models.Result {
+	result := models.Result{
+		N: float64(c.int()), K: int(c.int()), NLL: c.float(), NLLError: c.float(), HeldoutNLL: c.float(),
+		AIC: c.float(), BIC: c.float(), RMSD: c.float(), Ridge: c.float(), Converged: c.bool(), Warnings: c.texts(),
+	}
+	if failure := c.text(); failure != "" {
+		result.Err = errors.New(failure)
+	}
+	names, elements := c.texts(), c.texts()
+	values, stdErrors, lowers, uppers, free := list[float64](c), list[float64](c), list[float64](c), list[float64](c), list[bool](c)
+	for i, name := range names {
+		result.Parameters = append(result.Parameters, models.Parameter{
+			Name: name, Element: elements[i], Value: values[i], StdError: stdErrors[i], Lower: lowers[i], Upper: uppers[i], Free: free[i],
+		})
+	}
+	return result
+}
+
+// LoadPredictions fills in LogP and HeldoutLogP of each result.
+func (f *Fit) LoadPredictions(ctx context.Context, conn *engine.Conn) error {
+	items, loaded := f.items(), 0
+	err := conn.EachRow(ctx, "SELECT ordinal, log_p, heldout_log_p FROM "+schema.ItemsTable+current, func(row engine.Row) error {
+		c := &cursor{Row: row}
+		group, item := items.Locate(int(c.int()))
+		for _, all := range []*[]float64{&f.Results[group].LogP, &f.Results[group].HeldoutLogP} {
+			values := list[float64](c)
+			if *all == nil && values != nil {
+				*all = make([]float64, len(f.Data.Groups[group].Counts))
+			}
+			copy((*all)[item*len(values):], values)
+		}
+		loaded++
+		return nil
+	}, engine.TextValue(f.Name), engine.TextValue(f.fingerprint))
+	if err == nil && loaded != items.Len() {
+		err = changedMeanwhile(f.Name)
+	}
+	return err
+}
+
+// findIdentity is zero when there is no such fit.
+func findIdentity(ctx context.Context, conn *engine.Conn, name string) (id identity, err error) {
+	err = conn.EachRow(ctx, "SELECT fingerprint, features_key, design_key FROM "+schema.FitsTable+" WHERE fit = "+engine.Literal(name), func(row engine.Row) error {
+		id = identity{row.Text(0), row.Text(1), row.Text(2)}
+		return nil
+	})
+	return id, err
+}
+
+func unknownFit(ctx context.Context, conn *engine.Conn, name string) error {
+	var names []string
+	err := conn.EachRow(ctx, "SELECT fit FROM "+schema.FitsTable, func(row engine.Row) error {
+		names = append(names, row.Text(0))
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	slices.Sort(names)
+	return pgerr.New(pgerrcode.UndefinedObject, "%v", choices.Unknown("fit", name, names))
+}
