@@ -1,0 +1,64 @@
+package recognize
+
+import (
+	"context"
+	"math"
+	"math/bits"
+
+	"gonum.org/v1/gonum/floats"
+
+	"catdb/models/parallel"
+	"catdb/models/recognize/simulator"
+)
+
+// The independent streams of draws under one seed.
+const (
+	searchStream = iota
+	geneticStream
+	firstScoreStream
+)
+
+func streamSeed(seed int64, stream int) uint64 { return uint64(seed)*0x9e3779b97f4a7c15 + uint64(stream) }
+
+// drawPool is the draws of a search. Each run of lists takes its own window of
+// them, so that the lists' errors average out.
+type drawPool = simulator.Draws
+
+// run is the number of lists that share a window, and a task.
+const run = 8
+
+// powerOfTwo returns the least power of two that is at least x, within the limits.
+func powerOfTwo(x float64, least, most int) int {
+	return min(most, max(least, 1<<bits.Len(uint(min(x, float64(most)))-1)))
+}
+
+func (d *design) poolSize() int {
+	const mostFloats = 1 << 22
+	return powerOfTwo(float64(mostFloats/(d.longest()*d.dimensions())), 1024, 1<<15)
+}
+
+func (f *fitting) newPool() drawPool {
+	return simulator.NewDraws(f.longest(), f.dimensions(), f.poolSize(), streamSeed(f.options.Seed, searchStream))
+}
+
+// searchDraws makes a list's simulation error small beside its sampling error.
+func (f *fitting) searchDraws() int {
+	answers := floats.Sum(f.group.Counts)
+	return powerOfTwo(128*math.Ceil(answers/float64(len(f.lists))), FineDraws, f.poolSize())
+}
+
+var FineDraws = 512
+
+// blurFor balances the bias of blurring the threshold against the roughness of few draws.
+func blurFor(draws int) float64 { return Blur / math.Cbrt(float64(draws)) }
+
+// eachList visits n lists on all cores, with a simulator and the number of the list's run.
+func eachList(ctx context.Context, n int, p *parameters, free free, visit func(s *simulator.Simulator, list, run int)) error {
+	return parallel.Ranges(ctx, n, run, func(first, end int) {
+		s := simulator.Borrow(&p.Parameters, free)
+		defer s.Release()
+		for list := first; list < end && ctx.Err() == nil; list++ {
+			visit(s, list, first/run)
+		}
+	})
+}

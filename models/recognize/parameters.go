@@ -1,0 +1,106 @@
+package recognize
+
+import (
+	"math"
+	"strconv"
+
+	"catdb/models/param"
+	"catdb/models/recognize/simulator"
+)
+
+// DefaultLapse keeps NEMO's likelihood finite.
+const DefaultLapse = 0.002
+
+// The possible values of NEMO's exponents. Past them float32 cannot hold a powered distance.
+var (
+	shapeDomain  = param.Range{Min: 0.2, Max: 10}
+	metricDomain = param.Range{Min: 0.5, Max: 6}
+)
+
+type free = simulator.Free
+
+// parameters is a view of a vector of values.
+type parameters struct {
+	simulator.Parameters
+	lapse    float64
+	criteria []float64 // by index in design.lengths; NaN for a midpoint not yet found
+}
+
+// evidenceValues counts the values on which the evidence depends. Lapse and the criteria follow them.
+func (d *design) evidenceValues() int { return 2*d.dimensions() + d.longest() + 4 }
+
+func (d *design) view(values []float64) *parameters {
+	dims, numbers := d.dimensions(), values[d.evidenceValues()-4:]
+	return &parameters{
+		Parameters: simulator.Parameters{
+			Noise: values[:dims], Weight: values[dims : 2*dims], Recency: values[2*dims:][:d.longest()],
+			Homogeneity: numbers[0], Sensitivity: numbers[1], Shape: numbers[2], Metric: numbers[3], Periods: d.periods,
+		},
+		lapse: numbers[4], criteria: numbers[5:],
+	}
+}
+
+// withLapse turns the probability that the evidence exceeds the criterion into that of "yes".
+func withLapse(above, lapse float64) float64 { return (1-lapse)*above + lapse/2 }
+
+func between(low, high float64) param.Range { return param.Range{Min: low, Max: high} }
+
+// specs lists the parameters in the order that view reads them. Starts follow
+// the spread of the stimuli, so that the features' units do not matter.
+func (d *design) specs() []param.Spec {
+	var noise, weight []param.Element
+	for k, name := range d.group.Features.Dimensions {
+		sd, even := d.spreads[k], d.spreads[0]/d.spreads[k]
+		noise = append(noise, param.Element{Name: name, Value: 0.4 * sd, Free: true, Starts: between(0.1*sd, 1.2*sd)})
+		weight = append(weight, param.Element{Name: name, Value: even, Free: k > 0, Anchor: k == 0, Starts: between(even/4, even*4)})
+	}
+	lags := make([]int, d.longest())
+	for lag := range lags {
+		lags[lag] = lag
+	}
+	recency := param.Each(numerals(lags), param.Element{Value: 0.8, Free: true, Starts: between(0.5, 1)})
+	recency[0].Value, recency[0].Free, recency[0].Anchor = 1, false, true
+	pairs := d.longest() > 1
+	sensitivity := 2 / (d.spreads[0] * math.Sqrt(float64(d.dimensions())))
+	return []param.Spec{
+		{Name: "noise", Elements: noise, Domain: param.NonNegative, Log: true},
+		{Name: "weight", Elements: weight, Domain: param.NonNegative, Log: true},
+		{Name: "recency", Elements: recency, Domain: param.NonNegative},
+		{Name: "homogeneity", Domain: param.Real, Elements: param.Scalar(param.Element{Free: pairs, Starts: between(-0.5, 0.5)})},
+		{Name: "sensitivity", Domain: param.Positive, Log: true, Elements: param.Scalar(param.Element{
+			Value: sensitivity, Free: true, Starts: between(sensitivity/5, sensitivity*2),
+		})},
+		{Name: "shape", Domain: shapeDomain, Elements: param.Scalar(param.Element{Value: 1, Free: pairs, Bounds: between(0.5, 3), Starts: between(0.8, 2)})},
+		{Name: "metric", Domain: metricDomain, Elements: param.Scalar(param.Element{Value: 2, Bounds: between(1, 4), Starts: between(1, 3)})},
+		{Name: "lapse", Domain: param.Unit, Elements: param.Scalar(param.Element{Value: DefaultLapse, Bounds: between(1e-6, 1), Starts: between(0.002, 0.1)})},
+		{Name: "criterion", Domain: param.Real, Elements: param.Each(numerals(d.lengths), param.Element{Value: math.NaN(), Starts: between(0.1, 0.6)})},
+	}
+}
+
+// usePaperRanges bounds the parameters as the genetic search of the paper does.
+func (d *design) usePaperRanges(specs []param.Spec) {
+	ranges := map[string]func(k int) param.Range{
+		"noise":       func(k int) param.Range { return between(0, 2*d.spreads[k]) },
+		"weight":      func(k int) param.Range { return between(0, 3*d.spreads[0]/d.spreads[k]) },
+		"recency":     func(int) param.Range { return between(0, 1) },
+		"homogeneity": func(int) param.Range { return between(-2, 2) },
+		"sensitivity": func(int) param.Range { return between(0.1, 15) },
+		"criterion":   func(int) param.Range { return between(-2, 3) },
+	}
+	for i := range specs {
+		specs[i].Log = false
+		for k := range specs[i].Elements {
+			if paper := ranges[specs[i].Name]; paper != nil {
+				specs[i].Elements[k].Bounds = paper(k)
+			}
+		}
+	}
+}
+
+func numerals(numbers []int) []string {
+	names := make([]string, len(numbers))
+	for i, n := range numbers {
+		names[i] = strconv.Itoa(n)
+	}
+	return names
+}
