@@ -1,0 +1,95 @@
+package represent
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+)
+
+// disparities are the distances that the data ask for, given the present ones.
+// Every slice follows the problem's links.
+type disparities struct {
+	*scalingProblem
+	distances, targets []float64
+	values, weights    []float64
+	order              []int32 // by dissimilarity, and within a tie by distance
+	ties               [][]int32
+	pools              []pool
+}
+
+// pool is a run of links that share one target.
+type pool struct {
+	sum, weight float64
+	end         int
+}
+
+func newDisparities(p *scalingProblem) *disparities {
+	count := len(p.links)
+	d := &disparities{scalingProblem: p, distances: make([]float64, count), targets: make([]float64, count), order: make([]int32, count)}
+	tieStart := 0
+	for i, l := range p.links {
+		d.values, d.weights, d.order[i] = append(d.values, l.dissimilarity), append(d.weights, l.weight), int32(i)
+		if i+1 == count || p.links[i+1].dissimilarity != l.dissimilarity {
+			if i > tieStart {
+				d.ties = append(d.ties, d.order[tieStart:i+1])
+			}
+			tieStart = i + 1
+		}
+	}
+	return d
+}
+
+// update refits the targets to the distances, and returns the squared stress.
+func (d *disparities) update() float64 {
+	fixed := d.Metric && d.Kind != Similarity
+	switch {
+	case fixed:
+		copy(d.targets, d.values)
+	case d.Metric:
+		intercept, slope := stat.LinearRegression(d.values, d.distances, d.weights, false)
+		for i, value := range d.values {
+			// A random start can slope the wrong way, and would then fit the ratings reversed.
+			d.targets[i] = max(0, intercept+slope*value)
+			if slope <= 0 {
+				d.targets[i] = value - d.values[0]
+			}
+		}
+	default:
+		d.fitMonotone()
+	}
+	var cross, ofDistances, ofTargets float64
+	for i, weight := range d.weights {
+		cross += weight * d.targets[i] * d.distances[i]
+		ofDistances += weight * d.distances[i] * d.distances[i]
+		ofTargets += weight * d.targets[i] * d.targets[i]
+	}
+	if !fixed { // otherwise everything shrinks to a point
+		floats.Scale(math.Sqrt(floats.Sum(d.weights)/ofTargets), d.targets)
+	}
+	return max(0, 1-cross*cross/(ofDistances*ofTargets))
+}
+
+// fitMonotone pools adjacent violators. Tied ratings may get different targets, since rating scales are coarse.
+func (d *disparities) fitMonotone() {
+	for _, tie := range d.ties {
+		slices.SortFunc(tie, func(i, j int32) int { return cmp.Compare(d.distances[i], d.distances[j]) })
+	}
+	d.pools = d.pools[:0]
+	for at, i := range d.order {
+		p := pool{d.weights[i] * d.distances[i], d.weights[i], at + 1}
+		for last := len(d.pools) - 1; last >= 0 && d.pools[last].sum*p.weight > p.sum*d.pools[last].weight; last-- {
+			p.sum, p.weight, d.pools = p.sum+d.pools[last].sum, p.weight+d.pools[last].weight, d.pools[:last]
+		}
+		d.pools = append(d.pools, p)
+	}
+	start := 0
+	for _, p := range d.pools {
+		for _, i := range d.order[start:p.end] {
+			d.targets[i] = p.sum / p.weight
+		}
+		start = p.end
+	}
+}
