@@ -34,6 +34,11 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(runFolder)
 	m.Run()
+	if runningPostgres != nil {
+		if err := runningPostgres.Stop(); err != nil {
+			panic(err)
+		}
+	}
 }
 
 var buildBinary = sync.OnceValues(func() (string, error) {

@@ -42,8 +42,8 @@ func (e *Encoder) binary(v *engine.Vector, t pgtypes.Type) Appender {
 		return e.text(v, t)
 	case t.Is(pgtypes.Of(*v.Type)):
 		return e.ownBinary(v)
-	case t.Is(pgtypes.Date) || t.Is(pgtypes.Timestamp) || t.Is(pgtypes.Timestamptz):
-		return e.convertedTimeBinary(v, t)
+	case isMoment(t):
+		return e.convertedMomentBinary(v, t)
 	}
 	return e.refuse(pgerr.Unsupported("no binary output is available for this value of type %s", t).WithHint(castHint))
 }
@@ -103,7 +103,7 @@ func (e *Encoder) ownBinary(v *engine.Vector) Appender {
 	return each(v, func(dst []byte, n int64) []byte { return appendBinaryTimestamp(dst, toMicros(n, v.Type.ID)) })
 }
 
-func (e *Encoder) convertedTimeBinary(v *engine.Vector, t pgtypes.Type) Appender {
+func (e *Encoder) convertedMomentBinary(v *engine.Vector, t pgtypes.Type) Appender {
 	converted := e.converted(v, t)
 	if t.Is(pgtypes.Date) {
 		return func(dst []byte, row int) []byte { return appendBinaryDate(dst, int32(converted(row).n)) }

@@ -48,9 +48,9 @@ func binaryScalar(t pgtypes.Type, zone *time.Location) scalar {
 	case pgtypes.Timestamp, pgtypes.Timestamptz:
 		s.parse = parseBinaryTimestamp
 	case pgtypes.Interval:
-		s = scalar{engine.Interval, sized(16, func(src []byte, c *cell) {
+		s.parse = sized(16, func(src []byte, c *cell) {
 			c.span = engine.Span{Micros: int64At(src), Days: int32At(src[8:]), Months: int32At(src[12:])}
-		})}
+		})
 	case pgtypes.JSONB:
 		s.parse = func(src []byte, c *cell) error {
 			if len(src) == 0 || src[0] != jsonbVersion {

@@ -35,6 +35,8 @@ func textScalar(t pgtypes.Type, zone *time.Location) scalar {
 		return scalar{engine.Varchar, checkNumeric}
 	case pgtypes.Bytea:
 		return scalar{engine.Blob, parseBytea}
+	case pgtypes.Interval:
+		return scalar{engine.Interval, parseInterval}
 	case pgtypes.Date:
 		return scalar{engine.Date, momentParser(t, zone)}
 	case pgtypes.Time:

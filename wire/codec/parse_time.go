@@ -184,6 +184,11 @@ func (m *moment) readSuffix() bool {
 	case strings.EqualFold(name, "BC"):
 		m.year = 1 - m.year
 	case strings.EqualFold(name, "AD"):
+	case m.hasClock && (strings.EqualFold(name, "AM") || strings.EqualFold(name, "PM")):
+		m.outOfRange = m.outOfRange || m.clock >= 13*microsPerHour
+		if m.clock %= 12 * microsPerHour; strings.EqualFold(name[:1], "P") {
+			m.clock += 12 * microsPerHour
+		}
 	case strings.EqualFold(name, "Z") || strings.EqualFold(name, "UTC") || strings.EqualFold(name, "GMT"):
 		m.hasOffset = true
 	case strings.Contains(name, "/"):

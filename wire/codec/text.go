@@ -21,6 +21,9 @@ func (e *Encoder) text(v *engine.Vector, t pgtypes.Type) Appender {
 	if v.Type.ID.IsNumber() {
 		return e.numberText(v, t)
 	}
+	if isMoment(t) && !t.Is(pgtypes.Of(*v.Type)) {
+		return e.convertedMomentText(v, t)
+	}
 	switch v.Type.ID {
 	case engine.Boolean:
 		return each(v, appendBool)
@@ -53,6 +56,21 @@ func (e *Encoder) text(v *engine.Vector, t pgtypes.Type) Appender {
 		return e.recordText(v)
 	}
 	return e.refuse(pgerr.Unsupported("a value in the result has a type that PostgreSQL lacks").WithHint(castHint))
+}
+
+func isMoment(t pgtypes.Type) bool {
+	return t.Is(pgtypes.Date) || t.Is(pgtypes.Timestamp) || t.Is(pgtypes.Timestamptz)
+}
+
+func (e *Encoder) convertedMomentText(v *engine.Vector, t pgtypes.Type) Appender {
+	converted := e.converted(v, t)
+	switch t.OID {
+	case pgtypes.Date.OID:
+		return func(dst []byte, row int) []byte { return appendDate(dst, int32(converted(row).n)) }
+	case pgtypes.Timestamp.OID:
+		return func(dst []byte, row int) []byte { return appendTimestamp(dst, converted(row).n, nil) }
+	}
+	return func(dst []byte, row int) []byte { return appendTimestamp(dst, converted(row).n, e.Zone) }
 }
 
 func (e *Encoder) numberText(v *engine.Vector, t pgtypes.Type) Appender {
