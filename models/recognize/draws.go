@@ -18,7 +18,9 @@ const (
 	firstScoreStream
 )
 
-func streamSeed(seed int64, stream int) uint64 { return uint64(seed)*0x9e3779b97f4a7c15 + uint64(stream) }
+func streamSeed(seed int64, stream int) uint64 {
+	return uint64(seed)*0x9e3779b97f4a7c15 + uint64(stream)
+}
 
 // drawPool is the draws of a search. Each run of lists takes its own window of
 // them, so that the lists' errors average out.
@@ -27,9 +29,9 @@ type drawPool = simulator.Draws
 // run is the number of lists that share a window, and a task.
 const run = 8
 
-// powerOfTwo returns the least power of two that is at least x, within the limits.
+// powerOfTwo returns the least power of two that is at least x, within limits that are such powers.
 func powerOfTwo(x float64, least, most int) int {
-	return min(most, max(least, 1<<bits.Len(uint(min(x, float64(most)))-1)))
+	return 1 << bits.Len(uint(min(float64(most), max(float64(least), x)))-1)
 }
 
 func (d *design) poolSize() int {
@@ -41,16 +43,23 @@ func (f *fitting) newPool() drawPool {
 	return simulator.NewDraws(f.longest(), f.dimensions(), f.poolSize(), streamSeed(f.options.Seed, searchStream))
 }
 
-// searchDraws makes a list's simulation error small beside its sampling error.
-func (f *fitting) searchDraws() int {
-	answers := floats.Sum(f.group.Counts)
-	return powerOfTwo(128*math.Ceil(answers/float64(len(f.lists))), FineDraws, f.poolSize())
+// fidelity is how closely a stage of the search follows the model.
+type fidelity struct {
+	draws int     // a list
+	blur  float64 // see [simulator.Simulator.Smooth]
 }
 
-var FineDraws = 512
+// rough serves the starts.
+var rough = fidelity{simulator.Width, 0.4}
 
-// blurFor balances the bias of blurring the threshold against the roughness of few draws.
-func blurFor(draws int) float64 { return Blur / math.Cbrt(float64(draws)) }
+// fine makes a list's simulation error small beside its sampling error. Its blur
+// balances bias against the roughness of few draws.
+func (f *fitting) fine() fidelity {
+	const drawsAnAnswer = 128
+	answers := floats.Sum(f.group.Counts) / float64(len(f.lists))
+	draws := powerOfTwo(drawsAnAnswer*answers, 512, f.poolSize())
+	return fidelity{draws, 1.5 / math.Cbrt(float64(draws))}
+}
 
 // eachList visits n lists on all cores, with a simulator and the number of the list's run.
 func eachList(ctx context.Context, n int, p *parameters, free free, visit func(s *simulator.Simulator, list, run int)) error {

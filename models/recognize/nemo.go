@@ -2,6 +2,7 @@ package recognize
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,7 +35,7 @@ func (NEMO) Fit(ctx context.Context, groups []*models.Group, options models.Opti
 		return nil, err
 	}
 	if options.Optimizer == "genetic" && options.Starts > 0 {
-		return nil, fmt.Errorf("starts does not apply to the genetic search, which has its own population")
+		return nil, errors.New("starts does not apply to the genetic search, which has its own population")
 	}
 	return estimate.Fit(ctx, groups, options, func(group *models.Group, settings param.Settings) (*estimate.Problem, error) {
 		f, err := newFitting(group, settings, options)
@@ -94,9 +95,7 @@ type fitting struct {
 	layout  *param.Layout
 	options models.Options
 	free    free
-	// draws is how many draws a list gets in the last stage of the search, out of the pool.
-	draws int
-	pool  func() drawPool
+	pool    func() drawPool
 }
 
 func newFitting(group *models.Group, settings param.Settings, options models.Options) (*fitting, error) {
@@ -114,7 +113,6 @@ func newFitting(group *models.Group, settings param.Settings, options models.Opt
 	}
 	f := &fitting{design: d, layout: layout, options: options}
 	f.free = free{Homogeneity: layout.Frees("homogeneity"), Shape: layout.Frees("shape"), Metric: layout.Frees("metric")}
-	f.draws = f.searchDraws()
 	f.pool = sync.OnceValue(f.newPool)
 	return f, nil
 }
@@ -123,12 +121,13 @@ func (f *fitting) problem(alone bool) *estimate.Problem {
 	p := &estimate.Problem{
 		Layout: f.layout,
 		Objective: func(counts []float64) (estimate.Objective, error) {
-			return f.newObjective(counts, f.draws)
+			return f.newObjective(counts, f.fine())
 		},
 		Rough: func(counts []float64) (estimate.Objective, error) {
-			return f.newObjective(counts, roughDraws)
+			return f.newObjective(counts, rough)
 		},
-		Starts: Starts, Keep: Keep, ConcurrentStarts: true, Tolerance: Tolerance,
+		Starts: f.starts(), ConcurrentStarts: true, RoughTolerance: 0.1,
+		Keep: 3, Margin: 5, Tolerance: 0.005,
 	}
 	switch {
 	case f.layout.Slots() == 0:
@@ -141,9 +140,12 @@ func (f *fitting) problem(alone bool) *estimate.Problem {
 	return p
 }
 
-var (
-	Starts, Keep = 12, 2
-	Tolerance = 1e-4
-	roughDraws = 64
-	Blur = 1.0
-)
+// starts is the default number of starting points: fewer where each is costly.
+func (f *fitting) starts() int {
+	const work, least, most = 1 << 20, 8, 32
+	terms := 0
+	for _, item := range f.group.Items {
+		terms += len(item.Study) * (len(item.Study) + 1) / 2
+	}
+	return max(least, min(most, work/terms))
+}

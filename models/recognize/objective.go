@@ -15,21 +15,21 @@ import (
 type objective struct {
 	*fitting
 	*answers
-	draws int
+	fidelity
 
 	means, above []float64 // by answered list
 	slopes       []simulator.Slopes
 	jacobian     []float64 // lists × slots, each row scaled by the root of its curvature
 }
 
-func (f *fitting) newObjective(counts []float64, draws int) (*objective, error) {
+func (f *fitting) newObjective(counts []float64, fidelity fidelity) (*objective, error) {
 	a, err := f.newAnswers(counts)
 	if err != nil {
 		return nil, err
 	}
 	n, values := len(a.lists), f.evidenceValues()
 	o := &objective{
-		fitting: f, answers: a, draws: draws, means: make([]float64, n), above: make([]float64, n),
+		fitting: f, answers: a, fidelity: fidelity, means: make([]float64, n), above: make([]float64, n),
 		slopes: make([]simulator.Slopes, n), jacobian: make([]float64, n*f.layout.Slots()),
 	}
 	room := make([]float64, 2*n*values)
@@ -51,18 +51,19 @@ func (o *objective) criteria(ctx context.Context, p *parameters, draws int) ([]f
 	return o.settle(p.criteria, func(i int) float64 { return o.means[i] }), err
 }
 
-var Evals [20]int
-
 // Evaluate implements [estimate.Objective].
 func (o *objective) Evaluate(ctx context.Context, values []float64, need optimize.Need, out *optimize.Point) error {
-	Evals[int(math.Log2(float64(o.draws)))]++
-	p, lists, pool, blur := o.view(values), o.answers.lists, o.pool(), blurFor(o.draws)
+	p, lists, pool := o.view(values), o.answers.lists, o.pool()
 	criteria, err := o.criteria(ctx, p, o.draws)
 	if err != nil {
 		return err
 	}
 	err = eachList(ctx, len(lists), p, o.free, func(s *simulator.Simulator, i, run int) {
-		o.above[i] = s.Smooth(lists[i].List, pool.Window(run, o.draws), criteria[lists[i].kind], blur, &o.slopes[i])
+		var slopes *simulator.Slopes
+		if need >= optimize.Gradient {
+			slopes = &o.slopes[i]
+		}
+		o.above[i] = s.Smooth(lists[i].List, pool.Window(run, o.draws), criteria[lists[i].kind], o.blur, slopes)
 	})
 	if err != nil {
 		return err

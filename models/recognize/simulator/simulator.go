@@ -137,7 +137,7 @@ func (s *Simulator) EvidenceIn(room []float32, list List, draws Draws) Sample {
 	for block := range draws.blocks() {
 		s.simulate(row(room, block), list, draws.block(block))
 	}
-	clear(room[draws.count : draws.Room()])
+	clear(room[draws.count:draws.Room()])
 	return Sample{room, draws.blocks(), draws.count}
 }
 

@@ -14,13 +14,18 @@ type Slopes struct {
 var logisticSD = math.Pi / math.Sqrt(3)
 
 // Smooth returns a differentiable estimate of the probability that the evidence
-// exceeds the criterion, and sets out. The draws must fill whole blocks.
+// exceeds the criterion, and sets out unless it is nil. The draws must fill whole blocks.
 //
 // Each draw is blurred by logistic noise whose SD is the share blur of the
 // evidence's, and pulled toward the mean by just enough to keep the variance.
 // So the bias vanishes with blur, and is slight while the evidence is near normal.
 func (s *Simulator) Smooth(list List, draws Draws, criterion, blur float64, out *Slopes) float64 {
-	sample := s.differentiate(list, draws)
+	var sample Sample
+	if out == nil {
+		sample = s.Evidence(list, draws)
+	} else {
+		sample = s.differentiate(list, draws)
+	}
 	n, mean := float64(sample.count), sample.Mean()
 	var sums [3]float32
 	moments(sums[:], sample.evidence, sample.blocks, float32(mean))
@@ -30,6 +35,9 @@ func (s *Simulator) Smooth(list List, draws Draws, criterion, blur float64, out 
 	resize(&s.weights, sample.count)
 	logistic(sums[:], s.weights, sample.evidence, sample.blocks, float32(mean+(criterion-mean)/pull), float32(pull/width))
 	above, density, byLogSD := float64(sums[0])/n, float64(sums[1])/n, float64(sums[2])/n
+	if out == nil {
+		return above
+	}
 	out.ByCriterion = -density / width
 
 	// A draw's evidence acts directly, through the SD, and through the mean.
