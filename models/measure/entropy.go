@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"catdb/models/kernel"
 )
 
 // BandNames names the entropy bands, in the order that [Table.Bands] uses.
@@ -14,10 +16,20 @@ var BandNames = [3]string{"low", "medium", "high"}
 // smoothing to each and scaling them to sum to 1.
 func Entropy(weights []float64, smoothing float64) float64 {
 	total := floats.Sum(weights) + smoothing*float64(len(weights))
+	if total == 0 {
+		return math.NaN()
+	}
+	var shares, logs [16]float64
 	entropy := 0.0
-	for _, weight := range weights {
-		if p := (weight + smoothing) / total; p != 0 {
-			entropy -= p * math.Log(p)
+	for part := range slices.Chunk(weights, len(shares)) {
+		for i, weight := range part {
+			shares[i] = (weight + smoothing) / total
+		}
+		kernel.Log(logs[:], shares[:])
+		for i, p := range shares[:len(part)] {
+			if p > 0 {
+				entropy -= p * logs[i]
+			}
 		}
 	}
 	return entropy

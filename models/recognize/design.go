@@ -22,7 +22,8 @@ const (
 
 var errEmptyList = errors.New("a study list is empty")
 
-func checkSize(length, dimensions int) error {
+// CheckSize reports a list that NEMO cannot take.
+func CheckSize(length, dimensions int) error {
 	switch {
 	case length == 0:
 		return errEmptyList
@@ -52,7 +53,7 @@ func newDesign(group *models.Group, periods map[string]float64) (d *design, err 
 		return nil, err
 	}
 	for i, item := range group.Items {
-		if err := checkSize(len(item.Study), d.dimensions()); err != nil {
+		if err := CheckSize(len(item.Study), d.dimensions()); err != nil {
 			return nil, err
 		}
 		list := make(simulator.List, 0, len(item.Study)*d.dimensions())

@@ -9,6 +9,7 @@ import (
 	"catdb/models"
 	"catdb/models/kernel"
 	"catdb/models/optimize"
+	"catdb/models/pairwise"
 	"catdb/models/parallel"
 	"catdb/models/param"
 )
@@ -39,71 +40,64 @@ func (f *familiarity) listsPerTask() int {
 
 // summer finds one list's familiarity at a time.
 type summer struct {
-	*familiarity
-	values     []float64
-	terms      []float64 // |Δ|^metric, items × dimensions
-	q, logQ, v []float64 // by item: Σ attention·term, and −ln similarity
-	shares     []float64 // each item's part of the sum
+	pairwise.Similarity
+	features         *models.Features
+	criterion, lapse float64
+	terms            []float64 // |Δ|^metric, items × dimensions
+	// By item: d^metric, ln similarity, and its part of the sum.
+	powered, logs, shares []float64
 }
 
 func (f *familiarity) newSummer(values []float64) *summer {
 	room := func(n int) []float64 { return make([]float64, f.longest*n) }
-	return &summer{f, values, room(len(values) - gcmAttention), room(1), room(1), room(1), room(1)}
+	return &summer{
+		Similarity: pairwise.Similarity{
+			Sensitivity: values[gcmSensitivity], Shape: values[gcmShape], Metric: values[gcmMetric],
+			Attention: values[gcmAttention:], Periods: f.periods,
+		},
+		features: f.group.Features, criterion: values[gcmCriterion], lapse: values[gcmLapse],
+		terms: room(len(values) - gcmAttention), powered: room(1), logs: room(1), shares: room(1),
+	}
 }
 
 // logOdds returns ln(familiarity/criterion).
 func (s *summer) logOdds(item models.Item) float64 {
-	attention, metric, n := s.values[gcmAttention:], s.values[gcmMetric], len(item.Study)
-	probe := s.group.Features.Row(item.Probe)
+	probe := s.features.Row(item.Probe)
+	s.powered = s.powered[:len(item.Study)]
 	for i, studied := range item.Study {
 		terms := s.terms[i*len(probe):][:len(probe)]
-		for k, x := range s.group.Features.Row(studied) {
-			gap := x - probe[k]
-			if s.periods != nil && s.periods[k] > 0 {
-				gap = math.Remainder(gap, s.periods[k])
-			}
-			if terms[k] = gap * gap; metric != 2 {
-				terms[k] = math.Pow(math.Abs(gap), metric)
-			}
-		}
-		s.q[i] = kernel.Dot(terms, attention)
+		s.Terms(terms, probe, s.features.Row(studied))
+		s.powered[i] = kernel.Dot(terms, s.Attention)
 	}
-	v, shares := s.v[:n], s.shares[:n]
-	kernel.Log(s.logQ, s.q[:n])
-	kernel.Exp(v, floats.ScaleTo(v, s.values[gcmShape]/metric, s.logQ[:n]))
-	floats.Scale(s.values[gcmSensitivity], v)
-	nearest := floats.Min(v)
-	for i := range shares {
-		shares[i] = nearest - v[i]
-	}
-	kernel.Exp(shares, shares)
-	sum := floats.Sum(shares)
-	floats.Scale(1/sum, shares)
-	return math.Log(sum/s.values[gcmCriterion]) - nearest
+	s.logs = append(s.logs[:0], s.powered...)
+	s.Logs(s.logs)
+	s.shares = append(s.shares[:0], s.logs...)
+	return pairwise.Normalize(s.shares) - math.Log(s.criterion)
 }
 
-// differentiate sets the derivatives of the last logOdds by every value.
-func (s *summer) differentiate(by []float64, items int, byMetric bool) {
-	shape, metric, dims := s.values[gcmShape], s.values[gcmMetric], len(by)-gcmAttention
+// differentiate sets the derivatives of the last logOdds by the values. Those by
+// shape and metric cost more, and are given only for exponents.
+func (s *summer) differentiate(by []float64, exponents bool) {
 	clear(by)
-	by[gcmCriterion] = -1 / s.values[gcmCriterion]
-	for i, q := range s.q[:items] {
-		if q == 0 || s.shares[i] == 0 {
+	by[gcmCriterion] = -1 / s.criterion
+	for i, powered := range s.powered {
+		if powered == 0 || s.shares[i] == 0 {
 			continue
 		}
-		byLogV, terms := -s.shares[i]*s.v[i], s.terms[i*dims:][:dims]
-		by[gcmSensitivity] += byLogV / s.values[gcmSensitivity]
-		by[gcmShape] += byLogV * s.logQ[i] / metric
-		floats.AddScaled(by[gcmAttention:], byLogV*shape/(metric*q), terms)
-		if byMetric {
-			meanLog := 0.0
-			for k, term := range terms {
-				if term > 0 {
-					meanLog += s.values[gcmAttention+k] * term / q * math.Log(term)
-				}
-			}
-			by[gcmMetric] += byLogV * shape / (metric * metric) * (meanLog - s.logQ[i])
+		slope, terms := s.shares[i]*s.logs[i], s.terms[i*len(s.Attention):][:len(s.Attention)]
+		by[gcmSensitivity] += slope / s.Sensitivity
+		floats.AddScaled(by[gcmAttention:], slope*s.Shape/(s.Metric*powered), terms)
+		if !exponents {
+			continue
 		}
+		meanLog := 0.0
+		for k, term := range terms {
+			if term > 0 {
+				meanLog += s.Attention[k] * term / powered * math.Log(term)
+			}
+		}
+		by[gcmShape] += slope * math.Log(powered) / s.Metric
+		by[gcmMetric] += slope * s.Shape / (s.Metric * s.Metric) * (meanLog - math.Log(powered))
 	}
 }
 
@@ -121,7 +115,7 @@ func (f *familiarity) predict(ctx context.Context, values []float64, items []int
 		s := f.newSummer(values)
 		for _, item := range items[first:end] {
 			logOdds := s.logOdds(f.group.Items[item])
-			logP[2*item+models.No], logP[2*item+models.Yes] = logChance(-logOdds, values[gcmLapse]), logChance(logOdds, values[gcmLapse])
+			logP[2*item+models.No], logP[2*item+models.Yes] = logChance(-logOdds, s.lapse), logChance(logOdds, s.lapse)
 		}
 	})
 }
@@ -165,8 +159,7 @@ func (o *gcmObjective) evaluateItem(s *summer, by []float64, i int) {
 	if no+yes == 0 {
 		return
 	}
-	item, lapse := o.group.Items[i], s.values[gcmLapse]
-	logOdds := s.logOdds(item)
+	logOdds, lapse := s.logOdds(o.group.Items[i]), s.lapse
 	o.losses[i] = -no*logChance(-logOdds, lapse) - yes*logChance(logOdds, lapse)
 
 	const surest = 300 // log odds past which the slope is that of the limit
@@ -175,7 +168,7 @@ func (o *gcmObjective) evaluateItem(s *summer, by []float64, i int) {
 	pYes, pNo := withLapse(familiar, lapse), withLapse(unfamiliar, lapse)
 	root := math.Sqrt((no + yes) / (pYes * pNo))
 	o.factors[i] = (no/pNo - yes/pYes) / root
-	s.differentiate(by, len(item.Study), o.layout.Slot(gcmMetric) >= 0)
+	s.differentiate(by, o.layout.Slot(gcmShape) >= 0 || o.layout.Slot(gcmMetric) >= 0)
 	floats.Scale((1-lapse)*familiar*unfamiliar, by)
 	by[gcmLapse] = 0.5 - familiar
 	for value, derivative := range by {

@@ -13,8 +13,8 @@ const DefaultLapse = 0.002
 
 // The possible values of NEMO's exponents. Past them float32 cannot hold a powered distance.
 var (
-	shapeDomain  = param.Range{Min: 0.2, Max: 10}
-	metricDomain = param.Range{Min: 0.5, Max: 6}
+	ShapeDomain  = param.Range{Min: 0.2, Max: 10}
+	MetricDomain = param.Range{Min: 0.5, Max: 6}
 )
 
 type free = simulator.Free
@@ -70,8 +70,8 @@ func (d *design) specs() []param.Spec {
 		{Name: "sensitivity", Domain: param.Positive, Log: true, Elements: param.Scalar(param.Element{
 			Value: sensitivity, Free: true, Starts: between(sensitivity/5, sensitivity*2),
 		})},
-		{Name: "shape", Domain: shapeDomain, Elements: param.Scalar(param.Element{Value: 1, Free: pairs, Bounds: between(0.5, 3), Starts: between(0.8, 2)})},
-		{Name: "metric", Domain: metricDomain, Elements: param.Scalar(param.Element{Value: 2, Bounds: between(1, 4), Starts: between(1, 3)})},
+		{Name: "shape", Domain: ShapeDomain, Elements: param.Scalar(param.Element{Value: 1, Free: pairs, Bounds: between(0.5, 3), Starts: between(0.8, 2)})},
+		{Name: "metric", Domain: MetricDomain, Elements: param.Scalar(param.Element{Value: 2, Bounds: between(1, 4), Starts: between(1, 3)})},
 		{Name: "lapse", Domain: param.Unit, Elements: param.Scalar(param.Element{Value: DefaultLapse, Bounds: between(1e-6, 1), Starts: between(0.002, 0.1)})},
 		{Name: "criterion", Domain: param.Real, Elements: param.Each(numerals(d.lengths), param.Element{Value: math.NaN(), Starts: between(0.1, 0.6)})},
 	}

@@ -8,7 +8,6 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"catdb/models"
-	"catdb/models/recognize/simulator"
 )
 
 // Reported probabilities are means over independent batches of draws, whose
@@ -27,11 +26,15 @@ const DefaultDraws = batchDraws * leastBatches
 // score sets the items' rows of logP from fresh draws. Given counts, it draws
 // until their nll is precise, and returns that nll's Monte Carlo error.
 func (d *design) score(ctx context.Context, p *parameters, items []int, counts []float64, seed int64, logP []float64) (float64, error) {
+	trials := make([]Trial, len(items))
+	for i, item := range items {
+		trials[i] = Trial{Parameters: &p.Parameters, List: d.lists[item], Criterion: p.criteria[d.kind[item]]}
+	}
 	var batches [][]float64 // each item's share of draws above its criterion
 	sums := make([]float64, len(items))
 	for wanted := leastBatches; ; wanted *= 2 {
 		for len(batches) < wanted {
-			above, err := d.drawBatch(ctx, p, items, streamSeed(seed, firstScoreStream+len(batches)))
+			above, err := drawBatch(ctx, trials, batchDraws, seed, len(batches), shareAbove)
 			if err != nil {
 				return 0, err
 			}
@@ -50,14 +53,6 @@ func (d *design) score(ctx context.Context, p *parameters, items []int, counts [
 			return nllError, nil
 		}
 	}
-}
-
-func (d *design) drawBatch(ctx context.Context, p *parameters, items []int, seed uint64) ([]float64, error) {
-	draws, above := simulator.NewDraws(d.longest(), d.dimensions(), batchDraws, seed), make([]float64, len(items))
-	err := eachList(ctx, len(items), p, free{}, func(s *simulator.Simulator, i, _ int) {
-		above[i] = s.Evidence(d.lists[items[i]], draws).Above(p.criteria[d.kind[items[i]]])
-	})
-	return above, err
 }
 
 // scatter returns the standard error of the batches' mean, along slopes.

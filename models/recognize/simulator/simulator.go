@@ -23,7 +23,7 @@ type Parameters struct {
 	Noise, Weight                           []float64 // by dimension
 	Recency                                 []float64 // by lag
 	Homogeneity, Sensitivity, Shape, Metric float64
-	Periods                                 []float64 // nil, or by dimension: 0 unless circular
+	Periods                                 []float64 // empty, or by dimension: 0 unless circular
 }
 
 // List has the offset of each studied item from the probe, lag 0 first.
@@ -33,7 +33,7 @@ type List []float32
 func (l List) With(item, probe, periods []float64) List {
 	for k, x := range item {
 		offset := x - probe[k]
-		if periods != nil && periods[k] > 0 {
+		if len(periods) > 0 && periods[k] > 0 {
 			offset = math.Remainder(offset, periods[k])
 		}
 		l = append(l, float32(offset))
@@ -75,7 +75,7 @@ func Borrow(p *Parameters, free Free) *Simulator {
 	for k, weight := range p.Weight {
 		scale := min(weight*min(s.unit, math.MaxFloat64), largest/max(1, p.Noise[k]))
 		s.scale, s.spread = append(s.scale, float32(scale)), append(s.spread, float32(scale*p.Noise[k]))
-		if p.Periods != nil && p.Periods[k]*scale > tiny {
+		if len(p.Periods) > 0 && p.Periods[k]*scale > tiny {
 			s.circles, s.wrapped = append(s.circles, float32(p.Periods[k]*scale), float32(1/(p.Periods[k]*scale))), true
 		} else {
 			s.circles = append(s.circles, 0, 0)

@@ -1,0 +1,86 @@
+// Package pairwise measures the family's similarity one pair at a time, in
+// float64. It serves work in which every probe has its own memory or its own
+// parameters. Many probes against one memory are package summed's.
+package pairwise
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"catdb/models/kernel"
+)
+
+// Similarity is exp(−Sensitivity·d^Shape), with d^Metric = Σ Attention·|Δ|^Metric.
+type Similarity struct {
+	Sensitivity, Shape, Metric float64
+	Attention                  []float64
+	Periods                    []float64 // empty, or by dimension: 0 unless circular
+}
+
+// Terms sets each dimension's |Δ|^Metric.
+func (s *Similarity) Terms(terms, a, b []float64) {
+	terms, b = terms[:len(a)], b[:len(a)]
+	for k, x := range a {
+		terms[k] = math.Abs(x - b[k])
+	}
+	for k, period := range s.Periods {
+		if period > 0 {
+			terms[k] = math.Abs(terms[k] - period*math.Round(terms[k]/period))
+		}
+	}
+	raise(terms, s.Metric)
+}
+
+// Powered returns d^Metric. scratch has room for each dimension.
+func (s *Similarity) Powered(a, b, scratch []float64) (sum float64) {
+	attention, b := s.Attention[:len(a)], b[:len(a)]
+	if s.Metric != 2 || len(s.Periods) > 0 {
+		s.Terms(scratch, a, b)
+		return kernel.Dot(attention, scratch)
+	}
+	for k, x := range a {
+		gap := x - b[k]
+		sum += attention[k] * gap * gap
+	}
+	return sum
+}
+
+// Logs replaces each d^Metric by the logarithm of its similarity.
+func (s *Similarity) Logs(powered []float64) {
+	raise(powered, s.Shape/s.Metric)
+	for i := range powered {
+		powered[i] *= -s.Sensitivity
+	}
+}
+
+func raise(x []float64, power float64) {
+	switch power {
+	case 1:
+	case 2:
+		for i, v := range x {
+			x[i] = v * v
+		}
+	case 0.5:
+		for i, v := range x {
+			x[i] = math.Sqrt(v)
+		}
+	default:
+		kernel.Log(x, x)
+		floats.Scale(power, x)
+		kernel.Exp(x, x)
+	}
+}
+
+// Normalize replaces logarithms by each one's share of the sum of their
+// exponentials, and returns the logarithm of that sum. One must be finite.
+func Normalize(logs []float64) (logSum float64) {
+	greatest := floats.Max(logs)
+	for i := range logs {
+		logs[i] -= greatest
+	}
+	kernel.Exp(logs, logs)
+	sum := floats.Sum(logs)
+	floats.Scale(1/sum, logs)
+	return greatest + math.Log(sum)
+}
