@@ -123,7 +123,12 @@ func (s *Session) copyIn(ctx context.Context, stmt *pg.CopyStmt, options []CopyO
 	if hasFormat(options, "parquet") {
 		return s.copyParquet(ctx, target)
 	}
-	source, err := s.client.StartCopyIn(ctx, columns, options)
+	probe, err := s.conn.Prepare(ctx, "SELECT "+strings.Join(names, ", ")+" FROM "+table.SQL)
+	if err != nil {
+		return 0, err
+	}
+	defer probe.Close()
+	source, err := s.client.StartCopyIn(ctx, columns, probe.Columns(), options)
 	if err != nil {
 		return 0, err
 	}
