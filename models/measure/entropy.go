@@ -12,40 +12,57 @@ import (
 // BandNames names the entropy bands, in the order that [Table.Bands] uses.
 var BandNames = [3]string{"low", "medium", "high"}
 
-// Entropy returns the entropy in nats of non-negative weights, after adding
-// smoothing to each and scaling them to sum to 1.
-func Entropy(weights []float64, smoothing float64) float64 {
-	total := floats.Sum(weights) + smoothing*float64(len(weights))
-	if total == 0 {
-		return math.NaN()
+// EntropyBatch finds the entropies of many distributions, taking all their
+// logarithms at once. Its zero value is empty.
+type EntropyBatch struct {
+	weights []float64 // each distribution's, and then their total
+	ends    []int
+	logs    []float64
+}
+
+// Add appends a distribution: non-negative weights, with smoothing added to each.
+func (b *EntropyBatch) Add(weights []float64, smoothing float64) {
+	from, total := len(b.weights), 0.0
+	b.weights = slices.Grow(b.weights, len(weights)+1)[:from+len(weights)+1]
+	smoothed := b.weights[from:]
+	for i, weight := range weights {
+		smoothed[i] = weight + smoothing
+		total += weight + smoothing
 	}
-	var shares, logs [16]float64
-	entropy := 0.0
-	for part := range slices.Chunk(weights, len(shares)) {
-		for i, weight := range part {
-			shares[i] = (weight + smoothing) / total
-		}
-		kernel.Log(logs[:], shares[:])
-		for i, p := range shares[:len(part)] {
-			if p > 0 {
-				entropy -= p * logs[i]
+	smoothed[len(weights)] = total
+	b.ends = append(b.ends, len(b.weights))
+}
+
+// Drain appends each distribution's entropy in nats to dst, and empties the batch.
+func (b *EntropyBatch) Drain(dst []float64) []float64 {
+	b.logs = slices.Grow(b.logs[:0], len(b.weights))[:len(b.weights)]
+	kernel.Log(b.logs, b.weights)
+	from := 0
+	for _, end := range b.ends {
+		sum, logs, logTotal := 0.0, b.logs[from:end-1], b.logs[end-1]
+		for i, weight := range b.weights[from : end-1] {
+			if weight > 0 {
+				sum += weight * (logTotal - logs[i])
 			}
 		}
+		dst, from = append(dst, sum/b.weights[end-1]), end
 	}
-	return entropy
+	b.weights, b.ends = b.weights[:0], b.ends[:0]
+	return dst
 }
 
 // Entropies returns the entropy of each item's counts after adding 1 to each.
 // It is NaN for an item that nobody answered.
 func (t Table) Entropies() []float64 {
-	entropies := make([]float64, t.Items())
-	for item := range entropies {
-		entropies[item] = math.NaN()
-		if counts := t.counts(item); floats.Sum(counts) > 0 {
-			entropies[item] = Entropy(counts, 1)
+	var batch EntropyBatch
+	for item := range t.Items() {
+		counts := t.counts(item)
+		if floats.Sum(counts) == 0 {
+			counts = nil
 		}
+		batch.Add(counts, 1)
 	}
-	return entropies
+	return batch.Drain(nil)
 }
 
 // DefaultCuts returns the entropies a quarter and half of the way from the

@@ -6,7 +6,6 @@ import (
 
 	"catdb/engine"
 	"catdb/models/kernel"
-	"catdb/models/pairwise"
 )
 
 var errNoSupport = errors.New("no category has both a similarity and a bias above 0")
@@ -15,7 +14,6 @@ var errNoSupport = errors.New("no category has both a similarity and a bias abov
 type choiceRule struct {
 	gamma, lapse numberColumn
 	bias         sharesColumn
-	scratch      []float64
 }
 
 func newChoiceRule(c *call) *choiceRule {
@@ -34,16 +32,16 @@ func (r *choiceRule) weigh(row int, logs []float64) error {
 		if err != nil {
 			return err
 		}
-		r.scratch = sized(r.scratch, len(logs))
-		kernel.Log(r.scratch, bias)
 		for k := range logs {
-			logs[k] += r.scratch[k]
+			logs[k] += math.Log(bias[k])
 		}
 	}
 	for _, x := range logs {
-		greatest = max(greatest, x)
+		if x > greatest {
+			greatest = x
+		}
 	}
-	if !(greatest > math.Inf(-1)) {
+	if math.IsInf(greatest, -1) {
 		return errNoSupport
 	}
 	for k := range logs {
@@ -52,8 +50,8 @@ func (r *choiceRule) weigh(row int, logs []float64) error {
 	return nil
 }
 
-// share replaces the exponentials of what weigh gave by probabilities.
-func (r *choiceRule) share(row int, weights []float64) {
+// share replaces the exponentials of what weigh gave by probabilities, and returns their sum.
+func (r *choiceRule) share(row int, weights []float64) float64 {
 	sum, lapse := 0.0, r.lapse.at(row)
 	for _, weight := range weights {
 		sum += weight
@@ -62,25 +60,7 @@ func (r *choiceRule) share(row int, weights []float64) {
 	for k := range weights {
 		weights[k] = weights[k]*scale + guess
 	}
-}
-
-// logProbabilities replaces each category's ln similarity by its ln probability.
-func (r *choiceRule) logProbabilities(row int, logs []float64) error {
-	if err := r.weigh(row, logs); err != nil {
-		return err
-	}
-	if r.lapse.at(row) > 0 {
-		kernel.Exp(logs, logs)
-		r.share(row, logs)
-		kernel.Log(logs, logs)
-		return nil
-	}
-	r.scratch = append(r.scratch[:0], logs...)
-	logSum := pairwise.Normalize(r.scratch)
-	for k := range logs {
-		logs[k] -= logSum
-	}
-	return nil
+	return sum
 }
 
 // choiceProbabilities takes logarithms and exponentials of the whole chunk at once.

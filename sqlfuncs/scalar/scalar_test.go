@@ -62,6 +62,7 @@ func TestWorkedValues(t *testing.T) {
 		"prototype_loglik([30, 0], [[0, 0], [1, 0]], [1, 0], 2, [], 2)":                       -59,
 		"exemplar_loglik([30, 0], [[0, 0], [1, 0]], [1, 2], [1, 0], 2, [], 2)":                -59,
 		"exemplar_loglik([0], [[1]], [1], [2, 0], 1)":                                         0,
+		"prototype_loglik([0], [[2000], [0], [0]], [1, 0, 0], 1)":                             -2000 - math.Ln2,
 		"exemplar_loglik([0], [[1]], [1], [2, 1], 1)":                                         math.Inf(-1),
 		"exemplar_loglik([0], [[1], [1]], [1, 2], [1, 0], 1, [], 1, 2, 1, [], 0, [], [3, 1])": math.Log(0.75),
 		"choice_probabilities([1, 3, 0])[2]":                                                  0.75,
