@@ -1,0 +1,90 @@
+package loaders
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"catdb/engine"
+	"catdb/pgerr"
+	"catdb/pgtypes"
+	"catdb/schema"
+)
+
+// extend makes an existing table able to take the staged rows without loss: it
+// adds the columns that are new, and widens those that would round a value.
+func (d *dataset) extend(ctx context.Context, table *staged) error {
+	ident := d.ident(table.tableName())
+	described, err := d.conn.PgConn().Prepare(ctx, "", "SELECT * FROM "+ident, nil)
+	if err != nil {
+		return err
+	}
+	stored := map[string]pgtypes.Type{}
+	for _, column := range described.Fields {
+		stored[column.Name] = pgtypes.Type{OID: column.DataTypeOID, Mod: column.TypeModifier}
+		if _, sent := table.column(column.Name); !sent {
+			if err := table.checkAppendable(column.Name, "the table has it and the new rows do not"); err != nil {
+				return err
+			}
+			table.note("the new rows have no %s", column.Name)
+		}
+	}
+	for _, column := range table.columns {
+		change, err := table.changeFor(column, stored)
+		if err == nil && change != "" {
+			_, err = d.conn.Exec(ctx, "ALTER TABLE "+ident+" "+change)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	table.note("added to the earlier rows")
+	return nil
+}
+
+// changeFor returns the clause of ALTER TABLE that a column needs, or "".
+func (s *staged) changeFor(column engine.Column, stored map[string]pgtypes.Type) (string, error) {
+	name, sent := engine.Ident(column.Name), pgtypes.Of(column.Type)
+	has, exists := stored[column.Name]
+	if !exists {
+		s.note("the earlier rows have no %s", column.Name)
+		return fmt.Sprintf("ADD COLUMN %s %s", name, sent), s.checkAppendable(column.Name, "the new rows have it and the table does not")
+	}
+	wide := wider(has, sent)
+	if wide == has {
+		return "", nil
+	}
+	if wide.Is(pgtypes.Text) && (has.IsArray() || sent.IsArray() || s.Kind == schema.Features && column.Name != schema.Stimulus) {
+		return "", pgerr.Invalid("cannot append: column %s is %s in the table and %s in the new rows", column.Name, has, sent)
+	}
+	s.note("column %s changed from %s to %s, to hold the new rows", column.Name, has, wide)
+	return fmt.Sprintf("ALTER COLUMN %s TYPE %s", name, wide), nil
+}
+
+// checkAppendable refuses rows that would leave a dimension or a contract column half empty.
+func (s *staged) checkAppendable(column, problem string) error {
+	relation, _ := schema.FindRelation(s.Kind)
+	sent, isSent := s.column(column)
+	isDimension := s.Kind == schema.Features && column != fileColumn && (!isSent || sent.Type.ID.IsNumber())
+	if isDimension || slices.Contains(slices.Concat(relation.Required, relation.Optional), column) {
+		return pgerr.Invalid("cannot append with column %s: %s", column, problem)
+	}
+	return nil
+}
+
+// wider returns a type that holds the values of both.
+func wider(a, b pgtypes.Type) pgtypes.Type {
+	numbers := []pgtypes.Type{pgtypes.Int2, pgtypes.Int4, pgtypes.Int8, pgtypes.Float4, pgtypes.Float8, pgtypes.Numeric}
+	rankA, rankB := slices.IndexFunc(numbers, a.Is), slices.IndexFunc(numbers, b.Is)
+	switch {
+	case a == b:
+		return a
+	case a.IsArray() && b.IsArray():
+		return wider(a.Elem(), b.Elem()).Array()
+	case rankA < 0 || rankB < 0:
+		return pgtypes.Text
+	case max(rankA, rankB) <= slices.Index(numbers, pgtypes.Int8):
+		return numbers[max(rankA, rankB)]
+	}
+	return pgtypes.Float8
+}

@@ -1,0 +1,101 @@
+package loaders
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"catdb/loaders/source"
+	"catdb/pgerr"
+	"catdb/schema"
+)
+
+// Folder returns a request for each file that is named for its kind, such as
+// judgments.csv or features_resnet.npy, and the names of the other data files.
+// Each request is a copy of the template.
+func Folder(path string, template Request) (requests []Request, others []string, err error) {
+	files, err := dataFiles(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	owners := map[string]string{}
+	for _, file := range files {
+		stem, _ := source.Split(file)
+		request := template
+		request.As, request.Files = strings.ReplaceAll(source.Name(stem), "-", "_"), []string{file}
+		request.Kind, _, _ = strings.Cut(request.As, "_")
+		if _, known := schema.FindRelation(request.Kind); !known {
+			others = append(others, filepath.Base(file))
+			continue
+		}
+		if owner, taken := owners[request.As]; taken {
+			return nil, nil, fmt.Errorf("both %s and %s would be the table %s", owner, file, request.As)
+		}
+		owners[request.As] = file
+		requests = append(requests, request)
+	}
+	if len(requests) == 0 {
+		return nil, nil, pgerr.Invalid("no file in %s is named for its kind", path).
+			WithHint("Name the files features, exemplars, labels, judgments or trials, or give the kind: catdb load DATASET KIND FILE…")
+	}
+	order := Kinds()
+	slices.SortStableFunc(requests, func(a, b Request) int { return slices.Index(order, a.Kind) - slices.Index(order, b.Kind) })
+	return requests, others, nil
+}
+
+// dataFiles leaves out hidden files and the lock files of an open workbook.
+func dataFiles(folder string) (files []string, err error) {
+	entries, err := os.ReadDir(folder)
+	for _, entry := range entries {
+		if name := entry.Name(); !entry.IsDir() && source.Readable(name) && name[0] != '.' && name[0] != '~' {
+			files = append(files, filepath.Join(folder, name))
+		}
+	}
+	return files, err
+}
+
+// expand resolves patterns and folders. many reports that the arguments could
+// have named several files, however many they did.
+func expand(arguments []string) (files []string, many bool, err error) {
+	for _, argument := range arguments {
+		found := []string{argument}
+		switch info, statErr := os.Stat(argument); {
+		case statErr == nil && info.IsDir():
+			found, err = dataFiles(argument)
+			many = true
+		case statErr != nil && strings.ContainsAny(argument, "*?["):
+			found, err = filepath.Glob(argument)
+			many = true
+		}
+		if err != nil {
+			return nil, false, fmt.Errorf("%s: %w", argument, err)
+		}
+		if len(found) == 0 {
+			return nil, false, fmt.Errorf("%s matches no data file", argument)
+		}
+		for _, file := range found {
+			if file = filepath.Clean(file); slices.Contains(files, file) {
+				return nil, false, fmt.Errorf("%s is named twice", file)
+			}
+			files = append(files, file)
+		}
+	}
+	return files, many || len(files) > 1, nil
+}
+
+// shortNames drops the folders that all the files share.
+func shortNames(files []string) []string {
+	shared, _ := filepath.Split(files[0])
+	for _, file := range files {
+		for !strings.HasPrefix(file, shared) {
+			shared, _ = filepath.Split(shared[:len(shared)-1])
+		}
+	}
+	names := make([]string, len(files))
+	for i, file := range files {
+		names[i] = file[len(shared):]
+	}
+	return names
+}

@@ -1,0 +1,138 @@
+// Package loaders turns files into the relations of a dataset.
+//
+// Files are read and checked in an engine of the load's own, written out as
+// Parquet, and sent to the server with COPY in one transaction. So the server
+// opens no path of the user's, and a load that fails changes nothing.
+package loaders
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"catdb/choices"
+	"catdb/loaders/source"
+	"catdb/schema"
+)
+
+// Table is the kind for files outside the dataset contract.
+const Table = "table"
+
+// Mode says what to do with a table that exists.
+type Mode int
+
+// The modes. Create refuses to touch an existing table.
+const (
+	Create Mode = iota
+	Replace
+	Append
+)
+
+// Request is one table to load. Its fields are the flags of catdb load.
+type Request struct {
+	Kind string
+	// Files are paths, patterns or folders.
+	Files []string
+	// As names the table. By default the kind does, or for [Table] the first file.
+	As string
+	// Map holds entries such as "stimulus=image" or "stimulus=subject+token".
+	Map []string
+	// Where is a condition in DuckDB's SQL on the file's columns.
+	Where string
+	// IDs is a file that names the rows of a matrix.
+	IDs string
+	// Wide holds patterns for the headers of counts, such as "Cat-{response}".
+	Wide []string
+	// Drop and Text name columns to leave out, and to store as text.
+	Drop, Text []string
+	// Missing holds cells that are missing in every column, ids included.
+	Missing []string
+	// Yes and No replace the usual spellings of the answers in trials.
+	Yes, No []string
+	// Decimal is "." or ",". The other may then group thousands.
+	Decimal string
+	source.Options
+}
+
+// kind is what a file can be loaded as.
+type kind struct {
+	name string
+	// shape plans the columns that the kind gives a meaning.
+	shape func(*plan, context.Context) error
+	// inspect checks the staged rows, and adds to the summary.
+	inspect func(*staged, context.Context) error
+}
+
+// kinds is in the order that a folder loads: what names categories and stimuli comes first.
+var kinds = []kind{
+	{schema.Features, (*plan).features, (*staged).inspectFeatures},
+	{schema.Exemplars, (*plan).memory, (*staged).inspectMemory},
+	{schema.Labels, (*plan).memory, (*staged).inspectMemory},
+	{schema.Judgments, (*plan).judgments, (*staged).inspectJudgments},
+	{schema.Trials, (*plan).trials, (*staged).inspectTrials},
+	{Table, (*plan).table, func(*staged, context.Context) error { return nil }},
+}
+
+// Kinds lists the kinds by name.
+func Kinds() []string {
+	names := make([]string, len(kinds))
+	for i, kind := range kinds {
+		names[i] = kind.name
+	}
+	return names
+}
+
+func findKind(name string) (kind, error) {
+	at := slices.Index(Kinds(), name)
+	if at < 0 {
+		return kind{}, choices.Unknown("kind", name, Kinds())
+	}
+	return kinds[at], nil
+}
+
+// Load stores all the requests in a dataset, or none of them.
+func Load(ctx context.Context, conn *pgx.Conn, dataset string, mode Mode, requests ...Request) (summaries []Summary, err error) {
+	if err := schema.CheckDatasetName(dataset); err != nil {
+		return nil, err
+	}
+	target, err := survey(ctx, conn, dataset)
+	if err != nil {
+		return nil, err
+	}
+	var tables []*staged
+	defer func() {
+		for _, table := range tables {
+			err = errors.Join(err, table.close())
+		}
+	}()
+	for _, request := range requests {
+		if err := target.checkFree(request.tableName(), mode); err != nil {
+			return nil, err
+		}
+		table, err := stage(ctx, request, target)
+		if err != nil {
+			return nil, err
+		}
+		tables = append(tables, table)
+	}
+	if err := target.store(ctx, tables, mode); err != nil {
+		return nil, err
+	}
+	for _, table := range tables {
+		summaries = append(summaries, table.summary)
+	}
+	return summaries, nil
+}
+
+func (r Request) tableName() string {
+	switch {
+	case r.As != "":
+		return r.As
+	case r.Kind != Table || len(r.Files) == 0:
+		return r.Kind
+	}
+	stem, _ := source.Split(r.Files[0])
+	return source.Name(stem)
+}

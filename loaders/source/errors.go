@@ -1,0 +1,41 @@
+package source
+
+import (
+	"regexp"
+	"strings"
+
+	"catdb/pgerr"
+)
+
+var (
+	errEmpty   = pgerr.Invalid("the file is empty")
+	errNotText = pgerr.Invalid("this is not a text file").
+			WithHint("catdb reads CSV, TSV, .xlsx, JSON, JSON Lines, Parquet, .npy and .npz, each also gzipped, and goes by the file's ending.")
+)
+
+const encodingHint = `Save the file as UTF-8 (in Excel, "CSV UTF-8") or as "Unicode text".`
+
+var (
+	spooledFile = regexp.MustCompile(`( in)?( file)? ["'][^"']*[/\\]input\d+["']`)
+	failedLine  = regexp.MustCompile(`^CSV Error on Line: (\d+)`)
+	cellCounts  = regexp.MustCompile(`Expected Number of Columns: (\d+) Found: (\d+)`)
+)
+
+func reword(e pgerr.Error) *pgerr.Error {
+	line := failedLine.FindStringSubmatch(e.Message)
+	if line == nil {
+		e.Message = strings.TrimSpace(spooledFile.ReplaceAllString(e.Message, ""))
+		return &e
+	}
+	if strings.Contains(e.Detail, "Invalid unicode") {
+		return pgerr.Invalid("line %s is not UTF-8 text", line[1]).WithHint(encodingHint)
+	}
+	if counts := cellCounts.FindStringSubmatch(e.Detail); counts != nil {
+		return pgerr.Invalid("line %s does not have the %s cells that the header has", line[1], counts[1]).
+			WithHint("Mend or remove that line. If the table was misread, give --delimiter or --header-row.")
+	}
+	cause, _, _ := strings.Cut(e.Detail, "Possible")
+	failure := pgerr.Invalid("line %s is not valid CSV", line[1])
+	failure.Detail = strings.TrimSpace(cause)
+	return failure
+}

@@ -1,0 +1,152 @@
+package source
+
+import (
+	"archive/zip"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"catdb/choices"
+	"catdb/engine"
+	"catdb/pgerr"
+	"catdb/schema"
+)
+
+// idArrays are the names under which an .npz file may hold its rows' ids.
+var idArrays = []string{schema.Stimulus, "stimuli", "ids"}
+
+func (r *reader) npy(context.Context) (*Table, error) {
+	file, err := os.Open(r.path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	array, err := ReadArray(file)
+	if err != nil {
+		return nil, err
+	}
+	return r.matrix(array)
+}
+
+func (r *reader) npz(context.Context) (*Table, error) {
+	archive, err := zip.OpenReader(r.path)
+	if err != nil {
+		return nil, err
+	}
+	defer archive.Close()
+	var names []string
+	for _, member := range archive.File {
+		names = append(names, strings.TrimSuffix(member.Name, ".npy"))
+	}
+	name, idsName, err := r.chooseArray(names)
+	if err != nil {
+		return nil, err
+	}
+	array, err := ReadMember(archive.File[slices.Index(names, name)])
+	if err != nil {
+		return nil, err
+	}
+	table, err := r.matrix(array)
+	if err != nil || idsName == "" {
+		return table, err
+	}
+	ids, err := ReadMember(archive.File[slices.Index(names, idsName)])
+	if err != nil {
+		return nil, err
+	}
+	if len(ids.Shape) == 1 {
+		for row := range ids.Shape[0] {
+			table.IDs = append(table.IDs, ids.Text(row))
+		}
+		table.note("array %q names the rows", idsName)
+	}
+	return table, nil
+}
+
+// ReadMember reads one array of an .npz file.
+func ReadMember(member *zip.File) (*Array, error) {
+	in, err := member.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	return ReadArray(in)
+}
+
+func (r *reader) chooseArray(names []string) (name, ids string, err error) {
+	var others []string
+	for _, name := range names {
+		if len(names) > 1 && name != r.Array && slices.Contains(idArrays, name) && ids == "" {
+			ids = name
+		} else {
+			others = append(others, name)
+		}
+	}
+	switch {
+	case slices.Contains(names, r.Array):
+		return r.Array, ids, nil
+	case r.Array != "":
+		return "", "", choices.Unknown("array", r.Array, names)
+	case len(others) == 1:
+		return others[0], ids, nil
+	}
+	return "", "", pgerr.Invalid("the file holds %d arrays: %s", len(names), choices.First(names, 20)).WithHint("Choose one with --array.")
+}
+
+// matrix gives a column for each of an array's columns when those have names,
+// and else one column of lists, which is far quicker for a wide array.
+func (r *reader) matrix(a *Array) (*Table, error) {
+	if len(a.Shape) == 1 {
+		a.Shape = append(a.Shape, 1)
+	}
+	if len(a.Shape) != 2 {
+		return nil, pgerr.Invalid("the array has shape %v, and a matrix needs one or two axes", a.Shape).
+			WithHint("Save it after .reshape(len(array), -1).")
+	}
+	table := &Table{Bare: true}
+	var series []engine.Series
+	switch {
+	case len(r.Columns) > 0 && len(r.Columns) != a.Shape[1]:
+		return nil, fmt.Errorf("--columns gives %d names for %d columns", len(r.Columns), a.Shape[1])
+	case len(r.Columns) > 0 || a.Shape[1] == 1:
+		for column := range a.Shape[1] {
+			series = append(series, a.column(column))
+		}
+	case a.IsText():
+		return nil, pgerr.Invalid("the array holds %d columns of text", a.Shape[1]).WithHint("Name them with --columns.")
+	case a.Kind == 'f' && a.ItemSize <= 4:
+		series = append(series, rowLists[float32](a, engine.Real))
+	default:
+		series = append(series, rowLists[float64](a, engine.Double))
+	}
+	for i := range series {
+		series[i].Name = strings.Trim(Ident(i), `"`)
+		table.Columns = append(table.Columns, Column{Type: series[i].Type, Untyped: a.IsText()})
+	}
+	table.SQL = "SELECT * FROM " + r.conn.DB().Publish(engine.NewFrame(a.Shape[0], series...)).SQL()
+	return table, nil
+}
+
+func (a *Array) column(column int) engine.Series {
+	switch {
+	case a.IsText():
+		return engine.Texts("", func(row int) string { return a.Text(a.Index(row, column)) })
+	case a.Kind == 'f':
+		return engine.Floats("", func(row int) float64 { return a.Float(a.Index(row, column)) })
+	case a.Kind == 'u' && a.ItemSize == 8:
+		return engine.Fixed("", engine.UBigInt, func(row int) uint64 { return uint64(a.Int(a.Index(row, column))) })
+	}
+	return engine.Ints("", func(row int) int64 { return a.Int(a.Index(row, column)) })
+}
+
+func rowLists[T float32 | float64](a *Array, elem engine.TypeID) engine.Series {
+	return engine.FixedLists("", elem, func(row int) []T {
+		values := make([]T, a.Shape[1])
+		for column := range values {
+			values[column] = T(a.Float(a.Index(row, column)))
+		}
+		return values
+	})
+}

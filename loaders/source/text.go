@@ -1,0 +1,148 @@
+package source
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"catdb/engine"
+	"catdb/pgerr"
+)
+
+const (
+	maxLineBytes = 16 << 20
+	// headBytes is how much of a file is searched for its delimiter and header.
+	headBytes = 1 << 20
+	// lineBytes is the longest line that DuckDB expects unless told.
+	lineBytes = 2_000_000
+)
+
+// withText passes the file's text to use.
+func (r *reader) withText(use func(io.Reader) error) error {
+	file, err := os.Open(r.path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return use(transform.NewReader(bufio.NewReaderSize(file, 1<<16), unicode.BOMOverride(transform.Nop)))
+}
+
+func (r *reader) delimited(context.Context) (table *Table, err error) {
+	err = r.withText(func(text io.Reader) error {
+		table, err = r.readDelimited(text)
+		return err
+	})
+	return table, err
+}
+
+// readDelimited finds the layout in the first lines, and leaves the rest to
+// DuckDB, in a copy with the line ends and empty rows that it insists on.
+func (r *reader) readDelimited(text io.Reader) (*Table, error) {
+	lines := bufio.NewScanner(text)
+	lines.Buffer(make([]byte, 1<<16), maxLineBytes)
+	lines.Split(splitLines)
+	var head []string
+	for size := 0; (len(head) < r.HeaderRow+headRows && size < headBytes || len(head) < r.HeaderRow+3) && lines.Scan(); {
+		head = append(head, lines.Text())
+		size += len(lines.Bytes())
+	}
+	if err := lines.Err(); err != nil {
+		return nil, longLine(err)
+	}
+	layout, err := findLayout(head, r.Options)
+	if err != nil {
+		return nil, err
+	}
+	body := bodyWriter{blank: ` "` + "\t" + string(layout.delimiter)}
+	path, err := r.spool(func(out io.Writer) error {
+		body.out = bufio.NewWriterSize(out, 1<<18)
+		// Empty lines in place of the header keep the line numbers in DuckDB's errors true.
+		_, _ = body.out.WriteString(strings.Repeat("\n", layout.linesAbove))
+		for _, line := range head[layout.linesAbove:] {
+			body.write([]byte(line))
+		}
+		for lines.Scan() {
+			body.write(lines.Bytes())
+		}
+		if err := lines.Err(); err != nil {
+			return longLine(err)
+		}
+		return body.out.Flush()
+	})
+	if err != nil {
+		return nil, err
+	}
+	table := layout.table()
+	table.EmptyRows = body.emptyRows
+	table.SQL = layout.query(path, max(lineBytes, 2*body.longest))
+	return table, nil
+}
+
+func longLine(err error) error {
+	if err == bufio.ErrTooLong { //nolint:errorlint // Scanner returns it bare
+		return pgerr.Invalid("a line is longer than the limit of %d MB", maxLineBytes>>20)
+	}
+	return err
+}
+
+// splitLines ends a line at LF, CRLF or CR.
+func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	end := bytes.IndexByte(data, '\n')
+	if end < 0 {
+		end = len(data)
+	}
+	if cr := bytes.IndexByte(data[:end], '\r'); cr >= 0 && cr < end-1 {
+		return cr + 1, data[:cr], nil
+	}
+	if len(data) == 0 || end == len(data) && !atEOF {
+		return 0, nil, nil
+	}
+	return min(end+1, len(data)), bytes.TrimSuffix(data[:end], []byte{'\r'}), nil
+}
+
+// bodyWriter copies lines, and empties those that hold only separators.
+type bodyWriter struct {
+	out       *bufio.Writer // keeps its first error for Flush
+	blank     string
+	inQuotes  bool
+	longest   int
+	emptyRows int
+}
+
+func (w *bodyWriter) write(line []byte) {
+	oddQuotes := bytes.Count(line, []byte{'"'})%2 == 1
+	if !w.inQuotes && !oddQuotes && w.isBlank(line) {
+		w.emptyRows++
+		line = nil
+	}
+	w.inQuotes = w.inQuotes != oddQuotes
+	w.longest = max(w.longest, len(line))
+	_, _ = w.out.Write(line)
+	_ = w.out.WriteByte('\n')
+}
+
+func (w *bodyWriter) isBlank(line []byte) bool {
+	for _, b := range line {
+		if strings.IndexByte(w.blank, b) < 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func (l *layout) query(path string, longestLine int) string {
+	columns := make([]string, len(l.labels))
+	for i := range columns {
+		columns[i] = Ident(i) + ": 'VARCHAR'"
+	}
+	return fmt.Sprintf(`SELECT * FROM read_csv(%s, auto_detect = false, header = false, skip = %d, delim = %s,
+		quote = '"', escape = '"', new_line = '\n', max_line_size = %d, columns = {%s})`,
+		engine.Literal(path), l.linesAbove, engine.Literal(string(l.delimiter)), longestLine, strings.Join(columns, ", "))
+}
