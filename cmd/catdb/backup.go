@@ -1,0 +1,67 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/spf13/cobra"
+)
+
+func (a *app) backup() *cobra.Command {
+	return &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Write a consistent copy of the database",
+		Long: `Copies the database as it is at one moment, also while it is served and in use.
+The copy is a database file, with the users and the fits: to restore it, name it
+with --db. It needs an admin, and never overwrites a file.`,
+		Example: "  catdb backup lab-monday.duckdb\n  catdb serve --db lab-monday.duckdb",
+		Args:    withUsage(cobra.ExactArgs(1)),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := checkUnused(args[0]); err != nil {
+				return err
+			}
+			return a.connectedToExisting(cmd.Context(), func(conn *pgx.Conn) error { return writeBackup(cmd.Context(), conn, args[0]) })
+		},
+	}
+}
+
+// checkUnused also refuses a leftover log, which DuckDB would replay into the copy.
+func checkUnused(path string) error {
+	for _, file := range []string{path, path + ".wal"} {
+		if _, err := os.Lstat(file); err == nil {
+			return fmt.Errorf("%s already exists; choose another name, or remove it", file)
+		}
+	}
+	return nil
+}
+
+// writeBackup gives the file its name only once it is whole and on disk.
+func writeBackup(ctx context.Context, conn *pgx.Conn, path string) error {
+	folder, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	partial, err := os.CreateTemp(folder.Name(), filepath.Base(path)+".partial")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(partial.Name())
+	out := bufio.NewWriterSize(partial, 1<<20)
+	if _, err = conn.PgConn().CopyTo(ctx, out, "COPY catdb TO STDOUT (FORMAT duckdb)"); err == nil {
+		err = out.Flush()
+	}
+	if err := errors.Join(err, partial.Sync(), partial.Close(), checkUnused(path)); err != nil {
+		return err
+	}
+	if err := os.Rename(partial.Name(), path); err != nil {
+		return err
+	}
+	fmt.Println("wrote", path)
+	return folder.Sync()
+}
