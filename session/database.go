@@ -9,6 +9,7 @@ import (
 
 	"catdb/catalog"
 	"catdb/dialect"
+	"catdb/dialect/pgfunc"
 	"catdb/engine"
 	"catdb/pgtypes"
 	"catdb/schema"
@@ -58,7 +59,7 @@ func Open(config Config) (*Database, error) {
 	var err error
 	db.engine, err = engine.Open(engine.Config{
 		Path: config.Path, MemoryLimit: config.MemoryLimit, Sandbox: true,
-		Scalars: slices.Concat(scalars, db.catalog.Scalars()),
+		Scalars: slices.Concat(scalars, db.catalog.Scalars(), pgfunc.Scalars()),
 		Setup:   []string{"SET GLOBAL TimeZone = " + engine.Literal(defaultZone)},
 	})
 	if err != nil {

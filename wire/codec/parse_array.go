@@ -161,3 +161,10 @@ func (a *array) splitSized(src []byte, count int) error {
 	}
 	return nil
 }
+
+// SplitArray cuts an array's text into its items, with nil for NULL, and gives the length of each dimension.
+func SplitArray(src []byte) (items [][]byte, lengths []int, err error) {
+	var a array
+	err = a.splitText(src)
+	return a.items, a.lengths, err
+}

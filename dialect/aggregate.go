@@ -1,0 +1,184 @@
+package dialect
+
+import (
+	"strings"
+
+	"github.com/jackc/pgerrcode"
+
+	"catdb/pgtypes"
+)
+
+// aggregate adds the call's DISTINCT, ORDER BY, FILTER and OVER to SQL such as sum(x).
+func (c *call) aggregate(sql string) string {
+	return c.aggregateInOrder(sql, c.sortList(c.node.AggOrder))
+}
+
+func (c *call) aggregateInOrder(sql string, order []string) string {
+	f := c.node
+	name, args, _ := strings.Cut(strings.TrimSuffix(sql, ")"), "(")
+	if f.AggDistinct {
+		args = "DISTINCT " + args
+	}
+	sql = name + "(" + args + clause("ORDER BY", order) + ")"
+	if f.AggFilter != nil {
+		sql += " FILTER (WHERE " + c.condition("FILTER", f.AggFilter) + ")"
+	}
+	if f.Over != nil {
+		return sql + " OVER (" + c.window(f.Over) + ")"
+	}
+	c.scope.aggregated = true
+	return sql
+}
+
+// collect is an aggregate whose result shows the order of its input.
+func (c *call) collect(sql string) string {
+	order := c.sortList(c.node.AggOrder)
+	switch {
+	case len(order) > 0 || c.node.Over != nil:
+	case c.node.AggDistinct:
+		order = []string{c.args[0].sql + " NULLS LAST"} // PostgreSQL finds the distinct values by sorting
+	case c.scope.position != "":
+		order = []string{c.scope.position}
+	}
+	return c.aggregateInOrder(sql, order)
+}
+
+// defineCalls defines a function from a template in which each @f(…)@ is an aggregate or window call.
+func defineCalls(kind callKind, signature, template string) {
+	signature, result, _ := strings.Cut(signature, ") ")
+	typ := resultType(result)
+	defineWith(kind, signature, func(c *call) expr {
+		parts := strings.Split(strings.ReplaceAll(template, "{name}", c.name), "@")
+		for i := 1; i < len(parts); i += 2 {
+			parts[i] = c.aggregate(substitute(parts[i], sqlOf(c.args)))
+		}
+		return expr{sql: strings.Join(parts, ""), typ: typ(c)}
+	})
+}
+
+func defineAggregate(signature, template string) { defineCalls(aggregateKind, signature, template) }
+
+func defineAggregates() {
+	const plain = "@{name}({*})@"
+	defineAggregate("count() int8", "@count(*)@")
+	defineAggregate("count(any) int8", plain)
+	for _, integer := range []string{"int2", "int4"} {
+		defineAggregate("sum("+integer+") int8", "CAST(@sum({1})@ AS BIGINT)")
+	}
+	defineWith(aggregateKind, "sum(int8)", sumExactly)
+	defineWith(aggregateKind, "sum(numeric)", sumExactly)
+	defineAggregate("sum(float4) float4", "CAST(@sum({1})@ AS FLOAT)")
+	defineAggregate("sum avg(float8) float8", plain)
+	defineAggregate("avg(float4) float8", plain)
+	defineAggregate("avg(interval) interval", plain)
+	defineAggregate("sum(interval) interval", "(to_months(CAST(@sum(year({1}) * 12 + month({1}))@ AS INTEGER)) + "+
+		"to_days(CAST(@sum(day({1}))@ AS INTEGER)) + to_microseconds(CAST(@sum(epoch_us({1} - date_trunc('day', {1})))@ AS BIGINT)))")
+	const spreads = "stddev stddev_samp stddev_pop variance var_samp var_pop"
+	defineAggregate(spreads+"(float8) float8", plain)
+	for _, exact := range []string{"int2", "int4", "int8"} {
+		defineAggregate("avg "+spreads+"("+exact+") floating", plain)
+		defineAggregate("bit_and bit_or bit_xor("+exact+") same", plain)
+	}
+	defineAggregate(spreads+"(numeric) floating", plain)
+	defineWith(aggregateKind, "avg(numeric)", func(c *call) expr {
+		// The quotient of the exact sum is the nearest double to the mean.
+		return c.divide(sumExactly(c), expr{sql: c.aggregate("count(" + c.args[0].sql + ")"), typ: decimalType(19, 0)})
+	})
+	defineWith(aggregateKind, "min max(any)", extreme)
+	defineAggregate("bool_and bool_or(bool) bool", plain)
+	defineAggregate("every(bool) bool", "@bool_and({1})@")
+	defineRegressions()
+	defineCollectors()
+	defineOrderedSets()
+}
+
+func sumExactly(c *call) expr {
+	typ := c.args[0].typ
+	if typ.isFloating() {
+		return expr{sql: c.aggregate("fsum(" + c.args[0].sql + ")"), typ: floatingType}
+	}
+	typ = decimalType(pgtypes.MaxPrecision, typ.scale)
+	return expr{sql: castSQL(c.aggregate("sum("+c.args[0].sql+")"), typ), typ: typ}
+}
+
+func extreme(c *call) expr {
+	typ := c.args[0].typ.bare()
+	switch {
+	case typ.isJSON(), typ.Is(pgtypes.Bool), typ.Is(pgtypes.Record), typ.Is(pgtypes.UUID), typ.Is(pgtypes.Bytea):
+		panic(c.noFunction(c.name, c.args))
+	case typ.Is(pgtypes.Varchar), typ.Is(pgtypes.Name), typ.Is(pgtypes.Char):
+		typ = textType
+	}
+	return expr{sql: c.aggregate(c.fill("{name}({1})")), typ: typ}
+}
+
+func defineRegressions() {
+	const pair = "(float8, float8) float8"
+	defineAggregate("covar_pop covar_samp regr_avgx regr_avgy regr_sxx regr_sxy regr_syy"+pair, "@{name}({*})@")
+	defineAggregate("regr_count(float8, float8) int8", "CAST(@regr_count({*})@ AS BIGINT)")
+	// With no spread, PostgreSQL gives NULL and DuckDB NaN.
+	defineAggregate("corr"+pair, "CASE WHEN @regr_sxx({*})@ <> 0 AND @regr_syy({*})@ <> 0 THEN @corr({*})@ END")
+	defineAggregate("regr_slope regr_intercept regr_r2"+pair, "CASE WHEN @regr_sxx({*})@ <> 0 THEN @{name}({*})@ END")
+}
+
+func defineCollectors() {
+	list := func(c *call) expr {
+		return expr{sql: c.collect("list(" + c.args[0].sql + ")"), typ: c.args[0].typ.bare().array()}
+	}
+	defineWith(aggregateKind, "array_agg(any)", func(c *call) expr {
+		all := list(c)
+		if c.args[0].typ.isArray() {
+			all.sql = rectangular(all.sql)
+		}
+		return all
+	})
+	defineWith(aggregateKind, "string_agg(text, text)", func(c *call) expr {
+		separator := c.args[1]
+		if separator.null {
+			separator.sql = "''"
+		} else if separator.literal == nil && separator.param == 0 && !c.node.AggDistinct {
+			// DuckDB takes only a constant separator. Each value follows its own, but for the first.
+			pairs := c.collect(c.fill("list(CASE WHEN {1} IS NOT NULL THEN [coalesce({2}, ''), {1}] END)"))
+			return textExpr(fill("CASE WHEN list_count({1}) > 0 THEN array_to_string(flatten({1})[2:], '') END", pairs))
+		}
+		return textExpr(c.collect("string_agg(" + c.args[0].sql + ", " + separator.sql + ")"))
+	})
+	defineWith(aggregateKind, "json_agg jsonb_agg(any)", func(c *call) expr {
+		separator := "', '"
+		if typ := c.args[0].typ; typ.isArray() || typ.Is(pgtypes.Record) {
+			separator = "', ' || chr(10) || ' '"
+		}
+		return c.jsonResult(c.jsonArray(list(c), separator))
+	})
+	defineWith(aggregateKind, "json_object_agg jsonb_object_agg(any, any)", func(c *call) expr {
+		return c.jsonResult("('{ ' || " + c.collect("string_agg("+c.jsonMember(c.args[0], c.args[1])+", ', ')") + " || ' }')")
+	})
+}
+
+func defineOrderedSets() {
+	within := func(c *call, name, value string, rest ...string) string {
+		order := []string{value + c.direction(c.node.AggOrder[0].GetSortBy(), c.args[len(c.args)-1].typ)}
+		c.refuse(c.node.Over != nil, "OVER with an ordered-set aggregate")
+		filter := strings.TrimPrefix(c.aggregateInOrder("f()", nil), "f()")
+		return name + "(" + commas(rest) + ") WITHIN GROUP (" + clause("ORDER BY", order)[1:] + ")" + filter
+	}
+	percentile := func(c *call) expr {
+		fraction, value := c.args[0], c.args[1]
+		if fraction.literal != nil && (strings.HasPrefix(*fraction.literal, "-") || strings.Trim(*fraction.literal, "0.") != "1" && *fraction.literal >= "1") {
+			panic(c.errorf(pgerrcode.NumericValueOutOfRange, "percentile value %s is not between 0 and 1", *fraction.literal))
+		}
+		typ := value.typ.bare()
+		if fraction.typ.isArray() {
+			typ = typ.array()
+		}
+		return expr{sql: within(c, c.name, value.sql, fraction.sql), typ: typ}
+	}
+	for _, fraction := range []string{"float8", "float8[]"} {
+		defineWith(orderedSetKind, "percentile_cont("+fraction+", float8)", percentile)
+		defineWith(orderedSetKind, "percentile_cont("+fraction+", interval)", percentile)
+		defineWith(orderedSetKind, "percentile_disc("+fraction+", any)", percentile)
+	}
+	defineWith(orderedSetKind, "mode(any)", func(c *call) expr {
+		return expr{sql: within(c, "mode", c.args[0].sql), typ: c.args[0].typ.bare()}
+	})
+}

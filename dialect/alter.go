@@ -1,0 +1,191 @@
+package dialect
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgerrcode"
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"catdb/engine"
+)
+
+var objectKinds = map[pg.ObjectType]Kind{
+	pg.ObjectType_OBJECT_TABLE: Table, pg.ObjectType_OBJECT_VIEW: View,
+	pg.ObjectType_OBJECT_SEQUENCE: Sequence, pg.ObjectType_OBJECT_INDEX: Index,
+}
+
+func objectWord(object pg.ObjectType) string {
+	return strings.ReplaceAll(strings.TrimPrefix(object.String(), "OBJECT_"), "_", " ")
+}
+
+func (t *translator) objectKind(verb string, object pg.ObjectType) Kind {
+	kind, ok := objectKinds[object]
+	t.refuse(!ok, verb+" "+objectWord(object))
+	return kind
+}
+
+// altered finds a relation to change. It is nil when there is none and that is allowed.
+func (t *translator) altered(name *pg.RangeVar, kind Kind, missingOK bool) *Relation {
+	r := t.findRelation(name)
+	switch {
+	case r != nil:
+		own := *t.changed(r, kind)
+		own.SQL, own.Columns = storedName(r.Schema, r.Name), slices.Clone(r.Columns)
+		return &own
+	case missingOK:
+		t.notice("%s %q does not exist, skipping", kindNames[kind], name.Relname)
+		return nil
+	case kind == Index:
+		panic(t.errorf(pgerrcode.UndefinedObject, "index %q does not exist", dotted(name)))
+	}
+	panic(t.errorf(pgerrcode.UndefinedTable, "%s %q does not exist", kindNames[kind], dotted(name)))
+}
+
+func (t *translator) alterTable(s *pg.AlterTableStmt) {
+	t.plan.Tag, t.storing = "ALTER TABLE", "a default or constraint"
+	t.refuse(s.Objtype != pg.ObjectType_OBJECT_TABLE, "this ALTER "+objectWord(s.Objtype))
+	r := t.altered(s.Relation, Table, s.MissingOk)
+	if r == nil {
+		return
+	}
+	for _, node := range s.Cmds {
+		if change := t.alteration(r, node.GetAlterTableCmd()); change != "" {
+			t.run("ALTER TABLE " + r.SQL + " " + change)
+		}
+	}
+}
+
+// alteration translates one command, and keeps r's columns current for the next.
+func (t *translator) alteration(r *Relation, cmd *pg.AlterTableCmd) string {
+	alterColumn := func() string { return "ALTER COLUMN " + engine.Ident(t.tableColumn(r, cmd.Name).Name) }
+	switch cmd.Subtype {
+	case pg.AlterTableType_AT_AddColumn:
+		return t.addColumn(r, cmd.Def.GetColumnDef(), cmd.MissingOk)
+	case pg.AlterTableType_AT_DropColumn:
+		if cmd.MissingOk && columnIndex(r, cmd.Name) < 0 {
+			t.notice("column %q of relation %q does not exist, skipping", cmd.Name, r.Name)
+			return ""
+		}
+		dropped := t.tableColumn(r, cmd.Name)
+		r.Columns = slices.DeleteFunc(r.Columns, func(c Column) bool { return c == dropped })
+		return "DROP COLUMN " + engine.Ident(cmd.Name)
+	case pg.AlterTableType_AT_ColumnDefault:
+		if cmd.Def == nil {
+			return alterColumn() + " DROP DEFAULT"
+		}
+		return alterColumn() + " SET DEFAULT " + t.defaultValue(cmd.Def, t.tableColumn(r, cmd.Name))
+	case pg.AlterTableType_AT_SetNotNull:
+		return alterColumn() + " SET NOT NULL"
+	case pg.AlterTableType_AT_DropNotNull:
+		return alterColumn() + " DROP NOT NULL"
+	case pg.AlterTableType_AT_AlterColumnType:
+		return alterColumn() + t.retype(r, cmd.Name, cmd.Def.GetColumnDef())
+	case pg.AlterTableType_AT_AddConstraint:
+		return "ADD " + t.constraint(r, cmd.Def.GetConstraint(), nil)
+	case pg.AlterTableType_AT_SetRelOptions, pg.AlterTableType_AT_ResetRelOptions, pg.AlterTableType_AT_SetStatistics:
+		return "" // these tune PostgreSQL's storage and planner
+	}
+	panic(t.unsupported("ALTER TABLE of kind %s", strings.TrimPrefix(cmd.Subtype.String(), "AT_")))
+}
+
+func columnIndex(r *Relation, name string) int {
+	return slices.IndexFunc(r.Columns, func(c Column) bool { return c.Name == name })
+}
+
+func (t *translator) addColumn(r *Relation, def *pg.ColumnDef, ifNotExists bool) string {
+	if columnIndex(r, def.Colname) >= 0 {
+		if !ifNotExists {
+			panic(t.errorf(pgerrcode.DuplicateColumn, "column %q of relation %q already exists", def.Colname, r.Name))
+		}
+		t.notice("column %q of relation %q already exists, skipping", def.Colname, r.Name)
+		return ""
+	}
+	r.Columns = append(r.Columns, t.unlimited(Column{def.Colname, t.columnType(def.TypeName)}))
+	sql, constraints := t.columnDefinition(r, def)
+	change := "ADD COLUMN " + sql
+	for _, constraint := range constraints {
+		t.run("ALTER TABLE " + r.SQL + " " + change)
+		change = "ADD " + constraint
+	}
+	return change
+}
+
+// unlimited drops the length of a column, because DuckDB cannot add its check to a table.
+func (t *translator) unlimited(c Column) Column {
+	if _, limited := c.Type.MaxLength(); limited {
+		t.notice("column %q is text: only CREATE TABLE can limit a length", c.Name)
+		c.Type = c.Type.Bare()
+	}
+	return c
+}
+
+func (t *translator) retype(r *Relation, name string, def *pg.ColumnDef) string {
+	defer t.seeingTable(r)()
+	value := columnsOf([]Column{t.tableColumn(r, name)}, "")[0].expr
+	if def.RawDefault != nil {
+		value = t.expr(def.RawDefault)
+	}
+	c := t.unlimited(Column{name, t.columnType(def.TypeName)})
+	r.Columns[columnIndex(r, name)] = c
+	return " TYPE " + c.Type.DuckDB() + " USING " + t.assign(value, c).sql
+}
+
+func (t *translator) rename(s *pg.RenameStmt) {
+	if s.RenameType == pg.ObjectType_OBJECT_COLUMN {
+		t.plan.Tag = "ALTER TABLE"
+		if r := t.altered(s.Relation, Table, s.MissingOk); r != nil {
+			t.run("ALTER TABLE " + r.SQL + " RENAME COLUMN " + engine.Ident(t.tableColumn(r, s.Subname).Name) + " TO " + engine.Ident(s.Newname))
+		}
+		return
+	}
+	t.plan.Tag = "ALTER " + objectWord(s.RenameType)
+	if r := t.altered(s.Relation, t.objectKind("renaming a", s.RenameType), s.MissingOk); r != nil {
+		t.newRelation(&pg.RangeVar{Schemaname: r.Schema, Relname: s.Newname, Location: -1}, false)
+		t.run(t.plan.Tag + " " + r.SQL + " RENAME TO " + engine.Ident(s.Newname))
+	}
+}
+
+// rangeVar reads a dotted name.
+func rangeVar(parts []string) *pg.RangeVar {
+	parts = append([]string{"", ""}, parts...)
+	last := len(parts) - 1
+	return &pg.RangeVar{Catalogname: parts[last-2], Schemaname: parts[last-1], Relname: parts[last], Location: -1}
+}
+
+func (t *translator) drop(s *pg.DropStmt) {
+	t.plan.Tag = "DROP " + objectWord(s.RemoveType)
+	cascade := map[bool]string{true: " CASCADE"}[s.Behavior == pg.DropBehavior_DROP_CASCADE]
+	for _, object := range s.Objects {
+		if s.RemoveType == pg.ObjectType_OBJECT_SCHEMA {
+			name := object.GetString_().Sval
+			t.changesSchema(name)
+			t.run("DROP SCHEMA " + map[bool]string{true: "IF EXISTS "}[s.MissingOk] + engine.Ident(engine.Catalog, name) + cascade)
+			continue
+		}
+		kind := t.objectKind("DROP", s.RemoveType)
+		if r := t.altered(rangeVar(words(object.GetList().Items)), kind, s.MissingOk); r != nil {
+			t.run(t.plan.Tag + " " + r.SQL + cascade)
+		}
+	}
+}
+
+func (t *translator) comment(s *pg.CommentStmt) {
+	t.plan.Tag = "COMMENT"
+	text := "NULL"
+	if s.Comment != "" {
+		text = engine.Literal(s.Comment)
+	}
+	parts := words(s.Object.GetList().GetItems())
+	if s.Objtype != pg.ObjectType_OBJECT_COLUMN {
+		kind := t.objectKind("COMMENT ON", s.Objtype)
+		t.run("COMMENT ON " + objectWord(s.Objtype) + " " + t.altered(rangeVar(parts), kind, false).SQL + " IS " + text)
+		return
+	}
+	if len(parts) < 2 {
+		panic(t.errorf(pgerrcode.SyntaxError, "column name must be qualified"))
+	}
+	r := t.relation(rangeVar(parts[:len(parts)-1]))
+	name := engine.Ident(t.tableColumn(t.changed(r, r.Kind), parts[len(parts)-1]).Name)
+	t.run("COMMENT ON COLUMN " + storedName(r.Schema, r.Name) + "." + name + " IS " + text)
+}

@@ -1,0 +1,270 @@
+package dialect
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgerrcode"
+
+	"catdb/engine"
+	"catdb/pgtypes"
+)
+
+// cast converts to a PostgreSQL type. Where that leaves a numeric's digits open, the value keeps its own.
+func (t *translator) cast(e expr, to pgtypes.Type) expr {
+	target := typeOf(to)
+	switch {
+	case to == pgtypes.Numeric:
+		if e.typ.isUnknown() && e.literal != nil {
+			return t.numericConstant(*e.literal)
+		}
+		target = numericFor(e)
+	case to == pgtypes.Numeric.Array() && e.typ.isUnknown() && e.literal != nil:
+		return t.arrayConstant(*e.literal, to)
+	case to == pgtypes.Numeric.Array() && e.typ.isArray():
+		target = numericFor(expr{typ: e.typ.elem()}).array()
+	case e.typ.Is(to):
+		target.fields = e.typ.fields
+	}
+	return t.convert(e, target)
+}
+
+// numericFor returns the numeric that holds a value without loss.
+func numericFor(e expr) valueType {
+	switch {
+	case e.typ.Is(pgtypes.Numeric):
+		return e.typ.bare()
+	case e.typ.isInteger() && e.literal != nil:
+		return decimalType(len(strings.TrimPrefix(*e.literal, "-")), 0)
+	case e.typ.isInteger():
+		return decimalType(integerDigits[e.typ.OID], 0)
+	case e.typ.isFloat():
+		return floatingType
+	}
+	return typeOf(pgtypes.Numeric)
+}
+
+// convert casts to a type and to its way of being held. The caller has checked that the cast is allowed.
+func (t *translator) convert(e expr, to valueType) expr {
+	switch {
+	case e.null:
+		return expr{sql: castSQL("NULL", to), typ: to, null: true}
+	case e.typ.isUnknown() && e.param > 0:
+		return t.convert(t.inferParam(e.param, to.Bare()), to)
+	case e.typ.isUnknown() && e.literal != nil:
+		return t.convert(t.constant(*e.literal, to), to)
+	case e.typ.isArray() && to.isArray():
+		return t.convertArray(e, to)
+	}
+	converted := expr{sql: t.limit(t.conversion(e, to), e.typ, to), typ: to}
+	if converted.sql == e.sql {
+		e.typ = to
+		return e
+	}
+	if isNumber(e.typ.Type) && isNumber(to.Type) && to.Mod == pgtypes.NoMod && castContextOf(e.typ.Type, to.Type) == implicit {
+		converted.literal = e.literal
+	}
+	return converted
+}
+
+func (t *translator) convertArray(e expr, to valueType) expr {
+	if e.items != nil && len(e.items) == 0 {
+		return expr{sql: castSQL("[]", to), typ: to, items: e.items}
+	}
+	converted := t.eachElement(e, func(v expr) expr { return t.convert(v, to.elem()) })
+	converted.typ.Type = to.Type
+	if converted.sql == e.sql {
+		converted.param = e.param
+	}
+	if e.items != nil && e.typ.nesting == 0 {
+		converted.items = mapSlice(e.items, func(v expr) expr { return t.convert(v, to.elem()) })
+		converted.sql = "[" + commas(sqlOf(converted.items)) + "]"
+	}
+	return converted
+}
+
+// limit cuts text to the length of its type.
+func (t *translator) limit(sql string, from, to valueType) string {
+	if from.Type == to.Type {
+		return sql
+	}
+	if length, ok := to.MaxLength(); ok {
+		sql = fmt.Sprintf("left(%s, %d)", sql, length)
+	}
+	// A character value is held without its padding, which no comparison or function sees.
+	if to.Is(pgtypes.BPChar) {
+		return "rtrim(" + sql + ", ' ')"
+	}
+	return sql
+}
+
+func (t *translator) conversion(e expr, to valueType) string {
+	from := e.typ
+	switch {
+	case from.Is(to.Type) && !from.Is(pgtypes.Numeric) && !from.Is(pgtypes.Record), isOID(from.Type) && isOID(to.Type):
+		return e.sql
+	case to.isString():
+		return t.asText(e)
+	case to.Is(pgtypes.Char):
+		return "left(" + e.sql + ", 1)"
+	case from.isString():
+		return t.input(e, to)
+	case from.isJSON() && to.isJSON():
+		return normalized("jsonb", e.sql)
+	case from.Is(pgtypes.JSONB):
+		return t.jsonScalar(e, to)
+	case isNumber(from.Type) && isNumber(to.Type):
+		return numberConversion(e, to)
+	case from.Is(pgtypes.Time) && to.Is(pgtypes.Interval):
+		return "to_microseconds(epoch_us(" + e.sql + "))"
+	case from.Is(pgtypes.Interval):
+		return "(TIME '00:00' + " + e.sql + ")"
+	case from.Is(pgtypes.Timestamptz) && to.Is(pgtypes.Time):
+		return "CAST(CAST(" + e.sql + " AS TIMESTAMP) AS TIME)"
+	case from.Is(pgtypes.Record) && len(from.fields) != len(to.fields):
+		panic(t.errorf(pgerrcode.DatatypeMismatch, "cannot match record types with different numbers of columns"))
+	case from.duckDB() == to.duckDB():
+		return e.sql
+	}
+	return castSQL(e.sql, to)
+}
+
+func numberConversion(e expr, to valueType) string {
+	from := e.typ
+	switch {
+	case from.isFloat() && to.Is(pgtypes.Numeric):
+		// PostgreSQL keeps only the digits that the float is sure of.
+		digits := map[bool]string{true: "6", false: "15"}[from.Is(pgtypes.Float4)]
+		return numberConversion(expr{sql: "catdb_significant(" + e.sql + ", " + digits + ")", typ: floatingType}, to)
+	case from.duckDB() == to.duckDB():
+		return e.sql
+	case from.isFloating() && to.isInteger():
+		return castSQL("round("+e.sql+")", to)
+	case from.isFloating() && to.Is(pgtypes.Numeric):
+		// The shortest text is the decimal that the double stands for.
+		return castSQL("catdb_text("+e.sql+", false)", to)
+	case from.Is(pgtypes.Numeric) && from.whole+from.scale > 15 && from.scale > 0 && (to.isFloat() || to.isFloating()):
+		// DuckDB's own cast of a wide decimal can miss the nearest double.
+		return castSQL("CAST("+e.sql+" AS VARCHAR)", to)
+	}
+	return castSQL(e.sql, to)
+}
+
+func (t *translator) jsonScalar(e expr, to valueType) string {
+	kind, via := "number", typeOf(pgtypes.Numeric)
+	switch {
+	case to.Is(pgtypes.Bool):
+		kind, via = "boolean", boolType
+	case to.isFloat():
+		via = to
+	}
+	checked := guard("catdb_json_typeof({1}) <> '"+kind+"'", pgerrcode.InvalidParameterValue,
+		"cannot cast this jsonb value to type "+to.Bare().String(), "CAST({1} AS VARCHAR)")
+	return t.convert(expr{sql: castSQL(fill(checked, e.sql), via), typ: via}, to).sql
+}
+
+// input reads text as a value of a type.
+func (t *translator) input(e expr, to valueType) string {
+	switch {
+	case isRegistered(to.Type):
+		return t.envCall(to.Info().Name+"in", t.convert(e, textType))
+	case to.isArray():
+		return t.convert(expr{sql: "catdb_array_input(" + e.sql + ")", typ: textType.array()}, to).sql
+	case to.Is(pgtypes.Bytea):
+		return "catdb_bytea(" + e.sql + ")"
+	case to.Is(pgtypes.Interval):
+		return "catdb_interval(" + e.sql + ")"
+	case to.Is(pgtypes.Record):
+		panic(t.unsupported("input of a record"))
+	}
+	return castSQL(fmt.Sprintf("catdb_input(%s, %d)", e.sql, to.OID), to)
+}
+
+// asText is the cast to text, which differs from output for two types.
+func (t *translator) asText(e expr) string {
+	switch {
+	case e.typ.Is(pgtypes.Bool):
+		return "CAST(" + e.sql + " AS VARCHAR)"
+	case e.typ.Is(pgtypes.BPChar):
+		return e.sql
+	}
+	return t.output(e)
+}
+
+// output prints a value as PostgreSQL sends it in text.
+func (t *translator) output(e expr) string {
+	e = t.resolved(e)
+	switch typ := e.typ; {
+	case typ.isVector():
+		return "array_to_string(" + e.sql + ", ' ')"
+	case typ.isArray():
+		members := "list_transform(" + e.sql + ", lambda e: " + t.output(expr{sql: "e", typ: typ.member()}) + ")"
+		if typ.nesting > 0 {
+			return "('{' || catdb_join(" + members + ", ',') || '}')"
+		}
+		return "catdb_text(" + members + ")"
+	case typ.Is(pgtypes.Record):
+		fields := mapSlice(fieldsOf(expr{sql: "r", typ: typ}), func(c column) string { return t.output(c.expr) })
+		return "invoke(lambda r: CASE WHEN r IS NOT NULL THEN catdb_record_text([" + commas(fields) + "]) END, " + e.sql + ")"
+	case typ.Is(pgtypes.Bool):
+		return "left(CAST(" + e.sql + " AS VARCHAR), 1)"
+	case isRegistered(typ.Type):
+		return t.envCall(typ.Info().Name+"out", e)
+	case typ.isFloat(), typ.isFloating():
+		return fmt.Sprintf("catdb_text(%s, %t)", e.sql, typ.isFloat())
+	case typ.Is(pgtypes.Numeric):
+		return decimalText(e)
+	case typ.Is(pgtypes.Interval):
+		return "catdb_text(" + e.sql + ")"
+	case typ.Is(pgtypes.Bytea):
+		return `('\x' || lower(hex(` + e.sql + ")))"
+	case typ.Is(pgtypes.JSONB):
+		return "CAST(" + normalized("jsonb", e.sql) + " AS VARCHAR)"
+	case typ.duckDB() != "VARCHAR":
+		return "CAST(" + e.sql + " AS VARCHAR)"
+	}
+	if length, ok := e.typ.MaxLength(); ok && e.typ.Is(pgtypes.BPChar) {
+		return fmt.Sprintf("rpad(%s, %d, ' ')", e.sql, length)
+	}
+	return e.sql
+}
+
+func decimalText(e expr) string {
+	// With no room for a whole digit, DuckDB prints .5 for 0.5.
+	text := "CAST(" + castSQL(e.sql, decimalType(e.typ.whole, e.typ.scale)) + " AS VARCHAR)"
+	if e.typ.scale == pgtypes.FreeScale && e.typ.whole+e.typ.scale == pgtypes.MaxPrecision {
+		return "rtrim(rtrim(" + text + ", '0'), '.')"
+	}
+	return text
+}
+
+// inferParam gives a parameter the type that its first typed use calls for.
+func (t *translator) inferParam(number int, typ pgtypes.Type) expr {
+	if declared := t.plan.Params[number-1]; declared.OID == 0 || declared.Is(pgtypes.Unknown) {
+		t.refuse(typ.Is(pgtypes.Record), "a parameter of type record")
+		t.plan.Params[number-1] = typ
+	}
+	return t.param(number)
+}
+
+// maxParams is the most that the protocol can bind.
+const maxParams = 65535
+
+func (t *translator) param(number int) expr {
+	if number < 1 || number > maxParams || t.storing != "" {
+		panic(t.errorf(pgerrcode.UndefinedParameter, "there is no parameter $%d", number))
+	}
+	for len(t.plan.Params) < number {
+		t.plan.Params = append(t.plan.Params, pgtypes.Type{})
+	}
+	declared := t.plan.Params[number-1]
+	if declared.OID == 0 || declared.Is(pgtypes.Unknown) {
+		return expr{typ: unknownType, param: number}
+	}
+	typ := typeOf(declared.Bare())
+	return expr{sql: castSQL(fmt.Sprint("$p", number), typ), typ: typ, param: number}
+}
+
+func typedLiteral(text string, to valueType) expr {
+	return expr{sql: castSQL(engine.Literal(text), to), typ: to, literal: &text}
+}

@@ -1,0 +1,219 @@
+package dialect
+
+import (
+	"slices"
+
+	"github.com/jackc/pgerrcode"
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"catdb/engine"
+	"catdb/pgtypes"
+)
+
+// fromItem is a translated member of FROM.
+type fromItem struct {
+	sql string
+	namespace
+}
+
+// from brings FROM items into view and returns their SQL.
+func (t *translator) from(nodes []*pg.Node) []string {
+	return mapSlice(nodes, func(node *pg.Node) string {
+		item := t.fromItem(node)
+		t.scope.namespace = t.combined(t.scope.namespace, item.namespace)
+		return item.sql
+	})
+}
+
+func (t *translator) combined(a, b namespace) namespace {
+	for _, s := range b.sources {
+		if slices.ContainsFunc(a.sources, func(other *source) bool {
+			return s.name != "" && s.name == other.name && (s.schema == other.schema || s.schema == "" || other.schema == "")
+		}) {
+			panic(t.errorf(pgerrcode.DuplicateAlias, "table name %q specified more than once", s.name))
+		}
+	}
+	return a.plus(b)
+}
+
+func (t *translator) fromItem(node *pg.Node) fromItem {
+	switch n := node.Node.(type) {
+	case *pg.Node_RangeVar:
+		return t.namedItem(n.RangeVar)
+	case *pg.Node_RangeSubselect:
+		return t.subqueryItem(n.RangeSubselect)
+	case *pg.Node_RangeFunction:
+		return t.functionItem(n.RangeFunction)
+	case *pg.Node_JoinExpr:
+		return t.join(n.JoinExpr)
+	case *pg.Node_RangeTableSample:
+		panic(t.hinted(pgerrcode.FeatureNotSupported, "Use WHERE random() < 0.1 for a tenth of the rows.", "TABLESAMPLE is not supported"))
+	}
+	panic(t.unsupported("a FROM item of kind %s", nodeName(node)))
+}
+
+// renamed applies a list of column aliases.
+func (t *translator) renamed(owner string, columns []column, aliases []*pg.Node) []column {
+	if len(aliases) > len(columns) {
+		panic(t.errorf(pgerrcode.InvalidColumnReference, "%q has %d columns available but %d columns specified", owner, len(columns), len(aliases)))
+	}
+	columns = slices.Clone(columns)
+	for i, name := range words(aliases) {
+		columns[i].name = name
+	}
+	return columns
+}
+
+// aliased makes a FROM item of one source, under its alias if it has one.
+func (t *translator) aliased(sql string, s source, alias *pg.Alias) fromItem {
+	if alias != nil {
+		s.schema, s.name, s.columns = "", alias.Aliasname, t.renamed(alias.Aliasname, s.columns, alias.Colnames)
+		if len(alias.Colnames) > 0 {
+			s.key = nil
+		}
+	}
+	return fromItem{sql, namespace{[]*source{&s}, s.columns}}
+}
+
+// sqlAlias claims DuckDB's name for a FROM item.
+func (t *translator) sqlAlias(name string, alias *pg.Alias) string {
+	if alias != nil {
+		name = alias.Aliasname
+	}
+	return t.scope.alias(name)
+}
+
+func (t *translator) namedItem(name *pg.RangeVar) fromItem {
+	if c := t.findCTE(name.Relname); c != nil && name.Schemaname == "" {
+		c.used = true
+		alias := t.sqlAlias(c.name, name.Alias)
+		return t.aliased(c.sqlName+" AS "+alias, source{name: c.name, columns: c.result.columnsAs(alias)}, name.Alias)
+	}
+	r := t.relation(name)
+	if r.Kind == Index || r.Kind == Sequence {
+		panic(t.errorf(pgerrcode.WrongObjectType, "%q is not a table or view", r.Name))
+	}
+	t.refuse(r.Kind == Virtual && t.storing != "", t.storing+" that reads the system catalog")
+	t.readsTemp = t.readsTemp || r.Schema == TempSchema
+	return t.relationItem(r, name.Relname, name.Alias)
+}
+
+func (t *translator) relationItem(r *Relation, name string, alias *pg.Alias) fromItem {
+	sqlAlias := t.sqlAlias(name, alias)
+	s := source{schema: r.Schema, name: name, columns: columnsOf(r.Columns, sqlAlias+"."), key: r.Key}
+	return t.aliased(r.SQL+" AS "+sqlAlias, s, alias)
+}
+
+// columnsOf returns a relation's columns, each after a prefix such as "alias".
+func columnsOf(columns []Column, prefix string) []column {
+	return mapSlice(columns, func(c Column) column {
+		e := expr{sql: prefix + engine.Ident(c.Name), typ: typeOf(c.Type)}
+		if c.Type.Is(pgtypes.Record) || c.Type.Is(pgtypes.Record.Array()) {
+			e = textExpr("CAST(" + e.sql + " AS VARCHAR)") // a loaded struct, whose fields are not known here
+		}
+		return column{c.Name, e}
+	})
+}
+
+func (t *translator) findRelation(name *pg.RangeVar) *Relation {
+	t.location = name.Location
+	t.refuse(name.Catalogname != "" && name.Catalogname != engine.Catalog, "a reference to another database")
+	r, err := t.env.Relation(t.ctx, name.Schemaname, name.Relname)
+	t.check(err)
+	return r
+}
+
+func (t *translator) relation(name *pg.RangeVar) *Relation {
+	r := t.findRelation(name)
+	if r == nil {
+		panic(t.errorf(pgerrcode.UndefinedTable, "relation %q does not exist", dotted(name)))
+	}
+	return r
+}
+
+func dotted(name *pg.RangeVar) string {
+	if name.Schemaname == "" {
+		return name.Relname
+	}
+	return name.Schemaname + "." + name.Relname
+}
+
+func (t *translator) subqueryItem(sub *pg.RangeSubselect) fromItem {
+	prefix := "LATERAL ("
+	if !sub.Lateral {
+		prefix = "("
+		defer t.seeing(namespace{})()
+	}
+	q := t.typed(t.query(sub.Subquery.GetSelectStmt()))
+	alias := t.sqlAlias("subquery", sub.Alias)
+	return t.aliased(prefix+q.sql()+") AS "+alias, source{columns: q.columnsAs(alias)}, sub.Alias)
+}
+
+var joinWords = map[pg.JoinType]string{
+	pg.JoinType_JOIN_INNER: " JOIN ", pg.JoinType_JOIN_LEFT: " LEFT JOIN ",
+	pg.JoinType_JOIN_RIGHT: " RIGHT JOIN ", pg.JoinType_JOIN_FULL: " FULL JOIN ",
+}
+
+func (t *translator) join(j *pg.JoinExpr) fromItem {
+	left := t.fromItem(j.Larg)
+	defer t.seeing(t.scope.plus(left.namespace))()
+	right := t.fromItem(j.Rarg)
+	if j.Rarg.GetJoinExpr() != nil {
+		right.sql = "(" + right.sql + ")"
+	}
+	both := t.combined(left.namespace, right.namespace)
+	on := "true"
+	if j.Quals != nil {
+		t.scope.namespace = both
+		on = t.condition("JOIN/ON", j.Quals)
+	} else if shared := sharedNames(j, left.columns, right.columns); len(shared) > 0 {
+		both.columns, on = t.using(j.Jointype, shared, left.columns, right.columns)
+		if j.JoinUsingAlias != nil {
+			both.sources = append(both.sources, &source{name: j.JoinUsingAlias.Aliasname, columns: both.columns[:len(shared)]})
+		}
+	}
+	t.scope.position = ""
+	sql := left.sql + joinWords[j.Jointype] + right.sql + " ON " + on
+	if j.Alias != nil {
+		return t.aliased(sql, source{columns: both.columns}, j.Alias)
+	}
+	return fromItem{sql, both}
+}
+
+func sharedNames(j *pg.JoinExpr, left, right []column) []string {
+	names := words(j.UsingClause)
+	for _, l := range left {
+		if j.IsNatural && slices.ContainsFunc(right, func(r column) bool { return r.name == l.name }) {
+			names = append(names, l.name)
+		}
+	}
+	return names
+}
+
+// using merges the columns that a join shares, which come first.
+func (t *translator) using(kind pg.JoinType, shared []string, left, right []column) (columns []column, on string) {
+	var conditions []string
+	for _, name := range shared {
+		l, inLeft := t.pick(left, name)
+		r, inRight := t.pick(right, name)
+		if !inLeft || !inRight {
+			panic(t.errorf(pgerrcode.UndefinedColumn, "column %q specified in USING clause does not exist in both tables", name))
+		}
+		pair, typ := t.unify("JOIN/USING", []expr{l.expr, r.expr})
+		conditions = append(conditions, t.compare("=", l.expr, r.expr).sql)
+		merged := pair[0]
+		switch kind {
+		case pg.JoinType_JOIN_RIGHT:
+			merged = pair[1]
+		case pg.JoinType_JOIN_FULL:
+			merged = expr{sql: "coalesce(" + commas(sqlOf(pair)) + ")", typ: typ}
+		}
+		columns = append(columns, column{name, merged})
+	}
+	for _, c := range slices.Concat(left, right) {
+		if !slices.Contains(shared, c.name) {
+			columns = append(columns, c)
+		}
+	}
+	return columns, joined("AND", conditions).sql
+}

@@ -1,0 +1,239 @@
+package dialect
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgerrcode"
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"catdb/engine"
+)
+
+// modification translates an INSERT, UPDATE or DELETE. The query is nil for any other statement.
+func (t *translator) modification(node *pg.Node) (q *query, tag string) {
+	defer t.enter()()
+	switch n := node.Node.(type) {
+	case *pg.Node_InsertStmt:
+		return t.insert(n.InsertStmt), "INSERT 0"
+	case *pg.Node_UpdateStmt:
+		return t.update(n.UpdateStmt), "UPDATE"
+	case *pg.Node_DeleteStmt:
+		return t.delete(n.DeleteStmt), "DELETE"
+	}
+	return nil, ""
+}
+
+func (t *translator) writes(r *Relation) {
+	t.plan.Writes = append(t.plan.Writes, RelationName{r.Schema, r.Name})
+}
+
+// table finds a table that the statement changes.
+func (t *translator) table(name *pg.RangeVar) *Relation { return t.changed(t.relation(name), Table) }
+
+var kindNames = map[Kind]string{Table: "table", View: "view", Sequence: "sequence", Index: "index"}
+
+// changed checks the kind of a relation, and notes that the statement changes it.
+func (t *translator) changed(r *Relation, kind Kind) *Relation {
+	if r.Kind == Virtual {
+		panic(t.errorf(pgerrcode.InsufficientPrivilege, "permission denied: %q is a system catalog", r.Name))
+	}
+	if r.Kind != kind {
+		panic(t.errorf(pgerrcode.WrongObjectType, "%q is a %s, not a %s", r.Name, kindNames[r.Kind], kindNames[kind]))
+	}
+	t.writes(r)
+	return r
+}
+
+func (t *translator) tableColumn(r *Relation, name string) Column {
+	i := slices.IndexFunc(r.Columns, func(c Column) bool { return c.Name == name })
+	if i < 0 {
+		panic(t.hinted(pgerrcode.UndefinedColumn, columnsHint(columnsOf(r.Columns, "")), "column %q of relation %q does not exist", name, r.Name))
+	}
+	return r.Columns[i]
+}
+
+func (t *translator) targetColumns(r *Relation, targets []*pg.Node, duplicateCode string) []Column {
+	seen := map[string]bool{}
+	return mapSlice(targets, func(node *pg.Node) Column {
+		target := node.GetResTarget()
+		t.location = target.Location
+		t.refuse(len(target.Indirection) > 0, "assigning to part of a column")
+		if seen[target.Name] {
+			panic(t.errorf(duplicateCode, "column %q specified more than once", target.Name))
+		}
+		seen[target.Name] = true
+		return t.tableColumn(r, target.Name)
+	})
+}
+
+func quoted(names []string) []string {
+	return mapSlice(names, func(name string) string { return engine.Ident(name) })
+}
+
+func (t *translator) insert(s *pg.InsertStmt) *query {
+	with := t.with(s.WithClause)
+	r := t.table(s.Relation)
+	t.refuse(s.Override == pg.OverridingKind_OVERRIDING_USER_VALUE, "OVERRIDING USER VALUE")
+	rows := t.insertedRows(r, s)
+	target := t.relationItem(r, r.Name, s.Relation.Alias)
+	t.scope.namespace = target.namespace
+	sql := "INSERT INTO " + target.sql + rows + t.onConflict(r, s.OnConflictClause)
+	// DuckDB's RETURNING does not know the alias of an INSERT.
+	t.scope.namespace = t.aliased("", source{schema: r.Schema, name: r.Name, columns: columnsOf(r.Columns, "")}, s.Relation.Alias).namespace
+	return t.returning(with, sql, s.ReturningList)
+}
+
+func (t *translator) insertedRows(r *Relation, s *pg.InsertStmt) string {
+	rows := s.SelectStmt.GetSelectStmt()
+	if rows == nil {
+		return " DEFAULT VALUES"
+	}
+	columns := r.Columns
+	if len(s.Cols) > 0 {
+		columns = t.targetColumns(r, s.Cols, pgerrcode.DuplicateColumn)
+	}
+	header := func(width int) string {
+		if width > len(columns) {
+			panic(t.errorf(pgerrcode.SyntaxError, "INSERT has more expressions than target columns"))
+		}
+		if width < len(s.Cols) {
+			panic(t.errorf(pgerrcode.SyntaxError, "INSERT has more target columns than expressions"))
+		}
+		return " (" + commas(mapSlice(columns[:width], func(c Column) string { return engine.Ident(c.Name) })) + ") "
+	}
+	if rows.ValuesLists == nil || rows.SortClause != nil || rows.LimitCount != nil || rows.LimitOffset != nil || rows.WithClause != nil {
+		q := t.query(rows)
+		return header(len(q.columns)) + "(" + t.convertColumns(q, func(i int, e expr) expr { return t.assign(e, columns[i]) }).sql() + ")"
+	}
+	values := t.valueRows(rows.ValuesLists, t.valueOrDefault)
+	sql := header(len(values[0]))
+	for _, row := range values {
+		for i, e := range row {
+			row[i] = t.assignOrDefault(e, columns[i])
+		}
+	}
+	return sql + valuesSQL(values)
+}
+
+const defaultSQL = "DEFAULT"
+
+func (t *translator) valueOrDefault(node *pg.Node) expr {
+	if node.GetSetToDefault() != nil {
+		return expr{sql: defaultSQL}
+	}
+	return t.expr(node)
+}
+
+func (t *translator) assignOrDefault(e expr, target Column) expr {
+	if e.sql == defaultSQL {
+		return e
+	}
+	return t.assign(e, target)
+}
+
+func (t *translator) onConflict(r *Relation, c *pg.OnConflictClause) string {
+	if c == nil {
+		return ""
+	}
+	sql := " ON CONFLICT"
+	if c.Infer != nil {
+		sql += " (" + commas(quoted(t.conflictKey(r, c.Infer))) + ")"
+	}
+	if c.Action == pg.OnConflictAction_ONCONFLICT_NOTHING {
+		return sql + " DO NOTHING"
+	}
+	if c.Infer == nil {
+		panic(t.errorf(pgerrcode.SyntaxError, "ON CONFLICT DO UPDATE requires inference specification or constraint name"))
+	}
+	excluded := t.aliased("", source{name: "excluded", columns: columnsOf(r.Columns, "excluded.")}, nil)
+	defer t.seeing(t.combined(t.scope.namespace, excluded.namespace))()
+	return sql + " DO UPDATE" + t.setClause(r, c.TargetList) + t.conditionClause("WHERE", c.WhereClause)
+}
+
+func (t *translator) conflictKey(r *Relation, infer *pg.InferClause) []string {
+	t.location = infer.Location
+	if infer.Conname != "" {
+		t.refuse(infer.Conname != r.Name+"_pkey" || len(r.Key) == 0, "ON CONFLICT ON CONSTRAINT other than the primary key")
+		return r.Key
+	}
+	return mapSlice(infer.IndexElems, func(node *pg.Node) string {
+		t.refuse(node.GetIndexElem().Expr != nil || infer.WhereClause != nil, "ON CONFLICT with an expression or a predicate")
+		return t.tableColumn(r, node.GetIndexElem().Name).Name
+	})
+}
+
+func (t *translator) setClause(r *Relation, targets []*pg.Node) string {
+	assignments := make([]string, len(targets))
+	for i, c := range t.targetColumns(r, targets, pgerrcode.SyntaxError) {
+		value := targets[i].GetResTarget().Val
+		if multiple := value.GetMultiAssignRef(); multiple != nil {
+			row := multiple.Source.GetRowExpr()
+			t.refuse(row == nil, "setting several columns from one subquery")
+			if len(row.Args) != int(multiple.Ncolumns) {
+				panic(t.errorf(pgerrcode.SyntaxError, "number of columns does not match number of values"))
+			}
+			value = row.Args[multiple.Colno-1]
+		}
+		assignments[i] = engine.Ident(c.Name) + " = " + t.assignOrDefault(t.valueOrDefault(value), c).sql
+	}
+	return clause("SET", assignments)
+}
+
+func (t *translator) update(s *pg.UpdateStmt) *query {
+	with := t.with(s.WithClause)
+	r := t.table(s.Relation)
+	target := t.relationItem(r, r.Name, s.Relation.Alias)
+	t.scope.namespace = target.namespace
+	from := clause("FROM", t.from(s.FromClause))
+	sql := "UPDATE " + target.sql + t.setClause(r, s.TargetList) + from + t.conditionClause("WHERE", s.WhereClause)
+	return t.returning(with, sql, s.ReturningList)
+}
+
+func (t *translator) delete(s *pg.DeleteStmt) *query {
+	with := t.with(s.WithClause)
+	r := t.table(s.Relation)
+	target := t.relationItem(r, r.Name, s.Relation.Alias)
+	t.scope.namespace = target.namespace
+	sql := "DELETE FROM " + target.sql + clause("USING", t.from(s.UsingClause)) + t.conditionClause("WHERE", s.WhereClause)
+	return t.returning(with, sql, s.ReturningList)
+}
+
+func (t *translator) returning(with, sql string, targets []*pg.Node) *query {
+	if len(targets) == 0 {
+		return &query{with: with, head: sql}
+	}
+	q := &query{with: with, head: sql + " RETURNING ", columns: t.targets(targets)}
+	for _, other := range t.scope.aliases[1:] {
+		t.refuse(slices.ContainsFunc(q.columns, func(c column) bool { return strings.Contains(c.sql, engine.Ident(other)+".") }),
+			"RETURNING a column of another table")
+	}
+	return q
+}
+
+func (t *translator) truncate(s *pg.TruncateStmt) {
+	t.plan.Tag = "TRUNCATE TABLE"
+	for _, node := range s.Relations {
+		r := t.table(node.GetRangeVar())
+		t.run("DELETE FROM " + r.SQL)
+		if s.RestartSeqs {
+			t.restartSerials(r)
+		}
+	}
+}
+
+// run adds a statement to those that the plan runs.
+func (t *translator) run(sql string) {
+	if t.plan.SQL != "" {
+		t.plan.Before = append(t.plan.Before, t.plan.SQL)
+	}
+	t.plan.SQL = sql
+}
+
+// vacuum only checks its tables: DuckDB reclaims space and keeps statistics by itself.
+func (t *translator) vacuum(s *pg.VacuumStmt) {
+	t.plan.Tag = map[bool]string{true: "VACUUM", false: "ANALYZE"}[s.IsVacuumcmd]
+	for _, node := range s.Rels {
+		t.relation(node.GetVacuumRelation().Relation)
+	}
+}

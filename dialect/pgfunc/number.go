@@ -1,0 +1,100 @@
+package pgfunc
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgerrcode"
+
+	"catdb/engine"
+	"catdb/pgerr"
+)
+
+// A numeric whose scale is not known in advance is held as the double nearest to it.
+// These functions compute on the decimal that such a double stands for.
+func numberScalars() []engine.Scalar {
+	return []engine.Scalar{
+		strict("decimal", double, func(row engine.Row) (float64, error) {
+			return decimalOperation(row.Float(0), row.Bytes(1)[0], row.Float(2))
+		}, double.typ, text.typ, double.typ),
+		strict("significant", double, func(row engine.Row) (float64, error) {
+			return strconv.ParseFloat(strconv.FormatFloat(row.Float(0), 'e', int(row.Int(1))-1, 64), 64)
+		}, double.typ, integer.typ),
+		strict("round", double, func(row engine.Row) (float64, error) {
+			return roundDecimal(row.Float(0), int(row.Int(1)), row.Bool(2)), nil
+		}, double.typ, integer.typ, boolean.typ),
+	}
+}
+
+var errDivisionByZero = pgerr.New(pgerrcode.DivisionByZero, "division by zero")
+
+const (
+	sureDigits   = 15 // any decimal of so many digits survives as a double
+	largestPower = 22 // of ten, that a double holds exactly
+)
+
+// decimals returns the fewest decimals that spell x, if that takes at most sureDigits digits.
+func decimals(x float64) (scale int, ok bool) {
+	for power := 1.0; scale <= largestPower && math.Abs(x*power) < 1e15; scale, power = scale+1, power*10 {
+		if math.Round(x*power)/power == x {
+			return scale, true
+		}
+	}
+	return 0, false
+}
+
+// decimalOperation computes on whole numbers when both operands are short decimals, which rounds only once.
+func decimalOperation(a float64, op byte, b float64) (result float64, err error) {
+	unit := 1.0
+	scaleA, okA := decimals(a)
+	scaleB, okB := decimals(b)
+	if op != '*' {
+		scaleA = max(scaleA, scaleB)
+		scaleB = scaleA
+	}
+	if okA && okB {
+		a, b, unit = math.Round(a*math.Pow10(scaleA)), math.Round(b*math.Pow10(scaleB)), math.Pow10(scaleA)
+		if op == '*' {
+			unit = math.Pow10(scaleA + scaleB)
+		}
+	}
+	switch {
+	case op == '+':
+		result = (a + b) / unit
+	case op == '-':
+		result = (a - b) / unit
+	case op == '*':
+		result = a * b / unit
+	case b == 0:
+		return 0, errDivisionByZero
+	case op == '/':
+		result = a / b
+	default:
+		result = math.Mod(a, b) / unit
+	}
+	return result + 0, nil // a numeric has no negative zero
+}
+
+// roundDecimal rounds half away from zero, or cuts, at some decimals.
+func roundDecimal(x float64, places int, cut bool) float64 {
+	if math.IsNaN(x) || math.IsInf(x, 0) {
+		return x
+	}
+	mantissa, exponentText, _ := strings.Cut(strconv.FormatFloat(math.Abs(x), 'e', -1, 64), "e")
+	exponent, _ := strconv.Atoi(exponentText)
+	digits := strings.Replace(mantissa, ".", "", 1)
+	kept := exponent + 1 + places
+	if kept >= len(digits) {
+		return x
+	}
+	if kept < 0 {
+		return 0
+	}
+	n, _ := strconv.ParseInt("0"+digits[:kept], 10, 64)
+	if !cut && digits[kept] >= '5' {
+		n++
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatInt(n, 10)+"e"+strconv.Itoa(-places), 64)
+	return math.Copysign(rounded, x) + 0
+}

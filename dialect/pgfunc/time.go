@@ -1,0 +1,5 @@
+package pgfunc
+
+import "catdb/engine"
+
+func timeScalars() []engine.Scalar { return nil }

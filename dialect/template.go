@@ -1,0 +1,96 @@
+package dialect
+
+import (
+	"fmt"
+	"strings"
+
+	"catdb/engine"
+)
+
+// longestRepeated is the size of the longest argument that is written out twice.
+// Repeating longer ones would make nested calls grow exponentially.
+const longestRepeated = 200
+
+// fill puts arguments in a template's places {1} to {9}; {*} takes them all.
+// Each is evaluated as if once, however often the template names it.
+func fill(template string, args ...string) string {
+	if !needsBinding(template, args) {
+		return substitute(template, args)
+	}
+	names := make([]string, len(args))
+	for i := range args {
+		names[i] = fmt.Sprint("a", i+1)
+	}
+	return "invoke(lambda " + commas(names) + ": " + substitute(template, names) + ", " + commas(args) + ")"
+}
+
+func needsBinding(template string, args []string) bool {
+	hasLambda := strings.Contains(template, "lambda ")
+	for i, arg := range args[:min(len(args), 9)] {
+		repeated := strings.Count(template, "{"+string(rune('1'+i))+"}") > 1
+		if repeated && len(arg) > longestRepeated || (repeated || hasLambda) && mayBeVolatile(arg) {
+			return true
+		}
+		// DuckDB allows no subquery in the body of a lambda.
+		if hasLambda && strings.Contains(arg, "SELECT ") {
+			return true
+		}
+	}
+	return false
+}
+
+// mayBeVolatile errs only towards true, which costs a little speed.
+func mayBeVolatile(sql string) bool {
+	return strings.Contains(sql, "random") || strings.Contains(sql, "nextval") || strings.Contains(sql, "uuid")
+}
+
+func substitute(template string, args []string) string {
+	var out strings.Builder
+	for {
+		before, after, found := strings.Cut(template, "{")
+		out.WriteString(before)
+		switch {
+		case !found:
+			return out.String()
+		case strings.HasPrefix(after, "*}"):
+			out.WriteString(commas(args))
+			template = after[2:]
+		case len(after) > 1 && after[1] == '}' && '1' <= after[0] && after[0] <= '9':
+			out.WriteString(args[after[0]-'1'])
+			template = after[2:]
+		default:
+			out.WriteByte('{')
+			template = after
+		}
+	}
+}
+
+// raise is SQL that fails with a SQLSTATE.
+func raise(code, message string) string {
+	return "error(" + engine.Literal(engine.ErrorText(code, message)) + ")"
+}
+
+// guard is SQL that fails when the condition holds, and is otherwise the value.
+func guard(condition, code, message, value string) string {
+	return "CASE WHEN " + condition + " THEN " + raise(code, message) + " ELSE " + value + " END"
+}
+
+// eachElement applies f to the innermost elements of an array, or to a value that is no array.
+func (t *translator) eachElement(e expr, f func(expr) expr) expr {
+	if !e.typ.isArray() {
+		return f(e)
+	}
+	member := t.eachElement(expr{sql: "e", typ: e.typ.member()}, f)
+	if member.sql == "e" {
+		return expr{sql: e.sql, typ: member.typ.array()}
+	}
+	return expr{sql: "list_transform(" + e.sql + ", lambda e: " + member.sql + ")", typ: member.typ.array()}
+}
+
+// flat returns an array's elements in one dimension.
+func flat(e expr) expr {
+	for ; e.typ.nesting > 0; e.typ.nesting-- {
+		e.sql, e.items = "flatten("+e.sql+")", nil
+	}
+	return e
+}

@@ -1,0 +1,189 @@
+package dialect
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgerrcode"
+
+	"catdb/pgtypes"
+)
+
+var intervalParts = []string{"years", "months", "weeks", "days", "hours", "mins", "secs"}
+
+func micros(seconds string) string {
+	return "to_microseconds(CAST(" + seconds + " * 1000000 AS BIGINT))"
+}
+
+func defineTimes() {
+	defineTimeArithmetic()
+	define("now transaction_timestamp() timestamptz", "now()")
+	define("statement_timestamp clock_timestamp() timestamptz", "catdb_clock()")
+	defineEach("timestamptz timestamp date time interval", "isfinite(T) bool", "isfinite({1})")
+	for _, typ := range []string{"timestamptz", "timestamp", "date", "time", "interval"} {
+		defineFunc("extract(text, "+typ+")", extract)
+		defineFunc("date_part(text, "+typ+")", func(c *call) expr {
+			if c.args[1].typ.Is(pgtypes.Date) {
+				c.args[1] = c.cast(c.args[1], pgtypes.Timestamp)
+			}
+			return c.convert(extract(c), float8Type)
+		})
+	}
+	for _, typ := range []string{"timestamptz", "timestamp", "interval"} {
+		defineFunc("date_trunc(text, "+typ+")", dateTrunc)
+	}
+	defineFunc("date_trunc(text, timestamptz, text)", func(c *call) expr {
+		return c.builtin("timezone", c.args[2], c.builtin("date_trunc", c.args[0], c.builtin("timezone", c.args[2], c.args[1])))
+	})
+	const step, since = "epoch_us({1})", "(epoch_us({2}) - epoch_us({3}))"
+	defineEach("timestamptz timestamp", "date_bin(interval, T, T) T", guard("year({1}) <> 0 OR month({1}) <> 0 OR "+step+" <= 0",
+		pgerrcode.FeatureNotSupported, "the stride must be above zero, with no months or years",
+		fmt.Sprintf("({2} - to_microseconds((%s %% %s + %[2]s) %% %[2]s))", since, step)))
+	define("age(timestamptz, timestamptz) interval", "age(CAST({1} AS TIMESTAMP), CAST({2} AS TIMESTAMP))")
+	define("age(timestamp, timestamp) interval", "age({1}, {2})")
+	defineEach("timestamptz timestamp", "age(T) interval", "age(CAST(current_date AS TIMESTAMP), CAST({1} AS TIMESTAMP))")
+	define("justify_days justify_hours justify_interval(interval) interval", "catdb_justify({1}, '{name}')")
+	defineEach("timestamptz timestamp time", "overlaps(T, T, T, T) bool", "CASE WHEN {1} IS NULL OR {2} IS NULL OR {3} IS NULL OR {4} IS NULL THEN "+
+		raise(pgerrcode.FeatureNotSupported, "OVERLAPS with a NULL end is not supported")+
+		" ELSE least({1}, {2}) = least({3}, {4}) OR least({1}, {2}) < greatest({3}, {4}) AND least({3}, {4}) < greatest({1}, {2}) END")
+	defineZones()
+	defineTimeConstructors()
+}
+
+func defineTimeArithmetic() {
+	const infix, flipped = "({1} {name} {2})", "({2} + {1})"
+	define("+ -(date, int4) date", infix)
+	define("+(int4, date) date", flipped)
+	define("-(date, date) int4", asInt4("{1} - {2}"))
+	define("+ -(date, interval) timestamp", infix)
+	define("+(interval, date) timestamp", flipped)
+	define("+(date, time) timestamp", infix)
+	define("+(time, date) timestamp", flipped)
+	defineEach("interval timestamptz timestamp time", "+ -(T, interval) T", infix)
+	defineEach("timestamptz timestamp time", "+(interval, T) T", flipped)
+	define("-(timestamp, timestamp) interval", infix)
+	// A day of the difference is 24 hours, whatever the clocks did.
+	define("-(timestamptz, timestamptz) interval", "(timezone('UTC', {1}) - timezone('UTC', {2}))")
+	define("-(time, time) interval", "to_microseconds(epoch_us({1}) - epoch_us({2}))")
+	define("-(interval) interval", "(- {1})")
+	define("*(interval, float8) interval", "catdb_scale({1}, {2}, 1)")
+	define("*(float8, interval) interval", "catdb_scale({2}, {1}, 1)")
+	define("/(interval, float8) interval", "catdb_scale({1}, 1, {2})")
+}
+
+func defineZones() {
+	// DuckDB reads abbreviations and offsets, such as PST and UTC+2, otherwise than PostgreSQL does.
+	zone := guard("NOT contains({1}, '/') AND upper({1}) NOT IN ('UTC', 'GMT')", pgerrcode.FeatureNotSupported,
+		"a time zone must be UTC, a name such as Europe/Paris, or an interval", "{1}")
+	convert := func(result pgtypes.Type) func(*call) expr {
+		return func(c *call) expr {
+			name := c.args[0]
+			if name.literal == nil || !strings.Contains(*name.literal, "/") && !strings.EqualFold(*name.literal, "UTC") {
+				name.sql = fill(zone, name.sql)
+			}
+			return expr{sql: "timezone(" + name.sql + ", " + c.args[1].sql + ")", typ: typeOf(result)}
+		}
+	}
+	defineFunc("timezone(text, timestamptz)", convert(pgtypes.Timestamp))
+	defineFunc("timezone(text, timestamp)", convert(pgtypes.Timestamptz))
+	define("timezone(interval, timestamptz) timestamp", "(timezone('UTC', {2}) + {1})")
+	define("timezone(interval, timestamp) timestamptz", "timezone('UTC', {2} - {1})")
+}
+
+func defineTimeConstructors() {
+	const zone = "current_setting('TimeZone')"
+	date := guard("{1} < 1", pgerrcode.DatetimeFieldOverflow, "the year must be 1 or later", "make_date({1}, {2}, {3})")
+	stamp := "(" + date + " + make_time({4}, {5}, {6}))"
+	define("make_date(int4, int4, int4) date", date)
+	define("make_time(int4, int4, float8) time", "make_time({*})")
+	define("make_timestamp(int4, int4, int4, int4, int4, float8) timestamp", stamp)
+	define("make_timestamptz(int4, int4, int4, int4, int4, float8) timestamptz", "CAST("+stamp+" AS TIMESTAMPTZ)")
+	define("make_interval(int4, int4, int4, int4, int4, int4, float8) interval",
+		"(to_years({1}) + to_months({2}) + to_weeks({3}) + to_days({4}) + to_hours({5}) + to_minutes({6}) + "+micros("{7}")+")")
+	define("to_timestamp(float8) timestamptz", "to_timestamp({1})")
+	define("to_timestamp(text, text) timestamptz", "CAST(catdb_parse_time({1}, {2}) AS TIMESTAMPTZ)")
+	define("to_date(text, text) date", "CAST(left(catdb_parse_time({1}, {2}), 10) AS DATE)")
+	define("to_char(timestamptz, text) text", "catdb_to_char({1}, {2}, "+zone+")")
+	define("to_char(timestamp, text) text", "catdb_to_char({1}, {2})")
+	define("to_char(interval, text) text", "catdb_to_char({1}, {2})")
+	for _, number := range []string{"float8", "float4", "numeric", "int4", "int8"} {
+		defineFunc("to_char("+number+", text)", func(c *call) expr {
+			value := c.args[0]
+			digits := map[uint32]int{pgtypes.Float8.OID: 15, pgtypes.Float4.OID: 6}[value.typ.OID]
+			return textExpr(fmt.Sprintf("catdb_to_char(%s, %s, %d)", c.output(value), c.args[1].sql, digits))
+		})
+	}
+	defineEach("timestamptz timestamp", "generate_series(T, T, interval) setof T", "generate_series({1}, {2}, "+nonzeroStep("INTERVAL 0 DAY")+")")
+}
+
+func nonzeroStep(zero string) string {
+	return guard("{3} = "+zero, pgerrcode.InvalidParameterValue, "step size cannot equal zero", "{3}")
+}
+
+var unitAliases = map[string]string{
+	"centuries": "century", "millennia": "millennium", "y": "year", "yr": "year", "mon": "month", "qtr": "quarter", "w": "week", "d": "day",
+	"h": "hour", "hr": "hour", "m": "minute", "min": "minute", "s": "second", "sec": "second",
+	"ms": "millisecond", "msec": "millisecond", "us": "microsecond", "usec": "microsecond",
+}
+
+var (
+	clockUnits    = wordSet("hour minute second millisecond microsecond")
+	spanUnits     = wordSet("millennium century decade year quarter month day")
+	calendarUnits = wordSet("week dow isodow doy isoyear julian")
+	zoneUnits     = wordSet("timezone timezone_hour timezone_minute")
+)
+
+// unit reads the first argument of extract or date_trunc.
+func (c *call) unit() string {
+	c.refuse(c.args[0].literal == nil, c.name+" with a unit that is not a constant")
+	unit, typ := strings.ToLower(*c.args[0].literal), c.args[1].typ
+	if unitAliases[unit] == "" {
+		unit = strings.TrimSuffix(unit, "s")
+	}
+	if full, ok := unitAliases[unit]; ok {
+		unit = full
+	}
+	isPart := clockUnits[unit] || spanUnits[unit] || unit == "week"
+	if !isPart && (c.name == "date_trunc" || !calendarUnits[unit] && !zoneUnits[unit] && unit != "epoch") {
+		panic(c.errorf(pgerrcode.InvalidParameterValue, "unit %q not recognized for type %s", *c.args[0].literal, typ.Bare()))
+	}
+	c.refuse(clockUnits[unit] && typ.Is(pgtypes.Date) || spanUnits[unit] && typ.Is(pgtypes.Time) ||
+		calendarUnits[unit] && (typ.Is(pgtypes.Time) || typ.Is(pgtypes.Interval)) || zoneUnits[unit] && !typ.Is(pgtypes.Timestamptz),
+		fmt.Sprintf("unit %q for type %s", unit, typ.Bare()))
+	return unit
+}
+
+func extract(c *call) expr {
+	unit, value := c.unit(), c.args[1]
+	scaled := func(count string, scale int) expr {
+		typ := decimalType(19-scale, scale)
+		return expr{sql: castSQL(fmt.Sprintf("CAST(%s AS DECIMAL(19,0)) * 0.%0*d", count, scale, 1), typ), typ: typ}
+	}
+	part := "date_part('" + unit + "', " + value.sql + ")"
+	switch {
+	case unit == "second":
+		return scaled("microsecond("+value.sql+")", 6)
+	case unit == "millisecond":
+		return scaled("microsecond("+value.sql+")", 3)
+	case unit == "epoch" && value.typ.Is(pgtypes.Interval):
+		// A year is 365.25 days here, and 360 to epoch_us.
+		return scaled(fill("epoch_us({1}) + year({1}) * 453600000000", value.sql), 6)
+	case unit == "epoch" && !value.typ.Is(pgtypes.Date):
+		return scaled("epoch_us("+value.sql+")", 6)
+	case unit == "julian" && !value.typ.Is(pgtypes.Date):
+		return expr{sql: part, typ: floatingType}
+	case unit == "year" && !value.typ.Is(pgtypes.Interval):
+		part = fill("CASE WHEN {1} > 0 THEN {1} ELSE {1} - 1 END", part) // there is no year 0
+	}
+	return expr{sql: castSQL(part, decimalType(12, 0)), typ: decimalType(12, 0)}
+}
+
+func dateTrunc(c *call) expr {
+	unit, value := c.unit(), c.args[1]
+	sql := "date_trunc('" + unit + "', " + value.sql + ")"
+	if years := map[string]int{"century": 100, "millennium": 1000}[unit]; years > 0 && !value.typ.Is(pgtypes.Interval) {
+		// These begin in their year 1.
+		sql = castSQL(fmt.Sprintf("make_date((year(%s) - 1) // %d * %[2]d + 1, 1, 1)", value.sql, years), value.typ)
+	}
+	return expr{sql: sql, typ: value.typ.bare()}
+}

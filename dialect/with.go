@@ -1,0 +1,114 @@
+package dialect
+
+import (
+	"slices"
+
+	"github.com/jackc/pgerrcode"
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"catdb/pgtypes"
+)
+
+// cte is a query named by WITH.
+type cte struct {
+	name, sqlName string
+	result        *query // only its columns count
+	used          bool
+}
+
+func (t *translator) findCTE(name string) *cte {
+	for level := t.scope; level != nil; level = level.parent {
+		for _, c := range level.ctes {
+			if c.name == name && c.result != nil {
+				return c
+			}
+		}
+	}
+	return nil
+}
+
+var materializations = map[pg.CTEMaterialize]string{
+	pg.CTEMaterialize_CTEMaterializeAlways: "MATERIALIZED ", pg.CTEMaterialize_CTEMaterializeNever: "NOT MATERIALIZED ",
+}
+
+// with brings a WITH clause into the current scope and returns its SQL.
+func (t *translator) with(w *pg.WithClause) string {
+	if w == nil {
+		return ""
+	}
+	definitions := mapSlice(w.Ctes, func(node *pg.Node) string { return t.defineCTE(node.GetCommonTableExpr(), w.Recursive) })
+	if w.Recursive {
+		return "WITH RECURSIVE " + commas(definitions) + " "
+	}
+	return "WITH " + commas(definitions) + " "
+}
+
+func (t *translator) defineCTE(def *pg.CommonTableExpr, recursive bool) string {
+	t.location = def.Location
+	t.refuse(def.SearchClause != nil || def.CycleClause != nil, "SEARCH or CYCLE in WITH")
+	if slices.ContainsFunc(t.scope.ctes, func(c *cte) bool { return c.name == def.Ctename }) {
+		panic(t.errorf(pgerrcode.DuplicateAlias, "WITH query name %q specified more than once", def.Ctename))
+	}
+	c := &cte{name: def.Ctename, sqlName: t.cteNames.claim(def.Ctename)}
+	t.scope.ctes = append(t.scope.ctes, c)
+	publish := func(q *query) { c.result = &query{columns: t.renamed(def.Ctename, q.columns, def.Aliascolnames)} }
+	var sql string
+	switch s := def.Ctequery.GetSelectStmt(); {
+	case s == nil:
+		t.refuse(t.storing != "", "changing rows in "+t.storing)
+		q, _ := t.modification(def.Ctequery)
+		t.refuse(q == nil, "this statement in WITH")
+		publish(t.typed(q))
+		sql = q.sql()
+	case recursive && s.Op == pg.SetOperation_SETOP_UNION && s.SortClause == nil && s.LimitCount == nil && s.LimitOffset == nil:
+		sql = t.recursiveUnion(c, s, publish)
+	default:
+		q := t.typed(t.query(s))
+		publish(q)
+		sql = q.sql()
+	}
+	header := c.sqlName
+	if names := c.result.names(); len(names) > 0 {
+		header += "(" + commas(names) + ")"
+	}
+	return header + " AS " + materializations[def.Ctematerialized] + "(" + sql + ")"
+}
+
+// recursiveUnion translates a UNION whose second term may read the result. The first term gives the types.
+func (t *translator) recursiveUnion(c *cte, s *pg.SelectStmt, publish func(*query)) string {
+	defer t.enter()()
+	with := t.with(s.WithClause)
+	first := t.convertColumns(t.typed(t.query(s.Larg)), func(_ int, e expr) expr {
+		if e.typ.Is(pgtypes.Numeric) && !e.typ.isFloating() {
+			return t.convert(e, decimalType(pgtypes.MaxPrecision, e.typ.scale))
+		}
+		return e
+	})
+	for {
+		publish(first)
+		step := t.query(s.Rarg)
+		if !c.used || len(step.columns) != len(first.columns) {
+			q := t.setOperation(s, first, step)
+			publish(q)
+			return with + q.sql()
+		}
+		widened := false
+		first = t.convertColumns(first, func(i int, e expr) expr {
+			_, typ := t.unify("UNION", []expr{e, step.columns[i].expr})
+			if !typ.Is(e.typ.Type) {
+				panic(t.hinted(pgerrcode.DatatypeMismatch, "Cast the output of the non-recursive term to the correct type.",
+					"recursive query %q column %d has type %s in non-recursive term but type %s overall", c.name, i+1, e.typ.Bare(), typ.Bare()))
+			}
+			if typ.scale == e.typ.scale || typ.isArray() {
+				return e
+			}
+			// The digits grow with each step.
+			widened = true
+			return t.convert(e, floatingType)
+		})
+		if !widened {
+			step = t.convertColumns(step, func(i int, e expr) expr { return t.convert(e, first.columns[i].typ) })
+			return with + "(" + first.sql() + ") " + setOperator(s) + " (" + step.sql() + ")"
+		}
+	}
+}

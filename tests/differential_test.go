@@ -1,0 +1,171 @@
+package tests
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+)
+
+// TestDifferential runs each file of testdata/differential on catdb and on PostgreSQL, after
+// fixture.sql, and compares rows, column names and types, parameter types, tags and SQLSTATEs.
+//
+// A line is a statement, with any parameters after " <- " and split by " | ". It may begin with:
+//
+//	=  expressions split by " ;; ", each to be selected from one row
+//	~  numbers need agree only in value, to 14 digits; this also goes before =
+//	!  PostgreSQL accepts the statement, and catdb must refuse it as unsupported; this also goes before =
+func TestDifferential(t *testing.T) {
+	paths, _ := filepath.Glob("testdata/differential/*.txt")
+	for _, path := range paths {
+		t.Run(strings.TrimSuffix(filepath.Base(path), ".txt"), func(t *testing.T) {
+			both := startBoth(t)
+			for number, line := range linesOf(t, path) {
+				for _, c := range parseComparisons(line) {
+					if difference := both.difference(t, c); difference != "" {
+						t.Errorf("line %d: %s\n%s", number+1, c.sql, difference)
+					}
+				}
+			}
+		})
+	}
+}
+
+func linesOf(t *testing.T, path string) []string {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.Split(strings.TrimSpace(string(text)), "\n")
+}
+
+type comparison struct {
+	sql                  string
+	params               [][]byte
+	approximate, refused bool
+}
+
+func parseComparisons(line string) (all []comparison) {
+	if line == "" || strings.HasPrefix(line, "--") {
+		return nil
+	}
+	var c comparison
+	line, c.refused = strings.CutPrefix(line, "!")
+	line, c.approximate = strings.CutPrefix(line, "~")
+	if expressions, ok := strings.CutPrefix(line, "="); ok {
+		for expression := range strings.SplitSeq(expressions, " ;; ") {
+			c.sql = "select " + strings.TrimSpace(expression)
+			all = append(all, c)
+		}
+		return all
+	}
+	sql, params, hasParams := strings.Cut(line, " <- ")
+	for param := range strings.SplitSeq(params, " | ") {
+		if param == "NULL" {
+			c.params = append(c.params, nil)
+		} else if hasParams {
+			c.params = append(c.params, []byte(param))
+		}
+	}
+	c.sql = strings.TrimSpace(sql)
+	return []comparison{c}
+}
+
+// twoServers is a connection to each, on databases with the same tables.
+type twoServers struct{ catdb, postgres *pgx.Conn }
+
+func startBoth(t *testing.T) twoServers {
+	both := twoServers{postgres: connectPostgres(t), catdb: startServer(t).connect(t)}
+	for _, line := range linesOf(t, "testdata/differential/fixture.sql") {
+		mustExec(t, both.postgres, line)
+		mustExec(t, both.catdb, line)
+	}
+	return both
+}
+
+type outcome struct {
+	err   error
+	shape string // the columns, the parameters' types and the tag
+	types []uint32
+	rows  [][]string
+}
+
+func (o outcome) String() string {
+	if o.err != nil {
+		return o.err.Error()
+	}
+	return fmt.Sprintf("%s %q", o.shape, o.rows)
+}
+
+func observe(t *testing.T, conn *pgx.Conn, c comparison) (o outcome) {
+	described, err := conn.PgConn().Prepare(t.Context(), "", c.sql, nil)
+	if err != nil {
+		return outcome{err: err}
+	}
+	result := conn.PgConn().ExecPrepared(t.Context(), "", c.params, nil, nil).Read()
+	for _, field := range described.Fields {
+		o.shape += fmt.Sprintf("%s:%d ", field.Name, field.DataTypeOID)
+		o.types = append(o.types, field.DataTypeOID)
+	}
+	o.err, o.shape = result.Err, fmt.Sprint(o.shape, described.ParamOIDs, " ", result.CommandTag)
+	for _, row := range result.Rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			if cells[i] = string(cell); cell == nil {
+				cells[i] = "<null>"
+			}
+		}
+		o.rows = append(o.rows, cells)
+	}
+	if !endsInOrder.MatchString(c.sql) {
+		slices.SortFunc(o.rows, slices.Compare)
+	}
+	return o
+}
+
+var endsInOrder = regexp.MustCompile(`order by [^()]*$`)
+
+// difference is empty when the servers agree.
+func (s twoServers) difference(t *testing.T, c comparison) string {
+	want, got := observe(t, s.postgres, c), observe(t, s.catdb, c)
+	if c.refused && want.err == nil && sqlState(got.err) == pgerrcode.FeatureNotSupported || !c.refused && want.equals(got, c.approximate) {
+		return ""
+	}
+	return fmt.Sprintf("  postgres: %v\n  catdb:    %v", want, got)
+}
+
+func (o outcome) equals(other outcome, approximate bool) bool {
+	if o.err != nil || other.err != nil {
+		return o.err != nil && other.err != nil && sqlState(o.err) == sqlState(other.err)
+	}
+	return o.shape == other.shape && slices.EqualFunc(o.rows, other.rows, func(a, b []string) bool {
+		for i, oid := range o.types {
+			if a[i] != b[i] && (!approximate || !closeNumbers(oid, a[i], b[i])) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// closeNumbers compares numbers, or arrays of them, by value.
+func closeNumbers(oid uint32, a, b string) bool {
+	tolerance := map[uint32]float64{
+		pgtype.NumericOID: 1e-14, pgtype.NumericArrayOID: 1e-14, pgtype.Float8OID: 1e-14, pgtype.Float8ArrayOID: 1e-14, pgtype.Float4OID: 1e-6,
+	}[oid]
+	split := func(s string) []string { return strings.Split(strings.Trim(s, "{}"), ",") }
+	return tolerance > 0 && slices.EqualFunc(split(a), split(b), func(a, b string) bool {
+		x, errX := strconv.ParseFloat(a, 64)
+		y, errY := strconv.ParseFloat(b, 64)
+		return a == b || errX == nil && errY == nil && math.Abs(x-y) <= tolerance*max(math.Abs(x), 0.01)
+	})
+}
