@@ -21,7 +21,7 @@ const barWidth = 20
 
 // A notice of progress ends with the time so far, and may count its steps.
 var (
-	progressNotice = regexp.MustCompile(`\b\d+ ?s\)?$`)
+	progressNotice = regexp.MustCompile(`\([\dhm]+s\)$`)
 	progressSteps  = regexp.MustCompile(`(\d+) of (\d+)`)
 )
 

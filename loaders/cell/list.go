@@ -77,8 +77,8 @@ func cutQuoted(text string) (item, rest string, err error) {
 			if rest != "" && strings.IndexFunc(rest, endsWord) != 0 {
 				return "", "", errAfterQuote
 			}
-			// Only JSON spells characters by number.
-			if strings.Contains(text[:i], `\u`) && json.Unmarshal([]byte(text[:i+1]), &item) != nil {
+			// JSON's escapes mean more than the next character. Others escape only quotes and \.
+			if strings.Contains(text[:i], `\`) && json.Unmarshal([]byte(text[:i+1]), &item) != nil {
 				item = plain.String()
 			}
 			return item, rest, nil
