@@ -1,0 +1,90 @@
+package tests
+
+import (
+	"testing"
+
+	"catdb/testenv"
+)
+
+func TestLoadFolderIsAllOrNothing(t *testing.T) {
+	s := newShell(t)
+	s.write("study/features.csv", "stimulus,x\na,1\nb,2\n")
+	s.write("study/Labels.tsv", "stimulus\tcategory\na\tNA\nb\tEU\n")
+	s.write("study/notes.txt", "not data")
+	s.write("study/judgments.csv", "stimulus,response,n\na,NA,-1\n")
+	s.fails("judgments.csv: the count n is negative", "load", "My study", "study")
+	s.holds("SELECT count(*) FROM pg_namespace WHERE nspname = 'My study'", "0")
+
+	s.write("study/judgments.csv", "stimulus,response\na,NA\nb,null\n")
+	s.prints(`"My study".features: 2 rows, 2 stimuli, 1 dimension (x)`, "load", "My study", "study")
+	s.holds(`SELECT * FROM "My study".judgments`, "a,NA\nb,")
+	s.fails("--replace or --append", "load", "My study", "study")
+	s.fails("reserved", "load", "models", "study")
+	s.fails("absent.csv: no such file", "load", "other", "labels", "absent.csv")
+	s.fails("choose from features, exemplars", "load", "other", "judgements", "study/judgments.csv")
+}
+
+func TestLoadReplaceAndAppend(t *testing.T) {
+	s, _ := servedShell(t)
+	s.write("p1.csv", "stimulus,response,rt,participant\na,A,500,1\n")
+	s.write("p2.csv", "stimulus,response,rt,participant,note\nb,B,0.5,007,late\n")
+	s.write("counts.csv", "stimulus,response,n\nb,B,2\n")
+	s.write("bad.csv", "stimulus,response,n\nb,B,x\n")
+	s.run("load", "d", "judgments", "p1.csv", "--append")
+	s.run("load", "d", "judgments", "p2.csv", "--append")
+	s.fails("cannot append with column n", "load", "d", "judgments", "counts.csv", "--append")
+	s.fails(`"x" is not a whole number`, "load", "d", "judgments", "bad.csv", "--replace")
+	s.holds("SELECT * FROM d.judgments", "a,A,500,1,\nb,B,0.5,007,late")
+	s.run("load", "d", "judgments", "counts.csv", "--replace")
+	s.holds("SELECT * FROM d.judgments", "b,B,2")
+}
+
+func TestLoadKnowsTheDataset(t *testing.T) {
+	s, _ := servedShell(t)
+	s.write("labels.csv", "stimulus,category\nnull,Time\n1,Space\n2,Space\n")
+	s.write("wide.csv", "stimulus,time,space\n1,2,3\n")
+	s.write("matrix.csv", "0.5,1\n2,3\n")
+	s.write("lists.csv", "item1,item2,item3,probe,response\n1,null,NA,2,new\n")
+	s.run("load", "d", "labels", "labels.csv")
+	s.prints("2 categories (Space, Time), 5 judgments", "load", "d", "judgments", "wide.csv")
+	s.prints("the matrix has 2 rows, but labels has 3 stimuli", "load", "d", "features", "matrix.csv")
+	s.run("load", "d", "trials", "lists.csv")
+	s.holds("SELECT array_to_string(study, ' '), response FROM d.trials", "1 null,f")
+}
+
+func TestLoadCIFARCountMatrix(t *testing.T) {
+	s := newShell(t)
+	s.run("load", "c", "judgments", testenv.Shared(t, "data", "cifar10h", "judgments.csv"), "--as", "long")
+	s.prints("10,000 stimuli", "load", "c", "judgments", testenv.Shared(t, "data", "cifar10h", "cifar10h-counts.npy"),
+		"--columns", "airplane,automobile,bird,cat,deer,dog,frog,horse,ship,truck")
+	s.holds("SELECT sum(n), count(*) = (SELECT count(*) FROM c.judgments) FROM c.judgments JOIN c.long USING (stimulus, response, n)", "511000,t")
+}
+
+func TestLoadExperimentSoftwareFiles(t *testing.T) {
+	s := newShell(t)
+	jsPsych, psychoPy := testenv.Shared(t, "data", "as_saved", "jspsych_dot_similarity.csv"), testenv.Shared(t, "data", "as_saved", "psychopy_pavlovia_grammar.csv")
+	s.prints("303 rows", "load", "d", "table", jsPsych, "--as", "ratings")
+	s.holds("SELECT rt + 1, json_array_length(pattern_1::json) FROM d.ratings WHERE trial = 1", "5026,9")
+	s.prints("303 judgments", "load", "d", "judgments", jsPsych, "--map", "stimulus=item_label_1+item_label_2,participant=sbjCode")
+	s.prints("808 rows", "load", "p", "table", psychoPy)
+	s.prints("skipped", "load", "p", "judgments", psychoPy, "--map", "stimulus=test,response=Partz_no_partm.keys")
+}
+
+func TestLoadNosofskyFilesGiveThePublishedFit(t *testing.T) {
+	for _, c := range []struct{ features, judgments, wide string }{
+		{"nosofsky_1989_similarities.csv", "nosofsky_1989_responses.csv", "Cat-{response}-{condition}"},
+		{"Nosofsky_1989_MDS_solution.xlsx", "Nosofsky_1989_DataSets.xlsx", "{condition} Cat-{response}"},
+	} {
+		s, _ := servedShell(t)
+		s.run("load", "n", "features", testenv.Shared(t, "data", "as_saved", c.features))
+		s.run("load", "n", "judgments", testenv.Shared(t, "data", "as_saved", c.judgments), "--wide", c.wide)
+		s.run("load", "n", "exemplars", testenv.Shared(t, "data", "nosofsky1989", "exemplars.csv"))
+		// The files spell the conditions in different ways, but start them with the same letter.
+		s.run("sql", "-c", `UPDATE n.judgments SET condition = lower(left(condition, 1)); UPDATE n.exemplars SET condition = left(condition, 1);
+			SELECT * FROM fit('gcm', model => 'gcm', dataset => 'n', group_by => 'condition', params => '{"shape": 2}')`)
+		s.holds(`SELECT grp, round(nll::numeric, 2) FROM models.fits WHERE grp IN ('s', 'a') ORDER BY nll`, "s,814.69\na,1050.49")
+		s.holds(`SELECT count(*) FROM models.parameters JOIN (VALUES
+			('s', 'sensitivity', 1.60), ('s', 'xi1', 0.10), ('s', '1', 0.50), ('a', 'sensitivity', 3.20), ('a', 'xi1', 0.98), ('a', '1', 0.43)
+			) published(grp, name, quoted) USING (grp) WHERE name = coalesce(element, parameter) AND abs(value - quoted) < 0.011`, "6")
+	}
+}
