@@ -15,6 +15,8 @@ type profile struct {
 	class cell.Class
 	// numbers and words count the cells that are numbers, and that cannot be.
 	numbers, words int
+	// hasUnmarked reports a number with no decimal mark.
+	hasUnmarked bool
 	// The first examples, for messages.
 	word, missing, doubtful string
 }
@@ -24,6 +26,7 @@ func (p *profile) see(text string, notation cell.Notation) {
 	p.class |= class
 	switch {
 	case class.Has(cell.Number):
+		p.hasUnmarked = p.hasUnmarked || class == cell.Whole
 		if p.numbers++; p.doubtful == "" && class.Has(cell.MaybePoint|cell.MaybeComma) {
 			p.doubtful = strings.Clone(text)
 		}
@@ -99,11 +102,15 @@ func (p *plan) usesComma(f *field) (bool, error) {
 	default:
 		return false, nil
 	}
+	return false, f.markError()
+}
+
+func (f *field) markError() error {
 	cause := fmt.Sprintf("%q may be a decimal number or thousands", f.doubtful)
 	if f.doubtful == "" {
 		cause = "some numbers have a decimal point and some a decimal comma"
 	}
-	return false, pgerr.Invalid("column %s: %s", f.name, cause).
+	return pgerr.Invalid("column %s: %s", f.name, cause).
 		WithHint("Name the decimal mark with --decimal . or --decimal , or keep the column as text with --text %s.", f.name)
 }
 
@@ -131,6 +138,10 @@ func (p *plan) number(f *field, whole bool) (string, error) {
 	function := "cell_double"
 	if whole {
 		function = "cell_integer"
+		// Beside 950, a count of 1.000 is hardly 1.
+		if p.notation.Mark == 0 && f.hasUnmarked && f.class.Has(cell.MaybePoint) {
+			return "", f.markError()
+		}
 	}
 	comma, err := p.usesComma(f)
 	if comma && f.Type.ID == engine.Varchar {

@@ -116,6 +116,7 @@ func TestText(t *testing.T) {
 		{"people who look like numbers", Request{Kind: Table}, "participant,code\n1.1,01\n1.10,1\n", "participant text, code text\n1.1|01\n1.10|1"},
 		{"a doubtful comma", Request{Kind: "judgments"}, "stimulus;response;n\na;A;1,234\n", "error: --decimal"},
 		{"a doubtful point", Request{Kind: Table}, "a;b\n0,5;1.234\n", "error: --decimal"},
+		{"a doubtful count", Request{Kind: "judgments"}, "stimulus;response;n\na;A;1.000\na;B;950\n", "error: --decimal"},
 		{"thousands", Request{Kind: "judgments", Decimal: "."}, "stimulus;response;n\na;A;1,234\n", counts + "a|A|1234"},
 		{"a fractional count", Request{Kind: "judgments"}, "stimulus,response,n\na,A,2.5\n", `error: column n: "2.5" is not a whole number`},
 		{"a negative count", Request{Kind: "judgments"}, "stimulus,response,n\na,A,-2\n", `error: negative or missing, for stimulus "a"`},
