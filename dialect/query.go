@@ -3,6 +3,7 @@ package dialect
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgerrcode"
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -130,6 +131,10 @@ func (t *translator) limitClause(keyword string, node *pg.Node) string {
 		return ""
 	case e.typ.Is(pgtypes.Int4) && e.literal != nil && e.sql == *e.literal:
 		return " " + keyword + " " + e.sql
+	}
+	if e.literal != nil && strings.HasPrefix(*e.literal, "-") {
+		code := map[string]string{"LIMIT": pgerrcode.InvalidRowCountInLimitClause, "OFFSET": pgerrcode.InvalidRowCountInResultOffsetClause}[keyword]
+		panic(t.errorf(code, "%s must not be negative", keyword))
 	}
 	return " " + keyword + " " + t.require(keyword, e, int8Type).sql
 }

@@ -21,16 +21,16 @@ func defineTimes() {
 	define("statement_timestamp clock_timestamp() timestamptz", "catdb_clock()")
 	defineEach("timestamptz timestamp date time interval", "isfinite(T) bool", "isfinite({1})")
 	for _, typ := range []string{"timestamptz", "timestamp", "date", "time", "interval"} {
-		defineFunc("extract(text, "+typ+")", extract)
+		defineFunc("extract(text, "+typ+")", func(c *call) expr { return c.byUnit(extract) })
 		defineFunc("date_part(text, "+typ+")", func(c *call) expr {
 			if c.args[1].typ.Is(pgtypes.Date) {
 				c.args[1] = c.cast(c.args[1], pgtypes.Timestamp)
 			}
-			return c.convert(extract(c), float8Type)
+			return c.byUnit(func(unit string, value expr) expr { return c.convert(extract(unit, value), float8Type) })
 		})
 	}
 	for _, typ := range []string{"timestamptz", "timestamp", "interval"} {
-		defineFunc("date_trunc(text, "+typ+")", dateTrunc)
+		defineFunc("date_trunc(text, "+typ+")", func(c *call) expr { return c.byUnit(dateTrunc) })
 	}
 	defineFunc("date_trunc(text, timestamptz, text)", func(c *call) expr {
 		return c.builtin("timezone", c.args[2], c.builtin("date_trunc", c.args[0], c.builtin("timezone", c.args[2], c.args[1])))
@@ -118,72 +118,4 @@ func defineTimeConstructors() {
 
 func nonzeroStep(zero string) string {
 	return guard("{3} = "+zero, pgerrcode.InvalidParameterValue, "step size cannot equal zero", "{3}")
-}
-
-var unitAliases = map[string]string{
-	"centuries": "century", "millennia": "millennium", "y": "year", "yr": "year", "mon": "month", "qtr": "quarter", "w": "week", "d": "day",
-	"h": "hour", "hr": "hour", "m": "minute", "min": "minute", "s": "second", "sec": "second",
-	"ms": "millisecond", "msec": "millisecond", "us": "microsecond", "usec": "microsecond",
-}
-
-var (
-	clockUnits    = wordSet("hour minute second millisecond microsecond")
-	spanUnits     = wordSet("millennium century decade year quarter month day")
-	calendarUnits = wordSet("week dow isodow doy isoyear julian")
-	zoneUnits     = wordSet("timezone timezone_hour timezone_minute")
-)
-
-// unit reads the first argument of extract or date_trunc.
-func (c *call) unit() string {
-	c.refuse(c.args[0].literal == nil, c.name+" with a unit that is not a constant")
-	unit, typ := strings.ToLower(*c.args[0].literal), c.args[1].typ
-	if unitAliases[unit] == "" {
-		unit = strings.TrimSuffix(unit, "s")
-	}
-	if full, ok := unitAliases[unit]; ok {
-		unit = full
-	}
-	isPart := clockUnits[unit] || spanUnits[unit] || unit == "week"
-	if !isPart && (c.name == "date_trunc" || !calendarUnits[unit] && !zoneUnits[unit] && unit != "epoch") {
-		panic(c.errorf(pgerrcode.InvalidParameterValue, "unit %q not recognized for type %s", *c.args[0].literal, typ.Bare()))
-	}
-	c.refuse(clockUnits[unit] && typ.Is(pgtypes.Date) || spanUnits[unit] && typ.Is(pgtypes.Time) ||
-		calendarUnits[unit] && (typ.Is(pgtypes.Time) || typ.Is(pgtypes.Interval)) || zoneUnits[unit] && !typ.Is(pgtypes.Timestamptz),
-		fmt.Sprintf("unit %q for type %s", unit, typ.Bare()))
-	return unit
-}
-
-func extract(c *call) expr {
-	unit, value := c.unit(), c.args[1]
-	scaled := func(count string, scale int) expr {
-		typ := decimalType(19-scale, scale)
-		return expr{sql: castSQL(fmt.Sprintf("CAST(%s AS DECIMAL(19,0)) * 0.%0*d", count, scale, 1), typ), typ: typ}
-	}
-	part := "date_part('" + unit + "', " + value.sql + ")"
-	switch {
-	case unit == "second":
-		return scaled("microsecond("+value.sql+")", 6)
-	case unit == "millisecond":
-		return scaled("microsecond("+value.sql+")", 3)
-	case unit == "epoch" && value.typ.Is(pgtypes.Interval):
-		// A year is 365.25 days here, and 360 to epoch_us.
-		return scaled(fill("epoch_us({1}) + year({1}) * 453600000000", value.sql), 6)
-	case unit == "epoch" && !value.typ.Is(pgtypes.Date):
-		return scaled("epoch_us("+value.sql+")", 6)
-	case unit == "julian" && !value.typ.Is(pgtypes.Date):
-		return expr{sql: part, typ: floatingType}
-	case unit == "year" && !value.typ.Is(pgtypes.Interval):
-		part = fill("CASE WHEN {1} > 0 THEN {1} ELSE {1} - 1 END", part) // there is no year 0
-	}
-	return expr{sql: castSQL(part, decimalType(12, 0)), typ: decimalType(12, 0)}
-}
-
-func dateTrunc(c *call) expr {
-	unit, value := c.unit(), c.args[1]
-	sql := "date_trunc('" + unit + "', " + value.sql + ")"
-	if years := map[string]int{"century": 100, "millennium": 1000}[unit]; years > 0 && !value.typ.Is(pgtypes.Interval) {
-		// These begin in their year 1.
-		sql = castSQL(fmt.Sprintf("make_date((year(%s) - 1) // %d * %[2]d + 1, 1, 1)", value.sql, years), value.typ)
-	}
-	return expr{sql: sql, typ: value.typ.bare()}
 }
