@@ -164,8 +164,11 @@ func defineOrderedSets() {
 	}
 	percentile := func(c *call) expr {
 		fraction, value := c.args[0], c.args[1]
-		if fraction.literal != nil && (strings.HasPrefix(*fraction.literal, "-") || strings.Trim(*fraction.literal, "0.") != "1" && *fraction.literal >= "1") {
-			panic(c.errorf(pgerrcode.NumericValueOutOfRange, "percentile value %s is not between 0 and 1", *fraction.literal))
+		// DuckDB would read a negative fraction as a descending order.
+		for _, e := range append([]expr{fraction}, fraction.items...) {
+			if e.literal != nil && strings.HasPrefix(*e.literal, "-") {
+				panic(c.errorf(pgerrcode.NumericValueOutOfRange, "percentile value %s is not between 0 and 1", *e.literal))
+			}
 		}
 		typ := value.typ.bare()
 		if fraction.typ.isArray() {
@@ -175,7 +178,9 @@ func defineOrderedSets() {
 	}
 	for _, fraction := range []string{"float8", "float8[]"} {
 		defineWith(orderedSetKind, "percentile_cont("+fraction+", float8)", percentile)
-		defineWith(orderedSetKind, "percentile_cont("+fraction+", interval)", percentile)
+		defineWith(orderedSetKind, "percentile_cont("+fraction+", interval)", func(c *call) expr {
+			panic(c.hinted(pgerrcode.FeatureNotSupported, "Order by extract(epoch FROM ...).", "percentile_cont over intervals is not supported"))
+		})
 		defineWith(orderedSetKind, "percentile_disc("+fraction+", any)", percentile)
 	}
 	defineWith(orderedSetKind, "mode(any)", func(c *call) expr {

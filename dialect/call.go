@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/jackc/pgerrcode"
@@ -47,10 +48,16 @@ func (t *translator) operator(op string, args ...expr) expr {
 	if o == nil {
 		panic(t.noOperator(op, args...))
 	}
-	if len(args) == 2 && args[0].typ.isUnknown() && args[1].typ.isUnknown() && !o.params[0].isString() && op != "^" {
-		panic(t.hinted(pgerrcode.AmbiguousFunction, castHint, "operator is not unique: unknown %s unknown", op))
+	if len(args) == 2 && !o.params[0].isString() && isAmbiguous(op, args[0].typ, args[1].typ) {
+		panic(t.hinted(pgerrcode.AmbiguousFunction, castHint, "operator is not unique: %s %s %s", args[0].typ.Bare(), op, args[1].typ.Bare()))
 	}
 	return o.build(&call{translator: t, name: op, args: t.arguments(o, args)})
+}
+
+// isAmbiguous reports operands that leave the meaning open. What is added to a date may be days or an interval.
+func isAmbiguous(op string, a, b valueType) bool {
+	isOpen := func(typ valueType) bool { return typ.isUnknown() || op == "+" && typ.Is(pgtypes.Date) }
+	return isOpen(a) && isOpen(b) && op != "^"
 }
 
 // builtin applies one of PostgreSQL's scalar functions.
@@ -170,7 +177,7 @@ func (t *translator) envOverloads(name string) (overloads []overload) {
 		overloads = append(overloads, overload{params: params, build: func(c *call) expr {
 			c.refuse(f.Transient && c.storing != "", c.storing+" that calls "+name+"()")
 			if f.Build == nil {
-				return expr{sql: c.fill("{name}({*})"), typ: typeOf(f.Result)}
+				return expr{sql: name + "(" + commas(mapSlice(c.args, anyDimensions)) + ")", typ: typeOf(f.Result)}
 			}
 			sql, err := f.Build(mapSlice(c.args, func(e expr) Argument { return Argument{e.sql, e.literal} }))
 			c.check(err)
@@ -178,6 +185,20 @@ func (t *translator) envOverloads(name string) (overloads []overload) {
 		}})
 	}
 	return overloads
+}
+
+// anyDimensions leaves it to DuckDB's function to give dimensions to an array that shows none.
+func anyDimensions(e expr) string {
+	switch {
+	case !e.typ.isArray():
+	case e.null:
+		return "NULL"
+	case e.param > 0:
+		return fmt.Sprint("$p", e.param)
+	case e.items != nil && len(e.items) == 0:
+		return "[]"
+	}
+	return e.sql
 }
 
 // envCall applies a function that Env defines.

@@ -170,14 +170,21 @@ func (t *translator) input(e expr, to valueType) string {
 		return t.envCall(to.Info().Name+"in", t.convert(e, textType))
 	case to.isArray():
 		return t.convert(expr{sql: "catdb_array_input(" + e.sql + ")", typ: textType.array()}, to).sql
-	case to.Is(pgtypes.Bytea):
-		return "catdb_bytea(" + e.sql + ")"
-	case to.Is(pgtypes.Interval):
-		return "catdb_interval(" + e.sql + ")"
+	case to.Is(pgtypes.Timestamptz):
+		return "catdb_timestamptz(" + e.sql + ", " + sessionZone + ")"
+	case isDecoded(to):
+		return "catdb_" + to.Info().Name + "(" + e.sql + ")"
 	case to.Is(pgtypes.Record):
 		panic(t.unsupported("input of a record"))
 	}
 	return castSQL(fmt.Sprintf("catdb_input(%s, %d)", e.sql, to.OID), to)
+}
+
+const sessionZone = "current_setting('TimeZone')"
+
+// isDecoded reports the types whose text DuckDB's cast reads otherwise than PostgreSQL does.
+func isDecoded(typ valueType) bool {
+	return typ.Is(pgtypes.Bytea) || hasPrecision(typ.Type) && !typ.Is(pgtypes.Timetz) || typ.Is(pgtypes.Date)
 }
 
 // asText is the cast to text, which differs from output for two types.
@@ -214,7 +221,9 @@ func (t *translator) output(e expr) string {
 		return fmt.Sprintf("catdb_text(%s, %t)", e.sql, typ.isFloat())
 	case typ.Is(pgtypes.Numeric):
 		return decimalText(e)
-	case typ.Is(pgtypes.Interval):
+	case typ.Is(pgtypes.Timestamptz):
+		return "catdb_text(" + e.sql + ", " + sessionZone + ")"
+	case typ.Is(pgtypes.Interval), typ.Is(pgtypes.Date), typ.Is(pgtypes.Timestamp):
 		return "catdb_text(" + e.sql + ")"
 	case typ.Is(pgtypes.Bytea):
 		return `('\x' || lower(hex(` + e.sql + ")))"

@@ -61,11 +61,12 @@ func negatedIf(negate bool, e expr) expr {
 
 // comparable converts values so that DuckDB compares the first with each other as PostgreSQL does.
 func (t *translator) comparable(op string, values ...expr) []expr {
-	allIntegers, allExact := true, true
+	allIntegers, allExact, hasText := true, true, false
 	for i, v := range values {
 		if v.typ.Is(pgtypes.Char) {
 			values[i].typ = textType
 		}
+		hasText = hasText || values[i].typ.Is(pgtypes.Text)
 		allIntegers = allIntegers && (v.typ.isInteger() || isOID(v.typ.Type) || v.typ.Is(pgtypes.XID))
 		allExact = allExact && (v.typ.isInteger() || v.typ.Is(pgtypes.Numeric) && !v.typ.isFloating())
 	}
@@ -80,12 +81,11 @@ func (t *translator) comparable(op string, values ...expr) []expr {
 		switch {
 		case common.Is(pgtypes.Float4) && !v.typ.isUnknown() && !v.typ.isFloat() && len(values) == 2:
 			values[i] = t.convert(v, float8Type)
-		case common.Is(pgtypes.JSONB) && !v.typ.isUnknown():
+		case common.Is(pgtypes.JSONB):
 			t.refuse(strings.ContainsAny(op, "<>") && op != "<>", "ordering jsonb")
-			values[i].sql = normalized("jsonb", v.sql)
-		case common.Is(pgtypes.Varchar) && v.typ.isUnknown():
+			values[i] = textExpr("catdb_jsonb_key(" + t.convert(v, common).sql + ")")
+		case common.isString() && hasText, common.Is(pgtypes.Varchar) && v.typ.isUnknown():
 			values[i] = t.convert(v, textType)
-		case common.Is(pgtypes.Varchar) && v.typ.Is(pgtypes.BPChar):
 		case isRegistered(common.Type) && v.typ.isUnknown():
 			values[i] = t.convert(v, typeOf(pgtypes.OID))
 		}
@@ -126,6 +126,9 @@ func (t *translator) between(e, low, high expr) expr {
 
 func (t *translator) nullIf(left, right expr) expr {
 	pair := t.comparable("=", left, right)
+	if left.typ.Is(pgtypes.JSONB) {
+		return expr{sql: "CASE WHEN " + pair[0].sql + " = " + pair[1].sql + " THEN NULL ELSE " + left.sql + " END", typ: left.typ}
+	}
 	// The result has the type that the equality operator takes on its left.
 	sameFamily := left.typ.isInteger() && pair[1].typ.isInteger() || left.typ.isFloat() ||
 		left.typ.Info().Category == 'D' || left.typ.Is(pgtypes.Name)

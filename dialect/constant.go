@@ -3,6 +3,7 @@ package dialect
 import (
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgerrcode"
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -92,10 +93,20 @@ func (t *translator) constant(text string, to valueType) expr {
 	}
 	plain, err := pgfunc.Input(text, to.Type)
 	t.check(err)
-	if to.Is(pgtypes.Bytea) || to.Is(pgtypes.Interval) {
+	if isDecoded(to) && !(to.Info().Category == 'D' && isPlainTime(plain)) {
 		return t.convert(quoted, to)
 	}
 	return typedLiteral(plain, to)
+}
+
+// isPlainTime reports the commonest spellings of a time, which DuckDB can be left to read.
+func isPlainTime(text string) bool {
+	for _, layout := range []string{time.DateOnly, time.DateTime} {
+		if _, err := time.Parse(layout, text); err == nil && len(text) == len(layout) {
+			return true
+		}
+	}
+	return false
 }
 
 func (t *translator) arrayConstant(text string, to pgtypes.Type) expr {

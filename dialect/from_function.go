@@ -42,7 +42,7 @@ func (t *translator) functionItem(f *pg.RangeFunction) fromItem {
 	if f.Ordinality {
 		columns = append(columns, column{"ordinality", expr{sql: position, typ: int8Type}})
 	}
-	return t.aliased(sql, source{name: name, columns: columns}, f.Alias)
+	return t.aliased(sql, source{name: name, columns: columns, isScalar: len(columns) == 1}, f.Alias)
 }
 
 func (t *translator) tableFunction(call *pg.FuncCall) *Relation {

@@ -19,7 +19,7 @@ func defineJSON() {
 			each(textNames+"(~, "+params+") text", "catdb_json_text("+value+")")
 		}
 		get("->", "->>", "text", "[{2}]", "object")
-		get("->", "->>", "int4", "[CAST({2} AS VARCHAR)]", "array")
+		get("->", "->>", "int4", "[CAST({2} AS VARCHAR)]", map[string]string{"json": "array", "jsonb": "array or scalar"}[kind])
 		get("#>", "#>>", "text[]", "{2}", "")
 		for name, op := range map[string]string{"_extract_path": "#>", "_extract_path_text": "#>>"} {
 			defineFunc(kind+name+"("+kind+", text...)", func(c *call) expr { return c.operator(op, c.args[0], arrayOf(c.args[1:])) })
@@ -110,7 +110,7 @@ func jsonString(text string) string { return "catdb_json_quote(" + text + ")" }
 func (t *translator) jsonOrNull(e expr) string { return "coalesce(" + t.toJSON(e) + ", 'null')" }
 
 func (t *translator) jsonMember(key, value expr) string {
-	name := "coalesce(" + jsonString(t.asText(key)) + ", " + raise(pgerrcode.NullValueNotAllowedDataException, "an object's key must not be null") + ")"
+	name := "coalesce(" + jsonString(t.asText(key)) + ", " + raise(pgerrcode.InvalidParameterValue, "an object's key must not be null") + ")"
 	return "(" + name + " || ' : ' || " + t.jsonOrNull(value) + ")"
 }
 

@@ -23,6 +23,7 @@ type source struct {
 	schema, name string // schema is empty once there is an alias
 	columns      []column
 	key          []string
+	isScalar     bool // a function of one column, whose name stands for that column
 }
 
 // namespace is the names that some FROM items bring into view.
@@ -148,7 +149,9 @@ func (t *translator) columnRef(ref *pg.ColumnRef) expr {
 			return c.expr
 		}
 	}
-	if s := t.findSource(parts); s != nil {
+	if s := t.findSource(parts); s != nil && s.isScalar {
+		return s.columns[0].expr
+	} else if s != nil {
 		return wholeRow(s.columns)
 	}
 	panic(t.hinted(pgerrcode.UndefinedColumn, columnsHint(t.scope.columns), "column %q does not exist", name))

@@ -74,7 +74,13 @@ func (c *call) byVaryingUnit(f func(unit string, value expr) expr) expr {
 	return expr{sql: c.fill("CASE" + branches.String() + " WHEN {1} IS NOT NULL THEN " + unknown + " END"), typ: result.typ}
 }
 
+// growingUnits are infinite for an infinite time, which no DECIMAL holds. The others are NULL.
+var growingUnits = wordSet("epoch julian isoyear year decade century millennium")
+
 func extract(unit string, value expr) expr {
+	if growingUnits[unit] && !value.typ.Is(pgtypes.Interval) && !value.typ.Is(pgtypes.Time) {
+		value.sql = fill(guard("isinf({1})", pgerrcode.FeatureNotSupported, "extracting this from an infinite time is not supported", "{1}"), value.sql)
+	}
 	scaled := func(count string, scale int) expr {
 		typ := decimalType(19-scale, scale)
 		return expr{sql: castSQL(fmt.Sprintf("CAST(%s AS DECIMAL(19,0)) * 0.%0*d", count, scale, 1), typ), typ: typ}
@@ -100,6 +106,10 @@ func extract(unit string, value expr) expr {
 
 func dateTrunc(unit string, value expr) expr {
 	sql := "date_trunc('" + unit + "', " + value.sql + ")"
+	if clockUnits[unit] && value.typ.Is(pgtypes.Timestamptz) {
+		// The offset stays, also in an hour that the clocks repeat.
+		sql = fill("({1} - coalesce(to_microseconds(epoch_us(CAST({1} AS TIMESTAMP)) - epoch_us(date_trunc('"+unit+"', CAST({1} AS TIMESTAMP)))), INTERVAL 0 DAY))", value.sql)
+	}
 	if years := map[string]int{"century": 100, "millennium": 1000}[unit]; years > 0 && !value.typ.Is(pgtypes.Interval) {
 		// These begin in their year 1.
 		sql = castSQL(fmt.Sprintf("make_date((year(%s) - 1) // %d * %[2]d + 1, 1, 1)", value.sql, years), value.typ)

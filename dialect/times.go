@@ -91,7 +91,6 @@ func defineZones() {
 }
 
 func defineTimeConstructors() {
-	const zone = "current_setting('TimeZone')"
 	date := guard("{1} < 1", pgerrcode.DatetimeFieldOverflow, "the year must be 1 or later", "make_date({1}, {2}, {3})")
 	stamp := "(" + date + " + make_time({4}, {5}, {6}))"
 	define("make_date(int4, int4, int4) date", date)
@@ -103,7 +102,7 @@ func defineTimeConstructors() {
 	define("to_timestamp(float8) timestamptz", "to_timestamp({1})")
 	define("to_timestamp(text, text) timestamptz", "CAST(catdb_parse_time({1}, {2}) AS TIMESTAMPTZ)")
 	define("to_date(text, text) date", "CAST(left(catdb_parse_time({1}, {2}), 10) AS DATE)")
-	define("to_char(timestamptz, text) text", "catdb_to_char({1}, {2}, "+zone+")")
+	define("to_char(timestamptz, text) text", "catdb_to_char({1}, {2}, "+sessionZone+")")
 	define("to_char(timestamp, text) text", "catdb_to_char({1}, {2})")
 	define("to_char(interval, text) text", "catdb_to_char({1}, {2})")
 	for _, number := range []string{"float8", "float4", "numeric", "int4", "int8"} {

@@ -46,12 +46,13 @@ func guard(callback func() error) (failure string) {
 }
 
 // classes gives SQLSTATEs to DuckDB's messages, which open with "Class Error: ".
-// The first rule whose phrase is in the message wins.
+// The first rule whose phrase is in the message wins. A * in a phrase stands for any text.
 var classes = map[string][]struct{ phrase, code string }{
 	"Catalog": {
 		{"write-write conflict", pgerrcode.SerializationFailure},
-		{"Schema with name", pgerrcode.InvalidSchemaName},
 		{"Column with name", pgerrcode.DuplicateColumn},
+		{"Schema with name * already exists", pgerrcode.DuplicateSchema},
+		{"Schema with name", pgerrcode.InvalidSchemaName},
 		{"already exists", pgerrcode.DuplicateTable},
 		{"Function with name", pgerrcode.UndefinedFunction},
 		{"Type with name", pgerrcode.UndefinedObject},
@@ -68,6 +69,10 @@ var classes = map[string][]struct{ phrase, code string }{
 		{"not have a column", pgerrcode.UndefinedColumn},
 		{"Referenced table", pgerrcode.UndefinedTable},
 		{"Ambiguous reference", pgerrcode.AmbiguousColumn},
+		{"UNNEST", pgerrcode.FeatureNotSupported},
+		{"argument in function \"quantile", pgerrcode.FeatureNotSupported},
+		{"can only take parameters in the range", pgerrcode.NumericValueOutOfRange},
+		{"LIMIT/OFFSET cannot be negative", pgerrcode.InvalidRowCountInLimitClause},
 		{"GROUP BY", pgerrcode.GroupingError},
 		{"aggregate", pgerrcode.GroupingError},
 		{"window function", pgerrcode.WindowingError},
@@ -87,6 +92,9 @@ var classes = map[string][]struct{ phrase, code string }{
 		{"Casting value", pgerrcode.NumericValueOutOfRange},
 		{"Could not cast value", pgerrcode.NumericValueOutOfRange},
 		{"field value out of range", pgerrcode.DatetimeFieldOverflow},
+		{"Could not convert string * to DECIMAL", pgerrcode.NumericValueOutOfRange},
+		{"Date out of range", pgerrcode.DatetimeFieldOverflow},
+		{"Time out of range", pgerrcode.DatetimeFieldOverflow},
 		{"field format", pgerrcode.InvalidDatetimeFormat},
 		{"Unimplemented type for cast", pgerrcode.CannotCoerce},
 		{"", pgerrcode.InvalidTextRepresentation},
@@ -111,7 +119,8 @@ var classes = map[string][]struct{ phrase, code string }{
 		{"", pgerrcode.InvalidParameterValue},
 	},
 	"Out of Range":    {{"ivision by zero", pgerrcode.DivisionByZero}, {"", pgerrcode.NumericValueOutOfRange}},
-	"Parser":          {{"Max expression depth", pgerrcode.StatementTooComplex}, {"", pgerrcode.SyntaxError}},
+	"Parser":          {{"Max expression depth", pgerrcode.StatementTooComplex}, {"more than one primary key", pgerrcode.InvalidTableDefinition}, {"", pgerrcode.SyntaxError}},
+	"Syntax":          {{"Like pattern", pgerrcode.InvalidEscapeSequence}, {"", pgerrcode.SyntaxError}},
 	"FATAL":           {{"No space left", pgerrcode.DiskFull}},
 	"Divide by Zero":  {{"", pgerrcode.DivisionByZero}},
 	"Mismatch Type":   {{"", pgerrcode.DatatypeMismatch}},
@@ -131,6 +140,9 @@ func translate(text string) *pgerr.Error {
 	}
 	// The excerpt shows the rewritten query, which the user never wrote.
 	message, _, _ = strings.Cut(message, "\n\nLINE ")
+	if _, cause, ok := strings.Cut(message, " (Error: "+codeMark); ok && strings.HasPrefix(message, "CHECK constraint") {
+		message = codeMark + strings.TrimSuffix(cause, ")")
+	}
 	if raised, ok := strings.CutPrefix(message, codeMark); ok && len(raised) >= len("00000: ") {
 		e := &pgerr.Error{Code: raised[:5]}
 		e.Message, e.Hint, _ = strings.Cut(raised[len("00000: "):], hintMark)
@@ -141,7 +153,8 @@ func translate(text string) *pgerr.Error {
 	e.Message, e.Detail, _ = strings.Cut(message, "\n")
 	e.Detail = strings.TrimSpace(e.Detail)
 	for _, rule := range classes[class] {
-		if strings.Contains(e.Message, rule.phrase) {
+		opening, closing, _ := strings.Cut(rule.phrase, "*")
+		if _, rest, found := strings.Cut(e.Message, opening); found && strings.Contains(rest, closing) {
 			e.Code = rule.code
 			break
 		}

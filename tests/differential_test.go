@@ -137,24 +137,30 @@ var endsInOrder = regexp.MustCompile(`order by [^()]*$`)
 // difference is empty when the servers agree.
 func (s twoServers) difference(t *testing.T, c comparison) string {
 	want, got := observe(t, s.postgres, c), observe(t, s.catdb, c)
-	if c.refused && want.err == nil && sqlState(got.err) == pgerrcode.FeatureNotSupported || !c.refused && want.equals(got, c.approximate) {
+	if c.refused && want.err == nil && sqlState(got.err) == pgerrcode.FeatureNotSupported {
 		return ""
 	}
-	return fmt.Sprintf("  postgres: %v\n  catdb:    %v", want, got)
+	if c.refused {
+		return fmt.Sprintf("not refused: postgres %v, catdb %v", want, got)
+	}
+	return want.difference(got, c.approximate)
 }
 
-func (o outcome) equals(other outcome, approximate bool) bool {
-	if o.err != nil || other.err != nil {
-		return o.err != nil && other.err != nil && sqlState(o.err) == sqlState(other.err)
+func (o outcome) difference(got outcome, approximate bool) string {
+	if o.err != nil && got.err != nil && sqlState(o.err) == sqlState(got.err) {
+		return ""
 	}
-	return o.shape == other.shape && slices.EqualFunc(o.rows, other.rows, func(a, b []string) bool {
-		for i, oid := range o.types {
-			if a[i] != b[i] && (!approximate || !closeNumbers(oid, a[i], b[i])) {
-				return false
+	if o.err != nil || got.err != nil || o.shape != got.shape {
+		return fmt.Sprintf("postgres: %v\ncatdb:    %v", o, got)
+	}
+	for r, row := range o.rows {
+		for i, want := range row {
+			if cell := got.rows[r][i]; cell != want && (!approximate || !closeNumbers(o.types[i], want, cell)) {
+				return fmt.Sprintf("row %d, column %d: postgres %q, catdb %q", r+1, i+1, want, cell)
 			}
 		}
-		return true
-	})
+	}
+	return ""
 }
 
 // closeNumbers compares numbers, or arrays of them, by value.

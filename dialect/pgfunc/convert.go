@@ -4,6 +4,7 @@ import (
 	"math/big"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgerrcode"
@@ -26,29 +27,71 @@ func conversionScalars() []engine.Scalar {
 	return []engine.Scalar{
 		vectorwise("input", text.typ, []engine.Type{text.typ, integer.typ}, checkInput),
 		decoder("bytea", pgtypes.Bytea), decoder("interval", pgtypes.Interval), decoder("array_input", pgtypes.Text.Array()),
+		decoder("date", pgtypes.Date), decoder("time", pgtypes.Time), decoder("timestamp", pgtypes.Timestamp),
+		decoder("timestamptz", pgtypes.Timestamptz, text.typ),
+		encoder(always(pgtypes.Date), engine.Date.Type()), encoder(always(pgtypes.Timestamp), engine.Timestamp.Type()),
+		encoder(always(pgtypes.Timestamptz), engine.TimestampTZ.Type(), text.typ),
 		floatText(engine.Double, pgtypes.Float8), floatText(engine.Real, pgtypes.Float4),
-		encoder(func(engine.Row) pgtypes.Type { return pgtypes.Interval }, interval.typ),
-		encoder(func(engine.Row) pgtypes.Type { return pgtypes.Text.Array() }, texts.typ),
+		encoder(always(pgtypes.Interval), interval.typ),
+		encoder(always(pgtypes.Text.Array()), texts.typ),
 		strict("record_text", text, func(row engine.Row) (string, error) { return recordText(textsAt(row, 0)), nil }, texts.typ),
 	}
 }
 
-func decoder(name string, t pgtypes.Type) engine.Scalar {
+func always(t pgtypes.Type) func(engine.Row) pgtypes.Type {
+	return func(engine.Row) pgtypes.Type { return t }
+}
+
+var zones sync.Map // name → *time.Location
+
+func loadZone(name string) (*time.Location, error) {
+	if zone, ok := zones.Load(name); ok {
+		return zone.(*time.Location), nil
+	}
+	zone, err := time.LoadLocation(name)
+	if err == nil {
+		zones.Store(name, zone)
+	}
+	return zone, err
+}
+
+// zoneFor returns the zone that the second argument names, if the type needs one.
+func zoneFor(t pgtypes.Type, row engine.Row) (*time.Location, error) {
+	if t.Is(pgtypes.Timestamptz) {
+		return loadZone(row.Text(1))
+	}
+	return time.UTC, nil
+}
+
+// decoder reads its first argument as the wire would for a type.
+func decoder(name string, t pgtypes.Type, more ...engine.Type) engine.Scalar {
 	layout := codec.NewDecoder(t, codec.Text, time.UTC).Layout(1)
-	return vectorwise(name, layout, []engine.Type{text.typ}, func(_ *engine.Chunk, out *engine.Vector) func(engine.Row) error {
-		d := codec.NewDecoder(t, codec.Text, time.UTC)
-		return func(row engine.Row) error { return d.Set(out, row.Index, row.Bytes(0)) }
+	return vectorwise(name, layout, append([]engine.Type{text.typ}, more...), func(_ *engine.Chunk, out *engine.Vector) func(engine.Row) error {
+		var d *codec.Decoder
+		return func(row engine.Row) error {
+			if d == nil {
+				zone, err := zoneFor(t, row)
+				if err != nil {
+					return err
+				}
+				d = codec.NewDecoder(t, codec.Text, zone)
+			}
+			return d.Set(out, row.Index, row.Bytes(0))
+		}
 	})
 }
 
 // encoder prints its first argument as the wire would for a type.
 func encoder(typeOf func(engine.Row) pgtypes.Type, params ...engine.Type) engine.Scalar {
 	return vectorwise("text", text.typ, params, func(args *engine.Chunk, out *engine.Vector) func(engine.Row) error {
-		e := codec.Encoder{Zone: time.UTC}
+		var e codec.Encoder
 		var write codec.Appender
 		var buffer []byte
-		return func(row engine.Row) error {
+		return func(row engine.Row) (err error) {
 			if write == nil {
+				if e.Zone, err = zoneFor(typeOf(row), row); err != nil {
+					return err
+				}
 				write = e.Appender(args.Vector(0), typeOf(row), codec.Text)
 			}
 			buffer = write(buffer[:0], row.Index)

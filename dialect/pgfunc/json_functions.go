@@ -4,6 +4,7 @@ import (
 	"math/big"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/jackc/pgerrcode"
 
@@ -38,6 +39,10 @@ func jsonScalars() []engine.Scalar {
 		strict("json_quote", text, func(row engine.Row) (string, error) { return quoteJSON(row.Text(0)), nil }, text.typ),
 		onJSON("jsonb", jsonText, func(n *node, _ engine.Row) (string, error) { return n.asJSONB(spaced) }),
 		onJSON("jsonb_pretty", text, func(n *node, _ engine.Row) (string, error) { return n.asJSONB(pretty) }),
+		onJSON("jsonb_key", text, func(n *node, _ engine.Row) (string, error) {
+			err := n.normalize()
+			return n.trimZeros().print(compact), err
+		}),
 		onJSON("json_text", nullable(text), func(n *node, _ engine.Row) (*string, error) { return n.text(), nil }),
 		onJSON("json_typeof", text, func(n *node, _ engine.Row) (string, error) { return n.typeName(), nil }),
 		onJSON("json_keys", listOf(text), func(n *node, _ engine.Row) ([]string, error) { return n.keys, n.mustBe("object") }),
@@ -88,7 +93,9 @@ func (n *node) index(step string) (i int, found bool) {
 
 // jsonGet follows a path, from a value that is of the named type if a type is named.
 func jsonGet(n *node, row engine.Row) (*string, error) {
-	if container := row.Text(2); container != "" && container != n.typeName() {
+	if container := row.Text(2); container == "array or scalar" && !n.isObject() {
+		n = n.asArray()
+	} else if container != "" && container != n.typeName() {
 		return nil, nil
 	}
 	for _, step := range textsAt(row, 1) {
@@ -115,6 +122,17 @@ func (n *node) stripNulls() *node {
 		if n.members[i].stripNulls().raw == "null" && n.isObject() {
 			n.remove(i)
 		}
+	}
+	return n
+}
+
+// trimZeros spells equal numbers alike.
+func (n *node) trimZeros() *node {
+	if n.typeName() == "number" && strings.Contains(n.raw, ".") {
+		n.raw = strings.TrimSuffix(strings.TrimRight(n.raw, "0"), ".")
+	}
+	for _, member := range n.members {
+		member.trimZeros()
 	}
 	return n
 }

@@ -61,7 +61,7 @@ func (l numberLayout) digits(number string, sure int) (whole, fraction string, n
 	}
 	plain, negative = strings.CutPrefix(plain, "-")
 	whole, fraction, _ = strings.Cut(plain, ".")
-	if len(whole) > len(l.whole) && (whole != "0" || l.whole != "") {
+	if len(whole) > len(l.whole) {
 		return strings.Repeat("#", len(l.whole)), strings.Repeat("#", len(l.fraction)), negative, nil
 	}
 	if whole == "0" && l.fraction != "" {

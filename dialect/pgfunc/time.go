@@ -49,7 +49,7 @@ func timeFormatter(hasZone bool) func(*engine.Chunk, *engine.Vector) func(engine
 		}
 		return func(row engine.Row) (err error) {
 			if zone == nil {
-				if zone, err = time.LoadLocation(row.Text(2)); err != nil {
+				if zone, err = loadZone(row.Text(2)); err != nil {
 					return err
 				}
 			}
