@@ -20,16 +20,11 @@ type role struct {
 }
 
 func (o *objects) addRoles(users []User) {
-	add := func(user User, canLogIn bool) {
-		if o.role(user.Name) == nil {
-			o.roles = append(o.roles, role{user, either(user.Name == admin, adminOID, o.newOID("role", user.Name)), canLogIn})
-		}
+	for _, group := range []string{admin, analyst, reader} {
+		o.roles = append(o.roles, role{User{group, group}, either(group == admin, adminOID, o.newOID("role", group)), false})
 	}
 	for _, user := range users {
-		add(user, true)
-	}
-	for _, group := range []string{admin, analyst, reader} {
-		add(User{group, group}, false)
+		o.roles = append(o.roles, role{user, o.newOID("role", user.Name), true})
 	}
 }
 
@@ -92,8 +87,8 @@ func (o *objects) userRows() (rows []row) {
 
 func (o *objects) memberRows() (rows []row) {
 	for _, r := range o.roles {
-		if group := o.role(r.Role); group != nil && r.Name != r.Role {
-			rows = append(rows, row{"roleid": group.oid, "member": r.oid, "grantor": adminOID})
+		if r.canLogIn {
+			rows = append(rows, row{"roleid": o.role(r.Role).oid, "member": r.oid, "grantor": adminOID})
 		}
 	}
 	return rows
