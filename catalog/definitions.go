@@ -112,11 +112,20 @@ func unwrap(expression string) string {
 	return expression
 }
 
-func (o *objects) setDefault(r *relation, c *column, expression string) {
-	c.expression, c.defaultOID = expression, o.newOID("default", r.schema.name, r.name, c.Name)
+// describeDefault spells serial and constant defaults as PostgreSQL does, since clients parse those.
+func (o *objects) describeDefault(r *relation, c *column) {
+	c.defaultOID = o.newOID("default", r.schema.name, r.name, c.Name)
 	owned := o.byName[dialect.RelationName{Schema: r.schema.name, Name: r.name + "_" + c.Name + "_seq"}]
-	if owned != nil && owned.kind == sequence && strings.Contains(expression, "nextval(") {
+	if owned != nil && owned.kind == sequence && strings.Contains(c.expression, "nextval(") {
 		name := either(r.schema.name == public || r.isTemporary(), quoteIdent(owned.name), owned.qualifiedName())
 		c.serial, c.expression = owned, "nextval("+engine.Literal(name)+"::regclass)"
+		return
+	}
+	all := tokens(c.expression)
+	if len(all) > 4 && all[0].Token == pg.Token_CAST && all[3].Token == pg.Token_AS {
+		all = all[2:3]
+	}
+	if len(all) == 1 {
+		c.expression = c.expression[all[0].Start:all[0].End] + either(all[0].Token == pg.Token_SCONST, "::"+c.Type.Bare().String(), "")
 	}
 }

@@ -14,8 +14,12 @@ import (
 	"catdb/schema"
 )
 
-// functions are the catalog functions that run in Go.
-var functions = slices.Concat(describingFunctions(), definitionFunctions(), regFunctions(), privilegeFunctions())
+// functions are the catalog functions that run in Go. Some of them read this list.
+var functions []function
+
+func init() {
+	functions = slices.Concat(describingFunctions(), definitionFunctions(), regFunctions(), privilegeFunctions())
+}
 
 var schemaComments = map[string]string{
 	public:        "The default schema.",

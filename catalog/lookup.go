@@ -122,6 +122,9 @@ func (s *Session) storedRelation(ctx context.Context, snapshot *snapshot, name d
 	if err != nil {
 		return nil, err
 	}
+	for i, c := range found.Columns {
+		found.Columns[i].Type = snapshot.declaredType(name, c)
+	}
 	snapshot.columns.Store(name, found.Columns)
 	return found, nil
 }

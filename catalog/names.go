@@ -3,35 +3,19 @@ package catalog
 import (
 	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/jackc/pgerrcode"
 
 	"catdb/dialect"
+	"catdb/dialect/pgfunc"
 	"catdb/engine"
 	"catdb/pgerr"
 )
 
-var (
-	plainName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
-	// namePart matches a quoted or a bare name, and the dot after it.
-	namePart = regexp.MustCompile(`^\s*(?:"((?:[^"]|"")+)"|([^\s."]+))\s*(\.|$)`)
-)
+// namePart matches a quoted or a bare name, and the dot after it.
+var namePart = regexp.MustCompile(`^\s*(?:"((?:[^"]|"")+)"|([^\s."]+))\s*(\.|$)`)
 
-var reservedWords = sync.OnceValue(func() map[string]bool {
-	reserved := map[string]bool{}
-	for _, keyword := range keywords() {
-		reserved[keyword["word"]] = keyword["catcode"] != "U"
-	}
-	return reserved
-})
-
-func quoteIdent(name string) string {
-	if plainName.MatchString(name) && !reservedWords()[name] {
-		return name
-	}
-	return engine.Ident(name)
-}
+func quoteIdent(name string) string { return pgfunc.QuoteIdent(name) }
 
 func keepCase(name string) string { return name }
 

@@ -39,12 +39,16 @@ var builtinProcs = sync.OnceValue(func() (procs []*proc) {
 			p.Arguments = append(p.Arguments, Argument{Type: typeOf(id)})
 			known = known && builtinTypes()[id] != nil
 		}
-		if namedByType[line["oid"]] || known {
+		if namedByType[line["oid"]] || known && canCall(p.Name) {
 			procs = append(procs, p)
 		}
 	}
 	return procs
 })
+
+func canCall(name string) bool {
+	return dialect.HasFunction(name) || inlineFunctions[name] != nil || slices.ContainsFunc(functions, func(f function) bool { return f.name == name })
+}
 
 // addProcs lists catdb's functions in public, where psql's \df looks.
 func (o *objects) addProcs(functions []Function) {

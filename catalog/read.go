@@ -14,7 +14,7 @@ import (
 
 // readObjects describes the database from DuckDB's own listings. Outside a
 // transaction these may disagree, so a row about something unknown is skipped.
-func readObjects(ctx context.Context, conn *engine.Conn, schemas map[string]bool, config Config) (*objects, error) {
+func readObjects(ctx context.Context, conn *engine.Conn, names *snapshot, config Config) (*objects, error) {
 	system := systemRelations()
 	o := &objects{
 		relationSet: relationSet{slices.Clone(system.relations), maps.Clone(system.byName), maps.Clone(system.byOID)},
@@ -23,12 +23,13 @@ func readObjects(ctx context.Context, conn *engine.Conn, schemas map[string]bool
 		taken:       map[oid]bool{},
 	}
 	o.addRoles(config.Users())
-	for _, name := range slices.Sorted(maps.Keys(schemas)) {
+	for _, name := range slices.Sorted(maps.Keys(names.schemas)) {
 		id := either(name == public, publicOID, o.newOID("schema", name))
 		o.namespaces = append(o.namespaces, &namespace{id, either(name == schema.Models, adminOID, o.role(analyst).oid), name})
 	}
 	o.addProcs(config.Functions)
-	for _, read := range []func(context.Context, *engine.Conn) error{o.readRelations, o.readSequences, o.readColumns, o.readIndexes, o.readConstraints} {
+	readColumns := func(ctx context.Context, conn *engine.Conn) error { return o.readColumns(ctx, conn, names) }
+	for _, read := range []func(context.Context, *engine.Conn) error{o.readRelations, o.readSequences, readColumns, o.readIndexes, o.readConstraints} {
 		if err := read(ctx, conn); err != nil {
 			return nil, err
 		}
@@ -71,7 +72,7 @@ func (o *objects) readSequences(ctx context.Context, conn *engine.Conn) error {
 	})
 }
 
-func (o *objects) readColumns(ctx context.Context, conn *engine.Conn) error {
+func (o *objects) readColumns(ctx context.Context, conn *engine.Conn, names *snapshot) error {
 	byType := map[string][]*column{}
 	// DuckDB lists each relation's columns in order.
 	query := listing("table_name, column_name, data_type, is_nullable, comment, column_default, is_generated", "duckdb_columns()")
@@ -81,20 +82,26 @@ func (o *objects) readColumns(ctx context.Context, conn *engine.Conn) error {
 			return nil
 		}
 		c := r.addColumn(column{Column: dialect.Column{Name: row.Text(2)}, notNull: !row.Bool(4), comment: row.Text(5), generated: row.Bool(7)})
-		if !row.IsNull(6) {
-			o.setDefault(r, c, row.Text(6))
-		}
+		c.expression = row.Text(6)
 		byType[row.Text(3)] = append(byType[row.Text(3)], c)
 		return nil
 	})
 	if err != nil || len(byType) == 0 {
 		return err
 	}
-	names := slices.Collect(maps.Keys(byType))
-	types, err := describe(ctx, conn, "SELECT NULL::"+strings.Join(names, ", NULL::"))
+	typeNames := slices.Collect(maps.Keys(byType))
+	types, err := describe(ctx, conn, "SELECT NULL::"+strings.Join(typeNames, ", NULL::"))
 	for i, described := range types {
-		for _, c := range byType[names[i]] {
+		for _, c := range byType[typeNames[i]] {
 			c.Type = described.Type
+		}
+	}
+	for _, r := range o.ofKind(table) {
+		for _, c := range r.columns {
+			c.Type = names.declaredType(dialect.RelationName{Schema: r.schema.name, Name: r.name}, c.Column)
+			if c.expression != "" {
+				o.describeDefault(r, c)
+			}
 		}
 	}
 	return err
@@ -137,7 +144,7 @@ func (o *objects) readConstraints(ctx context.Context, conn *engine.Conn) error 
 		" AND constraint_type <> 'NOT NULL' ORDER BY constraint_type = 'FOREIGN KEY', constraint_index"
 	return conn.EachRow(ctx, query, func(row engine.Row) error {
 		on := o.relationOf(row)
-		if on == nil {
+		if on == nil || strings.HasPrefix(row.Text(4), lengthCheck) {
 			return nil
 		}
 		c := &constraint{kind: constraintKinds[row.Text(2)], table: on, columns: on.columnsNamed(row.Texts(3)), expression: row.Text(4)}

@@ -2,11 +2,14 @@ package catalog
 
 import (
 	"context"
+	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 
 	"catdb/dialect"
 	"catdb/engine"
+	"catdb/pgtypes"
 )
 
 // snapshot is what a connection saw at one version. Names are read at once,
@@ -16,8 +19,14 @@ type snapshot struct {
 	schemas map[string]bool
 	kinds   map[dialect.RelationName]dialect.Kind
 	keys    map[dialect.RelationName][]string
+	lengths map[columnName]int
 	columns sync.Map // dialect.RelationName → []dialect.Column
 	objects atomic.Pointer[objects]
+}
+
+type columnName struct {
+	relation dialect.RelationName
+	column   string
 }
 
 // inSight picks the rows of DuckDB's own listings that clients may see, and
@@ -28,30 +37,49 @@ const (
 	schemaOf = `if(database_name = 'temp', '` + dialect.TempSchema + `', schema_name)`
 )
 
-const listNames = `SELECT ` + schemaOf + `, name, kind, key FROM (
-	SELECT database_name, schema_name, '' AS name, '' AS kind, NULL::VARCHAR[] AS key FROM duckdb_schemas() WHERE NOT internal
-	UNION ALL SELECT database_name, schema_name, table_name, 'r', NULL FROM duckdb_tables()
-	UNION ALL SELECT database_name, schema_name, view_name, 'v', NULL FROM duckdb_views() WHERE NOT internal
-	UNION ALL SELECT database_name, schema_name, sequence_name, 'S', NULL FROM duckdb_sequences()
-	UNION ALL SELECT database_name, schema_name, index_name, 'i', NULL FROM duckdb_indexes()
-	UNION ALL SELECT database_name, schema_name, table_name, '', constraint_column_names FROM duckdb_constraints()
-		WHERE constraint_type = 'PRIMARY KEY'
+// lengthCheck starts the constraint by which the dialect keeps the n of varchar(n).
+const lengthCheck = internalPrefix + "varchar("
+
+const listNames = `SELECT ` + schemaOf + `, name, kind, columns, expression FROM (
+	SELECT database_name, schema_name, '' AS name, '' AS kind, NULL::VARCHAR[] AS columns, '' AS expression FROM duckdb_schemas() WHERE NOT internal
+	UNION ALL SELECT database_name, schema_name, table_name, 'r', NULL, '' FROM duckdb_tables()
+	UNION ALL SELECT database_name, schema_name, view_name, 'v', NULL, '' FROM duckdb_views() WHERE NOT internal
+	UNION ALL SELECT database_name, schema_name, sequence_name, 'S', NULL, '' FROM duckdb_sequences()
+	UNION ALL SELECT database_name, schema_name, index_name, 'i', NULL, '' FROM duckdb_indexes()
+	UNION ALL SELECT database_name, schema_name, table_name, constraint_type, constraint_column_names, expression FROM duckdb_constraints()
+		WHERE constraint_type = 'PRIMARY KEY' OR starts_with(expression, '` + lengthCheck + `')
 ) WHERE ` + inSight
 
 var dialectKinds = map[relkind]dialect.Kind{table: dialect.Table, view: dialect.View, sequence: dialect.Sequence, index: dialect.Index}
 
 func readSnapshot(ctx context.Context, conn *engine.Conn, version uint64) (*snapshot, error) {
-	s := &snapshot{version: version, schemas: map[string]bool{}, kinds: map[dialect.RelationName]dialect.Kind{}, keys: map[dialect.RelationName][]string{}}
+	s := &snapshot{version: version, schemas: map[string]bool{}, kinds: map[dialect.RelationName]dialect.Kind{},
+		keys: map[dialect.RelationName][]string{}, lengths: map[columnName]int{}}
 	return s, conn.EachRow(ctx, listNames, func(row engine.Row) error {
 		name := dialect.RelationName{Schema: row.Text(0), Name: row.Text(1)}
-		s.schemas[name.Schema] = true
-		if kind, ok := dialectKinds[relkind(row.Text(2))]; ok {
-			s.kinds[name] = kind
-		} else if !row.IsNull(3) {
+		switch kind := row.Text(2); kind {
+		case "":
+		case "PRIMARY KEY":
 			s.keys[name] = row.Texts(3)
+		case "CHECK":
+			call := row.Text(4)
+			if length, err := strconv.Atoi(call[strings.LastIndex(call, " ")+1 : len(call)-1]); err == nil {
+				s.lengths[columnName{name, row.Texts(3)[0]}] = length
+			}
+		default:
+			s.kinds[name] = dialectKinds[relkind(kind)]
 		}
+		s.schemas[name.Schema] = true
 		return nil
 	})
+}
+
+// declaredType adds what DuckDB's type does not hold.
+func (s *snapshot) declaredType(relation dialect.RelationName, stored dialect.Column) pgtypes.Type {
+	if length, ok := s.lengths[columnName{relation, stored.Name}]; ok {
+		return pgtypes.Varchar.WithLength(length)
+	}
+	return stored.Type
 }
 
 // snapshot returns what the connection sees now. Sessions share one unless they
@@ -86,7 +114,7 @@ func (s *Session) objects(ctx context.Context) (*objects, error) {
 	if known := snapshot.objects.Load(); known != nil {
 		return known, nil
 	}
-	read, err := readObjects(ctx, s.conn, snapshot.schemas, s.catalog.config)
+	read, err := readObjects(ctx, s.conn, snapshot, s.catalog.config)
 	if err != nil {
 		return nil, err
 	}
