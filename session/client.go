@@ -18,9 +18,8 @@ type Client interface {
 	// set in a simple query, where the rows follow their description.
 	StartRows(columns []Column, formats []int16, describe bool) (RowWriter, error)
 	StartCopyOut(columns []Column, options []CopyOption) (RowWriter, error)
-	// StartCopyIn returns the rows that the client sends, readable once. stored
-	// has DuckDB's types for the columns, which tell how deep their arrays are.
-	StartCopyIn(ctx context.Context, columns []Column, stored []engine.Column, options []CopyOption) (engine.Source, error)
+	// StartCopyIn returns the rows that the client sends, readable once.
+	StartCopyIn(ctx context.Context, columns []Column, options []CopyOption) (engine.Source, error)
 	// ReceiveFile and SendFile carry a COPY whose data are one opaque file.
 	ReceiveFile(ctx context.Context, to io.Writer) error
 	SendFile(ctx context.Context, from io.Reader) error

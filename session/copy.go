@@ -123,12 +123,7 @@ func (s *Session) copyIn(ctx context.Context, stmt *pg.CopyStmt, options []CopyO
 	if hasFormat(options, "parquet") {
 		return s.copyParquet(ctx, target)
 	}
-	probe, err := s.conn.Prepare(ctx, "SELECT "+strings.Join(names, ", ")+" FROM "+table.SQL)
-	if err != nil {
-		return 0, err
-	}
-	defer probe.Close()
-	source, err := s.client.StartCopyIn(ctx, columns, probe.Columns(), options)
+	source, err := s.client.StartCopyIn(ctx, columns, options)
 	if err != nil {
 		return 0, err
 	}

@@ -65,9 +65,8 @@ func (c *conn) serve() {
 	err := c.run()
 	if fatal, ok := errors.AsType[*pgerr.Error](err); ok && fatal != errGone {
 		limitWrites()
-		c.out.sendNow(errorResponse("FATAL", fatal))
+		c.sendError("FATAL", fatal)
 	}
-	c.log.Debug().Err(err).Msg("connection closed")
 	c.in.unwatch()
 	c.in.conn.Close()
 	c.end(nil)
@@ -162,7 +161,7 @@ func (c *conn) answer(message pgproto3.FrontendMessage) {
 	}
 	if err != nil {
 		c.session.Fail()
-		c.sendError(err)
+		c.sendError("ERROR", err)
 		c.skipping = !endsExchange
 	}
 	if endsExchange {
@@ -188,10 +187,10 @@ func (c *conn) recoverInto(err *error) {
 }
 
 // sendError logs only the code, since a message may quote a password.
-func (c *conn) sendError(err error) {
+func (c *conn) sendError(severity string, err error) {
 	e := pgerr.From(err, pgerrcode.InternalError)
-	c.log.Debug().Str("sqlstate", e.Code).Msg("statement failed")
-	c.out.sendNow(errorResponse("ERROR", e))
+	c.log.Debug().Str("severity", severity).Str("sqlstate", e.Code).Msg("error sent")
+	c.out.sendNow(errorResponse(severity, e))
 }
 
 func (c *conn) ready() {

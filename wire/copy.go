@@ -10,6 +10,7 @@ import (
 
 	"catdb/engine"
 	"catdb/pgerr"
+	"catdb/pgtypes"
 	"catdb/session"
 	"catdb/wire/codec"
 	"catdb/wire/copyio"
@@ -33,17 +34,17 @@ func newLayout(direction copyio.Direction, columns []session.Column, options []s
 	return copyio.NewLayout(direction, values, names)
 }
 
-func (c client) StartCopyIn(ctx context.Context, columns []session.Column, stored []engine.Column, options []session.CopyOption) (engine.Source, error) {
+func (c client) StartCopyIn(ctx context.Context, columns []session.Column, options []session.CopyOption) (engine.Source, error) {
 	layout, err := newLayout(copyio.From, columns, options)
 	if err != nil {
 		return nil, err
 	}
-	targets := make([]copyio.Target, len(columns))
+	types := make([]pgtypes.Type, len(columns))
 	for i, column := range columns {
-		targets[i] = copyio.Target{Type: column.Type, Depth: codec.Depth(stored[i].Type)}
+		types[i] = column.Type
 	}
 	data := c.askForCopyData(ctx, layout.ValueFormat(), len(columns))
-	return copyio.NewSource(data, layout, targets, c.session.Location()), nil
+	return copyio.NewSource(data, layout, types, c.session.Location()), nil
 }
 
 func (c client) ReceiveFile(ctx context.Context, to io.Writer) error {

@@ -65,7 +65,7 @@ func zoneFor(t pgtypes.Type, row engine.Row) (*time.Location, error) {
 
 // decoder reads its first argument as the wire would for a type.
 func decoder(name string, t pgtypes.Type, more ...engine.Type) engine.Scalar {
-	layout := codec.NewDecoder(t, codec.Text, time.UTC).Layout(1)
+	layout := codec.NewDecoder(t, codec.Text, time.UTC).Layout()
 	return vectorwise(name, layout, append([]engine.Type{text.typ}, more...), func(_ *engine.Chunk, out *engine.Vector) func(engine.Row) error {
 		var d *codec.Decoder
 		return func(row engine.Row) error {

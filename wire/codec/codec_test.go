@@ -80,7 +80,10 @@ func (p pair) through(t pgtypes.Type, format Format, input string) spelling {
 	if err != nil {
 		return spelling{state: pgerr.From(err, "?").Code}
 	}
-	target := t.DuckDB() + strings.Repeat("[]", max(Depth(value.Type())-1, 0))
+	target := t.DuckDB()
+	for item := value.Type().Elem; item != nil && item.Elem != nil; item = item.Elem {
+		target += "[]"
+	}
 	return p.ours("SELECT $1::"+target, t, value)
 }
 

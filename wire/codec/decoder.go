@@ -48,16 +48,12 @@ func NewDecoder(t pgtypes.Type, format Format, zone *time.Location) *Decoder {
 	return d
 }
 
-// Layout returns the type of the vector that [Decoder.Set] fills, for a column
-// whose arrays have depth dimensions.
-func (d *Decoder) Layout(depth int) engine.Type {
-	t := d.layout.Type()
+// Layout returns the type of the vector that [Decoder.Set] fills.
+func (d *Decoder) Layout() engine.Type {
 	if d.array != nil {
-		for range max(depth, 1) {
-			t = engine.ListOf(t)
-		}
+		return engine.ListOf(d.layout.Type())
 	}
-	return t
+	return d.layout.Type()
 }
 
 func (d *Decoder) split(src []byte) error {
@@ -129,35 +125,17 @@ func (d *Decoder) Set(v *engine.Vector, row int, src []byte) error {
 	if err := d.split(src); err != nil {
 		return err
 	}
-	if len(d.array.items) == 0 {
-		v.SetList(row, 0, 0)
-		return nil
+	if len(d.array.lengths) > 1 {
+		return pgerr.Unsupported("an array of several dimensions is not supported here")
 	}
-	if depth, got := Depth(*v.Type), len(d.array.lengths); got != depth {
-		return pgerr.Unsupported("an array of %d dimensions does not fit a column declared with %d", got, depth)
-	}
-	first, count := row, 1
-	for _, length := range d.array.lengths {
-		offset := v.Extend(count * length)
-		for i := range count {
-			v.SetList(first+i, offset+i*length, length)
-		}
-		v, first, count = v.Child(), offset, count*length
-	}
+	first := v.Extend(len(d.array.items))
+	v.SetList(row, first, len(d.array.items))
 	for i, item := range d.array.items {
-		if err := d.setScalar(v, first+i, item); err != nil {
+		if err := d.setScalar(v.Child(), first+i, item); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// Depth returns how many levels of list a type has.
-func Depth(t engine.Type) (depth int) {
-	for ; t.Elem != nil; t = *t.Elem {
-		depth++
-	}
-	return depth
 }
 
 func (d *Decoder) setScalar(v *engine.Vector, row int, src []byte) error {

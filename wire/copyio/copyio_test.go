@@ -137,18 +137,17 @@ func TestBrokenStreamIsNotTakenForItsEnd(t *testing.T) {
 
 // FuzzSource checks that any data are either refused as bad, or come to the same rows when written and read again.
 func FuzzSource(f *testing.F) {
-	f.Add(uint8(0), []byte("1\ta\\tb\\x41\\101\t{{0.5},{NULL}}\t2024-01-01 10:00+01\n\\N\t\\N\t\\N\t\\N\n\\.\n"))
+	f.Add(uint8(0), []byte("1\ta\\tb\\x41\\101\t{0.5,NULL}\t2024-01-01 10:00+01\n\\N\t\\N\t\\N\t\\N\n\\.\n"))
 	f.Add(uint8(1), []byte("header\r\n1,\\NA,{},infinity\r\n"))
-	f.Add(uint8(2), []byte("1,\"a\"\"\nb\",\"{{1,2}}\",\n"))
+	f.Add(uint8(2), []byte("1,\"a\"\"\nb\",\"{1,2}\",\n"))
 	f.Add(uint8(3), []byte("n;s;xs;at\n1;'a\\'';N;N"))
 	f.Add(uint8(4), []byte(binaryHeader+"\x00\x04\x00\x00\x00\x04\x00\x00\x00\x07\x00\x00\x00\x01a\xff\xff\xff\xff\xff\xff\xff\xff"+binaryTrailer))
 	conn := openEngine(f)
 	types := []pgtypes.Type{pgtypes.Int4, pgtypes.Text, pgtypes.Float8.Array(), pgtypes.Timestamptz}
-	targets := []Target{{Type: types[0]}, {Type: types[1]}, {Type: types[2], Depth: 2}, {Type: types[3]}}
 	f.Fuzz(func(t *testing.T, choice uint8, data []byte) {
 		layout := layoutOf(testOptions[int(choice)%len(testOptions)], "n", "s", "xs", "at")
 		pass := func(data []byte) ([]byte, error) {
-			return rewrite(t, conn, NewSource(bytes.NewReader(data), layout, targets, time.UTC), layout, types...)
+			return rewrite(t, conn, NewSource(bytes.NewReader(data), layout, types, time.UTC), layout, types...)
 		}
 		once, err := pass(data)
 		if err != nil {

@@ -14,13 +14,7 @@ import (
 	"catdb/wire/codec"
 )
 
-// Target is a column that COPY FROM fills.
-type Target struct {
-	Type  pgtypes.Type
-	Depth int // the dimensions of an array column
-}
-
-// Source is an [engine.Source] of the rows in COPY data. It can be scanned once.
+// Source is an [engine.Source] of the rows in COPY data. It can be scanned once, by a query that reads every column.
 type Source struct {
 	records  *records
 	columns  []engine.Column
@@ -28,12 +22,12 @@ type Source struct {
 }
 
 // NewSource reads r, which is in the text, CSV or binary format.
-func NewSource(r io.Reader, layout *Layout, targets []Target, zone *time.Location) *Source {
+func NewSource(r io.Reader, layout *Layout, types []pgtypes.Type, zone *time.Location) *Source {
 	s := &Source{records: newRecords(r, layout)}
-	for i, target := range targets {
-		decoder := codec.NewDecoder(target.Type, layout.ValueFormat(), zone)
+	for i, t := range types {
+		decoder := codec.NewDecoder(t, layout.ValueFormat(), zone)
 		s.decoders = append(s.decoders, decoder)
-		s.columns = append(s.columns, engine.Column{Name: layout.names[i], Type: decoder.Layout(target.Depth)})
+		s.columns = append(s.columns, engine.Column{Name: layout.names[i], Type: decoder.Layout()})
 	}
 	return s
 }
@@ -65,9 +59,7 @@ func (s *Source) fill(out *engine.Chunk) (int, error) {
 			return 0, s.locate(err, "")
 		}
 		for i, field := range fields {
-			if vector := out.Vector(i); vector == nil {
-				continue
-			} else if err := s.decoders[i].Set(vector, row, field); err != nil {
+			if err := s.decoders[i].Set(out.Vector(i), row, field); err != nil {
 				return 0, s.locate(err, ", column "+s.columns[i].Name)
 			}
 		}
