@@ -36,7 +36,7 @@ func (GCM) Fit(ctx context.Context, groups []*models.Group, options models.Optio
 		if err != nil {
 			return nil, err
 		}
-		layout, err := param.NewLayout(f.specs(), settings)
+		layout, err := newLayout(f.specs(), settings, f.typicalDistance)
 		if err != nil {
 			return nil, err
 		}
@@ -78,12 +78,9 @@ const (
 
 func (f *familiarity) specs() []param.Spec {
 	dimensions := f.group.Features.Dimensions
-	sensitivity := math.Sqrt(float64(len(dimensions))) / floats.Norm(spreads(f.group, f.periods), 2)
 	return []param.Spec{
-		{Name: "sensitivity", Domain: param.Positive, Log: true, Elements: param.Scalar(param.Element{
-			Value: 2 * sensitivity, Free: true, Starts: between(sensitivity/4, 12*sensitivity),
-		})},
-		{Name: "shape", Domain: param.Positive, Elements: param.Scalar(param.Element{Value: 1, Bounds: between(0.5, 3), Starts: between(1, 2)})},
+		{Name: "sensitivity", Domain: param.Positive, Log: true, Elements: param.Scalar(param.Element{Free: true})},
+		{Name: "shape", Domain: param.Positive, Elements: param.Scalar(param.Element{Value: 1, Bounds: between(0.5, 3)})},
 		{Name: "metric", Domain: param.Positive, Elements: param.Scalar(param.Element{Value: 2, Bounds: between(1, 4), Starts: between(1, 3)})},
 		{Name: "criterion", Domain: param.Positive, Log: true, Elements: param.Scalar(param.Element{Value: 0.5, Free: true, Starts: between(0.05, 3)})},
 		{Name: "lapse", Domain: param.Unit, Elements: param.Scalar(param.Element{Starts: between(0, 0.1)})},
@@ -92,4 +89,9 @@ func (f *familiarity) specs() []param.Spec {
 			Elements: param.Each(dimensions, param.Element{Free: true}),
 		},
 	}
+}
+
+func (f *familiarity) typicalDistance([]float64) float64 {
+	sds := spreads(f.group, f.periods)
+	return floats.Norm(sds, 2) / math.Sqrt(float64(len(sds)))
 }

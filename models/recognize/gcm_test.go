@@ -42,7 +42,7 @@ func TestGCMGradientMatchesFiniteDifferences(t *testing.T) {
 		t.Fatal(err)
 	}
 	settings, _ := param.Parse(`{"shape": "free", "metric": {"start": 1.6}, "lapse": {"start": 0.1}}`)
-	layout, err := param.NewLayout(f.specs(), settings)
+	layout, err := newLayout(f.specs(), settings, f.typicalDistance)
 	if err != nil {
 		t.Fatal(err)
 	}

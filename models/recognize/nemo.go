@@ -37,13 +37,19 @@ func (NEMO) Fit(ctx context.Context, groups []*models.Group, options models.Opti
 	if options.Optimizer == "genetic" && options.Starts > 0 {
 		return nil, errors.New("starts does not apply to the genetic search, which has its own population")
 	}
-	return estimate.Fit(ctx, groups, options, func(group *models.Group, settings param.Settings) (*estimate.Problem, error) {
+	results, err := estimate.Fit(ctx, groups, options, func(group *models.Group, settings param.Settings) (*estimate.Problem, error) {
 		f, err := newFitting(group, settings, options)
 		if err != nil {
 			return nil, err
 		}
 		return f.problem(len(groups) == 1), nil
 	})
+	for i := range results {
+		if r := &results[i]; r.NLLError > 0.5 {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("nll has a Monte Carlo error of %.2g, even at %d draws a list", r.NLLError, MostDraws))
+		}
+	}
+	return results, err
 }
 
 func checkChoice(kind, name string, valid ...string) error {
@@ -107,7 +113,7 @@ func newFitting(group *models.Group, settings param.Settings, options models.Opt
 	if options.Optimizer == "genetic" {
 		d.usePaperRanges(specs)
 	}
-	layout, err := param.NewLayout(specs, settings)
+	layout, err := newLayout(specs, settings, d.typicalDistance)
 	if err != nil {
 		return nil, err
 	}
@@ -126,8 +132,8 @@ func (f *fitting) problem(alone bool) *estimate.Problem {
 		Rough: func(counts []float64) (estimate.Objective, error) {
 			return f.newObjective(counts, rough)
 		},
-		Starts: f.starts(), ConcurrentStarts: true,
-		Keep: 3, Tolerance: 1e-4,
+		Starts: f.starts(), ConcurrentStarts: true, RoughTolerance: 0.1,
+		Keep: 3, Margin: 5, Tolerance: 0.005,
 	}
 	switch {
 	case f.layout.Slots() == 0:

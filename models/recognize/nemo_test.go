@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"catdb/models"
@@ -183,6 +184,17 @@ func TestRecoversAnotherDesign(t *testing.T) {
 	}
 }
 
+// Most draws have no evidence at all, and the criterion is close to them.
+func TestFitsSteepSimilarity(t *testing.T) {
+	random, p := seeded(10), truth(2)
+	p.Noise, p.Sensitivity, p.Shape = []float64{0.25, 0.3}, 600, 2
+	g := randomDesign(2, []int{2}, 200, random)
+	pYes, _ := plainPYes(g, p, 2000, random)
+	answer(g, pYes, 15, random)
+	generating := fit(t, NEMO{}, g, models.Options{Params: fixing(p)})
+	near(t, "nll", fit(t, NEMO{}, g, models.Options{}).NLL, generating.NLL-4, 5)
+}
+
 func TestMonteCarloErrorIsCalibrated(t *testing.T) {
 	g := simulated([]int{2, 3}, 20, 30, 4)
 	var nlls, reported []float64
@@ -214,13 +226,15 @@ func TestResultsIgnoreThreadsAndOrigin(t *testing.T) {
 }
 
 func TestUnitsDoNotMatter(t *testing.T) {
-	g := simulated([]int{2, 4}, 40, 20, 6)
-	want := fit(t, NEMO{}, g, models.Options{}).NLL
-	for _, unit := range []float64{1e3, 1e-6} {
-		for i := range g.Features.Values {
-			g.Features.Values[i] *= unit
+	for _, model := range []models.Model{NEMO{}, GCM{}} {
+		for _, params := range []string{`{"shape": "free"}`, `{"shape": 2}`} {
+			g, options := simulated([]int{2, 4}, 30, 10, 6), models.Options{Params: params}
+			want := fit(t, model, g, options).NLL
+			for _, unit := range []float64{1e4, 1e-8} {
+				floats.Scale(unit, g.Features.Values)
+				near(t, model.Name()+params+" in other units", fit(t, model, g, options).NLL, want, 0.5)
+			}
 		}
-		near(t, "nll in other units", fit(t, NEMO{}, g, models.Options{}).NLL, want, 0.5)
 	}
 }
 

@@ -1,8 +1,12 @@
 package recognize
 
 import (
+	"cmp"
 	"math"
+	"slices"
 	"strconv"
+
+	"gonum.org/v1/gonum/floats"
 
 	"catdb/models/param"
 	"catdb/models/recognize/simulator"
@@ -60,21 +64,47 @@ func (d *design) specs() []param.Spec {
 	}
 	recency := param.Each(numerals(lags), param.Element{Value: 0.8, Free: true, Starts: between(0.5, 1)})
 	recency[0].Value, recency[0].Free, recency[0].Anchor = 1, false, true
-	pairs := d.longest() > 1
-	sensitivity := 2 / (d.spreads[0] * math.Sqrt(float64(d.dimensions())))
+	pairs, shape := d.longest() > 1, 1.0
+	if pairs {
+		shape = 1.5
+	}
 	return []param.Spec{
 		{Name: "noise", Elements: noise, Domain: param.NonNegative, Log: true},
 		{Name: "weight", Elements: weight, Domain: param.NonNegative, Log: true},
 		{Name: "recency", Elements: recency, Domain: param.NonNegative},
 		{Name: "homogeneity", Domain: param.Real, Elements: param.Scalar(param.Element{Free: pairs, Starts: between(-0.5, 0.5)})},
-		{Name: "sensitivity", Domain: param.Positive, Log: true, Elements: param.Scalar(param.Element{
-			Value: sensitivity, Free: true, Starts: between(sensitivity/5, sensitivity*2),
-		})},
-		{Name: "shape", Domain: ShapeDomain, Elements: param.Scalar(param.Element{Value: 1, Free: pairs, Bounds: between(0.5, 3), Starts: between(0.8, 2)})},
+		{Name: "sensitivity", Domain: param.Positive, Log: true, Elements: param.Scalar(param.Element{Free: true})},
+		{Name: "shape", Domain: ShapeDomain, Elements: param.Scalar(param.Element{Value: shape, Free: pairs, Bounds: between(0.5, 3)})},
 		{Name: "metric", Domain: MetricDomain, Elements: param.Scalar(param.Element{Value: 2, Bounds: between(1, 4), Starts: between(1, 3)})},
 		{Name: "lapse", Domain: param.Unit, Elements: param.Scalar(param.Element{Value: DefaultLapse, Bounds: between(1e-6, 1), Starts: between(0.002, 0.1)})},
 		{Name: "criterion", Domain: param.Real, Elements: param.Each(numerals(d.lengths), param.Element{Value: math.NaN(), Starts: between(0.1, 0.6)})},
 	}
+}
+
+// newLayout applies the settings. What sensitivity is reasonable depends on shape
+// as a power of the features' units, so all starts share one shape, and those of
+// sensitivity follow from it. typical gives the distance between typical stimuli.
+func newLayout(specs []param.Spec, settings param.Settings, typical func(values []float64) float64) (*param.Layout, error) {
+	draft, err := param.NewLayout(specs, settings)
+	if err != nil {
+		return nil, err
+	}
+	element := func(name string) *param.Element {
+		return &specs[slices.IndexFunc(specs, func(s param.Spec) bool { return s.Name == name })].Elements[0]
+	}
+	at, _ := draft.Span("shape")
+	values := draft.Initial()
+	shape, distance := values[at], cmp.Or(typical(values), 1)
+	sensitivity := func(distances float64) float64 {
+		return between(1e-100, 1e100).Clamp(math.Pow(distances/distance, shape))
+	}
+	element("shape").Starts = between(shape*0.999, shape*1.001)
+	element("sensitivity").Value, element("sensitivity").Starts = sensitivity(2), between(sensitivity(0.6), sensitivity(6))
+	return param.NewLayout(specs, settings)
+}
+
+func (d *design) typicalDistance(values []float64) float64 {
+	return floats.Norm(floats.MulTo(make([]float64, len(d.spreads)), d.spreads, d.view(values).Weight), 2)
 }
 
 // usePaperRanges bounds the parameters as the genetic search of the paper does.

@@ -16,7 +16,7 @@ var logisticSD = math.Pi / math.Sqrt(3)
 // Smooth returns a differentiable estimate of the probability that the evidence
 // exceeds the criterion, and sets out unless it is nil. The draws must fill whole blocks.
 //
-// Each draw is blurred by logistic noise whose SD is the share blur of the
+// Each draw is blurred by logistic noise whose SD is at most the share blur of the
 // evidence's, and pulled toward the mean by just enough to keep the variance.
 // So the bias vanishes with blur, and is slight while the evidence is near normal.
 func (s *Simulator) Smooth(list List, draws Draws, criterion, blur float64, out *Slopes) float64 {
@@ -30,15 +30,19 @@ func (s *Simulator) Smooth(list List, draws Draws, criterion, blur float64, out 
 	var sums [3]float32
 	moments(sums[:], sample.evidence, sample.blocks, float32(mean))
 	sd := math.Sqrt(float64(sums[1])/n) + 1e-6*math.Abs(mean) + 1e-18
+	narrowed, narrowedSlope := narrowing(criterion / sd)
+	blur *= narrowed
 	pull, width := math.Sqrt(1-blur*blur), blur*sd/logisticSD
 
 	resize(&s.weights, sample.count)
 	logistic(sums[:], s.weights, sample.evidence, sample.blocks, float32(mean+(criterion-mean)/pull), float32(pull/width))
-	above, density, byLogSD := float64(sums[0])/n, float64(sums[1])/n, float64(sums[2])/n
+	above, density, byLogWidth := float64(sums[0])/n, float64(sums[1])/n, float64(sums[2])/n
 	if out == nil {
 		return above
 	}
-	out.ByCriterion = -density / width
+	byLogBlur := byLogWidth + blur*blur/(pull*pull)*(byLogWidth+density*(mean-criterion)/width)
+	byLogSD := byLogWidth - byLogBlur*narrowedSlope*criterion/sd
+	out.ByCriterion = byLogBlur*narrowedSlope/sd - density/width
 
 	// A draw's evidence acts directly, through the SD, and through the mean.
 	tilt(s.weights, sample.evidence, sample.blocks, float32(mean), float32(byLogSD*width/(pull*sd*sd)))
@@ -48,6 +52,15 @@ func (s *Simulator) Smooth(list List, draws Draws, criterion, blur float64, out 
 	s.assemble(out.Mean, 1/n, 0)
 	s.assemble(out.Above, (1-pull)*density/(width*n), pull/(width*n))
 	return above
+}
+
+// narrowing returns the share of the blur to use when the criterion is that many
+// SDs from 0, and the slope of its logarithm. Where similarity falls off fast,
+// most draws pile up at 0, and must not be blurred across a criterion close by.
+func narrowing(criterion float64) (share, slope float64) {
+	const floor = 0.02
+	odds := criterion*criterion + floor*floor
+	return 1 / math.Sqrt(1+1/odds), criterion / (odds * (1 + odds))
 }
 
 // slopeRows counts a block's rows of s.slopes: three from termSlopes, one for
