@@ -2,6 +2,7 @@ package scalar
 
 import (
 	"errors"
+	"fmt"
 	"math"
 
 	"catdb/engine"
@@ -80,15 +81,19 @@ func choiceProbabilities(c *call, out *engine.Vector) error {
 		out.SetList(row, offset, len(x))
 		offset += copy(results.at(row), x)
 	}
-	kernel.Log(all, all)
-	for _, row := range c.rows {
-		if err := rule.weigh(row, results.at(row)); err != nil {
-			return err
+	if c.vector(gamma) != nil {
+		kernel.Log(all, all)
+		for _, row := range c.rows {
+			if err := rule.weigh(row, results.at(row)); err != nil {
+				return err
+			}
 		}
+		kernel.Exp(all, all)
 	}
-	kernel.Exp(all, all)
 	for _, row := range c.rows {
-		rule.share(row, results.at(row))
+		if sum := rule.share(row, results.at(row)); sum < 1e-300 || math.IsInf(sum, 0) {
+			return fmt.Errorf("similarities sum to %g, so they cannot be scaled to 1", sum)
+		}
 	}
 	return nil
 }
