@@ -47,20 +47,18 @@ type Field struct {
 // AppendRow writes the body of a DataRow, which is also a tuple of binary COPY.
 func AppendRow(dst []byte, fields []Field, row int) []byte {
 	dst = binary.BigEndian.AppendUint16(dst, uint16(len(fields)))
-	for _, field := range fields {
-		dst = field.appendSized(dst, row)
-	}
-	return dst
+	return appendSized(dst, fields, row)
 }
 
-func (f Field) appendSized(dst []byte, row int) []byte {
-	dst = append(dst, 0xff, 0xff, 0xff, 0xff)
-	if f.Vector.IsNull(row) {
-		return dst
+// appendSized writes each field after its length, which is -1 for NULL.
+func appendSized(dst []byte, fields []Field, row int) []byte {
+	for _, f := range fields {
+		dst = append(dst, 0xff, 0xff, 0xff, 0xff)
+		if start := len(dst); !f.Vector.IsNull(row) {
+			dst = f.Append(dst, row)
+			binary.BigEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))
+		}
 	}
-	start := len(dst)
-	dst = f.Append(dst, row)
-	binary.BigEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))
 	return dst
 }
 

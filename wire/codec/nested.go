@@ -169,7 +169,7 @@ func (w *arrayWriter) appendItems(dst []byte, level, row int) []byte {
 			continue
 		}
 		w.hasNull = w.hasNull || w.item.Vector.IsNull(i)
-		dst = w.item.appendSized(dst, i)
+		dst = appendSized(dst, []Field{w.item}, i)
 	}
 	return dst
 }
@@ -183,7 +183,7 @@ func (e *Encoder) recordBinary(v *engine.Vector) Appender {
 	return func(dst []byte, row int) []byte {
 		dst = bigEndian.AppendUint32(dst, uint32(len(fields)))
 		for i, field := range fields {
-			dst = field.appendSized(bigEndian.AppendUint32(dst, oids[i]), row)
+			dst = appendSized(bigEndian.AppendUint32(dst, oids[i]), []Field{field}, row)
 		}
 		return dst
 	}

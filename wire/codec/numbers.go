@@ -16,15 +16,59 @@ func appendBool(dst []byte, v bool) []byte {
 	return append(dst, 'f')
 }
 
+// appendDouble is [appendFloat] with a short cut for values of a few decimals, as
+// measurements have. Text of at most 15 digits that reads back as v is the shortest.
+func appendDouble(dst []byte, v float64) []byte {
+	const scale = 1e7
+	abs := math.Abs(v)
+	if abs < 1e-4 || !(abs < 1e8) {
+		return appendFloat(dst, v, 64)
+	}
+	scaled := int64(abs*scale + 0.5)
+	if float64(scaled)/scale != abs {
+		return appendFloat(dst, v, 64)
+	}
+	if v < 0 {
+		dst = append(dst, '-')
+	}
+	dst = appendInt(dst, scaled/scale)
+	digits := eightDigits(uint64(scaled % scale)) // the first is a zero, which the point replaces
+	return appendFirstBytes(dst, digits|asciiZeros&^0xff|'.', 8-bits.LeadingZeros64(digits)/8)
+}
+
+const asciiZeros = 0x3030303030303030
+
+// eightDigits returns the decimal digits of n < 10^8, one a byte, the first in the lowest.
+// It halves the number three times, dividing all the parts with one multiplication.
+func eightDigits(n uint64) uint64 {
+	fours := n/10000 | n%10000<<32
+	high := fours * 10486 >> 20 & 0x0000007f0000007f
+	twos := high | (fours-100*high)<<16
+	high = twos * 103 >> 10 & 0x000f000f000f000f
+	return high | (twos-10*high)<<8
+}
+
+func appendFirstBytes(dst []byte, word uint64, count int) []byte {
+	return binary.LittleEndian.AppendUint64(dst, word)[:len(dst)+count]
+}
+
+func appendInt(dst []byte, n int64) []byte {
+	if n == 0 {
+		return append(dst, '0')
+	}
+	if n < 0 || n >= 1e8 {
+		return strconv.AppendInt(dst, n, 10)
+	}
+	digits := eightDigits(uint64(n))
+	zeros := bits.TrailingZeros64(digits) / 8
+	return appendFirstBytes(dst, (digits|asciiZeros)>>(8*zeros), 8-zeros)
+}
+
 // appendFloat writes the shortest text that reads back as v, a float of size bits.
 func appendFloat(dst []byte, v float64, size int) []byte {
-	plainBelow := 1e15
+	plainFrom, plainBelow := 1e-4, 1e15
 	if size == 32 {
-		plainBelow = 1e6
-	}
-	plainFrom := 1e-4
-	if size == 32 {
-		plainFrom = float64(float32(plainFrom))
+		plainFrom, plainBelow = float64(float32(plainFrom)), 1e6
 	}
 	switch abs := math.Abs(v); {
 	case abs >= plainFrom && abs < plainBelow, v == 0:

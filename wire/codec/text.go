@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math"
-	"strconv"
 	"unicode/utf8"
 
 	"github.com/jackc/pgerrcode"
@@ -75,18 +74,24 @@ func (e *Encoder) convertedMomentText(v *engine.Vector, t pgtypes.Type) Appender
 
 func (e *Encoder) numberText(v *engine.Vector, t pgtypes.Type) Appender {
 	switch {
+	case t.Is(pgtypes.Int8) && v.Type.ID == engine.BigInt:
+		values := engine.Values[int64](v)
+		return func(dst []byte, row int) []byte { return appendInt(dst, values[row]) }
+	case t.Is(pgtypes.Int4) && v.Type.ID == engine.Integer:
+		values := engine.Values[int32](v)
+		return func(dst []byte, row int) []byte { return appendInt(dst, int64(values[row])) }
 	case isInteger(t) && isSmallInteger(v.Type.ID):
 		integer := e.integers(v, t)
-		return func(dst []byte, row int) []byte { return strconv.AppendInt(dst, integer(row), 10) }
+		return func(dst []byte, row int) []byte { return appendInt(dst, integer(row)) }
 	case isInteger(t):
 		converted := e.converted(v, t)
-		return func(dst []byte, row int) []byte { return strconv.AppendInt(dst, converted(row).n, 10) }
+		return func(dst []byte, row int) []byte { return appendInt(dst, converted(row).n) }
 	case t.Is(pgtypes.Float8) && v.Type.ID == engine.Double:
 		values := engine.Values[float64](v)
-		return func(dst []byte, row int) []byte { return appendFloat(dst, values[row], 64) }
+		return func(dst []byte, row int) []byte { return appendDouble(dst, values[row]) }
 	case t.Is(pgtypes.Float8):
 		float := e.floats(v)
-		return func(dst []byte, row int) []byte { return appendFloat(dst, float(row), 64) }
+		return func(dst []byte, row int) []byte { return appendDouble(dst, float(row)) }
 	case t.Is(pgtypes.Float4):
 		float := e.floats(v)
 		return func(dst []byte, row int) []byte { return appendFloat(dst, float64(float32(float(row))), 32) }
