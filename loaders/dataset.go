@@ -141,7 +141,7 @@ func (d *dataset) copy(ctx context.Context, table *staged) error {
 		return err
 	}
 	defer file.Close()
-	columns := each(table.columns, func(c engine.Column) string { return engine.Ident(c.Name) })
+	columns := each(table.sent, func(name string) string { return engine.Ident(name) })
 	_, err = d.conn.PgConn().CopyFrom(ctx, file, fmt.Sprintf("COPY %s (%s) FROM STDIN (FORMAT parquet)", d.ident(table.tableName()), commas(columns)))
 	return err
 }

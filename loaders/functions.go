@@ -50,21 +50,49 @@ func (c *cellFunctions) scalars() []engine.Scalar {
 		c.scalar("cell_target", engine.Boolean.Type(), toBoolean(cell.Yes, cell.No,
 			"The column says whether the probe was studied. If it means something else here, rename it: --map other="+schema.Target)),
 		c.listScalar(),
+		c.test("cell_is_blank", func(_, text string) bool { return text == "" }),
+		c.test("cell_is_plain", func(raw, text string) bool { return len(raw) == len(text) && cell.IsPlain(text) }),
 		{Name: "tally", Params: []engine.Type{engine.Integer.Type()}, Result: engine.Boolean.Type(), Volatile: true, Run: c.tally},
 	}
 }
 
-// view returns a cell's trimmed text, or "" if it is missing. It is valid as long as the vector.
-func (c *cellFunctions) view(cells *engine.Vector, row int) string {
+// rawText returns a cell, or "" for NULL. It is valid as long as the vector.
+func rawText(cells *engine.Vector, row int) string {
 	if cells.IsNull(row) {
 		return ""
 	}
 	bytes := cells.Bytes(row)
-	text := strings.TrimSpace(unsafe.String(unsafe.SliceData(bytes), len(bytes)))
+	return unsafe.String(unsafe.SliceData(bytes), len(bytes))
+}
+
+// trim returns "" for a cell that is among --missing.
+func (c *cellFunctions) trim(text string) string {
+	if text != "" && (!isGraphic(text[0]) || !isGraphic(text[len(text)-1])) {
+		text = strings.TrimSpace(text)
+	}
 	if slices.Contains(c.missing, text) {
 		return ""
 	}
 	return text
+}
+
+func isGraphic(b byte) bool { return ' ' < b && b <= '~' }
+
+func (c *cellFunctions) view(cells *engine.Vector, row int) string {
+	return c.trim(rawText(cells, row))
+}
+
+func (c *cellFunctions) test(name string, holds func(raw, trimmed string) bool) engine.Scalar {
+	scalar := c.scalar(name, engine.Boolean.Type(), nil)
+	scalar.Run = func(args *engine.Chunk, out *engine.Vector) error {
+		cells, results := args.Vector(0), engine.Values[bool](out)
+		for row := range args.Len() {
+			raw := rawText(cells, row)
+			results[row] = holds(raw, c.trim(raw))
+		}
+		return nil
+	}
+	return scalar
 }
 
 func (c *cellFunctions) scalar(name string, result engine.Type, convert convert) engine.Scalar {
@@ -186,4 +214,10 @@ func (c *cellFunctions) tally(args *engine.Chunk, out *engine.Vector) error {
 		c.rows[reason].Add(n)
 	}
 	return nil
+}
+
+func (c *cellFunctions) resetTally() {
+	for reason := range c.rows {
+		c.rows[reason].Store(0)
+	}
 }

@@ -25,6 +25,8 @@ type input struct {
 	name   string // for errors
 	sql    string
 	fields []*field
+	// parquet is the path of the one Parquet file that the fields come from, or "".
+	parquet string
 	// bare marks a matrix, whose rows are stimuli.
 	bare bool
 	// numbered marks rows that had no ids but their positions.
@@ -79,7 +81,7 @@ func (w *workspace) expectedNames() []string {
 }
 
 func newInput(file string, table *source.Table) *input {
-	in := &input{name: file, sql: table.SQL, bare: table.Bare, emptyRows: table.EmptyRows, notes: table.Notes}
+	in := &input{name: file, sql: table.SQL, parquet: table.Parquet, bare: table.Bare, emptyRows: table.EmptyRows, notes: table.Notes}
 	taken := map[string]bool{}
 	for i, column := range table.Columns {
 		f := &field{Column: column, ident: source.Ident(i), name: source.Name(column.Label)}

@@ -15,7 +15,7 @@ import (
 // mostNamed is how many categories, dimensions or offenders a message names.
 const mostNamed = 10
 
-func (s *staged) from() string { return " FROM read_parquet(" + engine.Literal(s.path) + ")" }
+func (s *staged) from() string { return " FROM (" + s.rows + ")" }
 
 func (s *staged) column(name string) (engine.Column, bool) {
 	at := slices.IndexFunc(s.columns, func(c engine.Column) bool { return c.Name == name })

@@ -32,7 +32,10 @@ type plan struct {
 }
 
 // output is a column of the table to store.
-type output struct{ name, sql string }
+type output struct {
+	name, sql string
+	from      []*field
+}
 
 func (p *plan) build(ctx context.Context) (string, error) {
 	if err := p.filter(ctx); err != nil {
@@ -81,7 +84,7 @@ func (p *plan) filter(ctx context.Context) error {
 	for _, f := range p.sources(p.idColumn()) {
 		blank := f.ident + " IS NULL"
 		if f.Type.ID == engine.Varchar || len(p.Missing) > 0 {
-			blank = f.call("cell_text") + " IS NULL"
+			blank = f.call("cell_is_blank") + " IS NOT FALSE"
 		}
 		cases = append(cases, fmt.Sprintf("WHEN %s THEN %d", blank, noID))
 	}
@@ -134,7 +137,7 @@ func (p *plan) whereError(err error) error {
 }
 
 func (p *plan) add(name, sql string, used ...*field) {
-	p.outputs = append(p.outputs, output{name, sql})
+	p.outputs = append(p.outputs, output{name, sql, used})
 	for _, f := range used {
 		p.used[f] = true
 	}

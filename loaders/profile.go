@@ -119,12 +119,21 @@ func (f *field) call(function string) string {
 	return fmt.Sprintf("%s(CAST(%s AS VARCHAR), %s)", function, f.ident, engine.Literal(f.name))
 }
 
+// text applies a function that leaves most cells as they are. Those are not
+// copied, which would take a call into DuckDB for each.
+func (f *field) text(function string) string {
+	if f.Type.ID != engine.Varchar {
+		return f.call(function)
+	}
+	return fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", f.call("cell_is_plain"), f.ident, f.call(function))
+}
+
 // id is the SQL for a field as an id or a category.
 func (p *plan) id(f *field) string {
 	if f.Type.ID.IsInteger() && len(p.Missing) == 0 {
 		return "CAST(" + f.ident + " AS VARCHAR)"
 	}
-	return f.call("cell_id")
+	return f.text("cell_id")
 }
 
 // number is the SQL for a field that must hold numbers, or whole ones.
@@ -154,7 +163,7 @@ func (p *plan) number(f *field, whole bool) (string, error) {
 func (p *plan) value(f *field) (string, error) {
 	switch {
 	case p.isText(f):
-		return f.call("cell_text"), nil
+		return f.text("cell_text"), nil
 	case f.isNumeric() && f.Untyped:
 		return p.number(f, f.class.Has(cell.Whole) && !f.class.Has(cell.Fraction))
 	case f.isNumeric() && len(p.Missing) > 0:
@@ -164,5 +173,5 @@ func (p *plan) value(f *field) (string, error) {
 	case f.class&^cell.Missing == cell.Boolean:
 		return f.call("cell_boolean"), nil
 	}
-	return f.call("cell_text"), nil
+	return f.text("cell_text"), nil
 }

@@ -232,7 +232,7 @@ func (p *plan) addResponse(ctx context.Context) error {
 func idUnlessMissing(f *field, known []string) string {
 	spelt := slices.DeleteFunc(slices.Clone(known), func(id string) bool { return !cell.IsMissing(id) })
 	if len(spelt) == 0 {
-		return f.call("cell_id_or_missing")
+		return f.text("cell_id_or_missing")
 	}
 	return fmt.Sprintf("CASE WHEN %[1]s IN (%s) THEN %[1]s ELSE %[3]s END", f.call("cell_id"), commas(each(spelt, engine.Literal)), f.call("cell_id_or_missing"))
 }
@@ -248,11 +248,18 @@ func (p *plan) trials(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.add(schema.Response, response.call("cell_response"), response)
+	p.add(schema.Response, p.answer(response), response)
 	if err := p.addCount(); err != nil {
 		return err
 	}
 	return p.addOptional(schema.Target, func(f *field) (string, error) { return f.call("cell_target"), nil })
+}
+
+func (p *plan) answer(f *field) string {
+	if f.Type.ID == engine.Boolean && len(p.Yes) == 0 {
+		return f.ident
+	}
+	return f.call("cell_response")
 }
 
 func (p *plan) addStudy(ctx context.Context) error {

@@ -19,6 +19,9 @@ import (
 // sampleCells is how many cells suggest the columns' types.
 const sampleCells = 200_000
 
+// quickParquet leaves out what only pays in a file that is kept.
+const quickParquet = "FORMAT parquet, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false"
+
 var (
 	errSampleTooSmall = errors.New("the sample is too small")
 	errNoRows         = pgerr.Invalid("there are no rows to load")
@@ -38,8 +41,12 @@ type workspace struct {
 // staged is a table that is checked and ready to send.
 type staged struct {
 	*workspace
-	path    string // of the Parquet file
 	columns []engine.Column
+	// path is the Parquet file to send, and sent names its columns in their order.
+	path string
+	sent []string
+	// rows is a query that reads that file as the table will hold it.
+	rows    string
 	summary Summary
 }
 
@@ -48,7 +55,7 @@ func stage(ctx context.Context, request Request, target *dataset) (*staged, erro
 	if err != nil {
 		return nil, err
 	}
-	s := &staged{workspace: w, path: filepath.Join(w.conn.DB().SpoolDir(), "staged.parquet")}
+	s := &staged{workspace: w}
 	s.summary = Summary{Table: displayName(target.name) + "." + displayName(request.tableName())}
 	if err := s.fill(ctx); err != nil {
 		return nil, errors.Join(err, w.close())
@@ -167,10 +174,14 @@ func (s *staged) write(ctx context.Context, p *plan) error {
 	}
 	s.columns = stmt.Columns()
 	stmt.Close()
-	for reason := range s.cells.rows {
-		s.cells.rows[reason].Store(0)
+	if done, err := s.passThrough(ctx, p); done || err != nil {
+		return err
 	}
-	rows, err := s.conn.Exec(ctx, fmt.Sprintf("COPY (%s) TO %s (FORMAT parquet, COMPRESSION uncompressed)", query, engine.Literal(s.path)))
+	s.cells.resetTally()
+	s.path = filepath.Join(s.conn.DB().SpoolDir(), "staged.parquet")
+	s.sent = each(s.columns, func(c engine.Column) string { return c.Name })
+	s.rows = "SELECT * FROM read_parquet(" + engine.Literal(s.path) + ", hive_partitioning = false)"
+	rows, err := s.conn.Exec(ctx, fmt.Sprintf("COPY (%s) TO %s (%s)", query, engine.Literal(s.path), quickParquet))
 	s.summary.Rows = int(rows)
 	return err
 }

@@ -199,3 +199,17 @@ func TestSummary(t *testing.T) {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }
+
+func TestLargeFilesReadLikeSmallOnes(t *testing.T) {
+	const rows = 100_000
+	tidy := "\"stimulus\",category\n" + strings.Repeat("an id,a category\n", rows-1) + "7.0,last"
+	for name, content := range map[string]string{
+		"tidy": tidy, "Windows": "\ufeff" + strings.ReplaceAll(tidy, "\n", "\r\n") + "\r\n", "titled": "A \" title\n" + tidy,
+		"mixed": strings.Replace(tidy, "\n7", "\r\n7", 1), "one CR": strings.Replace(tidy, "\n7", "\r7", 1), "blank": tidy + "\n ",
+	} {
+		table, summary := outcome(t, Request{Kind: "labels", Files: []string{writeFile(t, "large[1].csv", content)}})
+		if !strings.HasSuffix(table, "\n7|last") || !strings.HasPrefix(summary, "d.labels: 100,000 rows, 2 stimuli, 2 categories") {
+			t.Errorf("%s: got\n%s\n%s", name, table, summary)
+		}
+	}
+}

@@ -1,8 +1,10 @@
 package tests
 
 import (
+	"path/filepath"
 	"testing"
 
+	"catdb/engine"
 	"catdb/testenv"
 )
 
@@ -50,6 +52,34 @@ func TestLoadKnowsTheDataset(t *testing.T) {
 	s.prints("the matrix has 2 rows, but labels has 3 stimuli", "load", "d", "features", "matrix.csv")
 	s.run("load", "d", "trials", "lists.csv")
 	s.holds("SELECT array_to_string(study, ' '), response FROM d.trials", "1 null,f")
+}
+
+// A file that needs no change is sent as it is, and the others are written again.
+func TestLoadParquet(t *testing.T) {
+	db, err := engine.Open(engine.Config{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	conn, err := db.Connect()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	s, _ := servedShell(t)
+	path := filepath.Join(s.folder, "j.parquet")
+	for values, want := range map[string]string{
+		"(2.0::float8, 'A', 7)":                 "7,A,2",
+		"(2, 'A', 7.0::float8)":                 "7,A,2",
+		"(2, ' A', '007')":                      "007,A,2",
+		"(2, 1, 'a'), (3, 1, NULL), (3, 1, '')": "a,1,2",
+	} {
+		if err := conn.Script(t.Context(), "COPY (FROM (VALUES "+values+") v(N, response, stimulus)) TO "+engine.Literal(path)); err != nil {
+			t.Fatal(err)
+		}
+		s.run("load", "d", "judgments", path, "--replace")
+		s.holds("SELECT * FROM d.judgments", want)
+	}
 }
 
 func TestLoadCIFARCountMatrix(t *testing.T) {

@@ -13,8 +13,11 @@ var MissingSpellings = []string{"na", "n/a", "#n/a", "<na>", "nan", "null", "non
 // IsMissing reports whether trimmed text is empty or spelt as missing.
 // Whether it means that depends on the column, as it may also be an id.
 func IsMissing(text string) bool {
-	if text == "" || len(text) > len("undefined") || isDigit(text[0]) {
-		return text == ""
+	if text == "" {
+		return true
+	}
+	if first := text[0] | ' '; first != 'n' && first != 'u' && first != '#' && first != '<' {
+		return false
 	}
 	for _, spelling := range MissingSpellings {
 		if len(text) == len(spelling) && strings.EqualFold(text, spelling) {
@@ -43,6 +46,14 @@ func ID(text string) string {
 		}
 	}
 	return text
+}
+
+// IsPlain reports whether trimmed text is an id as it stands, in any column.
+func IsPlain(text string) bool {
+	if text != "" && (isDigit(text[0]) || signLength(text) > 0) {
+		return ID(text) == text
+	}
+	return !IsMissing(text)
 }
 
 // The spellings of an answer in a recognition test, in lower case.

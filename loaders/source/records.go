@@ -64,12 +64,13 @@ func (r *reader) parquet(ctx context.Context) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	table := &Table{}
+	table := &Table{Parquet: path}
 	selected := make([]string, len(columns))
 	for i, column := range columns {
 		selected[i] = engine.Ident(column.Name)
 		if !hasPostgresType(column.Type) {
 			selected[i], column.Type = "CAST(to_json("+selected[i]+") AS VARCHAR)", engine.Varchar.Type()
+			table.Parquet = ""
 		}
 		selected[i] += " AS " + Ident(i)
 		table.Columns = append(table.Columns, Column{Label: strings.TrimSpace(column.Name), Type: column.Type})

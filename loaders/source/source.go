@@ -38,6 +38,8 @@ type Table struct {
 	// SQL is a query whose columns are named by [Ident].
 	SQL     string
 	Columns []Column
+	// Parquet is the path of a Parquet file that holds just these columns, or "".
+	Parquet string
 	// Bare marks a matrix that came without a header.
 	Bare bool
 	// IDs names the rows, where the file holds ids apart from the matrix.

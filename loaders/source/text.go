@@ -4,9 +4,11 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -43,7 +45,7 @@ func (r *reader) delimited(context.Context) (table *Table, err error) {
 }
 
 // readDelimited finds the layout in the first lines, and leaves the rest to
-// DuckDB, in a copy with the line ends and empty rows that it insists on.
+// DuckDB. An untidy file is copied first, with the line ends and rows that DuckDB insists on.
 func (r *reader) readDelimited(text io.Reader) (*Table, error) {
 	lines := bufio.NewScanner(text)
 	lines.Buffer(make([]byte, 1<<16), maxLineBytes)
@@ -60,7 +62,13 @@ func (r *reader) readDelimited(text io.Reader) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
+	table := layout.table()
 	body := bodyWriter{blank: ` "` + "\t" + string(layout.delimiter)}
+	if lineEnd := r.tidyLineEnd(head[0], &body); lineEnd != "" && layout.linesAbove <= 1 {
+		path, err := r.plainPath()
+		table.SQL = layout.query(path, lineEnd, lineBytes)
+		return table, err
+	}
 	path, err := r.spool(func(out io.Writer) error {
 		body.out = bufio.NewWriterSize(out, 1<<18)
 		// Empty lines in place of the header keep the line numbers in DuckDB's errors true.
@@ -79,14 +87,42 @@ func (r *reader) readDelimited(text io.Reader) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	table := layout.table()
 	table.EmptyRows = body.emptyRows
-	table.SQL = layout.query(path, max(lineBytes, 2*body.longest))
+	table.SQL = layout.query(path, `\n`, max(lineBytes, 2*body.longest))
 	return table, nil
 }
 
+// tidyLineEnd returns the one line end of a large file that needs no copy, as
+// DuckDB spells it, and otherwise "".
+func (r *reader) tidyLineEnd(firstLine string, body *bodyWriter) string {
+	if info, err := os.Stat(r.path); err != nil || info.Size() < headBytes {
+		return ""
+	}
+	file, err := os.Open(r.path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	lines := bufio.NewReaderSize(file, 1<<18)
+	line, err := lines.ReadSlice('\n')
+	ending, found := strings.CutPrefix(strings.TrimPrefix(string(line), "\ufeff"), firstLine)
+	if !found || ending != "\n" && ending != "\r\n" {
+		return ""
+	}
+	for ; err == nil; line, err = lines.ReadSlice('\n') {
+		end := len(line) - len(ending)
+		if end < 0 || line[end] != ending[0] || bytes.IndexByte(line[:end], '\r') >= 0 || body.isBlank(line[:end]) {
+			return ""
+		}
+	}
+	if !errors.Is(err, io.EOF) || len(line) > 0 && (body.isBlank(line) || bytes.IndexByte(line, '\r') >= 0) {
+		return ""
+	}
+	return strings.Trim(strconv.Quote(ending), `"`)
+}
+
 func longLine(err error) error {
-	if err == bufio.ErrTooLong { //nolint:errorlint // Scanner returns it bare
+	if errors.Is(err, bufio.ErrTooLong) {
 		return pgerr.Invalid("a line is longer than the limit of %d MB", maxLineBytes>>20)
 	}
 	return err
@@ -137,12 +173,12 @@ func (w *bodyWriter) isBlank(line []byte) bool {
 	return true
 }
 
-func (l *layout) query(path string, longestLine int) string {
+func (l *layout) query(path, lineEnd string, longestLine int) string {
 	columns := make([]string, len(l.labels))
 	for i := range columns {
 		columns[i] = Ident(i) + ": 'VARCHAR'"
 	}
 	return fmt.Sprintf(`SELECT * FROM read_csv(%s, auto_detect = false, header = false, skip = %d, delim = %s,
-		quote = '"', escape = '"', new_line = '\n', max_line_size = %d, columns = {%s})`,
-		engine.Literal(path), l.linesAbove, engine.Literal(string(l.delimiter)), longestLine, strings.Join(columns, ", "))
+		quote = '"', escape = '"', new_line = '%s', compression = 'none', hive_partitioning = false, max_line_size = %d, columns = {%s})`,
+		engine.Literal(path), l.linesAbove, engine.Literal(string(l.delimiter)), lineEnd, longestLine, strings.Join(columns, ", "))
 }
