@@ -18,7 +18,8 @@ func catalogSuite(b *bench) {
 	var tables strings.Builder
 	for i := range syncedTables {
 		fmt.Fprintf(&tables, `CREATE TABLE study%d (id integer PRIMARY KEY, earlier integer REFERENCES study0 (id), participant text NOT NULL,
-			condition text, stimulus text, response text, rt double precision, correct boolean DEFAULT false, pay numeric(6,2), seen_at timestamptz);`, i)
+			condition text, stimulus text, response text, rt double precision, correct boolean DEFAULT false, pay numeric(6,2), seen_at timestamptz);
+			INSERT INTO study%[1]d (id, participant, rt, pay, seen_at) SELECT i, 'p' || i %% 40, random(), 1.5, now() FROM generate_series(1, 1000) i;`, i)
 	}
 	ours.exec(tables.String())
 	peer.exec(tables.String() + "ANALYZE")
@@ -50,7 +51,7 @@ func catalogSuite(b *bench) {
 	})
 }
 
-// sync lists the readable tables, then all their columns and keys, then samples each.
+// sync lists the readable tables, then all their columns and keys, then reads each table's first rows.
 func (c *client) sync() {
 	defer c.conn.Close(c.b.ctx)
 	c.exec(`SELECT schemaname, tablename FROM pg_tables WHERE schemaname !~ '^pg_|^information_schema$'

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgerrcode"
 
@@ -65,6 +66,12 @@ func describingFunctions() []function {
 		}),
 		define("pg_encoding_to_char", name, func(_ *viewpoint, args engine.Row) cell { return either(args.Int(0) == utf8Encoding, "UTF8", "") }, pgtypes.Int4),
 		define("pg_size_pretty", text, func(_ *viewpoint, args engine.Row) cell { return prettySize(args.Int(0)) }, pgtypes.Int8),
+		// A sum of sizes is a numeric, which comes here.
+		define("pg_size_pretty", text, func(_ *viewpoint, args engine.Row) cell { return prettySize(int64(args.Float(0))) }, pgtypes.Float8),
+		define("pg_char_to_encoding", pgtypes.Int4, func(_ *viewpoint, args engine.Row) cell {
+			return either(strings.EqualFold(strings.ReplaceAll(args.Text(0), "-", ""), "UTF8"), utf8Encoding, -1)
+		}, name),
+		define("oidvectortypes", text, typeList, pgtypes.OIDVector),
 
 		define("obj_description", text, func(v *viewpoint, args engine.Row) cell { return orNull(v.comment(args.Int(0), args.Text(1))) }, id, name),
 		define("obj_description", text, func(v *viewpoint, args engine.Row) cell {
@@ -76,6 +83,7 @@ func describingFunctions() []function {
 
 		define("pg_get_function_arguments", text, ofProc(func(p *proc) string { return p.argumentList(true) }), id),
 		define("pg_get_function_identity_arguments", text, ofProc(func(p *proc) string { return p.argumentList(false) }), id),
+		define("pg_get_functiondef", text, ofProc((*proc).definition), id),
 		define("pg_get_function_result", text, ofProc((*proc).result), id),
 		{"pg_get_serial_sequence", []pgtypes.Type{text, text}, text, serialSequence},
 	}
@@ -89,6 +97,16 @@ func formatType(t pgtypes.Type) string {
 		return quoteIdent(pseudo["typname"])
 	}
 	return either(t.OID == 0, "-", "???")
+}
+
+func typeList(_ *viewpoint, args engine.Row) cell {
+	list := args.Chunk.Vector(0)
+	offset, length := list.List(args.Index)
+	names := make([]string, length)
+	for i := range names {
+		names[i] = formatType(typeOf(list.Child().Int(offset + i)))
+	}
+	return strings.Join(names, ", ")
 }
 
 func (o *objects) comment(id oid, class string) string {

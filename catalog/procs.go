@@ -131,3 +131,8 @@ func (p *proc) result() string {
 	}
 	return either(p.returnsSet, "SETOF ", "") + formatType(p.Returns.Bare())
 }
+
+func (p *proc) definition() string {
+	return "CREATE OR REPLACE FUNCTION " + p.schema.name + "." + quoteIdent(p.Name) + "(" + p.argumentList(true) + ")\n RETURNS " + p.result() +
+		"\n LANGUAGE internal\nAS $function$" + p.Name + "$function$\n"
+}
