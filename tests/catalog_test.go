@@ -1,9 +1,12 @@
 package tests
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
+
+	"golang.org/x/sync/errgroup"
 )
 
 func readCatalogScript(t *testing.T, name string) string {
@@ -34,5 +37,31 @@ func TestCatalogAnswersAsPostgreSQL(t *testing.T) {
 		if got[i] != want[i] {
 			t.Errorf("%s--- catdb%s--- PostgreSQL%s", command, got[i], want[i])
 		}
+	}
+}
+
+// Sessions share cached snapshots, and yet each must see its own last change.
+func TestCatalogUnderConcurrentChanges(t *testing.T) {
+	s := startServer(t)
+	var group errgroup.Group
+	for client := range 4 {
+		conn := s.connect(t)
+		group.Go(func() error {
+			for width := 1; width <= 10; width++ {
+				name, listed := fmt.Sprint("t", client), 0
+				change := fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (c0 integer); ALTER TABLE %[1]s ADD c%d text", name, width)
+				if _, err := conn.Exec(t.Context(), change); err != nil {
+					return err
+				}
+				err := conn.QueryRow(t.Context(), "SELECT count(*) FROM pg_attribute WHERE attrelid = $1::text::regclass", name).Scan(&listed)
+				if err != nil || listed != width+1 {
+					return fmt.Errorf("%s has %d columns, and %d are listed: %w", name, width+1, listed, err)
+				}
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		t.Error(err)
 	}
 }
