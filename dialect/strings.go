@@ -57,7 +57,7 @@ func defineStrings() {
 func defineSubstrings() {
 	// Positions before the first count towards the length. DuckDB counts them from the end.
 	const from = "CASE WHEN {2} < 1 THEN 1 ELSE {2} END"
-	part := guard("{3} < 0 AND {1} || {2} IS NOT NULL", pgerrcode.SubstringError, "negative substring length not allowed",
+	part := guard("{3} < 0", pgerrcode.SubstringError, "negative substring length not allowed",
 		"substring({1}, "+from+", CASE WHEN {2} < 1 THEN "+atLeastZero("CAST({3} AS BIGINT) + {2} - 1")+" ELSE {3} END)")
 	define("substring substr(text, int4) text", "substring({1}, "+from+")")
 	defineFunc("substring substr(text, int4, int4)", func(c *call) expr {

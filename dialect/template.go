@@ -70,8 +70,17 @@ func raise(code, message string) string {
 	return "error(" + engine.Literal(engine.ErrorText(code, message)) + ")"
 }
 
-// guard is SQL that fails when the condition holds, and is otherwise the value.
+// guard is a template that fails when the condition holds and no argument is NULL, and is otherwise the value.
 func guard(condition, code, message, value string) string {
+	var present []string
+	for _, place := range []string{"{1}", "{2}", "{3}", "{4}"} {
+		if strings.Contains(value, place) {
+			present = append(present, place+" IS NOT NULL")
+		}
+	}
+	if len(present) > 1 {
+		condition = "(" + condition + ") AND " + strings.Join(present, " AND ")
+	}
 	return "CASE WHEN " + condition + " THEN " + raise(code, message) + " ELSE " + value + " END"
 }
 

@@ -59,8 +59,11 @@ func defineTimeArithmetic() {
 	define("+(interval, date) timestamp", flipped)
 	define("+(date, time) timestamp", infix)
 	define("+(time, date) timestamp", flipped)
-	defineEach("interval timestamptz timestamp time", "+ -(T, interval) T", infix)
-	defineEach("timestamptz timestamp time", "+(interval, T) T", flipped)
+	defineFunc("+(timestamptz, interval)", func(c *call) expr { return later(c.args[0], c.args[1].sql) })
+	defineFunc("+(interval, timestamptz)", func(c *call) expr { return later(c.args[1], c.args[0].sql) })
+	defineFunc("-(timestamptz, interval)", func(c *call) expr { return later(c.args[0], "(- "+c.args[1].sql+")") })
+	defineEach("interval timestamp time", "+ -(T, interval) T", infix)
+	defineEach("timestamp time", "+(interval, T) T", flipped)
 	define("-(timestamp, timestamp) interval", infix)
 	// A day of the difference is 24 hours, whatever the clocks did.
 	define("-(timestamptz, timestamptz) interval", "(timezone('UTC', {1}) - timezone('UTC', {2}))")
@@ -69,6 +72,14 @@ func defineTimeArithmetic() {
 	define("*(interval, float8) interval", "catdb_scale({1}, {2}, 1)")
 	define("*(float8, interval) interval", "catdb_scale({2}, {1}, 1)")
 	define("/(interval, float8) interval", "catdb_scale({1}, 1, {2})")
+}
+
+// later adds an interval's months and then its days to the local time, and then the rest to the instant.
+// DuckDB's own sum takes them in another order, which shows when the clocks change.
+func later(instant expr, span string) expr {
+	const local = "CASE WHEN {2} = INTERVAL 0 DAY THEN {1} ELSE CAST(CAST({1} AS TIMESTAMP) + {2} AS TIMESTAMPTZ) END"
+	sql := fill(local, fill(local, instant.sql, "date_trunc('month', "+span+")"), "to_days(day("+span+"))")
+	return expr{sql: "(" + sql + " + " + fill("({1} - date_trunc('day', {1}))", span) + ")", typ: instant.typ}
 }
 
 func defineZones() {
