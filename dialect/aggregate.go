@@ -37,8 +37,8 @@ func (c *call) collect(sql string) string {
 	case len(order) > 0 || c.node.Over != nil:
 	case c.node.AggDistinct:
 		order = []string{c.args[0].sql + " NULLS LAST"} // PostgreSQL finds the distinct values by sorting
-	case c.scope.position != "":
-		order = []string{c.scope.position}
+	default:
+		order = c.scope.order.use()
 	}
 	return c.aggregateInOrder(sql, order)
 }

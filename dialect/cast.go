@@ -271,6 +271,9 @@ func (t *translator) param(number int) expr {
 		return expr{typ: unknownType, param: number}
 	}
 	typ := typeOf(declared.Bare())
+	if isRegistered(declared) {
+		return t.convert(textExpr(castSQL(fmt.Sprint("$p", number), textType)), typ) // clients bind a name
+	}
 	return expr{sql: castSQL(fmt.Sprint("$p", number), typ), typ: typ, param: number}
 }
 

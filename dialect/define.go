@@ -165,6 +165,8 @@ func (t *translator) createView(s *pg.ViewStmt) {
 	if t.readsTemp && r.Schema != TempSchema {
 		panic(t.hinted(pgerrcode.InvalidTableDefinition, "Use CREATE TEMPORARY VIEW.", "view %q reads a temporary relation", r.Name))
 	}
+	// The SQL is right only for the types that the columns have now, so they must not change under it.
+	t.run("SET SESSION enable_view_dependencies = true")
 	t.run(create + createSQL("VIEW", r) + " AS " + q.sql())
 }
 

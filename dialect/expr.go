@@ -10,7 +10,16 @@ import (
 	"catdb/pgtypes"
 )
 
+// expr translates an expression. Some forms repeat an operand, so nesting them multiplies the work, which is bounded here.
 func (t *translator) expr(node *pg.Node) expr {
+	e := t.exprByKind(node)
+	if t.steps++; len(e.sql) > 4<<20+32*len(t.stmt.source) || t.steps > 1<<16+8*len(t.stmt.source) {
+		panic(t.errorf(pgerrcode.StatementTooComplex, "the statement nests too deeply to translate"))
+	}
+	return e
+}
+
+func (t *translator) exprByKind(node *pg.Node) expr {
 	switch n := node.Node.(type) {
 	case *pg.Node_AConst:
 		t.location = n.AConst.Location
@@ -146,6 +155,10 @@ func (t *translator) caseExpr(c *pg.CaseExpr) expr {
 // choice translates COALESCE, GREATEST and LEAST.
 func (t *translator) choice(name string, nodes []*pg.Node) expr {
 	args, typ := t.unify(strings.ToUpper(name), t.exprs(nodes))
+	if typ.Is(pgtypes.Interval) && name != "coalesce" {
+		// DuckDB's greatest and least do not count 30 days as a month, as its comparisons do.
+		return expr{sql: map[string]string{"greatest": "list_max", "least": "list_min"}[name] + "(" + arrayOf(args).sql + ")", typ: typ}
+	}
 	return expr{sql: name + "(" + commas(sqlOf(args)) + ")", typ: typ}
 }
 

@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgerrcode"
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -14,6 +15,34 @@ import (
 type fromItem struct {
 	sql string
 	namespace
+	order *rowOrder // nil for a join
+}
+
+// rowOrder numbers the rows of a FROM item. Queries lean on PostgreSQL's reading them
+// in order, as in array_agg over a sorted subquery, and DuckDB's threads do not.
+type rowOrder struct {
+	position string
+	sql      string // the FROM item, in a form that has the position
+	shuffled bool   // even a plain SELECT would lose the order
+	used     bool
+}
+
+func (o *rowOrder) use() []string {
+	if o == nil {
+		return nil
+	}
+	o.used = true
+	return []string{o.position}
+}
+
+// numberedItem is a FROM item of some rows, which are numbered if their order comes to matter.
+func (t *translator) numberedItem(rows, sqlAlias string, s source, alias *pg.Alias) fromItem {
+	item := t.aliased(rows+" AS "+sqlAlias, s, alias)
+	item.order = &rowOrder{
+		position: sqlAlias + ".catdb_position",
+		sql:      "(SELECT *, row_number() OVER () AS catdb_position FROM " + strings.TrimPrefix(rows, "LATERAL ") + ") AS " + sqlAlias,
+	}
+	return item
 }
 
 // from brings FROM items into view and returns their SQL.
@@ -21,6 +50,9 @@ func (t *translator) from(nodes []*pg.Node) []string {
 	return mapSlice(nodes, func(node *pg.Node) string {
 		item := t.fromItem(node)
 		t.scope.namespace = t.combined(t.scope.namespace, item.namespace)
+		if len(nodes) == 1 {
+			t.scope.order = item.order
+		}
 		return item.sql
 	})
 }
@@ -72,7 +104,7 @@ func (t *translator) aliased(sql string, s source, alias *pg.Alias) fromItem {
 			s.key = nil
 		}
 	}
-	return fromItem{sql, namespace{[]*source{&s}, s.columns}}
+	return fromItem{sql: sql, namespace: namespace{[]*source{&s}, s.columns}}
 }
 
 // sqlAlias claims DuckDB's name for a FROM item.
@@ -87,7 +119,7 @@ func (t *translator) namedItem(name *pg.RangeVar) fromItem {
 	if c := t.findCTE(name.Relname); c != nil && name.Schemaname == "" {
 		c.used = true
 		alias := t.sqlAlias(c.name, name.Alias)
-		return t.aliased(c.sqlName+" AS "+alias, source{name: c.name, columns: c.result.columnsAs(alias)}, name.Alias)
+		return t.numberedItem(c.sqlName, alias, source{name: c.name, columns: c.result.columnsAs(alias)}, name.Alias)
 	}
 	r := t.relation(name)
 	if r.Kind == Index || r.Kind == Sequence {
@@ -101,7 +133,11 @@ func (t *translator) namedItem(name *pg.RangeVar) fromItem {
 func (t *translator) relationItem(r *Relation, name string, alias *pg.Alias) fromItem {
 	sqlAlias := t.sqlAlias(name, alias)
 	s := source{schema: r.Schema, name: name, columns: columnsOf(r.Columns, sqlAlias+"."), key: r.Key}
-	return t.aliased(r.SQL+" AS "+sqlAlias, s, alias)
+	item := t.numberedItem(r.SQL, sqlAlias, s, alias)
+	if r.Kind == Table && !slices.ContainsFunc(r.Columns, func(c Column) bool { return strings.EqualFold(c.Name, "rowid") }) {
+		item.order = &rowOrder{position: sqlAlias + ".rowid", sql: item.sql}
+	}
+	return item
 }
 
 // columnsOf returns a relation's columns, each after a prefix such as "alias".
@@ -146,7 +182,7 @@ func (t *translator) subqueryItem(sub *pg.RangeSubselect) fromItem {
 	}
 	q := t.typed(t.query(sub.Subquery.GetSelectStmt()))
 	alias := t.sqlAlias("subquery", sub.Alias)
-	return t.aliased(prefix+q.sql()+") AS "+alias, source{columns: q.columnsAs(alias)}, sub.Alias)
+	return t.numberedItem(prefix+q.sql()+")", alias, source{columns: q.columnsAs(alias)}, sub.Alias)
 }
 
 var joinWords = map[pg.JoinType]string{
@@ -172,12 +208,13 @@ func (t *translator) join(j *pg.JoinExpr) fromItem {
 			both.sources = append(both.sources, &source{name: j.JoinUsingAlias.Aliasname, columns: both.columns[:len(shared)]})
 		}
 	}
-	t.scope.position = ""
+	left.markOptional(j.Jointype == pg.JoinType_JOIN_RIGHT || j.Jointype == pg.JoinType_JOIN_FULL)
+	right.markOptional(j.Jointype == pg.JoinType_JOIN_LEFT || j.Jointype == pg.JoinType_JOIN_FULL)
 	sql := left.sql + joinWords[j.Jointype] + right.sql + " ON " + on
 	if j.Alias != nil {
 		return t.aliased(sql, source{columns: both.columns}, j.Alias)
 	}
-	return fromItem{sql, both}
+	return fromItem{sql: sql, namespace: both}
 }
 
 func sharedNames(j *pg.JoinExpr, left, right []column) []string {

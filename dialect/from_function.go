@@ -28,21 +28,14 @@ func (t *translator) functionItem(f *pg.RangeFunction) fromItem {
 	}
 	alias := t.sqlAlias(name, f.Alias)
 	sql, columns := rowsOf(sets, alias+".value")
-	position := alias + ".position"
-	// DuckDB keeps the order unless the arguments name a column.
-	correlated := strings.Contains(sql, `"`)
-	if correlated || f.Ordinality {
-		sql += " WITH ORDINALITY AS " + alias + "(value, position)"
-	} else {
-		sql += " AS " + alias + "(value)"
+	// DuckDB keeps the order of a function's rows unless its arguments name a column.
+	order := &rowOrder{position: alias + ".position", sql: sql + " WITH ORDINALITY AS " + alias + "(value, position)", shuffled: strings.Contains(sql, `"`)}
+	if sql += " AS " + alias + "(value)"; f.Ordinality {
+		sql, columns = order.sql, append(columns, column{"ordinality", expr{sql: order.position, typ: int8Type}})
 	}
-	if correlated {
-		t.scope.position = position
-	}
-	if f.Ordinality {
-		columns = append(columns, column{"ordinality", expr{sql: position, typ: int8Type}})
-	}
-	return t.aliased(sql, source{name: name, columns: columns, isScalar: len(columns) == 1}, f.Alias)
+	item := t.aliased(sql, source{name: name, columns: columns, isScalar: len(columns) == 1}, f.Alias)
+	item.order = order
+	return item
 }
 
 func (t *translator) tableFunction(call *pg.FuncCall) *Relation {

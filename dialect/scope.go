@@ -23,6 +23,7 @@ type source struct {
 	schema, name string // schema is empty once there is an alias
 	columns      []column
 	key          []string
+	isOptional   bool // an outer join may have no row of it
 	isScalar     bool // a function of one column, whose name stands for that column
 }
 
@@ -36,15 +37,20 @@ func (n namespace) plus(other namespace) namespace {
 	return namespace{slices.Concat(n.sources, other.sources), slices.Concat(n.columns, other.columns)}
 }
 
+func (n namespace) markOptional(optional bool) {
+	for _, s := range n.sources {
+		s.isOptional = s.isOptional || optional
+	}
+}
+
 // scope is one level of a query.
 type scope struct {
 	namespace
-	parent  *scope
-	aliases nameSet
-	ctes    []*cte
-	windows []*pg.WindowDef
-	// position numbers the rows of a lone function in FROM, whose order PostgreSQL keeps and DuckDB may not.
-	position   string
+	parent     *scope
+	aliases    nameSet
+	ctes       []*cte
+	windows    []*pg.WindowDef
+	order      *rowOrder // of a lone FROM item
 	aggregated bool
 }
 
@@ -134,8 +140,8 @@ func isStar(nodes []*pg.Node) bool { return len(nodes) > 0 && nodes[len(nodes)-1
 func (t *translator) columnRef(ref *pg.ColumnRef) expr {
 	parts := words(ref.Fields)
 	qualifier, name := parts[:len(parts)-1], parts[len(parts)-1]
-	if isStar(ref.Fields) {
-		return wholeRow(t.star(ref))
+	if isStar(ref.Fields) && len(qualifier) > 0 {
+		return t.source(qualifier).wholeRow()
 	}
 	if len(qualifier) > 0 {
 		s := t.source(qualifier)
@@ -149,18 +155,22 @@ func (t *translator) columnRef(ref *pg.ColumnRef) expr {
 			return c.expr
 		}
 	}
-	if s := t.findSource(parts); s != nil && s.isScalar {
-		return s.columns[0].expr
-	} else if s != nil {
-		return wholeRow(s.columns)
+	if s := t.findSource(parts); s != nil {
+		return s.wholeRow()
 	}
 	panic(t.hinted(pgerrcode.UndefinedColumn, columnsHint(t.scope.columns), "column %q does not exist", name))
 }
 
 // wholeRow is a FROM item used as a value. One that an outer join filled with NULLs is NULL.
-func wholeRow(columns []column) expr {
-	row := record(columns)
-	present := mapSlice(columns, func(c column) string { return c.sql + " IS NOT NULL" })
+func (s *source) wholeRow() expr {
+	if s.isScalar {
+		return s.columns[0].expr
+	}
+	row := record(s.columns)
+	if !s.isOptional {
+		return row
+	}
+	present := mapSlice(s.columns, func(c column) string { return c.sql + " IS NOT NULL" })
 	row.sql = "CASE WHEN " + strings.Join(present, " OR ") + " THEN " + row.sql + " END"
 	return row
 }

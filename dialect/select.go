@@ -14,10 +14,7 @@ func (t *translator) simpleSelect(s *pg.SelectStmt) *query {
 	t.refuse(s.GroupDistinct, "GROUP BY DISTINCT")
 	t.scope.windows = mapSlice(s.WindowClause, (*pg.Node).GetWindowDef)
 	q := &query{head: "SELECT "}
-	q.tail = clause("FROM", t.from(s.FromClause))
-	if len(t.scope.sources) != 1 {
-		t.scope.position = ""
-	}
+	from, input := t.from(s.FromClause), t.scope
 	q.columns = t.targets(s.TargetList)
 	q.tail += t.conditionClause("WHERE", s.WhereClause)
 	q.tail += clause("GROUP BY", t.groupBy(s.GroupClause, q.columns))
@@ -31,10 +28,13 @@ func (t *translator) simpleSelect(s *pg.SelectStmt) *query {
 		q.head += "DISTINCT ON (" + commas(keys) + ") "
 	}
 	order := t.orderBy(s.SortClause, q.columns, isDistinct)
-	if len(order) == 0 && t.scope.position != "" && !t.scope.aggregated && s.GroupClause == nil && s.DistinctClause == nil {
-		order = []string{t.scope.position}
+	if len(order) == 0 && input.order != nil && input.order.shuffled && !input.aggregated && s.GroupClause == nil && s.DistinctClause == nil {
+		order = input.order.use()
 	}
-	q.tail += clause("ORDER BY", order)
+	if input.order != nil && input.order.used {
+		from = []string{input.order.sql}
+	}
+	q.tail = clause("FROM", from) + q.tail + clause("ORDER BY", order)
 	return q
 }
 

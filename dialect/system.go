@@ -25,12 +25,17 @@ func defineSystem() {
 		test := map[string]string{"num_nulls": " IS NULL", "num_nonnulls": " IS NOT NULL"}[c.name]
 		return expr{sql: asInt4("list_sum([" + commas(mapSlice(c.args, func(e expr) string { return asInt4(e.sql + test) })) + "])"), typ: int4Type}
 	})
-	for _, signature := range []string{"nextval currval(any)", "setval(any, int8)", "setval(any, int8, bool)"} {
+	// DuckDB's currval would show other sessions' values.
+	for _, signature := range []string{"currval(any)", "lastval()"} {
 		defineFunc(signature, func(c *call) expr {
-			sequence := c.sequence(c.node.Args[0])
-			if c.name != "currval" {
-				c.changed(sequence, Sequence)
-			}
+			panic(c.hinted(pgerrcode.FeatureNotSupported, "Use INSERT ... RETURNING.", "%s is not supported", c.name))
+		})
+	}
+	define("pg_partition_ancestors(regclass) setof regclass", "CAST([] AS BIGINT[])") // no table has partitions
+	for _, signature := range []string{"nextval(any)", "setval(any, int8)", "setval(any, int8, bool)"} {
+		defineFunc(signature, func(c *call) expr {
+			c.refuse(c.storing == "a view", "a view that changes a sequence")
+			sequence := c.changed(c.sequence(c.node.Args[0]), Sequence)
 			c.args[0].sql = engine.Literal(storedName(sequence.Schema, sequence.Name))
 			return expr{sql: c.fill("{name}({*})"), typ: int8Type}
 		})
