@@ -1,5 +1,14 @@
 package models
 
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"catdb/choices"
+)
+
 // Task is the kind of experiment that a model explains.
 type Task int
 
@@ -28,6 +37,24 @@ type Features struct {
 func (f *Features) Row(i int) []float64 {
 	d := len(f.Dimensions)
 	return f.Values[i*d : (i+1)*d]
+}
+
+// Periods returns the period of each dimension, 0 for a straight one, or nil if none is named.
+func (f *Features) Periods(named map[string]float64) ([]float64, error) {
+	if len(named) == 0 {
+		return nil, nil
+	}
+	periods := make([]float64, len(f.Dimensions))
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		k := slices.Index(f.Dimensions, name)
+		if k < 0 {
+			return nil, fmt.Errorf("periods: %w", choices.Unknown("dimension", name, f.Dimensions))
+		}
+		if periods[k] = named[name]; !(periods[k] > 0) || math.IsInf(periods[k], 1) {
+			return nil, fmt.Errorf("the period of %s must be above 0, not %g", name, periods[k])
+		}
+	}
+	return periods, nil
 }
 
 // Trace is a stimulus held in memory as a member of a category.

@@ -159,7 +159,7 @@ func (s *search) probe(ctx context.Context, values []float64, i int) (doubt, err
 		}
 		rise[k] = s.bySlot.Value - s.point.Value
 	}
-	if slack := scouting * s.tolerance(); rise[0] < slack && rise[1] > slack {
+	if slack := s.scoutingTolerance(); rise[0] < slack && rise[1] > slack {
 		return diverging, nil
 	}
 	return unidentified, nil

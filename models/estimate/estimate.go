@@ -37,9 +37,11 @@ type Problem struct {
 	// items are zero. It may be called from several goroutines.
 	Objective func(counts []float64) (Objective, error)
 	// Rough, if set, is a cheap likeness of Objective. The starts run on it, and
-	// the best Keep (at least 1) distinct optima go on to Objective.
-	Rough func(counts []float64) (Objective, error)
-	Keep  int
+	// the best Keep (at least 1) distinct optima go on to Objective, if they are
+	// within Margin of the best. RoughTolerance is Tolerance for Rough.
+	Rough                  func(counts []float64) (Objective, error)
+	Keep                   int
+	Margin, RoughTolerance float64
 	// Starts is the default number of starting points. Up to MostStarts are
 	// tried if those end at different optima.
 	Starts, MostStarts int

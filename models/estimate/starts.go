@@ -15,6 +15,10 @@ import (
 // scouting is how much looser the tolerance is while starts are compared.
 const scouting = 1000
 
+func (s *search) scoutingTolerance() float64 {
+	return cmp.Or(s.member.RoughTolerance, scouting*s.tolerance())
+}
+
 // optimum is where a start ended.
 type optimum struct {
 	x    []float64
@@ -37,7 +41,10 @@ func (s *search) explore(ctx context.Context, options models.Options) error {
 	optima := []optimum{{x: s.x}}
 	if m.Rough != nil || cmp.Or(options.Starts, m.Starts) > 1 {
 		var err error
-		if optima, err = s.scout(ctx, options); err != nil {
+		if optima, err = s.scout(ctx, options); err == nil && m.Rough != nil {
+			optima, err = s.shortlist(ctx, optima)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -48,6 +55,27 @@ func (s *search) explore(ctx context.Context, options models.Options) error {
 		return errImpossible
 	}
 	return nil
+}
+
+// shortlist ranks the optima of the rough loss by the true one, and drops those
+// that trail the best by more than the margin.
+func (s *search) shortlist(ctx context.Context, optima []optimum) ([]optimum, error) {
+	within := func(margin float64) []optimum {
+		limit := optima[0].loss + margin
+		return slices.DeleteFunc(optima, func(o optimum) bool { return o.loss > limit })
+	}
+	if optima = within(3 * s.member.Margin); len(optima) == 1 {
+		return optima, nil
+	}
+	for i := range optima {
+		s.member.Layout.Values(optima[i].x, s.current)
+		if err := s.loss(ctx, s.current, optimize.Value); err != nil {
+			return nil, err
+		}
+		optima[i].loss = s.bySlot.Value
+	}
+	slices.SortStableFunc(optima, func(a, b optimum) int { return cmp.Compare(a.loss, b.loss) })
+	return within(s.member.Margin), nil
 }
 
 // polish descends from each optimum, and ends at the best.
@@ -125,7 +153,7 @@ func (s *search) scouter() (*search, error) {
 
 // runStarts adds the optima that the starts reach to those known.
 func (s *search) runStarts(ctx context.Context, starts [][]float64, known []optimum) ([]optimum, error) {
-	tolerance := scouting * s.tolerance()
+	tolerance := s.scoutingTolerance()
 	if s.member.ConcurrentStarts {
 		err := parallel.Ordered(ctx, len(starts), func(i int) (func(), error) {
 			scouter, err := s.scouter()
@@ -133,7 +161,7 @@ func (s *search) runStarts(ctx context.Context, starts [][]float64, known []opti
 				return nil, err
 			}
 			found, err := scouter.runStart(ctx, starts[i], optimize.Settings{Tolerance: tolerance})
-			return func() { known = addOptimum(known, found, tolerance) }, err
+			return func() { known = s.addOptimum(known, found, tolerance) }, err
 		})
 		return known, err
 	}
@@ -149,7 +177,7 @@ func (s *search) runStarts(ctx context.Context, starts [][]float64, known []opti
 		if err != nil {
 			return nil, err
 		}
-		known = addOptimum(known, found, tolerance)
+		known = s.addOptimum(known, found, tolerance)
 	}
 	return known, nil
 }
@@ -178,13 +206,14 @@ func (s *search) near(x, known []float64) bool {
 	return true
 }
 
-// addOptimum takes optima of nearly the same loss for one.
-func addOptimum(known []optimum, found optimum, tolerance float64) []optimum {
+// addOptimum takes optima of nearly the same loss for one. A rough loss is too
+// noisy to tell, so there they must also be near.
+func (s *search) addOptimum(known []optimum, found optimum, tolerance float64) []optimum {
 	if math.IsNaN(found.loss) {
 		return known
 	}
 	for i, o := range known {
-		if math.Abs(o.loss-found.loss) < 30*tolerance {
+		if math.Abs(o.loss-found.loss) < 30*tolerance && (s.member.Rough == nil || s.near(found.x, o.x)) {
 			if found.loss < o.loss {
 				known[i] = found
 			}

@@ -49,7 +49,7 @@ type design struct {
 
 func newDesign(group *models.Group, periods map[string]float64) (d *design, err error) {
 	d = &design{group: group}
-	if d.periods, err = periodsOf(group.Features, periods); err != nil {
+	if d.periods, err = group.Features.Periods(periods); err != nil {
 		return nil, err
 	}
 	for i, item := range group.Items {

@@ -29,7 +29,7 @@ func newFamiliarity(group *models.Group, periods map[string]float64) (f *familia
 		}
 		f.longest = max(f.longest, len(item.Study))
 	}
-	f.periods, err = periodsOf(group.Features, periods)
+	f.periods, err = group.Features.Periods(periods)
 	return f, err
 }
 

@@ -1,0 +1,100 @@
+package categorize
+
+import (
+	"slices"
+
+	"catdb/models/kernel"
+	"catdb/models/param"
+)
+
+// columns are the directions in which derivatives are first taken: the weights
+// or scales that a source knows, then the free parameters of the choice rule.
+// They are turned into slots only once they are summed.
+type columns struct {
+	layout *param.Layout
+	// width is the number of derivatives of one category's ln S: the
+	// dimensions, 1 if only its sensitivity is free, or 0.
+	width int
+	// The first column of each parameter, or -1 if it is fixed.
+	gamma, bias, lapse, shape, metric int
+	similarity, count                 int // the columns of the source, and all
+}
+
+func (f *family) newColumns(layout *param.Layout) *columns {
+	c := &columns{layout: layout}
+	switch {
+	case layout.Frees(attention):
+		c.width = f.dims
+	case layout.Frees(sensitivity):
+		c.width = 1
+	}
+	c.similarity = c.width * f.runs()
+	c.count = c.similarity
+	add := func(name string, width int) int {
+		if !layout.Frees(name) {
+			return -1
+		}
+		c.count += width
+		return c.count - width
+	}
+	c.gamma, c.bias, c.lapse, c.shape, c.metric = add(gamma, 1), add(bias, f.categories), add(lapse, 1), add(shape, 1), add(metric, 1)
+	return c
+}
+
+// link says that a slot's derivative has factor times a column's in it.
+type link struct {
+	slot, column int
+	factor       float64
+}
+
+// links is the chain rule at some values.
+func (f *family) links(links []link, c *columns, v values) []link {
+	links = links[:0]
+	add := func(value, column int, factor float64) {
+		if slot := c.layout.Slot(value); slot >= 0 {
+			links = append(links, link{slot, column, factor})
+		}
+	}
+	add(0, c.gamma, 1)
+	for category, bias := range v.bias {
+		add(1+category, c.bias+category, 1/bias) // the column is by ln bias
+	}
+	add(f.lapseAt(), c.lapse, 1)
+	if !f.NeedsMemory() {
+		return links
+	}
+	add(f.shapeAt(), c.shape, 1)
+	add(f.metricAt(), c.metric, 1)
+	for run, sensitivity := range v.sensitivity {
+		if !c.byWeight() {
+			add(f.sensitivityAt()+run, run, -1/sensitivity)
+			continue
+		}
+		scale := v.scale(run)
+		for k := run * f.dims; k < (run+1)*f.dims; k++ {
+			add(f.attentionAt()+k, k, scale)
+			add(f.sensitivityAt()+run, k, v.metric/v.shape*scale*v.attention[k]/sensitivity)
+		}
+	}
+	return links
+}
+
+// byWeight is false with one dimension, whose attention is never free.
+func (c *columns) byWeight() bool { return c.width > 1 }
+
+// pullMatrix adds a symmetric matrix by column to one by slot. It returns room, to be reused.
+func pullMatrix(bySlot, byColumn []float64, links []link, slots, columns int, room []float64) []float64 {
+	half := slices.Grow(room[:0], slots*columns)[:slots*columns]
+	clear(half)
+	for _, l := range links {
+		row := half[l.slot*columns:][:columns]
+		kernel.Combine(row, 1, row, l.factor, byColumn[l.column*columns:][:columns])
+	}
+	for slot := range slots {
+		row, out := half[slot*columns:][:columns], bySlot[slot*slots:][:slots]
+		for _, l := range links {
+			out[l.slot] += l.factor * row[l.column]
+		}
+	}
+	return half
+}

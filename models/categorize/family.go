@@ -1,0 +1,234 @@
+package categorize
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"sync"
+
+	"catdb/models"
+	"catdb/models/estimate"
+	"catdb/models/param"
+	"catdb/models/summed"
+)
+
+// family is a preset with one group's data.
+type family struct {
+	Preset
+	group            *models.Group
+	dims, categories int
+	periods          []float64 // nil when no dimension is circular
+	parts            []part
+	large            bool // worth float32, a warm-up, and no more than one start
+	scratch          sync.Pool
+}
+
+// part is some items that share a memory.
+type part struct {
+	items []int
+	source
+}
+
+// source gives ln S for the items of a part, in blocks whose First counts within the part.
+type source interface {
+	// run computes what want asks for. For the gradient by weight, the visitor fills Adjoint and run adds to sum.
+	run(ctx context.Context, s similarity, want derivative, sum []float64, visit summed.Visitor) error
+	subset(positions []int) source
+}
+
+// similarity has a run of weights for each category if they differ by category, and otherwise one.
+type similarity = summed.Similarity
+
+// derivative is what a source gives beyond LogSum.
+type derivative int
+
+const (
+	none       derivative = iota
+	byScale               // Mean
+	byWeight              // Jacobian
+	byAdjoints            // the gradient by weight, of whatever Adjoint is the gradient of
+)
+
+// largeWork is the number of differences in a pass from which a problem counts as large.
+const largeWork = 1 << 19
+
+// describe is enough for the parameters.
+func (p Preset) describe(group *models.Group, periods map[string]float64) (f *family, err error) {
+	f = &family{Preset: p, group: group, dims: len(group.Features.Dimensions), categories: len(group.Outcomes)}
+	if f.categories < 2 {
+		return nil, errors.New("there must be at least two categories")
+	}
+	f.periods, err = group.Features.Periods(periods)
+	return f, err
+}
+
+func (p Preset) prepare(group *models.Group, periods map[string]float64) (*family, error) {
+	f, err := p.describe(group, periods)
+	if err != nil {
+		return nil, err
+	}
+	f.scratch.New = func() any { return new(scratch) }
+	byMemory := make([][]int, max(len(group.Memories), 1))
+	for i, item := range group.Items {
+		memory := min(item.Memory, len(byMemory)-1)
+		byMemory[memory] = append(byMemory[memory], i)
+	}
+	work := 0
+	for memory, items := range byMemory {
+		if items == nil {
+			continue
+		}
+		source, err := f.newSource(memory, items)
+		if err != nil {
+			return nil, err
+		}
+		f.parts = append(f.parts, part{items, source})
+		if work += len(items) * f.categories * f.dims; p.Memory == Exemplars {
+			work += len(items) * len(group.Memories[memory]) * f.dims
+		}
+	}
+	f.large = work > largeWork
+	return f, nil
+}
+
+func (f *family) newSource(memory int, items []int) (source, error) {
+	probes := make([]int, len(items))
+	for i, item := range items {
+		probes[i] = f.group.Items[item].Probe
+	}
+	if !f.NeedsMemory() {
+		return f.classifierOutputs(probes)
+	}
+	problem := summed.Problem{
+		Features: f.group.Features, Periods: f.periods, Probes: probes,
+		Traces: f.group.Memories[memory], Categories: f.categories, SelfMatch: f.group.SelfMatch,
+	}
+	if f.Memory == Prototypes {
+		return newPrototypes(problem, f.group.Outcomes)
+	}
+	return exemplars{summed.New(problem)}, nil
+}
+
+// keeping returns the parts with only some of their items.
+func (f *family) keeping(keep func(item int) bool) (parts []part) {
+	for _, whole := range f.parts {
+		if !slices.ContainsFunc(whole.items, func(item int) bool { return !keep(item) }) {
+			parts = append(parts, whole)
+			continue
+		}
+		var positions []int
+		for position, item := range whole.items {
+			if keep(item) {
+				positions = append(positions, position)
+			}
+		}
+		if positions != nil {
+			parts = append(parts, whole.at(positions))
+		}
+	}
+	return parts
+}
+
+func (p part) at(positions []int) part {
+	return part{pick(p.items, positions), p.subset(positions)}
+}
+
+func pick[T any](values []T, positions []int) []T {
+	picked := make([]T, len(positions))
+	for i, position := range positions {
+		picked[i] = values[position]
+	}
+	return picked
+}
+
+func (f *family) problem(settings param.Settings) (*estimate.Problem, error) {
+	layout, err := f.newLayout(settings)
+	if err != nil {
+		return nil, err
+	}
+	columns := f.newColumns(layout)
+	problem := &estimate.Problem{
+		Layout:    layout,
+		Objective: func(counts []float64) (estimate.Objective, error) { return f.newObjective(columns, counts), nil },
+		Starts:    1,
+	}
+	if !f.large {
+		if !f.isConvex(layout) {
+			problem.Starts, problem.MostStarts = 6, 64
+		}
+		return problem, nil
+	}
+	answers := 0.0
+	for _, n := range f.group.Counts {
+		answers += n
+	}
+	// Above the rounding of float32 passes, and far below any difference that matters.
+	problem.Tolerance = min(max(2e-8*answers, 1e-5), 0.1)
+	if stride := f.warmUpStride(layout); stride > 1 {
+		problem.RoughTolerance = 500 * problem.Tolerance
+		problem.Rough = func(counts []float64) (estimate.Objective, error) {
+			return f.newObjective(columns, f.everyNth(counts, stride)), nil
+		}
+	}
+	return problem, nil
+}
+
+// isConvex reports whether the likelihood is a multinomial regression, which has one optimum.
+func (f *family) isConvex(layout *param.Layout) bool {
+	if lapse := layout.Entries[f.lapseAt()]; lapse.Free || lapse.Value > 0 || layout.Frees(metric) || layout.Frees(shape) {
+		return false
+	}
+	if !layout.Frees(attention) {
+		return f.Memory != Exemplars || !layout.Frees(sensitivity)
+	}
+	values := f.read(layout.Initial())
+	return f.Memory == Prototypes && values.shape == values.metric && layout.Frees(sensitivity)
+}
+
+// warmUpStride thins the items for the first steps, which need only the rough shape of the likelihood.
+func (f *family) warmUpStride(layout *param.Layout) int {
+	if f.Memory != Exemplars {
+		return 1
+	}
+	return min(len(f.group.Items)/max(500, 16*layout.Slots()), 32)
+}
+
+// everyNth keeps one item in stride, and weighs it for those left out.
+func (f *family) everyNth(counts []float64, stride int) []float64 {
+	thinned := make([]float64, len(counts))
+	for item := range f.group.Items {
+		// Scrambled, since ids may cycle through the categories.
+		if scramble(item)*float64(stride) < 1 {
+			for cell := item * f.categories; cell < (item+1)*f.categories; cell++ {
+				thinned[cell] = counts[cell] * float64(stride)
+			}
+		}
+	}
+	return thinned
+}
+
+// scramble spreads whole numbers evenly over [0, 1).
+func scramble(i int) float64 {
+	x := float64(i) * math.Phi
+	return x - math.Floor(x)
+}
+
+// predict writes the log probabilities of the parts' items.
+func (f *family) predict(ctx context.Context, parts []part, values, logP []float64) error {
+	v := f.read(values)
+	s := f.similarityAt(v, nil)
+	for _, p := range parts {
+		err := p.run(ctx, s, none, nil, func(block *summed.Block) func() {
+			w := f.scratch.Get().(*scratch)
+			defer f.scratch.Put(w)
+			w.choose(v, block.LogSum)
+			w.scatter(logP, p.items[block.First:][:block.Count], f.categories)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

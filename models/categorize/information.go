@@ -1,0 +1,199 @@
+package categorize
+
+import (
+	"context"
+	"iter"
+	"math"
+	"slices"
+
+	"catdb/models/kernel"
+	"catdb/models/optimize"
+	"catdb/models/summed"
+)
+
+// information sums the Fisher information by column: over items and categories,
+// n·P times the outer product of ∂ln P. Each such term is one row of a Gram matrix.
+type information struct {
+	columns int
+	sum     []float64
+	// pending holds rows for a matrix that is too large for each block to have its own.
+	pending []float64
+	// split is set when each category has columns of its own and there are no others. The sum is then a
+	// block for each category, less one outer product an item, which is K times less work.
+	split  bool
+	width  int
+	blocks []float64 // categories × width × width
+
+	// A search needs no more than a sample of the rows. One that weighs less than
+	// threshold is kept with a chance in proportion, and scaled up.
+	threshold, weight float64
+}
+
+const (
+	mostPerBlock = 96      // columns, up to which each block sums its own matrix
+	pendingRoom  = 1 << 21 // numbers
+	// negligible is the share of an answer under which a row changes no standard error.
+	negligible = 1e-10
+)
+
+// start reports whether rows will be sampled.
+func (in *information) start(o *objective) (rough bool) {
+	in.columns, in.width = o.count, o.width
+	in.split = o.ByCategory && o.count == o.similarity && o.v.lapse == 0 && o.count > mostPerBlock
+	in.sum = resize(in.sum, o.count*o.count)
+	clear(in.sum)
+	if in.split {
+		in.blocks = resize(in.blocks, o.count*o.width)
+		clear(in.blocks)
+	}
+	in.threshold = 0
+	if wanted := float64(max(40*o.count, 4000)); o.need == optimize.Curvature && !in.split && o.byWeight() && float64(len(o.counts)) > 2*wanted {
+		in.threshold = in.weight / wanted
+	}
+	in.weight = 0
+	return in.threshold > 0
+}
+
+// pieces cuts a part so that its pending rows fit their room.
+func (in *information) pieces(o *objective, whole part) iter.Seq[part] {
+	return func(yield func(part) bool) {
+		rowsEach := o.categories
+		if in.split {
+			rowsEach = 1
+		}
+		size := max(pendingRoom/max(rowsEach*o.count, 1)/128, 1) * 128
+		if o.need < optimize.Curvature || o.count <= mostPerBlock || len(whole.items) <= size {
+			yield(whole)
+			return
+		}
+		positions := make([]int, len(whole.items))
+		for i := range positions {
+			positions[i] = i
+		}
+		for some := range slices.Chunk(positions, size) {
+			if !yield(whole.at(some)) {
+				return
+			}
+		}
+	}
+}
+
+// measure leaves a block's rows in w, or their Gram matrix.
+func (in *information) measure(o *objective, w *scratch, block *summed.Block, items []int) {
+	w.rows, w.mean, w.weight = w.rows[:0], resize(w.mean, in.columns), 0
+	if in.split {
+		in.measureSplit(o, w, block, items)
+		return
+	}
+	k := o.categories
+	for i, item := range items {
+		q, n, centred := w.q[i*k:][:k], o.answers(item), false
+		for c := range q {
+			scale := in.scale(w, o, n, q[c], item*k+c)
+			if scale == 0 {
+				continue
+			}
+			if !centred {
+				clear(w.mean)
+				for other, share := range q {
+					o.addCell(w.mean, share, block, i, other)
+				}
+				centred = true
+			}
+			w.rows = resizeKeeping(w.rows, len(w.rows)+in.columns)
+			row, attended := w.rows[len(w.rows)-in.columns:], scale*o.v.attended(q[c])
+			kernel.Combine(row, -attended, w.mean, 0, w.mean)
+			o.addCell(row, attended, block, i, c)
+			if o.lapse >= 0 {
+				row[o.lapse] = scale * o.v.byLapse(q[c])
+			}
+		}
+	}
+	if in.columns <= mostPerBlock {
+		w.gram = resize(w.gram, len(in.sum))
+		setGram(w.gram, w.rows, in.columns)
+	}
+}
+
+func resizeKeeping(room []float64, n int) []float64 { return slices.Grow(room, n-len(room))[:n] }
+
+func setGram(gram, rows []float64, columns int) {
+	if len(rows) == 0 {
+		clear(gram)
+		return
+	}
+	a := kernel.Dense(rows, len(rows)/columns, columns)
+	kernel.Product(kernel.Dense(gram, columns, columns), a.T(), a)
+}
+
+func (o *objective) answers(item int) (n float64) {
+	for _, count := range o.counts[item*o.categories:][:o.categories] {
+		n += count
+	}
+	return n
+}
+
+// scale returns the factor of a cell's row, √(n·P), or 0 to leave it out.
+func (in *information) scale(w *scratch, o *objective, n, q float64, cell int) float64 {
+	expected := n * ((1-o.v.lapse)*q + o.v.lapse/float64(o.categories))
+	weight := expected * (1 - q) * (1 - q)
+	w.weight += weight
+	switch {
+	case o.lapse >= 0: // the least likely answers say the most about it
+		return math.Sqrt(max(expected, 1e-12*n))
+	case o.large && weight < negligible:
+		return 0
+	case weight >= in.threshold:
+		return math.Sqrt(expected)
+	case scramble(cell)*in.threshold < weight:
+		return math.Sqrt(expected * in.threshold / weight)
+	}
+	return 0
+}
+
+// measureSplit leaves each item's mean derivative in w.rows, and the categories' blocks in w.gram.
+func (in *information) measureSplit(o *objective, w *scratch, block *summed.Block, items []int) {
+	k, d, own := o.categories, in.width, slopes(block, in.width)
+	w.rows, w.gram, w.mean = resize(w.rows, len(items)*in.columns), resize(w.gram, len(in.blocks)), resize(w.mean, len(items)*d)
+	for c := range k {
+		for i, item := range items {
+			slope, q, scale := own[(i*k+c)*d:][:d], w.q[i*k+c], o.v.gamma*math.Sqrt(o.answers(item))
+			kernel.Combine(w.rows[(i*k+c)*d:][:d], scale*q, slope, 0, slope)
+			kernel.Combine(w.mean[i*d:][:d], scale*math.Sqrt(q), slope, 0, slope)
+		}
+		setGram(w.gram[c*d*d:][:d*d], w.mean, d)
+	}
+}
+
+// add takes a block's share. The blocks come in order, one at a time.
+func (in *information) add(w *scratch) {
+	in.weight += w.weight
+	switch {
+	case in.columns <= mostPerBlock:
+		kernel.Combine(in.sum, 1, in.sum, 1, w.gram)
+	case in.split:
+		kernel.Combine(in.blocks, 1, in.blocks, 1, w.gram)
+		fallthrough
+	default:
+		in.pending = append(in.pending, w.rows...)
+	}
+}
+
+func (in *information) flush(ctx context.Context) error {
+	rows := in.pending
+	if in.pending = rows[:0]; len(rows) == 0 {
+		return nil
+	}
+	return kernel.AddGram(ctx, kernel.Dense(in.sum, in.columns, in.columns), kernel.Dense(rows, len(rows)/in.columns, in.columns))
+}
+
+func (in *information) finish() []float64 {
+	if in.split {
+		kernel.Combine(in.sum, -1, in.sum, 0, in.sum)
+		for row := range in.columns {
+			run := in.sum[row*in.columns+row/in.width*in.width:][:in.width]
+			kernel.Combine(run, 1, run, 1, in.blocks[row*in.width:][:in.width])
+		}
+	}
+	return in.sum
+}

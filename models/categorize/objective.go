@@ -1,0 +1,242 @@
+package categorize
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"catdb/models/kernel"
+	"catdb/models/optimize"
+	"catdb/models/summed"
+)
+
+// objective is the nll of one set of counts.
+type objective struct {
+	*family
+	*columns
+	counts []float64
+	active []part // the items that have answers
+	frozen bool   // active holds tables, since no free parameter changes similarity
+
+	// The evaluation under way.
+	v           values
+	need        optimize.Need
+	nll         float64
+	gradient    []float64 // by column
+	byShape     table     // ∂ln S/∂shape for the part being run, and likewise
+	byMetric    table
+	information information
+
+	// logP has the active items' log probabilities at the values scored, so that the last pass need not be repeated.
+	logP, scored  []float64
+	weights, half []float64
+	chain         []link
+}
+
+func (f *family) newObjective(c *columns, counts []float64) *objective {
+	o := &objective{family: f, columns: c, counts: counts, gradient: make([]float64, c.count), logP: make([]float64, len(counts))}
+	o.active = f.keeping(o.isAnswered)
+	return o
+}
+
+func (o *objective) isAnswered(item int) bool {
+	return slices.ContainsFunc(o.counts[item*o.categories:][:o.categories], func(n float64) bool { return n > 0 })
+}
+
+// Score implements [estimate.Objective].
+func (o *objective) Score(ctx context.Context, values []float64, items []int, logP []float64) (float64, error) {
+	known, wanted, k := slices.Equal(values, o.scored), make([]bool, len(o.group.Items)), o.categories
+	for _, item := range items {
+		if wanted[item] = !known || !o.isAnswered(item); !wanted[item] {
+			copy(logP[item*k:][:k], o.logP[item*k:])
+		}
+	}
+	return math.NaN(), o.predict(ctx, o.keeping(func(item int) bool { return wanted[item] }), values, logP)
+}
+
+// Evaluate implements [estimate.Objective].
+func (o *objective) Evaluate(ctx context.Context, values []float64, need optimize.Need, out *optimize.Point) error {
+	o.v, o.need, o.nll, o.scored = o.read(values), need, 0, o.scored[:0]
+	clear(o.gradient)
+	s := o.similarityAt(o.v, o.weights)
+	if o.weights = s.Weights; slices.ContainsFunc(s.Weights, func(w float64) bool { return math.IsInf(w, 0) || math.IsNaN(w) }) {
+		out.Value = math.Inf(1)
+		return nil
+	}
+	if err := o.freeze(ctx, s); err != nil {
+		return err
+	}
+	if need >= optimize.Curvature {
+		out.Rough = o.information.start(o)
+	}
+	for _, whole := range o.active {
+		for p := range o.information.pieces(o, whole) {
+			if err := o.runPart(ctx, p, s); err != nil {
+				return err
+			}
+		}
+	}
+	out.Value, o.scored = o.nll, append(o.scored, values...)
+	if need == optimize.Value {
+		return nil
+	}
+	o.chain = o.links(o.chain, o.columns, o.v)
+	for _, l := range o.chain {
+		out.Gradient[l.slot] += l.factor * o.gradient[l.column]
+	}
+	if need >= optimize.Curvature {
+		o.half = pullMatrix(out.Curvature, o.information.finish(), o.chain, o.layout.Slots(), o.count, o.half)
+	}
+	return nil
+}
+
+// freeze runs the sources once and for all, if only the choice rule is free.
+func (o *objective) freeze(ctx context.Context, s similarity) error {
+	if o.frozen || !o.NeedsMemory() || o.width > 0 || o.shape >= 0 || o.metric >= 0 {
+		return nil
+	}
+	s.Tolerance = 0 // gamma may yet grow, and with it any rounding
+	for i, p := range o.active {
+		rows, err := tabulate(ctx, p, s)
+		if err != nil {
+			return err
+		}
+		o.active[i].source = rows
+	}
+	o.frozen = true
+	return nil
+}
+
+func (o *objective) wanted() derivative {
+	switch {
+	case o.need == optimize.Value || o.width == 0:
+		return none
+	case !o.byWeight():
+		return byScale
+	case o.need == optimize.Gradient:
+		return byAdjoints
+	}
+	return byWeight
+}
+
+func (o *objective) runPart(ctx context.Context, p part, s similarity) (err error) {
+	if o.need > optimize.Value && o.shape >= 0 {
+		if o.byShape, err = o.difference(ctx, p, func(v *values) *float64 { return &v.shape }); err != nil {
+			return err
+		}
+	}
+	if o.need > optimize.Value && o.metric >= 0 {
+		if o.byMetric, err = o.difference(ctx, p, func(v *values) *float64 { return &v.metric }); err != nil {
+			return err
+		}
+	}
+	err = p.run(ctx, s, o.wanted(), o.gradient[:o.similarity], func(block *summed.Block) func() {
+		w, items := o.scratch.Get().(*scratch), p.items[block.First:][:block.Count]
+		w.choose(o.v, block.LogSum)
+		w.scatter(o.logP, items, o.categories)
+		w.score(o.v, o.counts, items)
+		if o.need > optimize.Value {
+			o.differentiate(w, block, items)
+		}
+		if o.need >= optimize.Curvature {
+			o.information.measure(o, w, block, items)
+		}
+		return func() { o.merge(w) }
+	})
+	if err != nil || o.need < optimize.Curvature {
+		return err
+	}
+	return o.information.flush(ctx)
+}
+
+func (o *objective) merge(w *scratch) {
+	if o.nll += w.nll; o.need > optimize.Value {
+		kernel.Combine(o.gradient, 1, o.gradient, 1, w.gradient)
+	}
+	if o.need >= optimize.Curvature {
+		o.information.add(w)
+	}
+	o.scratch.Put(w)
+}
+
+// difference gives the derivative of ln S by shape or metric, which are seldom free, from two exact passes.
+func (o *objective) difference(ctx context.Context, p part, of func(*values) *float64) (table, error) {
+	var ends [2]table
+	step := 1e-5 * *of(&o.v)
+	for i := range ends {
+		moved := o.v
+		*of(&moved) += float64(2*i-1) * step
+		s := o.similarityAt(moved, nil)
+		s.Tolerance = 0
+		var err error
+		if ends[i], err = tabulate(ctx, p, s); err != nil {
+			return nil, err
+		}
+	}
+	for i, row := range ends[1] {
+		for c, above := range row {
+			if row[c] = (above - ends[0][i][c]) / (2 * step); math.IsInf(above, 0) {
+				row[c] = 0
+			}
+		}
+	}
+	return ends[1], nil
+}
+
+// slopes returns the block's derivatives of ln S, cells × width.
+func slopes(block *summed.Block, width int) []float64 {
+	if width == 1 {
+		return block.Mean
+	}
+	return block.Jacobian
+}
+
+// addCell adds to a row, by column, factor times the derivative of one cell's gamma·ln S + ln bias.
+func (o *objective) addCell(row []float64, factor float64, block *summed.Block, item, category int) {
+	cell, gain := item*o.categories+category, factor*o.v.gamma
+	first := 0
+	if o.ByCategory {
+		first = category * o.width
+	}
+	switch own := slopes(block, o.width); {
+	case o.width == 0 || o.need == optimize.Gradient && o.byWeight():
+	case o.width < 8:
+		for k, slope := range own[cell*o.width:][:o.width] {
+			row[first+k] += gain * slope
+		}
+	default:
+		run := row[first:][:o.width]
+		kernel.Combine(run, 1, run, gain, own[cell*o.width:][:o.width])
+	}
+	if o.gamma >= 0 {
+		row[o.gamma] += factor * block.LogSum[cell]
+	}
+	if o.bias >= 0 {
+		row[o.bias+category] += factor
+	}
+	if o.shape >= 0 {
+		row[o.shape] += gain * o.byShape[block.First+item][category]
+	}
+	if o.metric >= 0 {
+		row[o.metric] += gain * o.byMetric[block.First+item][category]
+	}
+}
+
+func (o *objective) differentiate(w *scratch, block *summed.Block, items []int) {
+	w.gradient = resize(w.gradient, o.count)
+	clear(w.gradient)
+	if o.wanted() == byAdjoints {
+		if kernel.Combine(block.Adjoint, o.v.gamma, w.adjoint, 0, w.adjoint); o.count == o.similarity {
+			return
+		}
+	}
+	k := o.categories
+	for i, item := range items {
+		for c, adjoint := range w.adjoint[i*k:][:k] {
+			o.addCell(w.gradient, adjoint, block, i, c)
+			if o.lapse >= 0 {
+				w.gradient[o.lapse] -= o.counts[item*k+c] * o.v.byLapse(w.q[i*k+c])
+			}
+		}
+	}
+}

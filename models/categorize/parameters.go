@@ -1,0 +1,184 @@
+package categorize
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"catdb/models/param"
+)
+
+// The parameters, in the order of the values.
+const (
+	gamma       = "gamma"
+	bias        = "bias"
+	lapse       = "lapse"
+	shape       = "shape"
+	metric      = "metric"
+	sensitivity = "sensitivity"
+	attention   = "attention"
+)
+
+func (f *family) lapseAt() int       { return 1 + f.categories }
+func (f *family) shapeAt() int       { return f.lapseAt() + 1 }
+func (f *family) metricAt() int      { return f.lapseAt() + 2 }
+func (f *family) sensitivityAt() int { return f.lapseAt() + 3 }
+func (f *family) attentionAt() int   { return f.sensitivityAt() + f.runs() }
+
+// runs is the number of sensitivities, each with its run of attention.
+func (f *family) runs() int {
+	if f.ByCategory {
+		return f.categories
+	}
+	return 1
+}
+
+// values names the parts of a vector of values.
+type values struct {
+	gamma, lapse, shape, metric  float64
+	bias, sensitivity, attention []float64
+}
+
+func (f *family) read(all []float64) values {
+	v := values{gamma: all[0], bias: all[1:f.lapseAt()], lapse: all[f.lapseAt()]}
+	if f.NeedsMemory() {
+		v.shape, v.metric = all[f.shapeAt()], all[f.metricAt()]
+		v.sensitivity, v.attention = all[f.sensitivityAt():f.attentionAt()], all[f.attentionAt():]
+	}
+	return v
+}
+
+// scale is what turns a run of attention into weights.
+func (v values) scale(run int) float64 { return power(v.sensitivity[run], v.metric/v.shape) }
+
+// power is math.Pow, but quick at the exponents that are in common use.
+func power(x, exponent float64) float64 {
+	switch exponent {
+	case 1:
+		return x
+	case 2:
+		return x * x
+	case 0.5:
+		return math.Sqrt(x)
+	}
+	return math.Pow(x, exponent)
+}
+
+// similarity reuses the room of weights.
+func (f *family) similarityAt(v values, weights []float64) similarity {
+	s := similarity{Weights: append(weights[:0], v.attention...), Metric: v.metric, Shape: v.shape}
+	for run := range v.sensitivity {
+		scale := v.scale(run)
+		for k := run * f.dims; k < (run+1)*f.dims; k++ {
+			s.Weights[k] *= scale
+		}
+	}
+	if f.large {
+		// An error e in ln S moves a probability by at most gamma·e/2.
+		s.Tolerance = 2e-4 / max(v.gamma, 1)
+	}
+	return s
+}
+
+// specs describes the parameters. unit is the sensitivity at which a typical pair has similarity 1/e.
+func (f *family) specs(unit float64) []param.Spec {
+	frees := func(name string) bool { return slices.Contains(f.Free, name) }
+	between := func(least, most float64) param.Range { return param.Range{Min: least, Max: most} }
+	typical := 4 * f.Shape * unit
+	gain := param.Element{Value: 1, Free: frees(gamma), Starts: between(0.3, 4)}
+	scale := param.Element{Value: typical, Free: true, Starts: between(typical/8, 6*typical)}
+	if !frees(sensitivity) && f.NeedsMemory() {
+		scale.Value, scale.Free = float64(f.dims), false
+		if gain.Free {
+			gain.Value = typical / scale.Value
+			gain.Starts = between(gain.Value/8, 6*gain.Value)
+		}
+	}
+	specs := []param.Spec{
+		{Name: gamma, Domain: param.Positive, Log: true, Elements: param.Scalar(gain)},
+		{Name: bias, Domain: param.Unit, Log: true, Shares: f.categories, Elements: param.Each(f.group.Outcomes, param.Element{Free: frees(bias)})},
+		{Name: lapse, Domain: param.Unit, Elements: param.Scalar(param.Element{Starts: between(0, 0.2)})},
+	}
+	if !f.NeedsMemory() {
+		return specs
+	}
+	scales, weights := []string{""}, f.group.Features.Dimensions
+	if f.ByCategory {
+		scales, weights = f.group.Outcomes, make([]string, 0, f.categories*f.dims)
+		for _, category := range scales {
+			for _, dimension := range f.group.Features.Dimensions {
+				weights = append(weights, category+"/"+dimension)
+			}
+		}
+	}
+	return append(specs,
+		param.Spec{Name: shape, Domain: param.Positive, Elements: param.Scalar(param.Element{Value: f.Shape, Bounds: between(0.25, 4), Starts: between(1, 2)})},
+		param.Spec{Name: metric, Domain: param.Positive, Elements: param.Scalar(param.Element{Value: 2, Bounds: between(1, 4), Starts: between(1, 3)})},
+		param.Spec{Name: sensitivity, Domain: param.Positive, Log: true, Elements: param.Each(scales, scale)},
+		param.Spec{
+			Name: attention, Domain: param.Unit, Shares: f.dims, ScaledBy: sensitivity, Gain: gamma, Ridged: true,
+			Elements: param.Each(weights, param.Element{Free: frees(attention)}),
+		})
+}
+
+func (f *family) newLayout(settings param.Settings) (*param.Layout, error) {
+	if !f.NeedsMemory() {
+		return param.NewLayout(f.specs(1), settings)
+	}
+	// The starts of sensitivity depend on the shape and metric, which the settings may change.
+	layout, err := param.NewLayout(f.specs(f.unit(f.Shape, 2)), settings)
+	if err != nil {
+		return nil, err
+	}
+	if p, r := layout.Entries[f.shapeAt()].Value, layout.Entries[f.metricAt()].Value; p != f.Shape || r != 2 {
+		if layout, err = param.NewLayout(f.specs(f.unit(p, r)*p/f.Shape), settings); err != nil {
+			return nil, err
+		}
+	}
+	anchored := slices.ContainsFunc(layout.Entries[f.sensitivityAt():f.attentionAt()], func(e param.Entry) bool { return !e.Free })
+	if f.Memory == Prototypes && layout.Frees(gamma) && !anchored {
+		return nil, fmt.Errorf("%w: in a prototype model gamma and sensitivity are one parameter, since only their product matters; fix one of them", param.ErrSettings)
+	}
+	return layout, nil
+}
+
+// unit measures typical pairs of a probe and a trace, under uniform attention.
+func (f *family) unit(shape, metric float64) float64 {
+	const mostPairs = 128
+	g, sum, pairs := f.group, 0.0, min(mostPairs, 4*len(f.group.Items))
+	terms := make([]float64, f.dims)
+	for i := range pairs {
+		item := g.Items[i*len(g.Items)/pairs]
+		if memory := g.Memories[item.Memory]; len(memory) > 0 {
+			trace := memory[int(scramble(i)*float64(len(memory)))]
+			setTerms(terms, g.Features.Row(item.Probe), g.Features.Row(trace.Stimulus), f.periods, metric)
+			for _, term := range terms {
+				sum += term
+			}
+		}
+	}
+	if sum == 0 {
+		return 1
+	}
+	return power(float64(pairs*f.dims)/sum, shape/metric)
+}
+
+// prototypeLimits restates a prototype model with a sensitivity and attention for every category, and gamma
+// taken into sensitivity, so that the classic, linear and quadratic models can be seen to nest.
+func (f *family) prototypeLimits(layout *param.Layout) []param.Limit {
+	own := layout.Limits()
+	gain, limits := own[0], slices.Clone(own[1:f.sensitivityAt()])
+	for category := range f.categories {
+		run := category % f.runs()
+		scale := own[f.sensitivityAt()+run]
+		if gain.Free && !scale.Free {
+			factor := scale.Min
+			scale = gain
+			scale.Min, scale.Max = gain.Min*factor, gain.Max*factor
+		} else {
+			scale.Min, scale.Max = scale.Min*gain.Min, scale.Max*gain.Max
+		}
+		limits = append(append(limits, scale), own[f.attentionAt()+run*f.dims:][:f.dims]...)
+	}
+	return limits
+}
