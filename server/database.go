@@ -16,6 +16,8 @@ import (
 
 	"catdb/pgerr"
 	"catdb/session"
+	"catdb/sqlfuncs"
+	"catdb/sqlfuncs/scalar"
 )
 
 // openFiles are the paths that this process holds. DuckDB's lock keeps out only other processes.
@@ -67,8 +69,15 @@ func open(path string) (*database, error) {
 }
 
 func openWithFunctions(path string) (*session.Database, error) {
-	_ = context.Background
-	return session.Open(session.Config{Path: path})
+	set := sqlfuncs.New()
+	db, err := session.Open(session.Config{Path: path, Functions: set.Functions(), Scalars: append(scalar.Functions(), set.Scalars()...)})
+	if err != nil {
+		return nil, err
+	}
+	if err := set.Attach(context.Background(), db.Engine()); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
 }
 
 func (db *database) close() error {

@@ -3,6 +3,7 @@ package dataset
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"catdb/models"
 )
@@ -92,24 +93,31 @@ func (e *encoder) flag(set bool) {
 
 func (e *encoder) space(features *models.Features) {
 	e.texts(features.Stimuli)
-	width := 4
+	if singles, exact := appendSingles(append(e.bytes, 4), features.Values); exact {
+		e.bytes = singles
+		return
+	}
+	e.bytes = slices.Grow(append(e.bytes, 8), 8*len(features.Values))
 	for _, value := range features.Values {
-		if float64(float32(value)) != value {
-			width = 8
-			break
-		}
+		e.float(value)
 	}
-	e.number(width)
-	start := len(e.bytes)
-	e.bytes = append(e.bytes, make([]byte, width*len(features.Values))...)
-	out := e.bytes[start:]
-	for i, value := range features.Values {
-		if width == 4 {
-			binary.LittleEndian.PutUint32(out[4*i:], math.Float32bits(float32(value)))
-		} else {
-			binary.LittleEndian.PutUint64(out[8*i:], math.Float64bits(value))
+}
+
+// appendSingles gives up at a value that single precision would change.
+func appendSingles(bytes []byte, values []float64) (_ []byte, exact bool) {
+	bytes = slices.Grow(bytes, 4*len(values))
+	for _, value := range values {
+		single := float32(value)
+		if float64(single) != value {
+			return nil, false
 		}
+		bytes = binary.LittleEndian.AppendUint32(bytes, math.Float32bits(single))
 	}
+	return bytes, true
+}
+
+func (e *encoder) float(x float64) {
+	e.bytes = binary.LittleEndian.AppendUint64(e.bytes, math.Float64bits(x))
 }
 
 func (e *encoder) layout(group *Group) {
@@ -123,7 +131,7 @@ func (e *encoder) layout(group *Group) {
 		encodeList(e, memory, func(trace models.Trace) {
 			e.number(trace.Stimulus)
 			e.number(trace.Category)
-			e.bytes = binary.LittleEndian.AppendUint64(e.bytes, math.Float64bits(trace.Strength))
+			e.float(trace.Strength)
 		})
 	})
 }

@@ -17,16 +17,25 @@ import (
 
 // open finds the relation that the user gave, or else the dataset's own.
 func open(ctx context.Context, call *session.Call, dataset, role, given string) (*relation, error) {
+	found, err := lookUp(ctx, call, dataset, role, given)
+	switch {
+	case err == nil:
+		return found, nil
+	case given == "" && isAbsent(err):
+		return nil, absent(ctx, call, dataset, role)
+	}
+	return nil, withChoices(ctx, call, dataset, pgerr.From(fmt.Errorf("%s: %w", role, err), pgerrcode.InternalError))
+}
+
+// lookUp is open without the cost of explaining a failure.
+func lookUp(ctx context.Context, call *session.Call, dataset, role, given string) (*relation, error) {
 	name, label := cmp.Or(given, role), cmp.Or(given, role)
 	if given == "" && dataset != "" {
 		name, label = engine.Ident(dataset, role), dataset+"."+role
 	}
 	found, err := call.Relation(ctx, dataset, name)
-	if given == "" && isAbsent(err) {
-		return nil, absent(ctx, call, dataset, role)
-	}
 	if err != nil {
-		return nil, withChoices(ctx, call, dataset, pgerr.From(fmt.Errorf("%s: %w", role, err), pgerrcode.InternalError))
+		return nil, err
 	}
 	if strings.HasPrefix(found.SQL, "(") {
 		label = "the " + role + " query"

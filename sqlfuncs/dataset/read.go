@@ -89,19 +89,19 @@ func (r Request) open(ctx context.Context, call *session.Call) (in inputs, err e
 }
 
 func (r Request) openMemory(ctx context.Context, call *session.Call) (*relation, error) {
-	if r.Exemplars == "" && r.Labels != "" {
+	switch {
+	case r.Exemplars != "":
+		return open(ctx, call, r.Dataset, schema.Exemplars, r.Exemplars)
+	case r.Labels != "":
 		return open(ctx, call, r.Dataset, schema.Labels, r.Labels)
 	}
-	exemplars, err := open(ctx, call, r.Dataset, schema.Exemplars, r.Exemplars)
-	if r.Exemplars != "" || !isAbsent(err) {
-		return exemplars, err
+	for _, role := range []string{schema.Exemplars, schema.Labels} {
+		if memory, err := lookUp(ctx, call, r.Dataset, role, ""); !isAbsent(err) {
+			return memory, err
+		}
 	}
-	labels, err := open(ctx, call, r.Dataset, schema.Labels, "")
-	if isAbsent(err) {
-		return nil, pgerr.New(pgerrcode.UndefinedTable, "the model needs a memory, but there is no relation %q or %q", schema.Exemplars, schema.Labels).
-			WithHint("Load exemplars (what people studied) or labels (the true categories of the judged stimuli), or give either as an argument.")
-	}
-	return labels, err
+	return nil, pgerr.New(pgerrcode.UndefinedTable, "the model needs a memory, but there is no relation %q or %q", schema.Exemplars, schema.Labels).
+		WithHint("Load exemplars (what people studied) or labels (the true categories of the judged stimuli), or give either as an argument.")
 }
 
 // plan says how each relation is split, and which of its columns are watched for pooling.

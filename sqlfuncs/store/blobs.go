@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"sync"
 
 	"catdb/engine"
@@ -107,24 +109,26 @@ func (b *blobs) put(ctx context.Context, all ...pending) error {
 
 // get returns nil for a blob that is not there whole.
 func (b *blobs) get(ctx context.Context, keys [2]string) (found [2][]byte, err error) {
+	var pieces [2][][]byte
+	sql := fmt.Sprintf("SELECT (key = %[2]s)::INTEGER, piece, bytes FROM %[3]s WHERE key IN (%[1]s, %[2]s)", engine.Literal(keys[0]), engine.Literal(keys[1]), schema.BlobsTable)
 	err = b.connected(func(conn *engine.Conn) error {
-		return conn.EachRow(ctx, "SELECT key = $2, piece, bytes FROM "+schema.BlobsTable+" WHERE key IN ($1, $2)", func(row engine.Row) error {
-			bytes := &found[0]
-			if row.Bool(0) {
-				bytes = &found[1]
-			}
-			start, piece := int(row.Int(1))*pieceSize, row.Bytes(2)
-			*bytes = append(*bytes, make([]byte, max(0, start+len(piece)-len(*bytes)))...)
-			copy((*bytes)[start:], piece)
+		return conn.EachRow(ctx, sql, func(row engine.Row) error {
+			*entry(&pieces[row.Int(0)], int(row.Int(1))) = slices.Clone(row.Bytes(2))
 			return nil
-		}, engine.TextValue(keys[0]), engine.TextValue(keys[1]))
+		})
 	})
 	for i, key := range keys {
-		if hash(found[i]) != key {
-			found[i] = nil
+		if whole := slices.Concat(pieces[i]...); hash(whole) == key {
+			found[i] = whole
 		}
 	}
 	return found, err
+}
+
+// entry lengthens a list as needed, for rows that come in any order.
+func entry[T any](list *[]T, i int) *T {
+	*list = append(*list, make([]T, max(0, i+1-len(*list)))...)
+	return &(*list)[i]
 }
 
 // sweep removes the blobs that nothing names or pins.

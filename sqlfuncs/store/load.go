@@ -67,7 +67,7 @@ func list[T any](c *cursor) []T {
 }
 
 // current picks a fit's rows only if it is still the one whose fingerprint was read.
-const current = " WHERE fit = $1 AND EXISTS (SELECT FROM " + schema.FitsTable + " WHERE fit = $1 AND fingerprint = $2)"
+const current = " WHERE fit = $1 AND EXISTS (SELECT 1 FROM " + schema.FitsTable + " WHERE fit = $1 AND fingerprint = $2)"
 
 func loadResults(ctx context.Context, conn *engine.Conn, name string) (*Fit, error) {
 	var fit *Fit
@@ -83,9 +83,8 @@ func loadResults(ctx context.Context, conn *engine.Conn, name string) (*Fit, err
 	}
 	err = conn.EachRow(ctx, "SELECT ordinal, "+resultColumns+" FROM "+schema.GroupsTable+current, func(row engine.Row) error {
 		c := &cursor{Row: row}
-		group := int(c.int())
-		fit.Results = append(fit.Results, make([]models.Result, max(0, group+1-len(fit.Results)))...)
-		fit.Results[group] = scanResult(c)
+		result := entry(&fit.Results, int(c.int()))
+		*result = scanResult(c)
 		return nil
 	}, engine.TextValue(name), engine.TextValue(fit.fingerprint))
 	if err == nil && len(fit.Results) == 0 {

@@ -1,0 +1,101 @@
+package sqlfuncs
+
+import (
+	"cmp"
+	"encoding/json"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"catdb/models"
+	"catdb/pgerr"
+	"catdb/schema"
+	"catdb/session"
+	"catdb/sqlfuncs/dataset"
+)
+
+// mostRepeats bounds folds and starts.
+const mostRepeats = 1_000_000
+
+var nameParam = session.Param{Name: "name", Required: true}
+
+// dataParams are the arguments that [readRequest] reads.
+var dataParams = []session.Param{
+	{Name: "dataset"}, {Name: schema.Features}, {Name: schema.Exemplars}, {Name: schema.Labels}, {Name: schema.Judgments}, {Name: schema.Trials},
+	{Name: "dimensions"}, {Name: "group_by"}, {Name: "match_on"}, {Name: "self_match", Kind: session.BoolArg},
+}
+
+func readRequest(call *session.Call, model models.Model) (request dataset.Request, err error) {
+	responses, foreign := schema.Judgments, []string{schema.Trials}
+	if model.Task() == models.Recognition {
+		responses, foreign = schema.Trials, []string{schema.Judgments, schema.Exemplars, schema.Labels, "self_match"}
+	}
+	if i := slices.IndexFunc(foreign, call.Has); i >= 0 {
+		return request, pgerr.Invalid("model %s takes no argument %s; it explains %s", model.Name(), foreign[i], responses)
+	}
+	request = dataset.Request{
+		Task: model.Task(), NeedsMemory: model.NeedsMemory(), Dataset: call.Text("dataset"),
+		Features: call.Text(schema.Features), Exemplars: call.Text(schema.Exemplars), Labels: call.Text(schema.Labels), Responses: call.Text(responses),
+	}
+	if call.Has("self_match") {
+		request.SelfMatch = new(call.Bool("self_match"))
+	}
+	var failures [3]error
+	request.GroupBy, failures[0] = columnList(call, "group_by")
+	request.MatchOn, failures[1] = columnList(call, "match_on")
+	request.Dimensions, failures[2] = columnList(call, "dimensions")
+	return request, cmp.Or(failures[:]...)
+}
+
+// columnList reads names split by commas. It is nil only when the argument is absent.
+func columnList(call *session.Call, argument string) ([]string, error) {
+	if !call.Has(argument) {
+		return nil, nil
+	}
+	names, seen := []string{}, map[string]bool{}
+	for name := range strings.SplitSeq(call.Text(argument), ",") {
+		if name = strings.TrimSpace(name); name == "" {
+			continue
+		}
+		if seen[strings.ToLower(name)] {
+			return nil, pgerr.Invalid("%s names %q twice", argument, name)
+		}
+		names, seen[strings.ToLower(name)] = append(names, name), true
+	}
+	return names, nil
+}
+
+// optionParams are the arguments that [readOptions] reads.
+var optionParams = []session.Param{
+	{Name: "params"}, {Name: "periods"}, {Name: "folds", Kind: session.IntArg}, {Name: "seed", Kind: session.IntArg},
+	{Name: "starts", Kind: session.IntArg}, {Name: "ridge"}, {Name: "objective"}, {Name: "optimizer"},
+}
+
+func readOptions(call *session.Call) (models.Options, error) {
+	options := models.Options{
+		Params: call.Text("params"), Folds: int(call.Int("folds")), Seed: call.Int("seed"), Starts: int(call.Int("starts")),
+		Objective: call.Text("objective"), Optimizer: call.Text("optimizer"), RidgeByCV: call.Text("ridge") == "cv",
+	}
+	if err := cmp.Or(checkRange(call, "folds", 2, mostRepeats), checkRange(call, "starts", 1, mostRepeats)); err != nil {
+		return options, err
+	}
+	if call.Has("periods") && json.Unmarshal([]byte(call.Text("periods")), &options.Periods) != nil {
+		return options, pgerr.Invalid(`periods must be JSON with a number for each circular dimension, such as {"hue": 360}`)
+	}
+	if call.Has("ridge") && !options.RidgeByCV {
+		var err error
+		if options.Ridge, err = strconv.ParseFloat(call.Text("ridge"), 64); err != nil || !(options.Ridge >= 0) || math.IsInf(options.Ridge, 0) {
+			return options, pgerr.Invalid("ridge must be a number from 0 up, or 'cv', not %q", call.Text("ridge"))
+		}
+	}
+	return options, nil
+}
+
+// checkRange passes an argument that is absent.
+func checkRange(call *session.Call, argument string, least, most int64) error {
+	if n := call.Int(argument); call.Has(argument) && (n < least || n > most) {
+		return pgerr.Invalid("%s must be from %d to %d, not %d", argument, least, most, n)
+	}
+	return nil
+}

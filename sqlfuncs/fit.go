@@ -1,0 +1,135 @@
+package sqlfuncs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"catdb/engine"
+	"catdb/models"
+	"catdb/models/registry"
+	"catdb/pgerr"
+	"catdb/schema"
+	"catdb/session"
+	"catdb/sqlfuncs/dataset"
+	"catdb/sqlfuncs/store"
+)
+
+func (s *Set) fitFunction() session.Function {
+	return session.Function{
+		Name:    "fit",
+		Summary: "Fits a model to a dataset, stores the fit under a name, and returns its rows of models.fits",
+		Params: slices.Concat(
+			[]session.Param{nameParam, {Name: "model", Required: true}}, dataParams, optionParams,
+			[]session.Param{{Name: "replace", Kind: session.BoolArg}}),
+		Columns: new(store.Fit).Summary().Columns(),
+		Writes:  true,
+		Run:     s.fit,
+	}
+}
+
+func (s *Set) fit(ctx context.Context, call *session.Call) (engine.Source, error) {
+	fit := &store.Fit{Name: call.Text("name"), Dataset: call.Text("dataset"), Release: schema.Release, CreatedBy: call.User(), CreatedAt: time.Now()}
+	if fit.Name == "" {
+		return nil, pgerr.Invalid("a fit needs a name that is not empty")
+	}
+	model, err := registry.Find(call.Text("model"))
+	if err != nil {
+		return nil, err
+	}
+	fit.Model = model.Name()
+	if fit.Options, err = readOptions(call); err != nil {
+		return nil, err
+	}
+	request, err := readRequest(call, model)
+	if err != nil {
+		return nil, err
+	}
+	job := s.running.start(call, fit.Name, fit.Model, "reading")
+	defer job.finish()
+	if fit.Data, fit.Origin, err = dataset.Read(ctx, call, request); err != nil {
+		return nil, err
+	}
+	kept, err := s.fits.Keep(ctx, call, fit, call.Bool("replace"), func() (err error) {
+		options := fit.Options
+		options.Progress = job.report
+		job.report(models.Progress{Stage: "fitting"})
+		fit.Results, err = fitGroups(ctx, model, fit.Data.Groups, options)
+		fit.Seconds = time.Since(fit.CreatedAt).Seconds()
+		job.report(models.Progress{Stage: "storing"})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	noticeOmissions(call, kept)
+	return kept.Summary(), nil
+}
+
+// fitGroups returns a result for each group. It fails only if none can be fitted.
+func fitGroups(ctx context.Context, model models.Model, groups []*dataset.Group, options models.Options) ([]models.Result, error) {
+	var sound []*models.Group
+	for _, group := range groups {
+		if group.Problem == "" {
+			sound = append(sound, &group.Group)
+		}
+	}
+	var fitted []models.Result
+	if len(sound) > 0 {
+		var err error
+		if fitted, err = model.Fit(ctx, sound, options); err != nil {
+			return nil, err
+		}
+	}
+	results := make([]models.Result, len(groups))
+	for i, group := range groups {
+		if group.Problem == "" {
+			results[i], fitted = fitted[0], fitted[1:]
+		} else {
+			results[i].Err = errors.New(group.Problem)
+		}
+	}
+	switch {
+	case slices.ContainsFunc(results, func(r models.Result) bool { return r.Err == nil }):
+		return results, nil
+	case len(groups[0].Values) == 0:
+		return nil, results[0].Err
+	}
+	return nil, fmt.Errorf("no group could be fitted; group %s: %w", groups[0].Name(), results[0].Err)
+}
+
+// noticeOmissions points at what a reader of a few columns or rows would miss.
+func noticeOmissions(call *session.Call, fit *store.Fit) {
+	skipped, failed := 0.0, 0
+	for i, group := range fit.Data.Groups {
+		skipped += group.Skipped
+		if fit.Results[i].Err != nil {
+			failed++
+		}
+	}
+	if skipped > 0 {
+		call.Notice("%s: skipped %.0f with a NULL response", fit.Name, skipped)
+	}
+	if failed > 0 {
+		call.Notice("%s: %d of %d groups could not be fitted; their warnings say why", fit.Name, failed, len(fit.Results))
+	}
+}
+
+func (s *Set) dropFitFunction() session.Function {
+	rows := func(name string, dropped bool) *engine.Frame {
+		return engine.NewFrame(1, engine.Texts("fit", engine.At([]string{name})), engine.Bools("dropped", engine.At([]bool{dropped})))
+	}
+	return session.Function{
+		Name:    "drop_fit",
+		Summary: "Removes a stored fit",
+		Params:  []session.Param{nameParam, {Name: "if_exists", Kind: session.BoolArg}},
+		Columns: rows("", false).Columns(),
+		Writes:  true,
+		Run: func(ctx context.Context, call *session.Call) (engine.Source, error) {
+			dropped, err := s.fits.Drop(ctx, call, call.Text("name"), call.Bool("if_exists"))
+			return rows(call.Text("name"), dropped), err
+		},
+	}
+}

@@ -1,0 +1,144 @@
+package sqlfuncs
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"catdb/choices"
+	"catdb/engine"
+	"catdb/models"
+	"catdb/models/registry"
+	"catdb/pgerr"
+	"catdb/session"
+	"catdb/sqlfuncs/dataset"
+	"catdb/sqlfuncs/store"
+)
+
+func (s *Set) predictProbaScalars() []session.Scalar {
+	text, numbers := engine.Varchar.Type(), engine.ListOf(engine.Double.Type())
+	overload := func(names []string, params ...engine.Type) session.Scalar {
+		run := func(args *engine.Chunk, out *engine.Vector) error { return s.predictProba(args, len(params), out) }
+		return session.Scalar{
+			Scalar:     engine.Scalar{Name: "predict_proba", Params: params, Result: numbers, Volatile: true, Run: run},
+			Summary:    "A stored fit's probability of each category, in order, for a new stimulus",
+			ParamNames: names,
+		}
+	}
+	return []session.Scalar{
+		overload([]string{"name", "features"}, text, numbers),
+		overload([]string{"name", "features", "grp"}, text, numbers, text),
+	}
+}
+
+// batch is the rows of a chunk that ask about one group of one fit.
+type batch struct {
+	fit, group string
+	named      bool // the call gave the group
+}
+
+func (s *Set) predictProba(args *engine.Chunk, arity int, out *engine.Vector) error {
+	batches := map[batch][]int{}
+	for row := range args.Len() {
+		if args.Vector(0).IsNull(row) || args.Vector(1).IsNull(row) || args.Vector(arity-1).IsNull(row) {
+			out.SetNull(row)
+			continue
+		}
+		key := batch{fit: args.Vector(0).Text(row), named: arity == 3}
+		if key.named {
+			key.group = args.Vector(2).Text(row)
+		}
+		batches[key] = append(batches[key], row)
+	}
+	// DuckDB gives a function no way to see a cancel, and looks for one between chunks.
+	ctx, fits := context.Background(), map[string]*store.Fit{}
+	for key, rows := range batches {
+		if fits[key.fit] == nil {
+			fit, err := s.fits.Committed(ctx, key.fit)
+			if err != nil {
+				return err
+			}
+			fits[key.fit] = fit
+		}
+		if err := key.answer(ctx, fits[key.fit], args.Vector(1), rows, out); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b batch) answer(ctx context.Context, fit *store.Fit, features *engine.Vector, rows []int, out *engine.Vector) error {
+	index, err := b.findGroup(fit)
+	if err != nil {
+		return err
+	}
+	asked, err := withStimuli(fit.Data.Groups[index].Group, features, rows)
+	if err != nil {
+		return err
+	}
+	model, err := registry.Find(fit.Model)
+	if err != nil {
+		return err
+	}
+	logP, err := model.Predict(ctx, asked, fit.Results[index].Parameters, fit.Options)
+	if err != nil {
+		return err
+	}
+	offset, width := out.Extend(len(logP)), len(asked.Outcomes)
+	probabilities := engine.Values[float64](out.Child())[offset:]
+	for i, value := range logP {
+		probabilities[i] = math.Exp(value)
+	}
+	for i, row := range rows {
+		out.SetList(row, offset+i*width, width)
+	}
+	return nil
+}
+
+func (b batch) findGroup(fit *store.Fit) (int, error) {
+	groups := fit.Data.Groups
+	index := slices.IndexFunc(groups, func(g *dataset.Group) bool { return !b.named || g.Name() == b.group })
+	switch {
+	case fit.Data.Task != models.Categorization:
+		return 0, pgerr.Invalid("fit %q is of a recognition model", fit.Name).WithHint("Use predict_lists.")
+	case !b.named && len(groups) > 1:
+		return 0, pgerr.Invalid("fit %q has %d groups", fit.Name, len(groups)).WithHint("Name one: predict_proba(name, features, grp).")
+	case index < 0:
+		names := make([]string, len(groups))
+		for i, group := range groups {
+			names[i] = group.Name()
+		}
+		return 0, choices.Unknown("group", b.group, names)
+	case fit.Results[index].Err != nil:
+		return 0, pgerr.Invalid("group %s of fit %q was not fitted: %v", b.group, fit.Name, fit.Results[index].Err)
+	case len(groups[index].Memories) > 1:
+		return 0, pgerr.Invalid("fit %q has a memory for each value of match_on", fit.Name).WithHint("Use predict, which gives a row for each.")
+	}
+	return index, nil
+}
+
+// withStimuli returns a copy of group whose items are new stimuli with the features in some rows.
+func withStimuli(group models.Group, arrays *engine.Vector, rows []int) (*models.Group, error) {
+	fitted := group.Features
+	dimensions := len(fitted.Dimensions)
+	group.Items, group.Counts, group.Features = nil, nil, &models.Features{
+		Dimensions: fitted.Dimensions,
+		Stimuli:    slices.Concat(fitted.Stimuli, make([]string, len(rows))),
+		Values:     append(make([]float64, 0, len(fitted.Values)+len(rows)*dimensions), fitted.Values...),
+	}
+	for i, row := range rows {
+		offset, length := arrays.List(row)
+		if length != dimensions {
+			return nil, pgerr.Invalid("predict_proba: features has %d values, but the fit has %d dimensions: %s", length, dimensions, choices.First(fitted.Dimensions, 10))
+		}
+		for k := range length {
+			value := arrays.Child().Float(offset + k)
+			if math.IsNaN(value) || math.IsInf(value, 0) {
+				return nil, pgerr.Invalid("predict_proba: features has a NULL, NaN or infinite value")
+			}
+			group.Features.Values = append(group.Features.Values, value)
+		}
+		group.Items = append(group.Items, models.Item{Probe: len(fitted.Stimuli) + i})
+	}
+	return &group, nil
+}
