@@ -1,6 +1,7 @@
 package loaders
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -23,7 +24,7 @@ type dataset struct {
 	name string
 	// tables holds the names of each table's columns.
 	tables map[string][]string
-	// staged holds this load's tables that define stimuli or categories.
+	// staged holds this load's tables so far.
 	staged []*staged
 }
 
@@ -56,8 +57,7 @@ func (d *dataset) defined(ctx context.Context, column, condition string) (values
 		return fmt.Sprintf("SELECT DISTINCT CAST(%[1]s AS text)%s WHERE %[1]s IS NOT NULL AND %[3]s", column, from, condition)
 	}
 	for _, table := range slices.Sorted(maps.Keys(d.tables)) {
-		columns := d.tables[table]
-		if !slices.Contains(columns, column) || !slices.Contains(columns, schema.Stimulus) || slices.Contains(columns, schema.Response) && table != schema.Exemplars {
+		if !defines(table, d.tables[table], column) {
 			continue
 		}
 		rows, _ := d.conn.Query(ctx, query(" FROM "+d.ident(table)))
@@ -66,7 +66,7 @@ func (d *dataset) defined(ctx context.Context, column, condition string) (values
 		}
 	}
 	for _, table := range d.staged {
-		if _, ok := table.column(column); !ok {
+		if !defines(table.Kind, table.sent, column) {
 			continue
 		}
 		err := table.conn.EachRow(ctx, query(table.from()), func(row engine.Row) error {
@@ -78,6 +78,11 @@ func (d *dataset) defined(ctx context.Context, column, condition string) (values
 		}
 	}
 	return values, nil
+}
+
+func defines(table string, columns []string, column string) bool {
+	holdsAnswers := slices.Contains(columns, schema.Response) && !slices.Contains([]string{schema.Features, schema.Exemplars, schema.Labels}, table)
+	return slices.Contains(columns, column) && slices.Contains(columns, schema.Stimulus) && !holdsAnswers
 }
 
 func (d *dataset) categories(ctx context.Context) ([]string, error) {
@@ -102,21 +107,32 @@ func (d *dataset) countStimuli(ctx context.Context, except string) (name string,
 	return "", 0, nil
 }
 
-func (d *dataset) store(ctx context.Context, tables []*staged, mode Mode) error {
+func (d *dataset) store(ctx context.Context, mode Mode) error {
 	return pgx.BeginFunc(ctx, d.conn, func(pgx.Tx) error {
 		if _, err := d.conn.Exec(ctx, "CREATE SCHEMA IF NOT EXISTS "+pgx.Identifier{d.name}.Sanitize()); err != nil {
 			return err
 		}
-		for _, table := range tables {
-			if err := d.define(ctx, table, mode); err != nil {
-				return err
-			}
-			if err := d.copy(ctx, table); err != nil {
+		for _, table := range d.staged {
+			if err := d.storeTable(ctx, table, mode); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+// storeTable inspects the rows while they travel. A fault rolls them back.
+func (d *dataset) storeTable(ctx context.Context, table *staged, mode Mode) error {
+	if err := d.define(ctx, table, mode); err != nil {
+		return err
+	}
+	inspected := make(chan error, 1)
+	go func() { inspected <- table.inspect(ctx) }()
+	copyErr := d.copy(ctx, table)
+	if err := cmp.Or(<-inspected, copyErr); err != nil {
+		return err
+	}
+	return table.compareRows(ctx)
 }
 
 func (d *dataset) define(ctx context.Context, table *staged, mode Mode) error {

@@ -61,7 +61,6 @@ func (s *staged) inspectFeatures(ctx context.Context) error {
 	if err := s.countStimuli(ctx); err != nil {
 		return err
 	}
-	s.target.staged = append(s.target.staged, s)
 	if _, ok := s.column(schema.FeatureArray); ok {
 		return s.inspectFeatureArray(ctx)
 	}
@@ -134,7 +133,6 @@ func (s *staged) inspectMemory(ctx context.Context) error {
 		return err
 	}
 	s.stateCategories(tally.values)
-	s.target.staged = append(s.target.staged, s)
 	return s.countStimuli(ctx)
 }
 

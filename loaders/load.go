@@ -101,9 +101,8 @@ func Load(ctx context.Context, conn *pgx.Conn, dataset string, mode Mode, reques
 	if err != nil {
 		return nil, err
 	}
-	var tables []*staged
 	defer func() {
-		for _, table := range tables {
+		for _, table := range target.staged {
 			err = errors.Join(err, table.close())
 		}
 	}()
@@ -115,12 +114,12 @@ func Load(ctx context.Context, conn *pgx.Conn, dataset string, mode Mode, reques
 		if err != nil {
 			return nil, err
 		}
-		tables = append(tables, table)
+		target.staged = append(target.staged, table)
 	}
-	if err := target.store(ctx, tables, mode); err != nil {
+	if err := target.store(ctx, mode); err != nil {
 		return nil, err
 	}
-	for _, table := range tables {
+	for _, table := range target.staged {
 		summaries = append(summaries, table.summary)
 	}
 	return summaries, nil

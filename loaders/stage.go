@@ -17,10 +17,11 @@ import (
 )
 
 // sampleCells is how many cells suggest the columns' types.
-const sampleCells = 200_000
+const sampleCells = 60_000
 
-// quickParquet leaves out what only pays in a file that is kept.
-const quickParquet = "FORMAT parquet, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false"
+// quickParquet leaves out what only pays in a file that is kept. Its row groups stay
+// under DuckDB's own 122,880 rows, past which the server would store each twice.
+const quickParquet = "FORMAT parquet, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false, ROW_GROUP_SIZE 118000"
 
 var (
 	errSampleTooSmall = errors.New("the sample is too small")
@@ -38,9 +39,10 @@ type workspace struct {
 	conn     *engine.Conn
 }
 
-// staged is a table that is checked and ready to send.
+// staged is a table that is ready to send.
 type staged struct {
 	*workspace
+	input *input
 	columns []engine.Column
 	// path is the Parquet file to send, and sent names its columns in their order.
 	path string
@@ -124,18 +126,15 @@ func (w *workspace) count(ctx context.Context, query string) (n int, err error) 
 	return n, err
 }
 
-func (s *staged) fill(ctx context.Context) error {
-	in, err := s.readInput(ctx)
-	if err != nil {
+func (s *staged) fill(ctx context.Context) (err error) {
+	if s.input, err = s.readInput(ctx); err != nil {
 		return err
 	}
-	if err := s.convert(ctx, in); err != nil {
-		return source.Explain(in.name, err)
-	}
-	if in.numbered {
-		return s.compareRows(ctx)
-	}
-	return nil
+	return source.Explain(s.input.name, s.convert(ctx, s.input))
+}
+
+func (s *staged) inspect(ctx context.Context) error {
+	return source.Explain(s.input.name, s.kind.inspect(s, ctx))
 }
 
 // convert plans from a sample, which nearly always holds. Every conversion
@@ -160,7 +159,7 @@ func (s *staged) convert(ctx context.Context, in *input) error {
 		failure.Detail = strings.Join(s.summary.Notes, "; ")
 		return &failure
 	}
-	return s.kind.inspect(s, ctx)
+	return nil
 }
 
 func (s *staged) write(ctx context.Context, p *plan) error {
@@ -200,6 +199,9 @@ func (s *staged) noteSkipped(in *input) {
 
 // compareRows points out a matrix that cannot have one row for each of the dataset's stimuli.
 func (s *staged) compareRows(ctx context.Context) error {
+	if !s.input.numbered {
+		return nil
+	}
 	s.note("the rows are the stimuli 0, 1, …; --ids FILE gives them other names")
 	table, stimuli, err := s.target.countStimuli(ctx, s.tableName())
 	if err == nil && table != "" && stimuli != s.summary.Stimuli {

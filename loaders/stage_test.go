@@ -27,11 +27,14 @@ func writeFile(t *testing.T, name, content string) string {
 func outcome(t *testing.T, request Request) (table, summary string) {
 	t.Helper()
 	s, err := stage(t.Context(), request, &dataset{name: "d"})
+	if err == nil {
+		defer s.close()
+		err = s.inspect(t.Context())
+	}
 	if err != nil {
 		failure := pgerr.From(err, "")
 		return "error: " + failure.Message + " HINT " + failure.Hint, ""
 	}
-	defer s.close()
 	lines := []string{commas(each(s.columns, func(c engine.Column) string { return c.Name + " " + pgtypes.Of(c.Type).String() }))}
 	query := fmt.Sprintf("SELECT coalesce(CAST(COLUMNS(*) AS VARCHAR), 'NULL')%s OFFSET %d", s.from(), max(0, s.summary.Rows-6))
 	err = s.conn.EachRow(t.Context(), query, func(row engine.Row) error {

@@ -190,6 +190,9 @@ func (r *reader) describe(ctx context.Context, from string) ([]engine.Column, er
 // Explain puts the file's name on an error from reading it, and takes out
 // DuckDB's advice about options that catdb does not have.
 func Explain(path string, err error) error {
+	if err == nil {
+		return nil
+	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == path {
 		err = pathErr.Err
 	}
