@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
+	"catdb/dialect"
 	"catdb/engine"
 	"catdb/pgerr"
 )
@@ -56,6 +57,29 @@ func (c *Call) Conn() *engine.Conn { return c.session.conn }
 
 // User returns the caller's name.
 func (c *Call) User() string { return c.session.user }
+
+// Setting returns a run-time parameter, or "" if there is none of that name.
+func (c *Call) Setting(name string) string { return c.session.settings.get(name) }
+
+// NeedAdmin fails unless the caller is an admin.
+func (c *Call) NeedAdmin(what string) error { return c.session.needAdmin(what) }
+
+// RunFunctions runs the table functions that a statement calls, but not the statement.
+func (c *Call) RunFunctions(ctx context.Context, sql string) error {
+	statements, err := dialect.Parse(sql)
+	if err != nil {
+		return err
+	}
+	if len(statements) != 1 || c.session.command(statements[0].Tree) != nil {
+		return pgerr.Invalid("give one query, CREATE TABLE AS or INSERT")
+	}
+	p, err := c.session.plan(ctx, statements[0], nil)
+	if err != nil {
+		return err
+	}
+	defer p.close()
+	return c.session.runCalls(ctx, p, nil)
+}
 
 // Notice tells the client something at once. It may be called from any goroutine.
 func (c *Call) Notice(format string, args ...any) {

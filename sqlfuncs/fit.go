@@ -9,6 +9,7 @@ import (
 
 	"catdb/engine"
 	"catdb/models"
+	"catdb/models/param"
 	"catdb/models/registry"
 	"catdb/pgerr"
 	"catdb/schema"
@@ -56,7 +57,7 @@ func (s *Set) fit(ctx context.Context, call *session.Call) (engine.Source, error
 		options := fit.Options
 		options.Progress = job.report
 		job.report(models.Progress{Stage: "fitting"})
-		fit.Results, err = fitGroups(ctx, model, fit.Data.Groups, options)
+		fit.Results, err = fitGroups(ctx, call, fit, model, options)
 		fit.Seconds = time.Since(fit.CreatedAt).Seconds()
 		job.report(models.Progress{Stage: "storing"})
 		return err
@@ -69,7 +70,8 @@ func (s *Set) fit(ctx context.Context, call *session.Call) (engine.Source, error
 }
 
 // fitGroups returns a result for each group. It fails only if none can be fitted.
-func fitGroups(ctx context.Context, model models.Model, groups []*dataset.Group, options models.Options) ([]models.Result, error) {
+func fitGroups(ctx context.Context, call *session.Call, fit *store.Fit, model models.Model, options models.Options) ([]models.Result, error) {
+	groups := fit.Data.Groups
 	var sound []*models.Group
 	for _, group := range groups {
 		if group.Problem == "" {
@@ -79,7 +81,7 @@ func fitGroups(ctx context.Context, model models.Model, groups []*dataset.Group,
 	var fitted []models.Result
 	if len(sound) > 0 {
 		var err error
-		if fitted, err = model.Fit(ctx, sound, options); err != nil {
+		if fitted, err = fitInUnits(ctx, call, fit.Fingerprint(), model, sound, options); err != nil {
 			return nil, err
 		}
 	}
@@ -98,6 +100,50 @@ func fitGroups(ctx context.Context, model models.Model, groups []*dataset.Group,
 		return nil, results[0].Err
 	}
 	return nil, fmt.Errorf("no group could be fitted; group %s: %w", groups[0].Name(), results[0].Err)
+}
+
+// portable is a result that can be written to a file.
+type portable struct {
+	Result  models.Result
+	Failure string
+}
+
+// fitInUnits makes each group a unit of work, unless the groups share a parameter.
+func fitInUnits(ctx context.Context, call *session.Call, identity string, model models.Model, groups []*models.Group, options models.Options) ([]models.Result, error) {
+	settings, err := param.Parse(options.Params)
+	if err != nil {
+		return nil, err
+	}
+	size := 1
+	if settings.Share() {
+		size = len(groups)
+	}
+	units, err := perform(ctx, call, identity, len(groups)/size, func(units []int) ([][]portable, error) {
+		var own []*models.Group
+		for _, unit := range units {
+			own = append(own, groups[unit*size:][:size]...)
+		}
+		// A fault common to some of the groups need not be common to all.
+		results, err := model.Fit(ctx, own, options)
+		if err != nil && (results == nil || len(own) == len(groups)) {
+			return nil, err
+		}
+		packed := make([]portable, len(results))
+		for i, result := range results {
+			if packed[i].Result = result; result.Err != nil {
+				packed[i].Result.Err, packed[i].Failure = nil, result.Err.Error()
+			}
+		}
+		return slices.Collect(slices.Chunk(packed, size)), nil
+	})
+	var results []models.Result
+	for _, p := range slices.Concat(units...) {
+		if p.Failure != "" {
+			p.Result.Err = errors.New(p.Failure)
+		}
+		results = append(results, p.Result)
+	}
+	return results, err
 }
 
 // noticeOmissions points at what a reader of a few columns or rows would miss.

@@ -7,6 +7,7 @@ package sqlfuncs
 
 import (
 	"context"
+	"slices"
 
 	"catdb/engine"
 	"catdb/session"
@@ -24,7 +25,11 @@ func New() *Set { return &Set{} }
 
 // Functions lists the table functions.
 func (s *Set) Functions() []session.Function {
-	return []session.Function{s.fitFunction(), s.predictFunction(), s.predictListsFunction(), s.dropFitFunction()}
+	return slices.Concat([]session.Function{
+		s.fitFunction(), s.predictFunction(), s.predictListsFunction(), s.dropFitFunction(),
+		s.evaluateFunction(), s.compareFunction(), s.misfitsFunction(), s.diagnosticFunction(),
+		s.bootstrapFunction(), s.recoverFunction(), s.methodsFunction(), clusterTaskFunction(),
+	}, s.simulateFunctions(), s.spaceFunctions(), s.paperFunctions())
 }
 
 // Scalars lists the scalar functions that read stored fits.

@@ -44,13 +44,7 @@ func (s *Set) predict(ctx context.Context, call *session.Call) (engine.Source, e
 	if fit.Data.Task != models.Categorization {
 		return nil, pgerr.Invalid("fit %q is of a recognition model", fit.Name).WithHint("Use predict_lists.")
 	}
-	var asked []*dataset.Group
-	if call.Has(schema.Features) {
-		if asked, err = fit.Data.AskStimuli(ctx, call, fit.Dataset, call.Text(schema.Features)); err != nil {
-			return nil, err
-		}
-	}
-	p, err := predictionsOf(ctx, call, fit, asked)
+	p, err := predictionsOf(ctx, call, fit)
 	return p.categoryRows(), err
 }
 
@@ -59,19 +53,10 @@ func (s *Set) predictLists(ctx context.Context, call *session.Call) (engine.Sour
 	if err != nil {
 		return nil, err
 	}
-	var asked []*dataset.Group
-	switch {
-	case fit.Data.Task != models.Recognition:
+	if fit.Data.Task != models.Recognition {
 		return nil, pgerr.Invalid("fit %q is of a categorization model", fit.Name).WithHint("Use predict.")
-	case call.Has(schema.Trials):
-		asked, err = fit.Data.AskLists(ctx, call, fit.Dataset, call.Text(schema.Trials), call.Text(schema.Features))
-	case call.Has(schema.Features):
-		asked, err = fit.Data.MoveLists(ctx, call, fit.Dataset, call.Text(schema.Features))
 	}
-	if err != nil {
-		return nil, err
-	}
-	p, err := predictionsOf(ctx, call, fit, asked)
+	p, err := predictionsOf(ctx, call, fit)
 	return p.listRows(), err
 }
 
@@ -81,13 +66,33 @@ type predictions struct {
 	logP   [][]float64 // by group; nil for one that was not fitted, or was asked nothing
 }
 
-// predictionsOf predicts the asked groups. When there are none, it reads what was stored for the fit's own.
-func predictionsOf(ctx context.Context, call *session.Call, fit *store.Fit, asked []*dataset.Group) (predictions, error) {
-	if asked != nil {
+// askedGroups returns a fit's groups with the items that the arguments features and trials give, or nil without them.
+func askedGroups(ctx context.Context, call *session.Call, fit *store.Fit) ([]*dataset.Group, error) {
+	features := call.Text(schema.Features)
+	switch lists := fit.Data.Task == models.Recognition; {
+	case call.Has(schema.Trials) && !lists:
+		return nil, pgerr.Invalid("fit %q is of a categorization model, which takes no trials", fit.Name)
+	case call.Has(schema.Trials):
+		return fit.Data.AskLists(ctx, call, fit.Dataset, call.Text(schema.Trials), features)
+	case !call.Has(schema.Features):
+		return nil, nil
+	case lists:
+		return fit.Data.MoveLists(ctx, call, fit.Dataset, features)
+	}
+	return fit.Data.AskStimuli(ctx, call, fit.Dataset, features)
+}
+
+// predictionsOf predicts the items that the arguments ask for, or reads what was stored for the fit's own.
+func predictionsOf(ctx context.Context, call *session.Call, fit *store.Fit) (predictions, error) {
+	asked, err := askedGroups(ctx, call, fit)
+	switch {
+	case err != nil:
+		return predictions{}, err
+	case asked != nil:
 		return predictGroups(ctx, fit, asked)
 	}
 	p := predictions{groups: fit.Data.Groups}
-	err := fit.LoadPredictions(ctx, call.Conn())
+	err = fit.LoadPredictions(ctx, call.Conn())
 	for _, result := range fit.Results {
 		p.logP = append(p.logP, result.LogP)
 	}

@@ -143,8 +143,13 @@ func TestBinomialTestSumsUnlikelyCounts(t *testing.T) {
 func TestMisfitsAreCorrected(t *testing.T) {
 	half := math.Log(0.5)
 	table := Table{Outcomes: 2, Counts: []float64{0, 10, 5, 5, 0, 0}, LogP: slices.Repeat([]float64{half}, 6)}
-	for item, p := range table.MisfitPValues(1) {
-		near(t, "p-value", p, []float64{2 * 2.0 / 1024, 1, 1}[item], 1e-12)
+	for item, m := range table.Misfits() {
+		near(t, "p-value", m.PValue, []float64{2 * 2.0 / 1024, 1, 1}[item], 1e-12)
+		near(t, "deviance", m.Deviance, []float64{20 * math.Ln2, 0, 0}[item], 1e-12)
+	}
+	table = Table{Outcomes: 3, Counts: []float64{0, 10, 0}, LogP: []float64{math.Log(0.25), half, math.Log(0.25)}}
+	if m := table.Misfits()[0]; m.Outcome != 1 || math.Abs(m.PValue-3*2.0/1024) > 1e-12 {
+		t.Errorf("of three outcomes: %+v", m)
 	}
 }
 

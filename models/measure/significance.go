@@ -4,32 +4,12 @@ import (
 	"math"
 	"sort"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mathext"
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // MisfitLevel is the family-wise error rate at which an item is called a misfit.
 const MisfitLevel = 0.05
-
-// MisfitPValues tests each item's count of one outcome against the model, and
-// returns the Bonferroni-corrected p-values. Misfits are under [MisfitLevel].
-func (t Table) MisfitPValues(outcome int) []float64 {
-	pValues := make([]float64, t.Items())
-	tests := 0.0
-	for item := range pValues {
-		counts := t.counts(item)
-		pValues[item] = 1
-		if n := floats.Sum(counts); n > 0 {
-			pValues[item] = BinomialTest(counts[outcome], n, math.Exp(t.logP(item)[outcome]))
-			tests++
-		}
-	}
-	for item, p := range pValues {
-		pValues[item] = min(1, p*max(tests, 1))
-	}
-	return pValues
-}
 
 // BinomialTest returns the exact two-sided p-value of k successes in n trials:
 // the probability of the counts that are no more likely than k.

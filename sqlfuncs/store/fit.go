@@ -38,7 +38,6 @@ type Fit struct {
 
 // identity tells fits apart.
 type identity struct {
-	// fingerprint is equal for fits of one model, with the same options, to the same data.
 	fingerprint string
 	// The hashes of the two parts of the encoded data.
 	featuresKey, designKey string
@@ -51,6 +50,9 @@ func identify(model string, options models.Options, data dataset.Encoded) identi
 		options.Ridge, options.RidgeByCV, options.Objective, options.Optimizer, id.DataHash()))
 	return id
 }
+
+// Fingerprint is equal for fits of one model, with the same options, to the same data.
+func (id identity) Fingerprint() string { return id.fingerprint }
 
 // DataHash is equal for fits of the same features, memory and responses.
 func (id identity) DataHash() string { return hash([]byte(id.featuresKey + id.designKey)) }

@@ -1,0 +1,149 @@
+package cluster
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+)
+
+// Resources are passed to sbatch as they are. An empty one takes the cluster's default.
+type Resources struct{ Partition, Time, Memory, Account, CPUs string }
+
+// Task is what has become of one task.
+type Task struct {
+	Number int
+	// State is "done", a state of Slurm's in lower case, or "missing" if Slurm no longer knows.
+	State string
+	// Active is set while Slurm may still produce the result.
+	Active bool
+}
+
+// Done reports whether the task's result is there.
+func (t Task) Done() bool { return t.State == "done" }
+
+// Status returns every task.
+func (j *Job) Status(ctx context.Context) ([]Task, error) {
+	tasks := make([]Task, j.Tasks)
+	for i := range tasks {
+		tasks[i] = Task{Number: i + 1, State: "missing"}
+	}
+	if j.markDone(tasks) {
+		return tasks, nil
+	}
+	listing, err := slurm(ctx, "squeue", "--name="+j.ID, "--states=all", "--array", "--noheader", "--format=%F %K %T")
+	if err != nil {
+		return nil, err
+	}
+	latest := make([]int, j.Tasks) // the submission that each state comes from
+	for line := range strings.Lines(strings.ToLower(listing)) {
+		var submission, number int
+		var state string
+		if _, err := fmt.Sscan(line, &submission, &number, &state); err != nil {
+			return nil, fmt.Errorf("squeue printed %q: %w", line, err)
+		}
+		if number >= 1 && number <= j.Tasks && submission > latest[number-1] {
+			tasks[number-1], latest[number-1] = Task{number, state, !ended[state]}, submission
+		}
+	}
+	j.markDone(tasks) // again, since a task may have ended meanwhile
+	return tasks, nil
+}
+
+var ended = map[string]bool{
+	"boot_fail": true, "cancelled": true, "completed": true, "deadline": true, "failed": true,
+	"node_fail": true, "out_of_memory": true, "preempted": true, "timeout": true,
+}
+
+func (j *Job) markDone(tasks []Task) (all bool) {
+	all = true
+	for i := range tasks {
+		if _, err := os.Stat(j.resultFile(i + 1)); err == nil {
+			tasks[i].State, tasks[i].Active = "done", false
+		} else {
+			all = false
+		}
+	}
+	return all
+}
+
+// Submit queues the tasks that are neither done nor active, and returns their
+// numbers. Resources that are given replace the job's.
+func (j *Job) Submit(ctx context.Context, given Resources) (numbers []int, err error) {
+	tasks, err := j.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, task := range tasks {
+		if !task.Done() && !task.Active {
+			numbers = append(numbers, task.Number)
+		}
+	}
+	if numbers == nil {
+		return nil, nil
+	}
+	args := []string{"--job-name=" + j.ID, "--array=" + Ranges(numbers), "--output=/dev/null"}
+	r := &j.Resources
+	for _, option := range []struct {
+		flag, given string
+		kept        *string
+	}{
+		{"--partition=", given.Partition, &r.Partition}, {"--time=", given.Time, &r.Time}, {"--mem=", given.Memory, &r.Memory},
+		{"--account=", given.Account, &r.Account}, {"--cpus-per-task=", given.CPUs, &r.CPUs},
+	} {
+		if *option.kept = cmp.Or(option.given, *option.kept); *option.kept != "" {
+			args = append(args, option.flag+*option.kept)
+		}
+	}
+	if _, err := slurm(ctx, "sbatch", append(args, j.path(scriptFile), j.Folder)...); err != nil {
+		return nil, err
+	}
+	return numbers, j.save()
+}
+
+// Cancel ends the tasks that are queued or running. Results already made are kept.
+func (j *Job) Cancel(ctx context.Context) error {
+	_, err := slurm(ctx, "scancel", "--name="+j.ID)
+	return err
+}
+
+// Ranges writes rising numbers as Slurm does: 1-3,7.
+func Ranges(numbers []int) string {
+	var parts []string
+	for first := 0; first < len(numbers); {
+		last := first
+		for last+1 < len(numbers) && numbers[last+1] == numbers[last]+1 {
+			last++
+		}
+		part := strconv.Itoa(numbers[first])
+		if last > first {
+			part += "-" + strconv.Itoa(numbers[last])
+		}
+		parts, first = append(parts, part), last+1
+	}
+	return strings.Join(parts, ",")
+}
+
+// CheckSlurm fails on a machine that cannot submit.
+func CheckSlurm() error {
+	if _, err := exec.LookPath("sbatch"); err != nil {
+		return errors.New("sbatch is not on PATH; run this on a login node of the cluster")
+	}
+	return nil
+}
+
+func slurm(ctx context.Context, program string, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, program, args...)
+	var complaint bytes.Buffer
+	cmd.Stderr = &complaint
+	output, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s: %s", program, cmp.Or(strings.TrimSpace(complaint.String()), err.Error()))
+	}
+	return string(output), nil
+}

@@ -1,0 +1,71 @@
+// Package resample draws new data from a fit or from its answers, and refits
+// them. Each sample has its own stream of random numbers, so samples can be
+// computed in any order and on any machine.
+package resample
+
+import (
+	"hash/fnv"
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// Stream returns the random numbers of one sample of one named group.
+func Stream(seed int64, sample int, name string) *rand.Rand {
+	hash := fnv.New64a()
+	hash.Write([]byte(name))
+	// PCG streams that differ in few bits of their seeds start alike, so the seeds are mixed first.
+	mixer := rand.NewPCG(uint64(seed)^hash.Sum64(), uint64(sample))
+	mixer.Uint64()
+	return rand.New(rand.NewPCG(mixer.Uint64(), mixer.Uint64()))
+}
+
+// Multinomial sets counts to n draws from outcomes in proportion to weights.
+func Multinomial(counts, weights []float64, n float64, random *rand.Rand) {
+	clear(counts)
+	last := len(weights) - 1
+	for last > 0 && weights[last] == 0 {
+		last--
+	}
+	rest := floats.Sum(weights)
+	for k, weight := range weights[:last] {
+		switch {
+		case n == 0:
+			return
+		case weight >= rest:
+			counts[k] = n
+		case weight > 0:
+			counts[k] = distuv.Binomial{N: n, P: weight / rest, Src: random}.Rand()
+		}
+		n, rest = n-counts[k], rest-weight
+	}
+	counts[last] = n
+}
+
+// Answers draws answers[i] answers to each item i from log probabilities, items × outcomes.
+func Answers(logP, answers []float64, random *rand.Rand) []float64 {
+	counts := make([]float64, len(logP))
+	if len(answers) == 0 {
+		return counts
+	}
+	k := len(logP) / len(answers)
+	weights := make([]float64, k)
+	for item, n := range answers {
+		for outcome := range weights {
+			weights[outcome] = math.Exp(logP[item*k+outcome])
+		}
+		Multinomial(counts[item*k:][:k], weights, n, random)
+	}
+	return counts
+}
+
+// Totals returns the number of answers to each item.
+func Totals(counts []float64, outcomes int) []float64 {
+	totals := make([]float64, len(counts)/max(outcomes, 1))
+	for item := range totals {
+		totals[item] = floats.Sum(counts[item*outcomes:][:outcomes])
+	}
+	return totals
+}

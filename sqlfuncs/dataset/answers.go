@@ -1,0 +1,210 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"slices"
+
+	"catdb/choices"
+	"catdb/models"
+	"catdb/pgerr"
+	"catdb/schema"
+	"catdb/session"
+)
+
+// Answers are responses laid over the groups of fitted data, and sliced by some columns of their own.
+type Answers struct {
+	// Groups are the fitted ones, with the distinct questions that were answered as their items.
+	Groups []*Group
+	// Slices has the distinct values of the columns, in order.
+	Slices  [][]string
+	Tallies []Answer
+	Skipped float64
+}
+
+// Answer is the count of one outcome of one item, within one slice.
+type Answer struct {
+	Group, Item, Outcome, Slice int32
+	N                           float64
+}
+
+// AnswerRequest says which responses to read. With Features "", they are to the fitted stimuli.
+type AnswerRequest struct {
+	Dataset, Responses, Features string
+	SliceBy                      []string
+}
+
+// ResponseRole returns the relation that the data's task explains.
+func (d *Data) ResponseRole() string {
+	if d.Task == models.Recognition {
+		return schema.Trials
+	}
+	return schema.Judgments
+}
+
+// ResponseColumns lists the columns of a relation of responses.
+func (d *Data) ResponseColumns(ctx context.Context, call *session.Call, dataset, responses string) ([]string, error) {
+	from, err := open(ctx, call, dataset, d.ResponseRole(), responses)
+	if err != nil {
+		return nil, err
+	}
+	return from.columnNames(), nil
+}
+
+// ReadAnswers gives each response to the group and match that agree with it.
+func (d *Data) ReadAnswers(ctx context.Context, call *session.Call, request AnswerRequest) (*Answers, error) {
+	a := d.newAsking()
+	if request.Features != "" {
+		if err := a.readFeatures(ctx, call, request.Dataset, request.Features); err != nil {
+			return nil, err
+		}
+	}
+	from, err := open(ctx, call, request.Dataset, d.ResponseRole(), request.Responses)
+	if err != nil {
+		return nil, err
+	}
+	if err := from.require(slices.Concat(a.grouping, request.SliceBy)...); err != nil {
+		return nil, err
+	}
+	for _, group := range d.Groups {
+		for _, outcome := range group.Outcomes {
+			a.outcomes.intern([]byte(outcome))
+		}
+	}
+	read, err := a.readResponses(ctx, partitions{of: from, columns: slices.Concat(a.grouping, request.SliceBy)}, true)
+	if err != nil {
+		return nil, err
+	}
+	a.sort()
+	l := &laying{asking: a, responses: read, places: slices.Repeat([]place{{group: -1}}, len(read.questions))}
+	return l.lay()
+}
+
+// laying is the state of [Data.ReadAnswers] once the rows are read.
+type laying struct {
+	*asking
+	*responses
+	places  []place // by question; the group is -1 where it was not fitted
+	unknown offenders
+}
+
+func valuesKey(values []string) string {
+	var key []byte
+	for _, value := range values {
+		key = appendKey(key, value)
+	}
+	return string(key)
+}
+
+func (l *laying) lay() (*Answers, error) {
+	from, questions := l.cells.of, l.byCell(l.ranks)
+	waiting := map[string][]int32{} // by the values of the fit's grouping: the cells that have them
+	for _, cell := range orderOf(l.cells.values, func(a, b []string) int { return slices.CompareFunc(a, b, compareIDs) }) {
+		key := valuesKey(l.cells.values[cell][:len(l.grouping)])
+		waiting[key] = append(waiting[key], cell)
+	}
+	if err := l.refuseStrangers(waiting, questions); err != nil {
+		return nil, err
+	}
+	numbers := map[*Group]int32{}
+	for i, group := range l.fitted.Groups {
+		numbers[group] = int32(i)
+	}
+	groups, err := l.each(from, func(asked, fitted *Group) {
+		for match := range asked.Matches {
+			var asks []int32
+			for _, cell := range waiting[valuesKey(l.valuesOf(asked, asked.Matches[match]))] {
+				asks = append(asks, questions[cell]...)
+			}
+			l.ask(asked, fitted, numbers[fitted], match, asks)
+		}
+	})
+	if err = cmp.Or(l.unknown.err(from, "a stimulus that has no features", "Give features => a relation that has every stimulus."), err); err != nil {
+		return nil, err
+	}
+	return l.answers(groups)
+}
+
+// refuseStrangers finds responses from a group or match that the fit never had.
+func (l *laying) refuseStrangers(waiting map[string][]int32, questions [][]int32) error {
+	known := map[string]bool{}
+	for _, group := range l.fitted.Groups {
+		for _, match := range group.Matches {
+			known[valuesKey(l.valuesOf(group, match))] = true
+		}
+	}
+	var strangers offenders
+	for key, cells := range waiting {
+		if !known[key] && slices.ContainsFunc(cells, func(cell int32) bool { return len(questions[cell]) > 0 }) {
+			strangers.add(Match{Values: l.cells.values[cells[0]][:len(l.grouping)]}.Name())
+		}
+	}
+	return strangers.err(l.cells.of, "values of "+choices.First(l.grouping, 5)+" that the fit does not have", "Leave those rows out with a SELECT.")
+}
+
+// ask makes one item of a question that several slices share.
+func (l *laying) ask(asked, fitted *Group, group int32, match int, questions []int32) {
+	items := map[question]int32{}
+	for _, number := range questions {
+		same := l.questions[number]
+		same.cell = 0
+		if _, seen := items[same]; !seen {
+			items[same] = int32(len(asked.Items))
+			asked.Items = append(asked.Items, l.item(number, match, func(stimulus int32) int {
+				row := asked.Matches[match].rowOr(asked.Features, l.stimuli.list[stimulus], &l.unknown)
+				return fitted.identify(match, asked.Features, row)
+			}))
+		}
+		l.places[number] = place{group, items[same]}
+	}
+}
+
+func (l *laying) answers(groups []*Group) (*Answers, error) {
+	answers := &Answers{Groups: groups}
+	sliceOf := make([]int32, len(l.cells.values))
+	own := func(values []string) []string { return values[len(l.grouping):] }
+	for _, cell := range orderOf(l.cells.values, func(a, b []string) int { return slices.CompareFunc(own(a), own(b), compareIDs) }) {
+		if values := own(l.cells.values[cell]); len(answers.Slices) == 0 || !slices.Equal(values, answers.Slices[len(answers.Slices)-1]) {
+			answers.Slices = append(answers.Slices, values)
+		}
+		sliceOf[cell] = int32(len(answers.Slices) - 1)
+	}
+	for _, skipped := range l.skipped {
+		answers.Skipped += skipped
+	}
+	for _, slab := range l.tallies {
+		for _, t := range slab {
+			at, name := l.places[t.question], l.outcomes.list[t.outcome]
+			if at.group < 0 {
+				continue
+			}
+			group := groups[at.group]
+			outcome := slices.Index(group.Outcomes, name)
+			if outcome < 0 {
+				return nil, pgerr.Invalid("%s, group %s: %v", l.cells.of, group.Name(), choices.Unknown("response", name, group.Outcomes))
+			}
+			answers.Tallies = append(answers.Tallies, Answer{at.group, at.item, int32(outcome), sliceOf[l.questions[t.question].cell], t.count})
+		}
+	}
+	return answers, nil
+}
+
+// Question identifies what an item asked, by the ids of its stimuli alone.
+func (g *Group) Question(item int) string {
+	asked := g.Items[item]
+	key := appendKey(binary.AppendUvarint(nil, uint64(len(asked.Study))), g.Features.Stimuli[asked.Probe])
+	for _, row := range asked.Study {
+		key = appendKey(key, g.Features.Stimuli[row])
+	}
+	return string(key)
+}
+
+// ItemKey identifies an item within its group.
+func (g *Group) ItemKey(item int) string {
+	key := g.Question(item) + valuesKey(g.Matches[g.Items[item].Memory].Values)
+	if g.Items[item].Target {
+		return key + "target"
+	}
+	return key
+}

@@ -1,0 +1,129 @@
+package dataset
+
+import (
+	"context"
+	"slices"
+
+	"catdb/choices"
+	"catdb/engine"
+	"catdb/models"
+	"catdb/models/represent"
+	"catdb/pgerr"
+	"catdb/schema"
+	"catdb/session"
+)
+
+// ReadFeatures reads a features relation by itself, ordered by id. With no
+// columns named, it picks the dimensions as a fit would.
+func ReadFeatures(ctx context.Context, call *session.Call, dataset, name string, columns []string) (*models.Features, error) {
+	features, err := open(ctx, call, dataset, schema.Features, name)
+	if err != nil {
+		return nil, err
+	}
+	var axes axes
+	if len(columns) > 0 {
+		axes, err = pickAxes(features, columns)
+	} else {
+		axes, err = inferAxesAlone(ctx, call, dataset, features)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var r reading
+	s, err := r.readSpace(ctx, partitions{of: features}, axes)
+	if err != nil {
+		return nil, err
+	}
+	s.sort(r.stimuli.ranks())
+	return s.features(models.Features{Dimensions: s.dimensions}, joining{distinct: []int32{0}, end: len(s.blocks[0])}, &r.stimuli), nil
+}
+
+func inferAxesAlone(ctx context.Context, call *session.Call, dataset string, features *relation) (axes, error) {
+	if dataset == "" || features.has(schema.FeatureArray) {
+		return inferAxes(features, &relation{}, nil)
+	}
+	judgments, err := open(ctx, call, dataset, schema.Judgments, "")
+	if isAbsent(err) {
+		judgments, err = &relation{}, nil
+	}
+	if err != nil {
+		return axes{}, err
+	}
+	inferred, err := inferAxes(features, judgments, nil)
+	if err != nil {
+		return axes{}, pgerr.From(err, "").WithHint("Pick with columns => 'a,b'.")
+	}
+	return inferred, nil
+}
+
+// ReadLabels numbers the category of each row of features, with -1 for a stimulus that has none.
+// It reads the dataset's labels or exemplars unless a relation is named.
+func ReadLabels(ctx context.Context, call *session.Call, dataset, name string, features *models.Features) ([]int, error) {
+	labels, err := Request{Dataset: dataset, Labels: name}.openMemory(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	var r reading
+	for _, id := range features.Stimuli {
+		r.stimuli.intern([]byte(id))
+	}
+	m, err := r.readMemory(ctx, partitions{of: labels})
+	if err != nil {
+		return nil, err
+	}
+	categories, ranks := slices.Repeat([]int{-1}, len(features.Stimuli)), r.outcomes.ranks()
+	var unknown, conflicting offenders
+	for _, t := range m.blocks[0] {
+		switch row, category := int(t.stimulus), int(ranks[t.category]); {
+		case row >= len(categories):
+			unknown.add(r.stimuli.list[row])
+		case categories[row] >= 0 && categories[row] != category:
+			conflicting.add(r.stimuli.list[row])
+		default:
+			categories[row] = category
+		}
+	}
+	if err := unknown.err(labels, "a stimulus that has no features", "Leave it out with labels => 'SELECT … WHERE …'."); err != nil {
+		return nil, err
+	}
+	return categories, conflicting.err(labels, "more than one category for stimulus", "Pick one condition with labels => 'SELECT … WHERE …'.")
+}
+
+// ReadPairs reads judgments of pairs, from the columns a, b and value, or from
+// the only three that there are. It counts the NULL values, which it skips.
+func ReadPairs(ctx context.Context, call *session.Call, dataset, name string) (stimuli []string, pairs []represent.Pair, skipped int, err error) {
+	from, err := open(ctx, call, dataset, "pairs", name)
+	if err != nil {
+		return nil, nil, 0, err
+	}
+	columns := []string{"a", "b", "value"}
+	if len(from.having(columns)) < len(columns) {
+		if columns = slices.DeleteFunc(from.columnNames(), schema.IsRowNumber); len(columns) != 3 {
+			return nil, nil, 0, pgerr.Invalid("cannot tell the pairs in %s, whose columns are %s", from, choices.First(columns, 20)).
+				WithHint("Give three columns: two stimuli, then their rating, distance or count. Or name them a, b and value.")
+		}
+	}
+	var r reading
+	expressions := []string{from.id(columns[0]), from.id(columns[1]), from.weight(columns[2])}
+	err = from.scan(ctx, expressions, &partitions{}, func(chunk *engine.Chunk) error {
+		a, b, values := chunk.Vector(0), chunk.Vector(1), chunk.Vector(2)
+		for row := range chunk.Len() {
+			switch {
+			case values.IsNull(row):
+				skipped++
+			case a.IsNull(row):
+				return from.nullIn(columns[0])
+			case b.IsNull(row):
+				return from.nullIn(columns[1])
+			default:
+				pairs = append(pairs, represent.Pair{A: int(r.stimuli.intern(a.Bytes(row))), B: int(r.stimuli.intern(b.Bytes(row))), Value: values.Float(row)})
+			}
+		}
+		return r.budget.spend(chunk.Len()*4*bytesPerRow, "rows of "+from.String())
+	})
+	ranks := r.stimuli.ranks()
+	for i, p := range pairs {
+		pairs[i].A, pairs[i].B = int(ranks[p.A]), int(ranks[p.B])
+	}
+	return slices.SortedFunc(slices.Values(r.stimuli.list), compareIDs), pairs, skipped, err
+}

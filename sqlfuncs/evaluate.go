@@ -1,0 +1,211 @@
+package sqlfuncs
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"strings"
+
+	"catdb/engine"
+	"catdb/models"
+	"catdb/models/measure"
+	"catdb/models/parallel"
+	"catdb/pgerr"
+	"catdb/schema"
+	"catdb/session"
+	"catdb/sqlfuncs/dataset"
+	"catdb/sqlfuncs/store"
+)
+
+func (s *Set) evaluateFunction() session.Function {
+	return session.Function{
+		Name:    "evaluate",
+		Summary: "Scores a fit on its own or on new responses, overall and by entropy band",
+		Params: []session.Param{
+			nameParam, {Name: schema.Judgments}, {Name: schema.Trials}, {Name: "group_by"}, {Name: schema.Features},
+			{Name: "heldout", Kind: session.BoolArg}, {Name: "cuts", Kind: session.FloatsArg}, {Name: "threshold", Kind: session.FloatArg}, seedParam,
+		},
+		Columns: scoreRows(nil).Columns(),
+		Run:     s.evaluate,
+	}
+}
+
+// scored is the items of one row group of evaluate.
+type scored struct {
+	name     string
+	outcomes []string
+	measure.Table
+}
+
+// score is one row of evaluate.
+type score struct {
+	group, band                                string
+	n, nll, rmsd, r, accuracy                  float64
+	spearman, secondBest, ceiling              float64
+	items, spearmanLeftOut, withSecondResponse int
+}
+
+type scoring struct {
+	task      models.Task
+	cuts      []float64
+	threshold float64
+	seed      int64
+}
+
+func (s *Set) evaluate(ctx context.Context, call *session.Call) (engine.Source, error) {
+	fit, err := s.loadWhole(ctx, call, call.Text("name"))
+	if err != nil {
+		return nil, err
+	}
+	how := scoring{fit.Data.Task, call.Floats("cuts"), measure.DefaultThreshold, call.Int("seed")}
+	if call.Has("threshold") {
+		how.threshold = call.Float("threshold")
+	}
+	switch {
+	case call.Has("cuts") && (len(how.cuts) != 2 || !(how.cuts[0] <= how.cuts[1])):
+		return nil, pgerr.Invalid("cuts must be two rising entropies, such as ARRAY[1.0, 1.4]")
+	case !(how.threshold >= 0 && how.threshold <= 1):
+		return nil, pgerr.Invalid("threshold must be from 0 to 1, not %g", how.threshold)
+	}
+	defer s.running.start(call, fit.Name, fit.Model, "evaluating").finish()
+	tables, err := tablesToScore(ctx, call, fit)
+	if err != nil {
+		return nil, err
+	}
+	scores := make([][]score, len(tables))
+	err = parallel.For(ctx, len(tables), func(i int) (err error) {
+		scores[i], err = how.byBand(ctx, tables[i])
+		return err
+	})
+	return scoreRows(slices.Concat(scores...)), err
+}
+
+func tablesToScore(ctx context.Context, call *session.Call, fit *store.Fit) (tables []scored, err error) {
+	role := fit.Data.ResponseRole()
+	for _, other := range []string{schema.Judgments, schema.Trials} {
+		if other != role && call.Has(other) {
+			return nil, pgerr.Invalid("fit %q explains %s, not %s", fit.Name, role, other)
+		}
+	}
+	if call.Has(role) || call.Has("group_by") || call.Has(schema.Features) {
+		if call.Bool("heldout") {
+			return nil, pgerr.Invalid("heldout scores the fit's own groups, and takes no %s, features or group_by", role)
+		}
+		return readTables(ctx, call, fit)
+	}
+	if call.Bool("heldout") && fit.Options.Folds == 0 {
+		return nil, pgerr.Invalid("fit %q has no held-out predictions", fit.Name).WithHint("Fit it with folds => 5.")
+	}
+	for i, group := range fit.Data.Groups {
+		logP := fit.Results[i].LogP
+		if call.Bool("heldout") {
+			logP = fit.Results[i].HeldoutLogP
+		}
+		if fit.Results[i].Err == nil && logP != nil {
+			tables = append(tables, scored{group.Name(), group.Outcomes, tableOf(group, logP)})
+		}
+	}
+	return tables, nil
+}
+
+// readTables predicts a relation's responses, and sorts them by group_by, or else by the fit's groups.
+func readTables(ctx context.Context, call *session.Call, fit *store.Fit) ([]scored, error) {
+	by, err := columnList(call, "group_by")
+	if err != nil {
+		return nil, err
+	}
+	answers, err := fit.Data.ReadAnswers(ctx, call, dataset.AnswerRequest{
+		Dataset: fit.Dataset, Responses: cmp.Or(call.Text(fit.Data.ResponseRole()), fittedResponses(fit)), Features: call.Text(schema.Features), SliceBy: by,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if answers.Skipped > 0 {
+		call.Notice("%s: skipped %.0f with a NULL response", fit.Name, answers.Skipped)
+	}
+	p, err := predictGroups(ctx, fit, answers.Groups)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(answers.Tallies, func(a, b dataset.Answer) int {
+		return cmp.Or(cmp.Compare(a.Slice, b.Slice), cmp.Compare(a.Group, b.Group), cmp.Compare(a.Item, b.Item))
+	})
+	var tables []scored
+	last := dataset.Answer{Slice: -1}
+	for _, tally := range answers.Tallies {
+		group := answers.Groups[tally.Group]
+		if !p.has(int(tally.Group)) {
+			continue
+		}
+		switch k := len(group.Outcomes); {
+		case tally.Slice != last.Slice && by != nil:
+			tables = append(tables, scored{cmp.Or(strings.Join(answers.Slices[tally.Slice], "/"), dataset.Ungrouped), group.Outcomes, measure.Table{Outcomes: k}})
+		case tally.Slice != last.Slice || tally.Group != last.Group && by == nil:
+			tables = append(tables, scored{group.Name(), group.Outcomes, measure.Table{Outcomes: k}})
+		}
+		t := &tables[len(tables)-1]
+		if tally.Slice != last.Slice || tally.Group != last.Group || tally.Item != last.Item {
+			if !slices.Equal(t.outcomes, group.Outcomes) {
+				return nil, pgerr.Invalid("%s would pool groups that have different categories", t.name).
+					WithHint("Add %s to group_by.", strings.Join(fit.Data.GroupBy, ","))
+			}
+			t.LogP = append(t.LogP, p.logP[tally.Group][int(tally.Item)*t.Outcomes:][:t.Outcomes]...)
+			t.Counts = append(t.Counts, make([]float64, t.Outcomes)...)
+		}
+		t.Counts[len(t.Counts)-t.Outcomes+int(tally.Outcome)] += tally.N
+		last = tally
+	}
+	return tables, nil
+}
+
+func (how scoring) byBand(ctx context.Context, t scored) ([]score, error) {
+	var reliabilities []float64
+	if how.task == models.Categorization {
+		var err error
+		if reliabilities, err = t.Reliabilities(ctx, how.seed); err != nil {
+			return nil, err
+		}
+	}
+	cuts := t.DefaultCuts()
+	copy(cuts[:], how.cuts)
+	scores := []score{how.score(t.name, "all", t.Table, reliabilities)}
+	for band, items := range t.Bands(cuts) {
+		var own []float64
+		for _, item := range items[:min(len(items), len(reliabilities))] {
+			own = append(own, reliabilities[item])
+		}
+		scores = append(scores, how.score(t.name, measure.BandNames[band], t.Select(items), own))
+	}
+	return scores, nil
+}
+
+func (how scoring) score(group, band string, t measure.Table, reliabilities []float64) score {
+	nan := math.NaN()
+	s := score{group, band, t.N(), t.NLL(), t.RMSD(), t.R(), t.Accuracy(), nan, nan, nan, t.Items(), 0, 0}
+	if how.task == models.Recognition {
+		s.r = t.OutcomeR(models.Yes)
+	} else {
+		s.spearman, s.spearmanLeftOut = t.Spearman(how.threshold)
+		s.secondBest, s.withSecondResponse = t.SecondBestAccuracy()
+		s.ceiling, _ = measure.MeanDefined(reliabilities)
+	}
+	return s
+}
+
+func scoreRows(scores []score) *engine.Frame {
+	return engine.NewFrame(len(scores),
+		engine.Texts("grp", func(i int) string { return scores[i].group }),
+		engine.Texts("band", func(i int) string { return scores[i].band }),
+		engine.Ints("n", func(i int) int64 { return int64(scores[i].n) }),
+		engine.Floats("nll", func(i int) float64 { return scores[i].nll }),
+		engine.Floats("rmsd", func(i int) float64 { return scores[i].rmsd }),
+		engine.Floats("r", func(i int) float64 { return scores[i].r }),
+		engine.Floats("accuracy", func(i int) float64 { return scores[i].accuracy }),
+		engine.Floats("spearman", func(i int) float64 { return scores[i].spearman }),
+		engine.Floats("second_best_accuracy", func(i int) float64 { return scores[i].secondBest }),
+		engine.Floats("noise_ceiling", func(i int) float64 { return scores[i].ceiling }),
+		engine.Ints("items", func(i int) int64 { return int64(scores[i].items) }),
+		engine.Ints("spearman_left_out", func(i int) int64 { return int64(scores[i].spearmanLeftOut) }),
+		engine.Ints("second_best_items", func(i int) int64 { return int64(scores[i].withSecondResponse) }))
+}

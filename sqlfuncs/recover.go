@@ -1,0 +1,86 @@
+package sqlfuncs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"catdb/choices"
+	"catdb/engine"
+	"catdb/models"
+	"catdb/models/resample"
+	"catdb/pgerr"
+	"catdb/session"
+	"catdb/sqlfuncs/store"
+)
+
+func (s *Set) recoverFunction() session.Function {
+	return session.Function{
+		Name:    "recover",
+		Summary: "Simulates each fit and refits them all: the model confusion matrix, and parameter recovery",
+		Params:  []session.Param{fitsParam, samplesParam, seedParam, {Name: "criterion"}},
+		Columns: recoveryRows(nil, nil, nil).Columns(),
+		Run:     s.recover,
+	}
+}
+
+func (s *Set) recover(ctx context.Context, call *session.Call) (engine.Source, error) {
+	criterion, criteria := cmp.Or(call.Text("criterion"), "aic"), []string{"aic", "bic"}
+	if !slices.Contains(criteria, criterion) {
+		return nil, choices.Unknown("criterion", criterion, criteria)
+	}
+	fits, err := s.loadSeveral(ctx, call, 1)
+	if err != nil {
+		return nil, err
+	}
+	r := &resample.Recovery{ByBIC: criterion == "bic", Seed: call.Int("seed")}
+	identity := fmt.Sprint("recover", criterion, r.Seed)
+	for _, fit := range fits {
+		if err := sameQuestions(fits[0], fit, fits[0].Data.Groups, fit.Data.Groups); err != nil {
+			return nil, err
+		}
+		identity += fit.Fingerprint()
+	}
+	kept := fittedGroups(fits...)
+	if len(kept) == 0 {
+		return nil, errNoCommonGroup
+	}
+	for _, fit := range fits {
+		fitted, err := refittable(fit, kept)
+		if err != nil {
+			return nil, err
+		}
+		r.Fits = append(r.Fits, fitted)
+	}
+	job := s.running.start(call, "recover", "", "refitting")
+	defer job.finish()
+	samples, err := drawSamples(ctx, call, job, 100, r.Width(), identity, r.Sample)
+	if err != nil {
+		return nil, err
+	}
+	return recoveryRows(r.Summarize(samples), fits, r.Fits[0].Names), nil
+}
+
+var errNoCommonGroup = pgerr.Invalid("there is no group that all the fits completed")
+
+func recoveryRows(rows []resample.Recovered, fits []*store.Fit, groups []string) *engine.Frame {
+	isCell := func(i int) bool { return rows[i].Parameter.Name == "" }
+	mean := func(i int) float64 { return rows[i].Mean }
+	return engine.NewFrame(len(rows), slices.Concat(
+		[]engine.Series{
+			engine.Texts("generator", func(i int) string { return fits[rows[i].Generator].Name }),
+			engine.Texts("fitted", func(i int) string { return fits[rows[i].Fitted].Name }),
+			engine.Texts("grp", func(i int) string { return groups[rows[i].Group] }),
+			engine.Floats("won", mean).NullWhere(func(i int) bool { return !isCell(i) }),
+		},
+		parameterSeries(func(i int) models.Parameter { return rows[i].Parameter }),
+		[]engine.Series{
+			engine.Floats("true_value", func(i int) float64 { return rows[i].Parameter.Value }).NullWhere(isCell),
+			engine.Floats("mean", mean).NullWhere(isCell),
+			engine.Floats("sd", func(i int) float64 { return rows[i].SD }).NullWhere(isCell),
+			engine.Floats("coverage", func(i int) float64 { return rows[i].Coverage.Mean }).NullWhere(isCell),
+			engine.Ints("intervals", func(i int) int64 { return int64(rows[i].Coverage.Samples) }).NullWhere(isCell),
+			engine.Ints("samples", func(i int) int64 { return int64(rows[i].Samples) }),
+		})...)
+}

@@ -1,0 +1,144 @@
+package sqlfuncs
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/jackc/pgerrcode"
+
+	"catdb/engine"
+	"catdb/models"
+	"catdb/models/parallel"
+	"catdb/models/resample"
+	"catdb/pgerr"
+	"catdb/schema"
+	"catdb/session"
+	"catdb/sqlfuncs/dataset"
+	"catdb/sqlfuncs/store"
+)
+
+// mostSimulated bounds the rows of a simulation, which take 16 bytes each.
+const mostSimulated = 100_000_000
+
+func (s *Set) simulateFunctions() []session.Function {
+	params := []session.Param{
+		nameParam, {Name: "participants", Kind: session.IntArg}, seedParam, {Name: "repeats", Kind: session.IntArg}, {Name: schema.Features},
+	}
+	return []session.Function{{
+		Name:    "simulate",
+		Summary: "Draws simulated judgments from a categorization fit",
+		Params:  params,
+		Columns: newSimulation(predictions{}).judgmentRows().Columns(),
+		Run:     s.simulator(models.Categorization, "simulate_lists", (*simulation).judgmentRows),
+	}, {
+		Name:    "simulate_lists",
+		Summary: "Draws simulated trials from a recognition fit",
+		Params:  append(params, session.Param{Name: schema.Trials}),
+		Columns: newSimulation(predictions{}).trialRows().Columns(),
+		Run:     s.simulator(models.Recognition, "simulate", (*simulation).trialRows),
+	}}
+}
+
+// simulation is counts that are not zero, by participant and numbered outcome.
+type simulation struct {
+	cells *dataset.Items
+	rows  []drawn
+}
+
+type drawn struct {
+	participant, cell int32
+	n                 int64
+}
+
+func newSimulation(p predictions) *simulation {
+	return &simulation{cells: dataset.NumberOutcomes(p.groups, p.has)}
+}
+
+func (s *Set) simulator(task models.Task, other string, rows func(*simulation) *engine.Frame) func(context.Context, *session.Call) (engine.Source, error) {
+	return func(ctx context.Context, call *session.Call) (engine.Source, error) {
+		if err := cmp.Or(checkRange(call, "participants", 1, mostRepeats), checkRange(call, "repeats", 1, 1e9)); err != nil {
+			return nil, err
+		}
+		fit, err := s.fits.Load(ctx, call.Conn(), call.Text("name"))
+		if err != nil {
+			return nil, err
+		}
+		if fit.Data.Task != task {
+			return nil, pgerr.Invalid("fit %q explains %s", fit.Name, fit.Data.ResponseRole()).WithHint("Use %s.", other)
+		}
+		job := s.running.start(call, fit.Name, fit.Model, "simulating")
+		defer job.finish()
+		p, err := predictionsOf(ctx, call, fit)
+		if err != nil {
+			return nil, err
+		}
+		sim := newSimulation(p)
+		err = sim.draw(ctx, p, intOr(call, "participants", 1), float64(call.Int("repeats")), call.Int("seed"), job)
+		return rows(sim), err
+	}
+}
+
+// draw gives each participant the items of a group, as often as they were answered unless repeats says otherwise.
+func (sim *simulation) draw(ctx context.Context, p predictions, participants int, repeats float64, seed int64, job *job) error {
+	answers, firstCells, cells, most := make([][]float64, len(p.groups)), make([]int, len(p.groups)), 0, 0.0
+	for i, group := range p.groups {
+		if !p.has(i) {
+			continue
+		}
+		if answers[i] = resample.Totals(group.Counts, len(group.Outcomes)); repeats > 0 || group.Counts == nil {
+			answers[i] = slices.Repeat([]float64{max(repeats, 1)}, len(group.Items))
+		}
+		for _, n := range answers[i] {
+			most += min(n, float64(len(group.Outcomes))) * float64(participants)
+		}
+		firstCells[i], cells = cells, cells+len(p.logP[i])
+	}
+	if most > mostSimulated {
+		return pgerr.New(pgerrcode.ProgramLimitExceeded, "the simulation could have %.0f rows, and the limit is %d", most, mostSimulated).
+			WithHint("Simulate fewer participants at a time, with different seeds.")
+	}
+	units := len(p.groups) * participants
+	return parallel.Ordered(ctx, units, func(unit int) (func(), error) {
+		group, participant := unit/participants, unit%participants
+		counts := resample.Answers(p.logP[group], answers[group], resample.Stream(seed, participant, p.groups[group].Name()))
+		return func() {
+			for cell, n := range counts {
+				if n > 0 {
+					sim.rows = append(sim.rows, drawn{int32(participant + 1), int32(firstCells[group] + cell), int64(n)})
+				}
+			}
+			job.report(models.Progress{Stage: "simulating", Done: unit + 1, Total: units})
+		}, nil
+	})
+}
+
+// byRow reads a property of each row's cell.
+func byRow[T any](sim *simulation, ofCell func(int) T) func(int) T {
+	return func(row int) T { return ofCell(int(sim.rows[row].cell)) }
+}
+
+func (sim *simulation) frame(question ...engine.Series) *engine.Frame {
+	return engine.NewFrame(len(sim.rows), slices.Concat(
+		[]engine.Series{
+			engine.Texts("grp", byRow(sim, sim.cells.GroupName)),
+			engine.Ints("participant", func(row int) int64 { return int64(sim.rows[row].participant) }),
+		},
+		question,
+		[]engine.Series{
+			engine.Ints(schema.Count, func(row int) int64 { return sim.rows[row].n }),
+			store.OptionalTexts("matched", byRow(sim, sim.cells.MatchName)),
+		})...)
+}
+
+func (sim *simulation) judgmentRows() *engine.Frame {
+	return sim.frame(engine.Texts(schema.Stimulus, byRow(sim, sim.cells.Probe)), engine.Texts(schema.Response, byRow(sim, sim.cells.Outcome)))
+}
+
+func (sim *simulation) trialRows() *engine.Frame {
+	return sim.frame(
+		engine.TextLists(schema.Study, byRow(sim, sim.cells.Study)),
+		engine.Texts(schema.Probe, byRow(sim, sim.cells.Probe)),
+		engine.Bools(schema.Target, byRow(sim, sim.cells.Target)),
+		engine.Bools(schema.Response, byRow(sim, func(cell int) bool { return cell%2 == models.Yes })))
+}
