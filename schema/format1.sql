@@ -145,7 +145,7 @@ COMMENT ON COLUMN catdb.models.fits.seconds IS 'Time taken to read the data and 
 COMMENT ON COLUMN catdb.models.fits.warnings IS 'What to know before trusting the fit, or why the group was not fitted';
 COMMENT ON COLUMN catdb.models.fits.nll_error IS 'Monte Carlo standard error of nll, for simulated likelihoods';
 COMMENT ON COLUMN catdb.models.fits.ridge IS 'The penalty that shrank attention toward uniform';
-COMMENT ON COLUMN catdb.models.fits.skipped IS 'Number of judgments left out because their response was NULL';
+COMMENT ON COLUMN catdb.models.fits.skipped IS 'Number of judgments left out because they had no response';
 COMMENT ON COLUMN catdb.models.fits.dataset IS 'Schema that the data were read from';
 COMMENT ON COLUMN catdb.models.fits.features IS 'Relation or query that gave the features';
 COMMENT ON COLUMN catdb.models.fits.memory IS 'Relation or query that gave the exemplars or labels';

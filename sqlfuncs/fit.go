@@ -156,7 +156,7 @@ func noticeOmissions(call *session.Call, fit *store.Fit) {
 		}
 	}
 	if skipped > 0 {
-		call.Notice("%s: skipped %.0f with a NULL response", fit.Name, skipped)
+		call.Notice("%s: skipped %.0f with no response", fit.Name, skipped)
 	}
 	if failed > 0 {
 		call.Notice("%s: %d of %d groups could not be fitted; their warnings say why", fit.Name, failed, len(fit.Results))

@@ -40,7 +40,7 @@ func lookUp(ctx context.Context, call *session.Call, dataset, role, given string
 	if strings.HasPrefix(found.SQL, "(") {
 		label = "the " + role + " query"
 	}
-	return &relation{role, cmp.Or(given, role), label, call.Conn(), found.SQL, found.Columns}, nil
+	return &relation{role: role, origin: cmp.Or(given, role), label: label, conn: call.Conn(), sql: found.SQL, columns: found.Columns}, nil
 }
 
 func isAbsent(err error) bool {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
-	"catdb/choices"
 	"catdb/models"
 	"catdb/pgerr"
 	"catdb/schema"
@@ -166,13 +165,8 @@ func (b *builder) read(ctx context.Context, p *plan) (err error) {
 		}
 	}
 	b.responses, err = b.readResponses(ctx, p.cells, true)
-	return err
-}
-
-func (r *reading) categoryHint() string {
-	categories := choices.First(slices.SortedFunc(slices.Values(r.outcomes.list), compareIDs), 20)
-	if r.outcomesAreDimensions {
-		return "This model takes its categories from the names of the features' columns, which are " + categories + ". To name a matrix's columns, load it with --columns."
+	if b.outcomesAreDimensions {
+		copy(b.data.Dimensions, b.outcomes.list)
 	}
-	return "The categories are " + categories + ". Make a response NULL to skip it."
+	return err
 }

@@ -10,6 +10,7 @@ import (
 
 	"catdb/choices"
 	"catdb/engine"
+	"catdb/loaders/source"
 	"catdb/pgerr"
 	"catdb/schema"
 )
@@ -22,17 +23,24 @@ type relation struct {
 	conn    *engine.Conn
 	sql     string
 	columns []engine.Column
+	byName  map[string]engine.Column // in lower case
 }
 
 func (r *relation) String() string { return r.label }
 
-// column finds a column whatever its letter case, as DuckDB does.
+// column finds a column by its name, or by the header that loading made its name from.
 func (r *relation) column(name string) (engine.Column, bool) {
-	i := slices.IndexFunc(r.columns, func(c engine.Column) bool { return strings.EqualFold(c.Name, name) })
-	if i < 0 {
-		return engine.Column{}, false
+	if r.byName == nil {
+		r.byName = map[string]engine.Column{}
+		for _, column := range slices.Backward(r.columns) {
+			r.byName[strings.ToLower(column.Name)] = column
+		}
 	}
-	return r.columns[i], true
+	column, found := r.byName[strings.ToLower(name)]
+	if !found {
+		column, found = r.byName[source.Name(name)]
+	}
+	return column, found
 }
 
 func (r *relation) has(name string) bool {

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgerrcode"
 
 	"catdb/engine"
+	"catdb/loaders/cell"
 	"catdb/models"
 	"catdb/pgerr"
 	"catdb/schema"
@@ -48,6 +49,7 @@ type responseReader struct {
 	hasTarget bool
 	answered  bool // false when only the questions are wanted
 
+	spelt     []bool // by outcome: a response has named it
 	numbers   map[question]int32
 	last      int32
 	studyKeys names
@@ -71,7 +73,7 @@ func (r *reading) readResponses(ctx context.Context, cells partitions, answered 
 	a := &responseReader{
 		responses: &responses{cells: cells}, reading: r, from: from, answered: answered,
 		isLists: from.role == schema.Trials, hasTarget: from.has(schema.Target),
-		numbers: map[question]int32{},
+		spelt: make([]bool, len(r.outcomes.list)), numbers: map[question]int32{},
 	}
 	expressions, err := a.expressions()
 	if err != nil {
@@ -123,15 +125,15 @@ func (a *responseReader) readChunk(chunk *engine.Chunk) error {
 	tallies := make([]tally, 0, chunk.Len())
 	answers, counts := chunk.Vector(responseVector), chunk.Vector(countVector)
 	for row := range chunk.Len() {
-		count := counts.Float(row)
-		if answers.IsNull(row) && counts.IsNull(row) {
+		outcome, count := a.readOutcome(answers, row), counts.Float(row)
+		if outcome == unanswered && counts.IsNull(row) {
 			count = 1
 		}
 		if !(count >= 0 && count <= mostCount && count == math.Trunc(count)) {
 			a.badCounts.add(countText(counts, row) + " for " + chunk.Vector(probeVector).Text(row))
 			continue
 		}
-		if answers.IsNull(row) {
+		if outcome == unanswered {
 			a.skip(chunk, row, count)
 			continue
 		}
@@ -139,7 +141,7 @@ func (a *responseReader) readChunk(chunk *engine.Chunk) error {
 		if err != nil {
 			return err
 		}
-		if outcome, valid := a.readOutcome(answers, row); ok && valid && count > 0 {
+		if ok && outcome != invalid && count > 0 {
 			tallies = append(tallies, tally{a.number(asked), outcome, count})
 		}
 	}
@@ -159,27 +161,9 @@ func (a *responseReader) skip(chunk *engine.Chunk, row int, count float64) {
 	if _, isNull := a.cells.hasNull(chunk, row); isNull {
 		return
 	}
-	cell := int(a.cells.number(chunk, row))
-	a.skipped = append(a.skipped, make([]float64, max(0, cell+1-len(a.skipped)))...)
-	a.skipped[cell] += count
-}
-
-func (a *responseReader) readOutcome(answers *engine.Vector, row int) (outcome int32, ok bool) {
-	switch {
-	case !a.answered:
-		return 0, true
-	case a.isLists:
-		var yes bool
-		if yes, ok = schema.ParseYesNo(string(answers.Bytes(row))); yes {
-			outcome = models.Yes
-		}
-	default:
-		outcome, ok = a.outcomes.number[string(answers.Bytes(row))]
-	}
-	if !ok {
-		a.badResponses.add(answers.Text(row))
-	}
-	return outcome, ok
+	number := int(a.cells.number(chunk, row))
+	a.skipped = append(a.skipped, make([]float64, max(0, number+1-len(a.skipped)))...)
+	a.skipped[number] += count
 }
 
 // readQuestion is not ok when it has noted the row among the offenders.
@@ -208,7 +192,7 @@ func (a *responseReader) readQuestion(chunk *engine.Chunk, row int) (asked quest
 		return asked, true, nil
 	}
 	targets := chunk.Vector(targetVector)
-	if asked.target, ok = schema.ParseYesNo(targets.Text(row)); !ok {
+	if asked.target, ok = parseYesNo(targets.Text(row)); !ok {
 		a.badTargets.add(cmp.Or(targets.Text(row), "NULL"))
 	}
 	return asked, ok, nil
@@ -220,7 +204,7 @@ func (a *responseReader) readStudy(lists *engine.Vector, row int) bool {
 	switch {
 	case lists.IsNull(row):
 	case lists.Type.ID == engine.Varchar:
-		ids, err := schema.ParseStudy(lists.Text(row))
+		ids, err := cell.AppendList(nil, lists.Text(row))
 		if err != nil {
 			return false
 		}
