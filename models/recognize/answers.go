@@ -45,7 +45,7 @@ func (f *fitting) newAnswers(counts []float64) (*answers, error) {
 	}
 	total := 0.0
 	for _, i := range f.order {
-		list := answered{List: f.lists[i], kind: f.kind[i], yes: counts[2*i+models.Yes], no: counts[2*i+models.No]}
+		list := answered{List: f.offsets[i], kind: f.kind[i], yes: counts[2*i+models.Yes], no: counts[2*i+models.No]}
 		n := list.yes + list.no
 		if n == 0 {
 			continue

@@ -40,7 +40,7 @@ func CheckSize(length, dimensions int) error {
 type design struct {
 	group   *models.Group
 	periods []float64
-	lists   []simulator.List // by item
+	offsets []simulator.List // by item
 	lengths []int            // the distinct lengths, rising
 	kind    []int            // each item's index in lengths
 	order   []int            // the items, shortest first
@@ -60,7 +60,7 @@ func newDesign(group *models.Group, periods map[string]float64) (d *design, err 
 		for _, studied := range slices.Backward(item.Study) {
 			list = list.With(group.Features.Row(studied), group.Features.Row(item.Probe), d.periods)
 		}
-		d.lists, d.order, d.lengths = append(d.lists, list), append(d.order, i), append(d.lengths, len(item.Study))
+		d.offsets, d.order, d.lengths = append(d.offsets, list), append(d.order, i), append(d.lengths, len(item.Study))
 	}
 	slices.Sort(d.lengths)
 	d.lengths = slices.Compact(d.lengths)

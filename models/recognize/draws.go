@@ -56,7 +56,7 @@ var rough = fidelity{simulator.Width, 0.4}
 // balances bias against the roughness of few draws.
 func (f *fitting) fine() fidelity {
 	const drawsAnAnswer = 128
-	answers := floats.Sum(f.group.Counts) / float64(len(f.lists))
+	answers := floats.Sum(f.group.Counts) / float64(len(f.offsets))
 	draws := powerOfTwo(drawsAnAnswer*answers, 512, f.poolSize())
 	return fidelity{draws, 1.5 / math.Cbrt(float64(draws))}
 }

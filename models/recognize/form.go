@@ -29,6 +29,6 @@ func (m GCM) Form(group *models.Group, options models.Options) (estimate.Form, e
 	if err != nil {
 		return estimate.Form{}, err
 	}
-	layout, err := param.NewLayout(f.specs(), settings)
+	layout, err := newLayout(f.specs(), settings, f.typicalDistance)
 	return estimate.Form{Family: m.Name(), Layout: layout}, err
 }

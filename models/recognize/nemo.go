@@ -132,8 +132,8 @@ func (f *fitting) problem(alone bool) *estimate.Problem {
 		Rough: func(counts []float64) (estimate.Objective, error) {
 			return f.newObjective(counts, rough)
 		},
-		Starts: f.starts(), ConcurrentStarts: true,
-		Keep: 3, Tolerance: 1e-4,
+		Starts: f.starts(), ConcurrentStarts: true, RoughTolerance: 0.1,
+		Keep: 3, Margin: 5, Tolerance: 0.005,
 	}
 	switch {
 	case f.layout.Slots() == 0:

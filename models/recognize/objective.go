@@ -46,14 +46,14 @@ func (o *objective) criteria(ctx context.Context, p *parameters, draws int) ([]f
 	}
 	pool := o.pool()
 	err := eachList(ctx, len(o.means), p, o.free, func(s *simulator.Simulator, i, run int) {
-		o.means[i] = s.Evidence(o.answers.lists[i].List, pool.Window(run, draws)).Mean()
+		o.means[i] = s.Evidence(o.lists[i].List, pool.Window(run, draws)).Mean()
 	})
 	return o.settle(p.criteria, func(i int) float64 { return o.means[i] }), err
 }
 
 // Evaluate implements [estimate.Objective].
 func (o *objective) Evaluate(ctx context.Context, values []float64, need optimize.Need, out *optimize.Point) error {
-	p, lists, pool := o.view(values), o.answers.lists, o.pool()
+	p, lists, pool := o.view(values), o.lists, o.pool()
 	criteria, err := o.criteria(ctx, p, o.draws)
 	if err != nil {
 		return err
@@ -95,7 +95,7 @@ func (o *objective) midpointSlopes() [][]float64 {
 	for kind := range slopes {
 		slopes[kind] = make([]float64, o.evidenceValues())
 	}
-	for i, list := range o.answers.lists {
+	for i, list := range o.lists {
 		floats.AddScaled(slopes[list.kind], list.share, o.slopes[i].Mean)
 	}
 	return slopes
@@ -110,7 +110,7 @@ func (o *objective) differentiate(byValue []float64, list int, lapse float64, mi
 	rest := byValue[len(slopes.Above):]
 	clear(rest)
 	rest[0] = 0.5 - o.above[list]
-	rest[1+o.answers.lists[list].kind] = (1 - lapse) * slopes.ByCriterion
+	rest[1+o.lists[list].kind] = (1 - lapse) * slopes.ByCriterion
 }
 
 // Score implements [estimate.Objective].

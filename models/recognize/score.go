@@ -28,7 +28,7 @@ const DefaultDraws = batchDraws * leastBatches
 func (d *design) score(ctx context.Context, p *parameters, items []int, counts []float64, seed int64, logP []float64) (float64, error) {
 	trials := make([]Trial, len(items))
 	for i, item := range items {
-		trials[i] = Trial{Parameters: &p.Parameters, List: d.lists[item], Criterion: p.criteria[d.kind[item]]}
+		trials[i] = Trial{Parameters: &p.Parameters, List: d.offsets[item], Criterion: p.criteria[d.kind[item]]}
 	}
 	var batches [][]float64 // each item's share of draws above its criterion
 	sums := make([]float64, len(items))
