@@ -23,6 +23,8 @@ func definitionFunctions() []function {
 		return orNull(r.query), nil
 	}
 	return []function{
+		define("pg_get_expr", text, storedExpression, pgtypes.NodeTree, id),
+		define("pg_get_expr", text, storedExpression, pgtypes.NodeTree, id, flag),
 		define("pg_get_viewdef", text, viewQuery, id),
 		define("pg_get_viewdef", text, viewQuery, id, flag),
 		define("pg_get_viewdef", text, viewQuery, id, pgtypes.Int4),
@@ -36,6 +38,19 @@ func definitionFunctions() []function {
 		}), id, pgtypes.Int4, flag),
 	}
 }
+
+// storedExpression has little to do: where PostgreSQL keeps a tree, the catalog keeps its text.
+func storedExpression(v *viewpoint, args engine.Row) cell {
+	text := args.Text(0)
+	if r := v.byOID[args.Int(1)]; r != nil {
+		if c := find(r.columns, func(c *column) bool { return c.serial != nil && c.expression == text }); c != nil {
+			return nextValue(v.shortName(c.serial))
+		}
+	}
+	return text
+}
+
+func nextValue(sequence string) string { return "nextval(" + engine.Literal(sequence) + "::regclass)" }
 
 func columnList(columns []*column) string {
 	return "(" + strings.Join(each(columnNames(columns), quoteIdent), ", ") + ")"
@@ -118,7 +133,7 @@ func (o *objects) describeDefault(r *relation, c *column) {
 	owned := o.byName[dialect.RelationName{Schema: r.schema.name, Name: r.name + "_" + c.Name + "_seq"}]
 	if owned != nil && owned.kind == sequence && strings.Contains(c.expression, "nextval(") {
 		name := either(r.schema.name == public || r.isTemporary(), quoteIdent(owned.name), owned.qualifiedName())
-		c.serial, c.expression = owned, "nextval("+engine.Literal(name)+"::regclass)"
+		c.serial, c.expression = owned, nextValue(name)
 		return
 	}
 	all := tokens(c.expression)

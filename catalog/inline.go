@@ -16,9 +16,6 @@ func fixed(result pgtypes.Type, sql string, args ...pgtypes.Type) dialect.Functi
 	return inline(result, func([]dialect.Argument) string { return "CAST(" + sql + " AS " + result.DuckDB() + ")" }, args...)
 }
 
-// storedText gives the first argument: where PostgreSQL keeps a tree, the catalog keeps its text.
-func storedText(args []dialect.Argument) string { return "(" + args[0].SQL + ")" }
-
 const databaseSize = "(SELECT total_blocks * block_size FROM pragma_database_size() WHERE database_name = '" + engine.Catalog + "')"
 
 var (
@@ -32,11 +29,6 @@ var (
 
 // inlineFunctions need nothing from a snapshot.
 var inlineFunctions = map[string][]dialect.Function{
-	"pg_get_expr": {
-		inline(pgtypes.Text, storedText, pgtypes.NodeTree, pgtypes.OID),
-		inline(pgtypes.Text, storedText, pgtypes.NodeTree, pgtypes.OID, pgtypes.Bool),
-	},
-
 	"pg_get_function_sqlbody":         absent,
 	"pg_get_partition_constraintdef":  absent,
 	"pg_get_partkeydef":               absent,
@@ -45,9 +37,6 @@ var inlineFunctions = map[string][]dialect.Function{
 	"pg_get_statisticsobjdef_columns": absent,
 	"pg_get_triggerdef":               absent,
 	"shobj_description":               {fixed(pgtypes.Text, "NULL", pgtypes.OID, pgtypes.Name)},
-	"pg_partition_ancestors": {
-		inline(pgtypes.RegClass, func([]dialect.Argument) string { return "unnest([]::BIGINT[])" }, pgtypes.RegClass),
-	},
 
 	"pg_indexes_size":        unknownSize,
 	"pg_relation_size":       unknownSize,

@@ -115,34 +115,17 @@ func (s *Session) publish(r *relation, frame *engine.Frame) *dialect.Relation {
 	return &dialect.Relation{Schema: r.schema.name, Name: r.name, Kind: dialect.Virtual, SQL: sql, Columns: r.dialectColumns()}
 }
 
-// tableFunction is a function of pg_catalog whose rows do not depend on its arguments.
-type tableFunction struct {
-	shape *relation
-	rows  func() []row
-}
+var keywordList = &relation{schema: pgCatalogNamespace, name: "pg_get_keywords", columns: []*column{
+	{Column: dialect.Column{Name: "word", Type: pgtypes.Text}},
+	{Column: dialect.Column{Name: "catcode", Type: pgtypes.Char}},
+	{Column: dialect.Column{Name: "barelabel", Type: pgtypes.Bool}},
+	{Column: dialect.Column{Name: "catdesc", Type: pgtypes.Text}},
+}}
 
-func defineTable(name string, rows func() []row, columns ...dialect.Column) tableFunction {
-	shape := &relation{schema: pgCatalogNamespace, name: name}
-	for _, c := range columns {
-		shape.addColumn(column{Column: c})
-	}
-	return tableFunction{shape, rows}
-}
-
-var tableFunctions = []tableFunction{
-	defineTable("pg_get_keywords", keywordRows,
-		dialect.Column{Name: "word", Type: pgtypes.Text}, dialect.Column{Name: "catcode", Type: pgtypes.Char},
-		dialect.Column{Name: "barelabel", Type: pgtypes.Bool}, dialect.Column{Name: "catdesc", Type: pgtypes.Text}),
-	defineTable("pg_partition_ancestors", func() []row { return nil }, dialect.Column{Name: "relid", Type: pgtypes.RegClass}),
-}
-
-// TableFunction implements [dialect.Env] for the functions of pg_catalog.
+// TableFunction gives the rows of pg_get_keywords(), and nil for any other call.
 func (s *Session) TableFunction(call *pg.FuncCall) *dialect.Relation {
-	name := call.Funcname[len(call.Funcname)-1].GetString_().GetSval()
-	for _, f := range tableFunctions {
-		if f.shape.name == name {
-			return s.publish(f.shape, newFrame(f.shape.columns, f.rows()))
-		}
+	if call.Funcname[len(call.Funcname)-1].GetString_().GetSval() != keywordList.name || len(call.Args) > 0 {
+		return nil
 	}
-	return nil
+	return s.publish(keywordList, newFrame(keywordList.columns, keywordRows()))
 }
