@@ -106,13 +106,15 @@ func (s *Session) publish(r *relation, frame *engine.Frame) *dialect.Relation {
 	}
 	slot.Set(frame)
 	sql := slot.SQL()
-	if query, ok := liveQueries[r.name]; ok {
+	query, isLive := liveQueries[r.name]
+	isEmpty := !isLive && frame.Len() == 0
+	if isLive {
 		sql = fmt.Sprintf(query, sql)
-	} else if frame.Len() == 0 {
+	} else if isEmpty {
 		// Told that there are no rows, DuckDB drops the joins and subqueries around them.
 		sql = "(FROM " + sql + " LIMIT 0)"
 	}
-	return &dialect.Relation{Schema: r.schema.name, Name: r.name, Kind: dialect.Virtual, SQL: sql, Columns: r.dialectColumns()}
+	return &dialect.Relation{Schema: r.schema.name, Name: r.name, Kind: dialect.Virtual, SQL: sql, Columns: r.dialectColumns(), Empty: isEmpty}
 }
 
 var keywordList = &relation{schema: pgCatalogNamespace, name: "pg_get_keywords", columns: []*column{

@@ -31,7 +31,12 @@ func defineArithmetic() {
 	defineFunc("+ - *(numeric, numeric)", func(c *call) expr { return c.numericOperation(c.name, c.args[0], c.args[1]) })
 	defineFunc("% mod(numeric, numeric)", func(c *call) expr { return c.numericOperation("%", c.args[0], c.args[1]) })
 	defineFunc("/(numeric, numeric)", func(c *call) expr { return c.divide(c.args[0], c.args[1]) })
-	defineFunc("div(numeric, numeric)", func(c *call) expr { return c.builtin("trunc", c.divide(c.args[0], c.args[1])) })
+	defineFunc("div(numeric, numeric)", func(c *call) expr {
+		if c.args[0].typ.scale != 0 || c.args[1].typ.scale != 0 {
+			return c.builtin("trunc", c.divide(c.args[0], c.args[1]))
+		}
+		return expr{sql: castSQL(c.fill("CAST({1} AS HUGEINT) // CAST({2} AS HUGEINT)"), c.args[0].typ), typ: c.args[0].typ}
+	})
 
 	const signed = "float8 float4 numeric " + integers
 	defineEach(signed, "-(T) same", "(- {1})")
@@ -167,9 +172,19 @@ func roundNumeric(c *call) expr {
 		return expr{sql: roundFloating(c), typ: floatingType}
 	}
 	if value.typ.isFloating() {
-		return c.convert(expr{sql: roundFloating(c), typ: floatingType}, decimalType(pgtypes.MaxPrecision, max(digits, 0)))
+		return c.roundedDecimal(roundFloating(c), max(digits, 0))
 	}
 	typ := decimalType(value.typ.whole+1, max(digits, 0))
 	wide := castSQL(value.sql, decimalType(value.typ.whole+1, value.typ.scale))
 	return expr{sql: castSQL(fmt.Sprintf("%s(%s, %d)", c.name, wide, digits), typ), typ: typ}
+}
+
+// roundedDecimal converts a double that has no more decimals than the scale. While its digits are few, a plain cast is exact.
+func (t *translator) roundedDecimal(sql string, scale int) expr {
+	wide := t.convert(expr{sql: "{1}", typ: floatingType}, decimalType(pgtypes.MaxPrecision, scale))
+	if scale < 14 {
+		narrow := castSQL(castSQL("{1}", decimalType(narrowDigits-scale, scale)), wide.typ)
+		wide.sql = fmt.Sprintf("CASE WHEN abs({1}) < 1e%d THEN %s ELSE %s END", 14-scale, narrow, wide.sql)
+	}
+	return expr{sql: fill(wide.sql, sql), typ: wide.typ}
 }

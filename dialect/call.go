@@ -104,6 +104,7 @@ func (t *translator) call(f *pg.FuncCall) (e expr, isSet bool) {
 		args = append(args[:len(args)-1], args[len(args)-1].items...)
 	}
 	o := choose(overloads, args, false)
+	t.refuse(f.AggWithinGroup && overloads[0].kind == windowKind, name+" WITHIN GROUP")
 	if o == nil || f.AggWithinGroup && o.kind != orderedSetKind {
 		panic(t.noFunction(name, args))
 	}

@@ -46,6 +46,7 @@ type Relation struct {
 	SQL          string // DuckDB text with no alias: a quoted name, a call, or a subquery in parentheses
 	Columns      []Column
 	Key          []string // the columns of a table's primary key
+	Empty        bool     // a Virtual relation that is known to have no rows
 }
 
 // Column is a column of a relation or of a result.

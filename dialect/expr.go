@@ -10,10 +10,18 @@ import (
 	"catdb/pgtypes"
 )
 
+const (
+	spareBytes = 4 << 20
+	spareSteps = 1 << 16
+	// maxTypeDepth bounds arrays and rows inside each other. DuckDB's time to bind their lambdas doubles with each level.
+	maxTypeDepth = 7
+)
+
 // expr translates an expression. Some forms repeat an operand, so nesting them multiplies the work, which is bounded here.
 func (t *translator) expr(node *pg.Node) expr {
 	e := t.exprByKind(node)
-	if t.steps++; len(e.sql) > 4<<20+32*len(t.stmt.source) || t.steps > 1<<16+8*len(t.stmt.source) {
+	t.steps++
+	if size := len(t.stmt.source); len(e.sql) > spareBytes+32*size || t.steps > spareSteps+8*size || e.typ.depth() > maxTypeDepth {
 		panic(t.errorf(pgerrcode.StatementTooComplex, "the statement nests too deeply to translate"))
 	}
 	return e
@@ -129,7 +137,7 @@ func (t *translator) caseExpr(c *pg.CaseExpr) expr {
 	var subject expr
 	if c.Arg != nil {
 		subject = t.value(c.Arg)
-		t.refuse(strings.Contains(subject.sql, "random()"), "CASE over a random value, other than with WHEN conditions,")
+		t.refuse(mayBeVolatile(subject.sql), "CASE x WHEN with a volatile x, such as random(),")
 	}
 	conditions, results := make([]string, len(c.Args)), []expr{nullExpr}
 	for i, node := range c.Args {

@@ -16,6 +16,7 @@ type fromItem struct {
 	sql string
 	namespace
 	order *rowOrder // nil for a join
+	empty bool      // known to have no rows
 }
 
 // rowOrder numbers the rows of a FROM item. Queries lean on PostgreSQL's reading them
@@ -50,6 +51,7 @@ func (t *translator) from(nodes []*pg.Node) []string {
 	return mapSlice(nodes, func(node *pg.Node) string {
 		item := t.fromItem(node)
 		t.scope.namespace = t.combined(t.scope.namespace, item.namespace)
+		t.scope.empty = t.scope.empty || item.empty
 		if len(nodes) == 1 {
 			t.scope.order = item.order
 		}
@@ -134,6 +136,7 @@ func (t *translator) relationItem(r *Relation, name string, alias *pg.Alias) fro
 	sqlAlias := t.sqlAlias(name, alias)
 	s := source{schema: r.Schema, name: name, columns: columnsOf(r.Columns, sqlAlias+"."), key: r.Key}
 	item := t.numberedItem(r.SQL, sqlAlias, s, alias)
+	item.empty = r.Empty
 	if r.Kind == Table && !slices.ContainsFunc(r.Columns, func(c Column) bool { return strings.EqualFold(c.Name, "rowid") }) {
 		item.order = &rowOrder{position: sqlAlias + ".rowid", sql: item.sql}
 	}
@@ -214,7 +217,8 @@ func (t *translator) join(j *pg.JoinExpr) fromItem {
 	if j.Alias != nil {
 		return t.aliased(sql, source{columns: both.columns}, j.Alias)
 	}
-	return fromItem{sql: sql, namespace: both}
+	isInner := j.Jointype == pg.JoinType_JOIN_INNER
+	return fromItem{sql: sql, namespace: both, empty: left.empty && (isInner || j.Jointype == pg.JoinType_JOIN_LEFT) || right.empty && isInner}
 }
 
 func sharedNames(j *pg.JoinExpr, left, right []column) []string {

@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -93,27 +94,47 @@ func (t *translator) insertedRows(r *Relation, s *pg.InsertStmt) string {
 	if len(s.Cols) > 0 {
 		columns = t.targetColumns(r, s.Cols, pgerrcode.DuplicateColumn)
 	}
-	header := func(width int) string {
+	// into writes the list of columns, and rows of that width.
+	into := func(width int, rows string, several bool) string {
 		if width > len(columns) {
 			panic(t.errorf(pgerrcode.SyntaxError, "INSERT has more expressions than target columns"))
 		}
 		if width < len(s.Cols) {
 			panic(t.errorf(pgerrcode.SyntaxError, "INSERT has more target columns than expressions"))
 		}
-		return " (" + commas(mapSlice(columns[:width], func(c Column) string { return engine.Ident(c.Name) })) + ") "
+		names := mapSlice(columns[:width], func(c Column) string { return c.Name })
+		if c := s.OnConflictClause; several && c.GetAction() == pg.OnConflictAction_ONCONFLICT_UPDATE && c.Infer != nil {
+			rows = eachKeyOnce(rows, names, t.conflictKey(r, c.Infer))
+		}
+		return " (" + commas(quoted(names)) + ") " + rows
 	}
 	if rows.ValuesLists == nil || rows.SortClause != nil || rows.LimitCount != nil || rows.LimitOffset != nil || rows.WithClause != nil {
 		q := t.query(rows)
-		return header(len(q.columns)) + "(" + t.convertColumns(q, func(i int, e expr) expr { return t.assign(e, columns[i]) }).sql() + ")"
+		if len(q.columns) <= len(columns) {
+			q = t.convertColumns(q, func(i int, e expr) expr { return t.assign(e, columns[i]) })
+		}
+		return into(len(q.columns), "("+q.sql()+")", true)
 	}
 	values := t.valueRows(rows.ValuesLists, t.valueOrDefault)
-	sql := header(len(values[0]))
 	for _, row := range values {
-		for i, e := range row {
+		for i, e := range row[:min(len(row), len(columns))] {
+			t.refuse(e.sql == defaultSQL && len(values) > 1 && s.OnConflictClause.GetAction() == pg.OnConflictAction_ONCONFLICT_UPDATE,
+				"DEFAULT in one of several rows with ON CONFLICT DO UPDATE")
 			row[i] = t.assignOrDefault(e, columns[i])
 		}
 	}
-	return sql + valuesSQL(values)
+	return into(len(values[0]), valuesSQL(values), len(values) > 1)
+}
+
+// eachKeyOnce makes rows fail if two have the same key. DuckDB's upsert would drop one of them.
+func eachKeyOnce(rows string, columns, key []string) string {
+	if slices.ContainsFunc(key, func(name string) bool { return !slices.Contains(columns, name) }) {
+		return rows
+	}
+	repeats := fmt.Sprintf("EXISTS (SELECT 1 FROM catdb_new WHERE %s IS NOT NULL GROUP BY %s HAVING count(*) > 1)",
+		strings.Join(quoted(key), " IS NOT NULL AND "), commas(quoted(key)))
+	return "(WITH catdb_new(" + commas(quoted(columns)) + ") AS MATERIALIZED (" + rows + ") SELECT * FROM catdb_new WHERE " +
+		guard(repeats, pgerrcode.CardinalityViolation, "ON CONFLICT DO UPDATE command cannot affect row a second time", "true") + ")"
 }
 
 const defaultSQL = "DEFAULT"

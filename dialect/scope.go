@@ -52,6 +52,7 @@ type scope struct {
 	windows    []*pg.WindowDef
 	order      *rowOrder // of a lone FROM item
 	aggregated bool
+	empty      bool // FROM is known to give no rows
 }
 
 // nameSet hands out names that DuckDB, which ignores case, can tell apart.

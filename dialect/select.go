@@ -28,7 +28,11 @@ func (t *translator) simpleSelect(s *pg.SelectStmt) *query {
 		q.head += "DISTINCT ON (" + commas(keys) + ") "
 	}
 	order := t.orderBy(s.SortClause, q.columns, isDistinct)
-	if len(order) == 0 && input.order != nil && input.order.shuffled && !input.aggregated && s.GroupClause == nil && s.DistinctClause == nil {
+	isGrouped := input.aggregated || s.GroupClause != nil || s.HavingClause != nil
+	if input.empty && !isGrouped {
+		return withoutRows(q.columns)
+	}
+	if len(order) == 0 && input.order != nil && input.order.shuffled && !isGrouped && s.DistinctClause == nil {
 		order = input.order.use()
 	}
 	if input.order != nil && input.order.used {
@@ -36,6 +40,17 @@ func (t *translator) simpleSelect(s *pg.SelectStmt) *query {
 	}
 	q.tail = clause("FROM", from) + q.tail + clause("ORDER BY", order)
 	return q
+}
+
+// withoutRows spares DuckDB the planning of a query that is known to give nothing,
+// as half of psql's do: they ask about features that are absent.
+func withoutRows(columns []column) *query {
+	return &query{head: "SELECT ", tail: " WHERE false", columns: mapSlice(columns, func(c column) column {
+		if !c.typ.isUnknown() {
+			c.expr = expr{sql: castSQL("NULL", c.typ), typ: c.typ}
+		}
+		return c
+	})}
 }
 
 func (t *translator) targets(nodes []*pg.Node) []column {

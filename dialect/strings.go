@@ -123,6 +123,7 @@ func definePatterns() {
 	defineFunc("regexp_like(text, text)", func(c *call) expr { return c.matches(c.args[0], c.args[1], stringConstant("")) })
 	defineFunc("regexp_like(text, text, text)", func(c *call) expr { return c.matches(c.args[0], c.args[1], c.args[2]) })
 	define("substring(text, text) text", "catdb_regexp_match({1}, {2}, '')[1]")
+	defineFunc("substring(text, text, text)", func(c *call) expr { panic(c.unsupported("SUBSTRING with SIMILAR")) })
 	withFlags := func(name, params, result, template string) {
 		last := fmt.Sprintf("{%d}", strings.Count(params, ",")+2)
 		define(name+"("+params+") "+result, strings.ReplaceAll(template, "{flags}", "''"))

@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"catdb/engine"
@@ -39,9 +40,12 @@ func needsBinding(template string, args []string) bool {
 	return false
 }
 
+// volatileCalls end with that of any function of DuckDB's that takes no argument.
+var volatileCalls = []string{"random()", "uuid()", "clock()", "nextval(", "setval(", `"()`}
+
 // mayBeVolatile errs only towards true, which costs a little speed.
 func mayBeVolatile(sql string) bool {
-	return strings.Contains(sql, "random") || strings.Contains(sql, "nextval") || strings.Contains(sql, "uuid")
+	return strings.Contains(sql, "(") && slices.ContainsFunc(volatileCalls, func(call string) bool { return strings.Contains(sql, call) })
 }
 
 func substitute(template string, args []string) string {

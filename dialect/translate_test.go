@@ -97,7 +97,7 @@ func TestSimpleQueriesStaySimple(t *testing.T) {
 func TestNestedCallsDoNotGrowExponentially(t *testing.T) {
 	env := newTestEnv(t)
 	for _, form := range []string{
-		"sqrt(%)", "round(%)", "nullif(%, 1)", "% ^ 2", "(array[%, 1])[id]", "(% = any(array[1, 2] || id))::int", "(% between 1 and 2)::int",
+		"sqrt(%)", "row(%)", "round(%)", "nullif(%, 1)", "% ^ 2", "(array[%, 1])[id]", "(% = any(array[1, 2] || id))::int", "(% between 1 and 2)::int",
 		"case % when 1 then 1 when 2 then 2 end", "((%, 1) < (2, 3))::int", "(row(%, 1) is null)::int",
 		"array_length(array[%], id)", "length(array_dims(array[[%]]))", "(nullif(to_jsonb(%), '1'))::int",
 		"extract(epoch from now() + % * interval '1 day')", "(% = any($1))::int", "((%, 1) in ((1, 1), (2, 2)))::int",

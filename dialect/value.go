@@ -102,6 +102,14 @@ func (v valueType) over(elem valueType) valueType {
 	return array
 }
 
+// depth counts the arrays and records around the innermost value.
+func (v valueType) depth() (depth int) {
+	for _, f := range v.fields {
+		depth = max(depth, f.typ.depth()+1)
+	}
+	return depth + v.nesting + count(v.isArray())
+}
+
 func (v valueType) bare() valueType {
 	v.Type = v.Bare()
 	return v

@@ -79,6 +79,7 @@ var classes = map[string][]struct{ phrase, code string }{
 		{"Cannot compare", pgerrcode.UndefinedFunction},
 		{"Cannot mix", pgerrcode.DatatypeMismatch},
 		{"Schema with name", pgerrcode.InvalidSchemaName},
+		{"not supported", pgerrcode.FeatureNotSupported},
 		{"", pgerrcode.SyntaxErrorOrAccessRuleViolation},
 	},
 	"Constraint": {

@@ -19,7 +19,7 @@ func numberScalars() []engine.Scalar {
 			return decimalOperation(row.Float(0), row.Bytes(1)[0], row.Float(2))
 		}, double.typ, text.typ, double.typ),
 		strict("significant", double, func(row engine.Row) (float64, error) {
-			return strconv.ParseFloat(strconv.FormatFloat(row.Float(0), 'e', int(row.Int(1))-1, 64), 64)
+			return significant(row.Float(0), int(row.Int(1))), nil
 		}, double.typ, integer.typ),
 		strict("round", double, func(row engine.Row) (float64, error) {
 			return roundDecimal(row.Float(0), int(row.Int(1)), row.Bool(2)), nil
@@ -76,8 +76,31 @@ func decimalOperation(a float64, op byte, b float64) (result float64, err error)
 	return result + 0, nil // a numeric has no negative zero
 }
 
+// significant rounds to some significant digits.
+func significant(x float64, digits int) float64 {
+	if places := digits - 1 - int(math.Floor(math.Log10(math.Abs(x)))); places >= 0 && places <= largestPower {
+		// The product's own rounding can change the result only by making a tie.
+		scaled := math.Abs(x * math.Pow10(places))
+		if n := math.Round(scaled); n-scaled != 0.5 && n > math.Pow10(digits-1) && n < math.Pow10(digits) {
+			return math.Copysign(n/math.Pow10(places), x)
+		}
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', digits-1, 64), 64)
+	return rounded + 0
+}
+
 // roundDecimal rounds half away from zero, or cuts, at some decimals.
 func roundDecimal(x float64, places int, cut bool) float64 {
+	// Arithmetic is enough away from the point where the result changes.
+	if scaled := x * math.Pow10(places); !cut && places >= 0 && places <= largestPower && math.Abs(scaled) < 1e9 {
+		if n := math.Round(scaled); math.Abs(n-scaled) < 0.4999 {
+			return n/math.Pow10(places) + 0
+		}
+	}
+	return roundDigits(x, places, cut)
+}
+
+func roundDigits(x float64, places int, cut bool) float64 {
 	if math.IsNaN(x) || math.IsInf(x, 0) {
 		return x
 	}

@@ -12,49 +12,59 @@ import (
 
 // Regexp respells one of PostgreSQL's regular expressions in RE2's syntax, which DuckDB and Go share.
 func Regexp(pattern, flags string) (string, error) {
-	re, err := compile(pattern, flags)
+	re, _, err := compile(pattern, flags)
 	if err != nil {
 		return "", err
 	}
 	return re.String(), nil
 }
 
-func compile(pattern, flags string) (*regexp.Regexp, error) {
-	if options, rest, found := strings.Cut(strings.TrimPrefix(pattern, "(?"), ")"); found && strings.HasPrefix(pattern, "(?") &&
-		options != "" && strings.Trim(options, "bceimnpqstwx") == "" {
-		pattern, flags = rest, flags+options
-	}
-	ignoreCase, lines, quoted := "", "s", false
+// options is what the flags of a regular expression ask for.
+type options struct{ ignoreCase, byLine, quoted bool }
+
+func parseFlags(flags string) (o options, err error) {
 	for _, flag := range flags {
 		switch flag {
 		case 'i', 'c':
-			ignoreCase = map[rune]string{'i': "i"}[flag]
+			o.ignoreCase = flag == 'i'
 		case 's', 'n', 'm':
-			lines = map[bool]string{true: "s", false: "m"}[flag == 's']
+			o.byLine = flag != 's'
 		case 'q':
-			quoted = true
+			o.quoted = true
 		case 'g', 't':
 		case 'b', 'e', 'p', 'w', 'x':
-			return nil, pgerr.Unsupported("the regular expression option %q is not supported", flag)
+			return o, pgerr.Unsupported("the regular expression option %q is not supported", flag)
 		default:
-			return nil, pgerr.Invalid("invalid regular expression option: %q", string(flag))
+			return o, pgerr.Invalid("invalid regular expression option: %q", string(flag))
 		}
 	}
-	r := respeller{rest: []rune(pattern), byLine: lines == "m"}
-	if quoted {
+	return o, nil
+}
+
+// compile also reports a pattern with both greedy and lazy parts. It matches the same texts as in PostgreSQL, but other parts of them.
+func compile(pattern, flags string) (re *regexp.Regexp, mixed bool, err error) {
+	if embedded, rest, found := strings.Cut(strings.TrimPrefix(pattern, "(?"), ")"); found && strings.HasPrefix(pattern, "(?") &&
+		embedded != "" && strings.Trim(embedded, "bceimnpqstwx") == "" {
+		pattern, flags = rest, flags+embedded
+	}
+	o, err := parseFlags(flags)
+	if err != nil {
+		return nil, false, err
+	}
+	r := respeller{rest: []rune(pattern), byLine: o.byLine}
+	r.out.WriteString("(?" + map[bool]string{true: "i"}[o.ignoreCase] + map[bool]string{true: "m", false: "s"}[o.byLine] + ")")
+	if o.quoted {
 		r.out.WriteString(regexp.QuoteMeta(pattern))
 	} else if err := r.respell(); err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	re, err := regexp.Compile("(?" + ignoreCase + lines + ")" + r.out.String())
-	if err != nil {
-		return nil, errRegexp(strings.TrimPrefix(err.Error(), "error parsing regexp: "))
+	if re, err = regexp.Compile(r.out.String()); err != nil {
+		return nil, false, errRegexp(strings.TrimPrefix(err.Error(), "error parsing regexp: "))
 	}
-	// PostgreSQL takes the longest of the alternatives, unless the pattern asks for short matches.
 	if !r.lazy {
-		re.Longest()
+		re.Longest() // of the alternatives, as PostgreSQL chooses
 	}
-	return re, nil
+	return re, r.lazy && r.greedy, nil
 }
 
 func errRegexp(reason string) error {
@@ -62,10 +72,11 @@ func errRegexp(reason string) error {
 }
 
 type respeller struct {
-	rest         []rune
-	out          strings.Builder
-	inSet        bool
-	byLine, lazy bool
+	rest                 []rune
+	out                  strings.Builder
+	inSet                bool
+	inRange              bool // after the comma of {m,n}
+	byLine, lazy, greedy bool
 }
 
 func (r *respeller) take(prefix string) bool {
@@ -84,9 +95,17 @@ func (r *respeller) next() rune {
 }
 
 // PostgreSQL's classes cover all of Unicode, and RE2's only ASCII.
-const wordClass = `\pL\p{Nd}_`
+const (
+	wordClass  = `\pL\p{Nd}_`
+	spaceClass = `\t-\r \x{85}\x{1680}\x{2000}-\x{2006}\x{2008}-\x{200a}\x{2028}\x{2029}\x{205f}\x{3000}`
+)
 
-var namedClasses = map[string]string{"[:alpha:]": `\pL`, "[:alnum:]": `\pL\p{Nd}`, "[:upper:]": `\p{Lu}`, "[:lower:]": `\p{Ll}`, "[:word:]": wordClass}
+var shorthands = map[rune]string{'w': wordClass, 's': spaceClass}
+
+var namedClasses = map[string]string{
+	"[:alpha:]": `\pL`, "[:alnum:]": `\pL\p{Nd}`, "[:upper:]": `\p{Lu}`, "[:lower:]": `\p{Ll}`,
+	"[:word:]": wordClass, "[:space:]": spaceClass, "[:punct:]": `\pP\pS`,
+}
 
 func (r *respeller) respell() error {
 	for len(r.rest) > 0 {
@@ -101,13 +120,24 @@ func (r *respeller) respell() error {
 			return pgerr.Unsupported("lookahead and lookbehind in a regular expression are not supported")
 		case r.take("["):
 			r.openSet()
+		case r.take("(?:"):
+			r.out.WriteString("(?:")
 		default:
-			c := r.next()
-			r.lazy = r.lazy || strings.ContainsRune("*+?}", c) && len(r.rest) > 0 && r.rest[0] == '?'
-			r.out.WriteRune(c)
+			r.plain(r.next())
 		}
 	}
 	return nil
+}
+
+func (r *respeller) plain(c rune) {
+	r.out.WriteRune(c)
+	if strings.ContainsRune("*+?}", c) && r.take("?") {
+		r.lazy = true
+		r.out.WriteByte('?')
+	} else if strings.ContainsRune("*+?|", c) || c == '}' && r.inRange {
+		r.greedy = true
+	}
+	r.inRange = c == ',' || r.inRange && unicode.IsDigit(c)
 }
 
 func (r *respeller) openSet() {
@@ -137,25 +167,27 @@ func (r *respeller) setMember() {
 	r.out.WriteRune(c)
 }
 
-var escapes = map[rune]string{'b': `\x08`, 'B': `\\`, 'e': `\x1b`, 'y': `\b`, 'Y': `\B`, 'Z': `\z`, 'W': "[^" + wordClass + "]"}
+var escapes = map[rune]string{'b': `\x08`, 'B': `\\`, 'e': `\x1b`, 'y': `\b`, 'Y': `\B`, 'Z': `\z`}
 
 func (r *respeller) escape() error {
 	if len(r.rest) == 0 {
 		return errRegexp(`invalid escape \ sequence`)
 	}
 	switch c := r.next(); {
-	case c == 'w' && r.inSet:
-		r.out.WriteString(wordClass)
-	case c == 'w':
-		r.out.WriteString("[" + wordClass + "]")
+	case shorthands[c] != "" && r.inSet:
+		r.out.WriteString(shorthands[c])
+	case shorthands[c] != "":
+		r.out.WriteString("[" + shorthands[c] + "]")
+	case shorthands[unicode.ToLower(c)] != "" && !r.inSet:
+		r.out.WriteString("[^" + shorthands[unicode.ToLower(c)] + "]")
 	case c == 'u' && len(r.rest) >= 4:
 		r.out.WriteString(`\x{` + string(r.rest[:4]) + "}")
 		r.rest = r.rest[4:]
-	case escapes[c] != "" && (c != 'W' || !r.inSet):
+	case escapes[c] != "":
 		r.out.WriteString(escapes[c])
 	case strings.ContainsRune("123456789mMcUW", c):
 		return pgerr.Unsupported(`\%c in a regular expression is not supported`, c).WithHint(`There are no back references. \y matches either end of a word.`)
-	case strings.ContainsRune("0AdDsSafnrtvx", c):
+	case strings.ContainsRune("0AdDSafnrtvx", c):
 		r.out.WriteString(`\` + string(c))
 	case unicode.IsLetter(c) && c <= unicode.MaxASCII:
 		return errRegexp(`invalid escape \ sequence`)

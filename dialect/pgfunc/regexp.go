@@ -47,7 +47,7 @@ func searching[T any](name string, result kind[T], allowsGlobal bool, f func(sea
 		return func(row engine.Row) (err error) {
 			if re == nil || string(row.Bytes(1)) != pattern || string(row.Bytes(2)) != flags {
 				pattern, flags = row.Text(1), row.Text(2)
-				if re, err = compile(pattern, flags); err != nil {
+				if re, err = compileToExtract(pattern, flags); err != nil {
 					return err
 				}
 			}
@@ -64,6 +64,15 @@ func searching[T any](name string, result kind[T], allowsGlobal bool, f func(sea
 			return nil
 		}
 	})
+}
+
+func compileToExtract(pattern, flags string) (*regexp.Regexp, error) {
+	re, mixed, err := compile(pattern, flags)
+	if mixed {
+		return nil, pgerr.Unsupported("taking text by a regular expression with both greedy and non-greedy parts is not supported").
+			WithHint(`A negated class such as [^,]* can stand for .*? before a comma.`)
+	}
+	return re, err
 }
 
 // findAll adds what Go leaves out and PostgreSQL finds: an empty match just after a longer one.
