@@ -2,7 +2,9 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,15 +39,26 @@ func loadSuite(b *bench) {
 			}
 			file := filepath.Join(b.scratch(), "data."+format)
 			b.inDuckDB("", "COPY ("+c.query+") TO "+engine.Literal(file))
-			newFile := func() string { return filepath.Join(b.scratch(), "new.duckdb") }
-			alone := medianTime(3, func() { b.inDuckDB(newFile(), "CREATE TABLE t AS FROM "+engine.Literal(file)) })
-			b.atMost(work+", no server", medianTime(3, func() { b.command(b.binary, "load", "d", c.kind, file, "--db", newFile()) }), alone, 2, "")
-			b.atMost(work+", to a server", median(3, func() time.Duration {
-				defer s.exec("DROP SCHEMA d CASCADE")
-				return timeOf(func() { s.catdb("load", "d", c.kind, file) })
-			}), alone, 2, "")
+			b.timeLoads(s, work, c.kind, file)
 		}
 	}
+}
+
+// timeLoads takes turns between the three ways, so that a busy moment slows them alike.
+func (b *bench) timeLoads(s *served, work, kind, file string) {
+	const rounds = 3
+	var alone, unserved, served []time.Duration
+	for range rounds {
+		folder := b.scratch()
+		alone = append(alone, timeOf(func() { b.inDuckDB(filepath.Join(folder, "alone.duckdb"), "CREATE TABLE t AS FROM "+engine.Literal(file)) }))
+		unserved = append(unserved, timeOf(func() { b.command(b.binary, "load", "d", kind, file, "--db", filepath.Join(folder, "new.duckdb")) }))
+		served = append(served, timeOf(func() { s.catdb("load", "d", kind, file) }))
+		s.exec("DROP SCHEMA d CASCADE")
+		check(os.RemoveAll(folder))
+	}
+	middle := func(times []time.Duration) time.Duration { return slices.Sorted(slices.Values(times))[rounds/2] }
+	b.atMost(work+", no server", middle(unserved), middle(alone), 2, "")
+	b.atMost(work+", to a server", middle(served), middle(alone), 2, "")
 }
 
 func (b *bench) inDuckDB(path, sql string) {

@@ -70,7 +70,7 @@ func (c *cellFunctions) trim(text string) string {
 	if text != "" && (!isGraphic(text[0]) || !isGraphic(text[len(text)-1])) {
 		text = strings.TrimSpace(text)
 	}
-	if slices.Contains(c.missing, text) {
+	if len(c.missing) > 0 && slices.Contains(c.missing, text) {
 		return ""
 	}
 	return text
@@ -157,8 +157,8 @@ func toInteger(notation cell.Notation) convert {
 
 func toDouble(notation cell.Notation) convert {
 	return func(text string, out *engine.Vector, row int) error {
-		value, class := notation.Read(text)
-		if !class.Has(cell.Number) {
+		value, ok := notation.Float(text)
+		if !ok {
 			return missingOr(text, out, row, "a number", numberHint)
 		}
 		engine.Values[float64](out)[row] = value

@@ -21,7 +21,7 @@ const sampleCells = 60_000
 
 // quickParquet leaves out what only pays in a file that is kept. Its row groups stay
 // under DuckDB's own 122,880 rows, past which the server would store each twice.
-const quickParquet = "FORMAT parquet, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false, ROW_GROUP_SIZE 118000"
+const quickParquet = "FORMAT parquet, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false, DICTIONARY_SIZE_LIMIT 256, ROW_GROUP_SIZE 118000"
 
 var (
 	errSampleTooSmall = errors.New("the sample is too small")
@@ -42,7 +42,7 @@ type workspace struct {
 // staged is a table that is ready to send.
 type staged struct {
 	*workspace
-	input *input
+	input   *input
 	columns []engine.Column
 	// path is the Parquet file to send, and sent names its columns in their order.
 	path string

@@ -55,6 +55,16 @@ func TestPrintedNumbersReadBack(t *testing.T) {
 	})
 }
 
+func TestShortDecimalsRoundLikeParseFloat(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.StringMatching(`[-+]?[0-9]{1,9}\.[0-9]{0,9}`).Draw(t, "text")
+		want, _ := strconv.ParseFloat(text, 64)
+		if got, ok := (Notation{Mark: '.'}).Float(text); !ok || got != want {
+			t.Fatalf("%q read as %v", text, got)
+		}
+	})
+}
+
 var listSpellings = []string{
 	"7 b 007", " 7,b,007 ", `[7.0, "b", "007"]`, `{7,"b",007}`, "['7', 'b', '007']", "[7. 'b' '007']", `c(7, "b", "007")`, `["7","\u0062","007"]`,
 }

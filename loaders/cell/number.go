@@ -39,8 +39,9 @@ type Notation struct {
 }
 
 const (
-	mostDigits = 18 // that always fit an int64
-	minusSign  = "\u2212"
+	mostDigits  = 18 // that always fit an int64
+	exactDigits = 15 // that a float64 always holds
+	minusSign   = "\u2212"
 )
 
 var groupedNumber = map[byte]*regexp.Regexp{
@@ -55,6 +56,15 @@ func (n Notation) Integer(text string) (value int64, ok bool) {
 	}
 	x, class := n.Read(text)
 	return int64(x), class.Has(Number) && isWhole(x)
+}
+
+// Float reads trimmed text that is a [Number].
+func (n Notation) Float(text string) (value float64, ok bool) {
+	if value, ok := n.plainDecimal(text); ok {
+		return value, true
+	}
+	x, class := n.Read(text)
+	return x, class.Has(Number)
 }
 
 // Read classifies trimmed text, and returns its value if it is a [Number].
@@ -161,6 +171,31 @@ func plainInteger(text string) (value int64, ok bool) {
 		value = -value
 	}
 	return value, true
+}
+
+// plainDecimal is the quick way for digits around a mark. A division rounds
+// correctly while both its operands are exact.
+func (n Notation) plainDecimal(text string) (value float64, ok bool) {
+	digits := text[signLength(text):]
+	if len(digits) < len("0.0") || len(digits) > exactDigits+1 {
+		return 0, false
+	}
+	var whole int64
+	places := -1
+	for i := range len(digits) {
+		switch b := digits[i]; {
+		case isDigit(b):
+			whole = 10*whole + int64(b-'0')
+		case b == n.Mark && b != 0 && places < 0:
+			places = len(digits) - 1 - i
+		default:
+			return 0, false
+		}
+	}
+	if value = float64(whole) / math.Pow10(places); text[0] == '-' {
+		value = -value
+	}
+	return value, places >= 0
 }
 
 func isWhole(x float64) bool { return x == math.Trunc(x) && math.Abs(x) < 1<<53 }
