@@ -165,6 +165,9 @@ func (f *family) problem(settings param.Settings) (*estimate.Problem, error) {
 	}
 	// Above the rounding of float32 passes, and far below any difference that matters.
 	problem.Tolerance = min(max(2e-8*answers, 1e-5), 0.1)
+	if columns.byWeight() && f.Memory == Prototypes {
+		problem.Frugal = 0.02 * answers
+	}
 	if stride := f.warmUpStride(layout); stride > 1 {
 		problem.RoughTolerance = 500 * problem.Tolerance
 		problem.Rough = func(counts []float64) (estimate.Objective, error) {

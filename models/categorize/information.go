@@ -15,6 +15,7 @@ import (
 // n·P times the outer product of ∂ln P. Each such term is one row of a Gram matrix.
 type information struct {
 	columns int
+	answers []float64 // by item
 	sum     []float64
 	// pending holds rows for a matrix that is too large for each block to have its own.
 	pending []float64
@@ -31,14 +32,13 @@ type information struct {
 
 const (
 	mostPerBlock = 96      // columns, up to which each block sums its own matrix
-	pendingRoom  = 1 << 21 // numbers
+	pendingRoom  = 1 << 20 // numbers
 	// negligible is the share of an answer under which a row changes no standard error.
 	negligible = 1e-10
 )
 
-// start reports whether rows will be sampled.
-func (in *information) start(o *objective) (rough bool) {
-	in.columns, in.width = o.count, o.width
+func (in *information) start(o *objective, answers []float64) {
+	in.columns, in.width, in.answers = o.count, o.width, answers
 	in.split = o.ByCategory && o.count == o.similarity && o.v.lapse == 0 && o.count > mostPerBlock
 	in.sum = resize(in.sum, o.count*o.count)
 	clear(in.sum)
@@ -51,7 +51,6 @@ func (in *information) start(o *objective) (rough bool) {
 		in.threshold = in.weight / wanted
 	}
 	in.weight = 0
-	return in.threshold > 0
 }
 
 // pieces cuts a part so that its pending rows fit their room.
@@ -87,7 +86,7 @@ func (in *information) measure(o *objective, w *scratch, block *summed.Block, it
 	}
 	k := o.categories
 	for i, item := range items {
-		q, n, centred := w.q[i*k:][:k], o.answers(item), false
+		q, n, centred := w.q[i*k:][:k], in.answers[item], false
 		for c := range q {
 			scale := in.scale(w, o, n, q[c], item*k+c)
 			if scale == 0 {
@@ -126,13 +125,6 @@ func setGram(gram, rows []float64, columns int) {
 	kernel.Product(kernel.Dense(gram, columns, columns), a.T(), a)
 }
 
-func (o *objective) answers(item int) (n float64) {
-	for _, count := range o.counts[item*o.categories:][:o.categories] {
-		n += count
-	}
-	return n
-}
-
 // scale returns the factor of a cell's row, √(n·P), or 0 to leave it out.
 func (in *information) scale(w *scratch, o *objective, n, q float64, cell int) float64 {
 	expected := n * ((1-o.v.lapse)*q + o.v.lapse/float64(o.categories))
@@ -157,7 +149,7 @@ func (in *information) measureSplit(o *objective, w *scratch, block *summed.Bloc
 	w.rows, w.gram, w.mean = resize(w.rows, len(items)*in.columns), resize(w.gram, len(in.blocks)), resize(w.mean, len(items)*d)
 	for c := range k {
 		for i, item := range items {
-			slope, q, scale := own[(i*k+c)*d:][:d], w.q[i*k+c], o.v.gamma*math.Sqrt(o.answers(item))
+			slope, q, scale := own[(i*k+c)*d:][:d], w.q[i*k+c], o.v.gamma*math.Sqrt(in.answers[item])
 			kernel.Combine(w.rows[(i*k+c)*d:][:d], scale*q, slope, 0, slope)
 			kernel.Combine(w.mean[i*d:][:d], scale*math.Sqrt(q), slope, 0, slope)
 		}
@@ -166,7 +158,7 @@ func (in *information) measureSplit(o *objective, w *scratch, block *summed.Bloc
 }
 
 // add takes a block's share. The blocks come in order, one at a time.
-func (in *information) add(w *scratch) {
+func (in *information) add(o *objective, w *scratch) {
 	in.weight += w.weight
 	switch {
 	case in.columns <= mostPerBlock:
@@ -175,6 +167,9 @@ func (in *information) add(w *scratch) {
 		kernel.Combine(in.blocks, 1, in.blocks, 1, w.gram)
 		fallthrough
 	default:
+		if in.pending == nil && o.large {
+			in.pending = make([]float64, 0, pendingRoom)
+		}
 		in.pending = append(in.pending, w.rows...)
 	}
 }

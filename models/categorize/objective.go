@@ -14,9 +14,10 @@ import (
 type objective struct {
 	*family
 	*columns
-	counts []float64
-	active []part // the items that have answers
-	frozen bool   // active holds tables, since no free parameter changes similarity
+	counts  []float64
+	answers []float64 // by item
+	active  []part    // the items that have answers
+	frozen  bool      // active holds tables, since no free parameter changes similarity
 
 	// The evaluation under way.
 	v           values
@@ -35,13 +36,15 @@ type objective struct {
 
 func (f *family) newObjective(c *columns, counts []float64) *objective {
 	o := &objective{family: f, columns: c, counts: counts, gradient: make([]float64, c.count), logP: make([]float64, len(counts))}
+	o.answers = make([]float64, len(f.group.Items))
+	for cell, n := range counts {
+		o.answers[cell/f.categories] += n
+	}
 	o.active = f.keeping(o.isAnswered)
 	return o
 }
 
-func (o *objective) isAnswered(item int) bool {
-	return slices.ContainsFunc(o.counts[item*o.categories:][:o.categories], func(n float64) bool { return n > 0 })
-}
+func (o *objective) isAnswered(item int) bool { return o.answers[item] > 0 }
 
 // Score implements [estimate.Objective].
 func (o *objective) Score(ctx context.Context, values []float64, items []int, logP []float64) (float64, error) {
@@ -66,15 +69,12 @@ func (o *objective) Evaluate(ctx context.Context, values []float64, need optimiz
 	if err := o.freeze(ctx, s); err != nil {
 		return err
 	}
-	if need >= optimize.Curvature {
-		out.Rough = o.information.start(o)
+	sampleSize := o.sampleSize(need)
+	if sampleSize > 0 {
+		o.need = optimize.Gradient
 	}
-	for _, whole := range o.active {
-		for p := range o.information.pieces(o, whole) {
-			if err := o.runPart(ctx, p, s); err != nil {
-				return err
-			}
-		}
+	if err := o.runParts(ctx, o.active, o.answers, s); err != nil {
+		return err
 	}
 	out.Value, o.scored = o.nll, append(o.scored, values...)
 	if need == optimize.Value {
@@ -84,8 +84,32 @@ func (o *objective) Evaluate(ctx context.Context, values []float64, need optimiz
 	for _, l := range o.chain {
 		out.Gradient[l.slot] += l.factor * o.gradient[l.column]
 	}
-	if need >= optimize.Curvature {
-		o.half = pullMatrix(out.Curvature, o.information.finish(), o.chain, o.layout.Slots(), o.count, o.half)
+	if need == optimize.Gradient || math.IsNaN(o.nll) {
+		return nil
+	}
+	if sampleSize > 0 {
+		o.need = need
+		parts, answers := o.sample(sampleSize)
+		if err := o.runParts(ctx, parts, answers, s); err != nil {
+			return err
+		}
+	}
+	out.Rough = sampleSize > 0 || o.information.threshold > 0
+	o.half = pullMatrix(out.Curvature, o.information.finish(), o.chain, o.layout.Slots(), o.count, o.half)
+	return nil
+}
+
+// runParts makes one pass. answers weighs the items in the information.
+func (o *objective) runParts(ctx context.Context, parts []part, answers []float64, s similarity) error {
+	if o.need >= optimize.Curvature {
+		o.information.start(o, answers)
+	}
+	for _, whole := range parts {
+		for p := range o.information.pieces(o, whole) {
+			if err := o.runPart(ctx, p, s); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }
@@ -154,7 +178,7 @@ func (o *objective) merge(w *scratch) {
 		kernel.Combine(o.gradient, 1, o.gradient, 1, w.gradient)
 	}
 	if o.need >= optimize.Curvature {
-		o.information.add(w)
+		o.information.add(o, w)
 	}
 	o.scratch.Put(w)
 }

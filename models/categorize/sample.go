@@ -1,0 +1,49 @@
+package categorize
+
+import (
+	"math"
+
+	"catdb/models/kernel"
+	"catdb/models/optimize"
+)
+
+// sampleSize is the number of items whose curvature is enough to steer a search,
+// or 0 if it is no dearer to take them all along with the gradient.
+func (o *objective) sampleSize(need optimize.Need) int {
+	if need != optimize.Curvature || !o.large || !o.byWeight() || o.lapse >= 0 {
+		return 0
+	}
+	size, answered, share := max(1000, 5*o.count), 0, 2
+	for _, p := range o.active {
+		answered += len(p.items)
+	}
+	if o.Memory == Exemplars { // whose gradient alone is two thirds of the work
+		share = 5
+	}
+	if size*share > answered {
+		return 0
+	}
+	return size
+}
+
+// sample draws about size items, each with a chance in proportion to how unsure
+// the last pass was of it. It returns them with their answers, scaled up to stand for the rest.
+func (o *objective) sample(size int) (parts []part, answers []float64) {
+	k, total := o.categories, 0.0
+	doubts, p := make([]float64, len(o.group.Items)), make([]float64, len(o.logP))
+	kernel.Exp(p, o.logP)
+	for item, n := range o.answers {
+		row := p[item*k:][:k]
+		doubts[item] = n * max(1-kernel.Dot(row, row), 1e-3)
+		total += doubts[item]
+	}
+	answers = make([]float64, len(doubts))
+	for item, doubt := range doubts {
+		// Unrelated to scramble, which thins items and rows.
+		_, draw := math.Modf(float64(item) * math.Sqrt2)
+		if chance := min(1, float64(size)*doubt/total); draw < chance {
+			answers[item] = o.answers[item] / chance
+		}
+	}
+	return o.keeping(func(item int) bool { return answers[item] > 0 }), answers
+}
