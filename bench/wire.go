@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
+	"sync"
 	"time"
 
 	"catdb/engine"
@@ -16,6 +18,7 @@ func init() { suites["wire"] = wireSuite }
 
 const (
 	wireRows    = 5_000_000
+	copyWork    = "`COPY FROM STDIN` of 5 million rows"
 	lookupRows  = 100_000
 	trialsTable = "CREATE TABLE trials (id bigint, participant int, stimulus text, response text, rt float8, correct boolean)"
 )
@@ -36,12 +39,17 @@ func wireSuite(b *bench) {
 	if work := "a prepared one-row lookup, against DuckDB in process"; b.wants(work) {
 		b.compareLookups(work, s.client, peer)
 	}
-	csv := simulatedTrials(wireRows)
-	ours, theirs := s.timeCopy(csv), peer.timeCopy(csv)
-	b.faster("`COPY FROM STDIN` of 5 million rows", ours, theirs, 1, "")
-	// Spares PostgreSQL the work that it would otherwise do in the background and in its first scan.
-	peer.exec("VACUUM (FREEZE, ANALYZE) trials")
-	peer.exec("CHECKPOINT")
+	// The rest needs the trials loaded, so the load is timed whenever any of it is wanted.
+	load := sync.OnceFunc(func() {
+		csv := simulatedTrials(wireRows)
+		b.faster(copyWork, s.timeCopy(csv), peer.timeCopy(csv), 1, "")
+		// Spares PostgreSQL the work that it would otherwise do in the background and in its first scan.
+		peer.exec("VACUUM (FREEZE, ANALYZE) trials")
+		peer.exec("CHECKPOINT")
+	})
+	if b.wants(copyWork) {
+		load()
+	}
 
 	for _, c := range []struct {
 		work string
@@ -59,10 +67,12 @@ func wireSuite(b *bench) {
 		}},
 	} {
 		if b.wants(c.work) {
+			load()
 			b.faster(c.work, medianTime(3, func() { c.run(s.client) }), medianTime(3, func() { c.run(peer) }), c.goal, "")
 		}
 	}
 	if work := "growth of the server's memory while streaming"; b.wants(work) {
+		load()
 		s.exec("SELECT min(id), min(participant), min(stimulus), min(response), min(rt), bool_or(correct) FROM trials") // fills the cache
 		check(os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", s.pid), []byte("5"), 0))                                  // resets the peak
 		before := s.peakMemory()
@@ -116,10 +126,23 @@ func (b *bench) compareLookups(work string, ours, peer *client) {
 		rows := must(prepared.Query(b.ctx, engine.CountedValue(engine.Integer, int64(id))))
 		check(rows.Each(b.ctx, func(*engine.Chunk) error { return nil }))
 	}
-	b.atMost(work, timeLookups(overWire(ours)), timeLookups(inProcess), 1.5, "PostgreSQL takes "+spell(timeLookups(overWire(peer))))
+	times := timeLookups(overWire(ours), inProcess, overWire(peer))
+	b.atMost(work, times[0], times[1], 1.5, "PostgreSQL takes "+spell(times[2]))
 }
 
-func timeLookups(lookup func(id int)) time.Duration {
+// timeLookups returns the median of each way. They take turns, so that a busy moment slows all alike.
+func timeLookups(ways ...func(id int)) (medians []time.Duration) {
+	const turns, perTurn = 15, 200
 	random := rand.New(rand.NewPCG(2, 2))
-	return medianTime(3000, func() { lookup(random.IntN(lookupRows)) })
+	times := make([][]time.Duration, len(ways))
+	for range turns {
+		for i, lookup := range ways {
+			times[i] = append(times[i], medianTime(perTurn, func() { lookup(random.IntN(lookupRows)) }))
+		}
+	}
+	for _, way := range times {
+		slices.Sort(way)
+		medians = append(medians, way[turns/2])
+	}
+	return medians
 }
