@@ -99,11 +99,19 @@ func (t Target) dialFile(ctx context.Context, path string) (*Conn, error) {
 	if err == nil {
 		return t.dialInProcess(ctx, db)
 	}
-	// The file is held, so a refusal came from its live server, and waiting helps only if that is stopping.
-	if answer, ok := errors.AsType[*pgconn.PgError](refusal); ok && answer.Code == pgerrcode.TooManyConnections {
-		return nil, answer
+	if pgerr.HasCode(err, pgerrcode.ObjectInUse) && isLasting(refusal) {
+		return nil, refusal
 	}
 	return nil, err
+}
+
+// isLasting tells a live server's refusal from that of one that is stopping or has been replaced.
+func isLasting(refusal error) bool {
+	if answer, ok := errors.AsType[*pgconn.PgError](refusal); ok {
+		return answer.Code != pgerrcode.AdminShutdown && answer.Code != pgerrcode.InvalidPassword
+	}
+	_, misconfigured := errors.AsType[*pgconn.ParseConfigError](refusal)
+	return misconfigured
 }
 
 func (t Target) dialInProcess(ctx context.Context, db *database) (*Conn, error) {

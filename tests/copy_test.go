@@ -2,10 +2,14 @@ package tests
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
+
+	"catdb/engine"
 )
 
 func copyIn(t *testing.T, conn *pgx.Conn, sql, data string) string {
@@ -26,11 +30,15 @@ func copyOut(t *testing.T, conn *pgx.Conn, sql string) string {
 
 func TestCopyInputMatchesPostgreSQL(t *testing.T) {
 	theirs, ours := connectPostgres(t), startServer(t).connect(t)
+	for _, conn := range []*pgx.Conn{theirs, ours} {
+		mustExec(t, conn, "CREATE TABLE t (a text, b varchar(8))")
+	}
 	const binaryHeader = "PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00"
 	cases := map[string][]string{
 		"": {
 			"", "a\tb", "a\t\\N\n\t\\\\N\n", "\\t\\n\\r\\b\\f\\v\\q\\101\\x41\\x4\\xg\\1\\8\tx\\\ty\\\nz\n", "a\tb\r\nc\td\r\n", "a\tb\rc\td\r", "a\tb\nc\td\r\n",
 			"a\tb\n\\.\n", "a\tb\n\\.x\n", "a\n", "a\tb\tc\n", "a\tb\n\n", "\xff\tb\n", "\\000\tb\n", "\\303\\251\tb\n",
+			"a\ttoo long for it\n", "a\tblanks          \n",
 		},
 		"(DELIMITER '|', NULL '', HEADER)": {"a|b\n|x\\|y\n"},
 		"(FORMAT csv)": {
@@ -56,7 +64,7 @@ func TestCopyInputMatchesPostgreSQL(t *testing.T) {
 	for options, inputs := range cases {
 		for _, data := range inputs {
 			load := func(conn *pgx.Conn) string {
-				mustExec(t, conn, "DROP TABLE IF EXISTS t; CREATE TABLE t (a text, b varchar(8))")
+				mustExec(t, conn, "DELETE FROM t")
 				return copyIn(t, conn, "COPY t FROM STDIN "+options, data) + " " + copyOut(t, conn, "COPY t TO STDOUT")
 			}
 			if got, want := load(ours), load(theirs); got != want {
@@ -97,5 +105,31 @@ func TestCopyBothWays(t *testing.T) {
 			}
 			t.Errorf("%s: from byte %d, got %.60q, want %.60q", out, at, got[at:], want[at:])
 		}
+	}
+}
+
+func TestCopyParquet(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "rows.parquet")
+	db, err := engine.Open(engine.Config{Setup: []string{"COPY (SELECT i, [i / 2] FROM range(50000) AS r(i)) TO " + engine.Literal(path)}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	file, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := startServer(t)
+	conn := s.connect(t)
+	mustExec(t, conn, "CREATE TABLE t (xs float8[], id int)")
+	const load = "COPY t (id, xs) FROM STDIN (FORMAT parquet)"
+	if got := copyIn(t, conn, load, string(file[:len(file)/2])); strings.HasPrefix(got, "COPY") {
+		t.Errorf("half a file gave %s", got)
+	}
+	if got := copyIn(t, conn, load, string(file)) + " " + queryText(t, conn, "SELECT count(*), max(xs[1]) FROM t"); got != "COPY 50000 50000|24999.5" {
+		t.Errorf("got %s", got)
+	}
+	if left, _ := filepath.Glob(s.path + ".spool/*.parquet"); len(left) > 0 {
+		t.Errorf("%v were left behind", left)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"catdb/pgtypes"
+	"catdb/session"
 )
 
 var rewrite = flag.Bool("rewrite", false, "replace the expected output in testdata/*.txt with the server's")
@@ -115,11 +116,8 @@ func (r *scriptRun) directive(words []string) {
 	case r.sessions[words[1]] != nil:
 		r.current = r.sessions[words[1]]
 	default:
-		config := r.server.config(r.t)
-		if len(words) == 4 {
-			config.User, config.Password = words[2], words[3]
-		}
-		r.current = connectWith(r.t, config).PgConn()
+		login := append(words[2:], session.AdminUser, testPassword)
+		r.current = r.server.connectAs(r.t, login[0], login[1]).PgConn()
 		r.sessions[words[1]] = r.current
 	}
 }

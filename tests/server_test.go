@@ -52,7 +52,9 @@ func TestPrintedURLLogsInWithNoSecret(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	queryError(t, connectWith(t, local), "CREATE USER ann PASSWORD 'one' '"+testPassword+"'")
+	if e := queryError(t, connectWith(t, local), "CREATE USER ann PASSWORD 'one' '"+testPassword+"'"); !strings.Contains(e.Message, testPassword) {
+		t.Errorf("the test needs an error that quotes the password, not %v", e)
+	}
 	mistaken := s.config(t)
 	mistaken.User = testPassword
 	if _, err := pgx.ConnectConfig(t.Context(), mistaken); sqlState(err) != "28P01" {
@@ -195,6 +197,14 @@ func TestDialFindsTheServer(t *testing.T) {
 	}
 	if code := queryError(t, dialFile(t, other).Conn, "SELECT * FROM original").Code; code != "42P01" {
 		t.Errorf("got %s", code)
+	}
+}
+
+func TestDialPassesOnARefusal(t *testing.T) {
+	s := startServer(t)
+	t.Setenv("PGTZ", "Nowhere/Special")
+	if _, err := server.Dial(t.Context(), server.Target{Path: s.path}); sqlState(err) != "22023" {
+		t.Errorf("got %v", err)
 	}
 }
 

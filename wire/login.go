@@ -18,6 +18,7 @@ import (
 	"github.com/xdg-go/scram"
 
 	"catdb/pgerr"
+	"catdb/session"
 )
 
 const (
@@ -204,6 +205,10 @@ func ask[Reply pgproto3.FrontendMessage](ctx context.Context, c *conn, request p
 }
 
 func (c *conn) awaitVerdict(ctx context.Context, user string, valid bool) error {
+	// That password is too long to guess, so nobody's guesses need keep the file's owner waiting.
+	if valid && user == session.LocalUser {
+		return nil
+	}
 	who := suspect{user: user}
 	if address, ok := c.in.conn.RemoteAddr().(*net.TCPAddr); ok {
 		who.host = address.IP.String()

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/jackc/pgerrcode"
@@ -129,9 +130,22 @@ func TestFailedLoginsAreSlowed(t *testing.T) {
 			t.Fatal("logged in")
 		}
 	}
-	if took := time.Since(started); took < 3*firstPenalty {
+	if took := time.Since(started); took < 7*firstPenalty {
 		t.Errorf("three guesses took only %v", took)
 	}
+}
+
+func TestSilentClientIsDropped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := NewServer(nil, nil, zerolog.Nop())
+		defer server.Shutdown(0)
+		clientEnd, serverEnd := net.Pipe()
+		server.Serve(serverEnd)
+		started := time.Now() // on the test's own clock
+		if answer, err := io.ReadAll(clientEnd); err != nil || time.Since(started) != LoginTimeout {
+			t.Errorf("got %q, %v after %v", answer, err, time.Since(started))
+		}
+	})
 }
 
 func TestBadMessagesEndTheConnection(t *testing.T) {

@@ -20,15 +20,15 @@ type record struct {
 	until   time.Time
 }
 
-// throttle spaces out the login attempts that follow a failure. The wait comes
-// before the verdict, so hanging up early or trying in parallel gains nothing.
+// throttle slows failed logins. Every attempt waits for the failures before it,
+// so hanging up early or trying in parallel gains nothing.
 type throttle struct {
 	mu      sync.Mutex
 	records map[suspect]record
 }
 
 // admit books an attempt and returns when its verdict may be given. It reports
-// false, and books nothing, if that would be after the deadline.
+// false, and books nothing, if its turn would come after the deadline.
 func (t *throttle) admit(who suspect, valid bool, now, deadline time.Time) (time.Time, bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -47,6 +47,7 @@ func (t *throttle) admit(who suspect, valid bool, now, deadline time.Time) (time
 		r.penalty = min(max(2*r.penalty, firstPenalty), longestPenalty)
 		r.until = turn.Add(r.penalty)
 		t.remember(who, r)
+		turn = r.until
 	}
 	return turn, true
 }

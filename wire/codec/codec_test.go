@@ -184,7 +184,10 @@ func TestAgainstPostgreSQL(t *testing.T) {
 	if errors.Is(err, postgres.ErrNotInstalled) {
 		testenv.Missing(t, "PostgreSQL")
 	}
-	defer must(server, err).Stop()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = server.Stop() }()
 	conn := must(pgconn.Connect(t.Context(), server.URL+"&timezone="+testZone))
 	defer conn.Close(t.Context())
 	p := pair{t, openEngine(t), conn, must(time.LoadLocation(testZone))}
