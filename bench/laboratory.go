@@ -1,0 +1,18 @@
+package main
+
+import "fmt"
+
+func init() { suites["laboratory"] = laboratorySuite }
+
+func laboratorySuite(b *bench) {
+	const participants = 1000
+	s := b.serve()
+	s.catdb("load", "class", b.data("class_simulated"))
+	s.exec("CREATE TABLE class.first AS SELECT * FROM class.judgments WHERE participant = 'p000'")
+	peer := b.peer("participants.py", b.data("class_simulated"))
+
+	took, nll := s.timeFit(5, "model => 'gcm', dataset => 'class', group_by => 'participant'")
+	b.againstPeer("1,000 GCM fits", took, nll, peer, 30)
+	took, nll = s.timeFit(51, "model => 'gcm', dataset => 'class', judgments => 'first'")
+	b.faster("one GCM fit, stored", took, peer.time()/participants, 2, fmt.Sprintf("nll %.1f; the peer's time is its mean", nll))
+}
