@@ -44,10 +44,9 @@ func (j *Job) Status(ctx context.Context) ([]Task, error) {
 	for line := range strings.Lines(strings.ToLower(listing)) {
 		var submission, number int
 		var state string
-		if _, err := fmt.Sscan(line, &submission, &number, &state); err != nil {
-			return nil, fmt.Errorf("squeue printed %q: %w", line, err)
-		}
-		if number >= 1 && number <= j.Tasks && submission > latest[number-1] {
+		// Tasks that were cancelled before they began share one line, with no number.
+		_, err := fmt.Sscan(line, &submission, &number, &state)
+		if err == nil && number >= 1 && number <= j.Tasks && submission > latest[number-1] {
 			tasks[number-1], latest[number-1] = Task{number, state, !ended[state]}, submission
 		}
 	}

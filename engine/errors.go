@@ -33,7 +33,7 @@ func isText(s string) bool { return utf8.ValidString(s) && strings.IndexByte(s, 
 func guard(callback func() error) (failure string) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			log.Error().Interface("cause", cause).Bytes("stack", debug.Stack()).Msg("panic in a function")
+			log.Error().Str("cause", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).Msg("panic in a function")
 			failure = ErrorText(pgerrcode.InternalError, fmt.Sprint("internal error: ", cause))
 		}
 	}()

@@ -115,7 +115,7 @@ func (s *Session) guarded(ctx context.Context, step func(context.Context) error)
 	}
 	defer func() {
 		if cause := recover(); cause != nil {
-			log.Error().Interface("cause", cause).Bytes("stack", debug.Stack()).Msg("panic in a statement")
+			log.Error().Str("cause", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).Msg("panic in a statement")
 			err = fmt.Errorf("internal error: %v", cause)
 		}
 		if err != nil {

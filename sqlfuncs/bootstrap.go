@@ -62,7 +62,10 @@ func (s *Set) bootstrap(ctx context.Context, call *session.Call) (engine.Source,
 		column = "answers"
 	}
 	samples, err := drawSamples(ctx, call, job, 1000, len(free), fmt.Sprint("bootstrap", fit.Fingerprint(), b.Seed, b.Strata), b.Sample)
-	return intervalRows(fitted, samples, column), err
+	if err != nil {
+		return nil, err
+	}
+	return intervalRows(fitted, samples, column), nil
 }
 
 // fittedGroups returns the groups that all the fits completed. The fits have the same groups.

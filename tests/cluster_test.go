@@ -1,0 +1,128 @@
+package tests
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"catdb/testenv"
+)
+
+// TestSlurm runs itself again beside a Slurm of its own.
+func TestSlurm(t *testing.T) {
+	if os.Getenv("CATDB_IN_NAMESPACE") != "" {
+		testOnSlurm(t)
+		return
+	}
+	for _, program := range []string{"sbatch", "slurmctld", "slurmd", "munged", "unshare", "ip"} {
+		testenv.Program(t, program)
+	}
+	if os.Geteuid() != 0 {
+		testenv.Missing(t, "root, to start Slurm")
+	}
+	inner := exec.CommandContext(t.Context(), filepath.Join(testenv.Root(), "testenv", "with-slurm"), os.Args[0], "-test.run=^TestSlurm$", "-test.v")
+	if output, err := inner.CombinedOutput(); err != nil || !strings.Contains(string(output), "--- PASS: TestSlurm") {
+		t.Fatalf("%v\n%s", err, output)
+	}
+}
+
+func (s shell) awaitStatus(folder, want string) {
+	s.t.Helper()
+	var status string
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
+		if status = s.run("cluster", "status", folder); strings.Contains(status, want) {
+			return
+		}
+	}
+	log, _ := os.ReadFile(filepath.Join(s.folder, folder, "logs", "1.log"))
+	s.t.Fatalf("the status never had %q:\n%s%s", want, status, log)
+}
+
+// differences counts the rows that only one of two queries has.
+func differences(a, b string) string {
+	return fmt.Sprintf("SELECT count(*), (SELECT count(*) > 0 FROM (%[1]s) a) FROM ((%[1]s EXCEPT ALL %[2]s) UNION ALL (%[2]s EXCEPT ALL %[1]s)) d", a, b)
+}
+
+func testOnSlurm(t *testing.T) {
+	s := newShell(t)
+	s.run("sql", "-c", `
+		CREATE TABLE features AS SELECT i AS stimulus, i AS x, i * i % 5 AS y FROM generate_series(1, 6) i;
+		CREATE TABLE exemplars AS SELECT stimulus, x < 4 AS category FROM features;
+		CREATE TABLE judgments AS SELECT person, stimulus, CASE WHEN person < 7 THEN (x * 3 + trial * person % 7 < 14) END AS response
+		FROM generate_series(1, 7) person, generate_series(1, 20) trial, features;
+		SELECT * FROM fit('here', model => 'gcm', group_by => 'person', folds => 2);
+		SELECT * FROM fit('rival', model => 'prototype', group_by => 'person')`)
+
+	// Names stay text, and a task that Slurm ends is the only one to run again.
+	const folder = `it's $(touch "oops") %a; x`
+	s.prints("tasks 1-3 of 3", "cluster", "submit", folder, "--tasks", "3", "--partition", "held", "--time", "5", "--mem", "500M", "--account", "a b", "-c",
+		"SELECT * FROM fit('$(there)', model => 'gcm', group_by => 'person', folds => 2)")
+	s.awaitStatus(folder, "pending: 1-3")
+	s.prints("every task is done, queued or running", "cluster", "submit", folder)
+	queued := strings.Fields(slurmOutput(t, "squeue", "--noheader", "--format=%F %P %l %m %a"))
+	if got := strings.Join(queued[1:], " "); got != "held 5:00 500M a b" {
+		t.Errorf("Slurm was asked for %q", got)
+	}
+	pipe := filepath.Join(s.folder, folder, "logs", "2.log") // task 2 waits for a reader of its log
+	if err := syscall.Mkfifo(pipe, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	slurmOutput(t, "scontrol", "update", "JobId="+queued[0], "Partition=main")
+	s.awaitStatus(folder, "done: 1,3\nrunning: 2")
+	if err := os.Remove(pipe); err != nil {
+		t.Fatal(err)
+	}
+	slurmOutput(t, "scancel", queued[0]+"_2")
+	s.awaitStatus(folder, "2 of 3 tasks are done\ncancelled: 2\ndone: 1,3")
+	s.fails("no result of tasks 2", "cluster", "collect", folder)
+	s.prints("tasks 2 of 3", "cluster", "submit", folder, "--partition", "main")
+
+	const recovery, intervals = "SELECT * FROM recover(ARRAY['here', 'rival'], samples => 7)", "SELECT * FROM bootstrap('here', samples => 9)"
+	s.run("cluster", "submit", "recovery", "--tasks", "2", "-c", recovery)
+	s.run("cluster", "submit", "intervals", "--tasks", "4", "-c", "CREATE TABLE intervals AS "+intervals)
+	for job, tasks := range map[string]int{folder: 3, "recovery": 2, "intervals": 4} {
+		s.awaitStatus(job, fmt.Sprintf("%[1]d of %[1]d tasks", tasks))
+	}
+	s.prints("stored the results", "cluster", "collect", folder)
+	s.prints("stored the results", "cluster", "collect", "recovery")
+	s.prints("nothing was added", "cluster", "collect", "recovery")
+	s.holds(differences(recovery, "SELECT * FROM cluster.recovery"), "0,t")
+	for relation, columns := range map[string]string{
+		"fits": "grp, nll, heldout_nll, warnings", "parameters": "grp, parameter, element, value, std_error", "predictions": "grp, stimulus, probability, heldout_probability",
+	} {
+		query := "SELECT " + columns + " FROM models." + relation + " WHERE fit = "
+		s.holds(differences(query+"'here'", query+"'$(there)'"), "0,t")
+	}
+
+	// Results of a fit that has since been replaced are refused, and fit again once it is back.
+	s.run("sql", "-c", "SELECT * FROM fit('here', model => 'prototype', group_by => 'person', replace => true)")
+	s.fails("must have changed", "cluster", "collect", "intervals")
+	s.run("sql", "-c", "SELECT * FROM fit('here', model => 'gcm', group_by => 'person', folds => 2, replace => true)")
+	s.prints("stored the results", "cluster", "collect", "intervals")
+	s.holds(differences(intervals, "SELECT * FROM intervals"), "0,t")
+
+	s.run("cluster", "submit", "unwanted", "--partition", "held", "-c", intervals)
+	s.run("cluster", "cancel", "unwanted")
+	s.awaitStatus("unwanted", "missing: 1-9")
+	s.fails("no work to share out", "cluster", "submit", "idle", "-c", "SELECT 1")
+	s.fails("invalid partition", "cluster", "submit", "idle", "--partition", "nowhere", "-c", intervals)
+	for _, name := range []string{"idle", "oops"} {
+		if _, err := os.Stat(filepath.Join(s.folder, name)); err == nil {
+			t.Errorf("%s was made", name)
+		}
+	}
+}
+
+func slurmOutput(t *testing.T, program string, args ...string) string {
+	t.Helper()
+	output, err := exec.CommandContext(t.Context(), program, args...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", program, err, output)
+	}
+	return string(output)
+}
