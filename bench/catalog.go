@@ -40,7 +40,7 @@ func catalogSuite(b *bench) {
 	})
 	for _, way := range []struct{ work, mode string }{
 		{"SQLAlchemy reflects 100 tables at once", "bulk"},
-		{"SQLAlchemy reflects 100 tables one by one, as Superset does", "each"},
+		{"SQLAlchemy reflects 100 tables one by one", "each"},
 	} {
 		compare(way.work, 3, func(c *client) time.Duration {
 			return b.script(filepath.Join(testenv.Root(), "bench", "peers", "reflect.py"), c.url, way.mode).time()

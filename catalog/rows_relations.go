@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"catdb/pgtypes"
 )
@@ -53,8 +54,15 @@ func perColumn(relations []*relation, build func(*relation, *column) row) (rows 
 	return rows
 }
 
+// systemAttributes are most of pg_attribute, and never change.
+var systemAttributes = sync.OnceValue(func() []row { return attributesOf(systemRelations().relations) })
+
 func (o *objects) attributeRows() []row {
-	return perColumn(o.relations, func(r *relation, c *column) row {
+	return slices.Concat(systemAttributes(), attributesOf(o.relations[len(systemRelations().relations):]))
+}
+
+func attributesOf(relations []*relation) []row {
+	return perColumn(relations, func(r *relation, c *column) row {
 		return row{
 			"attrelid": r.oid, "attname": c.Name, "attnum": c.number, "atttypmod": int(c.Type.Mod),
 			"attndims": either(c.Type.IsArray(), 1, 0), "attnotnull": c.notNull, "atthasdef": c.defaultOID != 0,
