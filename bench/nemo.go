@@ -26,13 +26,17 @@ func nemoSuite(b *bench) {
 		against := func(rmsd float64) string { return fmt.Sprintf("rmsd %.4f against %.4f", rmsd, peer.RMSD) }
 
 		const arguments = "dataset => 'gratings', objective => 'rmsd'"
-		took, rmsd := s.timeRMSD(5, arguments)
-		b.faster(fast, took, peer.time(), 30, against(rmsd))
-		if rmsd >= peer.RMSD {
-			b.row(fast+": rmsd", fmt.Sprintf("%.4f", rmsd), fmt.Sprintf("%.4f", peer.RMSD), "", "lower", false, "")
+		if b.wants(fast) {
+			took, rmsd := s.timeRMSD(5, arguments)
+			b.faster(fast, took, peer.time(), 30, against(rmsd))
+			if rmsd >= peer.RMSD {
+				b.row(fast+": rmsd", fmt.Sprintf("%.4f", rmsd), fmt.Sprintf("%.4f", peer.RMSD), "", "lower", false, "")
+			}
 		}
-		took, rmsd = s.timeRMSD(3, arguments+", optimizer => 'genetic'")
-		b.faster(genetic, took, peer.time(), 5, against(rmsd))
+		if b.wants(genetic) {
+			took, rmsd := s.timeRMSD(3, arguments+", optimizer => 'genetic'")
+			b.faster(genetic, took, peer.time(), 5, against(rmsd))
+		}
 	}
 	if work := "`colors`, NEMO for each of 20 people"; b.wants(work) {
 		s.catdb("load", "colors", b.data("colors"))

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"catdb/engine"
 	"catdb/models/kernel"
@@ -24,29 +25,22 @@ func newChoiceRule(c *call) *choiceRule {
 // weigh replaces each category's ln similarity by ln(bias·similarity^gamma),
 // less the greatest.
 func (r *choiceRule) weigh(row int, logs []float64) error {
-	gamma, greatest := r.gamma.at(row), math.Inf(-1)
-	for k := range logs {
-		logs[k] *= gamma
-	}
+	gamma := r.gamma.at(row)
 	if len(r.bias.at(row)) > 0 {
 		bias, err := r.bias.sized(row, len(logs), "category")
 		if err != nil {
 			return err
 		}
 		for k := range logs {
-			logs[k] += math.Log(bias[k])
+			logs[k] += math.Log(bias[k]) / gamma
 		}
 	}
-	for _, x := range logs {
-		if x > greatest {
-			greatest = x
-		}
-	}
+	greatest := slices.Max(logs) // branch-free, as the winner cannot be predicted
 	if math.IsInf(greatest, -1) {
 		return errNoSupport
 	}
-	for k := range logs {
-		logs[k] -= greatest
+	for k, x := range logs {
+		logs[k] = gamma * (x - greatest)
 	}
 	return nil
 }
