@@ -121,6 +121,14 @@ func findField(fields []*field, name string) *field {
 
 func (in *input) names() []string { return each(in.fields, func(f *field) string { return f.name }) }
 
+// width is about how many values a row holds.
+func (in *input) width() (values int) {
+	for _, f := range in.fields {
+		values += max(1, f.Length)
+	}
+	return values
+}
+
 // add appends a field of the load's own. The caller puts it in the SQL.
 func (in *input) add(name string, id engine.TypeID) *field {
 	name = freeName(name, func(name string) bool { return in.find(name) != nil })

@@ -19,9 +19,14 @@ import (
 // sampleCells is how many cells suggest the columns' types.
 const sampleCells = 60_000
 
-// quickParquet leaves out what only pays in a file that is kept. Its row groups stay
-// under DuckDB's own 122,880 rows, past which the server would store each twice.
-const quickParquet = "FORMAT parquet, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false, DICTIONARY_SIZE_LIMIT 256, ROW_GROUP_SIZE 118000"
+const (
+	// quickParquet leaves out what only pays in a file that is kept.
+	quickParquet = "FORMAT parquet, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false, DICTIONARY_SIZE_LIMIT 256"
+	// groupRows stays under DuckDB's own 122,880, past which the server would store each row group twice.
+	groupRows = 118_000
+	// groupValues bounds the memory that a row group of wide rows takes.
+	groupValues = 8_000_000
+)
 
 var (
 	errSampleTooSmall = errors.New("the sample is too small")
@@ -180,7 +185,8 @@ func (s *staged) write(ctx context.Context, p *plan) error {
 	s.path = filepath.Join(s.conn.DB().SpoolDir(), "staged.parquet")
 	s.sent = each(s.columns, func(c engine.Column) string { return c.Name })
 	s.rows = "SELECT * FROM read_parquet(" + engine.Literal(s.path) + ", hive_partitioning = false)"
-	rows, err := s.conn.Exec(ctx, fmt.Sprintf("COPY (%s) TO %s (%s)", query, engine.Literal(s.path), quickParquet))
+	group := max(engine.ChunkRows, min(groupRows, groupValues/p.input.width()))
+	rows, err := s.conn.Exec(ctx, fmt.Sprintf("COPY (%s) TO %s (%s, ROW_GROUP_SIZE %d)", query, engine.Literal(s.path), quickParquet, group))
 	s.summary.Rows = int(rows)
 	return err
 }

@@ -38,7 +38,7 @@ func main() {
 	a := &app{console: newConsole(os.Stderr)}
 	if err := a.root().ExecuteContext(ctx); err != nil {
 		a.console.fail(err)
-		if ctx.Err() != nil {
+		if ctx.Err() != nil || errors.Is(err, context.Canceled) {
 			os.Exit(exitInterrupted)
 		}
 		os.Exit(1)

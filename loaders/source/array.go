@@ -111,6 +111,12 @@ func (a *Array) Index(coordinates ...int) (index int) {
 }
 
 func (a *Array) bits(offset, size int) (bits uint64) {
+	switch {
+	case size == 4 && !a.bigEndian:
+		return uint64(binary.LittleEndian.Uint32(a.data[offset:]))
+	case size == 8 && !a.bigEndian:
+		return binary.LittleEndian.Uint64(a.data[offset:])
+	}
 	for i, b := range a.data[offset : offset+size] {
 		if a.bigEndian {
 			i = size - 1 - i

@@ -123,7 +123,7 @@ func (r *reader) matrix(a *Array) (*Table, error) {
 	}
 	for i := range series {
 		series[i].Name = strings.Trim(Ident(i), `"`)
-		table.Columns = append(table.Columns, Column{Type: series[i].Type, Untyped: a.IsText()})
+		table.Columns = append(table.Columns, Column{Type: series[i].Type, Length: a.Shape[1] / len(series), Untyped: a.IsText()})
 	}
 	table.SQL = "SELECT * FROM " + r.conn.DB().Publish(engine.NewFrame(a.Shape[0], series...)).SQL()
 	return table, nil
@@ -144,8 +144,9 @@ func (a *Array) column(column int) engine.Series {
 func rowLists[T float32 | float64](a *Array, elem engine.TypeID) engine.Series {
 	return engine.FixedLists("", elem, func(row int) []T {
 		values := make([]T, a.Shape[1])
+		first, step := a.Index(row, 0), a.Index(0, 1)
 		for column := range values {
-			values[column] = T(a.Float(a.Index(row, column)))
+			values[column] = T(a.Float(first + column*step))
 		}
 		return values
 	})

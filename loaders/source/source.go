@@ -55,6 +55,8 @@ type Column struct {
 	// Label is the header as written. It may be empty.
 	Label string
 	Type  engine.Type
+	// Length is that of every list in the column, or 0 if it is not known.
+	Length int
 	// Untyped marks text that may stand for numbers, as all of a CSV file does.
 	Untyped bool
 }
