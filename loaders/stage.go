@@ -185,7 +185,7 @@ func (s *staged) write(ctx context.Context, p *plan) error {
 	s.path = filepath.Join(s.conn.DB().SpoolDir(), "staged.parquet")
 	s.sent = each(s.columns, func(c engine.Column) string { return c.Name })
 	s.rows = "SELECT * FROM read_parquet(" + engine.Literal(s.path) + ", hive_partitioning = false)"
-	group := max(engine.ChunkRows, min(groupRows, groupValues/p.input.width()))
+	group := max(engine.ChunkRows, min(groupRows, groupValues/p.input.width()/engine.ChunkRows*engine.ChunkRows))
 	rows, err := s.conn.Exec(ctx, fmt.Sprintf("COPY (%s) TO %s (%s, ROW_GROUP_SIZE %d)", query, engine.Literal(s.path), quickParquet, group))
 	s.summary.Rows = int(rows)
 	return err

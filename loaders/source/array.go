@@ -40,8 +40,8 @@ type Array struct {
 	data      []byte
 }
 
-// ReadArray reads the .npy format.
-func ReadArray(in io.Reader) (*Array, error) {
+// ReadArray reads the .npy format from a file of the given length.
+func ReadArray(in io.Reader, fileBytes int64) (*Array, error) {
 	header, err := readArrayHeader(in)
 	if err != nil {
 		return nil, err
@@ -66,13 +66,13 @@ func ReadArray(in io.Reader) (*Array, error) {
 			WithHint("Save it as Parquet, which has no limit, or in parts for --append.")
 	}
 	// Memory follows what the file holds, not what its header claims.
-	if a.data, err = io.ReadAll(io.LimitReader(in, int64(size)+1)); err != nil {
-		return nil, err
+	a.data = make([]byte, min(int64(size), max(fileBytes, 0)))
+	if read, _ := io.ReadFull(in, a.data); read < int(size) {
+		return nil, fmt.Errorf("the file is cut off or damaged: it gives %d of the array's %d bytes", read, int(size))
 	}
-	if len(a.data) < int(size) {
-		return nil, fmt.Errorf("the file is cut off: it holds %d of the array's %d bytes", len(a.data), int(size))
-	}
-	return a, nil
+	// An archive checks its checksum at the end.
+	_, err = io.Copy(io.Discard, in)
+	return a, err
 }
 
 func readArrayHeader(in io.Reader) (header npy.Header, err error) {

@@ -23,7 +23,11 @@ func (r *reader) npy(context.Context) (*Table, error) {
 		return nil, err
 	}
 	defer file.Close()
-	array, err := ReadArray(file)
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	array, err := ReadArray(file, info.Size())
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +76,7 @@ func ReadMember(member *zip.File) (*Array, error) {
 		return nil, err
 	}
 	defer in.Close()
-	return ReadArray(in)
+	return ReadArray(in, member.FileInfo().Size())
 }
 
 func (r *reader) chooseArray(names []string) (name, ids string, err error) {
