@@ -128,6 +128,6 @@ func TestTabCompletion(t *testing.T) {
 		`\d by_p`, "by_person",
 		`\df drop_f`, "drop_fit",
 		`\du anal`, "analyst",
-		`\dT doub`, "double precision",
+		`\dT smalli`, "smallint",
 		"SHOW statement_t", "statement_timeout")
 }
