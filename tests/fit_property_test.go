@@ -33,7 +33,8 @@ func (p person) nll() (nll float64) {
 	for _, judged := range p.judgment {
 		var sums [2]float64
 		for _, studied := range p.studied {
-			sums[studied[1]] += math.Exp(-math.Pow(p.places[judged[0]]-p.places[studied[0]], 2))
+			gap := p.places[judged[0]] - p.places[studied[0]]
+			sums[studied[1]] += math.Exp(-gap * gap)
 		}
 		nll -= float64(judged[2]) * math.Log(sums[judged[1]]/(sums[0]+sums[1]))
 	}
