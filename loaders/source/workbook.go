@@ -101,7 +101,7 @@ func readSheet(ctx context.Context, book *excelize.File, name string) ([][]strin
 	for i := range rows {
 		rows[i] = append(rows[i], make([]string, width-len(rows[i]))...)
 		for j, text := range shown[i] {
-			if j < width && text != rows[i][j] && shownAsMeant.MatchString(text) {
+			if j < width && isShownAsMeant(text, rows[i][j]) {
 				rows[i][j] = text
 			}
 		}
@@ -109,9 +109,13 @@ func readSheet(ctx context.Context, book *excelize.File, name string) ([][]strin
 	return rows, nil
 }
 
-// shownAsMeant matches the cells whose format carries meaning: ids padded with
-// zeros, truth values, dates and times. Other formats only round.
-var shownAsMeant = regexp.MustCompile(`^(0\d+|TRUE|FALSE)$|\d[-/.]\w+[-/.]\d|\d:\d\d|\d-\pL{3}|\pL{3}-\d`)
+// isShownAsMeant reports whether a cell's format carries meaning, as it does for
+// ids padded with zeros, truth values, dates and times. Other formats only round.
+func isShownAsMeant(shown, raw string) bool {
+	return shown != raw && (len(shown) > len(raw) && strings.TrimLeft(shown, "0") == strings.TrimLeft(raw, "0") || truthOrTime.MatchString(shown))
+}
+
+var truthOrTime = regexp.MustCompile(`^(TRUE|FALSE)$|\d[-/.]\w+[-/.]\d|\d:\d\d|\d-\pL{3}|\pL{3}-\d`)
 
 func readCells(ctx context.Context, book *excelize.File, name string, options excelize.Options) (cells [][]string, err error) {
 	rows, err := book.Rows(name)
