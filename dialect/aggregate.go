@@ -128,7 +128,7 @@ func defineCollectors() {
 	defineWith(aggregateKind, "array_agg(any)", func(c *call) expr {
 		all := list(c)
 		if c.args[0].typ.isArray() {
-			all.sql = rectangular(all.sql)
+			all.sql = rectangular(fill(guard("list_count({1}) < len({1})", pgerrcode.NullValueNotAllowedDataException, "cannot accumulate null arrays", "{1}"), all.sql))
 		}
 		return all
 	})

@@ -34,8 +34,8 @@ func defineArrays() {
 	flattened("<@(anyarray, anyarray) bool", "CASE WHEN {2} IS NOT NULL THEN list_has_all({2}, {1}) AND list_count({1}) = len({1}) END")
 	flattened("&&(anyarray, anyarray) bool", "list_has_any({1}, {2})")
 	defineFunc("array_fill(anynonarray, int4[])", func(c *call) expr {
-		return expr{typ: c.args[0].typ.array(), sql: c.fill(guard("len({2}) <> 1", pgerrcode.FeatureNotSupported,
-			"array_fill supports one dimension", "repeat([{1}], {2}[1])"))}
+		return expr{typ: c.args[0].typ.array(), sql: c.fill("CASE WHEN len({2}) = 1 THEN repeat([{1}], {2}[1]) ELSE " +
+			raise(pgerrcode.FeatureNotSupported, "array_fill supports one dimension") + " END")}
 	})
 	defineBounds()
 	defineArrayText()

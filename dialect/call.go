@@ -57,7 +57,7 @@ func (t *translator) operator(op string, args ...expr) expr {
 // isAmbiguous reports operands that leave the meaning open. What is added to a date may be days or an interval.
 func isAmbiguous(op string, a, b valueType) bool {
 	isOpen := func(typ valueType) bool { return typ.isUnknown() || op == "+" && typ.Is(pgtypes.Date) }
-	return isOpen(a) && isOpen(b) && op != "^"
+	return isOpen(a) && isOpen(b) && op != "^" || op == "+" && a.Is(pgtypes.Time) && b.Is(pgtypes.Time)
 }
 
 // builtin applies one of PostgreSQL's scalar functions.

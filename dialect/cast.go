@@ -47,6 +47,8 @@ func numericFor(e expr) valueType {
 // convert casts to a type and to its way of being held. The caller has checked that the cast is allowed.
 func (t *translator) convert(e expr, to valueType) expr {
 	switch {
+	case to.isUnknown():
+		return e
 	case e.null:
 		return expr{sql: castSQL("NULL", to), typ: to, null: true}
 	case e.typ.isUnknown() && e.param > 0:
@@ -103,6 +105,8 @@ func (t *translator) conversion(e expr, to valueType) string {
 	switch {
 	case from.Is(to.Type) && !from.Is(pgtypes.Numeric) && !from.Is(pgtypes.Record), isOID(from.Type) && isOID(to.Type):
 		return e.sql
+	case to.Is(pgtypes.Name) && from.Is(pgtypes.Bool):
+		return t.output(e)
 	case to.isString():
 		return t.asText(e)
 	case to.Is(pgtypes.Char):
@@ -121,10 +125,10 @@ func (t *translator) conversion(e expr, to valueType) string {
 		return "(TIME '00:00' + " + e.sql + ")"
 	case from.Is(pgtypes.Timestamptz) && to.Is(pgtypes.Time):
 		return "CAST(CAST(" + e.sql + " AS TIMESTAMP) AS TIME)"
-	case from.Is(pgtypes.Record) && len(from.fields) != len(to.fields):
-		panic(t.errorf(pgerrcode.DatatypeMismatch, "cannot match record types with different numbers of columns"))
 	case from.duckDB() == to.duckDB():
 		return e.sql
+	case from.Is(pgtypes.Record):
+		panic(t.unsupported("matching records whose fields differ in number or type"))
 	}
 	return castSQL(e.sql, to)
 }

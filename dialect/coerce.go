@@ -31,6 +31,8 @@ var otherCasts = map[[2]uint32]castContext{
 	{pgtypes.NodeTree.OID, pgtypes.Text.OID}:    implicit,
 	{pgtypes.Text.OID, pgtypes.RegClass.OID}:    implicit,
 	{pgtypes.Varchar.OID, pgtypes.RegClass.OID}: implicit,
+	{pgtypes.Name.OID, pgtypes.Varchar.OID}:     assignment,
+	{pgtypes.Name.OID, pgtypes.BPChar.OID}:      assignment,
 	{pgtypes.Text.OID, pgtypes.Char.OID}:        assignment,
 	{pgtypes.Timestamp.OID, pgtypes.Time.OID}:   assignment,
 	{pgtypes.Timestamptz.OID, pgtypes.Time.OID}: assignment,
@@ -63,7 +65,7 @@ func castContextOf(from, to pgtypes.Type) castContext {
 	switch {
 	case source.isString() && target.isString(), isOID(to) && (isOID(from) || source.isInteger()):
 		return implicit
-	case target.isString(), isOID(from) && target.isInteger():
+	case target.isString(), isOID(from) && target.isInteger() && !to.Is(pgtypes.Int2):
 		return assignment
 	case source.isString(), from.Is(pgtypes.JSONB) && isNumber(to):
 		return explicit

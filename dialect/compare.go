@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgerrcode"
@@ -74,7 +75,10 @@ func (t *translator) comparable(op string, values ...expr) []expr {
 		return values
 	}
 	common, clash := commonType(values)
-	if clash != nil || common.Is(pgtypes.JSON) {
+	otherArray := func(v expr) bool {
+		return v.typ.isArray() && !v.typ.isVector() && !common.isVector() && !v.typ.Is(common.Type)
+	}
+	if clash != nil || common.Is(pgtypes.JSON) || slices.ContainsFunc(values, otherArray) {
 		panic(t.noOperator(op, values[0], values[len(values)-1]))
 	}
 	for i, v := range values {
@@ -126,13 +130,16 @@ func (t *translator) between(e, low, high expr) expr {
 
 func (t *translator) nullIf(left, right expr) expr {
 	pair := t.comparable("=", left, right)
-	if left.typ.Is(pgtypes.JSONB) {
+	if left.typ.Is(pgtypes.JSONB) || right.typ.Is(pgtypes.JSONB) {
+		left = t.cast(left, pgtypes.JSONB)
 		return expr{sql: "CASE WHEN " + pair[0].sql + " = " + pair[1].sql + " THEN NULL ELSE " + left.sql + " END", typ: left.typ}
 	}
 	// The result has the type that the equality operator takes on its left.
 	sameFamily := left.typ.isInteger() && pair[1].typ.isInteger() || left.typ.isFloat() ||
 		left.typ.Info().Category == 'D' || left.typ.Is(pgtypes.Name)
 	switch {
+	case isOID(right.typ.Type):
+		left = t.cast(left, pgtypes.OID)
 	case left.typ.Is(pgtypes.Varchar):
 		left = t.convert(left, textType)
 	case left.typ.isInteger() && pair[1].typ.Is(pgtypes.Numeric), left.typ.Is(pgtypes.Numeric) && !pair[1].typ.isFloat():

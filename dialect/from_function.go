@@ -73,6 +73,9 @@ func (t *translator) sets(node *pg.Node) []column {
 		e := t.value(node)
 		return []column{{name, expr{sql: "[" + e.sql + "]", typ: e.typ}}}
 	}
+	if name == "range" { // DuckDB's scalar function would give one array, where its users expect rows
+		panic(t.hinted(pgerrcode.UndefinedFunction, "Use generate_series.", "table function range does not exist"))
+	}
 	if name == "unnest" && len(f.Args) > 1 {
 		return mapSlice(f.Args, func(arg *pg.Node) column {
 			return t.sets(pg.MakeFuncCallNode(f.Funcname, []*pg.Node{arg}, f.Location))[0]

@@ -92,7 +92,8 @@ func defineEncodings() {
 	define("encode(bytea, text) text", either("lower(hex({1}))", `regexp_replace(base64({1}), '([^=]{76})', '\1' || chr(10), 'g')`))
 	define("decode(text, text) bytea", either(`catdb_bytea('\x' || {1})`, `from_base64(regexp_replace({1}, '\s', '', 'g'))`))
 	utf8 := func(value string) string {
-		return guard("upper({2}) NOT IN ('UTF8', 'UTF-8')", pgerrcode.FeatureNotSupported, "the only encoding is UTF8", value)
+		return guard("upper({2}) NOT IN ('UTF8', 'UTF-8')", pgerrcode.FeatureNotSupported, "the only encoding is UTF8",
+			"CASE WHEN {2} IS NOT NULL THEN "+value+" END")
 	}
 	define("convert_to(text, name) bytea", utf8("encode({1})"))
 	define("convert_from(bytea, name) text", utf8("decode({1})"))

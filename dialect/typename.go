@@ -103,6 +103,10 @@ func (t *translator) typeCast(c *pg.TypeCast) expr {
 }
 
 func (t *translator) explicitCast(e expr, to pgtypes.Type) expr {
+	if e.typ.Type == to && !e.typ.Is(pgtypes.Numeric) {
+		return e
+	}
+	t.refuse(to.Is(pgtypes.Unknown) || to.Is(pgtypes.Record) || to.Is(pgtypes.Record.Array()), "a cast to "+to.String())
 	if castContextOf(e.typ.Type, to) == never {
 		panic(t.errorf(pgerrcode.CannotCoerce, "cannot cast type %s to %s", e.typ.Bare(), to.Bare()))
 	}

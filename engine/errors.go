@@ -160,6 +160,9 @@ func translate(text string) *pgerr.Error {
 			break
 		}
 	}
+	if e.Code == pgerrcode.DivisionByZero {
+		e.Message = "division by zero" // DuckDB's advises a setting and a function that users do not have
+	}
 	return e
 }
 

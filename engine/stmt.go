@@ -113,7 +113,7 @@ func (s *Stmt) bind(args []Value) error {
 		name := duckdb.ParameterName(s.handle, index)
 		n, err := strconv.Atoi(strings.TrimPrefix(name, "p"))
 		if err != nil || n < 1 || n > len(args) {
-			return pgerr.New(pgerrcode.UndefinedParameter, "there is no parameter $%s", name)
+			return pgerr.New(pgerrcode.UndefinedParameter, "there is no parameter $%s", strings.TrimPrefix(name, "p"))
 		}
 		if !args[n-1].isText() {
 			return errNotText

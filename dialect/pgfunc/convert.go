@@ -2,6 +2,7 @@ package pgfunc
 
 import (
 	"math/big"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -134,12 +135,16 @@ func reader(t pgtypes.Type) func(string) (string, error) {
 		switch {
 		case t.Is(pgtypes.Bool):
 			return strconv.FormatBool(strings.ContainsAny(s[:1], "tTyY1") || strings.EqualFold(s, "on")), nil
+		case t.Is(pgtypes.UUID) && !uuidText.MatchString(s):
+			return "", pgerr.New(pgerrcode.InvalidTextRepresentation, "invalid input syntax for type uuid: %q", s)
 		case t.Is(pgtypes.Numeric):
 			return plainDecimal(s)
 		}
 		return s, nil
 	}
 }
+
+var uuidText = regexp.MustCompile(`^\{?([[:xdigit:]]{4}-?){8}\}?$`)
 
 // maxExponent is beyond any number that catdb holds.
 const maxExponent = 1000
