@@ -165,7 +165,7 @@ func (f *family) problem(settings param.Settings) (*estimate.Problem, error) {
 	}
 	// Above the rounding of float32 passes, and far below any difference that matters.
 	problem.Tolerance = min(max(2e-8*answers, 1e-5), 0.1)
-	if columns.byWeight() && f.Memory == Prototypes {
+	if columns.byWeight() && (f.Memory == Prototypes || columns.count > mostPerBlock) {
 		problem.Frugal = 0.02 * answers
 	}
 	if stride := f.warmUpStride(layout); stride > 1 {

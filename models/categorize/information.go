@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"catdb/models/kernel"
 	"catdb/models/optimize"
 	"catdb/models/summed"
@@ -46,8 +48,11 @@ func (in *information) start(o *objective, answers []float64) {
 		in.blocks = resize(in.blocks, o.count*o.width)
 		clear(in.blocks)
 	}
+	if in.weight == 0 { // a guess, until there is a pass to go by
+		in.weight = floats.Sum(answers) / 4
+	}
 	in.threshold = 0
-	if wanted := float64(max(40*o.count, 4000)); o.need == optimize.Curvature && !in.split && o.byWeight() && float64(len(o.counts)) > 2*wanted {
+	if wanted := float64(o.steeringRows()); o.need == optimize.Curvature && !in.split && o.byWeight() && float64(len(o.counts)) > 2*wanted {
 		in.threshold = in.weight / wanted
 	}
 	in.weight = 0
@@ -60,7 +65,7 @@ func (in *information) pieces(o *objective, whole part) iter.Seq[part] {
 		if in.split {
 			rowsEach = 1
 		}
-		size := max(pendingRoom/max(rowsEach*o.count, 1)/128, 1) * 128
+		size := max(max(pendingRoom, o.count*o.count)/max(rowsEach*o.count, 1)/128, 1) * 128
 		if o.need < optimize.Curvature || o.count <= mostPerBlock || len(whole.items) <= size {
 			yield(whole)
 			return
@@ -179,10 +184,13 @@ func (in *information) flush(ctx context.Context) error {
 	if in.pending = rows[:0]; len(rows) == 0 {
 		return nil
 	}
-	return kernel.AddGram(ctx, kernel.Dense(in.sum, in.columns, in.columns), kernel.Dense(rows, len(rows)/in.columns, in.columns))
+	return kernel.AddUpperGram(ctx, kernel.Dense(in.sum, in.columns, in.columns), kernel.Dense(rows, len(rows)/in.columns, in.columns))
 }
 
 func (in *information) finish() []float64 {
+	if in.columns > mostPerBlock {
+		kernel.Mirror(kernel.Dense(in.sum, in.columns, in.columns))
+	}
 	if in.split {
 		kernel.Combine(in.sum, -1, in.sum, 0, in.sum)
 		for row := range in.columns {

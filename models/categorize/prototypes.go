@@ -132,6 +132,9 @@ func (p *prototypes) run(ctx context.Context, s similarity, want derivative, sum
 		expansion = p.expand(s.Weights)
 	}
 	size := 64
+	if p.categories > 16 && p.dims > 128 { // fewer blocks, since each has large moments to merge
+		size = 192
+	}
 	if expansion == nil { // the slopes of a block stay in the cache
 		size = min(max((1<<16)/(p.categories*p.dims), 4), 64)
 	}

@@ -7,13 +7,20 @@ import (
 	"catdb/models/optimize"
 )
 
+// steeringRows is the number of rows of the information that are enough for a search.
+func (o *objective) steeringRows() int { return max(4000, min(40*o.count, 6*o.count+8000)) }
+
 // sampleSize is the number of items whose curvature is enough to steer a search,
 // or 0 if it is no dearer to take them all along with the gradient.
 func (o *objective) sampleSize(need optimize.Need) int {
 	if need != optimize.Curvature || !o.large || !o.byWeight() || o.lapse >= 0 {
 		return 0
 	}
-	size, answered, share := max(1000, 5*o.count), 0, 2
+	// An item gives a row for each of its likely categories.
+	size, answered, share := o.steeringRows()/min(max(2*o.categories/5, 1), 16), 0, 2
+	if o.ByCategory {
+		size = max(1000, 5*o.count)
+	}
 	for _, p := range o.active {
 		answered += len(p.items)
 	}

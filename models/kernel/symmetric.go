@@ -11,10 +11,16 @@ import (
 
 // AddGram adds aᵀ·a to the symmetric matrix c, on all cores when it is large.
 func AddGram[T Float](ctx context.Context, c, a Matrix[T]) error {
-	if err := addUpper(ctx, c, a); err != nil {
+	if err := AddUpperGram(ctx, c, a); err != nil {
 		return err
 	}
-	const tile = 32 // keeps the columns that are written in the cache
+	Mirror(c)
+	return nil
+}
+
+// Mirror copies the upper triangle of c to the lower.
+func Mirror[T Float](c Matrix[T]) {
+	const tile = 8 // keeps the columns that are written in the cache
 	for top := 0; top < c.Rows; top += tile {
 		for j := top; j < c.Cols; j++ {
 			for i := top; i < min(j, top+tile); i++ {
@@ -22,7 +28,6 @@ func AddGram[T Float](ctx context.Context, c, a Matrix[T]) error {
 			}
 		}
 	}
-	return nil
 }
 
 // strips is room for a block of rows, cut into panels.
@@ -30,8 +35,8 @@ type strips struct{ room []float64 }
 
 var stripsPool = sync.Pool{New: func() any { return new(strips) }}
 
-// addUpper adds aᵀ·a to the upper triangle of c, and to some elements below it.
-func addUpper[T Float](ctx context.Context, c, a Matrix[T]) error {
+// AddUpperGram adds aᵀ·a to the upper triangle of c, and to some elements below it.
+func AddUpperGram[T Float](ctx context.Context, c, a Matrix[T]) error {
 	n, lanes := c.Cols, Lanes[T]()
 	if n <= lanes {
 		AddProduct(c, a.T(), a)
@@ -95,7 +100,7 @@ func Cholesky(ctx context.Context, a []float64, n int) (bool, error) {
 				return false, nil
 			}
 		}
-		if err := addUpper(ctx, m.Slice(bottom, n, bottom, n), m.Slice(top, bottom, bottom, n)); err != nil {
+		if err := AddUpperGram(ctx, m.Slice(bottom, n, bottom, n), m.Slice(top, bottom, bottom, n)); err != nil {
 			return false, err
 		}
 	}
