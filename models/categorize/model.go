@@ -73,7 +73,7 @@ func (p Preset) Predict(ctx context.Context, group *models.Group, parameters []m
 	if err != nil {
 		return nil, err
 	}
-	values, err := param.Stored(f.specs(1), parameters)
+	values, err := param.Stored(f.specs(space{}), parameters)
 	if err != nil {
 		return nil, err
 	}

@@ -80,11 +80,11 @@ func (f *family) similarityAt(v values, weights []float64) similarity {
 	return s
 }
 
-// specs describes the parameters. unit is the sensitivity at which a typical pair has similarity 1/e.
-func (f *family) specs(unit float64) []param.Spec {
+// specs describes the parameters. The space matters only to the starts.
+func (f *family) specs(of space) []param.Spec {
 	frees := func(name string) bool { return slices.Contains(f.Free, name) }
 	between := func(least, most float64) param.Range { return param.Range{Min: least, Max: most} }
-	typical := 4 * f.Shape * unit
+	typical := of.sensitivity
 	gain := param.Element{Value: 1, Free: frees(gamma), Starts: between(0.3, 4)}
 	scale := param.Element{Value: typical, Free: true, Starts: between(typical/8, 6*typical)}
 	if !frees(sensitivity) && f.NeedsMemory() {
@@ -111,27 +111,37 @@ func (f *family) specs(unit float64) []param.Spec {
 			}
 		}
 	}
+	shares := param.Each(weights, param.Element{Free: frees(attention)})
+	for k := 0; k < len(shares) && of.weights != nil; k++ {
+		shares[k].Typical = of.weights[k%f.dims]
+	}
 	return append(specs,
 		param.Spec{Name: shape, Domain: param.Positive, Elements: param.Scalar(param.Element{Value: f.Shape, Bounds: between(0.25, 4), Starts: between(1, 2)})},
 		param.Spec{Name: metric, Domain: param.Positive, Elements: param.Scalar(param.Element{Value: 2, Bounds: between(1, 4), Starts: between(1, 3)})},
 		param.Spec{Name: sensitivity, Domain: param.Positive, Log: true, Elements: param.Each(scales, scale)},
 		param.Spec{
 			Name: attention, Domain: param.Unit, Shares: f.dims, ScaledBy: sensitivity, Gain: gamma, Ridged: true,
-			Elements: param.Each(weights, param.Element{Free: frees(attention)}),
+			Elements: shares,
 		})
 }
 
 func (f *family) newLayout(settings param.Settings) (*param.Layout, error) {
 	if !f.NeedsMemory() {
-		return param.NewLayout(f.specs(1), settings)
+		return param.NewLayout(f.specs(space{}), settings)
 	}
-	// The starts of sensitivity depend on the shape and metric, which the settings may change.
-	layout, err := param.NewLayout(f.specs(f.unit(f.Shape, 2)), settings)
+	// The starts depend on the shape, metric and attention, which the settings may change.
+	spreads := f.spreads(2)
+	guess := newSpace(spreads, f.Shape, 2, nil)
+	layout, err := param.NewLayout(f.specs(guess), settings)
 	if err != nil {
 		return nil, err
 	}
-	if p, r := layout.Entries[f.shapeAt()].Value, layout.Entries[f.metricAt()].Value; p != f.Shape || r != 2 {
-		if layout, err = param.NewLayout(f.specs(f.unit(p, r)*p/f.Shape), settings); err != nil {
+	v := f.read(layout.Initial())
+	if v.metric != 2 {
+		spreads = f.spreads(v.metric)
+	}
+	if actual := newSpace(spreads, v.shape, v.metric, v.attention[:f.dims]); !actual.resembles(guess) {
+		if layout, err = param.NewLayout(f.specs(actual), settings); err != nil {
 			return nil, err
 		}
 	}
@@ -140,27 +150,6 @@ func (f *family) newLayout(settings param.Settings) (*param.Layout, error) {
 		return nil, fmt.Errorf("%w: in a prototype model gamma and sensitivity are one parameter, since only their product matters; fix one of them", param.ErrSettings)
 	}
 	return layout, nil
-}
-
-// unit measures typical pairs of a probe and a trace, under uniform attention.
-func (f *family) unit(shape, metric float64) float64 {
-	const mostPairs = 128
-	g, sum, pairs := f.group, 0.0, min(mostPairs, 4*len(f.group.Items))
-	terms := make([]float64, f.dims)
-	for i := range pairs {
-		item := g.Items[i*len(g.Items)/pairs]
-		if memory := g.Memories[item.Memory]; len(memory) > 0 {
-			trace := memory[int(scramble(i)*float64(len(memory)))]
-			setTerms(terms, g.Features.Row(item.Probe), g.Features.Row(trace.Stimulus), f.periods, metric)
-			for _, term := range terms {
-				sum += term
-			}
-		}
-	}
-	if sum == 0 {
-		return 1
-	}
-	return power(float64(pairs*f.dims)/sum, shape/metric)
 }
 
 // prototypeLimits restates a prototype model with a sensitivity and attention for every category, and gamma

@@ -156,6 +156,7 @@ func (l *Layout) addRun(r run) {
 		unit := max(l.Entries[r.scale].Value, l.Entries[r.scale].Starts.Min)
 		l.blocks = append(l.blocks, l.newProducts(r, unit))
 		add(r.members, Coordinate{Range: NonNegative, Unit: unit})
+		sizeWeights(l.Coordinates[r.at:], true)
 	case l.bounded(r):
 		l.blocks = append(l.blocks, newSticks(r, l.Entries))
 		add(r.members[:len(r.members)-1], Coordinate{Range: Unit, Unit: 0.5})
@@ -165,7 +166,25 @@ func (l *Layout) addRun(r run) {
 	default:
 		l.blocks = append(l.blocks, &weights{run: r, floor: 1e-12})
 		add(r.members, Coordinate{Range: NonNegative, Unit: 0.25})
+		sizeWeights(l.Coordinates[r.at:], false)
 		l.Coordinates[r.at].redundant = true
+	}
+}
+
+// sizeWeights gives each weight a unit in proportion to its typical size. A
+// product that is typically 0 changes nothing, and is held there.
+func sizeWeights(weights []Coordinate, products bool) {
+	mean := 0.0
+	for _, c := range weights {
+		mean += c.Entry.Typical / float64(len(weights))
+	}
+	for i := range weights {
+		switch c := &weights[i]; {
+		case c.Entry.Typical > 0:
+			c.Unit *= c.Entry.Typical / mean
+		case products && !c.Entry.Shared:
+			c.Max = 0
+		}
 	}
 }
 

@@ -55,7 +55,8 @@ type Element struct {
 	Bounds Range
 	// Starts is where starting points are drawn. Shares need none.
 	Starts Range
-	// Typical is a free share's relative size in starts. All zero means even.
+	// Typical is a free share's relative size in starts. Zero marks one that has
+	// no effect, unless all are zero, which means even.
 	Typical float64
 }
 

@@ -1,0 +1,135 @@
+package categorize
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+
+	"catdb/models"
+)
+
+var withMemory = []Preset{ClassicPrototype, LinearPrototype, QuadraticPrototype, Exemplar, ExemplarAttention, GCM, Prototype}
+
+func TestProbeOnAnExemplar(t *testing.T) {
+	g := placed([]float64{0.3, 0.7}, []float64{1.3, 1.7}, []float64{0.3, 0.7})
+	g.Counts = []float64{8, 2}
+	for _, p := range []Preset{GCM, Prototype} {
+		// The other exemplar is at distance 1, so the odds are e^sensitivity.
+		r := fitOne(t, p, g, models.Options{Params: `{"bias":"equal"}`})
+		near(t, p.Called+" sensitivity", find(r, sensitivity, "").Value, math.Log(4), 1e-3)
+	}
+}
+
+func TestFitsIgnoreWhatCarriesNoInformation(t *testing.T) {
+	changes := map[string]func(values []float64){
+		"adding 1000":     func(values []float64) { floats.AddConst(1000, values) },
+		"tiny units":      func(values []float64) { floats.Scale(1e-6, values) },
+		"enormous units":  func(values []float64) { floats.Scale(1e6, values) },
+		"different units": func(values []float64) { eachOfDimension(values, 0, func(x float64) float64 { return 1e4 * x }) },
+	}
+	for _, stimuli := range []int{24, 600} {
+		for _, p := range withMemory {
+			want := fitOne(t, p, clusters(2, stimuli, 3, 2), models.Options{})
+			for name, change := range changes {
+				if name == "different units" && !slices.Contains(p.Free, attention) {
+					continue
+				}
+				g := clusters(2, stimuli, 3, 2)
+				change(g.Features.Values)
+				near(t, fmt.Sprint(p.Called, " nll of ", stimuli, " after ", name), fitOne(t, p, g, models.Options{}).NLL, want.NLL, 0.01)
+			}
+		}
+	}
+}
+
+func eachOfDimension(values []float64, dimension int, change func(float64) float64) {
+	for i := dimension; i < len(values); i += 3 {
+		values[i] = change(values[i])
+	}
+}
+
+func TestConstantDimensionGetsNoAttention(t *testing.T) {
+	for _, p := range []Preset{GCM, LinearPrototype} {
+		g := clusters(6, 40, 3, 2)
+		eachOfDimension(g.Features.Values, 1, func(float64) float64 { return 0.1 })
+		near(t, p.Called+" attention", find(fitOne(t, p, g, models.Options{}), attention, "d1").Value, 0, 1e-9)
+	}
+}
+
+// With binary features, a root has an infinite slope where attention is 0.
+func TestSmallAttentionIsFoundWithBinaryFeatures(t *testing.T) {
+	g := clusters(1, 16, 4, 2)
+	for i := range g.Features.Values {
+		g.Features.Values[i] = float64(i / 4 >> (i % 4) & 1)
+	}
+	g.Memories[0], g.SelfMatch = nil, true
+	for i, stimulus := range []int{14, 10, 11, 13, 7, 12, 6, 1, 0} {
+		g.Memories[0] = append(g.Memories[0], models.Trace{Stimulus: stimulus, Category: i / 5, Strength: 1})
+	}
+	truth := fitOne(t, GCM, g, models.Options{Params: `{"sensitivity":6,"attention":[0.6,0.003,0.39,0.007],"bias":"equal"}`})
+	for cell, logP := range truth.LogP {
+		g.Counts[cell] = 1e4 * math.Exp(logP)
+	}
+	want := nllOf(g.Counts, truth.LogP)
+	for _, start := range []string{`{}`, `{"attention":{"d1":{"start":0},"d3":{"start":0}}}`} {
+		near(t, "nll from "+start, fitOne(t, GCM, g, models.Options{Params: start, Starts: 1}).NLL, want, 1e-3)
+	}
+}
+
+func TestHeldOutAnswersAreNotUsed(t *testing.T) {
+	g, options := clusters(7, 30, 3, 2), models.Options{Folds: 3, RidgeByCV: true}
+	before := fitOne(t, GCM, g, options)
+	g.Counts[0] += 500 // the modal answer, and so the folds, stay the same
+	after := fitOne(t, GCM, g, options)
+	near(t, "held-out prediction", after.HeldoutLogP[0], before.HeldoutLogP[0], 1e-9)
+	if after.LogP[0] <= before.LogP[0] {
+		t.Error("the full fit ignored the added answers")
+	}
+}
+
+func TestIntervalsCoverTheTruth(t *testing.T) {
+	g := clusters(8, 24, 3, 2)
+	truth := fitOne(t, GCM, g, models.Options{Params: `{"sensitivity":3,"attention":[0.5,0.3,0.2],"bias":[0.4,0.6]}`})
+	groups := make([]*models.Group, 400)
+	for i := range groups {
+		groups[i] = answered(g, truth.LogP, 60, uint64(i))
+	}
+	for _, params := range []string{``, `{"attention":"shared"}`} {
+		results := fitAll(t, GCM, groups, models.Options{Params: params})
+		for i, want := range truth.Parameters {
+			if p := results[0].Parameters[i]; !p.Free || params != "" && p.Name == attention {
+				continue
+			}
+			covered := 0.0
+			for _, r := range results {
+				if p := r.Parameters[i]; p.Lower <= want.Value && want.Value <= p.Upper {
+					covered++
+				}
+			}
+			near(t, fmt.Sprint("coverage of ", want.Name, want.Element, params), covered/400, 0.95, 0.04)
+		}
+	}
+}
+
+func TestPerfectAnswersDiverge(t *testing.T) {
+	g := placed([]float64{0}, []float64{1}, []float64{0.2})
+	g.Counts = []float64{20, 0}
+	r := fitOne(t, GCM, g, models.Options{Params: `{"bias":"equal"}`})
+	if !math.IsNaN(find(r, sensitivity, "").StdError) || !strings.Contains(fmt.Sprint(r.Warnings), "diverging") {
+		t.Errorf("got %v with warnings %v", r.Parameters, r.Warnings)
+	}
+}
+
+func TestCancelStopsAFit(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	options := models.Options{Progress: func(models.Progress) { cancel() }}
+	if _, err := ExemplarAttention.Fit(ctx, []*models.Group{clusters(1, 600, 8, 3)}, options); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,91 @@
+package categorize
+
+import (
+	"math"
+	"slices"
+
+	"catdb/models"
+	"catdb/models/kernel"
+)
+
+// space is the scale of a group's features, from which starts are chosen so
+// that a fit does not depend on the features' units.
+type space struct {
+	sensitivity float64   // one at which a typical pair is dissimilar
+	weights     []float64 // the relative attention that evens the dimensions out
+}
+
+// likeSpreads is how far a dimension's spread may be from the median before its start makes up for it.
+const likeSpreads = 16
+
+// newSpace takes attention as given, or if it is nil, as the weights suggest.
+func newSpace(spreads []float64, shape, metric float64, attention []float64) space {
+	s := space{sensitivity: 1, weights: make([]float64, len(spreads))}
+	varying := slices.DeleteFunc(slices.Clone(spreads), func(spread float64) bool { return spread == 0 })
+	if len(varying) == 0 {
+		return s
+	}
+	slices.Sort(varying)
+	median, total := varying[len(varying)/2], 0.0
+	for k, spread := range spreads {
+		switch {
+		case spread == 0:
+		case spread > likeSpreads*median || spread < median/likeSpreads:
+			s.weights[k] = median / spread
+		default:
+			s.weights[k] = 1
+		}
+		total += s.weights[k]
+	}
+	typical := kernel.Dot(s.weights, spreads) / total
+	if attention != nil {
+		typical = kernel.Dot(attention, spreads)
+	}
+	if typical > 0 {
+		s.sensitivity = 4 * shape * power(1/typical, shape/metric)
+	}
+	return s
+}
+
+func (s space) resembles(other space) bool {
+	return math.Abs(s.sensitivity/other.sensitivity-1) < 1e-6 && slices.Equal(s.weights, other.weights)
+}
+
+// spreads estimates each dimension's mean |Δ|^metric between a probe and a
+// trace. It is 0 only for a dimension that is the same in all of them.
+func (f *family) spreads(metric float64) []float64 {
+	const mostPairs = 128
+	g, pairs := f.group, min(mostPairs, 4*len(f.group.Items))
+	spreads, terms := make([]float64, f.dims), make([]float64, f.dims)
+	for i := range pairs {
+		item := g.Items[i*len(g.Items)/pairs]
+		if memory := g.Memories[item.Memory]; len(memory) > 0 {
+			trace := memory[int(scramble(i)*float64(len(memory)))]
+			setTerms(terms, g.Features.Row(item.Probe), g.Features.Row(trace.Stimulus), f.periods, metric)
+			kernel.Combine(spreads, 1, spreads, 1/float64(pairs), terms)
+		}
+	}
+	for k, spread := range spreads {
+		if spread == 0 && pairs > 0 {
+			spreads[k] = power(f.someDifference(k), metric) / float64(pairs)
+		}
+	}
+	return spreads
+}
+
+// someDifference finds two stimuli that differ in a dimension, if any do.
+func (f *family) someDifference(dimension int) float64 {
+	g := f.group
+	from := func(stimulus int) float64 {
+		return math.Abs(g.Features.Row(stimulus)[dimension] - g.Features.Row(g.Items[0].Probe)[dimension])
+	}
+	if at := slices.IndexFunc(g.Items, func(item models.Item) bool { return from(item.Probe) > 0 }); at >= 0 {
+		return from(g.Items[at].Probe)
+	}
+	for _, memory := range g.Memories {
+		if at := slices.IndexFunc(memory, func(trace models.Trace) bool { return from(trace.Stimulus) > 0 }); at >= 0 {
+			return from(memory[at].Stimulus)
+		}
+	}
+	return 0
+}
