@@ -86,7 +86,7 @@ func TestLaboratoryReferenceFits(t *testing.T) {
 		expectNear(t, conn, want[3], 0.01, parameter+"parameter = 'bias' AND element = '1'", condition)
 	}
 
-	expectNear(t, conn, 236629.8, 2, "SELECT sum(nll) FROM fit('class', model => 'gcm', dataset => 'class', group_by => 'participant')")
+	expectNear(t, conn, 236629.8, 0.3, "SELECT sum(nll) FROM fit('class', model => 'gcm', dataset => 'class', group_by => 'participant')")
 
 	// Here all three relations are the raw trials, with their other columns left in.
 	const coordinates = "x1,y1,x2,y2,x3,y3,x4,y4,x5,y5,x6,y6,x7,y7,x8,y8,x9,y9"

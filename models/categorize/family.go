@@ -53,6 +53,9 @@ const (
 // largeWork is the number of differences in a pass from which a problem counts as large.
 const largeWork = 1 << 19
 
+// mostProfiled is the number of free values up to which a small problem gets likelihood-ratio intervals.
+const mostProfiled = 32
+
 // describe is enough for the parameters.
 func (p Preset) describe(group *models.Group, periods map[string]float64) (f *family, err error) {
 	f = &family{Preset: p, group: group, dims: len(group.Features.Dimensions), categories: len(group.Outcomes)}
@@ -154,8 +157,9 @@ func (f *family) problem(settings param.Settings) (*estimate.Problem, error) {
 		Starts:    1,
 	}
 	if !f.large {
+		problem.Profile = layout.Slots() <= mostProfiled
 		if !f.isConvex(layout) {
-			problem.Starts, problem.MostStarts = 6, 64
+			f.planStarts(problem)
 		}
 		return problem, nil
 	}
@@ -175,6 +179,19 @@ func (f *family) problem(settings param.Settings) (*estimate.Problem, error) {
 		}
 	}
 	return problem, nil
+}
+
+// planStarts gives a small problem more starts for each parameter that makes for local optima.
+func (f *family) planStarts(problem *estimate.Problem) {
+	if problem.Layout.Frees(attention) {
+		problem.Corners = min(f.dims, 12)
+	}
+	problem.Starts, problem.MostStarts = 6+problem.Corners, 40
+	for _, name := range []string{gamma, lapse, shape, metric} {
+		if problem.Layout.Frees(name) {
+			problem.Starts += 4
+		}
+	}
 }
 
 // isConvex reports whether the likelihood is a multinomial regression, which has one optimum.

@@ -66,6 +66,7 @@ func (o *objective) Evaluate(ctx context.Context, values []float64, need optimiz
 		out.Value = math.Inf(1)
 		return nil
 	}
+	o.liftZeros(s)
 	if err := o.freeze(ctx, s); err != nil {
 		return err
 	}
@@ -112,6 +113,18 @@ func (o *objective) runParts(ctx context.Context, parts []part, answers []float6
 		}
 	}
 	return nil
+}
+
+// liftZeros makes weights of 0 negligible instead. Under a root, two stimuli that differ only in such a
+// dimension have an infinite slope, which a search must see and which is lost at exactly 0.
+func (o *objective) liftZeros(s similarity) {
+	if o.large || !o.byWeight() || s.Shape >= s.Metric || !slices.Contains(s.Weights, 0) {
+		return
+	}
+	least := slices.Max(s.Weights) * power(1e-12, min(s.Metric/s.Shape, 8))
+	for k, weight := range s.Weights {
+		s.Weights[k] = max(weight, least)
+	}
 }
 
 // freeze runs the sources once and for all, if only the choice rule is free.

@@ -85,7 +85,7 @@ func (f *family) specs(of space) []param.Spec {
 	frees := func(name string) bool { return slices.Contains(f.Free, name) }
 	between := func(least, most float64) param.Range { return param.Range{Min: least, Max: most} }
 	typical := of.sensitivity
-	gain := param.Element{Value: 1, Free: frees(gamma), Starts: between(0.3, 4)}
+	gain := param.Element{Value: 1, Free: frees(gamma), Starts: between(0.1, 4)}
 	scale := param.Element{Value: typical, Free: true, Starts: between(typical/8, 6*typical)}
 	if !frees(sensitivity) && f.NeedsMemory() {
 		scale.Value, scale.Free = float64(f.dims), false

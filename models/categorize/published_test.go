@@ -3,6 +3,7 @@ package categorize
 import (
 	"bytes"
 	"encoding/csv"
+	"fmt"
 	"math"
 	"os"
 	"slices"
@@ -182,6 +183,10 @@ func summedNLL(results []models.Result) (nll float64) {
 func TestAThousandParticipants(t *testing.T) {
 	groups, _ := study(t, "class_simulated", "A", "B", "C")
 	near(t, "summed nll", summedNLL(fitAll(t, GCM, groups, models.Options{})), 236629.8, 0.2)
+	// This participant's best optimum has a narrow basin, beside a wide one at 251.23.
+	for seed := range int64(20) {
+		near(t, "nll of p431", fitOne(t, GCM, groups[431], models.Options{Seed: seed}).NLL, 249.85, 0.01)
+	}
 }
 
 // dots reads Hu and Nosofsky (2022), in which each person has stimuli of their own.
@@ -220,4 +225,24 @@ func TestDots(t *testing.T) {
 	near(t, "gcm", summedNLL(fitAll(t, GCM, groups, models.Options{Params: uniform + `}`})), 2679.03, 0.02)
 	bounded := uniform + `,"sensitivity":{"min":0.01,"max":10},"gamma":{"min":0.1,"max":10}}`
 	near(t, "gcm with gamma", summedNLL(fitAll(t, GCM, groups, models.Options{Params: bounded})), 2651.56, 0.02)
+}
+
+// On the crisscross design the likelihood is far from a parabola. Refitting with a
+// value held at an end of its interval must cost half of χ²'s 95th percentile.
+func TestIntervalsFollowTheLikelihood(t *testing.T) {
+	groups, _ := study(t, "nosofsky1989", "1", "2")
+	for _, g := range groups {
+		best := fitOne(t, GCM, g, models.Options{Params: `{"shape":2}`})
+		for form, p := range map[string]models.Parameter{
+			`"sensitivity":%g`: find(best, sensitivity, ""), `"attention":{"angle":%g}`: find(best, attention, "angle"), `"bias":{"2":%g}`: find(best, bias, "2"),
+		} {
+			for _, end := range []float64{p.Lower, p.Upper} {
+				params := fmt.Sprintf(`{"shape":2,`+form+`}`, end)
+				rise := fitOne(t, GCM, g, models.Options{Params: params}).NLL - best.NLL
+				if onBound := end == 0 || end == 1; !onBound || rise > 1.92 {
+					near(t, "rise at "+params, rise, 1.92, 0.2)
+				}
+			}
+		}
+	}
 }

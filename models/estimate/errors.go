@@ -21,12 +21,14 @@ const (
 	onBound
 	diverging
 	unidentified
+	unlimited
 )
 
 var doubtWords = [...]string{
 	onBound:      "on a bound",
 	diverging:    "diverging (the fit is no worse at any larger value)",
 	unidentified: "not identified by the data",
+	unlimited:    "not identified from above (any larger value fits nearly as well)",
 }
 
 // addErrors gives standard errors and intervals, from the Fisher information.
@@ -50,14 +52,20 @@ func (p *pool) addErrors(ctx context.Context, fitted []*search) error {
 	if err != nil {
 		return err
 	}
-	return parallel.For(ctx, len(fitted), func(g int) error { return fitted[g].addErrors(ctx, information[g]) })
+	return parallel.For(ctx, len(fitted), func(g int) error {
+		return fitted[g].addErrors(ctx, information[g], len(fitted) == 1 && fitted[g].member.Profile)
+	})
 }
 
-func (s *search) addErrors(ctx context.Context, information []float64) error {
+func (s *search) addErrors(ctx context.Context, information []float64, profiled bool) error {
 	l, r, values := s.member.Layout, s.member.result, s.values()
 	variances, err := s.variances(ctx, information, values)
 	if err != nil {
 		return err
+	}
+	interval := s.waldInterval
+	if profiled {
+		interval = s.newProfiler().interval
 	}
 	var doubted [len(doubtWords)][]string
 	for i := range l.Entries {
@@ -67,13 +75,16 @@ func (s *search) addErrors(ctx context.Context, information []float64) error {
 		}
 		stdError := math.Sqrt(variances[l.Slot(i)])
 		d, err := s.judge(ctx, values, i, stdError)
-		switch {
-		case err != nil:
+		if err == nil && d == sound && r.Converged {
+			var ends param.Range
+			ends, err = interval(ctx, i, values[i], stdError)
+			d = setInterval(&r.Parameters[i], stdError, ends)
+		}
+		if err != nil {
 			return err
-		case d != sound:
+		}
+		if d != sound {
 			doubted[d] = append(doubted[d], e.Label())
-		case r.Converged:
-			setInterval(&r.Parameters[i], e, stdError)
 		}
 	}
 	for d, labels := range doubted {
@@ -167,22 +178,24 @@ func (s *search) probe(ctx context.Context, values []float64, i int) (doubt, err
 
 const z95 = 1.959963984540054
 
-// setInterval sets a 95% Wald interval. It is symmetric in logs for a positive
-// scale, and in logits for a share, unless the data allow the end of the domain.
-func setInterval(p *models.Parameter, e *param.Entry, stdError float64) {
-	v, half := p.Value, z95*stdError
-	lower, upper := v-half, v+half
-	switch {
-	case e.Spec.Shares > 0 && lower > 0 && upper < 1:
-		odds, factor := v/(1-v), math.Exp(half/(v*(1-v)))
-		lower, upper = odds/(odds+factor), odds*factor/(1+odds*factor)
-	case e.Spec.Shares == 0 && e.Spec.Log && lower > 0:
-		lower, upper = v*math.Exp(-half/v), v*math.Exp(half/v)
+// waldInterval is symmetric on the straightened scale, or in logits for a share,
+// unless the data allow the end of the domain.
+func (s *search) waldInterval(_ context.Context, index int, value, stdError float64) (param.Range, error) {
+	e, half := &s.member.Layout.Entries[index], z95*stdError
+	lower, upper := value-half, value+half
+	if curved := (&param.Spec{Log: e.Spec.Log || e.Spec.Shares > 0, Shares: e.Spec.Shares}); lower > 0 && (curved.Shares == 0 || upper < 1) {
+		y, slope := straighten(curved, value)
+		lower, upper = unstraighten(curved, y-half*slope), unstraighten(curved, y+half*slope)
 	}
-	if e.Bounds.Min == param.Positive.Min && lower <= 0 {
+	return param.Range{Min: e.Bounds.Clamp(lower), Max: e.Bounds.Clamp(upper)}, nil
+}
+
+func setInterval(p *models.Parameter, stdError float64, ends param.Range) doubt {
+	if math.IsInf(ends.Max-ends.Min, 0) {
+		return unlimited
+	}
+	if p.StdError, p.Lower, p.Upper = stdError, ends.Min, ends.Max; p.Lower == param.Positive.Min {
 		p.Lower = 0
-	} else {
-		p.Lower = e.Bounds.Clamp(lower)
 	}
-	p.StdError, p.Upper = stdError, e.Bounds.Clamp(upper)
+	return sound
 }

@@ -45,6 +45,8 @@ type Problem struct {
 	// Starts is the default number of starting points. Up to MostStarts are
 	// tried if those end at different optima.
 	Starts, MostStarts int
+	// Corners is how many of the starts each put most of a run of shares on one element.
+	Corners int
 	// ConcurrentStarts gives each start a goroutine and an objective of its own.
 	ConcurrentStarts bool
 	// Tolerance is the least change in the loss that matters. The default is 1e-7.
@@ -56,6 +58,9 @@ type Problem struct {
 	// NoErrors says that the loss is no negative log likelihood, or that Search
 	// stops short of its optimum, so that its curvature gives no standard errors.
 	NoErrors bool
+	// Profile gives likelihood-ratio intervals in place of Wald's, at the cost of
+	// a few evaluations for each value. It needs a smooth loss, and no Rough.
+	Profile  bool
 	Warnings []string
 }
 

@@ -23,6 +23,7 @@ type search struct {
 	x      []float64
 	status optimize.Status
 	point  *optimize.Point // at x; nil until there has been a descent
+	rivals []optimum       // the other optima that the starts found
 
 	minimizer optimize.Minimizer
 	current   []float64 // the values being evaluated

@@ -48,6 +48,7 @@ func (s *search) explore(ctx context.Context, options models.Options) error {
 			return err
 		}
 	}
+	s.rivals = optima[1:]
 	if err := s.polish(ctx, optima[:min(len(optima), max(m.Keep, 1))]); err != nil {
 		return err
 	}
@@ -102,10 +103,10 @@ func (s *search) polish(ctx context.Context, optima []optimum) error {
 func (s *search) scout(ctx context.Context, options models.Options) ([]optimum, error) {
 	m := s.member
 	random := rand.New(rand.NewPCG(uint64(options.Seed), startStream))
-	starts := append([][]float64{slices.Clone(s.x)}, s.drawStarts(random, max(cmp.Or(options.Starts, m.Starts), 1)-1)...)
+	starts := append([][]float64{slices.Clone(s.x)}, s.drawStarts(random, max(cmp.Or(options.Starts, m.Starts), 1)-1, m.Corners)...)
 	optima, err := s.runStarts(ctx, starts, nil)
 	if err == nil && options.Starts == 0 && len(optima) > 1 && m.MostStarts > len(starts) {
-		optima, err = s.runStarts(ctx, s.drawStarts(random, m.MostStarts-len(starts)), optima)
+		optima, err = s.runStarts(ctx, s.drawStarts(random, m.MostStarts-len(starts), 0), optima)
 	}
 	if err == nil && len(optima) == 0 {
 		err = errImpossible
@@ -115,7 +116,7 @@ func (s *search) scout(ctx context.Context, options models.Options) ([]optimum, 
 }
 
 // drawStarts returns a Latin hypercube of starting points.
-func (s *search) drawStarts(random *rand.Rand, count int) [][]float64 {
+func (s *search) drawStarts(random *rand.Rand, count, corners int) [][]float64 {
 	l := s.member.Layout
 	slots, n := l.Slots(), len(s.x)
 	u := make([]float64, count*slots)
@@ -130,6 +131,9 @@ func (s *search) drawStarts(random *rand.Rand, count int) [][]float64 {
 	for i := range starts {
 		starts[i] = all[i*n:][:n]
 		l.Draw(u[i*slots:][:slots], s.current)
+		if i < corners {
+			l.Favour(i, s.current)
+		}
 		l.Locate(s.current, starts[i])
 	}
 	return starts

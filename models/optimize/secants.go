@@ -33,7 +33,7 @@ func (s *secants) correct(matrix, step []float64, from, to *Point) {
 	}
 	s.seen++
 	copy(matrix, to.Curvature)
-	if from.Value-to.Value > farGain*to.Value {
+	if from.Value-to.Value > farGain*to.Value || changedGreatly(from, to) {
 		s.seen = 0
 	}
 	for age := max(0, s.seen-remembered); age < s.seen; age++ {
@@ -47,6 +47,17 @@ func (s *secants) correct(matrix, step []float64, from, to *Point) {
 
 // farGain is the relative gain above which a step was too long to learn from.
 const farGain = 0.02
+
+// changedGreatly reports whether some coordinate's curvature changed too much for its mean to be known.
+func changedGreatly(from, to *Point) bool {
+	n := len(to.Gradient)
+	for i := range n {
+		if a, b := from.Curvature[i*n+i], to.Curvature[i*n+i]; max(a, b) > 10*min(a, b) && min(a, b) > 0 {
+			return true
+		}
+	}
+	return false
+}
 
 // bend is the BFGS update that makes matrix·step equal s.change, with Powell's
 // damping to keep the matrix positive definite.

@@ -159,6 +159,23 @@ func (l *Layout) Draw(u, values []float64) {
 	}
 }
 
+// Favour changes drawn values so that one share has most of its run: the nth of
+// the free ones that can reach 0. The rest are even, and their scale is high, which
+// is where a likelihood has its separate optima.
+func (l *Layout) Favour(n int, values []float64) {
+	for i := range l.Entries {
+		if e := &l.Entries[i]; e.Free && e.Spec.Shares > 0 && !e.Spec.Log {
+			if values[i] = e.Typical; n == 0 {
+				values[i] *= 8 * float64(e.Spec.Shares-1)
+			}
+			n--
+			for scale, end := l.Span(e.Spec.ScaledBy); n == -1 && scale < end; scale++ {
+				values[scale] = 2 * l.fixed[scale]
+			}
+		}
+	}
+}
+
 // Parameters labels values, with no standard errors.
 func (l *Layout) Parameters(values []float64) []models.Parameter {
 	parameters := make([]models.Parameter, len(values))
