@@ -18,8 +18,8 @@ type expansion struct {
 func (p *prototypes) expand(weights []float64) *expansion {
 	d, padded := p.dims, (p.categories+7)/8*8
 	e := &expansion{
-		prototypes: p, centred: make([]float64, len(p.mean)), moments: make([]float64, p.categories*(2*d+1)),
-		coefficients: kernel.Dense(make([]float64, (2*d+1)*padded), 2*d+1, padded),
+		prototypes: p, centred: make([]float64, len(p.mean)), moments: make([]float64, p.categories*p.powers()),
+		coefficients: kernel.Dense(kernel.Aligned[float64](p.powers()*padded), p.powers(), padded),
 	}
 	for c := range p.categories {
 		mean := e.centred[c*d:][:d]
@@ -33,19 +33,23 @@ func (p *prototypes) expand(weights []float64) *expansion {
 }
 
 func (e *expansion) powersOf(b *prototypeBlock) kernel.Matrix[float64] {
-	return kernel.Dense(b.powers, b.Count, 2*e.dims+1)
+	return kernel.Dense(b.powers, b.Count, e.powers())
 }
 
+// powers is the length of [y², y, 1], padded with zeros to whole vectors.
+func (p *prototypes) powers() int { return (2*p.dims + 8) / 8 * 8 }
+
 func (e *expansion) logSums(b *prototypeBlock) {
-	d, padded := e.dims, e.coefficients.Cols
-	b.powers, b.products = resize(b.powers, b.Count*(2*d+1)), resize(b.products, b.Count*padded)
+	d, powers, padded := e.dims, e.powers(), e.coefficients.Cols
+	if len(b.powers) < b.Count*powers {
+		b.powers, b.products = kernel.Aligned[float64](b.Count*powers), kernel.Aligned[float64](b.Count*padded)
+	}
 	for i := range b.Count {
-		row := b.powers[i*(2*d+1):][:2*d+1]
+		row := b.powers[i*powers:]
 		squares, y := row[:d], row[d:][:d]
 		kernel.Combine(y, 1, e.features.Row(e.probes[b.First+i]), -1, e.centre)
-		for k, value := range y {
-			squares[k] = value * value
-		}
+		copy(squares, y)
+		kernel.Scale(squares, y)
 		row[2*d] = 1
 	}
 	kernel.Product(kernel.Dense(b.products, b.Count, padded), e.powersOf(b), e.coefficients)
@@ -75,7 +79,7 @@ func (e *expansion) takeMoments(b *prototypeBlock) {
 		}
 	}
 	b.moments = resize(b.moments, len(e.moments))
-	kernel.Product(kernel.Dense(b.moments, e.categories, 2*e.dims+1), kernel.Dense(b.Adjoint, b.Count, e.categories).T(), e.powersOf(b))
+	kernel.Product(kernel.Dense(b.moments, e.categories, e.powers()), kernel.Dense(b.Adjoint, b.Count, e.categories).T(), e.powersOf(b))
 }
 
 func (e *expansion) addMoments(b *prototypeBlock) {
@@ -85,7 +89,7 @@ func (e *expansion) addMoments(b *prototypeBlock) {
 func (e *expansion) addGradient(sum []float64) {
 	d := e.dims
 	for c := range e.categories {
-		moments, run := e.moments[c*(2*d+1):], sum[c*d%len(sum):]
+		moments, run := e.moments[c*e.powers():], sum[c*d%len(sum):]
 		for k, mean := range e.centred[c*d:][:d] {
 			run[k] -= moments[k] - 2*mean*moments[d+k] + mean*mean*moments[2*d]
 		}

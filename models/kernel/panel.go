@@ -51,8 +51,12 @@ func Raise[T Float](v, ratio []T, power T) {
 	}
 }
 
-// Scale multiplies the panel v by the panel factor, element by element.
-func Scale[T Float](v, factor []T) { scale(v, factor[:len(v)], len(v)) }
+// Scale multiplies v by factor, element by element.
+func Scale[T Float](v, factor []T) {
+	n := len(v) &^ (lineBytes/simd.Size[T]() - 1)
+	scale(v, factor[:len(v)], n)
+	scalePortable(v[n:], factor[n:], len(v)-n)
+}
 
 // ScaleLanes multiplies each lane of the panel v by its factor, and sets totals
 // to the sums of the rows.

@@ -41,7 +41,7 @@ func product[T Float](c, a, b Matrix[T], keep int) {
 			right := min(c.Cols, left+lanes)
 			c, a, b := c.Slice(0, c.Rows, left, right), a.Slice(0, a.Rows, top, bottom), b.Slice(top, bottom, left, right)
 			// Long rows of b would crowd into a few sets of the cache.
-			crowded := b.RowStep > 3*lanes && c.Rows > 24
+			crowded := b.RowStep > 3*lanes && c.Rows > 48
 			if b.ColStep != 1 || c.ColStep != 1 || c.Cols%perLine != 0 || crowded {
 				packedProduct(c, a, b, keep)
 			} else {
