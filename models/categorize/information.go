@@ -21,6 +21,10 @@ type information struct {
 	sum     []float64
 	// pending holds rows for a matrix that is too large for each block to have its own.
 	pending []float64
+	// kept lists the columns of those rows, and gram is their Gram matrix so far. Standard errors
+	// hold a weight of 0 where it is, so they need no column for it.
+	kept []int
+	gram []float64
 	// split is set when each category has columns of its own and there are no others. The sum is then a
 	// block for each category, less one outer product an item, which is K times less work.
 	split  bool
@@ -44,12 +48,21 @@ func (in *information) start(o *objective, answers []float64) {
 	in.split = o.ByCategory && o.count == o.similarity && o.v.lapse == 0 && o.count > mostPerBlock
 	in.sum = resize(in.sum, o.count*o.count)
 	clear(in.sum)
+	in.kept = in.kept[:0]
+	for column := range o.count {
+		if o.need < optimize.Information || !o.byWeight() || column >= o.similarity || o.weights[column] > 0 {
+			in.kept = append(in.kept, column)
+		}
+	}
+	if in.gram = in.sum; in.narrowed() {
+		in.gram = make([]float64, len(in.kept)*len(in.kept))
+	}
 	if in.split {
 		in.blocks = resize(in.blocks, o.count*o.width)
 		clear(in.blocks)
 	}
 	if in.weight == 0 { // a guess, until there is a pass to go by
-		in.weight = floats.Sum(answers) / 4
+		in.weight = floats.Sum(answers) / 2
 	}
 	in.threshold = 0
 	if wanted := float64(o.steeringRows()); o.need == optimize.Curvature && !in.split && o.byWeight() && float64(len(o.counts)) > 2*wanted {
@@ -58,6 +71,8 @@ func (in *information) start(o *objective, answers []float64) {
 	in.weight = 0
 }
 
+func (in *information) narrowed() bool { return in.columns > mostPerBlock && len(in.kept) < in.columns }
+
 // pieces cuts a part so that its pending rows fit their room.
 func (in *information) pieces(o *objective, whole part) iter.Seq[part] {
 	return func(yield func(part) bool) {
@@ -65,7 +80,7 @@ func (in *information) pieces(o *objective, whole part) iter.Seq[part] {
 		if in.split {
 			rowsEach = 1
 		}
-		size := max(max(pendingRoom, o.count*o.count)/max(rowsEach*o.count, 1)/128, 1) * 128
+		size := max(max(pendingRoom, o.count*o.count)/max(rowsEach*len(in.kept), 1)/128, 1) * 128
 		if o.need < optimize.Curvature || o.count <= mostPerBlock || len(whole.items) <= size {
 			yield(whole)
 			return
@@ -117,6 +132,20 @@ func (in *information) measure(o *objective, w *scratch, block *summed.Block, it
 		w.gram = resize(w.gram, len(in.sum))
 		setGram(w.gram, w.rows, in.columns)
 	}
+}
+
+// narrow drops the columns that are not kept.
+func (in *information) narrow(rows []float64) []float64 {
+	if !in.narrowed() {
+		return rows
+	}
+	kept := rows[:0]
+	for row := range slices.Chunk(rows, in.columns) {
+		for _, column := range in.kept {
+			kept = append(kept, row[column])
+		}
+	}
+	return kept
 }
 
 func resizeKeeping(room []float64, n int) []float64 { return slices.Grow(room, n-len(room))[:n] }
@@ -184,12 +213,22 @@ func (in *information) flush(ctx context.Context) error {
 	if in.pending = rows[:0]; len(rows) == 0 {
 		return nil
 	}
-	return kernel.AddUpperGram(ctx, kernel.Dense(in.sum, in.columns, in.columns), kernel.Dense(rows, len(rows)/in.columns, in.columns))
+	n := len(in.kept)
+	return kernel.AddUpperGram(ctx, kernel.Dense(in.gram, n, n), kernel.Dense(rows, len(rows)/n, n))
 }
 
 func (in *information) finish() []float64 {
-	if in.columns > mostPerBlock {
-		kernel.Mirror(kernel.Dense(in.sum, in.columns, in.columns))
+	if in.columns <= mostPerBlock {
+		return in.sum
+	}
+	n := len(in.kept)
+	kernel.Mirror(kernel.Dense(in.gram, n, n))
+	if in.narrowed() {
+		for i, row := range in.kept {
+			for j, column := range in.kept {
+				in.sum[row*in.columns+column] = in.gram[i*n+j]
+			}
+		}
 	}
 	if in.split {
 		kernel.Combine(in.sum, -1, in.sum, 0, in.sum)

@@ -177,6 +177,7 @@ func (o *objective) runPart(ctx context.Context, p part, s similarity) (err erro
 		}
 		if o.need >= optimize.Curvature {
 			o.information.measure(o, w, block, items)
+			w.rows = o.information.narrow(w.rows)
 		}
 		return func() { o.merge(w) }
 	})

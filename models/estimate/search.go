@@ -25,6 +25,9 @@ type search struct {
 	point  *optimize.Point // at x; nil until there has been a descent
 	rivals []optimum       // the other optima that the starts found
 
+	// curvature is the last that steered the descent. Unlike point's, it always covers the coordinates on a bound.
+	curvature []float64
+
 	minimizer optimize.Minimizer
 	current   []float64 // the values being evaluated
 	bySlot    optimize.Point
@@ -118,7 +121,7 @@ func (s *search) descend(ctx context.Context, settings optimize.Settings) error 
 		}
 	}
 	result, err := s.minimizer.Minimize(ctx, s.evaluate, s.axes, s.x, settings)
-	s.status, s.point = result.Status, result.Point
+	s.status, s.point, s.curvature = result.Status, result.Point, result.Point.Curvature
 	return err
 }
 
@@ -130,7 +133,7 @@ func (s *search) resume(ctx context.Context, near *search) error {
 	copy(s.x, near.x)
 	var settings optimize.Settings
 	if s.member.Frugal > 0 && near.ridge == s.ridge && len(s.x) <= optimize.MostDense {
-		settings.Curvature = slices.Clone(near.point.Curvature)
+		settings.Curvature = slices.Clone(near.curvature)
 		floats.Scale(floats.Sum(s.counts)/floats.Sum(near.counts), settings.Curvature)
 	}
 	return s.descend(ctx, settings)
@@ -138,12 +141,10 @@ func (s *search) resume(ctx context.Context, near *search) error {
 
 // inform makes sure that point has the exact curvature.
 func (s *search) inform(ctx context.Context) error {
-	if s.point == nil {
-		s.point = &optimize.Point{Rough: true}
-	}
-	if !s.point.Rough {
+	if s.point != nil && !s.point.Rough {
 		return nil
 	}
+	s.point = new(optimize.Point)
 	s.point.Reset(len(s.x), optimize.Information)
 	return s.evaluate(ctx, s.x, optimize.Information, s.point)
 }
