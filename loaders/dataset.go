@@ -107,9 +107,14 @@ func (d *dataset) countStimuli(ctx context.Context, except string) (name string,
 	return "", 0, nil
 }
 
+func (d *dataset) create(ctx context.Context) error {
+	_, err := d.conn.Exec(ctx, "CREATE SCHEMA IF NOT EXISTS "+pgx.Identifier{d.name}.Sanitize())
+	return err
+}
+
 func (d *dataset) store(ctx context.Context, mode Mode) error {
 	return pgx.BeginFunc(ctx, d.conn, func(pgx.Tx) error {
-		if _, err := d.conn.Exec(ctx, "CREATE SCHEMA IF NOT EXISTS "+pgx.Identifier{d.name}.Sanitize()); err != nil {
+		if err := d.create(ctx); err != nil {
 			return err
 		}
 		for _, table := range d.staged {

@@ -16,7 +16,7 @@ import (
 // judgments.csv or features_resnet.npy, and the names of the other data files.
 // Each request is a copy of the template.
 func Folder(path string, template Request) (requests []Request, others []string, err error) {
-	files, err := dataFiles(path)
+	files, err := dataFiles(path, source.Readable)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -46,10 +46,10 @@ func Folder(path string, template Request) (requests []Request, others []string,
 }
 
 // dataFiles leaves out hidden files and the lock files of an open workbook.
-func dataFiles(folder string) (files []string, err error) {
+func dataFiles(folder string, wanted func(name string) bool) (files []string, err error) {
 	entries, err := os.ReadDir(folder)
 	for _, entry := range entries {
-		if name := entry.Name(); !entry.IsDir() && source.Readable(name) && name[0] != '.' && name[0] != '~' {
+		if name := entry.Name(); !entry.IsDir() && wanted(name) && name[0] != '.' && name[0] != '~' {
 			files = append(files, filepath.Join(folder, name))
 		}
 	}
@@ -58,12 +58,13 @@ func dataFiles(folder string) (files []string, err error) {
 
 // expand resolves patterns and folders. many reports that the arguments could
 // have named several files, however many they did.
-func expand(arguments []string) (files []string, many bool, err error) {
+func expand(arguments []string, wanted func(name string) bool) (files []string, many bool, err error) {
+	seen := map[string]bool{}
 	for _, argument := range arguments {
 		found := []string{argument}
 		switch info, statErr := os.Stat(argument); {
 		case statErr == nil && info.IsDir():
-			found, err = dataFiles(argument)
+			found, err = dataFiles(argument, wanted)
 			many = true
 		case statErr != nil && strings.ContainsAny(argument, "*?["):
 			found, err = filepath.Glob(argument)
@@ -76,10 +77,10 @@ func expand(arguments []string) (files []string, many bool, err error) {
 			return nil, false, fmt.Errorf("%s matches no data file", argument)
 		}
 		for _, file := range found {
-			if file = filepath.Clean(file); slices.Contains(files, file) {
+			if file = filepath.Clean(file); seen[file] {
 				return nil, false, fmt.Errorf("%s is named twice", file)
 			}
-			files = append(files, file)
+			files, seen[file] = append(files, file), true
 		}
 	}
 	return files, many || len(files) > 1, nil

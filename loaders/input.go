@@ -48,7 +48,7 @@ type field struct {
 }
 
 func (w *workspace) readInput(ctx context.Context) (*input, error) {
-	files, many, err := expand(w.Files)
+	files, many, err := expand(w.Files, source.Readable)
 	if err != nil {
 		return nil, err
 	}

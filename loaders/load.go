@@ -53,6 +53,8 @@ type Request struct {
 	Yes, No []string
 	// Decimal is "." or ",". The other may then group thousands.
 	Decimal string
+	// Size is what [Images] are resized to, such as "64" or "64x48".
+	Size string
 	source.Options
 }
 
@@ -72,6 +74,7 @@ var kinds = []kind{
 	{schema.Labels, (*plan).memory, (*staged).inspectMemory},
 	{schema.Judgments, (*plan).judgments, (*staged).inspectJudgments},
 	{schema.Trials, (*plan).trials, (*staged).inspectTrials},
+	{name: Images}, // stored by loadImages
 	{Table, (*plan).table, func(*staged, context.Context) error { return nil }},
 }
 
@@ -100,6 +103,9 @@ func Load(ctx context.Context, conn *pgx.Conn, dataset string, mode Mode, reques
 	target, err := survey(ctx, conn, dataset)
 	if err != nil {
 		return nil, err
+	}
+	if len(requests) == 1 && requests[0].Kind == Images {
+		return target.loadImages(ctx, requests[0], mode)
 	}
 	defer func() {
 		for _, table := range target.staged {

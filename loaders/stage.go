@@ -97,6 +97,10 @@ func (w *workspace) readFlags() error {
 		return pgerr.Invalid("there are no files to load")
 	case w.Decimal != "" && w.Decimal != "." && w.Decimal != ",":
 		return pgerr.Invalid("--decimal takes . or , and not %q", w.Decimal)
+	case w.Kind == Images:
+		return pgerr.Invalid("images need a load of their own")
+	case w.Size != "":
+		return pgerr.Invalid("--size applies only to images")
 	case len(w.Wide) > 0 && w.Kind != schema.Judgments:
 		return pgerr.Invalid("--wide applies only to judgments")
 	case len(w.Yes) > 0 != (len(w.No) > 0), len(w.Yes) > 0 && w.Kind != schema.Trials:

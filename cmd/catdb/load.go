@@ -23,6 +23,7 @@ A load that fails changes nothing.
   labels     stimulus, category: the true categories of the judged stimuli
   judgments  stimulus, response, optional n; or stimulus and a column a category
   trials     study (or item1, item2, …), probe, response, optional n and target
+  images     a folder of PNG or JPEG files, or an array: gives images, pixels and hog
   table      anything else
 
 Other columns are kept. Files may be CSV, TSV, .xlsx, JSON, JSON Lines, Parquet,
@@ -32,7 +33,8 @@ In a FOLDER, each file that is named for its kind becomes a table.`
 const loadExamples = `  catdb load study1 data/study1/
   catdb load cifar10h features resnet56.npy --as resnet56
   catdb load study2 judgments 'raw/*.csv' --map stimulus=image,response=key --where "phase = 'test'"
-  catdb load study3 judgments counts.npy --columns cat,dog,bird`
+  catdb load study3 judgments counts.npy --columns cat,dog,bird
+  catdb load study3 images stimuli/ --size 64`
 
 func (a *app) load() *cobra.Command {
 	var request loaders.Request
@@ -82,6 +84,7 @@ func addRequestFlags(flags *pflag.FlagSet, r *loaders.Request) {
 	flags.StringVar(&r.Delimiter, "delimiter", "", "the `CHARACTER` between cells, or the word tab")
 	flags.IntVar(&r.HeaderRow, "header-row", 0, "the `ROW` that holds the header, from 1")
 	flags.StringVar(&r.Sheet, "sheet", "", "the `NAME` of the workbook's sheet")
+	flags.StringVar(&r.Size, "size", "", "resize images to `SIDE` or WIDTHxHEIGHT pixels")
 	flags.StringVar(&r.Array, "array", "", "the `NAME` of the array in an .npz file")
 }
 

@@ -34,7 +34,10 @@ type Array struct {
 	// Kind is NumPy's letter: b, i, u, f, or U and S for text.
 	Kind byte
 	// ItemSize is the bytes of one element.
-	ItemSize  int
+	ItemSize int
+	// IDs names the rows, if the array idsName of the same .npz file did.
+	IDs       []string
+	idsName   string
 	fortran   bool
 	bigEndian bool
 	data      []byte

@@ -17,7 +17,38 @@ import (
 // idArrays are the names under which an .npz file may hold its rows' ids.
 var idArrays = []string{schema.Stimulus, "stimuli", "ids"}
 
-func (r *reader) npy(context.Context) (*Table, error) {
+// IsArray reports whether a file is named as NumPy's.
+func IsArray(path string) bool {
+	_, format := Split(path)
+	return format == ".npy" || format == ".npz"
+}
+
+// OpenArray reads a NumPy file's array, whatever its shape.
+func OpenArray(conn *engine.Conn, path string, options Options) (*Array, error) {
+	r := &reader{Options: options, conn: conn, path: path}
+	if err := r.prepare(); err != nil {
+		return nil, err
+	}
+	return r.array()
+}
+
+func (r *reader) numpy(context.Context) (*Table, error) {
+	array, err := r.array()
+	if err != nil {
+		return nil, err
+	}
+	table, err := r.matrix(array)
+	if err == nil && array.IDs != nil {
+		table.IDs = array.IDs
+		table.note("array %q names the rows", array.idsName)
+	}
+	return table, err
+}
+
+func (r *reader) array() (*Array, error) {
+	if r.format == ".npz" {
+		return r.archived()
+	}
 	file, err := os.Open(r.path)
 	if err != nil {
 		return nil, err
@@ -27,14 +58,10 @@ func (r *reader) npy(context.Context) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	array, err := ReadArray(file, info.Size())
-	if err != nil {
-		return nil, err
-	}
-	return r.matrix(array)
+	return ReadArray(file, info.Size())
 }
 
-func (r *reader) npz(context.Context) (*Table, error) {
+func (r *reader) archived() (*Array, error) {
 	archive, err := zip.OpenReader(r.path)
 	if err != nil {
 		return nil, err
@@ -49,24 +76,19 @@ func (r *reader) npz(context.Context) (*Table, error) {
 		return nil, err
 	}
 	array, err := ReadMember(archive.File[slices.Index(names, name)])
-	if err != nil {
-		return nil, err
-	}
-	table, err := r.matrix(array)
 	if err != nil || idsName == "" {
-		return table, err
+		return array, err
 	}
 	ids, err := ReadMember(archive.File[slices.Index(names, idsName)])
 	if err != nil {
 		return nil, err
 	}
-	if len(ids.Shape) == 1 {
+	if array.idsName = idsName; len(ids.Shape) == 1 {
 		for row := range ids.Shape[0] {
-			table.IDs = append(table.IDs, ids.Text(row))
+			array.IDs = append(array.IDs, ids.Text(row))
 		}
-		table.note("array %q names the rows", idsName)
 	}
-	return table, nil
+	return array, nil
 }
 
 // ReadMember reads one array of an .npz file.
@@ -95,6 +117,8 @@ func (r *reader) chooseArray(names []string) (name, ids string, err error) {
 		return "", "", choices.Unknown("array", r.Array, names)
 	case len(others) == 1:
 		return others[0], ids, nil
+	case len(r.Expected) == 1 && slices.Contains(others, r.Expected[0]):
+		return r.Expected[0], ids, nil
 	}
 	return "", "", pgerr.Invalid("the file holds %d arrays: %s", len(names), choices.First(names, 20)).WithHint("Choose one with --array.")
 }

@@ -27,7 +27,8 @@ type Options struct {
 	HeaderRow int
 	// Columns names the columns of a file that has no header.
 	Columns []string
-	// Expected holds names that mark a row as the header, in the form of [Name].
+	// Expected holds names that mark a row as the header, in the form of [Name],
+	// and a single one also picks an array in an .npz file.
 	Expected []string
 	// Headless takes the first row of text as data, whatever it holds.
 	Headless bool
@@ -74,6 +75,8 @@ type reader struct {
 	Options
 	conn *engine.Conn
 	path string
+	// format is the ending that the file had before it was unzipped.
+	format string
 }
 
 var formats = map[string]func(*reader, context.Context) (*Table, error){
@@ -88,8 +91,8 @@ var formats = map[string]func(*reader, context.Context) (*Table, error){
 	".ndjson":  (*reader).json,
 	".parquet": (*reader).parquet,
 	".pq":      (*reader).parquet,
-	".npy":     (*reader).npy,
-	".npz":     (*reader).npz,
+	".npy":     (*reader).numpy,
+	".npz":     (*reader).numpy,
 }
 
 // Split returns a file's name without its folder and endings, and the ending
@@ -113,25 +116,29 @@ func isGzip(path string) bool { return strings.EqualFold(filepath.Ext(path), ".g
 
 // Read opens a file. One with an unknown ending is read as delimited text.
 func Read(ctx context.Context, conn *engine.Conn, path string, options Options) (*Table, error) {
-	table, err := (&reader{options, conn, path}).read(ctx)
+	table, err := (&reader{Options: options, conn: conn, path: path}).read(ctx)
 	if err != nil {
 		return nil, Explain(path, err)
 	}
 	return table, nil
 }
 
+// prepare checks that the file exists, and unzips it.
+func (r *reader) prepare() error {
+	_, r.format = Split(r.path)
+	if _, err := os.Stat(r.path); err != nil || !isGzip(r.path) {
+		return err
+	}
+	return r.unzip()
+}
+
 func (r *reader) read(ctx context.Context) (*Table, error) {
-	if _, err := os.Stat(r.path); err != nil {
+	if err := r.prepare(); err != nil {
 		return nil, err
 	}
 	read := (*reader).delimited
-	if _, format := Split(r.path); formats[format] != nil {
-		read = formats[format]
-	}
-	if isGzip(r.path) {
-		if err := r.unzip(); err != nil {
-			return nil, err
-		}
+	if formats[r.format] != nil {
+		read = formats[r.format]
 	}
 	table, err := read(r, ctx)
 	if err != nil {

@@ -1,0 +1,166 @@
+package loaders
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"catdb/choices"
+	"catdb/engine"
+	"catdb/loaders/images"
+	"catdb/models/parallel"
+	"catdb/pgerr"
+	"catdb/schema"
+)
+
+// Images is the kind for pictures, which become three tables.
+const Images = "images"
+
+// A batch of images is decoded and then sent, which bounds the memory of a load.
+const batchImages, batchValues = 2048, 8_000_000
+
+// imageTable is one of the tables that pictures become.
+type imageTable struct {
+	*staged
+	// cell returns an image's value in the binary form of COPY.
+	cell func(images.Image) []byte
+}
+
+func (d *dataset) imageTables(prefix string) []imageTable {
+	table := func(name, kind string, column engine.Column, cell func(images.Image) []byte) imageTable {
+		if prefix != "" {
+			name = prefix + "_" + name
+		}
+		return imageTable{&staged{
+			workspace: &workspace{Request: Request{Kind: kind, As: name}, target: d},
+			columns:   []engine.Column{{Name: schema.Stimulus, Type: engine.Varchar.Type()}, column},
+			summary:   Summary{Table: displayName(d.name) + "." + displayName(name)},
+		}, cell}
+	}
+	features := engine.Column{Name: schema.FeatureArray, Type: engine.ListOf(engine.Real.Type())}
+	return []imageTable{
+		table(Images, Table, engine.Column{Name: "image", Type: engine.Blob.Type()}, func(i images.Image) []byte { return i.PNG }),
+		table("pixels", schema.Features, features, func(i images.Image) []byte { return binaryReals(i.Pixels) }),
+		table("hog", schema.Features, features, func(i images.Image) []byte { return binaryReals(i.HOG) }),
+	}
+}
+
+func (d *dataset) loadImages(ctx context.Context, request Request, mode Mode) (summaries []Summary, err error) {
+	tables := d.imageTables(request.As)
+	for _, table := range tables {
+		if err := d.checkFree(table.tableName(), mode); err != nil {
+			return nil, err
+		}
+	}
+	found, err := findPictures(ctx, request, d)
+	if err != nil {
+		return nil, err
+	}
+	thumbnails, pixels, hog := tables[0], tables[1], tables[2]
+	thumbnails.input, thumbnails.summary.Notes = &input{numbered: found.numbered}, found.Notes
+	pixels.state(fmt.Sprintf("%s (%s)", counted(found.PixelLength(), "dimension"), found.Shape()))
+	hog.state(counted(found.HOGLength(), "dimension"))
+	err = pgx.BeginFunc(ctx, d.conn, func(pgx.Tx) error {
+		if err := d.create(ctx); err != nil {
+			return err
+		}
+		for _, table := range tables {
+			table.summary.Rows, table.summary.Stimuli = found.Len, found.Len
+			if err := d.defineImages(ctx, table, found, mode); err != nil {
+				return err
+			}
+		}
+		if err := d.copyImages(ctx, tables, found); err != nil {
+			return err
+		}
+		return thumbnails.compareRows(ctx)
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, table := range tables {
+		summaries = append(summaries, table.summary)
+	}
+	return summaries, nil
+}
+
+// defineImages keeps the images' shape as the table's comment, so that an append can be held to it.
+func (d *dataset) defineImages(ctx context.Context, table imageTable, found *pictures, mode Mode) error {
+	ident, comment := d.ident(table.tableName()), "from "+found.Shape()+" images"
+	if mode != Append || d.tables[table.tableName()] == nil {
+		if err := d.define(ctx, table.staged, mode); err != nil {
+			return err
+		}
+		_, err := d.conn.Exec(ctx, "COMMENT ON TABLE "+ident+" IS "+engine.Literal(comment))
+		return err
+	}
+	var earlier string
+	var repeated []string
+	query := "SELECT coalesce(obj_description($1::text::regclass, 'pg_class'), ''), ARRAY(SELECT stimulus::text FROM " + ident + " WHERE stimulus::text = ANY($2::text[]))"
+	if err := d.conn.QueryRow(ctx, query, ident, found.ids).Scan(&earlier, &repeated); err != nil {
+		return err
+	}
+	if earlier != comment {
+		return pgerr.Invalid("cannot append %s images to %s, whose comment is %q", found.Shape(), table.summary.Table, earlier).
+			WithHint("Give the same --size, or load all the images again with --replace.")
+	}
+	if len(repeated) > 0 {
+		return pgerr.Invalid("cannot append: %s already has the stimuli %s", table.summary.Table, choices.First(repeated, mostNamed))
+	}
+	return d.define(ctx, table.staged, mode)
+}
+
+func (d *dataset) copyImages(ctx context.Context, tables []imageTable, found *pictures) error {
+	batch := make([]images.Image, min(batchImages, batchValues/found.PixelLength()))
+	for first := 0; first < found.Len; first += len(batch) {
+		batch = batch[:min(len(batch), found.Len-first)]
+		err := parallel.For(ctx, len(batch), func(i int) (err error) {
+			batch[i], err = found.Image(first + i)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		for _, table := range tables {
+			statement := fmt.Sprintf("COPY %s (stimulus, %s) FROM STDIN (FORMAT binary)", d.ident(table.tableName()), table.columns[1].Name)
+			if _, err := d.conn.PgConn().CopyFrom(ctx, table.binaryRows(found.ids[first:], batch), statement); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// binaryRows writes COPY's binary format itself, as pgx boxes every element of an array.
+func (t imageTable) binaryRows(ids []string, batch []images.Image) io.Reader {
+	rows := []byte("PGCOPY\n\xff\r\n\x00" + "\x00\x00\x00\x00" + "\x00\x00\x00\x00")
+	for i, image := range batch {
+		rows = binary.BigEndian.AppendUint16(rows, 2)
+		for _, cell := range [][]byte{[]byte(ids[i]), t.cell(image)} {
+			rows = append(binary.BigEndian.AppendUint32(rows, uint32(len(cell))), cell...)
+		}
+		if i == 0 {
+			rows = slices.Grow(rows, len(rows)*len(batch))
+		}
+	}
+	return bytes.NewReader(append(rows, 0xff, 0xff))
+}
+
+func binaryReals(values []float32) []byte {
+	array := make([]byte, 0, 20+8*len(values))
+	// One axis, no NULLs, the element type, the length and the first index.
+	for _, word := range []uint32{1, 0, pgtype.Float4OID, uint32(len(values)), 1} {
+		array = binary.BigEndian.AppendUint32(array, word)
+	}
+	for _, value := range values {
+		array = binary.BigEndian.AppendUint64(array, 4<<32|uint64(math.Float32bits(value)))
+	}
+	return array
+}
