@@ -38,7 +38,6 @@ type information struct {
 
 const (
 	mostPerBlock = 96      // columns, up to which each block sums its own matrix
-	pendingRoom  = 1 << 20 // numbers
 	// negligible is the share of an answer under which a row changes no standard error.
 	negligible = 1e-10
 )
@@ -73,6 +72,9 @@ func (in *information) start(o *objective, answers []float64) {
 
 func (in *information) narrowed() bool { return in.columns > mostPerBlock && len(in.kept) < in.columns }
 
+// pendingRoom is how many numbers may wait: enough that adding them outweighs sweeping the matrix.
+func (o *objective) pendingRoom() int { return max(1<<20, o.count*o.count) }
+
 // pieces cuts a part so that its pending rows fit their room.
 func (in *information) pieces(o *objective, whole part) iter.Seq[part] {
 	return func(yield func(part) bool) {
@@ -80,7 +82,7 @@ func (in *information) pieces(o *objective, whole part) iter.Seq[part] {
 		if in.split {
 			rowsEach = 1
 		}
-		size := max(max(pendingRoom, o.count*o.count)/max(rowsEach*len(in.kept), 1)/128, 1) * 128
+		size := max(o.pendingRoom()/max(rowsEach*len(in.kept), 1)/128, 1) * 128
 		if o.need < optimize.Curvature || o.count <= mostPerBlock || len(whole.items) <= size {
 			yield(whole)
 			return
@@ -202,7 +204,7 @@ func (in *information) add(o *objective, w *scratch) {
 		fallthrough
 	default:
 		if in.pending == nil && o.large {
-			in.pending = make([]float64, 0, pendingRoom)
+			in.pending = make([]float64, 0, o.pendingRoom())
 		}
 		in.pending = append(in.pending, w.rows...)
 	}
