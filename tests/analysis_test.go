@@ -101,3 +101,9 @@ func TestBootstrap(t *testing.T) {
 		t.Errorf("after a change: %v", failure)
 	}
 }
+
+// The crisscross likelihood is far from a parabola, which makes it the hard case for intervals.
+func TestIntervalsCoverTheTrueValues(t *testing.T) {
+	expectText(t, nosofsky(t), `SELECT count(*), min(coverage) >= 0.90, max(coverage) <= 0.99 FROM recover(ARRAY['gcm'], samples => 400)
+		WHERE parameter IS NOT NULL`, "20|t|t")
+}

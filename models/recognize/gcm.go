@@ -41,7 +41,7 @@ func (GCM) Fit(ctx context.Context, groups []*models.Group, options models.Optio
 			return nil, err
 		}
 		return &estimate.Problem{
-			Layout: layout, Starts: 16, MostStarts: 64, ConcurrentStarts: true,
+			Layout: layout, Starts: 16, MostStarts: 64, ConcurrentStarts: true, Profile: true,
 			Objective: func(counts []float64) (estimate.Objective, error) {
 				return &gcmObjective{familiarity: f, layout: layout, counts: counts}, nil
 			},
