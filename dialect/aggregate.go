@@ -127,7 +127,7 @@ func defineCollectors() {
 	}
 	defineWith(aggregateKind, "array_agg(any)", func(c *call) expr {
 		all := list(c)
-		if c.args[0].typ.isArray() {
+		if c.args[0].typ.IsArray() {
 			all.sql = rectangular(fill(guard("list_count({1}) < len({1})", pgerrcode.NullValueNotAllowedDataException, "cannot accumulate null arrays", "{1}"), all.sql))
 		}
 		return all
@@ -145,7 +145,7 @@ func defineCollectors() {
 	})
 	defineWith(aggregateKind, "json_agg jsonb_agg(any)", func(c *call) expr {
 		separator := "', '"
-		if typ := c.args[0].typ; typ.isArray() || typ.Is(pgtypes.Record) {
+		if typ := c.args[0].typ; typ.IsArray() || typ.Is(pgtypes.Record) {
 			separator = "', ' || chr(10) || ' '"
 		}
 		return c.jsonResult(c.jsonArray(list(c), separator))
@@ -171,7 +171,7 @@ func defineOrderedSets() {
 			}
 		}
 		typ := value.typ.bare()
-		if fraction.typ.isArray() {
+		if fraction.typ.IsArray() {
 			typ = typ.array()
 		}
 		return expr{sql: within(c, c.name, value.sql, fraction.sql), typ: typ}

@@ -61,7 +61,8 @@ func (t *translator) alteration(r *Relation, cmd *pg.AlterTableCmd) string {
 	alterColumn := func() string { return "ALTER COLUMN " + engine.Ident(t.tableColumn(r, cmd.Name).Name) }
 	switch cmd.Subtype {
 	case pg.AlterTableType_AT_AddColumn:
-		return t.addColumn(r, cmd.Def.GetColumnDef(), cmd.MissingOk)
+		t.addColumn(r, cmd.Def.GetColumnDef(), cmd.MissingOk)
+		return ""
 	case pg.AlterTableType_AT_DropColumn:
 		if cmd.MissingOk && columnIndex(r, cmd.Name) < 0 {
 			t.notice("column %q of relation %q does not exist, skipping", cmd.Name, r.Name)
@@ -93,22 +94,31 @@ func columnIndex(r *Relation, name string) int {
 	return slices.IndexFunc(r.Columns, func(c Column) bool { return c.Name == name })
 }
 
-func (t *translator) addColumn(r *Relation, def *pg.ColumnDef, ifNotExists bool) string {
+func (t *translator) addColumn(r *Relation, def *pg.ColumnDef, ifNotExists bool) {
 	if columnIndex(r, def.Colname) >= 0 {
 		if !ifNotExists {
 			panic(t.errorf(pgerrcode.DuplicateColumn, "column %q of relation %q already exists", def.Colname, r.Name))
 		}
 		t.notice("column %q of relation %q already exists, skipping", def.Colname, r.Name)
-		return ""
+		return
 	}
 	r.Columns = append(r.Columns, t.unlimited(Column{def.Colname, t.columnType(def.TypeName)}))
-	sql, constraints := t.columnDefinition(r, def)
-	change := "ADD COLUMN " + sql
-	for _, constraint := range constraints {
-		t.run("ALTER TABLE " + r.SQL + " " + change)
-		change = "ADD " + constraint
+	d := t.columnDefinition(r, def)
+	changes := []string{"ADD COLUMN " + d.sql()}
+	if d.byDefault != "" && (d.notNull || d.constraints != nil) {
+		// DuckDB fills in a default by an UPDATE, after which it cannot add a constraint. A change of type rewrites the column instead.
+		alter := "ALTER COLUMN " + engine.Ident(d.Name)
+		changes = []string{"ADD COLUMN " + columnDefinition{Column: d.Column}.sql(), alter + " TYPE " + d.Type.DuckDB() + " USING " + d.byDefault, alter + " SET DEFAULT " + d.byDefault}
+		if d.notNull {
+			changes = append(changes, alter+" SET NOT NULL")
+		}
 	}
-	return change
+	for _, constraint := range d.constraints {
+		changes = append(changes, "ADD "+constraint)
+	}
+	for _, change := range changes {
+		t.run("ALTER TABLE " + r.SQL + " " + change)
+	}
 }
 
 // unlimited drops the length of a column, because DuckDB cannot add its check to a table.
@@ -155,12 +165,12 @@ func rangeVar(parts []string) *pg.RangeVar {
 
 func (t *translator) drop(s *pg.DropStmt) {
 	t.plan.Tag = "DROP " + objectWord(s.RemoveType)
-	cascade := map[bool]string{true: " CASCADE"}[s.Behavior == pg.DropBehavior_DROP_CASCADE]
+	cascade := ifElse(s.Behavior == pg.DropBehavior_DROP_CASCADE, " CASCADE", "")
 	for _, object := range s.Objects {
 		if s.RemoveType == pg.ObjectType_OBJECT_SCHEMA {
 			name := object.GetString_().Sval
 			t.changesSchema(name)
-			t.run("DROP SCHEMA " + map[bool]string{true: "IF EXISTS "}[s.MissingOk] + engine.Ident(engine.Catalog, name) + cascade)
+			t.run("DROP SCHEMA " + ifElse(s.MissingOk, "IF EXISTS ", "") + engine.Ident(engine.Catalog, name) + cascade)
 			continue
 		}
 		kind := t.objectKind("DROP", s.RemoveType)

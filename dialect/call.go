@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgerrcode"
@@ -89,7 +90,7 @@ func (t *translator) call(f *pg.FuncCall) (e expr, isSet bool) {
 		panic(t.noFunction(strings.Join(words(f.Funcname), "."), args))
 	}
 	if name == "make_interval" {
-		args, names = t.inOrder(args, names, intervalParts), nil
+		args, names = t.intervalArguments(args, names), nil
 	}
 	overloads := builtins[name]
 	if overloads == nil {
@@ -131,17 +132,17 @@ func (t *translator) callArguments(f *pg.FuncCall) (args []expr, names []string)
 	return args, names
 }
 
-// inOrder places arguments by their names, with 0 for those left out.
-func (t *translator) inOrder(args []expr, names, params []string) []expr {
+// intervalArguments places those of make_interval by their names, with 0 for any left out.
+func (t *translator) intervalArguments(args []expr, names []string) []expr {
+	params := []string{"years", "months", "weeks", "days", "hours", "mins", "secs"}
 	ordered := mapSlice(params, func(string) expr { return integerConstant(0) })
 	for i, arg := range args {
 		at := i
 		if names != nil && names[i] != "" {
-			for at = 0; at < len(params) && params[at] != names[i]; at++ {
-			}
+			at = slices.Index(params, names[i])
 		}
-		if at >= len(params) {
-			return args
+		if at < 0 || at >= len(params) {
+			panic(t.noFunction("make_interval", args))
 		}
 		ordered[at] = arg
 	}
@@ -191,7 +192,7 @@ func (t *translator) envOverloads(name string) (overloads []overload) {
 // anyDimensions leaves it to DuckDB's function to give dimensions to an array that shows none.
 func anyDimensions(e expr) string {
 	switch {
-	case !e.typ.isArray():
+	case !e.typ.IsArray():
 	case e.null:
 		return "NULL"
 	case e.param > 0:

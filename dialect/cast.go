@@ -21,7 +21,7 @@ func (t *translator) cast(e expr, to pgtypes.Type) expr {
 		target = numericFor(e)
 	case to == pgtypes.Numeric.Array() && e.typ.isUnknown() && e.literal != nil:
 		return t.arrayConstant(*e.literal, to)
-	case to == pgtypes.Numeric.Array() && e.typ.isArray():
+	case to == pgtypes.Numeric.Array() && e.typ.IsArray():
 		target = numericFor(expr{typ: e.typ.elem()}).array()
 	case e.typ.Is(to):
 		target.fields = e.typ.fields
@@ -55,10 +55,10 @@ func (t *translator) convert(e expr, to valueType) expr {
 		return t.convert(t.inferParam(e.param, to.Bare()), to)
 	case e.typ.isUnknown() && e.literal != nil:
 		return t.convert(t.constant(*e.literal, to), to)
-	case e.typ.isArray() && to.isArray():
+	case e.typ.IsArray() && to.IsArray():
 		return t.convertArray(e, to)
 	}
-	converted := expr{sql: t.limit(t.conversion(e, to), e.typ, to), typ: to}
+	converted := expr{sql: limited(t.conversion(e, to), e.typ, to), typ: to}
 	if converted.sql == e.sql {
 		e.typ = to
 		return e
@@ -85,8 +85,8 @@ func (t *translator) convertArray(e expr, to valueType) expr {
 	return converted
 }
 
-// limit cuts text to the length of its type.
-func (t *translator) limit(sql string, from, to valueType) string {
+// limited cuts text to the length of its type.
+func limited(sql string, from, to valueType) string {
 	if from.Type == to.Type {
 		return sql
 	}
@@ -138,7 +138,7 @@ func numberConversion(e expr, to valueType) string {
 	switch {
 	case from.isFloat() && to.Is(pgtypes.Numeric):
 		// PostgreSQL keeps only the digits that the float is sure of.
-		digits := map[bool]string{true: "6", false: "15"}[from.Is(pgtypes.Float4)]
+		digits := ifElse(from.Is(pgtypes.Float4), "6", "15")
 		return numberConversion(expr{sql: "catdb_significant(" + e.sql + ", " + digits + ")", typ: floatingType}, to)
 	case from.duckDB() == to.duckDB():
 		return e.sql
@@ -172,7 +172,7 @@ func (t *translator) input(e expr, to valueType) string {
 	switch {
 	case isRegistered(to.Type):
 		return t.envCall(to.Info().Name+"in", t.convert(e, textType))
-	case to.isArray():
+	case to.IsArray():
 		return t.convert(expr{sql: "catdb_array_input(" + e.sql + ")", typ: textType.array()}, to).sql
 	case to.Is(pgtypes.Timestamptz):
 		return "catdb_timestamptz(" + e.sql + ", " + sessionZone + ")"
@@ -208,7 +208,7 @@ func (t *translator) output(e expr) string {
 	switch typ := e.typ; {
 	case typ.isVector():
 		return "array_to_string(" + e.sql + ", ' ')"
-	case typ.isArray():
+	case typ.IsArray():
 		members := "list_transform(" + e.sql + ", lambda e: " + t.output(expr{sql: "e", typ: typ.member()}) + ")"
 		if typ.nesting > 0 {
 			return "('{' || catdb_join(" + members + ", ',') || '}')"

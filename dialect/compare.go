@@ -76,7 +76,7 @@ func (t *translator) comparable(op string, values ...expr) []expr {
 	}
 	common, clash := commonType(values)
 	otherArray := func(v expr) bool {
-		return v.typ.isArray() && !v.typ.isVector() && !common.isVector() && !v.typ.Is(common.Type)
+		return v.typ.IsArray() && !v.typ.isVector() && !common.isVector() && !v.typ.Is(common.Type)
 	}
 	if clash != nil || common.Is(pgtypes.JSON) || slices.ContainsFunc(values, otherArray) {
 		panic(t.noOperator(op, values[0], values[len(values)-1]))
@@ -168,7 +168,7 @@ func (t *translator) quantified(op string, e, array expr, isAny bool) expr {
 		e = t.resolved(e)
 		array = t.cast(array, e.typ.Bare().Array())
 	}
-	if !array.typ.isArray() {
+	if !array.typ.IsArray() {
 		panic(t.errorf(pgerrcode.WrongObjectType, "op ANY/ALL (array) requires array on right side"))
 	}
 	array = flat(array)
@@ -250,6 +250,6 @@ func (t *translator) quantifiedQuery(link *pg.SubLink, q *query) expr {
 		left[i] = pair[0]
 		return pair[1]
 	})
-	quantifier := map[bool]string{true: "ANY", false: "ALL"}[isAny]
+	quantifier := ifElse(isAny, "ANY", "ALL")
 	return boolExpr(fmt.Sprintf("((%s) %s %s (%s))", commas(sqlOf(left)), op, quantifier, q.sql()))
 }

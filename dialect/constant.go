@@ -81,7 +81,7 @@ func (t *translator) constant(text string, to valueType) expr {
 		return quoted
 	case to.isVector():
 		return t.arrayConstant("{"+strings.Join(strings.Fields(text), ",")+"}", to.Elem().Array())
-	case to.isArray():
+	case to.IsArray():
 		return t.arrayConstant(text, to.Bare())
 	case to.Is(pgtypes.Numeric):
 		return t.numericConstant(text)
@@ -93,7 +93,7 @@ func (t *translator) constant(text string, to valueType) expr {
 	}
 	plain, err := pgfunc.Input(text, to.Type)
 	t.check(err)
-	if isDecoded(to) && !(to.Info().Category == 'D' && isPlainTime(plain)) {
+	if isDecoded(to) && (to.Info().Category != 'D' || !isPlainTime(plain)) {
 		return t.convert(quoted, to)
 	}
 	return typedLiteral(plain, to)
@@ -157,7 +157,7 @@ func (t *translator) array(a *pg.A_ArrayExpr, elem pgtypes.Type) expr {
 		switch member := t.expr(node); {
 		case elem.OID == 0:
 			return member
-		case member.typ.isArray():
+		case member.typ.IsArray():
 			return t.explicitCast(member, elem.Array())
 		default:
 			return t.explicitCast(member, elem)
@@ -165,7 +165,7 @@ func (t *translator) array(a *pg.A_ArrayExpr, elem pgtypes.Type) expr {
 	})
 	members, typ := t.unify("ARRAY", members)
 	array := arrayOf(members)
-	if typ.isArray() {
+	if typ.IsArray() {
 		array.sql = rectangular(array.sql)
 	}
 	return array

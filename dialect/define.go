@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -38,9 +39,22 @@ func (t *translator) definition(node *pg.Node) {
 	case *pg.Node_CommentStmt:
 		t.comment(n.CommentStmt)
 	default:
-		first := strings.Fields(strings.ToUpper(t.stmt.Text))
-		panic(t.unsupported("%s (%s)", strings.Join(first[:min(len(first), 2)], " "), nodeName(node)))
+		panic(t.unsupported("%s", cmp.Or(leadingKeywords(t.stmt.Text), "this statement")))
 	}
+}
+
+// leadingKeywords names a statement by its first words, such as CREATE TRIGGER.
+func leadingKeywords(sql string) string {
+	scanned, _ := pg.Scan(sql) // it has been parsed
+	var keywords []string
+	for _, token := range scanned.GetTokens() {
+		if token.KeywordKind != pg.KeywordKind_NO_KEYWORD {
+			keywords = append(keywords, strings.ToUpper(sql[token.Start:token.End]))
+		} else if len(keywords) > 0 {
+			break
+		}
+	}
+	return strings.Join(keywords, " ")
 }
 
 // storedName is DuckDB's name for a relation of the file or of the session.
@@ -192,7 +206,7 @@ func (t *translator) createIndex(s *pg.IndexStmt) {
 		name = s.Idxname
 	}
 	if t.newRelation(&pg.RangeVar{Schemaname: table.Schema, Relname: name, Location: -1}, s.IfNotExists) != nil {
-		unique := map[bool]string{true: "UNIQUE "}[s.Unique]
+		unique := ifElse(s.Unique, "UNIQUE ", "")
 		t.run("CREATE " + unique + "INDEX " + engine.Ident(name) + " ON " + table.SQL + " (" + commas(keys) + ")")
 	}
 }
@@ -225,7 +239,7 @@ func (t *translator) sequenceOptions(options []*pg.Node) (sql string) {
 		switch option := node.GetDefElem(); {
 		case option.Defname == "cache", option.Defname == "as", option.Arg == nil:
 		case option.Defname == "cycle":
-			sql += map[bool]string{true: " CYCLE"}[option.Arg.GetBoolean().GetBoolval()]
+			sql += ifElse(option.Arg.GetBoolean().GetBoolval(), " CYCLE", "")
 		case sequenceWords[option.Defname] == "":
 			panic(t.unsupported("the sequence option %s", option.Defname))
 		case option.Arg.GetFloat() != nil:
@@ -241,7 +255,7 @@ func (t *translator) createSchema(s *pg.CreateSchemaStmt) {
 	t.plan.Tag = "CREATE SCHEMA"
 	t.refuse(len(s.SchemaElts) > 0 || s.Schemaname == "", "CREATE SCHEMA with statements or with no name")
 	t.changesSchema(s.Schemaname)
-	t.run("CREATE SCHEMA " + map[bool]string{true: "IF NOT EXISTS "}[s.IfNotExists] + engine.Ident(engine.Catalog, s.Schemaname))
+	t.run("CREATE SCHEMA " + ifElse(s.IfNotExists, "IF NOT EXISTS ", "") + engine.Ident(engine.Catalog, s.Schemaname))
 }
 
 func (t *translator) changesSchema(name string) {

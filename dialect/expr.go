@@ -271,7 +271,7 @@ func (t *translator) subscript(e expr, subscripts []*pg.A_Indices) expr {
 	if e.typ.Is(pgtypes.Name) && len(subscripts) == 1 && !subscripts[0].IsSlice {
 		return expr{sql: "substring(" + e.sql + ", " + t.index(subscripts[0].Uidx, true) + ", 1)", typ: typeOf(pgtypes.Char)}
 	}
-	if !e.typ.isArray() {
+	if !e.typ.IsArray() {
 		panic(t.errorf(pgerrcode.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", e.typ.Bare()))
 	}
 	for _, s := range subscripts {

@@ -122,7 +122,7 @@ func (t *translator) jsonArray(e expr, separator string) string {
 // toJSON spells a value as JSON text. NULL stays NULL.
 func (t *translator) toJSON(e expr) string {
 	switch typ := e.typ; {
-	case typ.isArray():
+	case typ.IsArray():
 		return t.jsonArray(e, "','")
 	case typ.Is(pgtypes.Record):
 		members := mapSlice(fieldsOf(expr{sql: "r", typ: typ}), func(c column) string {

@@ -253,7 +253,7 @@ func (t *translator) run(sql string) {
 
 // vacuum only checks its tables: DuckDB reclaims space and keeps statistics by itself.
 func (t *translator) vacuum(s *pg.VacuumStmt) {
-	t.plan.Tag = map[bool]string{true: "VACUUM", false: "ANALYZE"}[s.IsVacuumcmd]
+	t.plan.Tag = ifElse(s.IsVacuumcmd, "VACUUM", "ANALYZE")
 	for _, node := range s.Rels {
 		t.relation(node.GetVacuumRelation().Relation)
 	}

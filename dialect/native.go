@@ -66,7 +66,7 @@ func (t *translator) nativeArgument(e expr) (sql, sample string) {
 	if e = t.resolved(e); e.literal != nil || e.sql == "true" || e.sql == "false" {
 		return e.sql, e.sql
 	}
-	if len(e.items) > 0 && e.typ.isArray() && !slices.ContainsFunc(e.items, func(item expr) bool { return item.literal == nil }) {
+	if len(e.items) > 0 && e.typ.IsArray() && !slices.ContainsFunc(e.items, func(item expr) bool { return item.literal == nil }) {
 		return e.sql, e.sql
 	}
 	return e.sql, castSQL("NULL", e.typ)

@@ -119,13 +119,13 @@ func (o *overload) fit(args []expr, isOperator bool) []int {
 	if len(args) != len(o.params) && (!o.variadic || len(args) < len(o.params)) {
 		return nil
 	}
-	if _, ok := o.element(args); !ok {
+	if !o.elementsAgree(args) {
 		return nil
 	}
 	var exact, preferred, asString, asPreferred, asOther int
 	for i, arg := range args {
 		switch param := o.param(i); {
-		case param.Is(anyNonArray.Type) && arg.typ.isArray():
+		case param.Is(anyNonArray.Type) && arg.typ.IsArray():
 			return nil
 		case param.Info().OID == 0:
 		case arg.typ.isUnknown():
@@ -143,12 +143,7 @@ func (o *overload) fit(args []expr, isOperator bool) []int {
 	return []int{asOther, exact, preferred, asString, asPreferred}
 }
 
-func count(condition bool) int {
-	if condition {
-		return 1
-	}
-	return 0
-}
+func count(condition bool) int { return ifElse(condition, 1, 0) }
 
 // elements returns a value of the element type for each anyarray or anyelement argument.
 func (o *overload) elements(args []expr) (elements []expr, ok bool) {
@@ -157,7 +152,7 @@ func (o *overload) elements(args []expr) (elements []expr, ok bool) {
 		case param.Is(anyElement.Type):
 			elements = append(elements, arg)
 		case !param.Is(anyArray.Type) || arg.typ.isUnknown():
-		case !arg.typ.isArray():
+		case !arg.typ.IsArray():
 			return nil, false
 		default:
 			elements = append(elements, expr{typ: arg.typ.elem()})
@@ -166,14 +161,15 @@ func (o *overload) elements(args []expr) (elements []expr, ok bool) {
 	return elements, true
 }
 
-// element reports whether the anyarray and anyelement arguments agree, and how many there are with a type.
-func (o *overload) element(args []expr) (elements []expr, ok bool) {
-	if elements, ok = o.elements(args); !ok {
-		return nil, false
+// elementsAgree reports whether the anyarray and anyelement arguments have a common element type.
+func (o *overload) elementsAgree(args []expr) bool {
+	elements, ok := o.elements(args)
+	if !ok {
+		return false
 	}
 	common, clash := commonType(elements)
 	takesArray := slices.ContainsFunc(o.params, func(p valueType) bool { return p.Is(anyArray.Type) })
-	return elements, clash == nil && (!takesArray || len(elements) > 0 && !common.isArray())
+	return clash == nil && (!takesArray || len(elements) > 0 && !common.IsArray())
 }
 
 // choose returns the best overload, the first among equals, or nil.

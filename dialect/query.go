@@ -32,8 +32,8 @@ func (q *query) body() string {
 	for i, c := range q.columns {
 		list[i] = c.sql + " AS " + list[i]
 	}
-	if len(list) == 0 && q.tail != "" || q.head == "SELECT " && len(list) == 0 {
-		list = []string{"NULL"}
+	if len(list) == 0 && strings.HasPrefix(q.head, "SELECT") {
+		list = []string{"NULL"} // DuckDB has no rows without columns
 	}
 	return q.head + commas(list) + q.tail
 }

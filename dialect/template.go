@@ -90,7 +90,7 @@ func guard(condition, code, message, value string) string {
 
 // eachElement applies f to the innermost elements of an array, or to a value that is no array.
 func (t *translator) eachElement(e expr, f func(expr) expr) expr {
-	if !e.typ.isArray() {
+	if !e.typ.IsArray() {
 		return f(e)
 	}
 	member := t.eachElement(expr{sql: "e", typ: e.typ.member()}, f)

@@ -9,8 +9,6 @@ import (
 	"catdb/pgtypes"
 )
 
-var intervalParts = []string{"years", "months", "weeks", "days", "hours", "mins", "secs"}
-
 func micros(seconds string) string {
 	return "to_microseconds(CAST(" + seconds + " * 1000000 AS BIGINT))"
 }

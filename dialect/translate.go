@@ -195,3 +195,10 @@ func clause(keyword string, items []string) string {
 	}
 	return " " + keyword + " " + commas(items)
 }
+
+func ifElse[T any](condition bool, then, otherwise T) T {
+	if condition {
+		return then
+	}
+	return otherwise
+}

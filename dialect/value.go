@@ -73,7 +73,7 @@ func recordType(fields ...field) valueType { return valueType{Type: pgtypes.Reco
 
 // array returns the type with one more dimension.
 func (v valueType) array() valueType {
-	if v.isArray() {
+	if v.IsArray() {
 		v.nesting++
 	}
 	v.Type = v.Array()
@@ -107,7 +107,7 @@ func (v valueType) depth() (depth int) {
 	for _, f := range v.fields {
 		depth = max(depth, f.typ.depth()+1)
 	}
-	return depth + v.nesting + count(v.isArray())
+	return depth + v.nesting + count(v.IsArray())
 }
 
 func (v valueType) bare() valueType {
@@ -115,7 +115,6 @@ func (v valueType) bare() valueType {
 	return v
 }
 
-func (v valueType) isArray() bool    { return v.IsArray() }
 func (v valueType) isUnknown() bool  { return v.Is(pgtypes.Unknown) }
 func (v valueType) isFloating() bool { return v.scale == floating }
 func (v valueType) isFloat() bool    { return v.Is(pgtypes.Float4) || v.Is(pgtypes.Float8) }
@@ -135,7 +134,7 @@ func isOID(t pgtypes.Type) bool { return t.Is(pgtypes.OID) || isRegistered(t) }
 
 func (v valueType) duckDB() string {
 	switch {
-	case v.isArray():
+	case v.IsArray():
 		return v.member().duckDB() + "[]"
 	case v.isFloating():
 		return "DOUBLE"

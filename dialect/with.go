@@ -99,7 +99,7 @@ func (t *translator) recursiveUnion(c *cte, s *pg.SelectStmt, publish func(*quer
 				panic(t.hinted(pgerrcode.DatatypeMismatch, "Cast the output of the non-recursive term to the correct type.",
 					"recursive query %q column %d has type %s in non-recursive term but type %s overall", c.name, i+1, e.typ.Bare(), typ.Bare()))
 			}
-			if typ.scale == e.typ.scale || typ.isArray() {
+			if typ.scale == e.typ.scale || typ.IsArray() {
 				return e
 			}
 			// The digits grow with each step.

@@ -55,7 +55,7 @@ func (l numberLayout) digits(number string, sure int) (whole, fraction string, n
 	}
 	plain := value.FloatString(len(l.fraction))
 	if sure > 0 {
-		x, _ := strconv.ParseFloat(number, map[bool]int{true: 32, false: 64}[sure < sureDigits])
+		x, _ := strconv.ParseFloat(number, ifElse(sure < sureDigits, 32, 64))
 		wholeDigits := len(strings.TrimPrefix(strconv.FormatFloat(x, 'f', 0, 64), "-"))
 		plain = strconv.FormatFloat(x, 'f', max(min(len(l.fraction), sure-wholeDigits), 0), 64)
 	}
@@ -89,8 +89,8 @@ func formatNumber(number, template string, sure int) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	blank := map[bool]string{false: " "}[l.trim]
-	sign := map[bool]string{true: "-", false: map[string]string{"": blank, "MI": blank, "S": "+"}[l.sign]}[negative]
+	blank := ifElse(l.trim, "", " ")
+	sign := ifElse(negative, "-", map[string]string{"": blank, "MI": blank, "S": "+"}[l.sign])
 	anchored := l.sign == "" || l.sign == "S" && !l.signLast
 	var out strings.Builder
 	padding, rest, started := len(l.whole)-len(whole), whole+fraction, false
@@ -113,7 +113,7 @@ func formatNumber(number, template string, sure int) (string, error) {
 		case t.name == "." || t.name == "D":
 			write(".")
 		case t.name == "," || t.name == "G":
-			out.WriteString(map[bool]string{true: ",", false: blank}[started])
+			out.WriteString(ifElse(started, ",", blank))
 		case t.name == l.sign && t.name != "" && !anchored:
 			out.WriteString(sign)
 		default:

@@ -52,7 +52,7 @@ func compile(pattern, flags string) (re *regexp.Regexp, mixed bool, err error) {
 		return nil, false, err
 	}
 	r := respeller{rest: []rune(pattern), byLine: o.byLine}
-	r.out.WriteString("(?" + map[bool]string{true: "i"}[o.ignoreCase] + map[bool]string{true: "m", false: "s"}[o.byLine] + ")")
+	r.out.WriteString("(?" + ifElse(o.ignoreCase, "i", "") + ifElse(o.byLine, "m", "s") + ")")
 	if o.quoted {
 		r.out.WriteString(regexp.QuoteMeta(pattern))
 	} else if err := r.respell(); err != nil {
@@ -144,7 +144,7 @@ func (r *respeller) openSet() {
 	r.inSet = true
 	r.out.WriteByte('[')
 	if r.take("^") {
-		r.out.WriteString(map[bool]string{true: `^\n`, false: "^"}[r.byLine])
+		r.out.WriteString(ifElse(r.byLine, `^\n`, "^"))
 	}
 	if r.take("]") {
 		r.out.WriteString(`\]`)

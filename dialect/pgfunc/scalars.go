@@ -110,3 +110,10 @@ func textsAt(row engine.Row, column int) []*string {
 func valueAt[T any](row engine.Row, column int) T {
 	return engine.Values[T](row.Chunk.Vector(column))[row.Index]
 }
+
+func ifElse[T any](condition bool, then, otherwise T) T {
+	if condition {
+		return then
+	}
+	return otherwise
+}

@@ -144,7 +144,7 @@ func (r reading) format(t token) (string, bool) {
 		digits := fractionDigits(t.name)
 		return fmt.Sprintf("%0*d", digits, r.micro/powerOfTen(6-digits)), true
 	case "AM", "PM", "A.M.", "P.M.":
-		return t.cased(map[bool]string{false: "A", true: "P"}[r.hour%24 >= 12] + t.name[1:]), true
+		return t.cased(ifElse(r.hour%24 >= 12, "P", "A") + t.name[1:]), true
 	}
 	return "", false
 }
@@ -207,9 +207,9 @@ func formatCalendar(at time.Time, year int, t token) string {
 	case "RM":
 		return t.word(romanMonths[at.Month()-1], 4)
 	case "AD", "BC":
-		return t.cased(map[bool]string{true: "AD", false: "BC"}[at.Year() > 0])
+		return t.cased(ifElse(at.Year() > 0, "AD", "BC"))
 	case "A.D.", "B.C.":
-		return t.cased(map[bool]string{true: "A.D.", false: "B.C."}[at.Year() > 0])
+		return t.cased(ifElse(at.Year() > 0, "A.D.", "B.C."))
 	case "Y,YYY":
 		return fmt.Sprintf("%d,%03d", year/1000, year%1000)
 	case "IYYY", "IYY", "IY", "I":

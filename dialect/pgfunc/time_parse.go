@@ -40,7 +40,7 @@ func parseTime(s, template string) (string, error) {
 		if r.hour > 12 {
 			return "", errTimeFormat("hour %d is invalid for the 12-hour clock", r.hour)
 		}
-		r.hour = r.hour%12 + map[bool]int{true: 12}[r.pm]
+		r.hour = r.hour%12 + ifElse(r.pm, 12, 0)
 	}
 	at := time.Date(r.year, time.Month(max(r.month, 1)), max(r.day, r.dayOfYear, 1), r.hour, r.minute, r.second, r.micro*1000, time.UTC)
 	if at.Year() != r.year || r.dayOfYear == 0 && at.Day() != max(r.day, 1) || r.hour > 23 || r.minute > 59 || r.second > 59 {
@@ -131,7 +131,7 @@ func (r *timeReader) readNumber(t token, fixedWidth bool) error {
 	switch t.name {
 	case "YY":
 		if r.year = n; length <= 2 {
-			r.year += map[bool]int{true: 2000, false: 1900}[n < 70]
+			r.year += ifElse(n < 70, 2000, 1900)
 		}
 	case "MS", "US", "FF3", "FF6":
 		if length > width {
