@@ -15,4 +15,8 @@ func laboratorySuite(b *bench) {
 	b.againstPeer("1,000 GCM fits", took, nll, peer, 30)
 	took, nll = s.timeFit(51, "model => 'gcm', dataset => 'class', judgments => 'first'")
 	b.faster("one GCM fit, stored", took, peer.time()/participants, 2, fmt.Sprintf("nll %.1f; the peer's time is its mean", nll))
+
+	s.exec("SELECT * FROM fit('first', model => 'gcm', dataset => 'class', judgments => 'first')")
+	took = medianTime(5, func() { s.exec("SELECT * FROM bootstrap('first', samples => 1000)") })
+	b.faster("1,000 bootstrap refits of a GCM", took, peer.time(), 30, "the peer fits 1,000 participants of the same size")
 }

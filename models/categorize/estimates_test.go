@@ -133,3 +133,16 @@ func TestCancelStopsAFit(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestMoreParametersThanProportions(t *testing.T) {
+	g, saturated := clusters(1, 30, 300, 3), 0.0
+	for _, n := range g.Counts {
+		saturated -= n * math.Log(max(n, 1)/10)
+	}
+	for _, p := range []Preset{LinearPrototype, QuadraticPrototype} {
+		r := fitOne(t, p, g, models.Options{Folds: 3})
+		if near(t, p.Called+" nll", r.NLL, saturated, 0.01); !r.Converged || !strings.Contains(fmt.Sprint(r.Warnings), "not identified") {
+			t.Errorf("%s: converged is %v, with warnings %v", p.Called, r.Converged, r.Warnings)
+		}
+	}
+}

@@ -53,7 +53,7 @@ const (
 // largeWork is the number of differences in a pass from which a problem counts as large.
 const largeWork = 1 << 19
 
-// mostProfiled is the number of free values up to which a small problem gets likelihood-ratio intervals.
+// mostProfiled is the number of free values up to which a small problem gets likelihood-ratio intervals and many starts.
 const mostProfiled = 32
 
 // describe is enough for the parameters.
@@ -152,9 +152,10 @@ func (f *family) problem(settings param.Settings) (*estimate.Problem, error) {
 	}
 	columns := f.newColumns(layout)
 	problem := &estimate.Problem{
-		Layout:    layout,
-		Objective: func(counts []float64) (estimate.Objective, error) { return f.newObjective(columns, counts), nil },
-		Starts:    1,
+		Layout:     layout,
+		Objective:  func(counts []float64) (estimate.Objective, error) { return f.newObjective(columns, counts), nil },
+		Starts:     1,
+		MatrixFree: f.isWide(layout),
 	}
 	if !f.large {
 		problem.Profile = layout.Slots() <= mostProfiled
@@ -183,6 +184,12 @@ func (f *family) problem(settings param.Settings) (*estimate.Problem, error) {
 
 // planStarts gives a small problem more starts for each parameter that makes for local optima.
 func (f *family) planStarts(problem *estimate.Problem) {
+	if problem.Layout.Slots() > mostProfiled {
+		if !problem.MatrixFree {
+			problem.Starts = 4
+		}
+		return
+	}
 	if problem.Layout.Frees(attention) {
 		problem.Corners = min(f.dims, 12)
 	}
@@ -192,6 +199,13 @@ func (f *family) planStarts(problem *estimate.Problem) {
 			problem.Starts += 4
 		}
 	}
+}
+
+// isWide reports whether there are nearly as many parameters as proportions to fit. The information is then
+// close to singular and costs far more than a pass, and scoring crawls. Sharing cannot do without it.
+func (f *family) isWide(layout *param.Layout) bool {
+	own, shared := layout.Count()
+	return shared == 0 && own > 2*mostProfiled && 2*own > len(f.group.Items)*(f.categories-1)
 }
 
 // isConvex reports whether the likelihood is a multinomial regression, which has one optimum.

@@ -37,7 +37,7 @@ type information struct {
 }
 
 const (
-	mostPerBlock = 96      // columns, up to which each block sums its own matrix
+	mostPerBlock = 96 // columns, up to which each block sums its own matrix
 	// negligible is the share of an answer under which a row changes no standard error.
 	negligible = 1e-10
 )

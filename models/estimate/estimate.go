@@ -51,8 +51,9 @@ type Problem struct {
 	ConcurrentStarts bool
 	// Tolerance is the least change in the loss that matters. The default is 1e-7.
 	Tolerance float64
-	// Frugal is [optimize.Settings.Frugal].
-	Frugal float64
+	// Frugal and MatrixFree are those of [optimize.Settings].
+	Frugal     float64
+	MatrixFree bool
 	// Search, if set, replaces the optimizer and returns the best values.
 	Search func(ctx context.Context, counts []float64) ([]float64, error)
 	// NoErrors says that the loss is no negative log likelihood, or that Search

@@ -112,7 +112,7 @@ func (s *search) pullCurvature(x, out []float64) {
 
 // descend moves x to the nearest optimum.
 func (s *search) descend(ctx context.Context, settings optimize.Settings) error {
-	settings.Frugal = s.member.Frugal
+	settings.Frugal, settings.MatrixFree = s.member.Frugal, s.member.MatrixFree
 	settings.Tolerance = cmp.Or(settings.Tolerance, s.tolerance())
 	if inner := settings.Watch; s.watch != nil {
 		settings.Watch = func(x []float64, loss float64) bool {
@@ -132,7 +132,7 @@ func (s *search) resume(ctx context.Context, near *search) error {
 	}
 	copy(s.x, near.x)
 	var settings optimize.Settings
-	if s.member.Frugal > 0 && near.ridge == s.ridge && len(s.x) <= optimize.MostDense {
+	if s.member.Frugal > 0 && !s.member.MatrixFree && near.ridge == s.ridge && len(s.x) <= optimize.MostDense {
 		settings.Curvature = slices.Clone(near.curvature)
 		floats.Scale(floats.Sum(s.counts)/floats.Sum(near.counts), settings.Curvature)
 	}

@@ -95,6 +95,8 @@ type Settings struct {
 	// Frugal is for functions whose curvature costs much more than their
 	// gradient: steps that promise less than this update the old curvature.
 	Frugal float64
+	// MatrixFree asks for L-BFGS below MostDense too.
+	MatrixFree bool
 	// Curvature, if set, stands in for the curvature at the start.
 	Curvature []float64
 	// Watch, if set, sees each accepted point, and returns false to give up.
@@ -130,7 +132,7 @@ func (m *Minimizer) Minimize(ctx context.Context, f Func, axes []Axis, x []float
 		x[i] = axes[i].clamp(x[i])
 	}
 	method := m.score
-	if len(x) > MostDense {
+	if s.MatrixFree || len(x) > MostDense {
 		method = m.limitedMemory
 	}
 	status, err := method(ctx, x, s)
