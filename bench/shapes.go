@@ -18,12 +18,6 @@ const cityBlock = "gcm"
 // shapesSuite times whole fits on simulated studies of other shapes than CIFAR-10H's.
 func shapesSuite(b *bench) {
 	s := b.serve()
-	if work := "1,000 `gcm` fits, one a participant"; b.wants(work) {
-		folder := b.data("class_simulated")
-		s.catdb("load", "class", folder)
-		took, nll := s.timeFit(5, "model => 'gcm', dataset => 'class', group_by => 'participant'")
-		b.againstPeer(work, took, nll, b.peer("participants.py", folder), 30)
-	}
 	for _, c := range []struct {
 		study
 		models []string

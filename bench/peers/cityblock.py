@@ -8,6 +8,7 @@ Each stimulus is left out of its own category. Prints one line of JSON, whose ti
 import json
 import sys
 import time
+from typing import TypeAlias
 
 import numba
 import numpy as np
@@ -15,12 +16,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-Singles = NDArray[np.float32]
-Doubles = NDArray[np.float64]
-Integers = NDArray[np.int64]
+Singles: TypeAlias = NDArray[np.float32]
+Doubles: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.int64]
 
 
-@numba.njit(parallel=True, fastmath=True)
+@numba.njit(parallel=True, fastmath=True)  # type: ignore[untyped-decorator]
 def loss(columns: Singles, labels: Integers, counts: Doubles, weights: Singles) -> tuple[float, Doubles]:
     """The nll and its gradient. columns is dimensions by stimuli, so that the inner loops vectorize."""
     dimensions, stimuli = columns.shape
