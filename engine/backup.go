@@ -3,20 +3,81 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"os"
 )
 
-// CopyTo writes one snapshot of the database to a new file, while others go on writing.
+const (
+	logSuffix = ".wal"
+	// allCommits is the weight in DB.commits that keeps every commit waiting.
+	allCommits = math.MaxInt64
+)
+
+// Commit runs COMMIT or CHECKPOINT, waiting while [DB.CopyTo] reads the file.
+// Once a copy may be under way, no change may reach the file by another route.
+func (c *Conn) Commit(ctx context.Context, sql string) error {
+	c.setStreamAside(ctx)
+	if err := c.db.commits.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer c.db.commits.Release(1)
+	return c.Script(ctx, sql)
+}
+
+// CopyTo writes what is committed to a new file. It copies the file and its log
+// between two commits, and opens the copy as after a crash. DuckDB's COPY FROM
+// DATABASE will not do: a view over a view can make it shut the source down.
 func (db *DB) CopyTo(ctx context.Context, path string) error {
-	conn, err := db.Connect()
+	if db.file == nil {
+		return errors.New("a database in memory cannot be copied")
+	}
+	if err := db.copyFiles(ctx, path); err != nil {
+		return err
+	}
+	config := db.config
+	config.Path = path
+	copied, err := Open(config)
 	if err != nil {
 		return err
 	}
-	defer conn.Close()
-	alias := fmt.Sprintf("catdb_copy_%d", db.lastSlot.Add(1))
-	if err := conn.Script(ctx, fmt.Sprintf("ATTACH %s AS %s (TYPE duckdb)", Literal(path), alias)); err != nil {
+	// Close would not report a checkpoint that failed.
+	return errors.Join(copied.script("CHECKPOINT "+Catalog), copied.Close())
+}
+
+func (db *DB) copyFiles(ctx context.Context, path string) error {
+	if err := db.commits.Acquire(ctx, allCommits); err != nil {
 		return err
 	}
-	err = conn.Script(ctx, fmt.Sprintf("COPY FROM DATABASE %s TO %s", Catalog, alias), "CHECKPOINT "+alias)
-	return errors.Join(err, conn.Script(context.WithoutCancel(ctx), "DETACH "+alias))
+	defer db.commits.Release(allCommits)
+	if err := copyFile(ctx, path, db.file); err != nil {
+		return err
+	}
+	log, err := os.Open(db.file.Name() + logSuffix)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	return copyFile(ctx, path+logSuffix, log)
+}
+
+func copyFile(ctx context.Context, path string, from *os.File) error {
+	to, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	const step = 64 << 20
+	for _, err = from.Seek(0, io.SeekStart); err == nil; {
+		if _, err = io.CopyN(to, from, step); err == nil {
+			err = context.Cause(ctx)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return errors.Join(err, to.Close())
 }

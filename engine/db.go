@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
+	"golang.org/x/sync/semaphore"
 )
 
 // Config says what to open.
@@ -19,7 +20,7 @@ type Config struct {
 	Path string
 	// Sandbox keeps SQL from every file outside [DB.SpoolDir].
 	Sandbox bool
-	// MemoryLimit is in DuckDB's notation, such as "4GB". "" is DuckDB's default.
+	// MemoryLimit is in DuckDB's notation, such as "4GB". "" is 40% of the machine's memory.
 	MemoryLimit string
 	Scalars     []Scalar
 	Tables      []Table
@@ -29,17 +30,22 @@ type Config struct {
 
 // DB is an open database.
 type DB struct {
-	handle   duckdb.Database
+	handle duckdb.Database
+	config Config
+	// file is kept open for backups, since closing any descriptor of it would drop DuckDB's lock.
+	file     *os.File
+	commits  *semaphore.Weighted
 	spoolDir string
 	slots    sync.Map // id → *Slot
 	lastSlot atomic.Int64
+	held     heldRows
 }
 
 // Open opens a database. The file is attached last, because replaying its log
 // fails if that names a function that is not registered yet.
 func Open(config Config) (*DB, error) {
-	db := &DB{}
-	if err := db.start(config); err != nil {
+	db := &DB{config: config, commits: semaphore.NewWeighted(allCommits)}
+	if err := db.start(); err != nil {
 		return nil, err
 	}
 	if err := db.attach(config); err != nil {
@@ -48,13 +54,10 @@ func Open(config Config) (*DB, error) {
 	return db, nil
 }
 
-func (db *DB) start(config Config) error {
+func (db *DB) start() error {
 	options := map[string]string{
 		"autoinstall_known_extensions": "false",
 		"autoload_known_extensions":    "false",
-	}
-	if config.MemoryLimit != "" {
-		options["memory_limit"] = config.MemoryLimit
 	}
 	var settings duckdb.Config
 	duckdb.CreateConfig(&settings)
@@ -77,6 +80,9 @@ func (db *DB) attach(config Config) error {
 		return err
 	}
 	defer conn.Close()
+	if err := conn.limitMemory(config.MemoryLimit); err != nil {
+		return err
+	}
 	if err := conn.registerScalars(config.Scalars); err != nil {
 		return err
 	}
@@ -98,6 +104,11 @@ func (db *DB) attach(config Config) error {
 	}
 	if err := db.makeSpoolDir(config.Path, path); err != nil {
 		return err
+	}
+	if config.Path != "" {
+		if db.file, err = os.Open(path); err != nil {
+			return err
+		}
 	}
 	settings := []string{"SET temp_directory = " + Literal(filepath.Join(db.spoolDir, "spill"))}
 	if config.Sandbox {
@@ -149,17 +160,24 @@ func (db *DB) Close() error {
 	// Once the lock is released, the folder may belong to the next process.
 	err := os.RemoveAll(db.spoolDir)
 	duckdb.Close(&db.handle)
+	if db.file != nil {
+		err = errors.Join(err, db.file.Close())
+	}
 	return err
 }
 
 // Abandon releases the file without a checkpoint, so that a refused file stays untouched.
 func (db *DB) Abandon() error {
+	return errors.Join(db.script("PRAGMA disable_checkpoint_on_shutdown"), db.Close())
+}
+
+func (db *DB) script(sql string) error {
 	conn, err := db.connect()
-	if err == nil {
-		err = conn.Script(context.Background(), "PRAGMA disable_checkpoint_on_shutdown")
-		conn.Close()
+	if err != nil {
+		return err
 	}
-	return errors.Join(err, db.Close())
+	defer conn.Close()
+	return conn.Script(context.Background(), sql)
 }
 
 // Version returns DuckDB's version.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"regexp"
 	"runtime/debug"
 	"strings"
 	"unicode/utf8"
@@ -101,8 +102,7 @@ var classes = map[string][]struct{ phrase, code string }{
 		{"", pgerrcode.InvalidTextRepresentation},
 	},
 	"TransactionContext": {
-		{"No space left", pgerrcode.DiskFull},
-		{"File too large", pgerrcode.DiskFull},
+		{"Cannot CHECKPOINT", pgerrcode.ObjectInUse},
 		{"constraint violat", pgerrcode.UniqueViolation},
 		{"is aborted", pgerrcode.InFailedSQLTransaction},
 		{"onflict", pgerrcode.SerializationFailure},
@@ -110,7 +110,6 @@ var classes = map[string][]struct{ phrase, code string }{
 		{"", pgerrcode.InvalidTransactionState},
 	},
 	"IO": {
-		{"No space left", pgerrcode.DiskFull},
 		{"Could not set lock", pgerrcode.ObjectInUse},
 		{"", pgerrcode.IOError},
 	},
@@ -122,7 +121,6 @@ var classes = map[string][]struct{ phrase, code string }{
 	"Out of Range":    {{"ivision by zero", pgerrcode.DivisionByZero}, {"", pgerrcode.NumericValueOutOfRange}},
 	"Parser":          {{"Max expression depth", pgerrcode.StatementTooComplex}, {"more than one primary key", pgerrcode.InvalidTableDefinition}, {"", pgerrcode.SyntaxError}},
 	"Syntax":          {{"Like pattern", pgerrcode.InvalidEscapeSequence}, {"", pgerrcode.SyntaxError}},
-	"FATAL":           {{"No space left", pgerrcode.DiskFull}},
 	"Divide by Zero":  {{"", pgerrcode.DivisionByZero}},
 	"Mismatch Type":   {{"", pgerrcode.DatatypeMismatch}},
 	"Not implemented": {{"", pgerrcode.FeatureNotSupported}},
@@ -141,6 +139,7 @@ func translate(text string) *pgerr.Error {
 	}
 	// The excerpt shows the rewritten query, which the user never wrote.
 	message, _, _ = strings.Cut(message, "\n\nLINE ")
+	message, _, _ = strings.Cut(message, "\n\nStack Trace:")
 	if _, cause, ok := strings.Cut(message, " (Error: "+codeMark); ok && strings.HasPrefix(message, "CHECK constraint") {
 		message = codeMark + strings.TrimSuffix(cause, ")")
 	}
@@ -160,8 +159,23 @@ func translate(text string) *pgerr.Error {
 			break
 		}
 	}
-	if e.Code == pgerrcode.DivisionByZero {
-		e.Message = "division by zero" // DuckDB's advises a setting and a function that users do not have
+	if (class == "IO" || class == "TransactionContext" || class == "FATAL") && noRoom.MatchString(message) {
+		e.Code = pgerrcode.DiskFull
+	}
+	return advise(e)
+}
+
+var noRoom = regexp.MustCompile("No space left|File too large|quota exceeded")
+
+// advise replaces DuckDB's advice, which names settings and statements that users do not have.
+func advise(e *pgerr.Error) *pgerr.Error {
+	switch {
+	case e.Code == pgerrcode.DivisionByZero:
+		e.Message = "division by zero"
+	case e.Code == pgerrcode.OutOfMemory:
+		e.Message, e.Detail, e.Hint = "out of memory: "+e.Message, "", "catdb serve --memory-limit sets the memory for queries."
+	case e.Code == pgerrcode.ObjectInUse && strings.HasPrefix(e.Message, "Cannot CHECKPOINT"):
+		e.Message, e.Hint = "cannot checkpoint while other transactions are open", "Commits are safe without a checkpoint."
 	}
 	return e
 }

@@ -14,6 +14,7 @@ type Rows struct {
 	columns []Column
 	current duckdb.DataChunk
 	ahead   []duckdb.DataChunk
+	held    int64 // bytes counted in [heldRows]
 	err     error
 }
 
@@ -51,10 +52,15 @@ func (r *Rows) Each(ctx context.Context, visit func(*Chunk) error) error {
 // Close frees the result. It may be called again.
 func (r *Rows) Close() {
 	duckdb.DestroyDataChunk(&r.current)
+	r.dropUnread()
+}
+
+func (r *Rows) dropUnread() {
 	for i := range r.ahead {
 		duckdb.DestroyDataChunk(&r.ahead[i])
 	}
-	r.ahead = nil
+	r.conn.db.held.bytes.Add(-r.held)
+	r.ahead, r.held = nil, 0
 	r.finish()
 }
 
@@ -77,9 +83,14 @@ func (r *Rows) fetch(ctx context.Context) {
 	r.ahead = append(r.ahead, chunk)
 }
 
+// readAhead keeps any error for whoever reads on.
 func (r *Rows) readAhead(ctx context.Context) {
-	for r.result != nil {
-		r.fetch(ctx)
+	for r.fetch(ctx); r.result != nil; r.fetch(ctx) {
+		bytes := readChunk(r.ahead[len(r.ahead)-1], r.columns).footprint()
+		r.held += bytes
+		if r.err = r.conn.db.held.add(bytes); r.err != nil {
+			r.dropUnread()
+		}
 	}
 }
 

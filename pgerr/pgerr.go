@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"syscall"
 
 	"github.com/jackc/pgerrcode"
 )
@@ -52,6 +53,8 @@ func From(err error, fallback string) *Error {
 		return &wrapped
 	}
 	switch {
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), errors.Is(err, syscall.EFBIG):
+		return &Error{Code: pgerrcode.DiskFull, Message: err.Error()}
 	case errors.Is(err, context.Canceled):
 		return New(pgerrcode.QueryCanceled, "canceling statement due to user request")
 	case errors.Is(err, context.DeadlineExceeded):

@@ -48,11 +48,11 @@ func resolve(path string) (string, error) {
 }
 
 // open fails with object_in_use when the file is held. path comes from [resolve].
-func open(path string) (*database, error) {
+func open(path, memoryLimit string) (*database, error) {
 	if _, held := openFiles.LoadOrStore(path, true); held {
 		return nil, inUse(path, "this process")
 	}
-	opened, err := openWithFunctions(path)
+	opened, err := openWithFunctions(path, memoryLimit)
 	if err != nil {
 		openFiles.Delete(path)
 		if pgerr.HasCode(err, pgerrcode.ObjectInUse) {
@@ -68,9 +68,9 @@ func open(path string) (*database, error) {
 	return db, nil
 }
 
-func openWithFunctions(path string) (*session.Database, error) {
+func openWithFunctions(path, memoryLimit string) (*session.Database, error) {
 	set := sqlfuncs.New()
-	db, err := session.Open(session.Config{Path: path, Functions: set.Functions(), Scalars: append(scalar.Functions(), set.Scalars()...)})
+	db, err := session.Open(session.Config{Path: path, MemoryLimit: memoryLimit, Functions: set.Functions(), Scalars: append(scalar.Functions(), set.Scalars()...)})
 	if err != nil {
 		return nil, err
 	}

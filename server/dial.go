@@ -95,7 +95,7 @@ func (t Target) dialFile(ctx context.Context, path string) (*Conn, error) {
 			return conn, nil
 		}
 	}
-	db, err := open(path)
+	db, err := open(path, "")
 	if err == nil {
 		return t.dialInProcess(ctx, db)
 	}

@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -25,6 +26,8 @@ const drainTime = 5 * time.Second
 type Config struct {
 	Path   string
 	Listen string
+	// MemoryLimit is the memory for queries, such as "4GB". "" is 40% of the machine's.
+	MemoryLimit string
 	// Password, unless empty, lets the admin catdb log in during this run.
 	Password string
 	// CertFile and KeyFile are PEM files. With them, or beyond loopback, TLS is required.
@@ -34,8 +37,9 @@ type Config struct {
 
 // Server is a running server.
 type Server struct {
-	url  string
-	stop func() error
+	url    string
+	stop   func() error
+	usable context.Context
 }
 
 // Start opens the file, listens, writes FILE.pgpass, and serves in the background.
@@ -43,7 +47,7 @@ func Start(config Config) (_ *Server, err error) {
 	if config.Path, err = resolve(config.Path); err != nil {
 		return nil, err
 	}
-	db, err := open(config.Path)
+	db, err := open(config.Path, config.MemoryLimit)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +84,7 @@ func serve(db *database, config Config) (*Server, error) {
 	protocol.Listen(listener)
 	config.Log.Info().Str("file", db.path).Stringer("address", address).Bool("tls", certificate != nil).Msg("listening")
 
-	return &Server{url: entry.url(db.path), stop: sync.OnceValue(func() error {
+	return &Server{url: entry.url(db.path), usable: db.Usable(), stop: sync.OnceValue(func() error {
 		config.Log.Info().Msg("shutting down")
 		err := removePassfile(db.path)
 		protocol.Shutdown(drainTime)
@@ -90,6 +94,15 @@ func serve(db *database, config Config) (*Server, error) {
 
 // URL returns the address that this machine's clients connect to. It holds no secret.
 func (s *Server) URL() string { return s.url }
+
+// Wait serves until ctx ends or the database can do no more, and then closes s.
+func (s *Server) Wait(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+	case <-s.usable.Done():
+	}
+	return errors.Join(context.Cause(s.usable), s.Close())
+}
 
 // Close lets running statements finish for a few seconds, rolls back what is
 // open, and checkpoints. It may be called again.

@@ -116,7 +116,7 @@ func (s *Session) executeCommand(ctx context.Context, p *portal) (result, error)
 	if err := s.refresh(ctx, st); err != nil {
 		return result{}, err
 	}
-	if s.command(st.parsed.Tree) != nil {
+	if st.parsed == nil || s.command(st.parsed.Tree) != nil {
 		return result{}, pgerr.Unsupported("EXECUTE runs only queries and changes to rows")
 	}
 	values := make([]*pg.Node, len(st.Params))
@@ -213,5 +213,5 @@ func (s *Session) checkpoint(ctx context.Context, _ *pg.CheckPointStmt) (string,
 	if err := s.needAdmin("CHECKPOINT"); err != nil {
 		return "", err
 	}
-	return "CHECKPOINT", s.conn.Script(ctx, "CHECKPOINT "+engine.Catalog)
+	return "CHECKPOINT", s.conn.Commit(ctx, "CHECKPOINT "+engine.Catalog)
 }

@@ -30,6 +30,8 @@ type Database struct {
 	functions map[string]*Function
 	scalars   map[string][]dialect.Function
 	users     users
+	usable    context.Context
+	fail      context.CancelCauseFunc
 
 	sessions    sync.Map // id → *Session
 	lastSession atomic.Uint32
@@ -38,6 +40,7 @@ type Database struct {
 // Open opens a file, making it or bringing its format up to date as needed.
 func Open(config Config) (*Database, error) {
 	db := &Database{functions: map[string]*Function{}, scalars: map[string][]dialect.Function{}}
+	db.usable, db.fail = context.WithCancelCause(context.Background())
 	db.users.builtIn = map[string]user{LocalUser: {role: admin}, AdminUser: {role: admin}}
 	scalars := db.settingScalars()
 	var listed []catalog.Function

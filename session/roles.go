@@ -21,8 +21,16 @@ const (
 
 var roleNames = []string{string(admin), string(analyst), string(readOnly)}
 
+// role is "" once the user has been removed, even if the name is in use again.
+func (s *Session) role() role {
+	if account := s.db.users.find(s.user); account.since == s.since {
+		return account.role
+	}
+	return ""
+}
+
 func (s *Session) needAdmin(what string) error {
-	if s.db.users.role(s.user) != admin {
+	if s.role() != admin {
 		return pgerr.New(pgerrcode.InsufficientPrivilege, "permission denied: %s needs the admin role", what)
 	}
 	return nil
@@ -30,7 +38,7 @@ func (s *Session) needAdmin(what string) error {
 
 // mayWrite is the check on every route to a change.
 func (s *Session) mayWrite(what string) error {
-	if role := s.db.users.role(s.user); role != admin && role != analyst {
+	if role := s.role(); role != admin && role != analyst {
 		return pgerr.New(pgerrcode.InsufficientPrivilege, "permission denied: %s needs the analyst role", what)
 	}
 	if s.settings.readOnly() {

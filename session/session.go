@@ -20,6 +20,7 @@ type Session struct {
 	db       *Database
 	id       uint32
 	user     string
+	since    int // that of the user who logged in
 	client   Client
 	conn     *engine.Conn
 	catalog  *catalog.Session
@@ -37,16 +38,18 @@ func (db *Database) Start(user string, startup map[string]string, client Client)
 	if name, given := startup["database"]; given && name != engine.Catalog {
 		return nil, pgerr.New(pgerrcode.InvalidCatalogName, "database %q does not exist", name).WithHint("The database is called %s.", engine.Catalog)
 	}
-	settings, err := newSettings(user, db.users.role(user) == admin, startup)
+	account := db.users.find(user)
+	settings, err := newSettings(user, account.role == admin, startup)
 	if err != nil {
 		return nil, err
 	}
 	conn, err := db.engine.Connect()
 	if err != nil {
+		db.checkAfter(pgerr.From(err, pgerrcode.InternalError))
 		return nil, err
 	}
 	s := &Session{
-		db: db, id: db.lastSession.Add(1), user: user, client: client, conn: conn, settings: settings,
+		db: db, id: db.lastSession.Add(1), user: user, since: account.since, client: client, conn: conn, settings: settings,
 		statements: map[string]*statement{}, portals: map[string]*portal{}, engineZone: defaultZone,
 	}
 	s.catalog = db.catalog.Open(conn, catalogClient{s})
@@ -119,8 +122,10 @@ func (s *Session) guarded(ctx context.Context, step func(context.Context) error)
 			err = fmt.Errorf("internal error: %v", cause)
 		}
 		if err != nil {
-			err = pgerr.From(err, pgerrcode.InternalError)
+			failure := pgerr.From(err, pgerrcode.InternalError)
+			err = failure
 			s.Fail()
+			s.db.checkAfter(failure)
 		}
 	}()
 	return step(ctx)

@@ -133,7 +133,7 @@ func (s *Session) refresh(ctx context.Context, st *statement) error {
 	if s.tx.failed && !endsFailure(st.parsed.Tree) {
 		return errAborted
 	}
-	if s.db.users.role(s.user) == "" {
+	if s.role() == "" {
 		return pgerr.New(pgerrcode.InvalidAuthorizationSpecification, "user %q was removed", s.user)
 	}
 	query := st.parsed

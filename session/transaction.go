@@ -30,6 +30,8 @@ type savepoint struct {
 	settings settingValues
 }
 
+const touchFile = "SELECT 1 FROM " + usersTable + " LIMIT 0"
+
 var errAborted = pgerr.New(pgerrcode.InFailedSQLTransaction, "current transaction is aborted, commands ignored until end of transaction block")
 
 // Status returns the transaction status that ReadyForQuery reports.
@@ -78,7 +80,7 @@ func (s *Session) beginQuery(ctx context.Context) error {
 		return err
 	}
 	// DuckDB takes its snapshot at the first use of the file.
-	return s.conn.Script(ctx, "SELECT 1 FROM "+usersTable+" LIMIT 0")
+	return s.conn.Script(ctx, touchFile)
 }
 
 func (s *Session) beginWrite() error {
@@ -108,7 +110,7 @@ func (s *Session) closeEngineTransaction(commit bool) (err error) {
 	if commit {
 		// DuckDB answers COMMIT of an aborted transaction with a silent rollback.
 		if err = s.checkEngineTransaction(ctx); err == nil {
-			err = s.conn.Script(ctx, "COMMIT")
+			err = s.conn.Commit(ctx, "COMMIT")
 			s.engineTransactionEnded()
 			return err
 		}

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
 	"maps"
@@ -34,6 +35,8 @@ const (
 type user struct {
 	role     role
 	verifier string
+	// since tells a user from an earlier one of the same name, whose sessions may linger.
+	since int
 }
 
 // users mirrors the committed rows of the users table.
@@ -41,6 +44,7 @@ type users struct {
 	mu      sync.RWMutex
 	stored  map[string]user
 	builtIn map[string]user
+	loads   int
 }
 
 func (u *users) find(name string) user {
@@ -71,9 +75,14 @@ func (u *users) list() []catalog.User {
 func (u *users) load(conn *engine.Conn) error {
 	u.mu.Lock()
 	defer u.mu.Unlock()
+	u.loads++
 	stored := map[string]user{}
 	err := conn.EachRow(context.Background(), "SELECT name, role, verifier FROM "+usersTable, func(row engine.Row) error {
-		stored[row.Text(0)] = user{role(row.Text(1)), row.Text(2)}
+		name, read := row.Text(0), user{role(row.Text(1)), row.Text(2), u.loads}
+		if known := u.stored[name]; known.role == read.role {
+			read.since = known.since
+		}
+		stored[name] = read
 		return nil
 	})
 	if err == nil {
@@ -90,7 +99,7 @@ func (db *Database) SetRunPassword(name, password string) error {
 	}
 	db.users.mu.Lock()
 	defer db.users.mu.Unlock()
-	db.users.builtIn[name] = user{admin, verifier}
+	db.users.builtIn[name] = user{role: admin, verifier: verifier}
 	return nil
 }
 
@@ -134,5 +143,5 @@ func parseVerifier(verifier string) (keys scram.StoredCredentials, ok bool) {
 	}
 	keys.Iters, _ = strconv.Atoi(fields[0])
 	keys.Salt, keys.StoredKey, keys.ServerKey = string(decoded[0]), decoded[1], decoded[2]
-	return keys, keys.Iters > 0
+	return keys, keys.Iters > 0 && len(keys.StoredKey) == sha256.Size && len(keys.ServerKey) == sha256.Size
 }

@@ -85,8 +85,7 @@ func (a *app) serveDemo(ctx context.Context, config server.Config, anyPort bool)
 		return err
 	}
 	fmt.Printf("Serving until Ctrl-C. In another terminal, go on with:\n\n  psql %s\n\n  %s;\n\n", shellQuoted(running.URL()), demo.Suggestion)
-	<-ctx.Done()
-	return running.Close()
+	return running.Wait(ctx)
 }
 
 // suggestSQL leaves out the URL, which may hold a password.

@@ -38,6 +38,19 @@ func (b *blobs) connected(use func(*engine.Conn) error) error {
 	return use(conn)
 }
 
+// change runs a transaction. Closing the connection rolls back one that failed.
+func (b *blobs) change(ctx context.Context, write func(*engine.Conn) error) error {
+	return b.connected(func(conn *engine.Conn) error {
+		if err := conn.Script(ctx, "BEGIN"); err != nil {
+			return err
+		}
+		if err := write(conn); err != nil {
+			return err
+		}
+		return conn.Commit(context.WithoutCancel(ctx), "COMMIT")
+	})
+}
+
 // open learns what is stored, and removes what a crash left unnamed.
 func (b *blobs) open(ctx context.Context, db *engine.DB) error {
 	b.db, b.known = db, map[string]*blob{}
@@ -95,7 +108,7 @@ func (b *blobs) put(ctx context.Context, all ...pending) error {
 	if len(pieces) == 0 {
 		return nil
 	}
-	err := b.connected(func(conn *engine.Conn) error {
+	err := b.change(ctx, func(conn *engine.Conn) error {
 		return insert(ctx, conn, schema.BlobsTable, engine.NewFrame(len(pieces),
 			engine.Texts("key", func(i int) string { return pieces[i].key }),
 			engine.Fixed("piece", engine.Integer, func(i int) int32 { return pieces[i].index }),
@@ -135,7 +148,7 @@ func entry[T any](list *[]T, i int) *T {
 func (b *blobs) sweep(ctx context.Context) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.connected(func(conn *engine.Conn) error {
+	return b.change(ctx, func(conn *engine.Conn) error {
 		named := map[string]bool{}
 		err := conn.EachRow(ctx, "SELECT features_key, design_key FROM "+schema.FitsTable, func(row engine.Row) error {
 			named[row.Text(0)], named[row.Text(1)] = true, true
