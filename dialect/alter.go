@@ -175,7 +175,17 @@ func (t *translator) drop(s *pg.DropStmt) {
 		}
 		kind := t.objectKind("DROP", s.RemoveType)
 		if r := t.altered(rangeVar(words(object.GetList().Items)), kind, s.MissingOk); r != nil {
-			t.run(t.plan.Tag + " " + r.SQL + cascade)
+			t.dropRelation(r, cascade)
+		}
+	}
+}
+
+func (t *translator) dropRelation(r *Relation, cascade string) {
+	// DuckDB's CASCADE would drop each table whose default names a sequence.
+	t.run(t.plan.Tag + " " + r.SQL + ifElse(r.Kind == Sequence, "", cascade))
+	if r.Kind == Table {
+		for _, sequence := range t.serials(r) {
+			t.run("DROP SEQUENCE " + sequence)
 		}
 	}
 }

@@ -23,6 +23,8 @@ type Env interface {
 	Function(ctx context.Context, name string) ([]Function, error)
 	// CreationSchema is the schema of a new relation whose name has none.
 	CreationSchema(ctx context.Context) (string, error)
+	// Defaults lists those defaults that a table's columns have, in DuckDB's SQL.
+	Defaults(ctx context.Context, table *Relation) ([]string, error)
 	// Describe prepares a DuckDB SELECT of one column, without running it, and returns that column's type.
 	Describe(ctx context.Context, sql string) (engine.Type, error)
 }
@@ -74,11 +76,10 @@ type Argument struct {
 	Literal *string // the text of a string or number constant, else nil
 }
 
-// Plan is a statement in DuckDB's SQL. Before, SQL and After run in that order in one transaction.
+// Plan is a statement in DuckDB's SQL. Before and SQL run in that order in one transaction.
 type Plan struct {
 	Before []string
 	SQL    string // empty when there is nothing to do
-	After  []string
 
 	Columns     []Column
 	ReturnsRows bool

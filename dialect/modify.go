@@ -238,7 +238,9 @@ func (t *translator) truncate(s *pg.TruncateStmt) {
 		r := t.table(node.GetRangeVar())
 		t.run("DELETE FROM " + r.SQL)
 		if s.RestartSeqs {
-			t.restartSerials(r)
+			for _, sequence := range t.serials(r) {
+				t.run("SELECT setval(" + engine.Literal(sequence) + ", 1, false)")
+			}
 		}
 	}
 }

@@ -126,23 +126,6 @@ func (t *translator) defaultValue(node *pg.Node, c Column) string {
 	return "(" + t.assign(t.expr(node), c).sql + ")"
 }
 
-// serial makes the sequence of a column, which is dropped with the table, and returns the column's default.
-func (t *translator) serial(table *Relation, c Column, options []*pg.Node) string {
-	name := t.unusedName(table.Schema, table.Name+"_"+c.Name+"_seq")
-	sequence := &Relation{Schema: table.Schema, Name: name, SQL: storedName(table.Schema, name)}
-	t.run("CREATE " + createSQL("SEQUENCE", sequence) + t.sequenceOptions(options))
-	t.plan.After = append(t.plan.After, "ALTER SEQUENCE "+sequence.SQL+" OWNED BY "+table.SQL)
-	return "nextval(" + engine.Literal(sequence.SQL) + ")"
-}
-
-func (t *translator) restartSerials(table *Relation) {
-	for _, c := range table.Columns {
-		if s := t.existing(table.Schema, table.Name+"_"+c.Name+"_seq"); s != nil && s.Kind == Sequence {
-			t.run("SELECT setval(" + engine.Literal(storedName(s.Schema, s.Name)) + ", 1, false)")
-		}
-	}
-}
-
 // constraint translates a constraint. own is the column that it was written on, if any.
 func (t *translator) constraint(r *Relation, con *pg.Constraint, own []string) string {
 	t.location = con.Location

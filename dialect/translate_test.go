@@ -60,6 +60,8 @@ func (testEnv) Function(_ context.Context, name string) ([]Function, error) {
 
 func (testEnv) CreationSchema(context.Context) (string, error) { return "public", nil }
 
+func (testEnv) Defaults(context.Context, *Relation) ([]string, error) { return nil, nil }
+
 func (e testEnv) Describe(ctx context.Context, sql string) (engine.Type, error) {
 	stmt, err := e.conn.Prepare(ctx, sql)
 	if err != nil {

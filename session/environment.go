@@ -36,6 +36,15 @@ func (e *environment) CreationSchema(ctx context.Context) (string, error) {
 	return e.session.catalog.CreationSchema(ctx)
 }
 
+// Defaults implements [dialect.Env].
+func (e *environment) Defaults(ctx context.Context, table *dialect.Relation) (defaults []string, err error) {
+	err = e.session.conn.EachRow(ctx, `SELECT "default" FROM (DESCRIBE `+table.SQL+`) WHERE "default" IS NOT NULL`, func(row engine.Row) error {
+		defaults = append(defaults, row.Text(0))
+		return nil
+	})
+	return defaults, err
+}
+
 // Describe implements [dialect.Env].
 func (e *environment) Describe(ctx context.Context, sql string) (engine.Type, error) {
 	stmt, err := e.session.conn.Prepare(ctx, sql)

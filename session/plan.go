@@ -140,12 +140,6 @@ func (s *Session) run(ctx context.Context, p *plan, args []engine.Value) (rows *
 			return nil, 0, err
 		}
 	}
-	if err := s.conn.Script(ctx, p.After...); err != nil {
-		if rows != nil {
-			rows.Close()
-		}
-		return nil, 0, err
-	}
 	return rows, changed, nil
 }
 

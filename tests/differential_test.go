@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -174,4 +175,27 @@ func closeNumbers(oid uint32, a, b string) bool {
 		y, errY := strconv.ParseFloat(b, 64)
 		return a == b || errX == nil && errY == nil && math.Abs(x-y) <= tolerance*max(math.Abs(x), 0.01)
 	})
+}
+
+// TestDefinitionsAreReplayedFromTheLog opens a copy of a running server's files, which is what a crash would leave.
+func TestDefinitionsAreReplayedFromTheLog(t *testing.T) {
+	s := startServer(t)
+	conn := s.connect(t)
+	for _, line := range slices.Concat(linesOf(t, "testdata/differential/fixture.sql"), linesOf(t, "testdata/differential/changes.txt")) {
+		for _, c := range parseComparisons(line) {
+			observe(t, conn, c)
+		}
+	}
+	crashed := filepath.Join(t.TempDir(), "crashed.duckdb")
+	for _, suffix := range []string{"", ".wal"} {
+		content, err := os.ReadFile(s.path + suffix)
+		if err := errors.Join(err, os.WriteFile(crashed+suffix, content, 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	const contents = `SELECT table_name, column_name, data_type, column_default FROM information_schema.columns WHERE table_schema = 'public' ORDER BY 1, 2;
+		SELECT * FROM a ORDER BY k; SELECT id, n FROM grown ORDER BY id; INSERT INTO parent DEFAULT VALUES RETURNING id`
+	if got, want := queryText(t, startServerOn(t, crashed).connect(t), contents), queryText(t, conn, contents); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
 }
