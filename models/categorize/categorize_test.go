@@ -355,7 +355,7 @@ func TestRefusals(t *testing.T) {
 		`{"lapse": 1.5}`:             "lapse must be between 0 and 1",
 		`{"attention": [-1, 1, 1]}`:  "attention[d0] must be between 0 and 1",
 		`{"attention": [0.5, 0.5]}`:  "needs 3 values",
-		`{"sensitivty": 1}`:          "choose from",
+		`{"sharpness": 1}`:           "choose from",
 		`{"attention": {"hue": 1}}`:  "choose from d0, d1, d2",
 		`{"attention": [.5, .5, 0]}`: "JSON",
 	} {

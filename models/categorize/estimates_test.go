@@ -146,3 +146,45 @@ func TestMoreParametersThanProportions(t *testing.T) {
 		}
 	}
 }
+
+func TestBindingBoundsGiveTheFitAtTheBound(t *testing.T) {
+	g := clusters(8, 24, 3, 2)
+	g = answered(g, fitOne(t, GCM, g, models.Options{Params: `{"sensitivity":3,"attention":[0.7,0.25,0.05],"bias":[0.3,0.7]}`}).LogP, 200, 1)
+	for bounded, fixed := range map[string]string{
+		`{"attention":{"max":0.55}}`:        `{"attention":{"d0":0.55}}`,
+		`{"attention":{"d2":{"min":0.2}}}`:  `{"attention":{"d2":0.2}}`,
+		`{"bias":{"min":0.45}}`:             `{"bias":[0.45,0.55]}`,
+		`{"sensitivity":{"min":0,"max":2}}`: `{"sensitivity":2}`,
+	} {
+		r := fitOne(t, GCM, g, models.Options{Params: bounded})
+		if near(t, "nll with "+bounded, r.NLL, fitOne(t, GCM, g, models.Options{Params: fixed}).NLL, 1e-4); !r.Converged || !strings.Contains(fmt.Sprint(r.Warnings), "on a bound") {
+			t.Errorf("%s: converged is %v, with warnings %v", bounded, r.Converged, r.Warnings)
+		}
+	}
+}
+
+// Some people guess, reverse the keys, or press only one.
+func TestUncooperativeAnswers(t *testing.T) {
+	for name, c := range map[string]struct {
+		own, other, first, nll float64
+	}{"guessing": {5, 5, 0, 240 * math.Ln2}, "reversed": {1, 9, 0, 240 * math.Ln2}, "one key": {0, 0, 10, 0}} {
+		g := clusters(1, 24, 3, 2)
+		g.SelfMatch = true
+		for item := range g.Items {
+			g.Counts[2*item+item%2], g.Counts[2*item+1-item%2] = c.own, c.other
+			g.Counts[2*item] += c.first
+		}
+		for _, p := range []Preset{GCM, LinearPrototype} {
+			if p.Memory == Prototypes && name != "guessing" {
+				continue // it has no bias, and a weak dimension can favour the wrong mean
+			}
+			r := fitOne(t, p, g, models.Options{Folds: 3})
+			near(t, p.Called+" nll, "+name, r.NLL, c.nll, 1e-3)
+			for _, parameter := range r.Parameters {
+				if (parameter.Name == attention || parameter.Name == sensitivity) && !math.IsNaN(parameter.StdError) || !r.Converged {
+					t.Errorf("%s, %s: %v, converged %v, with warnings %v", p.Called, name, parameter, r.Converged, r.Warnings)
+				}
+			}
+		}
+	}
+}

@@ -155,5 +155,5 @@ func (m *Minimizer) evaluate(ctx context.Context, x []float64, need Need, out *P
 			sum += out.Curvature[i*len(x)+i]
 		}
 	}
-	return sum-sum == 0, nil //nolint:staticcheck // NaN unless every term is finite
+	return !math.IsNaN(sum) && !math.IsInf(sum, 0), nil
 }
