@@ -93,8 +93,8 @@ func (t *translator) statement(node *pg.Node) {
 	case *pg.Node_VacuumStmt:
 		t.vacuum(n.VacuumStmt)
 	default:
-		t.plan.ChangesSchema = true
 		t.definition(node)
+		t.plan.ChangesSchema = t.plan.SQL != ""
 	}
 }
 
