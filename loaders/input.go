@@ -60,6 +60,9 @@ func (w *workspace) readInput(ctx context.Context) (*input, error) {
 		if err != nil {
 			return nil, err
 		}
+		if err := w.dropRereadRowNumbers(ctx, table); err != nil {
+			return nil, source.Explain(file, err)
+		}
 		inputs[i] = newInput(file, table)
 		if err := w.nameRows(ctx, inputs[i], table.IDs); err != nil {
 			return nil, source.Explain(file, err)

@@ -8,6 +8,7 @@ import (
 	"catdb/engine"
 	"catdb/loaders/cell"
 	"catdb/pgerr"
+	"catdb/schema"
 )
 
 // profile is what the text cells of a field hold.
@@ -110,8 +111,11 @@ func (f *field) markError() error {
 	if f.doubtful == "" {
 		cause = "some numbers have a decimal point and some a decimal comma"
 	}
-	return pgerr.Invalid("column %s: %s", f.name, cause).
-		WithHint("Name the decimal mark with --decimal . or --decimal , or keep the column as text with --text %s.", f.name)
+	failure := pgerr.Invalid("column %s: %s", f.name, cause)
+	if schema.IsContractColumn(f.name) {
+		return failure.WithHint("Name the decimal mark with --decimal . or --decimal ,")
+	}
+	return failure.WithHint("Name the decimal mark with --decimal . or --decimal , or keep the column as text with --text %s.", f.name)
 }
 
 // call applies one of the cellFunctions.

@@ -80,6 +80,7 @@ func TestSavedFormsGiveTheCleanTable(t *testing.T) {
 		"spaced.csv":      "stimulus, size, line_angle\n007, 0.5, −1.25\n7, \"1.125\", 25e-1\n",
 		"trailing.csv":    "stimulus,size,line_angle\n007,0.5,-1.25,\n7,1.125,2.5,\n",
 		"r.csv":           "\"\",\"stimulus\",\"size\",\"line_angle\"\n\"1\",\"007\",0.5,-1.25\n\"2\",\"7\",1.125,2.5\n",
+		"r_twice.csv":     ",X.1,X,stimulus,size,line_angle\n1,1,0,007,0.5,-1.25\n2,2,1,7,1.125,2.5\n",
 		"r_table.txt":     "\"stimulus\" \"size\" \"line_angle\"\n\"1\" \"007\" 0.5 -1.25\n\"2\" \"7\" 1.125 2.5\n",
 		"r_names.csv":     ",size,line_angle\n007,0.5,-1.25\n7,1.125,2.5\n",
 		"pandas.csv":      ",Unnamed: 0,stimulus,size,line_angle\n0,0,007,0.5,-1.25\n1,1,7.0,1.125,2.5\n",
@@ -107,6 +108,15 @@ func TestText(t *testing.T) {
 		{"a mapped name that the file uses too", Request{Kind: "labels", Map: list("stimulus=image")}, "stimulus,image,category\n<p>,a,1.0\n",
 			"stimulus text, category text, stimulus_2 text\na|1|<p>"},
 		{"an unknown column", Request{Kind: "labels", Map: list("stimulus=img")}, "image,category\na,b\n", `error: unknown column "img"; choose from image, category`},
+		{"R's X beside a true x", Request{Kind: "features"}, "X,stimulus,x,y\n2,a,5,6\n1,b,7,8\n", "stimulus text, x bigint, y bigint\na|5|6\nb|7|8"},
+		{"R's X in judgments", Request{Kind: "judgments"}, "X,stimulus,response\n1,a,A\n2,a,B\n", "stimulus text, response text\na|A\na|B"},
+		{"R's X in a subset", Request{Kind: "features"}, "X,stimulus,size\n1,a,5\n4,b,7\n", "error: --drop X, or keep it with --map X=X"},
+		{"an X that counts beside a Y", Request{Kind: "features"}, "X,Y,stimulus\n1,5,a\n2,7,b\n", "error: column X may be a dimension"},
+		{"an X that is kept", Request{Kind: "features", Map: list("X=X")}, "X,Y,stimulus\n1,5,a\n2,7,b\n", "stimulus text, x bigint, y bigint\na|1|5\nb|2|7"},
+		{"an X after a dropped X.1", Request{Kind: "features", Drop: list("X.1")}, "X.1,X,stimulus,size\n1,1,a,5\n4,4,b,7\n", "error: column X may be"},
+		{"X and Y as pixels", Request{Kind: "features"}, "X,Y,stimulus\n10,5,a\n20,7,b\n", "stimulus text, x bigint, y bigint\na|10|5\nb|20|7"},
+		{"X alone", Request{Kind: "features"}, "X,stimulus\n1,a\n2,b\n", "stimulus text, x bigint\na|1\nb|2"},
+		{"features are not wide counts", Request{Kind: "judgments"}, "stimulus,size,hue\na,1,0.5\nb,2,1\n", "error: judgments need a response column"},
 		{"a missing column", Request{Kind: "labels"}, "stimulus,class\na,b\n", "error: --map category=COLUMN"},
 		{"a repeated column", Request{Kind: "labels"}, "stimulus,category,Category\na,b,c\n", "error: two columns are named category"},
 		{"a bad condition", Request{Kind: "labels", Where: "phase = 2"}, "stimulus,category\na,b\n", "error: The columns are stimulus, category"},
@@ -214,5 +224,15 @@ func TestLargeFilesReadLikeSmallOnes(t *testing.T) {
 		if !strings.HasSuffix(table, "\n7|last") || !strings.HasPrefix(summary, "d.labels: 100,000 rows, 2 stimuli, 2 categories") {
 			t.Errorf("%s: got\n%s\n%s", name, table, summary)
 		}
+	}
+}
+
+func TestFaultyJSONNamesItsRecord(t *testing.T) {
+	const record = `{"stimulus": "a", "category": "A"}`
+	for name, content := range map[string]string{
+		"lines.jsonl": record + "\n" + record + "\n// done\n",
+		"array.json":  "[" + record + "," + record + ",]",
+	} {
+		expect(t, Request{Kind: "labels", Files: []string{writeFile(t, name, content)}}, "error: record 3 is not valid JSON")
 	}
 }

@@ -80,7 +80,7 @@ func (p *plan) countColumns(ctx context.Context) (names []string, columns []coun
 }
 
 // guessCounts takes the columns that are named for the dataset's categories, or
-// else all the numbers of a file that has one row a stimulus and group.
+// while it has none, all the whole numbers of a file with one row a stimulus and group.
 func (p *plan) guessCounts(ctx context.Context) ([]*field, error) {
 	categories, err := p.target.categories(ctx)
 	if err != nil {
@@ -111,7 +111,8 @@ func (p *plan) guessCounts(ctx context.Context) ([]*field, error) {
 		keys = append(keys, p.joinedID(p.sources(m.target)))
 	}
 	repeated, err := p.count(ctx, fmt.Sprintf("SELECT count(*) - count(DISTINCT (%s)) FROM (%s)", commas(keys), p.rows))
-	if err == nil && (len(counts) < 2 || ofTrials || repeated > 0) {
+	foreign := named == 0 && (len(categories) > 0 || slices.ContainsFunc(counts, func(f *field) bool { return f.class.Has(cell.Fraction) }))
+	if err == nil && (len(counts) < 2 || ofTrials || foreign || repeated > 0) {
 		err = p.lacks(schema.Response).WithHint(wideHint)
 	}
 	return counts, err

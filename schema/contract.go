@@ -3,6 +3,7 @@
 package schema
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -77,6 +78,12 @@ func IsRowNumber(name string) bool {
 	}
 	return strings.HasPrefix(name, "unnamed: ") || strings.HasPrefix(name, "unnamed:_") || strings.HasPrefix(name, "unnamed_")
 }
+
+var rereadRowNumber = regexp.MustCompile(`^X(\.\d+)?$`)
+
+// MayBeRowNumber reports whether the name is one that R's read.csv gives to the
+// row numbers that write.csv wrote. A true dimension can have it too.
+func MayBeRowNumber(name string) bool { return rereadRowNumber.MatchString(name) }
 
 // The schemas that catdb makes.
 const (

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"catdb/loaders/cell"
 	"catdb/models"
 	"catdb/pgerr"
 	"catdb/schema"
@@ -48,13 +49,20 @@ func readRequest(call *session.Call, model models.Model) (request dataset.Reques
 	return request, cmp.Or(failures[:]...)
 }
 
-// columnList reads names split by commas. It is nil only when the argument is absent.
+// columnList reads names split by commas, or the text of an array. It is nil only when the argument is absent.
 func columnList(call *session.Call, argument string) ([]string, error) {
 	if !call.Has(argument) {
 		return nil, nil
 	}
 	names, seen := []string{}, map[string]bool{}
-	for name := range strings.SplitSeq(call.Text(argument), ",") {
+	listed := strings.Split(call.Text(argument), ",")
+	if strings.HasPrefix(call.Text(argument), "{") {
+		var err error
+		if listed, err = cell.AppendList(nil, call.Text(argument)); err != nil {
+			return nil, pgerr.Invalid("%s: %v", argument, err)
+		}
+	}
+	for _, name := range listed {
 		if name = strings.TrimSpace(name); name == "" {
 			continue
 		}

@@ -122,7 +122,7 @@ func readTables(ctx context.Context, call *session.Call, fit *store.Fit) ([]scor
 		return nil, err
 	}
 	if answers.Skipped > 0 {
-		call.Notice("%s: skipped %.0f with a NULL response", fit.Name, answers.Skipped)
+		call.Notice("%s: skipped %.0f with no response", fit.Name, answers.Skipped)
 	}
 	p, err := predictGroups(ctx, fit, answers.Groups)
 	if err != nil {

@@ -66,7 +66,7 @@ func describeParameters(fit *store.Fit) string {
 	}
 	text := "No parameter was free."
 	if free != nil {
-		text = fmt.Sprintf("We estimated %s (k = %d).", strings.Join(free, ", "), result.K)
+		text = fmt.Sprintf("We estimated %s (%s).", strings.Join(free, ", "), describeCount(fit))
 	}
 	if fixed != nil {
 		text += " Not estimated: " + strings.Join(fixed, ", ") + "."
@@ -75,6 +75,17 @@ func describeParameters(fit *store.Fit) string {
 		text += " The settings were " + fit.Options.Params + "."
 	}
 	return text
+}
+
+func describeCount(fit *store.Fit) string {
+	fitted, k := fittedGroups(fit), 0
+	for _, group := range fitted {
+		k += fit.Results[group].K
+	}
+	if len(fitted) > 1 {
+		return fmt.Sprintf("k = %d over all groups", k)
+	}
+	return fmt.Sprintf("k = %d", k)
 }
 
 func describeData(fit *store.Fit) string {

@@ -60,9 +60,7 @@ func rank(contenders []*contender, name string, groupsOf func(*contender) []int,
 		s := &standings[i]
 		s.deltaAIC, s.aicWeight, s.deltaBIC, s.bicWeight = deltaAIC[i], aicWeights[i], deltaBIC[i], bicWeights[i]
 		s.compareHeldout(standings)
-		if aligned {
-			s.testRatio(standings)
-		}
+		s.testRatio(standings)
 		if s.form().FixedGamma && slices.ContainsFunc(standings, func(other standing) bool { return other.form().Prototypes }) {
 			s.note = gammaNote
 		}

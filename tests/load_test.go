@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -26,6 +27,36 @@ func TestLoadFolderIsAllOrNothing(t *testing.T) {
 	s.fails("choose from features, exemplars", "load", "other", "judgements", "study/judgments.csv")
 }
 
+func TestFailedLoadMakesNoDatabase(t *testing.T) {
+	s := newShell(t)
+	s.write("bad.csv", "stimulus,response,n\na,A,-1\n")
+	s.fails("negative", "load", "d", "judgments", "bad.csv")
+	s.fails("there is no folder absent", "load", "d", "absent")
+	s.fails("there is no folder absent", "load", "d", "judgments", "bad.csv", "--db", "absent/lab.duckdb")
+	if left, _ := filepath.Glob(s.db + "*"); left != nil {
+		t.Errorf("the loads left %v", left)
+	}
+}
+
+func TestFirstLoadsAtOnceAreAllKept(t *testing.T) {
+	s := newShell(t)
+	s.write("p.csv", "stimulus,response\na,A\n")
+	var loads []*exec.Cmd
+	for range 3 {
+		load := s.command("load", "d", "judgments", "p.csv", "--append")
+		if err := load.Start(); err != nil {
+			t.Fatal(err)
+		}
+		loads = append(loads, load)
+	}
+	for _, load := range loads {
+		if err := load.Wait(); err != nil {
+			t.Error(err)
+		}
+	}
+	s.holds("SELECT count(*) FROM d.judgments", "3")
+}
+
 func TestLoadReplaceAndAppend(t *testing.T) {
 	s, _ := servedShell(t)
 	s.write("p1.csv", "stimulus,response,rt,participant\na,A,500,1\n")
@@ -49,6 +80,8 @@ func TestLoadKnowsTheDataset(t *testing.T) {
 	s.write("lists.csv", "item1,item2,item3,probe,response\n1,null,NA,2,new\n")
 	s.run("load", "d", "labels", "labels.csv")
 	s.prints("2 categories (Space, Time), 5 judgments", "load", "d", "judgments", "wide.csv")
+	s.write("features.csv", "stimulus,size,hue\n1,2,3\n")
+	s.fails("judgments need a response column", "load", "d", "judgments", "features.csv", "--replace")
 	s.prints("the matrix has 2 rows, but labels has 3 stimuli", "load", "d", "features", "matrix.csv")
 	s.run("load", "d", "trials", "lists.csv")
 	s.holds("SELECT array_to_string(study, ' '), response FROM d.trials", "1 null,f")

@@ -50,13 +50,18 @@ func (a *app) load() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.connected(cmd.Context(), func(conn *pgx.Conn) error {
-				summaries, err := loaders.Load(cmd.Context(), conn, args[0], loadMode(replace, add), requests...)
-				for _, summary := range summaries {
-					fmt.Println(printableLines(summary.String()))
-				}
+			var summaries []loaders.Summary
+			err = a.connectedOrUntouched(cmd.Context(), func(conn *pgx.Conn) (err error) {
+				summaries, err = loaders.Load(cmd.Context(), conn, args[0], loadMode(replace, add), requests...)
 				return err
 			})
+			if err != nil {
+				return err
+			}
+			for _, summary := range summaries {
+				fmt.Println(printableLines(summary.String()))
+			}
+			return nil
 		},
 		ValidArgsFunction: completeKind,
 	}
@@ -106,6 +111,9 @@ func loadRequests(cmd *cobra.Command, request loaders.Request, args []string) ([
 		}
 		request.Kind, request.Files = args[0], args[1:]
 		return []loaders.Request{request}, nil
+	}
+	if isAbsent(args[0]) && !slices.Contains(loaders.Kinds(), args[0]) {
+		return nil, usageError(cmd, fmt.Errorf("there is no folder %s", args[0]))
 	}
 	if info, err := os.Stat(args[0]); err != nil || !info.IsDir() {
 		return nil, usageError(cmd, fmt.Errorf("%s is not a folder; to load a file, give its kind first: %s", args[0], strings.Join(loaders.Kinds(), ", ")))

@@ -89,7 +89,17 @@ func (a *app) connected(ctx context.Context, work func(*pgx.Conn) error) error {
 	if a.path == "" {
 		return errors.New("--db needs a file name")
 	}
-	conn, err := server.Dial(ctx, server.Target{Path: a.path, URL: a.url, OnNotice: a.console.notice})
+	if a.isNew() {
+		if err := a.checkFolder(); err != nil {
+			return err
+		}
+		a.noteNew()
+	}
+	return a.connectedTo(ctx, a.path, work)
+}
+
+func (a *app) connectedTo(ctx context.Context, path string, work func(*pgx.Conn) error) error {
+	conn, err := server.Dial(ctx, server.Target{Path: path, URL: a.url, OnNotice: a.console.notice})
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package source
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 
 	"catdb/pgerr"
@@ -18,10 +19,15 @@ const encodingHint = `Save the file as UTF-8 (in Excel, "CSV UTF-8") or as "Unic
 var (
 	spooledFile = regexp.MustCompile(`( in)?( file)? ["'][^"']*[/\\]input\d+["']`)
 	failedLine  = regexp.MustCompile(`^CSV Error on Line: (\d+)`)
+	badJSON     = regexp.MustCompile(`Malformed JSON.* in (?:record/value|line) (\d+): (.*?)\.?\s*$`)
 	cellCounts  = regexp.MustCompile(`Expected Number of Columns: (\d+) Found: (\d+)`)
 )
 
 func reword(e pgerr.Error) *pgerr.Error {
+	if parts := badJSON.FindStringSubmatch(e.Message); parts != nil {
+		next, _ := strconv.Atoi(parts[1]) // DuckDB names the record after the faulty one
+		return pgerr.Invalid("record %d is not valid JSON: %s", next-1, parts[2]).WithHint("JSON has no comments, and no comma after the last item.")
+	}
 	line := failedLine.FindStringSubmatch(e.Message)
 	if line == nil {
 		e.Message = strings.TrimSpace(spooledFile.ReplaceAllString(e.Message, ""))

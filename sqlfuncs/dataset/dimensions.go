@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"catdb/engine"
 	"catdb/pgerr"
 	"catdb/schema"
+	"catdb/session"
 )
 
 // axes says where a relation keeps its dimensions: in columns, or in the array.
@@ -74,32 +76,58 @@ func inferAxes(features, responses *relation, grouping []string) (axes, error) {
 func numericColumns(features *relation, grouping []string) []string {
 	var names []string
 	for _, column := range features.columns {
-		if column.Type.ID.IsNumber() && !schema.IsContractColumn(column.Name) && !schema.IsRowNumber(column.Name) && !containsName(grouping, column.Name) {
+		if column.Type.ID.IsNumber() && !isSpokenFor(column.Name, grouping) {
 			names = append(names, column.Name)
 		}
 	}
 	return names
 }
 
-// refuseRowNumbers catches the column X, which is R's name for row numbers that
-// went through a CSV file, but could be a true dimension.
-func (s *space) refuseRowNumbers() error {
-	column := slices.Index(s.axes.columns, "X")
-	if column < 0 || !s.axes.inferred {
-		return nil
+// noticePassedOver names the columns that only their type keeps from being
+// dimensions, as with R's factors and logicals.
+func noticePassedOver(call *session.Call, features *relation, grouping []string) {
+	var names []string
+	for _, column := range features.columns {
+		if !column.Type.ID.IsNumber() && !isSpokenFor(column.Name, grouping) {
+			names = append(names, column.Name)
+		}
 	}
+	if names != nil {
+		call.Notice("%s: not numeric, so not taken as dimensions: %s", features, choices.First(names, 8))
+	}
+}
+
+func isSpokenFor(name string, grouping []string) bool {
+	return schema.IsContractColumn(name) || schema.IsRowNumber(name) || containsName(grouping, name)
+}
+
+// refuseRowNumbers catches the columns X, X.1, …, which are R's names for row
+// numbers that went through a CSV file, but could be true dimensions.
+func (s *space) refuseRowNumbers() error {
+	for column, name := range s.axes.columns {
+		if s.axes.inferred && schema.MayBeRowNumber(name) && s.numbersRows(column) {
+			return pgerr.Invalid("cannot tell the dimensions of %s: column %q counts its rows, as R's row numbers do", s.parts.of, name).
+				WithHint("Pick with dimensions => 'a,b', from %s.", choices.First(s.axes.columns, 40))
+		}
+	}
+	return nil
+}
+
+// numbersRows allows the gaps of a subset where the column stands as R puts it: before the ids, and with no Y.
+func (s *space) numbersRows(column int) bool {
 	var values []float64
 	for _, point := range slices.Concat(s.blocks...) {
 		values = append(values, point.values[column])
 	}
 	slices.Sort(values)
 	for i, value := range values {
-		if value != float64(i+1) {
-			return nil
+		if value < 0 || value != math.Trunc(value) || i > 0 && value == values[i-1] {
+			return false
 		}
 	}
-	return pgerr.Invalid(`cannot tell the dimensions of %s: column "X" counts its rows, as R's row numbers do`, s.parts.of).
-		WithHint("Pick with dimensions => 'a,b', from %s.", choices.First(s.axes.columns, 40))
+	names := s.parts.of.columnNames()
+	leads := !containsName(names[:slices.Index(names, s.axes.columns[column])], schema.Stimulus) && !slices.Contains(names, "Y")
+	return leads || values[0] == 1 && values[len(values)-1] == float64(len(values))
 }
 
 // expressions returns the SQL that reads the dimensions.

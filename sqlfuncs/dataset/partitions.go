@@ -6,7 +6,6 @@ import (
 
 	"catdb/engine"
 	"catdb/pgerr"
-	"catdb/schema"
 )
 
 // partitions numbers the distinct values that a relation has in some columns.
@@ -109,7 +108,7 @@ func describe(columns, values []string) string {
 // for those whose meaning is known.
 func sharedColumns(stimuli, responses *relation, known []string) []string {
 	return slices.DeleteFunc(responses.having(stimuli.columnNames()), func(name string) bool {
-		return schema.IsContractColumn(name) || schema.IsRowNumber(name) || containsName(known, name)
+		return isSpokenFor(name, known)
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"catdb/choices"
 	"catdb/models"
 	"catdb/pgerr"
 	"catdb/schema"
@@ -145,7 +146,7 @@ func (a *asking) readFeatures(ctx context.Context, call *session.Call, dataset, 
 	}
 	axes, err := pickAxes(features, a.fitted.Dimensions)
 	if err != nil {
-		return pgerr.From(err, "").WithHint("The fit's dimensions are matched by name.")
+		return pgerr.From(err, "").WithHint("It needs a column for each of the fit's dimensions: %s.", choices.First(a.fitted.Dimensions, 20))
 	}
 	// Arrays of another length come from another space, even if they are longer.
 	if axes.inArray() && a.fitted.WholeArrays {

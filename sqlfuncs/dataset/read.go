@@ -59,6 +59,9 @@ func Read(ctx context.Context, call *session.Call, request Request) (*Data, Orig
 	if err := b.read(ctx, plan); err != nil {
 		return nil, Origin{}, err
 	}
+	if plan.axes.inferred {
+		noticePassedOver(call, in.features, slices.Concat(plan.groupBy, plan.matchOn))
+	}
 	origin := Origin{Features: in.features.origin, Responses: in.responses.origin, Dimensions: plan.axes.summary(b.data.Dimensions)}
 	b.selfMatch = true
 	if in.memory != nil {
