@@ -117,6 +117,7 @@ func TestText(t *testing.T) {
 		{"X and Y as pixels", Request{Kind: "features"}, "X,Y,stimulus\n10,5,a\n20,7,b\n", "stimulus text, x bigint, y bigint\na|10|5\nb|20|7"},
 		{"X alone", Request{Kind: "features"}, "X,stimulus\n1,a\n2,b\n", "stimulus text, x bigint\na|1\nb|2"},
 		{"features are not wide counts", Request{Kind: "judgments"}, "stimulus,size,hue\na,1,0.5\nb,2,1\n", "error: judgments need a response column"},
+		{"wide counts in thousands", Request{Kind: "judgments"}, "stimulus;cat;dog\na;12;3\nb;0;1,500\n", "error: --decimal"},
 		{"a missing column", Request{Kind: "labels"}, "stimulus,class\na,b\n", "error: --map category=COLUMN"},
 		{"a repeated column", Request{Kind: "labels"}, "stimulus,category,Category\na,b,c\n", "error: two columns are named category"},
 		{"a bad condition", Request{Kind: "labels", Where: "phase = 2"}, "stimulus,category\na,b\n", "error: The columns are stimulus, category"},

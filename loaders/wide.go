@@ -111,11 +111,16 @@ func (p *plan) guessCounts(ctx context.Context) ([]*field, error) {
 		keys = append(keys, p.joinedID(p.sources(m.target)))
 	}
 	repeated, err := p.count(ctx, fmt.Sprintf("SELECT count(*) - count(DISTINCT (%s)) FROM (%s)", commas(keys), p.rows))
-	foreign := named == 0 && (len(categories) > 0 || slices.ContainsFunc(counts, func(f *field) bool { return f.class.Has(cell.Fraction) }))
+	foreign := named == 0 && (len(categories) > 0 || slices.ContainsFunc(counts, isFractional))
 	if err == nil && (len(counts) < 2 || ofTrials || foreign || repeated > 0) {
 		err = p.lacks(schema.Response).WithHint(wideHint)
 	}
 	return counts, err
+}
+
+// isFractional leaves out a column such as 1,500, whose error should ask for --decimal.
+func isFractional(f *field) bool {
+	return f.class.Has(cell.Fraction) && !f.class.Has(cell.MaybePoint|cell.MaybeComma)
 }
 
 // matchWide applies the patterns of --wide. One without braces is a whole header.
