@@ -44,6 +44,7 @@ type score struct {
 	n, nll, rmsd, r, accuracy                  float64
 	spearman, secondBest, ceiling              float64
 	items, spearmanLeftOut, withSecondResponse int
+	hits, falseAlarms                          measure.YesRate
 }
 
 type scoring struct {
@@ -152,6 +153,7 @@ func readTables(ctx context.Context, call *session.Call, fit *store.Fit) ([]scor
 			}
 			t.LogP = append(t.LogP, p.logP[tally.Group][int(tally.Item)*t.Outcomes:][:t.Outcomes]...)
 			t.Counts = append(t.Counts, make([]float64, t.Outcomes)...)
+			t.Targets = append(t.Targets, group.Items[tally.Item].Target)
 		}
 		t.Counts[len(t.Counts)-t.Outcomes+int(tally.Outcome)] += tally.N
 		last = tally
@@ -182,9 +184,10 @@ func (how scoring) byBand(ctx context.Context, t scored) ([]score, error) {
 
 func (how scoring) score(group, band string, t measure.Table, reliabilities []float64) score {
 	nan := math.NaN()
-	s := score{group, band, t.N(), t.NLL(), t.RMSD(), t.R(), t.Accuracy(), nan, nan, nan, t.Items(), 0, 0}
+	none := measure.YesRate{Observed: nan, Predicted: nan}
+	s := score{group, band, t.N(), t.NLL(), t.RMSD(), t.R(), t.Accuracy(), nan, nan, nan, t.Items(), 0, 0, none, none}
 	if how.task == models.Recognition {
-		s.r = t.OutcomeR(models.Yes)
+		s.r, s.hits, s.falseAlarms = t.OutcomeR(models.Yes), t.YesRate(models.Yes, true), t.YesRate(models.Yes, false)
 	} else {
 		s.spearman, s.spearmanLeftOut = t.Spearman(how.threshold)
 		s.secondBest, s.withSecondResponse = t.SecondBestAccuracy()
@@ -207,5 +210,10 @@ func scoreRows(scores []score) *engine.Frame {
 		engine.Floats("noise_ceiling", func(i int) float64 { return scores[i].ceiling }),
 		engine.Ints("items", func(i int) int64 { return int64(scores[i].items) }),
 		engine.Ints("spearman_left_out", func(i int) int64 { return int64(scores[i].spearmanLeftOut) }),
-		engine.Ints("second_best_items", func(i int) int64 { return int64(scores[i].withSecondResponse) }))
+		engine.Ints("second_best_items", func(i int) int64 { return int64(scores[i].withSecondResponse) }),
+		engine.Floats("hits", func(i int) float64 { return scores[i].hits.Observed }),
+		engine.Floats("predicted_hits", func(i int) float64 { return scores[i].hits.Predicted }),
+		engine.Floats("false_alarms", func(i int) float64 { return scores[i].falseAlarms.Observed }),
+		engine.Floats("predicted_false_alarms", func(i int) float64 { return scores[i].falseAlarms.Predicted }),
+		engine.Ints("n_targets", func(i int) int64 { return int64(scores[i].hits.N) }))
 }

@@ -58,7 +58,11 @@ func fittedResponses(fit *store.Fit) string {
 }
 
 func tableOf(group *dataset.Group, logP []float64) measure.Table {
-	return measure.Table{Outcomes: len(group.Outcomes), Counts: group.Counts, LogP: logP}
+	targets := make([]bool, len(group.Items))
+	for i, item := range group.Items {
+		targets[i] = item.Target
+	}
+	return measure.Table{Outcomes: len(group.Outcomes), Counts: group.Counts, LogP: logP, Targets: targets}
 }
 
 // itemAt is an item of a group, for results that pick or order them.

@@ -23,7 +23,7 @@ func Weights(criteria []float64) (deltas, weights []float64) {
 func (t Table) ItemNLLs() []float64 {
 	nlls := make([]float64, t.Items())
 	for item := range nlls {
-		nlls[item] = Table{t.Outcomes, t.counts(item), t.logP(item)}.NLL()
+		nlls[item] = Table{Counts: t.counts(item), LogP: t.logP(item)}.NLL()
 	}
 	return nlls
 }

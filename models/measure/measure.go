@@ -16,6 +16,7 @@ import (
 type Table struct {
 	Outcomes     int
 	Counts, LogP []float64 // row-major, items × outcomes
+	Targets      []bool    // by item; only [Table.YesRate] needs them
 }
 
 // Items returns the number of rows.
@@ -30,6 +31,9 @@ func (t Table) Select(items []int) Table {
 	for _, item := range items {
 		part.Counts = append(part.Counts, t.counts(item)...)
 		part.LogP = append(part.LogP, t.logP(item)...)
+		if t.Targets != nil {
+			part.Targets = append(part.Targets, t.Targets[item])
+		}
 	}
 	return part
 }
@@ -57,6 +61,21 @@ func (t Table) Accuracy() float64 {
 		agreed += meanWhere(logP, slices.Max(logP), func(outcome int) float64 { return t.counts(item)[outcome] })
 	}
 	return agreed / t.N()
+}
+
+// YesRate is the share of N answers that were "yes", and the share that the model expects.
+type YesRate struct{ N, Observed, Predicted float64 }
+
+// YesRate gives the hit rate for targets, and the false-alarm rate for the other items.
+func (t Table) YesRate(yes int, targets bool) YesRate {
+	var n, observed, predicted float64
+	for item, target := range t.Targets {
+		if target == targets {
+			answers := floats.Sum(t.counts(item))
+			n, observed, predicted = n+answers, observed+t.counts(item)[yes], predicted+answers*math.Exp(t.logP(item)[yes])
+		}
+	}
+	return YesRate{n, observed / n, predicted / n}
 }
 
 // SecondBestAccuracy returns the share of items on which the model's second

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/spf13/cobra"
+
+	"catdb/report"
+)
+
+func (a *app) report() *cobra.Command {
+	var request report.Request
+	var path string
+	cmd := &cobra.Command{
+		Use:   "report DATASET",
+		Short: "Write a page of figures and tables on a dataset's fits",
+		Long: `Compares and diagnoses the stored fits of a dataset, on one HTML page that needs
+no network. Each figure can be saved as SVG. A part that cannot be made says why.`,
+		Example: "  catdb report demo_simulated\n  catdb report gratings -o nemo.html --fit nemo --fit summed --by participant",
+		Args:    withUsage(cobra.ExactArgs(1)),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			// The page replaces any file of its name, which must not be the database or the data.
+			if ending := strings.ToLower(filepath.Ext(path)); ending != ".html" && ending != ".htm" {
+				return fmt.Errorf("the report is a web page, so its name must end in .html, unlike %q", path)
+			}
+			if _, err := os.Stat(filepath.Dir(path)); err != nil {
+				return err
+			}
+			request.Dataset = args[0]
+			return a.connectedToExisting(cmd.Context(), func(conn *pgx.Conn) error { return a.writeReport(cmd.Context(), conn, request, path) })
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&path, "output", "o", "report.html", "the `FILE` to write, or to replace")
+	flags.StringArrayVar(&request.Fits, "fit", nil, "cover only the fit of this `NAME`; may be repeated")
+	flags.StringArrayVar(&request.By, "by", nil, "give hits and false alarms by this `COLUMN` of the trials; may be repeated")
+	return cmd
+}
+
+func (a *app) writeReport(ctx context.Context, conn *pgx.Conn, request report.Request, path string) error {
+	built, err := report.Build(ctx, conn, request)
+	if err != nil {
+		return err
+	}
+	for _, section := range built.Sections {
+		for _, part := range section.Parts {
+			if part.Reason != "" {
+				a.console.report(part.Title+": "+part.Reason, "", "")
+			}
+		}
+	}
+	var page bytes.Buffer
+	if err := built.Write(&page); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path, page.Bytes(), 0o666); err != nil {
+		return err
+	}
+	a.console.clear()
+	fmt.Println("wrote", path)
+	return nil
+}

@@ -1,0 +1,93 @@
+package report
+
+import (
+	"cmp"
+	"math"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+)
+
+var english = message.NewPrinter(language.English)
+
+func whole(n int) string { return english.Sprintf("%d", n) }
+
+func (n number) decimals(places int) string {
+	if !n.known() {
+		return ""
+	}
+	return strings.Replace(english.Sprintf("%.*f", places, float64(n)), "-", "−", 1)
+}
+
+// brief has three significant digits, or all those before the point.
+func (n number) brief() string {
+	if size := math.Abs(float64(n)); !n.known() || size >= 100 && size < 1e9 {
+		return n.decimals(0)
+	}
+	return strings.ReplaceAll(strconv.FormatFloat(float64(n), 'g', 3, 64), "-", "−")
+}
+
+func pValue(p number) string {
+	if p < 0.001 {
+		return "< 0.001"
+	}
+	return p.decimals(3)
+}
+
+func interval(low, high number) string {
+	if !low.known() || !high.known() {
+		return ""
+	}
+	return low.brief() + " to " + high.brief()
+}
+
+// columns heads a table with some columns of text, and then numeric ones.
+func columns(texts int, names ...string) []Column {
+	heads := make([]Column, len(names))
+	for i, name := range names {
+		heads[i] = Column{name, i >= texts}
+	}
+	return heads
+}
+
+func (t *Table) add(cells ...string) { t.Rows = append(t.Rows, Row{Cells: cells}) }
+
+// withoutBlanks drops the columns that have nothing in them.
+func (t Table) withoutBlanks() Table {
+	kept := Table{Title: t.Title, Note: t.Note, Rows: make([]Row, len(t.Rows))}
+	for column, head := range t.Columns {
+		blank := true
+		for _, row := range t.Rows {
+			blank = blank && row.Cells[column] == ""
+		}
+		if blank {
+			continue
+		}
+		kept.Columns = append(kept.Columns, head)
+		for i, row := range t.Rows {
+			kept.Rows[i] = Row{row.Picture, append(kept.Rows[i].Cells, row.Cells[column])}
+		}
+	}
+	return kept
+}
+
+// compareNames puts numbers first, by size.
+func compareNames(a, b string) int {
+	size := func(name string) float64 {
+		if value, err := strconv.ParseFloat(name, 64); err == nil {
+			return value
+		}
+		return math.Inf(1)
+	}
+	return cmp.Or(cmp.Compare(size(a), size(b)), strings.Compare(a, b))
+}
+
+// clip shortens a query or a long list for a table's cell.
+func clip(text string, limit int) string {
+	if runes := []rune(text); len(runes) > limit {
+		return string(runes[:limit]) + "…"
+	}
+	return text
+}
