@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -95,9 +96,9 @@ func (s *study) fitsTable(_ context.Context, p *Part) error {
 		}
 		table.add(f.Name, f.Model, clip(f.Features, 60), groups, whole(f.Answers), whole(f.K), f.NLL.decimals(1), f.Heldout.decimals(1), f.AIC.decimals(1))
 		if f.Warned > 1 {
-			p.Passages = append(p.Passages, Passage{f.Name, fmt.Sprintf("Warnings in %s groups, such as %s", whole(f.Warned), clip(f.Warning, 300))})
+			p.Passages = append(p.Passages, Passage{f.Name, fmt.Sprintf("Warnings in %s groups, such as %s", whole(f.Warned), clip(f.Warning, 200))})
 		} else if f.Warned == 1 {
-			p.Passages = append(p.Passages, Passage{f.Name, "Warning: " + clip(f.Warning, 300)})
+			p.Passages = append(p.Passages, Passage{f.Name, "Warning: " + clip(f.Warning, 200)})
 		}
 	}
 	p.Tables = []Table{table.withoutBlanks()}
@@ -173,7 +174,7 @@ func (s *study) comparison(ctx context.Context, p *Part) error {
 }
 
 func (s *study) comparisonTable(standings []standing) Table {
-	table := Table{Columns: columns(1, "Fit", "ΔAIC", "AIC weight", "ΔBIC", "Δ held-out nll ± SE", "Groups won", "Likelihood-ratio test")}
+	table := Table{Columns: columns(1, "Fit", "ΔAIC", "AIC weight", "ΔBIC", "Δ held-out nll ± SE", "Groups won", "Likelihood-ratio test against")}
 	table.Columns[6].Numeric = false
 	for i, row := range standings {
 		var heldout, won, test string
@@ -184,7 +185,7 @@ func (s *study) comparisonTable(standings []standing) Table {
 			won = row.GroupsWon.brief()
 		}
 		if row.Against != "" {
-			test = fmt.Sprintf("against %s: χ²(%d) = %s, p %s", row.Against, row.DF, row.Ratio.decimals(1), relation(row.PValue))
+			test = row.Against + ": " + strings.ReplaceAll(fmt.Sprintf("χ²(%d) = %s, p %s", row.DF, row.Ratio.decimals(1), relation(row.PValue)), " ", "\u00a0")
 		}
 		table.add(row.Fit, row.DeltaAIC.decimals(1), row.Weight.decimals(3), row.DeltaBIC.decimals(1), heldout, won, test)
 	}
@@ -211,7 +212,7 @@ func (s *study) comparisonChart(standings []standing) *chart.Chart {
 	for _, f := range fits {
 		place(&rows, label(f))
 	}
-	c := &chart.Chart{Columns: 3, Width: 160, Height: max(54, 20*float64(len(rows)))}
+	c := &chart.Chart{Columns: 3, Height: max(54, 20*float64(len(rows)))}
 	for _, measure := range []struct {
 		name string
 		of   func(standing) number

@@ -98,7 +98,7 @@ func (s *study) byLength(ctx context.Context, p *Part) error {
 }
 
 func (s *study) byLag(ctx context.Context, p *Part) error {
-	p.say("Lag 0 is the last item studied, and an item that a list repeats has its last lag.")
+	p.say("Lag 0 is the last item studied, and a repeated item counts where it came last.")
 	byFit, err := s.accuracies(ctx, p, "length", "lag")
 	if err != nil {
 		return err

@@ -30,7 +30,9 @@ func (panel Panel) plot(size vg.Point) *plot.Plot {
 	}
 	panel.X.set(&p.X, xs, size.X, true)
 	panel.Y.set(&p.Y, ys, size.Y, false)
-	if panel.Y.Names != nil && panel.X.Names == nil {
+	if panel.Y.Names != nil && panel.X.Names != nil {
+		p.X.Width = 0
+	} else if panel.Y.Names != nil {
 		p.Add(&plotter.Grid{Vertical: draw.LineStyle{Color: faint, Width: 0.5}})
 	}
 	for _, s := range panel.Series {
@@ -48,9 +50,9 @@ func (a Axis) set(axis *plot.Axis, values []float64, length vg.Length, horizonta
 		setNumbers(axis, values, length, horizontal)
 		return
 	}
-	axis.Min, axis.Max, axis.Width, axis.Tick.Width, axis.Tick.Length = -0.5, float64(len(a.Names))-0.5, 0, 0, 0
+	axis.Min, axis.Max, axis.Tick.Width, axis.Tick.Length = -0.5, float64(len(a.Names))-0.5, 0, 0
 	if !horizontal {
-		axis.Scale = plot.InvertedScale{Normalizer: plot.LinearScale{}}
+		axis.Scale, axis.Width = plot.InvertedScale{Normalizer: plot.LinearScale{}}, 0
 	}
 	var ticks plot.ConstantTicks
 	if !a.Bare {
@@ -69,7 +71,7 @@ func (a Axis) nameTicks(style *text.Style, room vg.Length, horizontal bool) (tic
 	}
 	for i := (len(a.Names) - 1) % step; i < len(a.Names); i += step {
 		name := shorten(a.Names[i], *style, widestName)
-		if style.Rotation != 0 {
+		if !horizontal || style.Rotation != 0 {
 			name += " "
 		}
 		ticks = append(ticks, plot.Tick{Value: float64(i), Label: name})
@@ -92,11 +94,14 @@ func setNumbers(axis *plot.Axis, values []float64, length vg.Length, horizontal 
 		ticks = roundTicks(least, most, factor*magnitude)
 		needed := vg.Length(22)
 		if horizontal {
-			needed = max(needed, axis.Tick.Label.Width(ticks[0].Label)+9, axis.Tick.Label.Width(ticks[len(ticks)-1].Label)+9)
+			needed = max(needed, axis.Tick.Label.Width(ticks[0].Label)+12, axis.Tick.Label.Width(ticks[len(ticks)-1].Label)+12)
 		}
 		if len(ticks) <= 8 && needed*vg.Length(len(ticks)-1) <= length {
 			break
 		}
+	}
+	for i := 0; !horizontal && i < len(ticks); i++ {
+		ticks[i].Label += " "
 	}
 	axis.Min, axis.Max, axis.Tick.Marker = ticks[0].Value, ticks[len(ticks)-1].Value, ticks
 }
@@ -114,6 +119,16 @@ func roundTicks(least, most, step float64) (ticks []plot.Tick) {
 		ticks = append(ticks, plot.Tick{Value: i * step, Label: strings.Replace(label, "-", "−", 1)})
 	}
 	return ticks
+}
+
+// overhang is how far the labels at the ends of the X axis may reach past them.
+func overhang(p *plot.Plot) (reach vg.Length) {
+	for _, tick := range p.X.Tick.Marker.Ticks(p.X.Min, p.X.Max) {
+		if tick.Value == p.X.Min || tick.Value == p.X.Max {
+			reach = max(reach, p.X.Tick.Label.Width(tick.Label)/2)
+		}
+	}
+	return reach
 }
 
 // shorten puts text on one line, and cuts its middle to fit, since names often differ only at one end.

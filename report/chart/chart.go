@@ -83,7 +83,7 @@ func (c Chart) SVG(title string) string {
 		plots[i] = panel.plot(size)
 		around[i] = marginsOf(plots[i])
 		column, row := &byColumn[i%columns], &byRow[i/columns]
-		column.left, column.right = max(column.left, around[i].left), max(column.right, around[i].right)
+		column.left, column.right = max(column.left, around[i].left, overhang(plots[i])), max(column.right, around[i].right, overhang(plots[i]))
 		row.bottom = max(row.bottom, around[i].bottom)
 		if row.top = max(row.top, around[i].top); panel.Title != "" {
 			row.top = max(row.top, around[i].top+1.7*titleSize)

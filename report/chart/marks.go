@@ -94,7 +94,8 @@ func (s Series) Plot(c draw.Canvas, p *plot.Plot) {
 		case Limits:
 			c.StrokeLines(s.stroke(), []vg.Point{at(x, y-0.5), at(x, y+0.5)})
 		case Bars:
-			fillBox(c, s.Style.color(), at(0, y-0.33), at(x, y+0.33))
+			fillBox(c, s.Style.color(), at(0, y-0.36), at(x, y+0.36))
+			labelBar(c, s.Style.color(), x, at(0, y), at(x, y))
 		case Columns:
 			fillBox(c, s.Style.color(), at(point.Low, 0).Add(vg.Point{X: 0.4}), at(point.High, y).Sub(vg.Point{X: 0.4}))
 		case Cells:
@@ -125,6 +126,17 @@ func (s Series) drawSample(c draw.Canvas, left vg.Point, width vg.Length) {
 func fillBox(c draw.Canvas, fill color.Color, from, to vg.Point) {
 	c.SetColor(fill)
 	c.Fill(vg.Rectangle{Min: from, Max: to}.Path())
+}
+
+// labelBar writes a bar's value inside its base, or beside a bar that is too short.
+func labelBar(c draw.Canvas, fill color.Color, value float64, base, end vg.Point) {
+	style, label := textStyle(fontSize-2), strings.Replace(fmt.Sprintf("%.3f", value), "-", "−", 1)
+	if style.YAlign = draw.YCenter; end.X-base.X < style.Width(label)+6 {
+		base.X = max(base.X, end.X)
+	} else if color.GrayModel.Convert(fill).(color.Gray).Y < 0x80 {
+		style.Color = color.White
+	}
+	c.FillText(style, base.Add(vg.Point{X: 3}), label)
 }
 
 func drawCell(c draw.Canvas, value float64, from, to vg.Point) {

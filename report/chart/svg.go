@@ -55,7 +55,12 @@ func (c *canvas) FillString(face font.Face, at vg.Point, text string) {
 	if c.rotation != 0 {
 		style += fmt.Sprintf(` transform="rotate(%.0f)"`, -c.rotation*180/math.Pi)
 	}
-	c.add(style, fmt.Sprintf(`<text x="%s" y="%s">%s</text>`, short(at.X), short(-at.Y), escape(text)))
+	// Arial has the widths that the layout assumes. A stand-in for it is squeezed to them.
+	var length string
+	if text = strings.TrimRight(text, " "); len(text) > 3 {
+		length = fmt.Sprintf(` textLength="%s" lengthAdjust="spacingAndGlyphs"`, short(face.Width(text)))
+	}
+	c.add(style, fmt.Sprintf(`<text x="%s" y="%s"%s>%s</text>`, short(at.X), short(-at.Y), length, escape(text)))
 }
 
 func (c *canvas) paint(attribute string) string {
