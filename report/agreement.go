@@ -14,21 +14,20 @@ const (
 	binsWide = 25
 )
 
-// proportions returns a query for predicted, observed and n, of the fit $1. It pools many groups.
+// proportions returns a query for predicted, observed, n and target, of the fit $1. It pools many groups.
 func (f *fit) proportions() string {
-	group := "grp"
-	if f.Groups > mostGroups {
-		group = "''::text"
-	}
-	if f.recognition {
-		return `SELECT sum(p_yes * n) / sum(n)::float8 AS predicted, sum(observed * n) / sum(n)::float8 AS observed, sum(n)::float8 AS n, target
-			FROM models.list_predictions WHERE fit = $1 GROUP BY ` + group + `, study, probe, target`
-	}
-	// Of two categories, the second only mirrors the first.
-	return `SELECT sum(probability * n) / sum(n)::float8 AS predicted, sum(observed * n) / sum(n)::float8 AS observed, sum(n)::float8 AS n, true AS target
+	// Of two categories, the second only mirrors the first. Each has a bias, which is the quick way to list them.
+	item, cells := "stimulus, category", `SELECT stimulus, category, probability AS predicted, observed, n::float8 AS n, true AS target
 		FROM models.predictions WHERE fit = $1 AND category IS DISTINCT FROM (
-			SELECT max(category) FROM models.predictions WHERE fit = $1 HAVING count(DISTINCT category) = 2)
-		GROUP BY ` + group + `, stimulus, category`
+			SELECT max(element) FROM models.parameters WHERE fit = $1 AND parameter = 'bias' HAVING count(DISTINCT element) = 2)`
+	if f.recognition {
+		item, cells = "study, probe", "SELECT study, probe, p_yes AS predicted, observed, n::float8 AS n, target FROM models.list_predictions WHERE fit = $1"
+	}
+	if !f.summarized() {
+		return cells
+	}
+	return `SELECT sum(predicted * n) / sum(n) AS predicted, sum(observed * n) / sum(n) AS observed, sum(n) AS n, target
+		FROM (` + cells + ") AS own GROUP BY target, " + item
 }
 
 func (s *study) agreement(ctx context.Context, p *Part) error {
@@ -45,10 +44,9 @@ func (s *study) agreement(ctx context.Context, p *Part) error {
 		p.Chart.Columns, p.Chart.Width, p.Chart.Height = 4, 115, 115
 	}
 	for i, f := range fits {
-		series, err := s.dots(ctx, f, chart.Style(i))
-		if err == nil && series == nil {
-			series, err = s.bins(ctx, f)
-			binned = true
+		series, points, err := s.bins(ctx, f)
+		if binned = binned || points > mostDots; err == nil && points <= mostDots {
+			series, err = s.dots(ctx, f, chart.Style(i))
 		}
 		if err != nil {
 			return err
@@ -59,7 +57,7 @@ func (s *study) agreement(ctx context.Context, p *Part) error {
 		}
 		p.Chart.Panels = append(p.Chart.Panels, panel)
 	}
-	if slices.ContainsFunc(fits, func(f *fit) bool { return f.Groups > mostGroups }) {
+	if slices.ContainsFunc(fits, (*fit).summarized) {
 		p.say("Fits of more than %d groups are pooled over them.", mostGroups)
 	}
 	if binned {
@@ -70,13 +68,12 @@ func (s *study) agreement(ctx context.Context, p *Part) error {
 
 var diagonal = chart.Series{Mark: chart.Guide, Points: []chart.Point{xy(0, 0), xy(1, 1)}}
 
-// dots returns nil where there are too many.
 func (s *study) dots(ctx context.Context, f *fit, style chart.Style) ([]chart.Series, error) {
 	rows, err := query[struct {
 		Predicted, Observed number
 		Target              bool
-	}](ctx, s.conn, fmt.Sprintf("SELECT predicted, observed, target FROM (%s) AS cells ORDER BY 1, 2 LIMIT %d", f.proportions(), mostDots+1), f.Name)
-	if err != nil || len(rows) > mostDots {
+	}](ctx, s.conn, "SELECT predicted, observed, target FROM ("+f.proportions()+") AS cells ORDER BY 1, 2", f.Name)
+	if err != nil {
 		return nil, err
 	}
 	series := []chart.Series{{Mark: chart.Cloud, Style: style}}
@@ -94,20 +91,21 @@ func (s *study) dots(ctx context.Context, f *fit, style chart.Style) ([]chart.Se
 }
 
 // bins shades a grid by its numbers of points, under a line through the means of ten ranges of the predictions.
-func (s *study) bins(ctx context.Context, f *fit) ([]chart.Series, error) {
+func (s *study) bins(ctx context.Context, f *fit) (_ []chart.Series, points int, err error) {
 	rows, err := query[struct{ X, Y, Points, N, Predicted, Observed number }](ctx, s.conn, fmt.Sprintf(`
 		SELECT least(floor(predicted * %[2]d), %[2]d - 1), least(floor(observed * %[2]d), %[2]d - 1),
 			count(*)::float8, sum(n), sum(predicted * n), sum(observed * n)
 		FROM (%[1]s) AS cells GROUP BY 1, 2 ORDER BY 1, 2`, f.proportions(), binsWide), f.Name)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	const side, steps = 1.0 / binsWide, 10
 	var fullest number
 	var sums [steps]struct{ n, predicted, observed number }
 	for _, row := range rows {
 		sum := &sums[int(row.X)*steps/binsWide]
-		sum.n, sum.predicted, sum.observed, fullest = sum.n+row.N, sum.predicted+row.Predicted, sum.observed+row.Observed, max(fullest, row.Points)
+		sum.n, sum.predicted, sum.observed = sum.n+row.N, sum.predicted+row.Predicted, sum.observed+row.Observed
+		points, fullest = points+int(row.Points), max(fullest, row.Points)
 	}
 	grid, means := chart.Series{Mark: chart.Bins}, chart.Series{Name: "mean observed", Mark: chart.Line, Style: 5}
 	for _, row := range rows {
@@ -118,7 +116,7 @@ func (s *study) bins(ctx context.Context, f *fit) ([]chart.Series, error) {
 	for _, sum := range sums {
 		means.Points = append(means.Points, xy(sum.predicted/sum.n, sum.observed/sum.n))
 	}
-	return []chart.Series{grid, means}, nil
+	return []chart.Series{grid, means}, points, nil
 }
 
 func (s *study) agreementTable(ctx context.Context, p *Part) error {
@@ -131,9 +129,7 @@ func (s *study) agreementTable(ctx context.Context, p *Part) error {
 		}
 		table.add(f.Name, row.RMSD.decimals(4), row.R.decimals(3), row.Accuracy.decimals(3))
 	}
-	if slices.ContainsFunc(fits, func(f *fit) bool { return f.Groups > 1 }) {
-		table.Note += " RMSD and r are means over groups."
-	}
+	table.Note += groupNote(fits)
 	p.Tables = []Table{table}
 	return nil
 }

@@ -96,7 +96,7 @@ func (s *study) confusions(ctx context.Context, p *Part) error {
 	}
 	fits := slices.DeleteFunc(slices.Clone(s.rivals), func(f *fit) bool { return by.byMatch && f.MatchOn != s.best().MatchOn })
 	side := min(max(36*float64(len(categories)), 100), 160)
-	p.Chart = &chart.Chart{Columns: 3, Width: side, Height: side}
+	p.Chart = &chart.Chart{Columns: int(480 / side), Width: side, Height: side}
 	for i, f := range firstOf(p, fits, mostDetailed-1, "fits") {
 		cells, err := query[confusion](ctx, s.conn, `
 			SELECT * FROM (

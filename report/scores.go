@@ -78,10 +78,19 @@ func (s *study) byBand(ctx context.Context, p *Part, label string, of func(score
 	for i := range p.Chart.Panels {
 		p.Chart.Panels[i].X.Span = span
 	}
-	if slices.ContainsFunc(fits, func(f *fit) bool { return f.Groups > 1 }) {
-		p.say("Each group has its own bands, and the means are over the stimuli of all groups.")
-	}
+	p.Caption += groupNote(fits)
 	return nil
+}
+
+// groupNote says how the scores of groups were combined.
+func groupNote(fits []*fit) (note string) {
+	if slices.ContainsFunc(fits, func(f *fit) bool { return f.Groups > 1 }) {
+		note = " Each group is scored by itself, and the scores are averaged."
+	}
+	if slices.ContainsFunc(fits, func(f *fit) bool { return f.GroupBy != fits[0].GroupBy || f.Answers != fits[0].Answers }) {
+		note += " Fits with different groups or answers cannot be ranked by these scores."
+	}
+	return note
 }
 
 func (s *study) entropy(ctx context.Context, p *Part) error {

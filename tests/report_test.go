@@ -187,7 +187,7 @@ const reportLists = `CREATE SCHEMA lists;
 	CREATE TABLE lists.features AS SELECT i::text AS stimulus, sin(i) AS x, cos(3 * i) AS y FROM generate_series(0, 10) AS i;
 	CREATE TABLE lists.trials AS SELECT *, probe = ANY (study) AS old, (trial * 7919 % 101 < CASE WHEN probe = ANY (study) THEN 80 ELSE 25 END) AS response
 		FROM (SELECT trial, trial % 4 AS block, trial % 29 AS participant, (trial % 7)::text AS probe,
-			(ARRAY[(trial % 5)::text, (trial % 11)::text, (trial % 2)::text])[1:1 + trial % 3] AS study FROM generate_series(1, 3000) AS trial) AS design;
+			(ARRAY[(trial % 5)::text, (trial % 8)::text, (trial % 2)::text])[1:1 + trial % 3] AS study FROM generate_series(1, 3000) AS trial) AS design;
 	SELECT * FROM fit('summed', model => 'gcm_recognition', dataset => 'lists', params => '{"shape": 1.5}')`
 
 func TestReportOfRecognition(t *testing.T) {
@@ -229,11 +229,11 @@ func TestReportKeepsNamesAsText(t *testing.T) {
 	conn, schema := startServer(t).connect(t), pgx.Identifier{dataset}.Sanitize()
 	mustExec(t, conn, "CREATE SCHEMA "+schema+"; SET search_path = "+schema)
 	mustExec(t, conn, `CREATE TABLE features AS SELECT $1 || i AS stimulus, sin(i) AS "<img src=x>", cos(5 * i) AS y FROM generate_series(1, 9) AS i`, name)
-	mustExec(t, conn, "CREATE TABLE exemplars AS SELECT stimulus, $1 || chr(1) || (y > 0) AS category FROM features", name)
-	mustExec(t, conn, `CREATE TABLE judgments AS SELECT DISTINCT $1::text AS condition, a.stimulus, b.category AS response,
-		CASE WHEN a.category = b.category THEN 9 ELSE 2 END AS n FROM exemplars AS a, exemplars AS b`, name)
+	mustExec(t, conn, "CREATE TABLE exemplars AS SELECT $1::text AS condition, stimulus, $1 || chr(1) || (y > 0) AS category FROM features", name)
+	mustExec(t, conn, `CREATE TABLE judgments AS SELECT DISTINCT a.condition, a.stimulus, b.category AS response,
+		CASE WHEN a.category = b.category THEN 9 ELSE 2 END AS n FROM exemplars AS a, exemplars AS b`)
 	for _, model := range []string{"gcm", "prototype"} {
-		mustExec(t, conn, "SELECT * FROM fit($1, model => $2, dataset => $3, group_by => 'condition', match_on => 'condition')", name+model, model, dataset)
+		mustExec(t, conn, "SELECT * FROM fit($1, model => $2, dataset => $3, group_by => 'condition')", name+model, model, dataset)
 	}
 	var picture strings.Builder
 	if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 600, 300))); err != nil {

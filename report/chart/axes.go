@@ -31,7 +31,7 @@ func (panel Panel) plot(size vg.Point) *plot.Plot {
 	panel.X.set(&p.X, xs, size.X, true)
 	panel.Y.set(&p.Y, ys, size.Y, false)
 	if panel.Y.Names != nil && panel.X.Names != nil {
-		p.X.Width = 0
+		p.X.Width, p.Y.Width = 0, 0
 	} else if panel.Y.Names != nil {
 		p.Add(&plotter.Grid{Vertical: draw.LineStyle{Color: faint, Width: 0.5}})
 	}
@@ -52,7 +52,7 @@ func (a Axis) set(axis *plot.Axis, values []float64, length vg.Length, horizonta
 	}
 	axis.Min, axis.Max, axis.Tick.Width, axis.Tick.Length = -0.5, float64(len(a.Names))-0.5, 0, 0
 	if !horizontal {
-		axis.Scale, axis.Width = plot.InvertedScale{Normalizer: plot.LinearScale{}}, 0
+		axis.Scale = plot.InvertedScale{Normalizer: plot.LinearScale{}}
 	}
 	var ticks plot.ConstantTicks
 	if !a.Bare {

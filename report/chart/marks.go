@@ -146,7 +146,7 @@ func drawCell(c draw.Canvas, value float64, from, to vg.Point) {
 	if style.Font.Size < 5.5 || value < 0.005 {
 		return
 	}
-	if style.XAlign, style.YAlign = draw.XCenter, draw.YCenter; value > 0.35 {
+	if style.XAlign, style.YAlign = draw.XCenter, draw.YCenter; value > 0.5 {
 		style.Color = color.White
 	}
 	c.FillText(style, from.Add(to).Scale(0.5), strings.TrimPrefix(fmt.Sprintf("%.2f", value), "0"))
