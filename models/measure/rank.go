@@ -44,12 +44,18 @@ func (t Table) Reliabilities(ctx context.Context, seed int64) ([]float64, error)
 	random := rand.New(rand.NewPCG(uint64(seed), 0))
 	first, second := make([]float64, t.Outcomes), make([]float64, t.Outcomes)
 	correlations := make([]float64, halfSplits)
+	var counts []float64
 	reliabilities := make([]float64, t.Items())
 	for item := range reliabilities {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		counts := t.counts(item)
+		// Outcomes that nobody chose tie in both halves, so one of them stands for all.
+		counts = slices.DeleteFunc(append(counts[:0], t.counts(item)...), func(n float64) bool { return n == 0 })
+		if len(counts) < t.Outcomes {
+			counts = append(counts, 0)
+		}
+		first, second := first[:len(counts)], second[:len(counts)]
 		splits := correlations
 		if secondLargest(counts) <= 0 {
 			splits = splits[:1] // unanimous answers split in only one way
@@ -119,11 +125,15 @@ func newRanker(n int) *ranker {
 	return &ranker{order: make([]int, n), x: make([]float64, n), y: make([]float64, n)}
 }
 
-// correlation is Spearman's, with average ranks for ties.
+// correlation is Spearman's, with average ranks for ties. Values may
+// be left off the end if they equal the last one given, and it is the least.
 func (r *ranker) correlation(x, y []float64) float64 {
-	r.centredRanks(r.x, x)
-	r.centredRanks(r.y, y)
-	return floats.Dot(r.x, r.y) / math.Sqrt(floats.Dot(r.x, r.x)*floats.Dot(r.y, r.y))
+	a, b := r.x[:len(x)], r.y[:len(y)]
+	r.centredRanks(a, x)
+	r.centredRanks(b, y)
+	last, leftOff := len(x)-1, float64(len(r.x)-len(x))
+	dot := func(u, v []float64) float64 { return floats.Dot(u, v) + leftOff*u[last]*v[last] }
+	return dot(a, b) / math.Sqrt(dot(a, a)*dot(b, b))
 }
 
 func (r *ranker) centredRanks(ranks, values []float64) {
@@ -143,7 +153,7 @@ func (r *ranker) centredRanks(ranks, values []float64) {
 			to++
 		}
 		for _, i := range above[from:to] {
-			ranks[i] = float64(len(values)-2*len(above)+from+to) / 2
+			ranks[i] = float64(len(r.x)-2*len(above)+from+to) / 2
 		}
 	}
 }
