@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/jackc/pgerrcode"
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -39,15 +40,23 @@ func (e *environment) TableFunction(ctx context.Context, call *pg.FuncCall) (*di
 	}
 	inner := &environment{session: e.session}
 	arguments, err := inner.plan(ctx, e.statement.Inner(selectOf(values)), e.declared)
-	if pgerr.HasCode(err, pgerrcode.UndefinedColumn) || pgerr.HasCode(err, pgerrcode.UndefinedTable) {
-		err = pgerr.From(err, "").WithHint("Put names in single quotes. The arguments of %s cannot refer to the query's columns.", function.Name)
-	}
 	if err != nil {
-		return nil, err
+		return nil, function.advise(err)
 	}
 	site := &callSite{function, given, arguments, e.session.db.engine.Publish(engine.Empty(function.Columns))}
 	e.calls = append(e.calls, site)
 	return &dialect.Relation{Name: function.Name, Kind: dialect.Virtual, SQL: site.slot.SQL(), Columns: pgColumns(function.Columns)}, nil
+}
+
+// advise answers the slips that people bring from R and Python.
+func (f *Function) advise(err error) error {
+	switch failure := pgerr.From(err, pgerrcode.InternalError); {
+	case failure.Code == pgerrcode.UndefinedColumn || failure.Code == pgerrcode.UndefinedTable:
+		return failure.WithHint("Write name => 'value', with => and single quotes. The arguments of %s cannot refer to the query's columns.", f.Name)
+	case strings.HasPrefix(failure.Message, "malformed array"):
+		return failure.WithHint("Write a list as ARRAY['a', 'b'].")
+	}
+	return err
 }
 
 func (db *Database) tableFunction(call *pg.FuncCall) *Function {
