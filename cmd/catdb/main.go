@@ -32,6 +32,7 @@ type app struct {
 }
 
 func main() {
+	boundGarbage()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks the work to stop, and a second ends the process.
 	context.AfterFunc(ctx, stop)
