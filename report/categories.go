@@ -95,8 +95,8 @@ func (s *study) confusions(ctx context.Context, p *Part) error {
 		p.say("Only the %d largest of %s categories are shown.", len(categories), whole(all))
 	}
 	fits := slices.DeleteFunc(slices.Clone(s.rivals), func(f *fit) bool { return by.byMatch && f.MatchOn != s.best().MatchOn })
-	side := min(max(36*float64(len(categories)), 100), 160)
-	p.Chart = &chart.Chart{Columns: int(480 / side), Width: side, Height: side}
+	side := min(max(36*float64(len(categories)), 120), 160)
+	p.Chart = &chart.Chart{Columns: 3, Width: side, Height: side}
 	for i, f := range firstOf(p, fits, mostDetailed-1, "fits") {
 		cells, err := query[confusion](ctx, s.conn, `
 			SELECT * FROM (

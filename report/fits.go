@@ -46,7 +46,8 @@ func (s *study) best() *fit { return s.fits[0] }
 func readFits(ctx context.Context, conn *pgx.Conn, request Request) ([]*fit, error) {
 	stored, err := query[fit](ctx, conn, `
 		SELECT fit, model, features, coalesce(memory, ''), dimensions, coalesce(group_by, ''), coalesce(match_on, ''),
-			count(nll), count(*) - count(nll), count(warnings), sum(n)::bigint, sum(k)::bigint, sum(nll), sum(heldout_nll), sum(aic),
+			count(nll), count(*) - count(nll), count(warnings), sum(n)::bigint, sum(k)::bigint, sum(nll),
+			CASE WHEN count(heldout_nll) = count(nll) THEN sum(heldout_nll) END, sum(aic),
 			coalesce(min(CASE WHEN group_by IS NULL THEN warnings ELSE grp || ': ' || warnings END), '')
 		FROM models.fits WHERE dataset = $1 GROUP BY 1, 2, 3, 4, 5, 6, 7 ORDER BY min(created_at), fit`, request.Dataset)
 	if err != nil {

@@ -102,7 +102,7 @@ func (s *study) entropy(ctx context.Context, p *Part) error {
 		), scale AS (SELECT min(entropy) AS least, greatest(max(entropy) - min(entropy), 0.01) / $2::float8 AS width FROM entropies)
 		SELECT scale.least, width, least(floor((entropy - scale.least) / width), $2::float8 - 1) AS bin, count(*)::float8
 		FROM entropies, scale GROUP BY 1, 2, 3 ORDER BY 3`, s.best().Name, float64(bins))
-	if err != nil {
+	if err != nil || len(rows) == 0 {
 		return err
 	}
 	histogram := chart.Series{Mark: chart.Columns}
@@ -110,8 +110,9 @@ func (s *study) entropy(ctx context.Context, p *Part) error {
 		low := float64(row.Least + row.Bin*row.Width)
 		histogram.Points = append(histogram.Points, chart.Point{X: low, Y: float64(row.Stimuli), Low: low, High: low + float64(row.Width)})
 	}
+	x := chart.Axis{Label: "Entropy (nats)", Span: []float64{float64(rows[0].Least + bins*rows[0].Width)}}
 	p.Chart = &chart.Chart{Width: 340, Height: 130, Panels: []chart.Panel{{
-		X: chart.Axis{Label: "Entropy (nats)"}, Y: chart.Axis{Label: "Stimuli", Span: []float64{0}}, Series: []chart.Series{histogram},
+		X: x, Y: chart.Axis{Label: "Stimuli", Span: []float64{0}}, Series: []chart.Series{histogram},
 	}}}
 	p.say("The entropy of each stimulus's counts after adding 1 to each, in the data of %s.", s.best().Name)
 	if s.best().Groups > 1 {
