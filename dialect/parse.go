@@ -19,7 +19,9 @@ import (
 
 const (
 	// MaxLength is the size in bytes of the longest query.
-	MaxLength = 64 << 20
+	MaxLength = 8 << 20
+	// maxTokens bounds the memory of the trees, which take about 2 KB a token.
+	maxTokens = 1_000_000
 	// maxDepth bounds the nesting of a statement. The parser recurses in C, where running out of stack kills the process.
 	maxDepth = 400
 )
@@ -86,6 +88,10 @@ func checkText(sql string) error {
 	scanned, err := pg.Scan(sql)
 	if err != nil {
 		return syntaxError(err)
+	}
+	if len(scanned.Tokens) > maxTokens {
+		return pgerr.New(pgerrcode.ProgramLimitExceeded, "the query has more than %d words, values and signs", maxTokens).
+			WithHint("Send bulk data with COPY.")
 	}
 	if depth(scanned.Tokens) > maxDepth {
 		return pgerr.New(pgerrcode.StatementTooComplex, "the statement nests more than %d levels deep", maxDepth).

@@ -1,0 +1,116 @@
+package tests
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"catdb/engine"
+	"catdb/schema"
+)
+
+var writeFormat = flag.Bool("write-format", false, "make testdata/format/N.duckdb.gz for the current format")
+
+func formatFile(format int) string { return fmt.Sprintf("testdata/format/%d.duckdb.gz", format) }
+
+// simulatedFits has a fit of each family, with fixed parameters so that its predictions are known, and a searched one.
+const simulatedFits = `
+	CREATE SCHEMA line;
+	CREATE TABLE line.features AS SELECT i AS stimulus, i::float8 AS x FROM generate_series(0, 2) AS i;
+	CREATE TABLE line.exemplars AS SELECT * FROM (VALUES (0, 'a'), (2, 'b')) AS v(stimulus, category);
+	CREATE TABLE line.judgments AS SELECT * FROM (VALUES ('p1', 0, 'a', 9), ('p1', 0, 'b', 1), ('p2', 0, 'a', 3), ('p2', 0, 'b', 1)) AS v(participant, stimulus, response, n);
+	CREATE TABLE line.trials AS SELECT ARRAY[0, 1] AS study, 0 AS probe, true AS response;
+	SELECT * FROM fit('fixed', model => 'gcm', dataset => 'line', params => '{"sensitivity": 1, "shape": 1, "bias": [0.5, 0.5]}');
+	SELECT * FROM fit('each', model => 'gcm', dataset => 'line', params => '{"shape": 1, "bias": [0.5, 0.5]}', group_by => 'participant');
+	SELECT * FROM fit('lists', model => 'gcm_recognition', dataset => 'line', params => '{"sensitivity": 1, "criterion": 1}')`
+
+// TestWriteFormat is the generator. Once a format is released, its file never changes.
+func TestWriteFormat(t *testing.T) {
+	if !*writeFormat {
+		t.Skip("needs -write-format")
+	}
+	s := startServer(t)
+	stock(t, s.connect(t))
+	mustExec(t, s.connect(t), simulatedFits)
+	var packed bytes.Buffer
+	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression)
+	err := s.Close()
+	_, packErr := packer.Write(fileBytes(t, s.path))
+	if err := errors.Join(err, packErr, packer.Close(), os.WriteFile(formatFile(schema.Format), packed.Bytes(), 0o644)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func fileBytes(t *testing.T, path string) []byte {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return content
+}
+
+func unpackFormat(t *testing.T, format int) shell {
+	t.Helper()
+	unpacker, err := gzip.NewReader(bytes.NewReader(fileBytes(t, formatFile(format))))
+	if err != nil {
+		t.Fatal(err)
+	}
+	content, err := io.ReadAll(unpacker)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := newShell(t)
+	s.write(filepath.Base(s.db), string(content))
+	return s
+}
+
+func TestEveryFormatOpens(t *testing.T) {
+	for format := 1; format <= schema.Format; format++ {
+		s := startServerOn(t, unpackFormat(t, format).db)
+		checkEveryKindOfObject(t, s)
+		conn := s.connect(t)
+		wantText(t, conn, "SELECT fit, model, grp, n FROM models.fits ORDER BY 1, 3",
+			"a|exemplar|all|80\neach|gcm|p1|10\neach|gcm|p2|4\nfixed|gcm|all|14\nlists|gcm_recognition|all|1")
+		// P(a | 0) is 1 / (1 + exp(-2c)), so the best c is half the log odds, ln(9)/2 and ln(3)/2.
+		wantText(t, conn, "SELECT round(value::numeric, 3) FROM models.parameters WHERE fit = 'each' AND parameter = 'sensitivity' ORDER BY grp", "1.099\n0.549")
+		wantText(t, conn, "SELECT round(probability::numeric, 4) FROM models.predictions WHERE fit = 'fixed' AND stimulus = '0' AND category = 'a'", "0.8808")
+		wantText(t, conn, "SELECT round(probability::numeric, 4) FROM predict('fixed', features => 'SELECT 9 AS stimulus, 0.5 AS x') WHERE category = 'a'", "0.7311")
+		wantText(t, conn, "SELECT round(p_yes::numeric, 4) FROM models.list_predictions", "0.5777")
+		wantText(t, conn, "SELECT round(p_yes::numeric, 4) FROM predict_lists('lists', trials => 'SELECT ARRAY[0, 1] AS study, 2 AS probe')", "0.3348")
+		wantText(t, conn, `SELECT count(*), max(abs(p.probability - again.probability)) < 1e-5
+			FROM models.predictions p JOIN predict('a', features => 'lab.features') again USING (stimulus, category) WHERE fit = 'a'`, "40|t")
+		// The same call must find its stored fit, and not a name in use.
+		mustExec(t, conn, "SELECT * FROM fit('a', model => 'exemplar', dataset => 'lab')")
+	}
+}
+
+func TestANewerFormatIsRefusedUntouched(t *testing.T) {
+	s := unpackFormat(t, schema.Format)
+	db, err := engine.Open(engine.Config{Path: s.db})
+	if err != nil {
+		t.Fatal(err)
+	}
+	conn, err := db.Connect()
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = conn.Script(t.Context(), "UPDATE catdb_meta.format SET version = version + 1")
+	conn.Close()
+	// The change stays in the log, which a careless refusal would checkpoint.
+	if err := errors.Join(err, db.Abandon()); err != nil {
+		t.Fatal(err)
+	}
+	file, log := fileBytes(t, s.db), fileBytes(t, s.db+".wal")
+	s.fails("newer catdb", "serve", "--listen", "127.0.0.1:0")
+	s.fails("newer catdb", "sql", "-c", "SELECT 1")
+	if !bytes.Equal(file, fileBytes(t, s.db)) || !bytes.Equal(log, fileBytes(t, s.db+".wal")) {
+		t.Error("the file or its log changed")
+	}
+}
