@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -170,6 +171,7 @@ func (t *translator) drop(s *pg.DropStmt) {
 		if s.RemoveType == pg.ObjectType_OBJECT_SCHEMA {
 			name := object.GetString_().Sval
 			t.changesSchema(name)
+			t.run(keepOutsideTables(name))
 			t.run("DROP SCHEMA " + ifElse(s.MissingOk, "IF EXISTS ", "") + engine.Ident(engine.Catalog, name) + cascade)
 			continue
 		}
@@ -178,6 +180,15 @@ func (t *translator) drop(s *pg.DropStmt) {
 			t.dropRelation(r, cascade)
 		}
 	}
+}
+
+// keepOutsideTables fails if a table of another schema has a default that names one of
+// this schema's sequences. DuckDB's CASCADE would drop that whole table, and PostgreSQL's only the default.
+func keepOutsideTables(schema string) string {
+	refusal := engine.ErrorText(pgerrcode.DependentObjectsStillExist, "table %s.%s has a default that needs sequence %s.%s; drop that default first")
+	return fmt.Sprintf(`SELECT error(printf(%s, t.schema_name, t.table_name, s.schema_name, s.sequence_name))
+		FROM duckdb_sequences() s JOIN duckdb_dependencies() d ON d.objid = s.sequence_oid JOIN duckdb_tables() t ON t.table_oid = d.refobjid
+		WHERE lower(s.schema_name) = lower(%s) AND t.schema_name <> s.schema_name`, engine.Literal(refusal), engine.Literal(schema))
 }
 
 func (t *translator) dropRelation(r *Relation, cascade string) {

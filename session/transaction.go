@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/jackc/pgerrcode"
@@ -28,6 +29,7 @@ type savepoint struct {
 	name     string
 	writes   int
 	settings settingValues
+	portals  map[string]*portal
 }
 
 const touchFile = "SELECT 1 FROM " + usersTable + " LIMIT 0"
@@ -158,7 +160,7 @@ func (s *Session) transactionCommand(ctx context.Context, stmt *pg.TransactionSt
 		if err := s.needBlock("SAVEPOINT"); err != nil {
 			return "", err
 		}
-		s.tx.savepoints = append(s.tx.savepoints, savepoint{stmt.SavepointName, s.tx.writes, s.settings.snapshot()})
+		s.tx.savepoints = append(s.tx.savepoints, savepoint{stmt.SavepointName, s.tx.writes, s.settings.snapshot(), maps.Clone(s.portals)})
 		return "SAVEPOINT", nil
 	case pg.TransactionStmtKind_TRANS_STMT_RELEASE:
 		at, err := s.findSavepoint("RELEASE SAVEPOINT", stmt.SavepointName)
@@ -219,6 +221,11 @@ func (s *Session) rollbackTo(ctx context.Context, name string) error {
 		return err
 	}
 	point := s.tx.savepoints[at]
+	for name, p := range s.portals {
+		if point.portals[name] != p {
+			s.ClosePortal(name)
+		}
+	}
 	switch {
 	case point.writes == s.tx.writes && (!s.tx.open || s.checkEngineTransaction(ctx) == nil):
 	case point.writes == 0 && !s.settings.keepsSnapshot():

@@ -84,3 +84,18 @@ func TestAnAbandonedCursorLeavesTheTransactionWhole(t *testing.T) {
 		INSERT INTO t VALUES (2); DECLARE d CURSOR FOR SELECT * FROM generate_series(1, 10000000000000); FETCH d;
 		COMMIT; SELECT sum(n) FROM t`, "3")
 }
+
+func TestRollingBackToASavepointClosesLaterCursors(t *testing.T) {
+	conn := startServer(t).connect(t)
+	mustExec(t, conn, "BEGIN; DECLARE early CURSOR FOR SELECT 1; SAVEPOINT s; DECLARE late CURSOR FOR SELECT 2; ROLLBACK TO s")
+	wantText(t, conn, "FETCH early", "1")
+	wantCode(t, conn, "FETCH late", pgerrcode.InvalidCursorName)
+}
+
+func TestDroppingASchemaTakesNoTableOfAnother(t *testing.T) {
+	conn := startServer(t).connect(t)
+	mustExec(t, conn, "CREATE SCHEMA pilot; CREATE TABLE pilot.t (id serial); CREATE TABLE kept (id int DEFAULT nextval('pilot.t_id_seq')); INSERT INTO kept DEFAULT VALUES")
+	wantCode(t, conn, "DROP SCHEMA pilot CASCADE", pgerrcode.DependentObjectsStillExist)
+	mustExec(t, conn, "ALTER TABLE kept ALTER id DROP DEFAULT")
+	wantText(t, conn, "DROP SCHEMA pilot CASCADE; TABLE kept", "1")
+}
