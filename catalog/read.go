@@ -97,6 +97,9 @@ func (o *objects) readColumns(ctx context.Context, conn *engine.Conn, names *sna
 		}
 	}
 	for _, r := range o.ofKind(table) {
+		if !names.schemas[r.schema.name] {
+			continue // a system relation, which every session shares
+		}
 		for _, c := range r.columns {
 			c.Type = names.declaredType(dialect.RelationName{Schema: r.schema.name, Name: r.name}, c.Column)
 			if c.expression != "" {
