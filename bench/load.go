@@ -50,7 +50,9 @@ func (b *bench) timeLoads(s *served, work, kind, file string) {
 	var alone, unserved, served []time.Duration
 	for range rounds {
 		folder := b.scratch()
-		alone = append(alone, timeOf(func() { b.inDuckDB(filepath.Join(folder, "alone.duckdb"), "CREATE TABLE t AS FROM "+engine.Literal(file)) }))
+		alone = append(alone, timeOf(func() {
+			b.inDuckDB(filepath.Join(folder, "alone.duckdb"), "CREATE TABLE t AS FROM "+engine.Literal(file))
+		}))
 		unserved = append(unserved, timeOf(func() { b.command(b.binary, "load", "d", kind, file, "--db", filepath.Join(folder, "new.duckdb")) }))
 		served = append(served, timeOf(func() { s.catdb("load", "d", kind, file) }))
 		s.exec("DROP SCHEMA d CASCADE")

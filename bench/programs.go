@@ -33,6 +33,8 @@ func (b *bench) command(program string, args ...string) []byte {
 type peerResult struct {
 	NLL, RMSD, Seconds float64
 	Evaluations        int
+	// Figure sums up the result of work that is no fit.
+	Figure float64
 }
 
 func (r peerResult) time() time.Duration { return time.Duration(r.Seconds * float64(time.Second)) }

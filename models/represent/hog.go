@@ -14,6 +14,9 @@ const (
 	hogClip  = 0.2
 )
 
+// hogTie is above the rounding in a squared gradient, and below the least step between those of 8-bit images.
+const hogTie = 2e-6
+
 // HOGLength returns the number of features of an image, which is 0 under 16 pixels on a side.
 func HOGLength(height, width int) int {
 	return max(height/hogCell-hogBlock+1, 0) * max(width/hogCell-hogBlock+1, 0) * hogBlock * hogBlock * hogBins
@@ -50,9 +53,10 @@ func HOG(out, pixels []float32, height, width, channels int) {
 	}
 }
 
-// strongestGradient takes central differences, which are 0 across a border, in the channel where they are greatest.
+// strongestGradient takes central differences, which are 0 across a border, in the first channel where they are greatest.
 func strongestGradient(pixels []float32, height, width, channels, y, x int) (dx, dy float64) {
-	for at, end := (y*width+x)*channels, (y*width+x+1)*channels; at < end; at++ {
+	first := (y*width + x) * channels
+	for at := first; at < first+channels; at++ {
 		var across, down float64
 		if x > 0 && x < width-1 {
 			across = float64(pixels[at+channels]) - float64(pixels[at-channels])
@@ -60,7 +64,7 @@ func strongestGradient(pixels []float32, height, width, channels, y, x int) (dx,
 		if y > 0 && y < height-1 {
 			down = float64(pixels[at+width*channels]) - float64(pixels[at-width*channels])
 		}
-		if across*across+down*down > dx*dx+dy*dy {
+		if at == first || across*across+down*down > dx*dx+dy*dy+hogTie {
 			dx, dy = across, down
 		}
 	}
