@@ -112,11 +112,11 @@ func TestRanksAreAverageRanks(t *testing.T) {
 }
 
 func TestHypergeometricMoments(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
+	h := halver{random: rand.NewPCG(1, 2)}
 	for _, n := range []float64{10, 4000} {
 		draws := make([]float64, 20000)
 		for i := range draws {
-			draws[i] = hypergeometric(n, 2*n, 4*n, random)
+			draws[i] = float64(h.hypergeometric(int64(n), int64(2*n), int64(4*n)))
 		}
 		mean, variance := stat.MeanVariance(draws, nil)
 		want := n / 4 * 3 * n / (4*n - 1)

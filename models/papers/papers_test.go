@@ -76,10 +76,10 @@ func TestCovariancesAverageToTheIdentity(t *testing.T) {
 
 func TestExemplarScoreMatchesPlainArithmetic(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
-	s := newSample(3, 20)
+	s := newSample(3, 40)
 	for range 20 {
 		s.draw(drawCategories("complex", 3, false, random), random)
-		const members = 26
+		const members = 70
 		squared := func(i, j int) float64 { return math.Pow(floats.Distance(s.row(i), s.row(j), 2), 2) }
 		accuracy := func(first, end int, c float64) (right float64) {
 			for i := first; i < end; i++ {
@@ -105,7 +105,7 @@ func TestExemplarScoreMatchesPlainArithmetic(t *testing.T) {
 				best = c
 			}
 		}
-		if got, want := s.exemplarAccuracy(members/2), accuracy(s.training, s.x.Rows, best); got != want {
+		if got, want := s.exemplarAccuracies([]int{40, members / 2})[1], accuracy(s.training, s.x.Rows, best); got != want {
 			t.Errorf("accuracy %v, want %v", got, want)
 		}
 	}

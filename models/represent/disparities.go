@@ -29,9 +29,10 @@ type pool struct {
 func newDisparities(p *scalingProblem) *disparities {
 	count := len(p.links)
 	d := &disparities{scalingProblem: p, distances: make([]float64, count), targets: make([]float64, count), order: make([]int32, count)}
+	d.values, d.weights = make([]float64, count), make([]float64, count)
 	tieStart := 0
 	for i, l := range p.links {
-		d.values, d.weights, d.order[i] = append(d.values, l.dissimilarity), append(d.weights, l.weight), int32(i)
+		d.values[i], d.weights[i], d.order[i] = l.dissimilarity, l.weight, int32(i)
 		if i+1 == count || p.links[i+1].dissimilarity != l.dissimilarity {
 			if i > tieStart {
 				d.ties = append(d.ties, d.order[tieStart:i+1])
@@ -42,8 +43,9 @@ func newDisparities(p *scalingProblem) *disparities {
 	return d
 }
 
-// update refits the targets to the distances, and returns the squared stress.
-func (d *disparities) update() float64 {
+// update refits the targets to the distances, and returns the squared stress
+// and the factor that would bring the distances closest to the targets.
+func (d *disparities) update() (squaredStress, scale float64) {
 	fixed := d.Metric && d.Kind != Similarity
 	switch {
 	case fixed:
@@ -66,10 +68,12 @@ func (d *disparities) update() float64 {
 		ofDistances += weight * d.distances[i] * d.distances[i]
 		ofTargets += weight * d.targets[i] * d.targets[i]
 	}
+	unit := 1.0
 	if !fixed { // otherwise everything shrinks to a point
-		floats.Scale(math.Sqrt(floats.Sum(d.weights)/ofTargets), d.targets)
+		unit = math.Sqrt(floats.Sum(d.weights) / ofTargets)
+		floats.Scale(unit, d.targets)
 	}
-	return max(0, 1-cross*cross/(ofDistances*ofTargets))
+	return max(0, 1-cross*cross/(ofDistances*ofTargets)), unit * cross / ofDistances
 }
 
 // fitMonotone pools adjacent violators. Tied ratings may get different targets, since rating scales are coarse.
@@ -87,8 +91,9 @@ func (d *disparities) fitMonotone() {
 	}
 	start := 0
 	for _, p := range d.pools {
+		target := p.sum / p.weight
 		for _, i := range d.order[start:p.end] {
-			d.targets[i] = p.sum / p.weight
+			d.targets[i] = target
 		}
 		start = p.end
 	}

@@ -165,46 +165,71 @@ func (p *scalingProblem) innerProducts() matrix {
 const (
 	maxMajorizations = 5000
 	stressTolerance  = 1e-8 // of squared stress, relative
+	// A step this many times as long still lowers the stress, as any under 2 does.
+	stride = 1.7
+	// linksEach is one core's share of the links at a time.
+	linksEach = 1 << 16
 )
 
 func (p *scalingProblem) majorize(ctx context.Context, x matrix) (*Scaling, error) {
 	fit := newDisparities(p)
 	next, previous := newMatrix(x.Rows, x.Cols), math.Inf(1)
+	pulls := newMatrix((len(p.links)+linksEach-1)/linksEach, len(x.Data))
 	for step := 0; ; step++ {
-		if err := ctx.Err(); err != nil {
+		if err := parallel.Ranges(ctx, len(p.links), linksEach, func(first, end int) { p.measure(x, fit, first, end) }); err != nil {
 			return nil, err
 		}
-		for i, l := range p.links {
-			a, b, sum := row(x, int(l.a)), row(x, int(l.b)), 0.0
-			for j := range a {
-				sum += (a[j] - b[j]) * (a[j] - b[j])
-			}
-			fit.distances[i] = math.Sqrt(sum)
-		}
-		squaredStress := fit.update()
+		squaredStress, scale := fit.update()
+		floats.Scale(scale, x.Data)
 		// The first step only brings the start to the scale of the targets.
 		converged := step > 1 && previous-squaredStress <= stressTolerance*squaredStress+1e-15
 		if converged || step == maxMajorizations {
 			return &Scaling{Coordinates: x.Data, Stress: math.Sqrt(squaredStress), Converged: converged}, nil
 		}
-		p.guttman(next, x, fit)
-		x, next, previous = next, x, squaredStress
+		err := parallel.Ranges(ctx, len(p.links), linksEach, func(first, end int) { p.pull(row(pulls, first/linksEach), x, fit, first, end) })
+		if err != nil {
+			return nil, err
+		}
+		p.guttman(next, pulls)
+		kernel.Combine(x.Data, 1-stride, x.Data, stride/scale, next.Data) // x has grown by scale since it was measured
+		previous = squaredStress
 	}
 }
 
-// guttman sets next to the minimum of the quadratic that touches the stress at x.
-func (p *scalingProblem) guttman(next, x matrix, fit *disparities) {
-	clear(next.Data)
-	for i, l := range p.links {
-		if fit.distances[i] == 0 {
+func (p *scalingProblem) measure(x matrix, fit *disparities, first, end int) {
+	k, points, distances := x.Cols, x.Data, fit.distances[first:end]
+	for i, l := range p.links[first:end] {
+		a, b, sum := points[int(l.a)*k:][:k], points[int(l.b)*k:][:k], 0.0
+		for j := range a {
+			sum += (a[j] - b[j]) * (a[j] - b[j])
+		}
+		distances[i] = math.Sqrt(sum)
+	}
+}
+
+// pull sets sums to where some links would draw each stimulus.
+func (p *scalingProblem) pull(sums []float64, x matrix, fit *disparities, first, end int) {
+	clear(sums)
+	k, points, distances, targets := x.Cols, x.Data, fit.distances[first:end], fit.targets[first:end]
+	for i, l := range p.links[first:end] {
+		if distances[i] == 0 {
 			continue
 		}
-		pull := l.weight * fit.targets[i] / fit.distances[i]
-		a, b, toA, toB := row(x, int(l.a)), row(x, int(l.b)), row(next, int(l.a)), row(next, int(l.b))
+		ratio, atA, atB := l.weight*targets[i]/distances[i], int(l.a)*k, int(l.b)*k
+		a, b, toA, toB := points[atA:][:k], points[atB:][:k], sums[atA:][:k], sums[atB:][:k]
 		for j := range a {
-			toA[j] += pull * (a[j] - b[j])
-			toB[j] -= pull * (a[j] - b[j])
+			force := ratio * (a[j] - b[j])
+			toA[j] += force
+			toB[j] -= force
 		}
+	}
+}
+
+// guttman sets next to the minimum of the quadratic that touches the stress where the pulls were taken.
+func (p *scalingProblem) guttman(next, pulls matrix) {
+	clear(next.Data)
+	for i := range pulls.Rows {
+		floats.Add(next.Data, row(pulls, i))
 	}
 	if p.laplacian == nil {
 		floats.Scale(1/(float64(p.n)*p.links[0].weight), next.Data)

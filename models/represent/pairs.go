@@ -39,23 +39,18 @@ func links(stimuli []string, pairs []Pair, kind PairKind) ([]link, error) {
 	if kinds := []string{string(Similarity), string(Distance), string(Confusion)}; !slices.Contains(kinds, string(kind)) {
 		return nil, choices.Unknown("kind", string(kind), kinds)
 	}
-	// Sums must not depend on the order of the rows.
-	pairs = slices.Clone(pairs)
-	slices.SortFunc(pairs, func(p, q Pair) int { return cmp.Compare(p.Value, q.Value) })
-	sums, counts := make([]float64, n*n), make([]float64, n*n)
 	for _, p := range pairs {
 		if math.IsNaN(p.Value) || math.IsInf(p.Value, 0) || p.Value < 0 && kind != Similarity {
 			return nil, fmt.Errorf("the %s of %s and %s is %g", kind, stimuli[p.A], stimuli[p.B], p.Value)
 		}
-		sums[p.A*n+p.B] += p.Value
-		counts[p.A*n+p.B]++
 	}
+	sums, counts := sumPairs(pairs, n)
 	for a := range n {
 		if kind == Confusion && sums[a*n+a] == 0 {
 			return nil, fmt.Errorf("confusions need the count of right answers, and there is none for %s", stimuli[a])
 		}
 	}
-	var found []link
+	found := make([]link, 0, min(len(pairs), n*n/2))
 	half := leastPositive(pairs) / 2
 	for a := range n {
 		for b := a + 1; b < n; b++ {
@@ -78,11 +73,33 @@ func links(stimuli []string, pairs []Pair, kind PairKind) ([]link, error) {
 	}); err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(found, func(p, q link) int { return cmp.Compare(p.dissimilarity, q.dissimilarity) })
+	// The links were found in an order that the rows' does not affect, so ties need no stable sort.
+	slices.SortFunc(found, func(p, q link) int { return cmp.Compare(p.dissimilarity, q.dissimilarity) })
 	if least, greatest := found[0].dissimilarity, found[len(found)-1].dissimilarity; least == greatest && (kind != Distance || least == 0) {
 		return nil, errors.New("all the pairs have the same value")
 	}
 	return found, nil
+}
+
+// sumPairs returns two n×n matrices that do not depend on the order of the pairs.
+func sumPairs(pairs []Pair, n int) (sums, counts []float64) {
+	sums, counts = make([]float64, n*n), make([]float64, n*n)
+	for _, p := range pairs {
+		counts[p.A*n+p.B]++
+	}
+	var repeated []Pair // order changes the rounding only of three or more terms
+	for _, p := range pairs {
+		if counts[p.A*n+p.B] > 2 {
+			repeated = append(repeated, p)
+		} else {
+			sums[p.A*n+p.B] += p.Value
+		}
+	}
+	slices.SortFunc(repeated, func(p, q Pair) int { return cmp.Compare(p.Value, q.Value) })
+	for _, p := range repeated {
+		sums[p.A*n+p.B] += p.Value
+	}
+	return sums, counts
 }
 
 // confusionDistance is −ln of the similarity in Luce's choice model, in which response biases cancel.

@@ -166,6 +166,22 @@ func TestMDSRefusals(t *testing.T) {
 	}
 }
 
+// Channels whose gradients differ only by rounding must not take turns.
+func TestHOGBreaksTiesByChannel(t *testing.T) {
+	const side = 16
+	var red, both []float32
+	for i := range side * side {
+		red = append(red, float32(3*(i%side))/255)
+		both = append(both, red[i], float32(101+3*(i/side))/255, 0)
+	}
+	features := make([]float32, HOGLength(side, side))
+	HOG(features, both, side, side, 3)
+	// Green counts only in the border column, where red has no gradient: 7 pixels to red's 56.
+	if ratio := features[4] / features[0]; ratio > 0.35 {
+		t.Errorf("vertical gradients weigh %v of the horizontal ones", ratio)
+	}
+}
+
 func TestHOGFindsTheOrientationOfARamp(t *testing.T) {
 	const side = 32
 	for bin := range hogBins {

@@ -10,6 +10,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"catdb/models/kernel"
 )
 
 // Stream returns the random numbers of one sample of one named group.
@@ -37,11 +39,31 @@ func Multinomial(counts, weights []float64, n float64, random *rand.Rand) {
 		case weight >= rest:
 			counts[k] = n
 		case weight > 0:
-			counts[k] = distuv.Binomial{N: n, P: weight / rest, Src: random}.Rand()
+			counts[k] = binomial(n, weight/rest, random)
 		}
 		n, rest = n-counts[k], rest-weight
 	}
 	counts[last] = n
+}
+
+// binomial inverts the distribution where the mean is small, which is several times as fast as gonum's draw.
+func binomial(n, p float64, random *rand.Rand) float64 {
+	const smallMean = 30
+	switch {
+	case p > 0.5:
+		return n - binomial(n, 1-p, random)
+	case n*p > smallMean:
+		return distuv.Binomial{N: n, P: p, Src: random}.Rand()
+	}
+	u, k := random.Float64(), 0.0
+	if u < 1-n*p { // no more than the chance of none
+		return 0
+	}
+	odds := p / (1 - p)
+	for mass := math.Exp(n * math.Log1p(-p)); u >= mass && mass > 0 && k < n; k++ {
+		u, mass = u-mass, mass*(odds*(n-k)/(k+1))
+	}
+	return k
 }
 
 // Answers draws answers[i] answers to each item i from log probabilities, items × outcomes.
@@ -52,10 +74,9 @@ func Answers(logP, answers []float64, random *rand.Rand) []float64 {
 	}
 	k := len(logP) / len(answers)
 	weights := make([]float64, k)
+	kernel.Exp(counts, logP)
 	for item, n := range answers {
-		for outcome := range weights {
-			weights[outcome] = math.Exp(logP[item*k+outcome])
-		}
+		copy(weights, counts[item*k:])
 		Multinomial(counts[item*k:][:k], weights, n, random)
 	}
 	return counts
