@@ -64,9 +64,9 @@ type Set struct {
 // Shape is such as "32×32 colour".
 func (s *Set) Shape() string {
 	if s.Channels == 1 {
-		return s.Size.String() + " grey"
+		return fmt.Sprint(s.Size, " grey")
 	}
-	return s.Size.String() + " colour"
+	return fmt.Sprint(s.Size, " colour")
 }
 
 // PixelLength is the number of pixel features.

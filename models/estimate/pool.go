@@ -52,7 +52,7 @@ func (p *pool) fit(ctx context.Context) error {
 		}
 	}
 	if p.options.Folds > 0 {
-		return p.crossValidate(ctx, fitted)
+		return p.crossValidate(ctx, mementos(fitted))
 	}
 	return nil
 }

@@ -63,7 +63,7 @@ func (p *pool) chooseRidge(ctx context.Context, stage string, counts [][]float64
 			if err != nil {
 				return err
 			}
-			previous[fold] = trained
+			previous[fold] = mementos(trained)
 			return scoreFold(ctx, trained, folds, fold, logP)
 		})
 		if err != nil {

@@ -139,6 +139,15 @@ func (s *search) resume(ctx context.Context, near *search) error {
 	return s.descend(ctx, settings)
 }
 
+// mementos keeps of each search only what resume reads, which frees its many matrices.
+func mementos(searches []*search) []*search {
+	kept := make([]*search, len(searches))
+	for i, s := range searches {
+		kept[i] = &search{counts: s.counts, ridge: s.ridge, x: s.x, curvature: s.curvature}
+	}
+	return kept
+}
+
 // inform makes sure that point has the exact curvature.
 func (s *search) inform(ctx context.Context) error {
 	if s.point != nil && !s.point.Rough {
