@@ -58,6 +58,8 @@ func (db *DB) start() error {
 	options := map[string]string{
 		"autoinstall_known_extensions": "false",
 		"autoload_known_extensions":    "false",
+		// Otherwise an idle DuckDB keeps what it has freed, while a fit needs the memory.
+		"allocator_background_threads": "true",
 	}
 	var settings duckdb.Config
 	duckdb.CreateConfig(&settings)
