@@ -62,7 +62,12 @@ func (s *Stmt) Exec(ctx context.Context, args ...Value) (int64, error) {
 	defer duckdb.DestroyResult(result)
 	// CREATE TABLE AS reports its count only as a row.
 	if duckdb.ResultStatementType(*result) == duckdb.StatementTypeCreate {
-		return duckdb.ValueInt64(result, 0, 0), nil
+		chunk := duckdb.FetchChunk(*result)
+		defer duckdb.DestroyDataChunk(&chunk)
+		if chunk.Ptr == nil || duckdb.DataChunkGetSize(chunk) == 0 {
+			return 0, nil
+		}
+		return readChunk(chunk, []Column{{Type: BigInt.Type()}}).Vector(0).Int(0), nil
 	}
 	return int64(duckdb.RowsChanged(result)), nil
 }
