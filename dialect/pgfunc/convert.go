@@ -10,10 +10,10 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
+	"catdb/codec"
 	"catdb/engine"
 	"catdb/pgerr"
 	"catdb/pgtypes"
-	"catdb/wire/codec"
 )
 
 func conversionScalars() []engine.Scalar {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
+	"catdb/codec"
 	"catdb/pgerr"
-	"catdb/wire/codec"
 )
 
 // Writer spells rows for COPY TO.
