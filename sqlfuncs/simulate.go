@@ -99,15 +99,17 @@ func (sim *simulation) draw(ctx context.Context, p predictions, participants int
 			WithHint("Simulate fewer participants at a time, with different seeds.")
 	}
 	units := len(p.groups) * participants
+	sim.rows = make([]drawn, 0, int(most)) // pages that are never written take no memory
 	return parallel.Ordered(ctx, units, func(unit int) (func(), error) {
 		group, participant := unit/participants, unit%participants
 		counts := resample.Answers(p.logP[group], answers[group], resample.Stream(seed, participant, p.groups[group].Name()))
+		rows, kept := make([]drawn, len(counts)), 0
+		for cell, n := range counts {
+			rows[kept] = drawn{int32(participant + 1), int32(firstCells[group] + cell), int64(n)}
+			kept += int(min(int64(n), 1)) // a branch here would be mispredicted
+		}
 		return func() {
-			for cell, n := range counts {
-				if n > 0 {
-					sim.rows = append(sim.rows, drawn{int32(participant + 1), int32(firstCells[group] + cell), int64(n)})
-				}
-			}
+			sim.rows = append(sim.rows, rows[:kept]...)
 			job.report(models.Progress{Stage: "simulating", Done: unit + 1, Total: units})
 		}, nil
 	})

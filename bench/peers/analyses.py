@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +19,8 @@ from scipy import linalg, optimize, special
 from scipy.sparse.linalg import eigsh
 from scipy.spatial.distance import pdist, squareform
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
 RANDOM = np.random.default_rng(0)
 ANSWERS, PARTICIPANTS, AXES, CATEGORIES = 50, 20, 9, 10
 

@@ -36,9 +36,6 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks the work to stop, and a second ends the process.
 	context.AfterFunc(ctx, stop)
-	if os.Getenv("GOGC") == "" {
-		paceCollector()
-	}
 	a := &app{console: newConsole(os.Stderr)}
 	if err := a.root().ExecuteContext(ctx); err != nil {
 		a.console.fail(err)

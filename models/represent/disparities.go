@@ -2,11 +2,14 @@ package represent
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
+
+	"catdb/models/parallel"
 )
 
 // disparities are the distances that the data ask for, given the present ones.
@@ -18,6 +21,7 @@ type disparities struct {
 	order              []int32 // by dissimilarity, and within a tie by distance
 	ties               [][]int32
 	pools              []pool
+	shares             [][]pool // the pools of each share of the links
 }
 
 // pool is a run of links that share one target.
@@ -30,6 +34,7 @@ func newDisparities(p *scalingProblem) *disparities {
 	count := len(p.links)
 	d := &disparities{scalingProblem: p, distances: make([]float64, count), targets: make([]float64, count), order: make([]int32, count)}
 	d.values, d.weights = make([]float64, count), make([]float64, count)
+	d.shares = make([][]pool, (count+linksEach-1)/linksEach)
 	tieStart := 0
 	for i, l := range p.links {
 		d.values[i], d.weights[i], d.order[i] = l.dissimilarity, l.weight, int32(i)
@@ -45,7 +50,7 @@ func newDisparities(p *scalingProblem) *disparities {
 
 // update refits the targets to the distances, and returns the squared stress
 // and the factor that would bring the distances closest to the targets.
-func (d *disparities) update() (squaredStress, scale float64) {
+func (d *disparities) update(ctx context.Context) (squaredStress, scale float64, err error) {
 	fixed := d.Metric && d.Kind != Similarity
 	switch {
 	case fixed:
@@ -60,7 +65,7 @@ func (d *disparities) update() (squaredStress, scale float64) {
 			}
 		}
 	default:
-		d.fitMonotone()
+		err = d.fitMonotone(ctx)
 	}
 	var cross, ofDistances, ofTargets float64
 	for i, weight := range d.weights {
@@ -73,21 +78,32 @@ func (d *disparities) update() (squaredStress, scale float64) {
 		unit = math.Sqrt(floats.Sum(d.weights) / ofTargets)
 		floats.Scale(unit, d.targets)
 	}
-	return max(0, 1-cross*cross/(ofDistances*ofTargets)), unit * cross / ofDistances
+	return max(0, 1-cross*cross/(ofDistances*ofTargets)), unit * cross / ofDistances, err
 }
 
-// fitMonotone pools adjacent violators. Tied ratings may get different targets, since rating scales are coarse.
-func (d *disparities) fitMonotone() {
-	for _, tie := range d.ties {
-		slices.SortFunc(tie, func(i, j int32) int { return cmp.Compare(d.distances[i], d.distances[j]) })
+// fitMonotone pools adjacent violators, within each share of the links and then across the shares.
+// Tied ratings may get different targets, since rating scales are coarse.
+func (d *disparities) fitMonotone(ctx context.Context) error {
+	err := parallel.Ranges(ctx, len(d.ties), 1+len(d.ties)*linksEach/len(d.order), func(first, end int) {
+		for _, tie := range d.ties[first:end] {
+			slices.SortFunc(tie, func(i, j int32) int { return cmp.Compare(d.distances[i], d.distances[j]) })
+		}
+	})
+	err = cmp.Or(err, parallel.Ranges(ctx, len(d.order), linksEach, func(first, end int) {
+		pools := d.shares[first/linksEach][:0]
+		for at, i := range d.order[first:end] {
+			pools = addPool(pools, pool{d.weights[i] * d.distances[i], d.weights[i], first + at + 1})
+		}
+		d.shares[first/linksEach] = pools
+	}))
+	if err != nil {
+		return err
 	}
 	d.pools = d.pools[:0]
-	for at, i := range d.order {
-		p := pool{d.weights[i] * d.distances[i], d.weights[i], at + 1}
-		for last := len(d.pools) - 1; last >= 0 && d.pools[last].sum*p.weight > p.sum*d.pools[last].weight; last-- {
-			p.sum, p.weight, d.pools = p.sum+d.pools[last].sum, p.weight+d.pools[last].weight, d.pools[:last]
+	for _, share := range d.shares {
+		for _, p := range share {
+			d.pools = addPool(d.pools, p)
 		}
-		d.pools = append(d.pools, p)
 	}
 	start := 0
 	for _, p := range d.pools {
@@ -97,4 +113,14 @@ func (d *disparities) fitMonotone() {
 		}
 		start = p.end
 	}
+	return nil
+}
+
+// addPool appends p, merged with those before it whose means are greater.
+func addPool(pools []pool, p pool) []pool {
+	n := len(pools)
+	for ; n > 0 && pools[n-1].sum*p.weight > p.sum*pools[n-1].weight; n-- {
+		p.sum, p.weight = p.sum+pools[n-1].sum, p.weight+pools[n-1].weight
+	}
+	return append(pools[:n], p)
 }

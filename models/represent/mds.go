@@ -174,19 +174,22 @@ const (
 func (p *scalingProblem) majorize(ctx context.Context, x matrix) (*Scaling, error) {
 	fit := newDisparities(p)
 	next, previous := newMatrix(x.Rows, x.Cols), math.Inf(1)
-	pulls := newMatrix((len(p.links)+linksEach-1)/linksEach, len(x.Data))
+	pulls := newMatrix(len(fit.shares), len(x.Data))
 	for step := 0; ; step++ {
 		if err := parallel.Ranges(ctx, len(p.links), linksEach, func(first, end int) { p.measure(x, fit, first, end) }); err != nil {
 			return nil, err
 		}
-		squaredStress, scale := fit.update()
+		squaredStress, scale, err := fit.update(ctx)
+		if err != nil {
+			return nil, err
+		}
 		floats.Scale(scale, x.Data)
 		// The first step only brings the start to the scale of the targets.
 		converged := step > 1 && previous-squaredStress <= stressTolerance*squaredStress+1e-15
 		if converged || step == maxMajorizations {
 			return &Scaling{Coordinates: x.Data, Stress: math.Sqrt(squaredStress), Converged: converged}, nil
 		}
-		err := parallel.Ranges(ctx, len(p.links), linksEach, func(first, end int) { p.pull(row(pulls, first/linksEach), x, fit, first, end) })
+		err = parallel.Ranges(ctx, len(p.links), linksEach, func(first, end int) { p.pull(row(pulls, first/linksEach), x, fit, first, end) })
 		if err != nil {
 			return nil, err
 		}

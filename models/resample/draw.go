@@ -60,10 +60,24 @@ func binomial(n, p float64, random *rand.Rand) float64 {
 		return 0
 	}
 	odds := p / (1 - p)
-	for mass := math.Exp(n * math.Log1p(-p)); u >= mass && mass > 0 && k < n; k++ {
+	for mass := chanceOfNone(n, p); u >= mass && mass > 0 && k < n; k++ {
 		u, mass = u-mass, mass*(odds*(n-k)/(k+1))
 	}
 	return k
+}
+
+// chanceOfNone is (1−p)^n. Squaring is quicker than a logarithm, but multiplies the rounding of 1−p by n.
+func chanceOfNone(n, p float64) float64 {
+	if n > 4096 {
+		return math.Exp(n * math.Log1p(-p))
+	}
+	chance, square := 1.0, 1-p
+	for power := int(n); power > 0; power, square = power>>1, square*square {
+		if power&1 == 1 {
+			chance *= square
+		}
+	}
+	return chance
 }
 
 // Answers draws answers[i] answers to each item i from log probabilities, items × outcomes.
