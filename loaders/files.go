@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"catdb/cell"
 	"catdb/loaders/source"
 	"catdb/pgerr"
 	"catdb/schema"
@@ -24,7 +25,7 @@ func Folder(path string, template Request) (requests []Request, others []string,
 	for _, file := range files {
 		stem, _ := source.Split(file)
 		request := template
-		request.As, request.Files = strings.ReplaceAll(source.Name(stem), "-", "_"), []string{file}
+		request.As, request.Files = strings.ReplaceAll(cell.Name(stem), "-", "_"), []string{file}
 		request.Kind, _, _ = strings.Cut(request.As, "_")
 		if _, known := schema.FindRelation(request.Kind); !known {
 			others = append(others, filepath.Base(file))

@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"catdb/cell"
 	"catdb/engine"
-	"catdb/loaders/cell"
 	"catdb/pgerr"
 	"catdb/schema"
 )

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"catdb/cell"
 	"catdb/engine"
 	"catdb/loaders/source"
 	"catdb/pgerr"
@@ -72,11 +73,11 @@ func (w *workspace) readIDs(ctx context.Context) ([]string, error) {
 		return nil, source.Explain(w.IDs, err)
 	}
 	for _, header := range idHeaders {
-		if at := slices.IndexFunc(table.Columns, func(c source.Column) bool { return source.Name(c.Label) == header }); at >= 0 {
+		if at := slices.IndexFunc(table.Columns, func(c source.Column) bool { return cell.Name(c.Label) == header }); at >= 0 {
 			return columns[at], nil
 		}
 		for _, column := range columns {
-			if len(column) > 0 && source.Name(column[0]) == header {
+			if len(column) > 0 && cell.Name(column[0]) == header {
 				return column[1:], nil
 			}
 		}

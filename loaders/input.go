@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"catdb/cell"
 	"catdb/engine"
 	"catdb/loaders/source"
 	"catdb/pgtypes"
@@ -87,7 +88,7 @@ func newInput(file string, table *source.Table) *input {
 	in := &input{name: file, sql: table.SQL, parquet: table.Parquet, bare: table.Bare, emptyRows: table.EmptyRows, notes: table.Notes}
 	taken := map[string]bool{}
 	for i, column := range table.Columns {
-		f := &field{Column: column, ident: source.Ident(i), name: source.Name(column.Label)}
+		f := &field{Column: column, ident: source.Ident(i), name: cell.Name(column.Label)}
 		if len(f.name) > maxNameBytes {
 			f.name = strings.ToValidUTF8(f.name[:maxNameBytes], "")
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"catdb/cell"
 	"catdb/choices"
 	"catdb/loaders/source"
 	"catdb/schema"
@@ -139,5 +140,5 @@ func (r Request) tableName() string {
 		return r.Kind
 	}
 	stem, _ := source.Split(r.Files[0])
-	return source.Name(stem)
+	return cell.Name(stem)
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"catdb/cell"
 	"catdb/choices"
-	"catdb/loaders/source"
 	"catdb/pgerr"
 )
 
@@ -19,7 +19,7 @@ type mapping struct {
 func parseMappings(entries []string) (mappings []mapping, err error) {
 	for _, entry := range entries {
 		target, sources, _ := strings.Cut(entry, "=")
-		m := mapping{source.Name(target), each(strings.Split(sources, "+"), source.Name)}
+		m := mapping{cell.Name(target), each(strings.Split(sources, "+"), cell.Name)}
 		if m.target == "" || slices.Contains(m.sources, "") {
 			return nil, pgerr.Invalid("--map cannot read %q", entry).WithHint("Write NAME=COLUMN, or NAME=COLUMN+COLUMN for an id from several.")
 		}

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"catdb/cell"
 	"catdb/choices"
 	"catdb/engine"
-	"catdb/loaders/cell"
 	"catdb/pgerr"
 	"catdb/schema"
 )

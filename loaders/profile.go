@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"catdb/cell"
 	"catdb/engine"
-	"catdb/loaders/cell"
 	"catdb/pgerr"
 	"catdb/schema"
 )

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"catdb/cell"
 	"catdb/engine"
 	"catdb/loaders/source"
 	"catdb/pgerr"
@@ -20,7 +21,7 @@ func (w *workspace) dropRereadRowNumbers(ctx context.Context, table *source.Tabl
 	}
 	for at := 0; at < len(table.Columns); {
 		label := table.Columns[at].Label
-		if schema.IsRowNumber(label) || w.flagsName(source.Name(label)) && schema.MayBeRowNumber(label) {
+		if schema.IsRowNumber(label) || w.flagsName(cell.Name(label)) && schema.MayBeRowNumber(label) {
 			at++
 			continue
 		}

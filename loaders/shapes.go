@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strconv"
 
+	"catdb/cell"
 	"catdb/choices"
 	"catdb/engine"
-	"catdb/loaders/cell"
 	"catdb/loaders/source"
 	"catdb/pgerr"
 	"catdb/schema"

@@ -9,8 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"catdb/cell"
 	"catdb/engine"
-	"catdb/loaders/cell"
 	"catdb/loaders/source"
 	"catdb/pgerr"
 	"catdb/schema"
@@ -108,7 +108,7 @@ func (w *workspace) readFlags() error {
 	case w.Decimal != "":
 		w.notation = cell.Notation{Mark: w.Decimal[0], Grouped: true}
 	}
-	w.Drop, w.Text = each(w.Drop, source.Name), each(w.Text, source.Name)
+	w.Drop, w.Text = each(w.Drop, cell.Name), each(w.Text, cell.Name)
 	w.cells = &cellFunctions{missing: w.Missing, grouped: w.notation.Grouped, yes: cell.Yes, no: cell.No}
 	if len(w.Yes) > 0 {
 		w.cells.yes, w.cells.no = w.Yes, w.No

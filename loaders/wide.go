@@ -6,10 +6,9 @@ import (
 	"regexp"
 	"slices"
 
+	"catdb/cell"
 	"catdb/choices"
 	"catdb/engine"
-	"catdb/loaders/cell"
-	"catdb/loaders/source"
 	"catdb/pgerr"
 	"catdb/schema"
 )
@@ -89,7 +88,7 @@ func (p *plan) guessCounts(ctx context.Context) ([]*field, error) {
 	var counts []*field
 	keys, named, ofTrials := []string{p.outputs[0].sql}, 0, false
 	for _, f := range p.unused() {
-		switch at := slices.IndexFunc(categories, func(c string) bool { return source.Name(c) == source.Name(cell.ID(f.Label)) }); {
+		switch at := slices.IndexFunc(categories, func(c string) bool { return cell.Name(c) == cell.Name(cell.ID(f.Label)) }); {
 		case at >= 0:
 			if !slices.Contains(categories, f.Label) {
 				f.Label = categories[at]
@@ -162,7 +161,7 @@ func compileWide(text string) (pattern *regexp.Regexp, names []string) {
 	}
 	expression := "(?i)^" + literals[0]
 	for i, name := range placeholder.FindAllString(text, -1) {
-		names = append(names, source.Name(name[1:len(name)-1]))
+		names = append(names, cell.Name(name[1:len(name)-1]))
 		expression += "(.+?)" + literals[i+1]
 	}
 	return regexp.MustCompile(expression + "$"), names

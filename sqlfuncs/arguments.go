@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"catdb/loaders/cell"
+	"catdb/cell"
 	"catdb/models"
 	"catdb/pgerr"
 	"catdb/schema"

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"catdb/cell"
 	"catdb/engine"
-	"catdb/loaders/cell"
 	"catdb/pgerr"
 )
 
@@ -178,7 +178,7 @@ func isData(records []record, options Options) bool {
 	// --columns renames a header that repeats its names, or stands above numbers.
 	given := make([]string, len(options.Columns))
 	for i, label := range options.Columns {
-		given[i] = Name(label)
+		given[i] = cell.Name(label)
 	}
 	aboveNumbers := len(records) > 1 && first.numbers() == 0 && records[1].numbers() > 0
 	return !aboveNumbers && !first.names(given)
@@ -239,7 +239,7 @@ func (r record) numbers() int {
 }
 
 func (r record) names(names []string) bool {
-	return slices.ContainsFunc(r.cells, func(label string) bool { return slices.Contains(names, Name(label)) })
+	return slices.ContainsFunc(r.cells, func(label string) bool { return slices.Contains(names, cell.Name(label)) })
 }
 
 // isColumnNumbers recognizes the header 0,1,2,… that pandas gives a matrix. Two

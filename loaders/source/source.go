@@ -27,7 +27,7 @@ type Options struct {
 	HeaderRow int
 	// Columns names the columns of a file that has no header.
 	Columns []string
-	// Expected holds names that mark a row as the header, in the form of [Name],
+	// Expected holds names that mark a row as the header, in the form of [cell.Name],
 	// and a single one also picks an array in an .npz file.
 	Expected []string
 	// Headless takes the first row of text as data, whatever it holds.
@@ -64,11 +64,6 @@ type Column struct {
 
 // Ident is the SQL name of a table's column. No result of [Name] equals it.
 func Ident(column int) string { return fmt.Sprintf(`"column %d"`, column) }
-
-// Name turns a header into a column name: lower case, with _ for spaces.
-func Name(label string) string {
-	return strings.Join(strings.Fields(strings.ToLower(label)), "_")
-}
 
 // reader reads one file. Its temporary files go with the engine.
 type reader struct {

@@ -4,10 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"catdb/cell"
 	"catdb/choices"
 	"catdb/engine"
-	"catdb/loaders/cell"
-	"catdb/loaders/source"
 	"catdb/models"
 )
 
@@ -57,7 +56,7 @@ func (a *responseReader) findCategory(response []byte) (int32, bool) {
 		return outcome, found
 	}
 	if !found {
-		column := source.Name(string(response))
+		column := cell.Name(string(response))
 		if outcome, found = a.outcomes.number[column]; !found || a.spelt[outcome] {
 			return 0, false
 		}

@@ -8,9 +8,9 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
+	"catdb/cell"
 	"catdb/choices"
 	"catdb/engine"
-	"catdb/loaders/source"
 	"catdb/pgerr"
 	"catdb/schema"
 )
@@ -38,7 +38,7 @@ func (r *relation) column(name string) (engine.Column, bool) {
 	}
 	column, found := r.byName[strings.ToLower(name)]
 	if !found {
-		column, found = r.byName[source.Name(name)]
+		column, found = r.byName[cell.Name(name)]
 	}
 	return column, found
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
+	"catdb/cell"
 	"catdb/engine"
-	"catdb/loaders/cell"
 	"catdb/models"
 	"catdb/pgerr"
 	"catdb/schema"

@@ -1,4 +1,4 @@
-// Package cell reads the text of one cell as researchers write it: ids,
+// Package cell reads the text of one cell as researchers write it: headers, ids,
 // missing values, numbers, yes and no, and study lists.
 package cell
 
@@ -86,4 +86,9 @@ func signLength(text string) int {
 		return 1
 	}
 	return 0
+}
+
+// Name turns a header into a column name: lower case, with _ for spaces.
+func Name(label string) string {
+	return strings.Join(strings.Fields(strings.ToLower(label)), "_")
 }
