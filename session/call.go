@@ -65,7 +65,8 @@ func (c *Call) Setting(name string) string { return c.session.settings.get(name)
 func (c *Call) NeedAdmin(what string) error { return c.session.needAdmin(what) }
 
 // RunFunctions runs the table functions that a statement calls, but not the statement.
-func (c *Call) RunFunctions(ctx context.Context, sql string) error {
+// check sees their names first, and may refuse.
+func (c *Call) RunFunctions(ctx context.Context, sql string, check func(names []string) error) error {
 	statements, err := dialect.Parse(sql)
 	if err != nil {
 		return err
@@ -78,7 +79,21 @@ func (c *Call) RunFunctions(ctx context.Context, sql string) error {
 		return err
 	}
 	defer p.close()
+	if err := check(p.functionNames()); err != nil {
+		return err
+	}
 	return c.session.runCalls(ctx, p, nil)
+}
+
+// functionNames lists the plan's calls, with those in their arguments.
+func (p *plan) functionNames() (names []string) {
+	if p == nil {
+		return nil
+	}
+	for _, site := range p.calls {
+		names = append(append(names, site.function.Name), site.arguments.functionNames()...)
+	}
+	return names
 }
 
 // Notice tells the client something at once. It may be called from any goroutine.

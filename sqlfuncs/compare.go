@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"catdb/engine"
+	"catdb/models"
 	"catdb/models/estimate"
 	"catdb/models/registry"
 	"catdb/models/resample"
@@ -27,8 +28,9 @@ func (s *Set) compareFunction() session.Function {
 // contender is a fit in a comparison.
 type contender struct {
 	*store.Fit
-	model estimate.Model
-	forms []estimate.Form // by group
+	// By group.
+	forms    []estimate.Form
+	criteria []resample.Criteria
 }
 
 func (s *Set) compare(ctx context.Context, call *session.Call) (engine.Source, error) {
@@ -60,23 +62,47 @@ func (s *Set) compare(ctx context.Context, call *session.Call) (engine.Source, e
 	return standingRows(rows), nil
 }
 
-func newContender(fit *store.Fit) (c *contender, err error) {
-	c = &contender{Fit: fit, forms: make([]estimate.Form, len(fit.Results))}
-	if c.model, err = registry.Find(fit.Model); err != nil {
+func newContender(fit *store.Fit) (*contender, error) {
+	c := &contender{Fit: fit, forms: make([]estimate.Form, len(fit.Results))}
+	model, err := registry.Find(fit.Model)
+	if err != nil {
 		return nil, err
 	}
 	for _, i := range fittedGroups(fit) {
-		if c.forms[i], err = c.model.Form(&fit.Data.Groups[i].Group, fit.Options); err != nil {
+		if c.forms[i], err = model.Form(&fit.Data.Groups[i].Group, fit.Options); err != nil {
 			return nil, err
 		}
 	}
 	return c, nil
 }
 
+func (c *contender) size(groups []int) (size resample.Size) {
+	for _, i := range groups {
+		own, shared := c.forms[i].Layout.Count()
+		size.Own, size.Shared = append(size.Own, own), max(size.Shared, shared)
+	}
+	return size
+}
+
+// enter sets the criteria of the groups that are compared.
+func (c *contender) enter(groups []int) {
+	results := make([]models.Result, len(groups))
+	for at, i := range groups {
+		results[at] = c.Results[i]
+	}
+	c.criteria = make([]resample.Criteria, len(c.Results))
+	for at, criteria := range c.size(groups).Criteria(results) {
+		c.criteria[groups[at]] = criteria
+	}
+}
+
 // compareByGroup ranks the fits in each group that all completed, and then in total.
 func compareByGroup(contenders []*contender, kept []int) (rows []standing, err error) {
 	if len(kept) == 0 {
 		return nil, errNoCommonGroup
+	}
+	for _, c := range contenders {
+		c.enter(kept)
 	}
 	groups, won := contenders[0].Data.Groups, make([]float64, len(contenders))
 	for _, group := range kept {
@@ -109,6 +135,7 @@ func compareWhole(contenders []*contender) ([]standing, error) {
 		if len(fittedGroups(c.Fit)) < len(c.Results) {
 			return nil, pgerr.Invalid("the fits have different groups, and %q did not complete all of its own", c.Name)
 		}
+		c.enter(fittedGroups(c.Fit))
 	}
 	totals, err := rank(contenders, totalName, func(c *contender) []int { return fittedGroups(c.Fit) }, false)
 	for i := range totals {

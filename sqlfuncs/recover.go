@@ -51,7 +51,11 @@ func (s *Set) recover(ctx context.Context, call *session.Call) (engine.Source, e
 		if err != nil {
 			return nil, err
 		}
-		r.Fits = append(r.Fits, fitted)
+		c, err := newContender(fit)
+		if err != nil {
+			return nil, err
+		}
+		r.Fits, r.Sizes = append(r.Fits, fitted), append(r.Sizes, c.size(kept))
 	}
 	job := s.running.start(call, "recover", "", "refitting")
 	defer job.finish()

@@ -26,8 +26,8 @@ type standing struct {
 	heldout map[heldoutKey]float64
 	order   []heldoutKey
 
-	k, df, dropped                            int
-	n, nll, aic, bic, heldoutNLL              float64
+	df, dropped                               int
+	n, k, nll, aic, bic, heldoutNLL           float64
 	deltaAIC, deltaBIC, aicWeight, bicWeight  float64
 	deltaHeldout, heldoutError, ratio, pValue float64
 	won                                       float64
@@ -82,9 +82,12 @@ func (c *contender) standing(name string, groups []int, aligned bool) standing {
 	nan := math.NaN()
 	s := standing{contender: c, groups: groups, name: name, deltaHeldout: nan, heldoutError: nan, ratio: nan, pValue: nan, won: nan}
 	for _, i := range groups {
-		result := c.Results[i]
-		s.k, s.aic, s.bic = s.k+result.K, s.aic+result.AIC, s.bic+result.BIC
+		result, criteria := c.Results[i], c.criteria[i]
+		s.k, s.aic, s.bic = s.k+criteria.K, s.aic+criteria.AIC, s.bic+criteria.BIC
 		s.n, s.nll, s.heldoutNLL = s.n+result.N, s.nll+result.NLL, s.heldoutNLL+result.HeldoutNLL
+	}
+	if len(groups) > 1 {
+		s.k = math.Round(s.k) // the parts of shared parameters add up to a whole
 	}
 	if !math.IsNaN(s.heldoutNLL) {
 		s.sumHeldout(aligned)
@@ -146,7 +149,7 @@ func (s *standing) compareHeldout(all []standing) {
 // testRatio tests s against the largest of the other fits that is a special case of it.
 func (s *standing) testRatio(all []standing) {
 	for _, inner := range all {
-		if df := s.k - inner.k; df > 0 && (s.df == 0 || df < s.df) && s.nests(inner) {
+		if df := int(s.k - inner.k); df > 0 && (s.df == 0 || df < s.df) && s.nests(inner) {
 			s.against, s.df = inner.Name, df
 			s.ratio, s.pValue = measure.LikelihoodRatio(inner.nll, s.nll, df)
 		}
@@ -179,7 +182,7 @@ func standingRows(rows []standing) *engine.Frame {
 		engine.Texts("model", func(i int) string { return rows[i].Model }),
 		engine.Texts("grp", func(i int) string { return rows[i].name }),
 		engine.Ints("n", func(i int) int64 { return int64(rows[i].n) }),
-		engine.Ints("k", func(i int) int64 { return int64(rows[i].k) }),
+		engine.Floats("k", func(i int) float64 { return rows[i].k }),
 		engine.Floats("nll", func(i int) float64 { return rows[i].nll }),
 		engine.Floats("aic", func(i int) float64 { return rows[i].aic }),
 		engine.Floats("delta_aic", func(i int) float64 { return rows[i].deltaAIC }),

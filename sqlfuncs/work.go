@@ -102,7 +102,7 @@ func clusterTaskFunction() session.Function {
 			if s.tasks < 0 || s.task > s.tasks || s.task < min(s.tasks, 1) {
 				return nil, pgerr.Invalid("task must be from 1 to tasks")
 			}
-			err := call.RunFunctions(context.WithValue(ctx, shareKey{}, s), call.Text("statement"))
+			err := call.RunFunctions(context.WithValue(ctx, shareKey{}, s), call.Text("statement"), checkOneWork)
 			switch {
 			case pgerr.HasCode(err, errShareDone.Code):
 				return s.rows(), nil
@@ -114,6 +114,15 @@ func clusterTaskFunction() session.Function {
 			return nil, pgerr.Invalid("the statement has no work to share out").WithHint("It must call bootstrap, recover, or fit for a fit that is not stored yet.")
 		},
 	}
+}
+
+// checkOneWork refuses a second call of [perform], which no task would reach, so that the job could never be collected.
+func checkOneWork(functions []string) error {
+	works := slices.DeleteFunc(functions, func(name string) bool { return name != "fit" && name != "bootstrap" && name != "recover" })
+	if len(works) > 1 {
+		return pgerr.Invalid("a job has one call of fit, bootstrap or recover, and the statement has %d", len(works)).WithHint("Submit a job for each.")
+	}
+	return nil
 }
 
 // rows has one for each unit done. With no tasks, a single row only counts the units.

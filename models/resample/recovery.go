@@ -14,7 +14,8 @@ import (
 // fits must have the same groups, items and outcomes, and their log probabilities.
 type Recovery struct {
 	Fits  []*Fitted
-	ByBIC bool // otherwise AIC picks the winner
+	Sizes []Size // by fit
+	ByBIC bool   // otherwise AIC picks the winner
 	Seed  int64
 }
 
@@ -29,15 +30,16 @@ func (r *Recovery) Sample(ctx context.Context, sample int) ([]float64, error) {
 			random := Stream(r.Seed, sample, strconv.Itoa(g)+"/"+generator.Names[i])
 			counts[i] = Answers(generator.Results[i].LogP, Totals(group.Counts, len(group.Outcomes)), random)
 		}
-		refits := make([][]models.Result, len(r.Fits))
+		refits, criteria := make([][]models.Result, len(r.Fits)), make([][]Criteria, len(r.Fits))
 		for f, fit := range r.Fits {
 			var err error
 			if refits[f], err = fit.refit(ctx, counts, f == g); err != nil {
 				return nil, err
 			}
+			criteria[f] = r.Sizes[f].Criteria(refits[f])
 		}
 		for group := range counts {
-			figures = append(figures, r.wins(refits, group)...)
+			figures = append(figures, r.wins(criteria, group)...)
 		}
 		generator.estimates(refits[g], func(truth, p models.Parameter) {
 			covered := 0.0
@@ -53,16 +55,11 @@ func (r *Recovery) Sample(ctx context.Context, sample int) ([]float64, error) {
 	return figures, nil
 }
 
-func (r *Recovery) wins(refits [][]models.Result, group int) []float64 {
-	scores := make([]float64, len(refits))
+func (r *Recovery) wins(criteria [][]Criteria, group int) []float64 {
+	scores := make([]float64, len(criteria))
 	for f := range scores {
-		switch result := refits[f][group]; {
-		case result.Err != nil:
-			scores[f] = math.NaN()
-		case r.ByBIC:
-			scores[f] = result.BIC
-		default:
-			scores[f] = result.AIC
+		if scores[f] = criteria[f][group].AIC; r.ByBIC {
+			scores[f] = criteria[f][group].BIC
 		}
 	}
 	return Shares(scores)
