@@ -111,6 +111,7 @@ func (s *Session) storedRelation(ctx context.Context, snapshot *snapshot, name d
 	}
 	if known, ok := snapshot.columns.Load(name); ok {
 		found.Columns = known.([]dialect.Column)
+		found.Identities = snapshot.identities(name, found.Columns)
 		return found, nil
 	}
 	var err error
@@ -125,6 +126,7 @@ func (s *Session) storedRelation(ctx context.Context, snapshot *snapshot, name d
 	for i, c := range found.Columns {
 		found.Columns[i].Type = snapshot.declaredType(name, c)
 	}
+	found.Identities = snapshot.identities(name, found.Columns)
 	snapshot.columns.Store(name, found.Columns)
 	return found, nil
 }

@@ -147,7 +147,7 @@ func (o *objects) readConstraints(ctx context.Context, conn *engine.Conn) error 
 		" AND constraint_type <> 'NOT NULL' ORDER BY constraint_type = 'FOREIGN KEY', constraint_index"
 	return conn.EachRow(ctx, query, func(row engine.Row) error {
 		on := o.relationOf(row)
-		if on == nil || strings.HasPrefix(row.Text(4), lengthCheck) {
+		if _, isDeclaration := dialect.ReadDeclaration(row.Text(4)); on == nil || isDeclaration {
 			return nil
 		}
 		c := &constraint{kind: constraintKinds[row.Text(2)], table: on, columns: on.columnsNamed(row.Texts(3)), expression: row.Text(4)}

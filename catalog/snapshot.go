@@ -2,8 +2,6 @@ package catalog
 
 import (
 	"context"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -15,13 +13,13 @@ import (
 // snapshot is what a connection saw at one version. Names are read at once,
 // and the rest when a statement first needs it.
 type snapshot struct {
-	version uint64
-	schemas map[string]bool
-	kinds   map[dialect.RelationName]dialect.Kind
-	keys    map[dialect.RelationName][]string
-	lengths map[columnName]int
-	columns sync.Map // dialect.RelationName → []dialect.Column
-	objects atomic.Pointer[objects]
+	version  uint64
+	schemas  map[string]bool
+	kinds    map[dialect.RelationName]dialect.Kind
+	keys     map[dialect.RelationName][]string
+	declared map[columnName]dialect.Declaration
+	columns  sync.Map // dialect.RelationName → []dialect.Column
+	objects  atomic.Pointer[objects]
 }
 
 type columnName struct {
@@ -37,9 +35,6 @@ const (
 	schemaOf = `if(database_name = 'temp', '` + dialect.TempSchema + `', schema_name)`
 )
 
-// lengthCheck starts the constraint by which the dialect keeps the n of varchar(n).
-const lengthCheck = internalPrefix + "varchar("
-
 const listNames = `SELECT ` + schemaOf + `, name, kind, columns, expression FROM (
 	SELECT database_name, schema_name, '' AS name, '' AS kind, NULL::VARCHAR[] AS columns, '' AS expression FROM duckdb_schemas() WHERE NOT internal
 	UNION ALL SELECT database_name, schema_name, table_name, 'r', NULL, '' FROM duckdb_tables()
@@ -47,14 +42,14 @@ const listNames = `SELECT ` + schemaOf + `, name, kind, columns, expression FROM
 	UNION ALL SELECT database_name, schema_name, sequence_name, 'S', NULL, '' FROM duckdb_sequences()
 	UNION ALL SELECT database_name, schema_name, index_name, 'i', NULL, '' FROM duckdb_indexes()
 	UNION ALL SELECT database_name, schema_name, table_name, constraint_type, constraint_column_names, expression FROM duckdb_constraints()
-		WHERE constraint_type = 'PRIMARY KEY' OR starts_with(expression, '` + lengthCheck + `')
+		WHERE constraint_type = 'PRIMARY KEY' OR starts_with(expression, '` + internalPrefix + `')
 ) WHERE ` + inSight
 
 var dialectKinds = map[relkind]dialect.Kind{table: dialect.Table, view: dialect.View, sequence: dialect.Sequence, index: dialect.Index}
 
 func readSnapshot(ctx context.Context, conn *engine.Conn, version uint64) (*snapshot, error) {
 	s := &snapshot{version: version, schemas: map[string]bool{}, kinds: map[dialect.RelationName]dialect.Kind{},
-		keys: map[dialect.RelationName][]string{}, lengths: map[columnName]int{}}
+		keys: map[dialect.RelationName][]string{}, declared: map[columnName]dialect.Declaration{}}
 	return s, conn.EachRow(ctx, listNames, func(row engine.Row) error {
 		name := dialect.RelationName{Schema: row.Text(0), Name: row.Text(1)}
 		switch kind := row.Text(2); kind {
@@ -62,9 +57,8 @@ func readSnapshot(ctx context.Context, conn *engine.Conn, version uint64) (*snap
 		case "PRIMARY KEY":
 			s.keys[name] = row.Texts(3)
 		case "CHECK":
-			call := row.Text(4)
-			if length, err := strconv.Atoi(call[strings.LastIndex(call, " ")+1 : len(call)-1]); err == nil {
-				s.lengths[columnName{name, row.Texts(3)[0]}] = length
+			if declaration, ok := dialect.ReadDeclaration(row.Text(4)); ok {
+				s.declared[columnName{name, row.Texts(3)[0]}] = declaration
 			}
 		default:
 			s.kinds[name] = dialectKinds[relkind(kind)]
@@ -76,10 +70,16 @@ func readSnapshot(ctx context.Context, conn *engine.Conn, version uint64) (*snap
 
 // declaredType adds what DuckDB's type does not hold.
 func (s *snapshot) declaredType(relation dialect.RelationName, stored dialect.Column) pgtypes.Type {
-	if length, ok := s.lengths[columnName{relation, stored.Name}]; ok {
-		return pgtypes.Varchar.WithLength(length)
+	return s.declared[columnName{relation, stored.Name}].Type(stored.Type)
+}
+
+func (s *snapshot) identities(relation dialect.RelationName, columns []dialect.Column) (names []string) {
+	for _, c := range columns {
+		if s.declared[columnName{relation, c.Name}].IsIdentity() {
+			names = append(names, c.Name)
+		}
 	}
-	return stored.Type
+	return names
 }
 
 // snapshot returns what the connection sees now. Sessions share one unless they

@@ -61,7 +61,9 @@ func defineAggregate(signature, template string) { defineCalls(aggregateKind, si
 func defineAggregates() {
 	const plain = "@{name}({*})@"
 	defineAggregate("count() int8", "@count(*)@")
-	defineAggregate("count(any) int8", plain)
+	defineWith(aggregateKind, "count(any)", func(c *call) expr {
+		return expr{sql: c.aggregate("count(" + identity(c.args[0]) + ")"), typ: int8Type}
+	})
 	for _, integer := range []string{"int2", "int4"} {
 		defineAggregate("sum("+integer+") int8", "CAST(@sum({1})@ AS BIGINT)")
 	}

@@ -103,7 +103,7 @@ func (t *translator) addColumn(r *Relation, def *pg.ColumnDef, ifNotExists bool)
 		t.notice("column %q of relation %q already exists, skipping", def.Colname, r.Name)
 		return
 	}
-	r.Columns = append(r.Columns, t.unlimited(Column{def.Colname, t.columnType(def.TypeName)}))
+	r.Columns = append(r.Columns, t.undeclared(Column{def.Colname, t.columnType(def.TypeName)}))
 	d := t.columnDefinition(r, def)
 	changes := []string{"ADD COLUMN " + d.sql()}
 	if d.byDefault != "" && (d.notNull || d.constraints != nil) {
@@ -122,22 +122,13 @@ func (t *translator) addColumn(r *Relation, def *pg.ColumnDef, ifNotExists bool)
 	}
 }
 
-// unlimited drops the length of a column, because DuckDB cannot add its check to a table.
-func (t *translator) unlimited(c Column) Column {
-	if _, limited := c.Type.MaxLength(); limited {
-		t.notice("column %q is text: only CREATE TABLE can limit a length", c.Name)
-		c.Type = c.Type.Bare()
-	}
-	return c
-}
-
 func (t *translator) retype(r *Relation, name string, def *pg.ColumnDef) string {
 	defer t.seeingTable(r)()
 	value := columnsOf([]Column{t.tableColumn(r, name)}, "")[0].expr
 	if def.RawDefault != nil {
 		value = t.expr(def.RawDefault)
 	}
-	c := t.unlimited(Column{name, t.columnType(def.TypeName)})
+	c := t.undeclared(Column{name, t.columnType(def.TypeName)})
 	r.Columns[columnIndex(r, name)] = c
 	return " TYPE " + c.Type.DuckDB() + " USING " + t.assign(value, c).sql
 }

@@ -19,13 +19,14 @@ const (
 
 func defineArithmetic() {
 	const infix = "({1} {name} {2})"
-	// DuckDB's // divides integers as integers and floats as floats, and fails on zero.
+	// DuckDB's // divides integers as integers, and fails on zero.
 	const quotient = "({1} // {2})"
-	defineEach(integers+" float4 float8", "+ - *(T, T) T", infix)
-	defineEach(integers+" float4 float8", "/(T, T) T", quotient)
-	for _, mixed := range []string{"(float4, float8) float8", "(float8, float4) float8"} {
-		define("+ - *"+mixed, infix)
-		define("/"+mixed, quotient)
+	defineEach(integers, "+ - *(T, T) T", infix)
+	defineEach(integers, "/(T, T) T", quotient)
+	for _, pair := range []string{"(float4, float4) float4", "(float8, float8) float8", "(float4, float8) float8", "(float8, float4) float8"} {
+		for op, name := range map[string]string{"+": "add", "-": "subtract", "*": "multiply", "/": "divide"} {
+			define(op+pair, "catdb_"+name+"({1}, {2})")
+		}
 	}
 	defineEach(integers, "% mod(T, T) T", "({1} % {2})")
 	defineFunc("+ - *(numeric, numeric)", func(c *call) expr { return c.numericOperation(c.name, c.args[0], c.args[1]) })
@@ -93,15 +94,12 @@ func defineMath() {
 	defineRounding()
 	const outOfRange = "input is out of range"
 	root := guard("{1} < 0", pgerrcode.InvalidArgumentForPowerFunction, "cannot take square root of a negative number", "sqrt({1})")
-	power := guard("{1} = 0 AND {2} < 0 OR {1} < 0 AND floor({2}) <> {2}", pgerrcode.InvalidArgumentForPowerFunction,
-		"zero to a negative power, or a negative number to a fractional one, is undefined", "pow({1}, {2})")
 	logarithm := func(condition, value string) string {
 		return guard(condition, pgerrcode.InvalidArgumentForLogarithm, "cannot take logarithm of zero or a negative number", value)
 	}
 	const reals = "float8 floating"
 	defineEach(reals, "sqrt(T) T", root)
-	defineEach(reals, "^ power pow(T, T) T", power)
-	defineEach(reals, "exp(T) T", "exp({1})")
+	definePowers()
 	defineEach(reals, "ln(T) T", logarithm("{1} <= 0", "ln({1})"))
 	defineEach(reals, "log log10(T) T", logarithm("{1} <= 0", "log10({1})"))
 	// Rounding the quotient keeps the logarithm of an exact power whole.
@@ -128,6 +126,20 @@ func defineMath() {
 	define("width_bucket(float8, float8, float8, int4) int4", widthBucket("{4} * (({1} - {2}) / ({3} - {2}))"))
 	define("width_bucket(floating, floating, floating, int4) int4",
 		widthBucket("catdb_decimal(catdb_decimal({4}, '*', catdb_decimal({1}, '-', {2})), '/', catdb_decimal({3}, '-', {2}))"))
+}
+
+// definePowers refuses a result that a double cannot hold. A numeric power may round to zero, as in PostgreSQL.
+func definePowers() {
+	const outOfRange = "value out of range: overflow or underflow"
+	// Between these, exp is finite and above zero.
+	defineEach("float8 floating", "exp(T) T", guard("{1} NOT BETWEEN -745.1332191019411e0 AND 709.782712893384e0 AND isfinite({1})",
+		pgerrcode.NumericValueOutOfRange, outOfRange, "exp({1})"))
+	for _, typ := range []string{"float8", "floating"} {
+		lost := ifElse(typ == "float8", "abs(pow({1}, {2})) IN (0, CAST('inf' AS DOUBLE))", "isinf(pow({1}, {2}))")
+		held := guard(lost+" AND {1} <> 0 AND isfinite({1}) AND isfinite({2})", pgerrcode.NumericValueOutOfRange, outOfRange, "pow({1}, {2})")
+		defineEach(typ, "^ power pow(T, T) T", guard("{1} = 0 AND {2} < 0 OR {1} < 0 AND floor({2}) <> {2}", pgerrcode.InvalidArgumentForPowerFunction,
+			"zero to a negative power, or a negative number to a fractional one, is undefined", held))
+	}
 }
 
 func widthBucket(position string) string {

@@ -45,6 +45,9 @@ func (t *translator) operator(op string, args ...expr) expr {
 	if comparisons[op] && len(args) == 2 {
 		return t.compare(op, args[0], args[1])
 	}
+	if len(args) == 2 && args[0].typ.Is(pgtypes.BPChar) && strings.Contains(op, "~") {
+		args = []expr{textExpr(t.output(args[0])), args[1]} // a pattern sees the padding
+	}
 	o := choose(builtins[op], args, true)
 	if o == nil {
 		panic(t.noOperator(op, args...))

@@ -142,6 +142,8 @@ func numberConversion(e expr, to valueType) string {
 		return numberConversion(expr{sql: "catdb_significant(" + e.sql + ", " + digits + ")", typ: floatingType}, to)
 	case from.duckDB() == to.duckDB():
 		return e.sql
+	case from.Is(pgtypes.Float8) && to.Is(pgtypes.Float4):
+		return fill(guard("{1} <> 0 AND CAST({1} AS FLOAT) = 0", pgerrcode.NumericValueOutOfRange, "value out of range: underflow", "CAST({1} AS FLOAT)"), e.sql)
 	case from.isFloating() && to.isInteger():
 		return castSQL("round("+e.sql+")", to)
 	case from.isFloating() && to.Is(pgtypes.Numeric):

@@ -170,6 +170,9 @@ func (t *translator) assign(e expr, target Column) expr {
 		to = to.bare() // the column's check refuses long text, which a cast would cut
 	}
 	e = t.convert(e, to)
+	if digits, ok := to.Decimals(); ok {
+		e = t.roundSeconds(e, digits)
+	}
 	t.refuse(e.typ.nesting > 0, "storing an array of several dimensions")
 	return e
 }

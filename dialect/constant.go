@@ -67,10 +67,10 @@ func (t *translator) numericConstant(text string) expr {
 
 // relativeTimes are the words that stand for a time.
 var relativeTimes = map[string]string{
-	"now":       "now()",
-	"today":     "CAST(current_date AS TIMESTAMPTZ)",
-	"tomorrow":  "CAST(current_date + 1 AS TIMESTAMPTZ)",
-	"yesterday": "CAST(current_date - 1 AS TIMESTAMPTZ)",
+	"now":       "{1}",
+	"today":     "CAST(CAST({1} AS DATE) AS TIMESTAMPTZ)",
+	"tomorrow":  "CAST(CAST({1} AS DATE) + 1 AS TIMESTAMPTZ)",
+	"yesterday": "CAST(CAST({1} AS DATE) - 1 AS TIMESTAMPTZ)",
 }
 
 // constant reads an untyped string as a value of a type, though not yet of its modifier.
@@ -89,7 +89,7 @@ func (t *translator) constant(text string, to valueType) expr {
 		return t.convert(quoted, to)
 	}
 	if sql, ok := relativeTimes[strings.ToLower(text)]; ok && to.Info().Category == 'D' {
-		return expr{sql: sql, typ: typeOf(pgtypes.Timestamptz)}
+		return expr{sql: fill(sql, t.now().sql), typ: typeOf(pgtypes.Timestamptz)}
 	}
 	plain, err := pgfunc.Input(text, to.Type)
 	t.check(err)

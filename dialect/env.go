@@ -48,6 +48,7 @@ type Relation struct {
 	SQL          string // DuckDB text with no alias: a quoted name, a call, or a subquery in parentheses
 	Columns      []Column
 	Key          []string // the columns of a table's primary key
+	Identities   []string // the columns that are GENERATED ALWAYS AS IDENTITY
 	Empty        bool     // a Virtual relation that is known to have no rows
 }
 

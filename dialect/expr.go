@@ -228,7 +228,7 @@ func (t *translator) valueFunction(f *pg.SQLValueFunction) expr {
 	if !ok {
 		return expr{sql: t.envCall(sessionValues[name]), typ: typeOf(pgtypes.Name)}
 	}
-	now := t.cast(expr{sql: "now()", typ: typeOf(pgtypes.Timestamptz)}, typ)
+	now := t.cast(t.now(), typ)
 	if f.Typmod >= 0 {
 		return t.roundSeconds(now, int(f.Typmod))
 	}

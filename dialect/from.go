@@ -147,6 +147,9 @@ func (t *translator) relationItem(r *Relation, name string, alias *pg.Alias) fro
 func columnsOf(columns []Column, prefix string) []column {
 	return mapSlice(columns, func(c Column) column {
 		e := expr{sql: prefix + engine.Ident(c.Name), typ: typeOf(c.Type)}
+		if hasPrecision(c.Type) {
+			e.typ = e.typ.bare() // it matters only to what is stored
+		}
 		if c.Type.Is(pgtypes.Record) || c.Type.Is(pgtypes.Record.Array()) {
 			e = textExpr("CAST(" + e.sql + " AS VARCHAR)") // a loaded struct, whose fields are not known here
 		}

@@ -94,6 +94,12 @@ func (t *translator) insertedRows(r *Relation, s *pg.InsertStmt) string {
 	if len(s.Cols) > 0 {
 		columns = t.targetColumns(r, s.Cols, pgerrcode.DuplicateColumn)
 	}
+	assign := func(i int, e expr) expr {
+		if s.Override != pg.OverridingKind_OVERRIDING_SYSTEM_VALUE {
+			t.keepIdentity(r, columns[i], e)
+		}
+		return t.assignOrDefault(e, columns[i])
+	}
 	// into writes the list of columns, and rows of that width.
 	into := func(width int, rows string, several bool) string {
 		if width > len(columns) {
@@ -111,7 +117,7 @@ func (t *translator) insertedRows(r *Relation, s *pg.InsertStmt) string {
 	if rows.ValuesLists == nil || rows.SortClause != nil || rows.LimitCount != nil || rows.LimitOffset != nil || rows.WithClause != nil {
 		q := t.query(rows)
 		if len(q.columns) <= len(columns) {
-			q = t.convertColumns(q, func(i int, e expr) expr { return t.assign(e, columns[i]) })
+			q = t.convertColumns(q, assign)
 		}
 		return into(len(q.columns), "("+q.sql()+")", true)
 	}
@@ -120,7 +126,7 @@ func (t *translator) insertedRows(r *Relation, s *pg.InsertStmt) string {
 		for i, e := range row[:min(len(row), len(columns))] {
 			t.refuse(e.sql == defaultSQL && len(values) > 1 && s.OnConflictClause.GetAction() == pg.OnConflictAction_ONCONFLICT_UPDATE,
 				"DEFAULT in one of several rows with ON CONFLICT DO UPDATE")
-			row[i] = t.assignOrDefault(e, columns[i])
+			row[i] = assign(i, e)
 		}
 	}
 	return into(len(values[0]), valuesSQL(values), len(values) > 1)
@@ -169,7 +175,7 @@ func (t *translator) onConflict(r *Relation, c *pg.OnConflictClause) string {
 	}
 	excluded := t.aliased("", source{name: "excluded", columns: columnsOf(r.Columns, "excluded.")}, nil)
 	defer t.seeing(t.combined(t.scope.namespace, excluded.namespace))()
-	return sql + " DO UPDATE" + t.setClause(r, c.TargetList) + t.conditionClause("WHERE", c.WhereClause)
+	return sql + " DO UPDATE" + t.setClause(r, c.TargetList, func(sql string) string { return sql }) + t.conditionClause("WHERE", c.WhereClause)
 }
 
 func (t *translator) conflictKey(r *Relation, infer *pg.InferClause) []string {
@@ -184,7 +190,8 @@ func (t *translator) conflictKey(r *Relation, infer *pg.InferClause) []string {
 	})
 }
 
-func (t *translator) setClause(r *Relation, targets []*pg.Node) string {
+// setClause writes each value but DEFAULT as spell returns it.
+func (t *translator) setClause(r *Relation, targets []*pg.Node, spell func(sql string) string) string {
 	assignments := make([]string, len(targets))
 	for i, c := range t.targetColumns(r, targets, pgerrcode.SyntaxError) {
 		value := targets[i].GetResTarget().Val
@@ -196,7 +203,11 @@ func (t *translator) setClause(r *Relation, targets []*pg.Node) string {
 			}
 			value = row.Args[multiple.Colno-1]
 		}
-		assignments[i] = engine.Ident(c.Name) + " = " + t.assignOrDefault(t.valueOrDefault(value), c).sql
+		e := t.valueOrDefault(value)
+		if t.keepIdentity(r, c, e); e.sql != defaultSQL {
+			e.sql = spell(t.assign(e, c).sql)
+		}
+		assignments[i] = engine.Ident(c.Name) + " = " + e.sql
 	}
 	return clause("SET", assignments)
 }
@@ -206,9 +217,26 @@ func (t *translator) update(s *pg.UpdateStmt) *query {
 	r := t.table(s.Relation)
 	target := t.relationItem(r, r.Name, s.Relation.Alias)
 	t.scope.namespace = target.namespace
-	from := clause("FROM", t.from(s.FromClause))
-	sql := "UPDATE " + target.sql + t.setClause(r, s.TargetList) + from + t.conditionClause("WHERE", s.WhereClause)
-	return t.returning(with, sql, s.ReturningList)
+	if len(s.FromClause) > 0 {
+		return t.returning(with, "UPDATE "+target.sql+t.joinedUpdate(r, target, s), s.ReturningList)
+	}
+	set := t.setClause(r, s.TargetList, func(sql string) string { return sql })
+	return t.returning(with, "UPDATE "+target.sql+set+t.conditionClause("WHERE", s.WhereClause), s.ReturningList)
+}
+
+// joinedUpdate keeps one match for each row. DuckDB would count a row once for each of its matches.
+func (t *translator) joinedUpdate(r *Relation, target fromItem, s *pg.UpdateStmt) string {
+	t.refuse(target.order == nil, "UPDATE with FROM on a table with a column named rowid")
+	from := append([]string{target.sql}, t.from(s.FromClause)...)
+	row := target.order.position
+	values := []string{row + " AS catdb_0"}
+	set := t.setClause(r, s.TargetList, func(sql string) string {
+		name := fmt.Sprint("catdb_", len(values))
+		values = append(values, sql+" AS "+name)
+		return "catdb_new." + name
+	})
+	return set + " FROM (SELECT DISTINCT ON (1) " + commas(values) + clause("FROM", from) + t.conditionClause("WHERE", s.WhereClause) +
+		") AS catdb_new WHERE " + row + " = catdb_new.catdb_0"
 }
 
 func (t *translator) delete(s *pg.DeleteStmt) *query {
@@ -239,7 +267,7 @@ func (t *translator) truncate(s *pg.TruncateStmt) {
 		t.run("DELETE FROM " + r.SQL)
 		if s.RestartSeqs {
 			for _, sequence := range t.serials(r) {
-				t.run("SELECT setval(" + engine.Literal(sequence) + ", 1, false)")
+				t.run(restart(sequence))
 			}
 		}
 	}

@@ -185,6 +185,11 @@ func (t *translator) setOperation(s *pg.SelectStmt, left, right *query) *query {
 		_, typ := t.unify(op, []expr{c.expr, right.columns[i].expr})
 		columns[i] = column{c.name, expr{typ: typ}}
 	}
-	convert := func(i int, e expr) expr { return t.convert(e, columns[i].typ) }
+	convert := func(i int, e expr) expr {
+		if e = t.convert(e, columns[i].typ); e.typ.Is(pgtypes.JSONB) && op != "UNION ALL" {
+			e.sql = normalized("jsonb", e.sql)
+		}
+		return e
+	}
 	return t.selectFrom("("+t.convertColumns(left, convert).sql()+") "+op+" ("+t.convertColumns(right, convert).sql()+")", columns)
 }

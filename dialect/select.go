@@ -22,9 +22,9 @@ func (t *translator) simpleSelect(s *pg.SelectStmt) *query {
 	isDistinct := len(s.DistinctClause) == 1 && s.DistinctClause[0].GetNode() == nil
 	switch {
 	case isDistinct:
-		q.head += "DISTINCT "
+		q.head += distinctRows(q.columns)
 	case len(s.DistinctClause) > 0:
-		keys := mapSlice(s.DistinctClause, func(node *pg.Node) string { return t.sortKey("DISTINCT ON", node, q.columns).sql })
+		keys := mapSlice(s.DistinctClause, func(node *pg.Node) string { return t.sortKey("DISTINCT ON", node, q.columns).identity() })
 		q.head += "DISTINCT ON (" + commas(keys) + ") "
 	}
 	order := t.orderBy(s.SortClause, q.columns, isDistinct)
@@ -114,6 +114,27 @@ type key struct {
 	isOutput bool
 }
 
+// identity is SQL that is the same for equal values of the key.
+func (k key) identity() string {
+	return ifElse(k.value.typ.Is(pgtypes.JSONB), identity(k.value), k.sql)
+}
+
+// identity is SQL that is the same for equal values. Equal jsonb values can be spelled differently.
+func identity(e expr) string {
+	return ifElse(e.typ.Is(pgtypes.JSONB), "catdb_jsonb_key("+e.sql+")", e.sql)
+}
+
+func distinctRows(columns []column) string {
+	if !slices.ContainsFunc(columns, func(c column) bool { return c.typ.Is(pgtypes.JSONB) }) {
+		return "DISTINCT "
+	}
+	keys := make([]string, len(columns))
+	for i, c := range columns {
+		keys[i] = key{sql: strconv.Itoa(i + 1), value: c.expr}.identity()
+	}
+	return "DISTINCT ON (" + commas(keys) + ") "
+}
+
 func (t *translator) sortKey(construct string, node *pg.Node, outputs []column) key {
 	i := t.outputIndex(construct, node, outputs)
 	if i < 0 {
@@ -189,7 +210,12 @@ func (t *translator) groupBy(nodes []*pg.Node, outputs []column) []string {
 			items = append(items, t.groupBy(node.GetRowExpr().Args, outputs)...)
 		default:
 			k := t.groupKey(node, outputs)
-			items, grouped[k.value.sql] = append(items, k.sql), true
+			items, grouped[k.value.sql] = append(items, k.identity()), true
+			for i, c := range outputs {
+				if c.typ.Is(pgtypes.JSONB) && c.sql == k.value.sql {
+					outputs[i].sql = "any_value(" + c.sql + ")"
+				}
+			}
 		}
 	}
 	for _, s := range t.scope.sources {

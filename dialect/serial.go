@@ -31,3 +31,9 @@ func (t *translator) serials(table *Relation) (sequences []string) {
 	}
 	return sequences
 }
+
+// restart is SQL that sets a serial's sequence back to its start.
+func restart(sequence string) string {
+	return fill(`SELECT setval({1}, start_value, false) FROM duckdb_sequences()
+		WHERE printf('%s."%s"."%s"', database_name, replace(schema_name, '"', '""'), replace(sequence_name, '"', '""')) = {1}`, engine.Literal(sequence))
+}

@@ -8,7 +8,6 @@ import (
 
 	"catdb/dialect/pgfunc"
 	"catdb/engine"
-	"catdb/pgtypes"
 )
 
 func defineStrings() {
@@ -66,6 +65,16 @@ func defineSubstrings() {
 		}
 		return textExpr(c.fill(part))
 	})
+	// Bytes are cut as pairs of hexadecimal digits.
+	for _, params := range []string{"int4", "int4, int4"} {
+		defineFunc("substring substr(bytea, "+params+")", func(c *call) expr {
+			args := []expr{textExpr(c.fill("hex({1})")), {sql: c.fill("(2 * {2} - 1)"), typ: int4Type}}
+			if len(c.args) > 2 {
+				args = append(args, expr{sql: c.fill("(2 * {3})"), typ: int4Type})
+			}
+			return expr{sql: "unhex(" + c.builtin("substr", args...).sql + ")", typ: c.args[0].typ}
+		})
+	}
 	overlay := func(length string) string {
 		return guard("{3} < 1", pgerrcode.SubstringError, "negative substring length not allowed",
 			"(left({1}, {3} - 1) || {2} || substring({1}, "+strings.ReplaceAll(from, "{2}", "({3} + "+length+")")+"))")
@@ -147,5 +156,10 @@ func (t *translator) matches(text, pattern, flags expr) expr {
 		t.check(err)
 		translated = engine.Literal(re2)
 	}
-	return expr{sql: "regexp_matches(" + text.sql + ", " + translated + ")", typ: typeOf(pgtypes.Bool)}
+	if pattern.literal != nil && !pgfunc.HasBoundary(*pattern.literal) {
+		return boolExpr("regexp_matches(" + text.sql + ", " + translated + ")")
+	}
+	// Only catdb's own search refuses the texts in which RE2 would misplace the edge of a word.
+	return boolExpr(fill(`CASE WHEN contains(lower({2}), '\y') THEN len(catdb_regexp_matches({1}, {2}, {3})) > 0 `+
+		"ELSE regexp_matches({1}, catdb_regexp({2}, {3})) END", text.sql, pattern.sql, flags.sql))
 }

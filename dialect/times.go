@@ -15,7 +15,7 @@ func micros(seconds string) string {
 
 func defineTimes() {
 	defineTimeArithmetic()
-	define("now transaction_timestamp() timestamptz", "now()")
+	defineFunc("now transaction_timestamp()", func(c *call) expr { return c.now() })
 	define("statement_timestamp clock_timestamp() timestamptz", "catdb_clock()")
 	defineEach("timestamptz timestamp date time interval", "isfinite(T) bool", "isfinite({1})")
 	for _, typ := range []string{"timestamptz", "timestamp", "date", "time", "interval"} {
@@ -39,13 +39,26 @@ func defineTimes() {
 		fmt.Sprintf("({2} - to_microseconds((%s %% %s + %[2]s) %% %[2]s))", since, step)))
 	define("age(timestamptz, timestamptz) interval", "age(CAST({1} AS TIMESTAMP), CAST({2} AS TIMESTAMP))")
 	define("age(timestamp, timestamp) interval", "age({1}, {2})")
-	defineEach("timestamptz timestamp", "age(T) interval", "age(CAST(current_date AS TIMESTAMP), CAST({1} AS TIMESTAMP))")
+	for _, typ := range []string{"timestamptz", "timestamp"} {
+		defineFunc("age("+typ+")", func(c *call) expr {
+			return c.builtin("age", c.cast(c.cast(c.now(), pgtypes.Date), c.args[0].typ.Bare()), c.args[0])
+		})
+	}
 	define("justify_days justify_hours justify_interval(interval) interval", "catdb_justify({1}, '{name}')")
 	defineEach("timestamptz timestamp time", "overlaps(T, T, T, T) bool", "CASE WHEN {1} IS NULL OR {2} IS NULL OR {3} IS NULL OR {4} IS NULL THEN "+
 		raise(pgerrcode.FeatureNotSupported, "OVERLAPS with a NULL end is not supported")+
 		" ELSE least({1}, {2}) = least({3}, {4}) OR least({1}, {2}) < greatest({3}, {4}) AND least({3}, {4}) < greatest({1}, {2}) END")
 	defineZones()
 	defineTimeConstructors()
+}
+
+// now is the time of the transaction. Stored SQL can name only DuckDB's.
+func (t *translator) now() expr {
+	sql := "now()"
+	if t.storing == "" && t.envOverloads("now") != nil {
+		sql = t.envCall("now")
+	}
+	return expr{sql: sql, typ: typeOf(pgtypes.Timestamptz)}
 }
 
 func defineTimeArithmetic() {
@@ -80,6 +93,12 @@ func later(instant expr, span string) expr {
 	return expr{sql: "(" + sql + " + " + fill("({1} - date_trunc('day', {1}))", span) + ")", typ: instant.typ}
 }
 
+// zoneHours has the offsets of the commonest abbreviations, which do not follow summer time.
+var zoneHours = map[string]int{
+	"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "CST": -6, "CDT": -5, "EST": -5, "EDT": -4,
+	"BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11,
+}
+
 func defineZones() {
 	// DuckDB reads abbreviations and offsets, such as PST and UTC+2, otherwise than PostgreSQL does.
 	zone := guard("NOT contains({1}, '/') AND upper({1}) NOT IN ('UTC', 'GMT')", pgerrcode.FeatureNotSupported,
@@ -87,6 +106,11 @@ func defineZones() {
 	convert := func(result pgtypes.Type) func(*call) expr {
 		return func(c *call) expr {
 			name := c.args[0]
+			if name.literal != nil {
+				if hours, ok := zoneHours[strings.ToUpper(*name.literal)]; ok {
+					return c.builtin("timezone", expr{sql: fmt.Sprintf("to_hours(%d)", hours), typ: typeOf(pgtypes.Interval)}, c.args[1])
+				}
+			}
 			if name.literal == nil || !strings.Contains(*name.literal, "/") && !strings.EqualFold(*name.literal, "UTC") {
 				name.sql = fill(zone, name.sql)
 			}

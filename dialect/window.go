@@ -58,7 +58,7 @@ func (t *translator) window(w *pg.WindowDef) string {
 			order = base.OrderClause
 		}
 	}
-	return strings.TrimSpace(clause("PARTITION BY", sqlOf(t.values(partition))) + clause("ORDER BY", t.sortList(order)) + t.frame(w, order))
+	return strings.TrimSpace(clause("PARTITION BY", mapSlice(t.values(partition), identity)) + clause("ORDER BY", t.sortList(order)) + t.frame(w, order))
 }
 
 func (t *translator) namedWindow(name string, windows []*pg.WindowDef) *pg.WindowDef {

@@ -88,6 +88,12 @@ func NumericOf(precision, scale int) Type {
 // WithLength returns varchar(n) or char(n).
 func (t Type) WithLength(n int) Type { return Type{t.OID, int32(n) + modHeader} }
 
+// WithDecimals returns time(p), timestamp(p) or timestamptz(p).
+func (t Type) WithDecimals(p int) Type { return Type{t.OID, int32(p)} }
+
+// Decimals unpacks the modifier of a time or timestamp.
+func (t Type) Decimals() (p int, ok bool) { return int(t.Mod), t.Info().Category == 'D' && t.Mod >= 0 }
+
 // Info describes the type. It is zero for a type that is not built in.
 func (t Type) Info() Info { return byOID[t.OID] }
 
@@ -141,6 +147,9 @@ func (t Type) String() string {
 	}
 	if length, ok := t.MaxLength(); ok {
 		return fmt.Sprintf("%s(%d)", info.SQLName, length)
+	}
+	if p, ok := t.Decimals(); ok {
+		return strings.Replace(info.SQLName, " ", fmt.Sprintf("(%d) ", p), 1)
 	}
 	return info.SQLName
 }

@@ -57,6 +57,9 @@ func (e *environment) Describe(ctx context.Context, sql string) (engine.Type, er
 
 // Function implements [dialect.Env].
 func (e *environment) Function(ctx context.Context, name string) ([]dialect.Function, error) {
+	if name == "now" {
+		return e.nowFunction(), nil
+	}
 	db := e.session.db
 	if overloads := db.scalars[name]; overloads != nil {
 		return overloads, nil

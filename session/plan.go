@@ -21,6 +21,7 @@ type plan struct {
 	// onlyExplains is set for an EXPLAIN that must not run the functions.
 	onlyExplains bool
 	runs         int
+	now          string // the SQL that stands for now(), if it is used
 }
 
 func (s *Session) plan(ctx context.Context, stmt *dialect.Statement, declared []pgtypes.Type) (*plan, error) {
@@ -29,8 +30,12 @@ func (s *Session) plan(ctx context.Context, stmt *dialect.Statement, declared []
 
 func (e *environment) plan(ctx context.Context, stmt *dialect.Statement, declared []pgtypes.Type) (p *plan, err error) {
 	e.statement, e.declared = e.session.db.callInFrom(stmt), declared
+	clockReads := e.session.clockReads
 	translated, err := dialect.Translate(ctx, e.statement, e, declared)
 	p = &plan{Plan: translated, calls: e.calls, onlyExplains: onlyExplains(stmt.Tree)}
+	if e.session.clockReads != clockReads {
+		p.now = e.session.now(stmt)
+	}
 	if err == nil && p.SQL != "" && !p.ChangesSchema && len(p.Before) == 0 {
 		p.stmt, err = e.session.conn.Prepare(ctx, p.SQL)
 	}

@@ -17,6 +17,8 @@ import (
 // Session is one client's connection. One goroutine uses it at a time. Each
 // error that it returns is a [*pgerr.Error] and has aborted the transaction.
 type Session struct {
+	clockReads int // uses of now() that have been planned
+
 	db       *Database
 	id       uint32
 	user     string

@@ -148,7 +148,7 @@ func (s *Session) refresh(ctx context.Context, st *statement) error {
 		return err
 	}
 	key := planKey{s.catalog.Version(), s.settings.version()}
-	if st.plan != nil && st.planned == key {
+	if st.plan != nil && st.planned == key && (st.plan.now == "" || st.plan.now == s.now(query)) {
 		return nil
 	}
 	p, err := s.plan(ctx, query, st.Params)

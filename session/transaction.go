@@ -18,9 +18,10 @@ import (
 type transaction struct {
 	explicit   bool // between BEGIN and its end
 	failed     bool
-	open       bool // DuckDB has a transaction
-	queried    bool // too late to choose the isolation level
-	writes     int  // statements that began to change something
+	open       bool   // DuckDB has a transaction
+	queried    bool   // too late to choose the isolation level
+	writes     int    // statements that began to change something
+	now        string // the SQL for now(), once a query has fixed it
 	savepoints []savepoint
 	atEnd      []func()
 }

@@ -73,7 +73,7 @@ func decimalOperation(a float64, op byte, b float64) (result float64, err error)
 	default:
 		result = math.Mod(a, b) / unit
 	}
-	return result + 0, nil // a numeric has no negative zero
+	return result + 0, rangeError(a, op, b, result) // a numeric has no negative zero
 }
 
 // significant rounds to some significant digits.

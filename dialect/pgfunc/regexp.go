@@ -3,6 +3,7 @@ package pgfunc
 import (
 	"regexp"
 	"strings"
+	"unicode"
 
 	"catdb/engine"
 	"catdb/pgerr"
@@ -44,9 +45,11 @@ func searching[T any](name string, result kind[T], allowsGlobal bool, f func(sea
 	return vectorwise("regexp_"+name, result.typ, params, func(_ *engine.Chunk, out *engine.Vector) func(engine.Row) error {
 		var re *regexp.Regexp
 		var pattern, flags string
+		var hasBoundary bool
 		return func(row engine.Row) (err error) {
 			if re == nil || string(row.Bytes(1)) != pattern || string(row.Bytes(2)) != flags {
 				pattern, flags = row.Text(1), row.Text(2)
+				hasBoundary = HasBoundary(pattern)
 				if re, err = compileToExtract(pattern, flags); err != nil {
 					return err
 				}
@@ -59,11 +62,21 @@ func searching[T any](name string, result kind[T], allowsGlobal bool, f func(sea
 				limit = -1
 			}
 			s := search{row: row, text: row.Text(0)}
+			if hasBoundary && strings.ContainsFunc(s.text, isWideLetter) {
+				return pgerr.Unsupported(`\y and \Y are not supported on text with letters beyond ASCII`).WithHint(`(^|\W) and (\W|$) know all letters.`)
+			}
 			s.matches = findAll(re, s.text, limit)
 			result.set(out, row.Index, f(s))
 			return nil
 		}
 	})
+}
+
+// HasBoundary reports a pattern that may test for the edge of a word, which RE2 finds only among ASCII letters.
+func HasBoundary(pattern string) bool { return strings.Contains(strings.ToLower(pattern), `\y`) }
+
+func isWideLetter(r rune) bool {
+	return r > unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r))
 }
 
 func compileToExtract(pattern, flags string) (*regexp.Regexp, error) {

@@ -12,7 +12,8 @@ import (
 
 // Scalars returns the functions to register when a database is opened.
 func Scalars() []engine.Scalar {
-	return slices.Concat(conversionScalars(), numberScalars(), stringScalars(), regexpScalars(), jsonScalars(), timeScalars())
+	return slices.Concat(conversionScalars(), numberScalars(), floatScalars[float64](double.typ), floatScalars[float32](engine.Real.Type()),
+		columnScalars(), stringScalars(), regexpScalars(), jsonScalars(), timeScalars())
 }
 
 // kind ties a DuckDB type to the way a Go value is written to it.

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/jackc/pgerrcode"
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -24,16 +23,7 @@ func stringScalars() []engine.Scalar {
 		mapping("upper", strings.ToUpper), mapping("initcap", initcap), mapping("reverse", reverse),
 		strict("format", text, func(row engine.Row) (string, error) { return format(row.Text(0), textsAt(row, 1)) }, text.typ, texts.typ),
 		strict("join", text, func(row engine.Row) (string, error) { return join(textsAt(row, 0), row.Text(1)), nil }, texts.typ, text.typ),
-		strict("varchar", boolean, fitsLength, text.typ, integer.typ),
 	}
-}
-
-// fitsLength is the check on a column of limited length.
-func fitsLength(row engine.Row) (bool, error) {
-	if limit := int(row.Int(1)); utf8.RuneCount(row.Bytes(0)) > limit {
-		return false, pgerr.New(pgerrcode.StringDataRightTruncationDataException, "value too long for type character varying(%d)", limit)
-	}
-	return true, nil
 }
 
 func initcap(s string) string {

@@ -1,0 +1,66 @@
+package pgfunc
+
+import (
+	"math"
+
+	"github.com/jackc/pgerrcode"
+
+	"catdb/engine"
+	"catdb/pgerr"
+)
+
+var (
+	errOverflow  = pgerr.New(pgerrcode.NumericValueOutOfRange, "value out of range: overflow")
+	errUnderflow = pgerr.New(pgerrcode.NumericValueOutOfRange, "value out of range: underflow")
+)
+
+// floatScalars are the four operations, failing where DuckDB's own would give an infinity or zero.
+func floatScalars[T float32 | float64](typ engine.Type) (scalars []engine.Scalar) {
+	for op, name := range map[byte]string{'+': "add", '-': "subtract", '*': "multiply", '/': "divide"} {
+		scalars = append(scalars, engine.Scalar{Name: "catdb_" + name, Params: []engine.Type{typ, typ}, Result: typ,
+			Run: func(args *engine.Chunk, out *engine.Vector) error { return floatOperation[T](op, args, out) }})
+	}
+	return scalars
+}
+
+func floatOperation[T float32 | float64](op byte, args *engine.Chunk, out *engine.Vector) error {
+	left, right := args.Vector(0), args.Vector(1)
+	a, b, results := engine.Values[T](left), engine.Values[T](right), engine.Values[T](out)
+	for i := range args.Len() {
+		if left.IsNull(i) || right.IsNull(i) {
+			out.SetNull(i)
+			continue
+		}
+		var result T
+		switch op {
+		case '+':
+			result = a[i] + b[i]
+		case '-':
+			result = a[i] - b[i]
+		case '*':
+			result = a[i] * b[i]
+		default:
+			result = a[i] / b[i]
+		}
+		if results[i] = result; result == 0 || result-result != 0 {
+			if err := rangeError(float64(a[i]), op, float64(b[i]), float64(result)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// rangeError is nil when the operands account for a result that is zero or not finite.
+func rangeError(a float64, op byte, b, result float64) error {
+	switch {
+	case op == '/' && b == 0 && !math.IsNaN(a):
+		return errDivisionByZero
+	case math.IsInf(a, 0) || math.IsInf(b, 0):
+	case math.IsInf(result, 0):
+		return errOverflow
+	case result == 0 && a != 0 && b != 0 && (op == '*' || op == '/'):
+		return errUnderflow
+	}
+	return nil
+}
