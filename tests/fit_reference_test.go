@@ -53,6 +53,7 @@ func TestCIFAR10HReferenceFits(t *testing.T) {
 		expectNear(t, conn, want.nll, 2, "SELECT nll FROM fit($1, model => $2, dataset => 'cifar10h', features => $3, self_match => nullif($4, false))",
 			name, want.model, want.features, want.selfMatch)
 		expectNear(t, conn, want.nll, 2, "SELECT -sum(observed * n * ln(probability)) FROM models.predictions WHERE fit = $1 AND observed > 0", name)
+		expectText(t, conn, "SELECT converged FROM models.fits WHERE fit = '"+name+"'", "t")
 		if want.gamma != 0 {
 			expectNear(t, conn, want.gamma, want.gamma/50, "SELECT value FROM models.parameters WHERE fit = $1 AND parameter = 'gamma'", name)
 		}

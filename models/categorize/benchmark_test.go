@@ -13,14 +13,24 @@ func timeFits(b *testing.B, p Preset, options models.Options, groups ...*models.
 	options.Progress = func(models.Progress) { steps.Add(1) }
 	nll := 0.0
 	for b.Loop() {
-		nll = summedNLL(fitAll(b, p, groups, options))
+		nll = 0
+		for _, r := range fitAll(b, p, groups, options) {
+			nll += r.NLL
+		}
 	}
 	b.ReportMetric(nll, "nll")
 	b.ReportMetric(float64(steps.Load())/float64(b.N), "steps")
 }
 
 func BenchmarkCIFAR10H(b *testing.B) {
-	for _, c := range cifarFits {
+	for _, c := range []struct {
+		preset   Preset
+		features string
+	}{
+		{ClassicPrototype, "resnet56"}, {LinearPrototype, "resnet56"}, {QuadraticPrototype, "resnet56"},
+		{Exemplar, "resnet56"}, {ExemplarAttention, "resnet56"}, {ExemplarAttention, "resnet20"},
+		{BaselineLogits, "resnet56_logits"}, {Baseline, "densenet_probs"},
+	} {
 		for _, folds := range []int{0, 5} {
 			b.Run(fmt.Sprintf("%s,%s,folds=%d", c.preset.Called, c.features, folds), func(b *testing.B) {
 				timeFits(b, c.preset, models.Options{Folds: folds}, cifar(b, c.features))

@@ -3,6 +3,7 @@ package categorize
 import (
 	"math"
 
+	"catdb/models/choice"
 	"catdb/models/kernel"
 )
 
@@ -27,33 +28,21 @@ func (w *scratch) choose(v values, logSum []float64) {
 	w.logBias, w.totals = resize(w.logBias, k), resize(w.totals, len(logSum)/k)
 	kernel.Log(w.logBias, v.bias)
 	for i := range w.totals {
-		z, sums, top := w.logP[i*k:][:k], logSum[i*k:][:k], math.Inf(-1)
-		for c, logBias := range w.logBias {
-			if z[c] = v.gamma*sums[c] + logBias; z[c] > top {
-				top = z[c]
-			}
-			if sums[c] < -math.MaxFloat64 {
-				sums[c] = 0
-			}
-		}
-		for c := range z {
-			z[c] -= top
+		choice.Weigh(w.logP[i*k:][:k], logSum[i*k:][:k], w.logBias, v.gamma)
+	}
+	for cell, sum := range logSum {
+		if sum < -math.MaxFloat64 {
+			logSum[cell] = 0
 		}
 	}
 	kernel.Exp(w.q, w.logP)
 	for i := range w.totals {
-		q, total := w.q[i*k:][:k], 0.0
-		for _, weight := range q {
-			total += weight
-		}
-		w.totals[i] = total
-		for c, inverse := 0, 1/total; c < k; c++ {
-			q[c] *= inverse
-		}
+		w.totals[i] = choice.Share(w.q[i*k:][:k], 0)
 	}
 	if v.lapse > 0 {
-		for cell, q := range w.q {
-			w.logP[cell] = (1-v.lapse)*q + v.lapse/float64(k)
+		copy(w.logP, w.q)
+		for i := range w.totals {
+			choice.Share(w.logP[i*k:][:k], v.lapse)
 		}
 		kernel.Log(w.logP, w.logP)
 		return

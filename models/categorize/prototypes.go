@@ -9,6 +9,7 @@ import (
 
 	"catdb/models"
 	"catdb/models/kernel"
+	"catdb/models/pairwise"
 	"catdb/models/summed"
 )
 
@@ -201,7 +202,7 @@ func (p *prototypes) directly(b *prototypeBlock, s similarity, withSlopes bool) 
 				clear(terms)
 				continue
 			}
-			setTerms(terms, y, mean, p.periods, s.Metric)
+			pairwise.Terms(terms, y, mean, p.periods, s.Metric)
 			u := kernel.Dot(terms, s.Weights[c*d%len(s.Weights):][:d])
 			v := power(u, exponent)
 			if b.LogSum[cell] = -v; !withSlopes {
@@ -243,23 +244,5 @@ func (p *prototypes) addGradient(sum []float64, b *prototypeBlock) {
 	for cell, adjoint := range b.Adjoint {
 		run := sum[cell%p.categories*p.dims%len(sum):][:p.dims]
 		kernel.Combine(run, 1, run, adjoint, b.slopes[cell*p.dims:][:p.dims])
-	}
-}
-
-// setTerms sets terms to |y − x|^metric, the short way round in circular dimensions.
-func setTerms(terms, y, x, periods []float64, metric float64) {
-	y, x = y[:len(terms)], x[:len(terms)]
-	if periods == nil && metric == 2 {
-		for k := range terms {
-			terms[k] = (y[k] - x[k]) * (y[k] - x[k])
-		}
-		return
-	}
-	for k := range terms {
-		difference := y[k] - x[k]
-		if periods != nil && periods[k] > 0 {
-			difference -= periods[k] * math.Round(difference/periods[k])
-		}
-		terms[k] = power(math.Abs(difference), metric)
 	}
 }

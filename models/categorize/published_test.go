@@ -83,44 +83,19 @@ func cifar(t testing.TB, features string) *models.Group {
 	return g
 }
 
-var cifarFits = []struct {
-	preset     Preset
-	features   string
-	nll, gamma float64
-}{
-	{ClassicPrototype, "resnet56", 196744.8, 0.10822},
-	{LinearPrototype, "resnet56", 189157.3, 1},
-	{QuadraticPrototype, "resnet56", 176964.2, 1},
-	{Exemplar, "resnet56", 187970.1, 0},
-	{ExemplarAttention, "resnet56", 185133.2, 1.03},
-	{ExemplarAttention, "resnet20", 206619.2, 0},
-	{BaselineLogits, "resnet56_logits", 196070.1, 0.30882},
-	{Baseline, "densenet_probs", 164415.5, 0.41965},
-}
-
-func TestCIFAR10H(t *testing.T) {
-	for _, c := range cifarFits {
-		t.Run(c.preset.Called+" "+c.features, func(t *testing.T) {
-			g := cifar(t, c.features)
-			r := fitOne(t, c.preset, g, models.Options{})
-			if near(t, "nll", r.NLL, c.nll, 1); !r.Converged {
-				t.Error("not converged")
-			}
-			if c.gamma > 0 {
-				near(t, "gamma", find(r, gamma, "").Value, c.gamma, 0.01*c.gamma)
-			}
-			for item := 0; item < len(g.Items); item += 2500 {
-				one := *g
-				one.Items = g.Items[item : item+1]
-				for category, want := range reference(c.preset, &one, nil, r.Parameters) {
-					near(t, "probability", math.Exp(r.LogP[10*item+category]), math.Exp(want), 1e-4)
-				}
-			}
-		})
-	}
+// Large fits run in float32. The published figures themselves are tested through SQL.
+func TestLargeFitsAgreeWithFloat64(t *testing.T) {
 	g := cifar(t, "resnet56")
-	g.SelfMatch = true
-	near(t, "nll with self-match", fitOne(t, ClassicPrototype, g, models.Options{}).NLL, 196501.1, 0.1)
+	for _, preset := range []Preset{QuadraticPrototype, ExemplarAttention} {
+		r := fitOne(t, preset, g, models.Options{PointEstimates: true})
+		for item := 0; item < len(g.Items); item += 2500 {
+			one := *g
+			one.Items = g.Items[item : item+1]
+			for category, want := range reference(preset, &one, nil, r.Parameters) {
+				near(t, "probability", math.Exp(r.LogP[10*item+category]), math.Exp(want), 1e-4)
+			}
+		}
+	}
 }
 
 // study reads a laboratory data set whose judgments begin with a grouping column.
@@ -152,79 +127,12 @@ func study(t testing.TB, dataset string, outcomes ...string) (groups []*models.G
 	return groups, keys
 }
 
-// The values are those of Nosofsky (1989), but for crisscross, published as 1.62, .80 and .45.
-func TestNosofsky1989(t *testing.T) {
-	want := map[string][4]float64{
-		"size": {1.60, .10, .50, 814.69}, "angle": {3.20, .98, .43, 1050.49},
-		"diagonal": {2.42, .81, .49, 1375.78}, "crisscross": {1.66, .81, .45, 1466.23},
-	}
-	groups, conditions := study(t, "nosofsky1989", "1", "2")
-	nlls := []float64{}
-	for i, r := range fitAll(t, GCM, groups, models.Options{Params: `{"shape":2}`}) {
-		w := want[conditions[i]]
-		near(t, conditions[i]+" sensitivity", find(r, sensitivity, "").Value, w[0], 0.011)
-		near(t, conditions[i]+" attention", find(r, attention, "angle").Value, w[1], 0.011)
-		near(t, conditions[i]+" bias", find(r, bias, "1").Value, w[2], 0.011)
-		nlls = append(nlls, r.NLL)
-	}
-	slices.Sort(nlls)
-	for i, condition := range []string{"size", "angle", "diagonal", "crisscross"} {
-		near(t, "nll", nlls[i], want[condition][3], 0.01)
-	}
-}
-
-func summedNLL(results []models.Result) (nll float64) {
-	for _, r := range results {
-		nll += r.NLL
-	}
-	return nll
-}
-
-func TestAThousandParticipants(t *testing.T) {
+// This participant's best optimum has a narrow basin, beside a wide one at 251.23.
+func TestANarrowOptimumIsFoundFromAnySeed(t *testing.T) {
 	groups, _ := study(t, "class_simulated", "A", "B", "C")
-	near(t, "summed nll", summedNLL(fitAll(t, GCM, groups, models.Options{})), 236629.8, 0.2)
-	// This participant's best optimum has a narrow basin, beside a wide one at 251.23.
 	for seed := range int64(20) {
 		near(t, "nll of p431", fitOne(t, GCM, groups[431], models.Options{Seed: seed}).NLL, 249.85, 0.01)
 	}
-}
-
-// dots reads Hu and Nosofsky (2022), in which each person has stimuli of their own.
-func dots(t testing.TB) (groups []*models.Group) {
-	t.Helper()
-	header, rows := readRows(t, "dots", "raw_trials")
-	bySubject := map[string]*models.Group{}
-	for _, row := range rows {
-		g := bySubject[row[0]]
-		if g == nil {
-			g = &models.Group{Features: &models.Features{Dimensions: header[11:]}, Outcomes: []string{"1", "2", "3"}, SelfMatch: true, Memories: make([][]models.Trace, 1)}
-			groups, bySubject[row[0]] = append(groups, g), g
-		}
-		f, id := g.Features, strings.Join(row[11:], " ")
-		if !slices.Contains(f.Stimuli, id) {
-			f.Stimuli, f.Values = append(f.Stimuli, id), append(f.Values, numbers(t, row[11:]...)...)
-		}
-		stimulus, memory := slices.Index(f.Stimuli, id), g.Memories[0]
-		if row[2] == "2" {
-			counts := make([]float64, 3)
-			counts[slices.Index(g.Outcomes, row[8])]++
-			g.Items, g.Counts = append(g.Items, models.Item{Probe: stimulus}), append(g.Counts, counts...)
-		} else if at := slices.IndexFunc(memory, func(m models.Trace) bool { return m.Stimulus == stimulus }); at >= 0 {
-			memory[at].Strength++
-		} else {
-			g.Memories[0] = append(memory, models.Trace{Stimulus: stimulus, Category: slices.Index(g.Outcomes, row[6]), Strength: 1})
-		}
-	}
-	return groups
-}
-
-func TestDots(t *testing.T) {
-	const uniform = `{"attention":"equal","bias":"equal"`
-	groups := dots(t)
-	near(t, "prototype", summedNLL(fitAll(t, Prototype, groups, models.Options{Params: uniform + `}`})), 2663.58, 0.02)
-	near(t, "gcm", summedNLL(fitAll(t, GCM, groups, models.Options{Params: uniform + `}`})), 2679.03, 0.02)
-	bounded := uniform + `,"sensitivity":{"min":0.01,"max":10},"gamma":{"min":0.1,"max":10}}`
-	near(t, "gcm with gamma", summedNLL(fitAll(t, GCM, groups, models.Options{Params: bounded})), 2651.56, 0.02)
 }
 
 // On the crisscross design the likelihood is far from a parabola. Refitting with a

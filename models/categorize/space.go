@@ -6,6 +6,7 @@ import (
 
 	"catdb/models"
 	"catdb/models/kernel"
+	"catdb/models/pairwise"
 )
 
 // space is the scale of a group's features, from which starts are chosen so
@@ -61,7 +62,7 @@ func (f *family) spreads(metric float64) []float64 {
 		item := g.Items[i*len(g.Items)/pairs]
 		if memory := g.Memories[item.Memory]; len(memory) > 0 {
 			trace := memory[int(scramble(i)*float64(len(memory)))]
-			setTerms(terms, g.Features.Row(item.Probe), g.Features.Row(trace.Stimulus), f.periods, metric)
+			pairwise.Terms(terms, g.Features.Row(item.Probe), g.Features.Row(trace.Stimulus), f.periods, metric)
 			kernel.Combine(spreads, 1, spreads, 1/float64(pairs), terms)
 		}
 	}

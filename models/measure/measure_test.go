@@ -3,16 +3,12 @@ package measure
 import (
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"testing"
 
-	"codeberg.org/sbinet/npyio"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 	"pgregory.net/rapid"
-
-	"catdb/testenv"
 )
 
 func near(t rapid.TB, name string, got, want, tolerance float64) {
@@ -20,64 +16,6 @@ func near(t rapid.TB, name string, got, want, tolerance float64) {
 	if !(math.Abs(got-want) <= tolerance) {
 		t.Errorf("%s = %v, want %v ± %v", name, got, want, tolerance)
 	}
-}
-
-func readArray[T any](t *testing.T, name string) []T {
-	file, err := os.Open(testenv.Shared(t, "data", "cifar10h", name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	var values []T
-	if err := npyio.Read(file, &values); err != nil {
-		t.Fatal(err)
-	}
-	return values
-}
-
-// denseNet is the baseline model on CIFAR-10H at its fitted gamma.
-func denseNet(t *testing.T) Table {
-	table := Table{Outcomes: 10}
-	for _, n := range readArray[int64](t, "cifar10h-counts.npy") {
-		table.Counts = append(table.Counts, float64(n))
-	}
-	for row := range slices.Chunk(readArray[float64](t, "densenet_probs.npy"), 10) {
-		sum := 0.0
-		for i, p := range row {
-			row[i] = math.Pow(max(p, 1e-12), 0.41965)
-			sum += row[i]
-		}
-		for _, p := range row {
-			table.LogP = append(table.LogP, math.Log(p/sum))
-		}
-	}
-	return table
-}
-
-func TestReferenceValues(t *testing.T) {
-	table := denseNet(t)
-	near(t, "nll", table.NLL(), 164415.5, 0.1)
-	near(t, "accuracy", table.Accuracy(), 0.9302, 5e-5)
-	near(t, "rmsd", table.RMSD(), 0.0677, 5e-5)
-	near(t, "r", table.R(), 0.9718, 5e-5)
-	spearman, _ := table.Spearman(DefaultThreshold)
-	near(t, "spearman", spearman, 0.8164, 5e-5)
-	share, items := table.SecondBestAccuracy()
-	near(t, "second best", share, 0.3244, 5e-5)
-	near(t, "items with a second choice", float64(items), 5607, 0)
-
-	cuts := table.DefaultCuts()
-	near(t, "first cut", cuts[0], 1.007, 5e-4)
-	near(t, "second cut", cuts[1], 1.369, 5e-4)
-	for band, items := range table.Bands(cuts) {
-		near(t, BandNames[band], float64(table.Select(items).Items()), []float64{8756, 1031, 213}[band], 0)
-	}
-	reliabilities, err := table.Reliabilities(t.Context(), 1)
-	if err != nil {
-		t.Fatal(err)
-	}
-	ceiling, _ := MeanDefined(reliabilities)
-	near(t, "ceiling", ceiling, 0.917, 1e-3)
 }
 
 func TestTiesAndUnansweredItems(t *testing.T) {

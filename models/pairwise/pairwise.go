@@ -18,25 +18,31 @@ type Similarity struct {
 	Periods                    []float64 // empty, or by dimension: 0 unless circular
 }
 
-// Terms sets each dimension's |Δ|^Metric.
-func (s *Similarity) Terms(terms, a, b []float64) {
+// Terms sets each dimension's |a − b|^metric, the short way round where it has a period.
+func Terms(terms, a, b, periods []float64, metric float64) {
 	terms, b = terms[:len(a)], b[:len(a)]
+	if metric == 2 && len(periods) == 0 {
+		for k, x := range a {
+			terms[k] = (x - b[k]) * (x - b[k])
+		}
+		return
+	}
 	for k, x := range a {
 		terms[k] = math.Abs(x - b[k])
 	}
-	for k, period := range s.Periods {
+	for k, period := range periods {
 		if period > 0 {
 			terms[k] = math.Abs(terms[k] - period*math.Round(terms[k]/period))
 		}
 	}
-	raise(terms, s.Metric)
+	raise(terms, metric)
 }
 
 // Powered returns d^Metric. scratch has room for each dimension.
 func (s *Similarity) Powered(a, b, scratch []float64) (sum float64) {
 	attention, b := s.Attention[:len(a)], b[:len(a)]
 	if s.Metric != 2 || len(s.Periods) > 0 {
-		s.Terms(scratch, a, b)
+		Terms(scratch, a, b, s.Periods, s.Metric)
 		return kernel.Dot(attention, scratch)
 	}
 	for k, x := range a {

@@ -66,7 +66,7 @@ func (s *summer) logOdds(item models.Item) float64 {
 	s.powered = s.powered[:len(item.Study)]
 	for i, studied := range item.Study {
 		terms := s.terms[i*len(probe):][:len(probe)]
-		s.Terms(terms, probe, s.features.Row(studied))
+		pairwise.Terms(terms, probe, s.features.Row(studied), s.Periods, s.Metric)
 		s.powered[i] = kernel.Dot(terms, s.Attention)
 	}
 	s.logs = append(s.logs[:0], s.powered...)

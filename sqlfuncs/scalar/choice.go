@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"catdb/engine"
+	"catdb/models/choice"
 	"catdb/models/kernel"
 )
 
@@ -16,6 +16,8 @@ var errNoSupport = errors.New("no category has both a similarity and a bias abov
 type choiceRule struct {
 	gamma, lapse numberColumn
 	bias         sharesColumn
+	// Room for a row's ln bias, and the zeros that serve for a uniform one.
+	logBias, zeros []float64
 }
 
 func newChoiceRule(c *call) *choiceRule {
@@ -25,37 +27,24 @@ func newChoiceRule(c *call) *choiceRule {
 // weigh replaces each category's ln similarity by ln(bias·similarity^gamma),
 // less the greatest.
 func (r *choiceRule) weigh(row int, logs []float64) error {
-	gamma := r.gamma.at(row)
+	if len(r.zeros) < len(logs) {
+		r.logBias, r.zeros = make([]float64, len(logs)), make([]float64, len(logs))
+	}
+	logBias := r.zeros[:len(logs)]
 	if len(r.bias.at(row)) > 0 {
 		bias, err := r.bias.sized(row, len(logs), "category")
 		if err != nil {
 			return err
 		}
-		for k := range logs {
-			logs[k] += math.Log(bias[k]) / gamma
+		logBias = r.logBias[:len(logs)]
+		for k, share := range bias {
+			logBias[k] = math.Log(share)
 		}
 	}
-	greatest := slices.Max(logs) // branch-free, as the winner cannot be predicted
-	if math.IsInf(greatest, -1) {
+	if math.IsInf(choice.Weigh(logs, logs, logBias, r.gamma.at(row)), -1) {
 		return errNoSupport
 	}
-	for k, x := range logs {
-		logs[k] = gamma * (x - greatest)
-	}
 	return nil
-}
-
-// share replaces the exponentials of what weigh gave by probabilities, and returns their sum.
-func (r *choiceRule) share(row int, weights []float64) float64 {
-	sum, lapse := 0.0, r.lapse.at(row)
-	for _, weight := range weights {
-		sum += weight
-	}
-	scale, guess := (1-lapse)/sum, lapse/float64(len(weights))
-	for k := range weights {
-		weights[k] = weights[k]*scale + guess
-	}
-	return sum
 }
 
 // choiceProbabilities takes logarithms and exponentials of the whole chunk at once.
@@ -85,7 +74,7 @@ func choiceProbabilities(c *call, out *engine.Vector) error {
 		kernel.Exp(all, all)
 	}
 	for _, row := range c.rows {
-		if sum := rule.share(row, results.at(row)); sum < 1e-300 || math.IsInf(sum, 0) {
+		if sum := choice.Share(results.at(row), rule.lapse.at(row)); sum < 1e-300 || math.IsInf(sum, 0) {
 			return fmt.Errorf("similarities sum to %g, so they cannot be scaled to 1", sum)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"catdb/engine"
+	"catdb/models/choice"
 	"catdb/models/kernel"
 	"catdb/models/measure"
 )
@@ -136,7 +137,7 @@ func (l *likelihood) score(rows []int, results []float64) error {
 	kernel.Exp(l.work, l.support)
 	work := l.work
 	for _, row := range rows {
-		results[row] = l.rule.share(row, take(&work, len(l.counts.at(row))))
+		results[row] = choice.Share(take(&work, len(l.counts.at(row))), l.rule.lapse.at(row))
 	}
 	kernel.Log(l.work, l.work)
 	support, work = l.support, l.work
