@@ -73,7 +73,7 @@ func (in *information) start(o *objective, answers []float64) {
 func (in *information) narrowed() bool { return in.columns > mostPerBlock && len(in.kept) < in.columns }
 
 // pendingRoom is how many numbers may wait: enough that adding them outweighs sweeping the matrix.
-func (o *objective) pendingRoom() int { return max(1<<20, o.count*o.count) }
+func (o *objective) pendingRoom() int { return max(1<<20, o.count*o.count/4) }
 
 // pieces cuts a part so that its pending rows fit their room.
 func (in *information) pieces(o *objective, whole part) iter.Seq[part] {

@@ -31,7 +31,7 @@ type search struct {
 	minimizer optimize.Minimizer
 	current   []float64 // the values being evaluated
 	bySlot    optimize.Point
-	halfway   []float64
+	columns   []float64
 }
 
 func newSearch(m *member, build func([]float64) (Objective, error), counts []float64, ridge float64) (*search, error) {
@@ -87,26 +87,26 @@ func (s *search) evaluate(ctx context.Context, x []float64, need optimize.Need, 
 	return nil
 }
 
-// pullCurvature sets out to Jᵀ·H·J by pulling H's rows and then the result's columns.
+// pullCurvature sets out to Jᵀ·H·J by pulling H's rows, which it overwrites, and then the result's columns.
 func (s *search) pullCurvature(x, out []float64) {
-	l := s.member.Layout
+	l, h := s.member.Layout, s.bySlot.Curvature
 	slots, n := l.Slots(), len(x)
-	s.halfway = slices.Grow(s.halfway[:0], n*slots)[:n*slots]
-	const band = 8 // rows transposed together, to fill cache lines
-	for first := 0; first < slots; first += min(band, n) {
-		rows := min(band, n, slots-first)
-		for r := range rows {
-			l.Pull(x, s.current, s.bySlot.Curvature[(first+r)*slots:][:slots], out[r*n:][:n])
-		}
-		for j := range n {
-			column := s.halfway[j*slots+first:][:rows]
-			for r := range column {
-				column[r] = out[r*n+j]
+	for slot := range slots {
+		l.Pull(x, s.current, h[slot*slots:][:slots], out[:n])
+		copy(h[slot*n:], out[:n])
+	}
+	const band = 8 // columns gathered together, to use whole cache lines
+	s.columns = slices.Grow(s.columns[:0], band*slots)[:band*slots]
+	for first := 0; first < n; first += band {
+		width := min(band, n-first)
+		for slot := range slots {
+			for c, value := range h[slot*n+first:][:width] {
+				s.columns[c*slots+slot] = value
 			}
 		}
-	}
-	for j := range n {
-		l.Pull(x, s.current, s.halfway[j*slots:][:slots], out[j*n:][:n])
+		for c := range width {
+			l.Pull(x, s.current, s.columns[c*slots:][:slots], out[(first+c)*n:][:n])
+		}
 	}
 }
 
