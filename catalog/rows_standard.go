@@ -83,7 +83,8 @@ func sizeCells(t pgtypes.Type) row {
 	case pgtypes.Date:
 		return row{"datetime_precision": 0}
 	case pgtypes.Time, pgtypes.Timetz, pgtypes.Timestamp, pgtypes.Timestamptz, pgtypes.Interval:
-		return row{"datetime_precision": 6}
+		decimals, declared := t.Decimals()
+		return row{"datetime_precision": either(declared, decimals, 6)}
 	}
 	return nil
 }

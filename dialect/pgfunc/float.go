@@ -25,30 +25,40 @@ func floatScalars[T float32 | float64](typ engine.Type) (scalars []engine.Scalar
 
 func floatOperation[T float32 | float64](op byte, args *engine.Chunk, out *engine.Vector) error {
 	left, right := args.Vector(0), args.Vector(1)
-	a, b, results := engine.Values[T](left), engine.Values[T](right), engine.Values[T](out)
-	for i := range args.Len() {
+	a, b, results := engine.Values[T](left), engine.Values[T](right), engine.Values[T](out)[:args.Len()]
+	compute(op, a, b, results)
+	for i, result := range results {
 		if left.IsNull(i) || right.IsNull(i) {
 			out.SetNull(i)
-			continue
-		}
-		var result T
-		switch op {
-		case '+':
-			result = a[i] + b[i]
-		case '-':
-			result = a[i] - b[i]
-		case '*':
-			result = a[i] * b[i]
-		default:
-			result = a[i] / b[i]
-		}
-		if results[i] = result; result == 0 || result-result != 0 {
+		} else if result == 0 || result*0 != 0 {
 			if err := rangeError(float64(a[i]), op, float64(b[i]), float64(result)); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+func compute[T float32 | float64](op byte, a, b, results []T) {
+	a, b = a[:len(results)], b[:len(results)]
+	switch op {
+	case '+':
+		for i := range results {
+			results[i] = a[i] + b[i]
+		}
+	case '-':
+		for i := range results {
+			results[i] = a[i] - b[i]
+		}
+	case '*':
+		for i := range results {
+			results[i] = a[i] * b[i]
+		}
+	default:
+		for i := range results {
+			results[i] = a[i] / b[i]
+		}
+	}
 }
 
 // rangeError is nil when the operands account for a result that is zero or not finite.
