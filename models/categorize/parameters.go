@@ -97,7 +97,7 @@ func (f *family) specs(of space) []param.Spec {
 	specs := []param.Spec{
 		{Name: gamma, Domain: param.Positive, Log: true, Elements: param.Scalar(gain)},
 		{Name: bias, Domain: param.Unit, Log: true, Shares: f.categories, Elements: param.Each(f.group.Outcomes, param.Element{Free: frees(bias)})},
-		{Name: lapse, Domain: param.Unit, Elements: param.Scalar(param.Element{Starts: between(0, 0.2)})},
+		{Name: lapse, Domain: param.Unit, Elements: param.Scalar(param.Element{Free: frees(lapse), Starts: between(0, 0.2)})},
 	}
 	if !f.NeedsMemory() {
 		return specs
@@ -116,8 +116,8 @@ func (f *family) specs(of space) []param.Spec {
 		shares[k].Typical = of.weights[k%f.dims]
 	}
 	return append(specs,
-		param.Spec{Name: shape, Domain: param.Positive, Elements: param.Scalar(param.Element{Value: f.Shape, Bounds: between(0.25, 4), Starts: between(1, 2)})},
-		param.Spec{Name: metric, Domain: param.Positive, Elements: param.Scalar(param.Element{Value: 2, Bounds: between(1, 4), Starts: between(1, 3)})},
+		param.Spec{Name: shape, Domain: param.Positive, Elements: param.Scalar(param.Element{Value: f.Shape, Free: frees(shape), Bounds: between(0.25, 4), Starts: between(1, 2)})},
+		param.Spec{Name: metric, Domain: param.Positive, Elements: param.Scalar(param.Element{Value: 2, Free: frees(metric), Bounds: between(1, 4), Starts: between(1, 3)})},
 		param.Spec{Name: sensitivity, Domain: param.Positive, Log: true, Elements: param.Each(scales, scale)},
 		param.Spec{
 			Name: attention, Domain: param.Unit, Shares: f.dims, ScaledBy: sensitivity, Gain: gamma, Ridged: true,
