@@ -110,8 +110,20 @@ func (c *Conn) interruptible(ctx context.Context, call func() error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	stop := c.interruptAfter(ctx)
+	err := call()
+	if interrupted := stop(); interrupted && err != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+const interruptInterval = 10 * time.Millisecond
+
+// interruptAfter interrupts DuckDB from the end of ctx until stop is called.
+func (c *Conn) interruptAfter(ctx context.Context) (stop func() (interrupted bool)) {
 	returned, quiet := make(chan struct{}), make(chan struct{})
-	stop := context.AfterFunc(ctx, func() {
+	prevent := context.AfterFunc(ctx, func() {
 		defer close(quiet)
 		// DuckDB forgets an interrupt that comes just before a query starts.
 		for {
@@ -119,17 +131,16 @@ func (c *Conn) interruptible(ctx context.Context, call func() error) error {
 			select {
 			case <-returned:
 				return
-			case <-time.After(10 * time.Millisecond):
+			case <-time.After(interruptInterval):
 			}
 		}
 	})
-	err := call()
-	if !stop() {
+	return func() bool {
+		if prevent() {
+			return false
+		}
 		close(returned)
 		<-quiet // so that no interrupt hits the next statement
-		if err != nil {
-			return context.Cause(ctx)
-		}
+		return true
 	}
-	return err
 }

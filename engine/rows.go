@@ -95,13 +95,19 @@ func (r *Rows) readAhead(ctx context.Context) {
 }
 
 func (r *Rows) finish() {
-	if r.result != nil {
-		duckdb.DestroyResult(r.result)
-		r.result = nil
+	if r.result == nil {
+		return
 	}
 	if r.conn.stream == r {
 		r.conn.stream = nil
+		// DuckDB waits for the stream's threads without stopping them, even after an
+		// interrupt, and one may search for hours before it has another row.
+		ctx, cancel := context.WithTimeout(context.Background(), interruptInterval)
+		defer cancel()
+		defer r.conn.interruptAfter(ctx)()
 	}
+	duckdb.DestroyResult(r.result)
+	r.result = nil
 }
 
 // Row is one row of a chunk, for results too small to be worth reading by column.
