@@ -1,9 +1,11 @@
 package tests
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgerrcode"
 )
@@ -98,4 +100,16 @@ func TestDroppingASchemaTakesNoTableOfAnother(t *testing.T) {
 	wantCode(t, conn, "DROP SCHEMA pilot CASCADE", pgerrcode.DependentObjectsStillExist)
 	mustExec(t, conn, "ALTER TABLE kept ALTER id DROP DEFAULT")
 	wantText(t, conn, "DROP SCHEMA pilot CASCADE; TABLE kept", "1")
+}
+
+func TestClosingACursorStopsItsThreads(t *testing.T) {
+	conn := startProcess(t, filepath.Join(t.TempDir(), "lab.duckdb")).connect(t)
+	mustExec(t, conn, "BEGIN; CREATE TABLE t AS SELECT 1 AS n; DECLARE c CURSOR FOR "+endlessQuery)
+	time.Sleep(100 * time.Millisecond) // for a thread to take up the query
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	if _, err := conn.Exec(ctx, "CLOSE c"); err != nil {
+		t.Fatal(err)
+	}
+	wantText(t, conn, "COMMIT; TABLE t", "1")
 }
