@@ -173,7 +173,7 @@ func TestMDSRecoversAConfiguration(t *testing.T) {
 func TestStressOfASquare(t *testing.T) {
 	pairs := []Pair{{0, 1, 1}, {0, 2, 1}, {0, 3, 1}, {1, 2, 1}, {1, 3, 1}, {2, 3, 1}}
 	scaling := must(MDS(t.Context(), names(4), pairs, ScalingOptions{Kind: Distance, Dimensions: 2, Metric: true}))
-	if want := math.Sqrt(1 - math.Pow(4+2*math.Sqrt2, 2)/48); math.Abs(scaling.Stress-want) > 1e-6 {
+	if want := math.Sqrt(1 - (4+2*math.Sqrt2)*(4+2*math.Sqrt2)/48); math.Abs(scaling.Stress-want) > 1e-6 {
 		t.Errorf("stress %v, want %v", scaling.Stress, want)
 	}
 }
