@@ -32,6 +32,8 @@ type app struct {
 }
 
 func main() {
+	// Past a limit on file size a write then fails, also on DuckDB's threads, where the signal would end the process.
+	signal.Ignore(syscall.SIGXFSZ)
 	boundGarbage()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks the work to stop, and a second ends the process.
