@@ -31,6 +31,9 @@ func (d *dataset) extend(ctx context.Context, table *staged) error {
 	}
 	for _, column := range table.columns {
 		change, err := table.changeFor(column, stored)
+		if has, exists := stored[column.Name]; err == nil && exists {
+			err = d.checkUnrounded(ctx, table, column, has)
+		}
 		if err == nil && change != "" {
 			_, err = d.conn.Exec(ctx, "ALTER TABLE "+ident+" "+change)
 		}
@@ -40,6 +43,30 @@ func (d *dataset) extend(ctx context.Context, table *staged) error {
 	}
 	table.note("added to the earlier rows")
 	return nil
+}
+
+// checkUnrounded refuses a column that must become a double while it has, or gets, a number with more digits than one holds.
+func (d *dataset) checkUnrounded(ctx context.Context, table *staged, column engine.Column, has pgtypes.Type) (err error) {
+	name, sent := engine.Ident(column.Name), pgtypes.Of(column.Type)
+	if !wider(has, sent).Is(pgtypes.Float8) {
+		return nil
+	}
+	isLong := func(t pgtypes.Type) bool { return t.Is(pgtypes.Int8) || t.Is(pgtypes.Numeric) }
+	rounded := func(from, typ string) string {
+		return fmt.Sprintf("SELECT count(*)%s WHERE CAST(CAST(%s AS float8) AS %s) <> %[2]s", from, name, typ)
+	}
+	var earlier, added int
+	if isLong(has) {
+		err = d.conn.QueryRow(ctx, rounded(" FROM "+d.ident(table.tableName()), has.String())).Scan(&earlier)
+	}
+	if err == nil && isLong(sent) {
+		added, err = table.count(ctx, rounded(table.from(), sent.DuckDB()))
+	}
+	if err == nil && earlier+added > 0 {
+		return pgerr.Invalid("cannot append: column %s is %s in the table and %s in the new rows, and a type for both would round %s",
+			column.Name, has, sent, counted(earlier+added, "value")).WithHint("Give --text %s.", column.Name)
+	}
+	return err
 }
 
 // changeFor returns the clause of ALTER TABLE that a column needs, or "".

@@ -72,6 +72,20 @@ func TestLoadReplaceAndAppend(t *testing.T) {
 	s.holds("SELECT * FROM d.judgments", "b,B,2")
 }
 
+func TestAppendRoundsNoStoredNumber(t *testing.T) {
+	s, _ := servedShell(t)
+	s.run("sql", "-c", `CREATE SCHEMA d; CREATE TABLE d.log (onset bigint, pay numeric(20, 2), bonus numeric(6, 2));
+		INSERT INTO d.log VALUES (1700000000123456789, 123456789012345678.91, 0.1)`)
+	for _, column := range []string{"onset", "pay", "bonus"} {
+		s.write(column+".csv", column+"\n1.125\n")
+	}
+	s.fails("would round 1 value", "load", "d", "table", "onset.csv", "--as", "log", "--append")
+	s.fails("would round 1 value", "load", "d", "table", "pay.csv", "--as", "log", "--append")
+	s.run("load", "d", "table", "bonus.csv", "--as", "log", "--append")
+	s.run("load", "d", "table", "onset.csv", "--as", "log", "--append", "--text", "onset")
+	s.holds("SELECT * FROM d.log ORDER BY 1", "1.125,,\n1700000000123456789,123456789012345678.91,0.1\n,,1.125")
+}
+
 func TestLoadKnowsTheDataset(t *testing.T) {
 	s, _ := servedShell(t)
 	s.write("labels.csv", "stimulus,category\nnull,Time\n1,Space\n2,Space\n")
