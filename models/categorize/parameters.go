@@ -75,7 +75,7 @@ func (f *family) similarityAt(v values, weights []float64) similarity {
 	}
 	if f.large {
 		// An error e in ln S moves a probability by at most gamma·e/2.
-		s.Tolerance = 2e-4 / max(v.gamma, 1)
+		s.Tolerance = 2e-4 / max(v.gamma, 0.05)
 	}
 	return s
 }
