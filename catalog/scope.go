@@ -69,7 +69,7 @@ func (c *Catalog) call(args *engine.Chunk, count int, out *engine.Vector) error 
 	v, f := found.(*scope).current.Load(), functions[args.Vector(count+1).Int(0)]
 	for i := range args.Len() {
 		var result cell
-		if row := (engine.Row{Chunk: args, Index: i}); !hasNull(row, count) {
+		if row := (engine.Row{Chunk: args, Index: i}); !row.HasNull(count) {
 			var err error
 			if result, err = f.run(v, row); err != nil {
 				return err
@@ -78,15 +78,6 @@ func (c *Catalog) call(args *engine.Chunk, count int, out *engine.Vector) error 
 		put(out, i, result)
 	}
 	return nil
-}
-
-func hasNull(row engine.Row, count int) bool {
-	for i := range count {
-		if row.IsNull(i) {
-			return true
-		}
-	}
-	return false
 }
 
 // scope returns the scope for the present user and search path, brought up to date.

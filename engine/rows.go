@@ -137,3 +137,13 @@ func (r Row) Texts(column int) []string { return r.Chunk.Vector(column).Texts(r.
 
 // Bytes returns a Blob column without copying it.
 func (r Row) Bytes(column int) []byte { return r.Chunk.Vector(column).Bytes(r.Index) }
+
+// HasNull reports whether any of the first columns is NULL.
+func (r Row) HasNull(columns int) bool {
+	for column := range columns {
+		if r.IsNull(column) {
+			return true
+		}
+	}
+	return false
+}

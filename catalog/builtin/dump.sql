@@ -1,4 +1,5 @@
--- Writes the CSV files in this folder. Run it here, against an empty PostgreSQL 15: psql -f dump.sql
+-- Writes the CSV files in this folder, which hold the names, OIDs and signatures of PostgreSQL 15 (PostgreSQL License).
+-- Run it here, against an empty PostgreSQL 15: psql -f dump.sql
 \pset format csv
 \pset null '\\N'
 

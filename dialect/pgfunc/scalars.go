@@ -76,7 +76,7 @@ func vectorwise(name string, result engine.Type, params []engine.Type, start fun
 		set := start(args, out)
 		for i := range args.Len() {
 			row := engine.Row{Chunk: args, Index: i}
-			if hasNull(row, len(params)) {
+			if row.HasNull(len(params)) {
 				out.SetNull(i)
 			} else if err := set(row); err != nil {
 				return err
@@ -84,15 +84,6 @@ func vectorwise(name string, result engine.Type, params []engine.Type, start fun
 		}
 		return nil
 	}}
-}
-
-func hasNull(row engine.Row, columns int) bool {
-	for column := range columns {
-		if row.IsNull(column) {
-			return true
-		}
-	}
-	return false
 }
 
 // textsAt reads a list of text, with nil for NULL.

@@ -29,9 +29,9 @@ type objective struct {
 	information information
 
 	// logP has the active items' log probabilities at the values scored, so that the last pass need not be repeated.
-	logP, scored  []float64
-	weights, half []float64
-	chain         []link
+	logP, scored []float64
+	weights      []float64
+	chain        []link
 }
 
 func (f *family) newObjective(c *columns, counts []float64) *objective {
@@ -96,7 +96,8 @@ func (o *objective) Evaluate(ctx context.Context, values []float64, need optimiz
 		}
 	}
 	out.Rough = sampleSize > 0 || o.information.threshold > 0
-	o.half = pullMatrix(out.Curvature, o.information.finish(), o.chain, o.layout.Slots(), o.count, o.half)
+	// No rows are pending now, so their room is free.
+	o.information.pending = pullMatrix(out.Curvature, o.information.finish(), o.chain, o.layout.Slots(), o.count, o.information.pending)[:0]
 	return nil
 }
 

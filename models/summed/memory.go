@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"catdb/models"
 	"catdb/models/kernel"
@@ -28,6 +29,8 @@ type memory struct {
 
 	single func() *store[float32]
 	double func() *store[float64]
+	// spareProduct is as large as the features, so passes hand on one, where a pool would keep one for each core.
+	spareProduct atomic.Pointer[product]
 }
 
 func newMemory(p Problem) *memory {

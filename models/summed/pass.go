@@ -1,6 +1,7 @@
 package summed
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -67,8 +68,8 @@ func (p *Pass) run(ctx context.Context, s Similarity, f form, sum []float64, vis
 	if j.methods = j.singleMethods(); len(j.methods) > 0 {
 		lanes = kernel.Lanes[float32]()
 		if j.methods[0] == byProduct {
-			j.product = products.Get().(*product)
-			defer products.Put(j.product)
+			j.product = cmp.Or(j.spareProduct.Swap(nil), new(product))
+			defer j.spareProduct.Store(j.product)
 			if err := j.product.prepare(j); err != nil {
 				return err
 			}

@@ -3,7 +3,6 @@ package summed
 import (
 	"math"
 	"slices"
-	"sync"
 
 	"catdb/models/kernel"
 	"catdb/models/parallel"
@@ -17,8 +16,6 @@ type product struct {
 	norms  []float64 // Σc·x² by position
 	radius float64   // the root of the greatest
 }
-
-var products = sync.Pool{New: func() any { return new(product) }}
 
 func (p *product) prepare(j *job) error {
 	p.active = p.active[:0]
