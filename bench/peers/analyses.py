@@ -21,6 +21,7 @@ from scipy.spatial.distance import pdist, squareform
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
+SmallInts: TypeAlias = NDArray[np.int8]
 RANDOM = np.random.default_rng(0)
 ANSWERS, PARTICIPANTS, AXES, CATEGORIES = 50, 20, 9, 10
 
@@ -40,7 +41,7 @@ def inputs(work: str, rows: int, columns: int) -> dict[str, Floats | Ints]:
     return {}
 
 
-def centred_ranks(x: Floats | Ints) -> Floats:
+def centred_ranks(x: Floats | Ints | SmallInts) -> Floats:
     """Twice the average ranks along the first axis, centred. For ten categories, comparing beats sorting."""
     ranks = np.zeros(x.shape, np.int16)
     for other in x:
@@ -49,7 +50,7 @@ def centred_ranks(x: Floats | Ints) -> Floats:
     return np.asarray(ranks, np.float64)
 
 
-def spearman(x: Floats | Ints, y: Floats | Ints) -> Floats:
+def spearman(x: Floats | Ints | SmallInts, y: Floats | Ints | SmallInts) -> Floats:
     a, b = centred_ranks(x), centred_ranks(y)
     dot = "i...,i...->..."
     return np.asarray(np.einsum(dot, a, b) / np.sqrt(np.einsum(dot, a, a) * np.einsum(dot, b, b)))
@@ -57,7 +58,7 @@ def spearman(x: Floats | Ints, y: Floats | Ints) -> Floats:
 
 def reliabilities(counts: Ints) -> Floats:
     """counts is categories × stimuli. Each stimulus's answers are halved 100 times."""
-    half = np.zeros((*counts.shape, 100), np.int8)
+    half: SmallInts = np.zeros((*counts.shape, 100), np.int8)
     left = counts.sum(0)
     wanted = np.repeat(left[:, None] // 2, 100, axis=1)
     for category, n in enumerate(counts):
@@ -65,7 +66,8 @@ def reliabilities(counts: Ints) -> Floats:
         some = n > 0
         half[category, some] = RANDOM.hypergeometric(n[some, None], left[some, None], wanted[some])
         wanted -= half[category]
-    r = np.maximum(np.nanmean(spearman(half, counts.astype(np.int8)[..., None] - half), axis=1), 0)
+    rest: SmallInts = counts.astype(np.int8)[..., None] - half
+    r = np.maximum(np.nanmean(spearman(half, rest), axis=1), 0)
     return np.asarray(2 * r / (1 + r))
 
 
@@ -94,7 +96,7 @@ def simulate(logits: Floats, counts: Ints) -> float:
 
 def leading(a: Floats, k: int) -> tuple[Floats, Floats]:
     values, vectors = eigsh(a, k, which="LA", tol=1e-9) if len(a) > 200 else np.linalg.eigh(a)
-    return values[-k:], vectors[:, -k:]
+    return np.asarray(values[-k:]), np.asarray(vectors[:, -k:])
 
 
 def pca(features: Floats, labels: Ints) -> float:
