@@ -63,7 +63,7 @@ func (w *scratch) scatter(logP []float64, items []int, k int) {
 }
 
 // attended is the share of a category's probability that is not due to a lapse.
-func (v values) attended(q float64) float64 {
+func (v *values) attended(q float64) float64 {
 	if v.lapse == 0 {
 		return 1
 	}
@@ -71,7 +71,7 @@ func (v values) attended(q float64) float64 {
 }
 
 // byLapse is ∂ln P/∂lapse. At a lapse of 0 it has no bound, and is cut off where a step could no longer follow it.
-func (v values) byLapse(q float64) float64 {
+func (v *values) byLapse(q float64) float64 {
 	chance := 1 / float64(len(v.bias))
 	return (chance - q) / max((1-v.lapse)*q+v.lapse*chance, 1e-12)
 }

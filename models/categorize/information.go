@@ -64,7 +64,7 @@ func (in *information) start(o *objective, answers []float64) {
 		in.weight = floats.Sum(answers) / 2
 	}
 	in.threshold = 0
-	if wanted := float64(o.steeringRows()); o.need == optimize.Curvature && !in.split && o.byWeight() && float64(len(o.counts)) > 2*wanted {
+	if wanted := float64(o.steeringRows()); o.need == optimize.Curvature && o.large && !in.split && o.byWeight() && float64(len(o.counts)) > 2*wanted {
 		in.threshold = in.weight / wanted
 	}
 	in.weight = 0
@@ -134,6 +134,47 @@ func (in *information) measure(o *objective, w *scratch, block *summed.Block, it
 		w.gram = resize(w.gram, len(in.sum))
 		setGram(w.gram, w.rows, in.columns)
 	}
+}
+
+// mostFused is the number of columns up to which a call to a kernel costs more than its arithmetic.
+const mostFused = 16
+
+// measureFew is [objective.differentiate] and measure in one sweep that keeps every row, for laboratory fits.
+func (in *information) measureFew(o *objective, w *scratch, block *summed.Block, items []int) {
+	k, columns := o.categories, in.columns
+	w.rows, w.gradient, w.gram = resize(w.rows, len(items)*k*columns), resize(w.gradient, columns), resize(w.gram, len(in.sum))
+	clear(w.rows)
+	clear(w.gradient)
+	gradient, v := w.gradient, &o.v
+	for i, item := range items {
+		var room [mostFused]float64
+		mean, rows, shares := room[:len(gradient)], w.rows[i*k*columns:], w.q[i*k:][:k]
+		for c, q := range shares {
+			row, adjoint := rows[c*columns:][:len(gradient)], w.adjoint[i*k+c]
+			o.addCell(row, 1, block, i, c)
+			for j, slope := range row {
+				mean[j] += q * slope
+				gradient[j] += adjoint * slope
+			}
+		}
+		for c, q := range shares {
+			row, scale := rows[c*columns:][:len(gradient)], math.Sqrt(in.answers[item]*q)
+			attended := scale
+			if v.lapse > 0 || o.lapse >= 0 {
+				scale = math.Sqrt(in.answers[item] * max((1-v.lapse)*q+v.lapse/float64(k), 1e-12))
+				attended = scale * v.attended(q)
+			}
+			for j := range row {
+				row[j] = attended * (row[j] - mean[j])
+			}
+			if o.lapse >= 0 {
+				row[o.lapse] = scale * v.byLapse(q)
+				gradient[o.lapse] -= o.counts[item*k+c] * v.byLapse(q)
+			}
+		}
+	}
+	w.weight = 0
+	setGram(w.gram, w.rows, columns)
 }
 
 // narrow drops the columns that are not kept.

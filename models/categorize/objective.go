@@ -173,12 +173,15 @@ func (o *objective) runPart(ctx context.Context, p part, s similarity) (err erro
 		w.choose(o.v, block.LogSum)
 		w.scatter(o.logP, items, o.categories)
 		w.score(o.v, o.counts, items)
-		if o.need > optimize.Value {
+		switch {
+		case o.need >= optimize.Curvature && !o.large && o.count <= mostFused:
+			o.information.measureFew(o, w, block, items)
+		case o.need >= optimize.Curvature:
 			o.differentiate(w, block, items)
-		}
-		if o.need >= optimize.Curvature {
 			o.information.measure(o, w, block, items)
 			w.rows = o.information.narrow(w.rows)
+		case o.need == optimize.Gradient:
+			o.differentiate(w, block, items)
 		}
 		return func() { o.merge(w) }
 	})

@@ -45,6 +45,15 @@ func (p *panel[T]) recordJacobian(c int) {
 	for lane := range factors {
 		factors[lane] = -p.power * reciprocal(p.totals[lane*p.categories+c])
 	}
+	if d < 8 { // too few to be worth a call for each lane
+		jacobian, step := p.block.Jacobian[c*d:], p.categories*d
+		for k := range d {
+			for lane, spread := range p.row(spreads, k)[:len(factors)] {
+				jacobian[lane*step+k] = factors[lane] * float64(spread)
+			}
+		}
+		return
+	}
 	const strip = 64 // dimensions whose rows stay in the cache while they are transposed
 	for left := 0; left < d; left += strip {
 		for lane, factor := range factors {
