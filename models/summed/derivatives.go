@@ -65,8 +65,9 @@ func (p *panel[T]) recordJacobian(c int) {
 
 // gather sets dst to factor times the first lane of a panel.
 func gather[T kernel.Float](dst []float64, rows []T, factor float64) {
+	lanes := kernel.Lanes[T]()
 	for k := range dst {
-		dst[k] = factor * float64(rows[k*kernel.Lanes[T]()])
+		dst[k] = factor * float64(rows[k*lanes])
 	}
 }
 

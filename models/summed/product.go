@@ -11,14 +11,18 @@ import (
 // product is the memory's side of u = [x, Σc·x², 1] · [−2c·y, 1, Σc·y²], where c
 // is the weights. Dimensions of weight 0 are dropped.
 type product struct {
-	active []int
-	rows   kernel.Matrix[float32]
-	norms  []float64 // Σc·x² by position
-	radius float64   // the root of the greatest
+	weights []float64 // that it was prepared for, since a fit makes one pass in many pieces
+	active  []int
+	rows    kernel.Matrix[float32]
+	norms   []float64 // Σc·x² by position
+	radius  float64   // the root of the greatest
 }
 
 func (p *product) prepare(j *job) error {
-	p.active = p.active[:0]
+	if slices.Equal(p.weights, j.Weights) {
+		return nil
+	}
+	p.weights, p.active = p.weights[:0], p.active[:0]
 	for k, weight := range j.Weights {
 		if weight > 0 {
 			p.active = append(p.active, k)
@@ -38,7 +42,9 @@ func (p *product) prepare(j *job) error {
 			to[n], to[n+1], p.norms[at] = float32(norm), 1, norm
 		}
 	})
-	p.radius = math.Sqrt(slices.Max(p.norms))
+	if err == nil {
+		p.radius, p.weights = math.Sqrt(slices.Max(p.norms)), append(p.weights, j.Weights...)
+	}
 	return err
 }
 
