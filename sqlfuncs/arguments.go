@@ -19,7 +19,11 @@ import (
 // mostRepeats bounds folds and starts.
 const mostRepeats = 1_000_000
 
-var nameParam = session.Param{Name: "name", Required: true}
+var (
+	nameParam = session.Param{Name: "name", Required: true}
+	fitsParam = session.Param{Name: "fits", Kind: session.TextsArg, Required: true}
+	seedParam = session.Param{Name: "seed", Kind: session.IntArg}
+)
 
 // dataParams are the arguments that [readRequest] reads.
 var dataParams = []session.Param{
@@ -76,7 +80,7 @@ func columnList(call *session.Call, argument string) ([]string, error) {
 
 // optionParams are the arguments that [readOptions] reads.
 var optionParams = []session.Param{
-	{Name: "params"}, {Name: "periods"}, {Name: "folds", Kind: session.IntArg}, {Name: "seed", Kind: session.IntArg},
+	{Name: "params"}, {Name: "periods"}, {Name: "folds", Kind: session.IntArg}, seedParam,
 	{Name: "starts", Kind: session.IntArg}, {Name: "ridge"}, {Name: "objective"}, {Name: "optimizer"},
 }
 

@@ -42,7 +42,7 @@ func (s *Set) paperFunctions() []session.Function {
 			Summary: "Compares prototype and exemplar accuracy on simulated categories, as in Battleday, Peterson and Griffiths (2020)",
 			Params: []session.Param{
 				{Name: "structures", Kind: session.TextsArg}, {Name: "dimensions", Kind: session.FloatsArg}, {Name: "sizes", Kind: session.FloatsArg},
-				{Name: "draws", Kind: session.IntArg}, {Name: "wishart_scale"}, {Name: "seed", Kind: session.IntArg},
+				{Name: "draws", Kind: session.IntArg}, {Name: "wishart_scale"}, seedParam,
 			},
 			Columns: simulationRows(nil).Columns(),
 			Run:     s.dimensionalitySimulation,
@@ -54,7 +54,7 @@ func designFunction(name, summary string, rows func(papers.Design) *engine.Frame
 	return session.Function{
 		Name:    name,
 		Summary: summary,
-		Params:  []session.Param{{Name: "experiment", Kind: session.IntArg, Required: true}, {Name: "seed", Kind: session.IntArg}},
+		Params:  []session.Param{{Name: "experiment", Kind: session.IntArg, Required: true}, seedParam},
 		Columns: rows(papers.Design{}).Columns(),
 		Run: func(_ context.Context, call *session.Call) (engine.Source, error) {
 			design, err := papers.Experiment(int(call.Int("experiment")), call.Int("seed"))

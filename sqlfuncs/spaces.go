@@ -40,7 +40,7 @@ func (s *Set) spaceFunctions() []session.Function {
 		Summary: "Places stimuli in a space, from similarity ratings, distances or confusions",
 		Params: []session.Param{
 			{Name: "pairs", Required: true}, dimensionsParam, {Name: "kind", Required: true},
-			{Name: "metric", Kind: session.BoolArg}, {Name: "dataset"}, {Name: "seed", Kind: session.IntArg},
+			{Name: "metric", Kind: session.BoolArg}, {Name: "dataset"}, seedParam,
 		},
 		Columns: coordinateRows(nil, nil, "stress", 0).Columns(),
 		Run:     s.mds,

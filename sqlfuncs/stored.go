@@ -13,11 +13,6 @@ import (
 	"catdb/sqlfuncs/store"
 )
 
-var (
-	fitsParam = session.Param{Name: "fits", Kind: session.TextsArg, Required: true}
-	seedParam = session.Param{Name: "seed", Kind: session.IntArg}
-)
-
 // loadWhole returns a fit with its predictions.
 func (s *Set) loadWhole(ctx context.Context, call *session.Call, name string) (*store.Fit, error) {
 	fit, err := s.fits.Load(ctx, call.Conn(), name)
