@@ -19,4 +19,12 @@ func laboratorySuite(b *bench) {
 	s.exec("SELECT * FROM fit('first', model => 'gcm', dataset => 'class', judgments => 'first')")
 	took = medianTime(5, func() { s.exec("SELECT * FROM bootstrap('first', samples => 1000)") })
 	b.faster("1,000 bootstrap refits of a GCM", took, peer.time(), 30, "the peer fits 1,000 participants of the same size")
+
+	s.exec(`SELECT * FROM fit('even', model => 'gcm', dataset => 'class', judgments => 'first', params => '{"bias": "equal"}')`)
+	took = medianTime(5, func() { s.exec("SELECT * FROM recover(ARRAY['first', 'even'], samples => 250)") })
+	b.faster("1,000 refits in `recover`", took, peer.time(), 2, "likewise")
+
+	s.exec("CREATE TABLE class.many AS SELECT participant || '_' || copy AS participant, stimulus, response, n FROM class.judgments, generate_series(1, 10) AS copy")
+	took, _ = s.timeFit(1, "model => 'gcm', dataset => 'class', judgments => 'many', group_by => 'participant'")
+	b.faster("10,000 GCM fits", took, 10*peer.time(), 30, "ten copies of each participant, against ten times the peer's time")
 }

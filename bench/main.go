@@ -34,6 +34,7 @@ type bench struct {
 	folder   string // removed after the run
 	only     *regexp.Regexp
 	cleanups []func()
+	rows     int // of the present suite
 	missed   int
 }
 
@@ -92,7 +93,8 @@ func run(shared, only, binary string, names []string) (err error) {
 		b.command("go", "build", "-C", testenv.Root(), "-o", b.binary, "./cmd/catdb")
 	}
 	for _, name := range names {
-		printHeading(name)
+		fmt.Printf("\n## %s\n\n", name)
+		b.rows = 0
 		suites[name](b)
 		b.cleanUp()
 	}

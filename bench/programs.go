@@ -46,8 +46,10 @@ func (b *bench) peer(script string, args ...string) peerResult {
 
 // ownPeer runs a script in bench/peers.
 func (b *bench) ownPeer(script string, args ...string) peerResult {
-	return b.script(filepath.Join(testenv.Root(), "bench", "peers", script), args...)
+	return b.script(ownScript(script), args...)
 }
+
+func ownScript(name string) string { return filepath.Join(testenv.Root(), "bench", "peers", name) }
 
 func (b *bench) script(path string, args ...string) (result peerResult) {
 	check(json.Unmarshal(b.command(b.python, append([]string{"-B", path}, args...)...), &result))

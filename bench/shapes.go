@@ -4,8 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strconv"
-
-	"catdb/testenv"
+	"strings"
 )
 
 func init() { suites["shapes"] = shapesSuite }
@@ -13,24 +12,28 @@ func init() { suites["shapes"] = shapesSuite }
 // study is the size of a simulated categorization study.
 type study struct{ stimuli, dimensions, categories int }
 
-const cityBlock = "gcm"
+// minkowski, followed by a metric, names a GCM with that metric and shape.
+const minkowski = "gcm, metric "
 
 // shapesSuite times whole fits on simulated studies of other shapes than CIFAR-10H's.
 func shapesSuite(b *bench) {
-	s := b.serve()
+	s, paperModels := b.serve(), []string{"linear_prototype", "quadratic_prototype", "exemplar", "exemplar_attention"}
 	for _, c := range []struct {
 		study
 		models []string
 	}{
-		{study{3000, 500, 40}, []string{"linear_prototype", "quadratic_prototype", "exemplar", "exemplar_attention"}},
-		{study{5000, 64, 1000}, []string{"linear_prototype", "exemplar_attention"}},
-		{study{100000, 16, 10}, []string{"linear_prototype"}},
+		{study{16, 2, 2}, []string{"linear_prototype", "exemplar_attention"}},
+		{study{400, 20, 4}, paperModels},
+		{study{3000, 500, 40}, paperModels},
+		{study{2000, 3072, 10}, []string{"linear_prototype", "exemplar"}},
+		{study{5000, 64, 1000}, []string{"linear_prototype", "exemplar", "exemplar_attention"}},
+		{study{100000, 16, 10}, []string{"linear_prototype", "quadratic_prototype", "exemplar"}},
 		{study{20000, 2, 2}, []string{"exemplar_attention"}},
-		{study{5000, 32, 5}, []string{cityBlock}},
+		{study{5000, 32, 5}, []string{minkowski + "1", minkowski + "1.5"}},
 	} {
 		folder, dataset := "", fmt.Sprintf("s%d_%d_%d", c.stimuli, c.dimensions, c.categories)
 		for _, model := range c.models {
-			work := fmt.Sprintf("`%s`, %d stimuli × %d dimensions × %d categories", model, c.stimuli, c.dimensions, c.categories)
+			work := fmt.Sprintf("`%s`, %d × %d × %d", model, c.stimuli, c.dimensions, c.categories)
 			if !b.wants(work) {
 				continue
 			}
@@ -44,8 +47,8 @@ func shapesSuite(b *bench) {
 
 // simulateStudy loads a new study, and returns the folder of its files.
 func (b *bench) simulateStudy(s *served, dataset string, size study) string {
-	folder, script := b.scratch(), filepath.Join(testenv.Root(), "bench", "peers", "simulate.py")
-	b.command(b.python, "-B", script, folder, strconv.Itoa(size.stimuli), strconv.Itoa(size.dimensions), strconv.Itoa(size.categories))
+	folder := b.scratch()
+	b.command(b.python, "-B", ownScript("simulate.py"), folder, strconv.Itoa(size.stimuli), strconv.Itoa(size.dimensions), strconv.Itoa(size.categories))
 	for _, file := range [][2]string{{"labels", ".csv"}, {"judgments", ".csv"}, {"features", ".npy"}} {
 		s.catdb("load", dataset, file[0], filepath.Join(folder, file[0]+file[1]))
 	}
@@ -56,10 +59,11 @@ func (b *bench) timeShape(s *served, work, model, dataset, folder string) {
 	files := []string{filepath.Join(folder, "features.npy"), filepath.Join(folder, "labels.csv"), filepath.Join(folder, "counts.npy")}
 	arguments := fmt.Sprintf("model => '%s', dataset => '%s'", model, dataset)
 	peer := func() peerResult { return b.peer("categorization.py", append([]string{model}, files...)...) }
-	if model == cityBlock {
-		work, arguments = work+", city-block", arguments+`, params => '{"metric": 1, "bias": 0.2}'`
-		peer = func() peerResult { return b.ownPeer("cityblock.py", files...) }
+	if metric, found := strings.CutPrefix(model, minkowski); found {
+		const gcm = `model => 'gcm', dataset => '%s', params => '{"metric": %s, "shape": %[2]s, "bias": 0.2}'`
+		arguments = fmt.Sprintf(gcm, dataset, metric)
+		peer = func() peerResult { return b.ownPeer("minkowski.py", append(files, metric)...) }
 	}
-	took, nll := s.timeFit(3, arguments)
+	took, nll := s.timeFit(5, arguments)
 	b.againstPeer(work, took, nll, medianPeer(peer), 2)
 }

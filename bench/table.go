@@ -3,17 +3,25 @@ package main
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
-func printHeading(suite string) {
-	fmt.Printf("\n## %s\n\n| work | catdb | peer | ratio | goal | |\n| --- | --- | --- | --- | --- | --- |\n", suite)
+func printHeading(columns ...string) {
+	printRow(columns...)
+	printRow(slices.Repeat([]string{"---"}, len(columns))...)
 }
+
+func printRow(cells ...string) { fmt.Println("|", strings.Join(cells, " | "), "|") }
 
 // faster reports work that should be at least goal times as fast as its peer.
 func (b *bench) faster(work string, ours, peer time.Duration, goal float64, note string) {
 	ratio := peer.Seconds() / ours.Seconds()
-	b.row(work, spell(ours), spell(peer), fmt.Sprintf("%.1f× as fast", ratio), fmt.Sprintf("%g×", goal), ratio >= goal, note)
+	spelt := fmt.Sprintf("%.1f× as fast", ratio)
+	if ratio < 1 {
+		spelt = fmt.Sprintf("%.2f× as fast", ratio)
+	}
+	b.row(work, spell(ours), spell(peer), spelt, fmt.Sprintf("%g×", goal), ratio >= goal, note)
 }
 
 // atMost reports work that should take at most goal times as long as its peer.
@@ -37,7 +45,10 @@ func (b *bench) row(work, ours, peer, ratio, goal string, met bool, note string)
 		b.missed++
 		goal += " **missed**"
 	}
-	fmt.Printf("| %s | %s | %s | %s | %s | %s |\n", work, ours, peer, ratio, goal, note)
+	if b.rows++; b.rows == 1 {
+		printHeading("work", "catdb", "peer", "ratio", "goal", "")
+	}
+	printRow(work, ours, peer, ratio, goal, note)
 }
 
 func spell(d time.Duration) string {
