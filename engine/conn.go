@@ -38,21 +38,29 @@ func (c *Conn) Exec(ctx context.Context, sql string, args ...Value) (int64, erro
 // Script runs statements that take no parameters, up to the first that fails.
 func (c *Conn) Script(ctx context.Context, statements ...string) error {
 	for _, sql := range statements {
-		if !isText(sql) {
-			return errNotText
-		}
-		c.setStreamAside(ctx)
-		var result duckdb.Result
-		err := c.interruptible(ctx, func() error {
-			duckdb.Query(c.handle, sql, &result)
-			return resultError(&result)
-		})
-		duckdb.DestroyResult(&result)
-		if err != nil {
+		if _, err := c.runOnce(ctx, sql); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// runOnce is quicker than [Conn.Exec], whose statement DuckDB plans twice. It returns the number of rows changed.
+func (c *Conn) runOnce(ctx context.Context, sql string) (int64, error) {
+	if !isText(sql) {
+		return 0, errNotText
+	}
+	c.setStreamAside(ctx)
+	var result duckdb.Result
+	defer duckdb.DestroyResult(&result)
+	err := c.interruptible(ctx, func() error {
+		duckdb.Query(c.handle, sql, &result)
+		return resultError(&result)
+	})
+	if err != nil {
+		return 0, err
+	}
+	return int64(duckdb.RowsChanged(&result)), nil
 }
 
 // Query runs one statement and streams its rows.
@@ -91,7 +99,7 @@ func (c *Conn) EachRow(ctx context.Context, sql string, visit func(Row) error, a
 func (c *Conn) Insert(ctx context.Context, table string, source Source) (int64, error) {
 	slot := c.db.Publish(source)
 	defer slot.Close()
-	return c.Exec(ctx, "INSERT INTO "+table+" SELECT * FROM "+slot.SQL())
+	return c.runOnce(ctx, "INSERT INTO "+table+" SELECT * FROM "+slot.SQL())
 }
 
 // setStreamAside reads the rest of an open stream into memory, since the next

@@ -19,15 +19,6 @@ type Call struct {
 	plans    []*plan // behind the relations handed out
 }
 
-type argument struct {
-	text    string
-	integer int64
-	number  float64
-	flag    bool
-	texts   []string
-	numbers []float64
-}
-
 // Has reports whether an argument was given and is not NULL.
 func (c *Call) Has(name string) bool {
 	_, ok := c.args[name]

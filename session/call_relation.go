@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
+	"catdb/catalog"
 	"catdb/dialect"
 	"catdb/engine"
 	"catdb/pgerr"
@@ -27,12 +28,8 @@ func (c *Call) Relation(ctx context.Context, dataset, nameOrQuery string) (*Rela
 	case err != nil:
 		return nil, err
 	case named != nil:
-		stmt, err := c.session.conn.Prepare(ctx, "SELECT * FROM "+named.SQL)
-		if err != nil {
-			return nil, err
-		}
-		defer stmt.Close()
-		return &Relation{SQL: named.SQL, Columns: stmt.Columns()}, nil
+		columns, err := c.session.columnsOf(ctx, named)
+		return &Relation{SQL: named.SQL, Columns: columns}, err
 	case !looksLikeQuery(nameOrQuery):
 		return nil, missingRelation(dataset, nameOrQuery)
 	}
@@ -43,6 +40,33 @@ func (c *Call) Relation(ctx context.Context, dataset, nameOrQuery string) (*Rela
 		return nil, failure
 	}
 	return relation, nil
+}
+
+// descriptions are the columns of stored relations, by their SQL.
+type descriptions struct {
+	version catalog.Version
+	columns map[string][]engine.Column
+}
+
+// columnsOf remembers its answers, since asking DuckDB takes longer than reading a small table.
+func (s *Session) columnsOf(ctx context.Context, relation *dialect.Relation) ([]engine.Column, error) {
+	if version := s.catalog.Version(); s.described.columns == nil || s.described.version != version {
+		s.described = descriptions{version, map[string][]engine.Column{}}
+	}
+	if columns, known := s.described.columns[relation.SQL]; known && !s.tx.open {
+		return columns, nil
+	}
+	stmt, err := s.conn.Prepare(ctx, "SELECT * FROM "+relation.SQL)
+	if err != nil {
+		return nil, err
+	}
+	defer stmt.Close()
+	columns := stmt.Columns()
+	// A transaction's snapshot may be older than the version.
+	if relation.Kind != dialect.Virtual && !s.tx.open {
+		s.described.columns[relation.SQL] = columns
+	}
+	return columns, nil
 }
 
 // Relations lists the tables and views of a schema.

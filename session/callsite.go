@@ -3,14 +3,13 @@ package session
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/jackc/pgerrcode"
 	pg "github.com/pganalyze/pg_query_go/v6"
 
-	"catdb/choices"
 	"catdb/dialect"
 	"catdb/engine"
 	"catdb/pgerr"
@@ -23,8 +22,9 @@ const maxCallDepth = 8
 // planned over an empty slot, which is filled each time it runs.
 type callSite struct {
 	function  *Function
-	given     []Param
-	arguments *plan // one row, with a column for each given parameter
+	constants map[string]argument
+	computed  []Param
+	arguments *plan // one row, with a column for each computed parameter; nil if there is none
 	slot      *engine.Slot
 }
 
@@ -38,12 +38,22 @@ func (e *environment) TableFunction(ctx context.Context, call *pg.FuncCall) (*di
 	if err != nil {
 		return nil, err
 	}
-	inner := &environment{session: e.session}
-	arguments, err := inner.plan(ctx, e.statement.Inner(selectOf(values)), e.declared)
-	if err != nil {
-		return nil, function.advise(err)
+	site := &callSite{function: function, constants: map[string]argument{}}
+	var expressions []*pg.Node
+	for i, param := range given {
+		if constant, ok := constantOf(values[i], param.Kind); ok {
+			site.constants[param.Name] = constant
+		} else {
+			site.computed, expressions = append(site.computed, param), append(expressions, castOf(values[i], param.Kind.pgType()))
+		}
 	}
-	site := &callSite{function, given, arguments, e.session.db.engine.Publish(engine.Empty(function.Columns))}
+	if expressions != nil {
+		inner := &environment{session: e.session}
+		if site.arguments, err = inner.plan(ctx, e.statement.Inner(selectOf(expressions)), e.declared); err != nil {
+			return nil, function.advise(err)
+		}
+	}
+	site.slot = e.session.db.engine.Publish(engine.Empty(function.Columns))
 	e.calls = append(e.calls, site)
 	return &dialect.Relation{Name: function.Name, Kind: dialect.Virtual, SQL: site.slot.SQL(), Columns: pgColumns(function.Columns)}, nil
 }
@@ -67,39 +77,6 @@ func (db *Database) tableFunction(call *pg.FuncCall) *Function {
 	return db.functions[names[len(names)-1].GetString_().GetSval()]
 }
 
-// match pairs arguments with parameters, and casts each to its parameter's type.
-func (f *Function) match(args []*pg.Node) (given []Param, values []*pg.Node, err error) {
-	names := make([]string, len(f.Params))
-	for i, param := range f.Params {
-		names[i] = param.Name
-	}
-	byName := false
-	for position, arg := range args {
-		switch named := arg.GetNamedArgExpr(); {
-		case named != nil:
-			byName, arg = true, named.Arg
-			if position = slices.Index(names, named.Name); position < 0 {
-				return nil, nil, pgerr.New(pgerrcode.UndefinedFunction, "%s: %v", f.Name, choices.Unknown("argument", named.Name, names))
-			}
-		case byName:
-			return nil, nil, pgerr.New(pgerrcode.SyntaxError, "positional argument cannot follow named argument").WithHint("Name an argument with =>, as in seed => 1.")
-		case position >= len(names):
-			return nil, nil, pgerr.New(pgerrcode.UndefinedFunction, "too many arguments: %s takes %s", f.Name, choices.First(names, len(names)))
-		}
-		param := f.Params[position]
-		if slices.Contains(given, param) {
-			return nil, nil, pgerr.New(pgerrcode.SyntaxError, "argument name %q used more than once", param.Name)
-		}
-		if literal := arg.GetAConst().GetFval(); literal != nil && param.Kind == IntArg {
-			if x, _ := strconv.ParseFloat(literal.Fval, 64); x != float64(int64(x)) {
-				return nil, nil, pgerr.Invalid("%s must be a whole number, not %s", param.Name, literal.Fval)
-			}
-		}
-		given, values = append(given, param), append(values, castOf(arg, param.Kind.pgType()))
-	}
-	return given, values, nil
-}
-
 // runCalls runs the table functions of a plan and leaves their rows in its slots.
 func (s *Session) runCalls(ctx context.Context, p *plan, args []engine.Value) error {
 	if len(p.calls) > 0 && s.callDepth == maxCallDepth {
@@ -121,14 +98,16 @@ func (s *Session) runCall(ctx context.Context, site *callSite, args []engine.Val
 			return err
 		}
 	}
-	call := &Call{session: s, function: site.function, args: map[string]argument{}}
+	call := &Call{session: s, function: site.function, args: maps.Clone(site.constants)}
 	defer func() {
 		for _, p := range call.plans {
 			p.close()
 		}
 	}()
-	if err := s.evaluate(ctx, site.arguments, args, func(row engine.Row) error { return call.read(site.given, row) }); err != nil {
-		return err
+	if site.arguments != nil {
+		if err := s.evaluate(ctx, site.arguments, args, func(row engine.Row) error { return call.read(site.computed, row) }); err != nil {
+			return err
+		}
 	}
 	for _, param := range site.function.Params {
 		if param.Required && !call.Has(param.Name) {
@@ -157,38 +136,4 @@ func (s *Session) evaluate(ctx context.Context, p *plan, args []engine.Value, vi
 		return err
 	}
 	return rows.Each(ctx, func(chunk *engine.Chunk) error { return visit(engine.Row{Chunk: chunk}) })
-}
-
-func (c *Call) read(given []Param, row engine.Row) error {
-	for i, param := range given {
-		if row.IsNull(i) {
-			continue
-		}
-		var arg argument
-		switch param.Kind {
-		case TextArg:
-			arg.text = row.Text(i)
-		case IntArg:
-			arg.integer = row.Int(i)
-		case FloatArg:
-			arg.number = row.Float(i)
-		case BoolArg:
-			arg.flag = row.Bool(i)
-		case TextsArg, FloatsArg:
-			list := row.Chunk.Vector(i)
-			offset, length := list.List(row.Index)
-			for at := offset; at < offset+length; at++ {
-				switch items := list.Child(); {
-				case items.IsNull(at) || items.Type.ID == engine.List:
-					return pgerr.Invalid("%s must be a flat array with no NULL", param.Name)
-				case param.Kind == TextsArg:
-					arg.texts = append(arg.texts, items.Text(at))
-				default:
-					arg.numbers = append(arg.numbers, items.Float(at))
-				}
-			}
-		}
-		c.args[param.Name] = arg
-	}
-	return nil
 }

@@ -44,7 +44,9 @@ func (e *environment) plan(ctx context.Context, stmt *dialect.Statement, declare
 		return nil, err
 	}
 	for _, site := range p.calls {
-		p.Params = mergeTypes(p.Params, site.arguments.Params)
+		if site.arguments != nil {
+			p.Params = mergeTypes(p.Params, site.arguments.Params)
+		}
 	}
 	return p, nil
 }
@@ -108,7 +110,9 @@ func (p *plan) close() {
 	}
 	for _, site := range p.calls {
 		site.slot.Close()
-		site.arguments.close()
+		if site.arguments != nil {
+			site.arguments.close()
+		}
 	}
 }
 

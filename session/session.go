@@ -31,6 +31,7 @@ type Session struct {
 
 	statements map[string]*statement
 	portals    map[string]*portal
+	described  descriptions
 	engineZone string // the time zone that DuckDB has
 	callDepth  int
 }

@@ -35,7 +35,7 @@ func (s *Set) bootstrapFunction() session.Function {
 }
 
 func (s *Set) bootstrap(ctx context.Context, call *session.Call) (engine.Source, error) {
-	fit, err := s.fits.Load(ctx, call.Conn(), call.Text("name"))
+	fit, err := s.fits.Load(ctx, call, call.Text("name"))
 	if err != nil {
 		return nil, err
 	}

@@ -39,7 +39,7 @@ func (s *Set) misfits(ctx context.Context, call *session.Call) (engine.Source, e
 	if !(level > 0 && level <= 1) {
 		return nil, pgerr.Invalid("level must be above 0 and at most 1, not %g", level)
 	}
-	fit, err := s.loadWhole(ctx, call, call.Text("name"))
+	fit, err := s.fits.Load(ctx, call, call.Text("name"))
 	if err != nil {
 		return nil, err
 	}

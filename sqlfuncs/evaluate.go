@@ -55,7 +55,7 @@ type scoring struct {
 }
 
 func (s *Set) evaluate(ctx context.Context, call *session.Call) (engine.Source, error) {
-	fit, err := s.loadWhole(ctx, call, call.Text("name"))
+	fit, err := s.fits.Load(ctx, call, call.Text("name"))
 	if err != nil {
 		return nil, err
 	}

@@ -25,7 +25,7 @@ func (s *Set) methodsFunction() session.Function {
 		Params:  []session.Param{nameParam},
 		Columns: rows("").Columns(),
 		Run: func(ctx context.Context, call *session.Call) (engine.Source, error) {
-			fit, err := s.fits.Load(ctx, call.Conn(), call.Text("name"))
+			fit, err := s.fits.Load(ctx, call, call.Text("name"))
 			if err != nil {
 				return nil, err
 			}

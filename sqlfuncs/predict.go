@@ -37,7 +37,7 @@ func (s *Set) predictListsFunction() session.Function {
 }
 
 func (s *Set) predict(ctx context.Context, call *session.Call) (engine.Source, error) {
-	fit, err := s.fits.Load(ctx, call.Conn(), call.Text("name"))
+	fit, err := s.fits.Load(ctx, call, call.Text("name"))
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func (s *Set) predict(ctx context.Context, call *session.Call) (engine.Source, e
 }
 
 func (s *Set) predictLists(ctx context.Context, call *session.Call) (engine.Source, error) {
-	fit, err := s.fits.Load(ctx, call.Conn(), call.Text("name"))
+	fit, err := s.fits.Load(ctx, call, call.Text("name"))
 	if err != nil {
 		return nil, err
 	}
@@ -92,11 +92,10 @@ func predictionsOf(ctx context.Context, call *session.Call, fit *store.Fit) (pre
 		return predictGroups(ctx, fit, asked)
 	}
 	p := predictions{groups: fit.Data.Groups}
-	err = fit.LoadPredictions(ctx, call.Conn())
 	for _, result := range fit.Results {
 		p.logP = append(p.logP, result.LogP)
 	}
-	return p, err
+	return p, nil
 }
 
 // predictGroups applies each of the fit's results to the group in its place.

@@ -60,7 +60,7 @@ func (s *Set) simulator(task models.Task, other string, rows func(*simulation) *
 		if err := cmp.Or(checkRange(call, "participants", 1, mostRepeats), checkRange(call, "repeats", 1, 1e9)); err != nil {
 			return nil, err
 		}
-		fit, err := s.fits.Load(ctx, call.Conn(), call.Text("name"))
+		fit, err := s.fits.Load(ctx, call, call.Text("name"))
 		if err != nil {
 			return nil, err
 		}

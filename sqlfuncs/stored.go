@@ -13,15 +13,6 @@ import (
 	"catdb/sqlfuncs/store"
 )
 
-// loadWhole returns a fit with its predictions.
-func (s *Set) loadWhole(ctx context.Context, call *session.Call, name string) (*store.Fit, error) {
-	fit, err := s.fits.Load(ctx, call.Conn(), name)
-	if err != nil {
-		return nil, err
-	}
-	return fit, fit.LoadPredictions(ctx, call.Conn())
-}
-
 // loadSeveral returns the fits that the argument fits names, which must be of one task.
 func (s *Set) loadSeveral(ctx context.Context, call *session.Call, least int) ([]*store.Fit, error) {
 	names := call.Texts("fits")
@@ -34,7 +25,7 @@ func (s *Set) loadSeveral(ctx context.Context, call *session.Call, least int) ([
 			return nil, pgerr.Invalid("fit %q is named twice", name)
 		}
 		var err error
-		if fits[i], err = s.loadWhole(ctx, call, name); err != nil {
+		if fits[i], err = s.fits.Load(ctx, call, name); err != nil {
 			return nil, err
 		}
 		if fits[i].Data.Task != fits[0].Data.Task {

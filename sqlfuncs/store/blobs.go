@@ -13,8 +13,8 @@ import (
 // pieceSize keeps a scan of 2,048 pieces small, and each piece inside DuckDB's string blocks.
 const pieceSize = 2000
 
-// blobs is the table of encoded data. It is changed only in transactions of its
-// own, so what this process knows of it is true whatever snapshot a client has.
+// blobs is the table of encoded data. It is never changed in a client's open
+// transaction, so what this process knows of it is true whatever snapshot a client has.
 // A blob stays while a committed fit names it or an unfinished one pins it.
 type blobs struct {
 	db *engine.DB
@@ -89,33 +89,43 @@ type pending struct {
 	bytes []byte
 }
 
-// put stores, in one statement, those blobs that are not stored yet. Callers
+// put stores, in a transaction of its own, those blobs that are not stored yet.
+func (b *blobs) put(ctx context.Context, all []pending) error {
+	return withUnstored(all, func(pieces *engine.Frame) error {
+		if pieces.Len() == 0 {
+			return nil
+		}
+		return b.change(ctx, func(conn *engine.Conn) error { return insert(ctx, conn, schema.BlobsTable, pieces) })
+	})
+}
+
+// withUnstored lets commit store the rows of those blobs that are not stored yet. Callers
 // list features before designs, which orders the locks.
-func (b *blobs) put(ctx context.Context, all ...pending) error {
+func withUnstored(all []pending, commit func(pieces *engine.Frame) error) error {
 	type piece struct {
 		key   string
 		index int32
 		bytes []byte
 	}
 	var pieces []piece
+	var unstored []*blob
 	for _, p := range all {
-		p.writing.Lock()
+		if p.writing.Lock(); p.stored {
+			p.writing.Unlock()
+			continue
+		}
 		defer p.writing.Unlock()
-		for i := 0; !p.stored && i*pieceSize < len(p.bytes); i++ {
+		unstored = append(unstored, p.blob)
+		for i := 0; i*pieceSize < len(p.bytes); i++ {
 			pieces = append(pieces, piece{p.key, int32(i), p.bytes[i*pieceSize : min((i+1)*pieceSize, len(p.bytes))]})
 		}
 	}
-	if len(pieces) == 0 {
-		return nil
-	}
-	err := b.change(ctx, func(conn *engine.Conn) error {
-		return insert(ctx, conn, schema.BlobsTable, engine.NewFrame(len(pieces),
-			engine.Texts("key", func(i int) string { return pieces[i].key }),
-			engine.Fixed("piece", engine.Integer, func(i int) int32 { return pieces[i].index }),
-			engine.Blobs("bytes", func(i int) []byte { return pieces[i].bytes })))
-	})
-	for _, p := range all {
-		p.stored = p.stored || err == nil
+	err := commit(engine.NewFrame(len(pieces),
+		engine.Texts("key", func(i int) string { return pieces[i].key }),
+		engine.Fixed("piece", engine.Integer, func(i int) int32 { return pieces[i].index }),
+		engine.Blobs("bytes", func(i int) []byte { return pieces[i].bytes })))
+	for _, blob := range unstored {
+		blob.stored = err == nil
 	}
 	return err
 }

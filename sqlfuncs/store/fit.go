@@ -34,6 +34,19 @@ type Fit struct {
 	Seconds   float64
 
 	identity
+	bytes int // about the memory that it takes
+}
+
+// weigh sets bytes, given the encoding of the data.
+func (f *Fit) weigh(data dataset.Encoded) {
+	const perFit, perItem, perCell, perParameter = 64 << 10, 96, 24, 96
+	f.bytes = perFit + 2*len(data.Features) + 2*len(data.Design)
+	for i, group := range f.Data.Groups {
+		f.bytes += perItem*len(group.Items) + perCell*len(group.Counts) + perParameter*len(f.Results[i].Parameters)
+		for _, item := range group.Items {
+			f.bytes += 8 * len(item.Study)
+		}
+	}
 }
 
 // identity tells fits apart.

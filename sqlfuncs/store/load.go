@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -14,12 +15,50 @@ import (
 	"catdb/models"
 	"catdb/pgerr"
 	"catdb/schema"
+	"catdb/session"
 	"catdb/sqlfuncs/dataset"
 )
 
-// Load reads a fit as conn sees it, with its data and parameters. The results'
-// log probabilities are left to [Fit.LoadPredictions].
-func (s *Store) Load(ctx context.Context, conn *engine.Conn, name string) (*Fit, error) {
+// Load returns a fit as the caller sees it. Callers share it, and must not change it.
+func (s *Store) Load(ctx context.Context, call *session.Call, name string) (*Fit, error) {
+	if call.InTransaction() { // which has a snapshot, or changes, of its own
+		return s.read(ctx, call.Conn(), name)
+	}
+	return s.latest(name, func() (*Fit, error) { return s.read(ctx, call.Conn(), name) })
+}
+
+// Committed is [Store.Load] for code that has no connection, such as a scalar function.
+func (s *Store) Committed(ctx context.Context, name string) (*Fit, error) {
+	s.mu.Lock()
+	uncommitted := s.reserved[name] != nil && s.reserved[name].uncommitted
+	s.mu.Unlock()
+	// The caller may be that very transaction, and would be answered from the old fit.
+	if uncommitted {
+		return nil, pgerr.New(pgerrcode.LockNotAvailable, "fit %q was changed in a transaction that is still open", name).
+			WithHint("COMMIT first, or use predict().")
+	}
+	return s.latest(name, func() (fit *Fit, err error) {
+		err = s.blobs.connected(func(conn *engine.Conn) error {
+			fit, err = s.read(ctx, conn, name)
+			return err
+		})
+		return fit, err
+	})
+}
+
+func (s *Store) latest(name string, read func() (*Fit, error)) (*Fit, error) {
+	fit, _, moment := s.recent.find(name)
+	if fit != nil {
+		return fit, nil
+	}
+	fit, err := read()
+	if err == nil {
+		s.recent.add(fit, moment)
+	}
+	return fit, err
+}
+
+func (s *Store) read(ctx context.Context, conn *engine.Conn, name string) (*Fit, error) {
 	fit, err := loadResults(ctx, conn, name)
 	if err != nil {
 		return nil, err
@@ -31,8 +70,12 @@ func (s *Store) Load(ctx context.Context, conn *engine.Conn, name string) (*Fit,
 	if parts[0] == nil || parts[1] == nil {
 		return nil, changedMeanwhile(name)
 	}
-	fit.Data, err = dataset.Encoded{Features: parts[0], Design: parts[1]}.Decode()
-	return fit, err
+	encoded := dataset.Encoded{Features: parts[0], Design: parts[1]}
+	if fit.Data, err = encoded.Decode(); err != nil {
+		return nil, err
+	}
+	fit.weigh(encoded)
+	return fit, fit.loadPredictions(ctx, conn)
 }
 
 func changedMeanwhile(name string) error {
@@ -132,8 +175,8 @@ func scanResult(c *cursor) models.Result {
 	return result
 }
 
-// LoadPredictions fills in LogP and HeldoutLogP of each result.
-func (f *Fit) LoadPredictions(ctx context.Context, conn *engine.Conn) error {
+// loadPredictions fills in LogP and HeldoutLogP of each result.
+func (f *Fit) loadPredictions(ctx context.Context, conn *engine.Conn) error {
 	items, loaded := f.items(), 0
 	err := conn.EachRow(ctx, "SELECT ordinal, log_p, heldout_log_p FROM "+schema.ItemsTable+current, func(row engine.Row) error {
 		c := &cursor{Row: row}
@@ -155,23 +198,33 @@ func (f *Fit) LoadPredictions(ctx context.Context, conn *engine.Conn) error {
 }
 
 // findIdentity is zero when there is no such fit.
-func findIdentity(ctx context.Context, conn *engine.Conn, name string) (id identity, err error) {
-	err = conn.EachRow(ctx, "SELECT fingerprint, features_key, design_key FROM "+schema.FitsTable+" WHERE fit = "+engine.Literal(name), func(row engine.Row) error {
+func (s *Store) findIdentity(ctx context.Context, call *session.Call, name string) (id identity, err error) {
+	switch fit, mayExist, _ := s.recent.find(name); {
+	case call.InTransaction():
+	case fit != nil:
+		return fit.identity, nil
+	case !mayExist:
+		return id, nil
+	}
+	err = call.Conn().EachRow(ctx, "SELECT fingerprint, features_key, design_key FROM "+schema.FitsTable+" WHERE fit = "+engine.Literal(name), func(row engine.Row) error {
 		id = identity{row.Text(0), row.Text(1), row.Text(2)}
 		return nil
 	})
 	return id, err
 }
 
-func unknownFit(ctx context.Context, conn *engine.Conn, name string) error {
-	var names []string
-	err := conn.EachRow(ctx, "SELECT fit FROM "+schema.FitsTable, func(row engine.Row) error {
-		names = append(names, row.Text(0))
+func fitNames(ctx context.Context, conn *engine.Conn) (map[string]bool, error) {
+	names := map[string]bool{}
+	return names, conn.EachRow(ctx, "SELECT fit FROM "+schema.FitsTable, func(row engine.Row) error {
+		names[row.Text(0)] = true
 		return nil
 	})
+}
+
+func unknownFit(ctx context.Context, conn *engine.Conn, name string) error {
+	names, err := fitNames(ctx, conn)
 	if err != nil {
 		return err
 	}
-	slices.Sort(names)
-	return pgerr.New(pgerrcode.UndefinedObject, "%v", choices.Unknown("fit", name, names))
+	return pgerr.New(pgerrcode.UndefinedObject, "%v", choices.Unknown("fit", name, slices.Sorted(maps.Keys(names))))
 }

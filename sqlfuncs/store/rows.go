@@ -13,6 +13,9 @@ import (
 
 // insert appends a frame's columns to those of the same names.
 func insert(ctx context.Context, conn *engine.Conn, table string, frame *engine.Frame) error {
+	if frame.Len() == 0 {
+		return nil
+	}
 	_, err := conn.Insert(ctx, table+" BY NAME", frame)
 	return err
 }

@@ -17,8 +17,8 @@ import (
 
 // Store is the fits of one database. The zero Store is ready for [Store.Open].
 type Store struct {
-	blobs blobs
-	cache cache
+	blobs  blobs
+	recent recent
 
 	mu sync.Mutex
 	// reserved holds names from before a fit is computed until it is committed,
@@ -34,21 +34,28 @@ type reservation struct {
 
 // Open attaches s to a database that has been migrated.
 func (s *Store) Open(ctx context.Context, db *engine.DB) error {
-	s.reserved = map[string]*reservation{}
-	return s.blobs.open(ctx, db)
+	s.reserved, s.recent.changing = map[string]*reservation{}, map[string]int{}
+	if err := s.blobs.open(ctx, db); err != nil {
+		return err
+	}
+	return s.blobs.connected(func(conn *engine.Conn) (err error) {
+		s.recent.names, err = fitNames(ctx, conn)
+		return err
+	})
 }
 
 // Keep stores a fit whose results compute fills in. If the same model, options
 // and data are stored under its name already, it returns that fit instead,
 // unless it is to replace it.
 func (s *Store) Keep(ctx context.Context, call *session.Call, fit *Fit, replace bool, compute func() error) (*Fit, error) {
+	s.recent.dropLarge()
 	encoded := fit.Data.Encode()
 	fit.identity = identify(fit.Model, fit.Options, encoded)
 	taken := s.reserve(call, fit.Name)
 	if taken == nil {
 		defer s.release(fit.Name)
 	}
-	old, err := findIdentity(ctx, call.Conn(), fit.Name)
+	old, err := s.findIdentity(ctx, call, fit.Name)
 	switch {
 	case err != nil:
 		return nil, err
@@ -84,12 +91,20 @@ func nameInUse(fit *Fit, old identity) error {
 		WithHint("Give replace => true, or choose another name.")
 }
 
+// mostTogether is the size up to which data are committed with the results, since a commit takes longer than writing them.
+const mostTogether = 256 << 10
+
 func (s *Store) computeAndWrite(ctx context.Context, call *session.Call, fit *Fit, encoded dataset.Encoded, old identity, compute func() error) error {
-	features := pending{s.blobs.pin(fit.featuresKey), fit.featuresKey, encoded.Features}
-	design := pending{s.blobs.pin(fit.designKey), fit.designKey, encoded.Design}
-	// The data go to the disk while the model works.
-	put := sync.OnceValue(func() error { return s.blobs.put(ctx, features, design) })
-	go func() { _ = put() }()
+	data := []pending{
+		{s.blobs.pin(fit.featuresKey), fit.featuresKey, encoded.Features},
+		{s.blobs.pin(fit.designKey), fit.designKey, encoded.Design},
+	}
+	put := func() error { return nil }
+	if call.InTransaction() || len(encoded.Features)+len(encoded.Design) > mostTogether {
+		// The data go to the disk while the model works.
+		put = sync.OnceValue(func() error { return s.blobs.put(ctx, data) })
+		go func() { _ = put() }()
+	}
 	untidy := true
 	defer func() {
 		_ = put()
@@ -107,13 +122,19 @@ func (s *Store) computeAndWrite(ctx context.Context, call *session.Call, fit *Fi
 	if err := put(); err != nil {
 		return err
 	}
-	err := s.write(ctx, call, fit.Name, func(conn *engine.Conn) error {
-		if old.fingerprint != "" {
-			if err := remove(ctx, conn, fit.Name); err != nil {
+	fit.weigh(encoded)
+	err := withUnstored(data, func(pieces *engine.Frame) error {
+		return s.write(ctx, call, fit.Name, fit, func(conn *engine.Conn) error {
+			if old.fingerprint != "" {
+				if err := remove(ctx, conn, fit.Name); err != nil {
+					return err
+				}
+			}
+			if err := insert(ctx, conn, schema.BlobsTable, pieces); err != nil {
 				return err
 			}
-		}
-		return fit.insert(ctx, conn)
+			return fit.insert(ctx, conn)
+		})
 	})
 	untidy = err != nil || call.InTransaction() || old.fingerprint != "" && old.keys() != fit.keys()
 	return err
@@ -125,14 +146,14 @@ func (s *Store) Drop(ctx context.Context, call *session.Call, name string, ifExi
 		return false, err
 	}
 	defer s.release(name)
-	switch old, err := findIdentity(ctx, call.Conn(), name); {
+	switch old, err := s.findIdentity(ctx, call, name); {
 	case err != nil || old.fingerprint == "" && ifExists:
 		return false, err
 	case old.fingerprint == "":
 		return false, unknownFit(ctx, call.Conn(), name)
 	}
 	defer call.AtEnd(s.tidy)
-	return true, s.write(ctx, call, name, func(conn *engine.Conn) error { return remove(ctx, conn, name) })
+	return true, s.write(ctx, call, name, nil, func(conn *engine.Conn) error { return remove(ctx, conn, name) })
 }
 
 func remove(ctx context.Context, conn *engine.Conn, name string) error {
@@ -140,16 +161,28 @@ func remove(ctx context.Context, conn *engine.Conn, name string) error {
 	return conn.Script(ctx, "DELETE FROM "+schema.FitsTable+where, "DELETE FROM "+schema.GroupsTable+where, "DELETE FROM "+schema.ItemsTable+where)
 }
 
-// write changes a reserved fit. A change that joins a transaction keeps the name until that ends.
-func (s *Store) write(ctx context.Context, call *session.Call, name string, change func(*engine.Conn) error) error {
+// write makes a reserved name that of fit, or of none. A change that joins a transaction keeps the name until that ends.
+func (s *Store) write(ctx context.Context, call *session.Call, name string, fit *Fit, change func(*engine.Conn) error) error {
+	ended := s.recent.change(name)
 	if call.InTransaction() {
 		s.mu.Lock()
 		s.reserved[name].holds++
 		s.reserved[name].uncommitted = true
 		s.mu.Unlock()
-		call.AtEnd(func() { s.release(name) })
+		call.AtEnd(func() {
+			ended(nil)
+			s.release(name)
+		})
+		return call.Write(ctx, change)
 	}
-	return call.Write(ctx, change)
+	if err := call.Write(ctx, change); err != nil {
+		ended(nil)
+		return err
+	}
+	if ended(fit); fit == nil {
+		s.recent.dropped(name)
+	}
+	return nil
 }
 
 // tidy removes data that no fit needs. What it fails to remove goes at the next start.
