@@ -129,7 +129,7 @@ type objects struct {
 	relationSet
 	namespaces  []*namespace
 	constraints map[oid]*constraint
-	roles       []role
+	roles       []*role
 	procs       []*proc // catdb's own
 	taken       map[oid]bool
 	frames      sync.Map // *relation → *engine.Frame

@@ -1,10 +1,6 @@
 package catalog
 
-import (
-	"slices"
-
-	"catdb/schema"
-)
+import "catdb/schema"
 
 // The roles that users have. Each is listed too, as a group that cannot log in.
 const (
@@ -21,26 +17,19 @@ type role struct {
 
 func (o *objects) addRoles(users []User) {
 	for _, group := range []string{admin, analyst, reader} {
-		o.roles = append(o.roles, role{User{group, group}, either(group == admin, adminOID, o.newOID("role", group)), false})
+		o.roles = append(o.roles, &role{User{group, group}, either(group == admin, adminOID, o.newOID("role", group)), false})
 	}
 	for _, user := range users {
-		o.roles = append(o.roles, role{user, o.newOID("role", user.Name), true})
+		o.roles = append(o.roles, &role{user, o.newOID("role", user.Name), true})
 	}
-}
-
-func (o *objects) findRole(matches func(role) bool) *role {
-	if i := slices.IndexFunc(o.roles, matches); i >= 0 {
-		return &o.roles[i]
-	}
-	return nil
 }
 
 func (o *objects) role(name string) *role {
-	return o.findRole(func(r role) bool { return r.Name == name })
+	return find(o.roles, func(r *role) bool { return r.Name == name })
 }
 
 func (o *objects) roleByOID(id oid) *role {
-	return o.findRole(func(r role) bool { return r.oid == id })
+	return find(o.roles, func(r *role) bool { return r.oid == id })
 }
 
 // roleName is "" for an unknown OID.
@@ -63,7 +52,7 @@ func (r role) mayUseRelation(on *relation, privilege string) bool {
 
 // authRows never holds a password verifier.
 func (o *objects) authRows() []row {
-	return each(o.roles, func(r role) row {
+	return each(o.roles, func(r *role) row {
 		return row{"oid": r.oid, "rolname": r.Name, "rolsuper": r.Role == admin, "rolinherit": true, "rolcreaterole": r.Role == admin,
 			"rolcreatedb": false, "rolcanlogin": r.canLogIn, "rolreplication": false, "rolbypassrls": false, "rolconnlimit": -1}
 	})

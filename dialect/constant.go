@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgerrcode"
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"catdb/codec"
 	"catdb/dialect/pgfunc"
 	"catdb/engine"
 	"catdb/pgtypes"
@@ -110,13 +111,13 @@ func isPlainTime(text string) bool {
 }
 
 func (t *translator) arrayConstant(text string, to pgtypes.Type) expr {
-	elements, lengths, err := pgfunc.ParseArray(text)
+	elements, lengths, err := codec.SplitArray([]byte(text))
 	t.check(err)
-	members := mapSlice(elements, func(element *string) expr {
+	members := mapSlice(elements, func(element []byte) expr {
 		if element == nil {
 			return t.cast(nullExpr, to.Elem())
 		}
-		return t.cast(stringConstant(*element), to.Elem())
+		return t.cast(stringConstant(string(element)), to.Elem())
 	})
 	if len(members) == 0 {
 		return emptyArray(to)

@@ -164,18 +164,6 @@ func plainDecimal(s string) (string, error) {
 	return value.FloatString(max(len(fraction)-exponent, 0)), nil
 }
 
-// ParseArray splits an array's text into its elements, with nil for NULL, and the length of each dimension.
-func ParseArray(s string) (elements []*string, lengths []int, err error) {
-	items, lengths, err := codec.SplitArray([]byte(s))
-	elements = make([]*string, len(items))
-	for i, item := range items {
-		if item != nil {
-			elements[i] = new(string(item))
-		}
-	}
-	return elements, lengths, err
-}
-
 var recordEscapes = strings.NewReplacer(`"`, `""`, `\`, `\\`)
 
 func recordText(fields []*string) string {
