@@ -3,10 +3,12 @@ package wire
 import (
 	"cmp"
 	"encoding/binary"
+	"math"
 	"net"
 	"strings"
 	"sync"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"catdb/pgerr"
@@ -51,6 +53,9 @@ func (o *output) sendRows(kind byte, first, end int, appendBody func(dst []byte,
 		longer, err := appendBody(append(o.buffer, kind, 0, 0, 0, 0), row)
 		if err != nil {
 			return err
+		}
+		if len(longer)-lengthAt > math.MaxInt32 {
+			return pgerr.New(pgerrcode.ProgramLimitExceeded, "a row of the result is longer than the limit of 2 GB")
 		}
 		binary.BigEndian.PutUint32(longer[lengthAt:], uint32(len(longer)-lengthAt))
 		if o.buffer = longer; len(longer) > flushAbove {
