@@ -140,7 +140,7 @@ func defineCollectors() {
 			separator.sql = "''"
 		} else if separator.literal == nil && separator.param == 0 && !c.node.AggDistinct {
 			// DuckDB takes only a constant separator. Each value follows its own, but for the first.
-			pairs := c.collect(c.fill("list(CASE WHEN {1} IS NOT NULL THEN [coalesce({2}, ''), {1}] END)"))
+			pairs := c.collect("list(" + c.fill("CASE WHEN {1} IS NOT NULL THEN [coalesce({2}, ''), {1}] END") + ")")
 			return textExpr(fill("CASE WHEN list_count({1}) > 0 THEN array_to_string(flatten({1})[2:], '') END", pairs))
 		}
 		return textExpr(c.collect("string_agg(" + c.args[0].sql + ", " + separator.sql + ")"))

@@ -34,7 +34,7 @@ func defineArrays() {
 	flattened("<@(anyarray, anyarray) bool", "CASE WHEN {2} IS NOT NULL THEN list_has_all({2}, {1}) AND list_count({1}) = len({1}) END")
 	flattened("&&(anyarray, anyarray) bool", "list_has_any({1}, {2})")
 	defineFunc("array_fill(anynonarray, int4[])", func(c *call) expr {
-		return expr{typ: c.args[0].typ.array(), sql: c.fill("CASE WHEN len({2}) = 1 THEN repeat([{1}], {2}[1]) ELSE " +
+		return expr{typ: c.args[0].typ.array(), sql: c.fill("CASE WHEN len({2}) = 1 THEN repeat([{1}], " + c.bounded("{2}[1]", "{2}[1]", maxListLength, "elements") + ") ELSE " +
 			raise(pgerrcode.FeatureNotSupported, "array_fill supports one dimension") + " END")}
 	})
 	defineBounds()
@@ -125,18 +125,31 @@ func defineSeries() {
 		member := record([]column{{"x", expr{sql: "e", typ: c.args[0].typ.elem()}}, {"n", expr{sql: asInt4("i"), typ: int4Type}}})
 		return expr{sql: "list_transform(" + flat(c.args[0]).sql + ", lambda e, i: " + member.sql + ")", typ: member.typ}
 	})
-	integerSeries := func(c *call) expr {
-		typ := c.args[0].typ
-		if len(c.args) == 3 && !isPositive(c.args[2]) {
-			c.args[2].sql = c.fill(nonzeroStep("0"))
-		}
-		return expr{sql: castSQL(c.fill("generate_series({*})"), typ.array()), typ: typ, items: c.args}
-	}
 	for _, params := range []string{"int4, int4", "int8, int8", "int4, int4, int4", "int8, int8, int8"} {
-		defineWith(setKind, "generate_series("+params+")", integerSeries)
+		defineWith(setKind, "generate_series("+params+")", series("CAST(%s AS DOUBLE)", "0"))
+	}
+	for _, params := range []string{"timestamptz, timestamptz, interval", "timestamp, timestamp, interval"} {
+		defineWith(setKind, "generate_series("+params+")", series("epoch(%s)", "INTERVAL 0 DAY"))
 	}
 	defineWith(setKind, "generate_series(numeric, numeric)", numericSeries)
 	defineWith(setKind, "generate_series(numeric, numeric, numeric)", numericSeries)
+}
+
+// series builds a generate_series that DuckDB has too. measure is the format that makes an argument a double.
+func series(measure, zeroStep string) func(*call) expr {
+	return func(c *call) expr {
+		typ, args := c.args[0].typ, append(c.args, integerConstant(1))[:3]
+		if !isPositive(args[2]) {
+			args[2].sql = fill(nonzeroStep(zeroStep), sqlOf(args)...)
+		}
+		steps := "(" + fmt.Sprintf(measure, "{2}") + " - " + fmt.Sprintf(measure, "{1}") + ") / " + fmt.Sprintf(measure, "{3}")
+		list := fill("generate_series({1}, "+c.bounded("{2}", steps, maxListLength, "steps")+", {3})", sqlOf(args)...)
+		return expr{sql: castSQL(list, typ.array()), typ: typ, items: args}
+	}
+}
+
+func nonzeroStep(zero string) string {
+	return guard("{3} = "+zero, pgerrcode.InvalidParameterValue, "step size cannot equal zero", "{3}")
 }
 
 func numericSeries(c *call) expr {
@@ -145,6 +158,6 @@ func numericSeries(c *call) expr {
 	step := expr{sql: nonzeroStep("0"), typ: args[2].typ}
 	last := "CAST(floor(" + c.divide(c.numericOperation("-", place(1), place(0)), step).sql + ") AS BIGINT)"
 	member := c.numericOperation("+", place(0), c.numericOperation("*", c.cast(expr{sql: "i", typ: int4Type}, pgtypes.Numeric), place(2)))
-	member.sql = fill("list_transform(generate_series(0, "+last+"), lambda i: "+member.sql+")", sqlOf(args)...)
+	member.sql = fill("list_transform(generate_series(0, "+c.bounded(last, last, maxListLength, "steps")+"), lambda i: "+member.sql+")", sqlOf(args)...)
 	return member
 }

@@ -20,6 +20,7 @@ const (
 // expr translates an expression. Some forms repeat an operand, so nesting them multiplies the work, which is bounded here.
 func (t *translator) expr(node *pg.Node) expr {
 	e := t.exprByKind(node)
+	t.check(t.ctx.Err())
 	t.steps++
 	if size := len(t.stmt.source); len(e.sql) > spareBytes+32*size || t.steps > spareSteps+8*size || e.typ.depth() > maxTypeDepth {
 		panic(t.errorf(pgerrcode.StatementTooComplex, "the statement nests too deeply to translate"))

@@ -92,7 +92,7 @@ func (t *translator) sets(node *pg.Node) []column {
 func rowsOf(sets []column, value string) (sql string, columns []column) {
 	members := []column{{sets[0].name, expr{sql: value, typ: sets[0].typ}}}
 	sql = "unnest(" + sets[0].sql + ")"
-	switch series, isSeries := integerSeries(sets[0].expr); {
+	switch series, isSeries := streamedSeries(sets[0].expr); {
 	case len(sets) > 1:
 		lists := mapSlice(sets, func(c column) string { return c.sql })
 		members = fieldsOf(expr{sql: value, typ: recordType(mapSlice(sets, func(c column) field { return field{c.name, c.typ} })...)})
@@ -115,7 +115,7 @@ func rowsOf(sets []column, value string) (sql string, columns []column) {
 	return sql, columns
 }
 
-// integerSeries returns the table function for a series, which need not fit in memory as a list must.
-func integerSeries(set expr) (string, bool) {
-	return "generate_series(" + commas(sqlOf(set.items)) + ")", set.typ.isInteger() && set.items != nil
+// streamedSeries returns the table function for a series, which need not fit in memory as a list must.
+func streamedSeries(set expr) (string, bool) {
+	return "generate_series(" + commas(sqlOf(set.items)) + ")", set.items != nil
 }

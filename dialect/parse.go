@@ -75,6 +75,26 @@ func syntaxError(err error) error {
 	return failure
 }
 
+var errTooManyTokens = pgerr.New(pgerrcode.ProgramLimitExceeded, "the query has more than %d words, values and signs", maxTokens).
+	WithHint("Send bulk data with COPY.")
+
+// startsWithTooManyTokens scans a long query a part at a time, because a scan holds all its tokens in memory.
+func startsWithTooManyTokens(sql string) bool {
+	// The end of a part may split one token into a few, which the next part reads again.
+	const step, doubtful = maxTokens / 2, 4
+	counted, from := 0, 0
+	for end := step; len(sql) > maxTokens && end < len(sql) && counted <= maxTokens; end += step {
+		scanned, err := pg.Scan(sql[from:end])
+		if open, ok := errors.AsType[*parser.Error](err); ok && open.Cursorpos > 0 { // the part ends inside quotes or a comment
+			scanned, _ = pg.Scan(string([]rune(sql[from:end])[:open.Cursorpos-1]))
+		}
+		if sure := len(scanned.GetTokens()) - doubtful; sure > 0 {
+			counted, from = counted+sure, from+int(scanned.Tokens[sure].Start)
+		}
+	}
+	return counted > maxTokens
+}
+
 func checkText(sql string) error {
 	switch {
 	case len(sql) > MaxLength:
@@ -84,14 +104,15 @@ func checkText(sql string) error {
 		return pgerr.New(pgerrcode.CharacterNotInRepertoire, `invalid byte sequence for encoding "UTF8"`)
 	case len(sql) <= maxDepth:
 		return nil
+	case startsWithTooManyTokens(sql):
+		return errTooManyTokens
 	}
 	scanned, err := pg.Scan(sql)
 	if err != nil {
 		return syntaxError(err)
 	}
 	if len(scanned.Tokens) > maxTokens {
-		return pgerr.New(pgerrcode.ProgramLimitExceeded, "the query has more than %d words, values and signs", maxTokens).
-			WithHint("Send bulk data with COPY.")
+		return errTooManyTokens
 	}
 	if depth(scanned.Tokens) > maxDepth {
 		return pgerr.New(pgerrcode.StatementTooComplex, "the statement nests more than %d levels deep", maxDepth).

@@ -53,3 +53,17 @@ func TestSyntaxErrorPositionCountsCharacters(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestQuotedTextIsOneToken(t *testing.T) {
+	commas := strings.Repeat(",", maxTokens+maxTokens/2)
+	for _, quotes := range [][2]string{{"'", "'"}, {"/*", "*/"}, {"--", "\n"}, {`E'\'é`, "'"}, {"$tag$", "$tag$"}} {
+		// A part of the scan ends within the opening.
+		start := "select 1,2,3,4," + strings.Repeat(" ", maxTokens/2-17)
+		if sql := start + quotes[0] + commas + quotes[1]; startsWithTooManyTokens(sql) {
+			t.Errorf("the commas after %s were counted", quotes[0])
+		}
+	}
+	if sql := strings.Repeat(strings.Repeat(",", maxTokens/2-3)+"'é,,'", 4); !startsWithTooManyTokens(sql) {
+		t.Error("parts that end inside quotes were not counted")
+	}
+}

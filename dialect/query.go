@@ -140,6 +140,7 @@ func (t *translator) limitClause(keyword string, node *pg.Node) string {
 }
 
 func (t *translator) valueRows(lists []*pg.Node, item func(*pg.Node) expr) [][]expr {
+	t.checkWidth(len(lists[0].GetList().Items))
 	rows := mapSlice(lists, func(list *pg.Node) []expr { return mapSlice(list.GetList().Items, item) })
 	for _, row := range rows {
 		if len(row) != len(rows[0]) {
@@ -191,5 +192,9 @@ func (t *translator) setOperation(s *pg.SelectStmt, left, right *query) *query {
 		}
 		return e
 	}
-	return t.selectFrom("("+t.convertColumns(left, convert).sql()+") "+op+" ("+t.convertColumns(right, convert).sql()+")", columns)
+	q := t.selectFrom("("+t.convertColumns(left, convert).sql()+") "+op+" ("+t.convertColumns(right, convert).sql()+")", columns)
+	if op == "UNION" && hasJSONB(columns) {
+		q.head += distinctRows(q.columns) // DuckDB has compared only their spellings
+	}
+	return q
 }

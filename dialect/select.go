@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"math"
 	"slices"
 	"strconv"
 
@@ -70,8 +71,18 @@ func (t *translator) targets(nodes []*pg.Node) []column {
 		default:
 			columns = append(columns, column{targetName(target), t.expr(target.Val)})
 		}
+		t.checkWidth(len(columns))
 	}
 	return columns
+}
+
+// maxColumns is the most that the protocol can send in a row.
+const maxColumns = math.MaxInt16
+
+func (t *translator) checkWidth(columns int) {
+	if columns > maxColumns {
+		panic(t.hinted(pgerrcode.TooManyColumns, "Keep many features in one array column.", "a row can have at most %d columns", maxColumns))
+	}
 }
 
 // outputIndex finds the result column that a bare name or number stands for, or gives -1.
@@ -124,8 +135,12 @@ func identity(e expr) string {
 	return ifElse(e.typ.Is(pgtypes.JSONB), "catdb_jsonb_key("+e.sql+")", e.sql)
 }
 
+func hasJSONB(columns []column) bool {
+	return slices.ContainsFunc(columns, func(c column) bool { return c.typ.Is(pgtypes.JSONB) })
+}
+
 func distinctRows(columns []column) string {
-	if !slices.ContainsFunc(columns, func(c column) bool { return c.typ.Is(pgtypes.JSONB) }) {
+	if !hasJSONB(columns) {
 		return "DISTINCT "
 	}
 	keys := make([]string, len(columns))

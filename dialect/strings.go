@@ -37,7 +37,10 @@ func defineStrings() {
 	define("upper initcap reverse(text) text", "catdb_{name}({1})")
 	define("ascii(text) int4", "ascii({1})")
 	define("chr(int4) text", guard("{1} <= 0", pgerrcode.ProgramLimitExceeded, "character number must be positive", "chr({1})"))
-	define("left right repeat(text, int4) text", `"{name}"({1}, {2})`)
+	define("left right(text, int4) text", `"{name}"({1}, {2})`)
+	defineFunc("repeat(text, int4)", func(c *call) expr {
+		return textExpr(c.fill("repeat({1}, " + c.bounded("{2}", "strlen({1}) * {2}", maxTextBytes, "bytes") + ")"))
+	})
 	define("replace translate(text, text, text) text", "{name}({*})")
 	define("position strpos(text, text) int4", asInt4("strpos({1}, {2})"))
 	define("starts_with ^@(text, text) bool", "starts_with({1}, {2})")
@@ -45,8 +48,10 @@ func defineStrings() {
 	define("btrim(text) text", "trim({1}, ' ')")
 	define("ltrim rtrim(text, text) text", "{name}({1}, {2})")
 	define("btrim(text, text) text", "trim({1}, {2})")
-	define("lpad rpad(text, int4) text", "{name}({1}, {2}, ' ')")
-	define("lpad rpad(text, int4, text) text", "CASE WHEN {3} = '' THEN left({1}, "+atLeastZero("{2}")+") ELSE {name}({1}, {2}, {3}) END")
+	defineFunc("lpad rpad(text, int4)", func(c *call) expr { return textExpr(c.fill("{name}({1}, " + c.paddedLength() + ", ' ')")) })
+	defineFunc("lpad rpad(text, int4, text)", func(c *call) expr {
+		return textExpr(c.fill("CASE WHEN {3} = '' THEN left({1}, " + atLeastZero("{2}") + ") ELSE {name}({1}, " + c.paddedLength() + ", {3}) END"))
+	})
 	define("split_part(text, text, int4) text", guard("{3} = 0", pgerrcode.InvalidParameterValue, "field position must not be zero",
 		"CASE WHEN {1} || {2} || {3} IS NULL THEN NULL WHEN {2} <> '' THEN split_part({1}, {2}, {3}) WHEN abs({3}) = 1 THEN {1} ELSE '' END"))
 	defineSubstrings()

@@ -145,9 +145,4 @@ func defineTimeConstructors() {
 			return textExpr(fmt.Sprintf("catdb_to_char(%s, %s, %d)", c.output(value), c.args[1].sql, digits))
 		})
 	}
-	defineEach("timestamptz timestamp", "generate_series(T, T, interval) setof T", "generate_series({1}, {2}, "+nonzeroStep("INTERVAL 0 DAY")+")")
-}
-
-func nonzeroStep(zero string) string {
-	return guard("{3} = "+zero, pgerrcode.InvalidParameterValue, "step size cannot equal zero", "{3}")
 }
