@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgerrcode"
 
@@ -101,11 +102,23 @@ func (s *Session) Relation(ctx context.Context, schema, name string) (*dialect.R
 	return nil, nil
 }
 
-func (s *Session) storedRelation(ctx context.Context, snapshot *snapshot, name dialect.RelationName, kind dialect.Kind) (*dialect.Relation, error) {
-	found := &dialect.Relation{Schema: name.Schema, Name: name.Name, Kind: kind, Key: snapshot.keys[name], SQL: engine.Stored(name.Schema, name.Name)}
-	if name.Schema == dialect.TempSchema {
-		found.SQL = engine.Ident("temp", "main", name.Name)
+// Namesakes implements [dialect.Env].
+func (s *Session) Namesakes(ctx context.Context, name string) (names []string, err error) {
+	snapshot, err := s.snapshot(ctx)
+	if err != nil {
+		return nil, err
 	}
+	for other := range snapshot.kinds {
+		if strings.EqualFold(other.Name, name) {
+			names = append(names, quoteIdent(other.Schema)+"."+quoteIdent(other.Name))
+		}
+	}
+	slices.Sort(names)
+	return names, nil
+}
+
+func (s *Session) storedRelation(ctx context.Context, snapshot *snapshot, name dialect.RelationName, kind dialect.Kind) (*dialect.Relation, error) {
+	found := &dialect.Relation{Schema: name.Schema, Name: name.Name, Kind: kind, Key: snapshot.keys[name], SQL: dialect.StoredName(name.Schema, name.Name)}
 	if kind != dialect.Table && kind != dialect.View {
 		return found, nil
 	}

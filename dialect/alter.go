@@ -32,7 +32,7 @@ func (t *translator) altered(name *pg.RangeVar, kind Kind, missingOK bool) *Rela
 	switch {
 	case r != nil:
 		own := *t.changed(r, kind)
-		own.SQL, own.Columns = storedName(r.Schema, r.Name), slices.Clone(r.Columns)
+		own.SQL, own.Columns = StoredName(r.Schema, r.Name), slices.Clone(r.Columns)
 		return &own
 	case missingOK:
 		t.notice("%s %q does not exist, skipping", kindNames[kind], name.Relname)
@@ -52,9 +52,10 @@ func (t *translator) alterTable(s *pg.AlterTableStmt) {
 	}
 	for _, node := range s.Cmds {
 		if change := t.alteration(r, node.GetAlterTableCmd()); change != "" {
-			t.run("ALTER TABLE " + r.SQL + " " + change)
+			t.alter(r, change)
 		}
 	}
+	t.checkOutlives(r, Table)
 }
 
 // alteration translates one command, and keeps r's columns current for the next.
@@ -71,6 +72,7 @@ func (t *translator) alteration(r *Relation, cmd *pg.AlterTableCmd) string {
 		}
 		dropped := t.tableColumn(r, cmd.Name)
 		r.Columns = slices.DeleteFunc(r.Columns, func(c Column) bool { return c == dropped })
+		t.affects(r, reshapes)
 		return "DROP COLUMN " + engine.Ident(cmd.Name)
 	case pg.AlterTableType_AT_ColumnDefault:
 		if cmd.Def == nil {
@@ -82,8 +84,10 @@ func (t *translator) alteration(r *Relation, cmd *pg.AlterTableCmd) string {
 	case pg.AlterTableType_AT_DropNotNull:
 		return alterColumn() + " DROP NOT NULL"
 	case pg.AlterTableType_AT_AlterColumnType:
-		return alterColumn() + t.retype(r, cmd.Name, cmd.Def.GetColumnDef())
+		t.retype(r, cmd.Name, cmd.Def.GetColumnDef())
+		return ""
 	case pg.AlterTableType_AT_AddConstraint:
+		t.affects(r, indexes)
 		return "ADD " + t.constraint(r, cmd.Def.GetConstraint(), nil)
 	case pg.AlterTableType_AT_SetRelOptions, pg.AlterTableType_AT_ResetRelOptions, pg.AlterTableType_AT_SetStatistics:
 		return "" // these tune PostgreSQL's storage and planner
@@ -91,59 +95,20 @@ func (t *translator) alteration(r *Relation, cmd *pg.AlterTableCmd) string {
 	panic(t.unsupported("ALTER TABLE of kind %s", strings.TrimPrefix(cmd.Subtype.String(), "AT_")))
 }
 
-func columnIndex(r *Relation, name string) int {
-	return slices.IndexFunc(r.Columns, func(c Column) bool { return c.Name == name })
-}
-
-func (t *translator) addColumn(r *Relation, def *pg.ColumnDef, ifNotExists bool) {
-	if columnIndex(r, def.Colname) >= 0 {
-		if !ifNotExists {
-			panic(t.errorf(pgerrcode.DuplicateColumn, "column %q of relation %q already exists", def.Colname, r.Name))
-		}
-		t.notice("column %q of relation %q already exists, skipping", def.Colname, r.Name)
-		return
-	}
-	r.Columns = append(r.Columns, t.undeclared(Column{def.Colname, t.columnType(def.TypeName)}))
-	d := t.columnDefinition(r, def)
-	changes := []string{"ADD COLUMN " + d.sql()}
-	if d.byDefault != "" && (d.notNull || d.constraints != nil) {
-		// DuckDB fills in a default by an UPDATE, after which it cannot add a constraint. A change of type rewrites the column instead.
-		alter := "ALTER COLUMN " + engine.Ident(d.Name)
-		changes = []string{"ADD COLUMN " + columnDefinition{Column: d.Column}.sql(), alter + " TYPE " + d.Type.DuckDB() + " USING " + d.byDefault, alter + " SET DEFAULT " + d.byDefault}
-		if d.notNull {
-			changes = append(changes, alter+" SET NOT NULL")
-		}
-	}
-	for _, constraint := range d.constraints {
-		changes = append(changes, "ADD "+constraint)
-	}
-	for _, change := range changes {
-		t.run("ALTER TABLE " + r.SQL + " " + change)
-	}
-}
-
-func (t *translator) retype(r *Relation, name string, def *pg.ColumnDef) string {
-	defer t.seeingTable(r)()
-	value := columnsOf([]Column{t.tableColumn(r, name)}, "")[0].expr
-	if def.RawDefault != nil {
-		value = t.expr(def.RawDefault)
-	}
-	c := t.undeclared(Column{name, t.columnType(def.TypeName)})
-	r.Columns[columnIndex(r, name)] = c
-	return " TYPE " + c.Type.DuckDB() + " USING " + t.assign(value, c).sql
-}
+func (t *translator) alter(r *Relation, change string) { t.run("ALTER TABLE " + r.SQL + " " + change) }
 
 func (t *translator) rename(s *pg.RenameStmt) {
 	if s.RenameType == pg.ObjectType_OBJECT_COLUMN {
 		t.plan.Tag = "ALTER TABLE"
 		if r := t.altered(s.Relation, Table, s.MissingOk); r != nil {
-			t.run("ALTER TABLE " + r.SQL + " RENAME COLUMN " + engine.Ident(t.tableColumn(r, s.Subname).Name) + " TO " + engine.Ident(s.Newname))
+			t.alter(r, "RENAME COLUMN "+engine.Ident(t.tableColumn(r, s.Subname).Name)+" TO "+engine.Ident(s.Newname))
 		}
 		return
 	}
 	t.plan.Tag = "ALTER " + objectWord(s.RenameType)
 	if r := t.altered(s.Relation, t.objectKind("renaming a", s.RenameType), s.MissingOk); r != nil {
 		t.newRelation(&pg.RangeVar{Schemaname: r.Schema, Relname: s.Newname, Location: -1}, false)
+		t.plan.effects = append(t.plan.effects, tableEffect{RelationName{r.Schema, s.Newname}, renames, RelationName{r.Schema, r.Name}})
 		t.run(t.plan.Tag + " " + r.SQL + " RENAME TO " + engine.Ident(s.Newname))
 	}
 }
@@ -209,5 +174,5 @@ func (t *translator) comment(s *pg.CommentStmt) {
 	}
 	r := t.relation(rangeVar(parts[:len(parts)-1]))
 	name := engine.Ident(t.tableColumn(t.changed(r, r.Kind), parts[len(parts)-1]).Name)
-	t.run("COMMENT ON COLUMN " + storedName(r.Schema, r.Name) + "." + name + " IS " + text)
+	t.run("COMMENT ON COLUMN " + StoredName(r.Schema, r.Name) + "." + name + " IS " + text)
 }

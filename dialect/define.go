@@ -57,8 +57,8 @@ func leadingKeywords(sql string) string {
 	return strings.Join(keywords, " ")
 }
 
-// storedName is DuckDB's name for a relation of the file or of the session.
-func storedName(schema, name string) string {
+// StoredName is DuckDB's name for a relation of the file or of the session.
+func StoredName(schema, name string) string {
 	if schema == TempSchema {
 		return engine.Ident("temp", "main", name)
 	}
@@ -71,7 +71,7 @@ var reservedSchemas = wordSet("pg_catalog information_schema main temp system")
 // newRelation places a relation to be made. It is nil when one exists and that is allowed.
 func (t *translator) newRelation(name *pg.RangeVar, ifNotExists bool) *Relation {
 	r := &Relation{Schema: t.creationSchema(name), Name: name.Relname}
-	r.SQL = storedName(r.Schema, r.Name)
+	r.SQL = StoredName(r.Schema, r.Name)
 	t.writes(r)
 	switch {
 	case t.existing(r.Schema, r.Name) == nil:
@@ -117,6 +117,21 @@ func createSQL(kind string, r *Relation) string {
 	return kind + " " + r.SQL
 }
 
+// uses notes that the statement's SQL names a relation.
+func (t *translator) uses(r *Relation) {
+	if r.Schema == TempSchema {
+		t.temporary = r.Name
+	}
+}
+
+// checkOutlives keeps temporary relations out of a definition in the file, which a later session could not read.
+func (t *translator) checkOutlives(r *Relation, kind Kind) {
+	if t.temporary != "" && r.Schema != TempSchema {
+		panic(t.hinted(pgerrcode.InvalidTableDefinition, "Make both temporary, or neither.",
+			"permanent %s %q cannot use temporary relation %q", kindNames[kind], r.Name, t.temporary))
+	}
+}
+
 // storable translates a query whose columns become a relation's.
 func (t *translator) storable(owner string, node *pg.Node, names []*pg.Node) *query {
 	t.refuse(node.GetSelectStmt() == nil, "a relation defined by other than a SELECT")
@@ -151,6 +166,7 @@ func (t *translator) createTableAs(into *pg.IntoClause, source *pg.Node, ifNotEx
 	} else {
 		t.plan.Tag, t.plan.Counted = "SELECT", true
 	}
+	t.affects(r, creates)
 	t.run("CREATE " + createSQL("TABLE", r) + " AS " + sql)
 }
 
@@ -171,14 +187,12 @@ func (t *translator) createView(s *pg.ViewStmt) {
 	t.refuse(s.WithCheckOption != pg.ViewCheckOption_NO_CHECK_OPTION, "WITH CHECK OPTION")
 	create, r := "CREATE OR REPLACE ", t.existing(t.creationSchema(s.View), s.View.Relname)
 	if s.Replace && r != nil {
-		r = &Relation{Schema: r.Schema, Name: r.Name, SQL: storedName(t.changed(r, View).Schema, r.Name)}
+		r = &Relation{Schema: r.Schema, Name: r.Name, SQL: StoredName(t.changed(r, View).Schema, r.Name)}
 	} else {
 		create, r = "CREATE ", t.newRelation(s.View, false)
 	}
 	q := t.storable(r.Name, s.Query, s.Aliases)
-	if t.readsTemp && r.Schema != TempSchema {
-		panic(t.hinted(pgerrcode.InvalidTableDefinition, "Use CREATE TEMPORARY VIEW.", "view %q reads a temporary relation", r.Name))
-	}
+	t.checkOutlives(r, View)
 	// The SQL is right only for the types that the columns have now, so they must not change under it.
 	t.run("SET SESSION enable_view_dependencies = true")
 	t.run(create + createSQL("VIEW", r) + " AS " + q.sql())
@@ -206,6 +220,7 @@ func (t *translator) createIndex(s *pg.IndexStmt) {
 		name = s.Idxname
 	}
 	if t.newRelation(&pg.RangeVar{Schemaname: table.Schema, Relname: name, Location: -1}, s.IfNotExists) != nil {
+		t.affects(table, indexes)
 		unique := ifElse(s.Unique, "UNIQUE ", "")
 		t.run("CREATE " + unique + "INDEX " + engine.Ident(name) + " ON " + table.SQL + " (" + commas(keys) + ")")
 	}

@@ -16,6 +16,8 @@ const TempSchema = "pg_temp"
 type Env interface {
 	// Relation finds a relation, on the search path when schema is empty. It is nil when there is none.
 	Relation(ctx context.Context, schema, name string) (*Relation, error)
+	// Namesakes lists the relations of any schema that have a name but for its case, as a user would write them.
+	Namesakes(ctx context.Context, name string) ([]string, error)
 	// TableFunction gives the rows of a call in FROM, or nil when the function is not catdb's.
 	// It is asked once for each call, and the dialect does not look at the arguments of those it accepts.
 	TableFunction(ctx context.Context, call *pg.FuncCall) (*Relation, error)
@@ -95,4 +97,5 @@ type Plan struct {
 
 	Writes        []RelationName
 	ChangesSchema bool
+	effects       []tableEffect
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgerrcode"
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"catdb/choices"
 	"catdb/engine"
 	"catdb/pgtypes"
 )
@@ -128,7 +129,7 @@ func (t *translator) namedItem(name *pg.RangeVar) fromItem {
 		panic(t.errorf(pgerrcode.WrongObjectType, "%q is not a table or view", r.Name))
 	}
 	t.refuse(r.Kind == Virtual && t.storing != "", t.storing+" that reads the system catalog")
-	t.readsTemp = t.readsTemp || r.Schema == TempSchema
+	t.uses(r)
 	return t.relationItem(r, name.Relname, name.Alias)
 }
 
@@ -168,9 +169,15 @@ func (t *translator) findRelation(name *pg.RangeVar) *Relation {
 func (t *translator) relation(name *pg.RangeVar) *Relation {
 	r := t.findRelation(name)
 	if r == nil {
-		panic(t.errorf(pgerrcode.UndefinedTable, "relation %q does not exist", dotted(name)))
+		panic(t.hinted(pgerrcode.UndefinedTable, t.namesakesHint(name.Relname), "relation %q does not exist", dotted(name)))
 	}
 	return r
+}
+
+func (t *translator) namesakesHint(name string) string {
+	namesakes, err := t.env.Namesakes(t.ctx, name)
+	t.check(err)
+	return ifElse(len(namesakes) == 0, "", "Perhaps you meant "+choices.First(namesakes, 5)+".")
 }
 
 func dotted(name *pg.RangeVar) string {

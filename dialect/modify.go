@@ -9,6 +9,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"catdb/engine"
+	"catdb/schema"
 )
 
 // modification translates an INSERT, UPDATE or DELETE. The query is nil for any other statement.
@@ -40,14 +41,19 @@ func (t *translator) changed(r *Relation, kind Kind) *Relation {
 		panic(t.errorf(pgerrcode.InsufficientPrivilege, "permission denied: %q is a system catalog", r.Name))
 	}
 	if r.Kind != kind {
-		panic(t.errorf(pgerrcode.WrongObjectType, "%q is a %s, not a %s", r.Name, kindNames[r.Kind], kindNames[kind]))
+		hint := ifElse(r.Schema == schema.Models, "Results change only through fit and drop_fit. To remove a fit: SELECT drop_fit('name').", "")
+		panic(t.hinted(pgerrcode.WrongObjectType, hint, "%q is a %s, not a %s", r.Name, kindNames[r.Kind], kindNames[kind]))
 	}
 	t.writes(r)
 	return r
 }
 
+func columnIndex(r *Relation, name string) int {
+	return slices.IndexFunc(r.Columns, func(c Column) bool { return c.Name == name })
+}
+
 func (t *translator) tableColumn(r *Relation, name string) Column {
-	i := slices.IndexFunc(r.Columns, func(c Column) bool { return c.Name == name })
+	i := columnIndex(r, name)
 	if i < 0 {
 		panic(t.hinted(pgerrcode.UndefinedColumn, columnsHint(columnsOf(r.Columns, "")), "column %q of relation %q does not exist", name, r.Name))
 	}
@@ -203,6 +209,7 @@ func (t *translator) setClause(r *Relation, targets []*pg.Node, spell func(sql s
 			}
 			value = row.Args[multiple.Colno-1]
 		}
+		t.updates(r, c)
 		e := t.valueOrDefault(value)
 		if t.keepIdentity(r, c, e); e.sql != defaultSQL {
 			e.sql = spell(t.assign(e, c).sql)
@@ -244,6 +251,7 @@ func (t *translator) delete(s *pg.DeleteStmt) *query {
 	r := t.table(s.Relation)
 	target := t.relationItem(r, r.Name, s.Relation.Alias)
 	t.scope.namespace = target.namespace
+	t.affects(r, deletes)
 	sql := "DELETE FROM " + target.sql + clause("USING", t.from(s.UsingClause)) + t.conditionClause("WHERE", s.WhereClause)
 	return t.returning(with, sql, s.ReturningList)
 }
@@ -253,7 +261,7 @@ func (t *translator) returning(with, sql string, targets []*pg.Node) *query {
 		return &query{with: with, head: sql}
 	}
 	q := &query{with: with, head: sql + " RETURNING ", columns: t.targets(targets)}
-	for _, other := range t.scope.aliases[1:] {
+	for _, other := range t.scope.aliases.names[1:] {
 		t.refuse(slices.ContainsFunc(q.columns, func(c column) bool { return strings.Contains(c.sql, engine.Ident(other)+".") }),
 			"RETURNING a column of another table")
 	}
@@ -264,6 +272,7 @@ func (t *translator) truncate(s *pg.TruncateStmt) {
 	t.plan.Tag = "TRUNCATE TABLE"
 	for _, node := range s.Relations {
 		r := t.table(node.GetRangeVar())
+		t.affects(r, deletes)
 		t.run("DELETE FROM " + r.SQL)
 		if s.RestartSeqs {
 			for _, sequence := range t.serials(r) {

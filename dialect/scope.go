@@ -56,20 +56,24 @@ type scope struct {
 }
 
 // nameSet hands out names that DuckDB, which ignores case, can tell apart.
-type nameSet []string
-
-func (s nameSet) has(name string) bool {
-	return slices.ContainsFunc(s, func(taken string) bool { return strings.EqualFold(taken, name) })
+type nameSet struct {
+	names []string
+	lower map[string]bool
 }
+
+func (s *nameSet) has(name string) bool { return s.lower[strings.ToLower(name)] }
 
 func (s *nameSet) claim(name string) string { return s.claimUnless(name, s.has) }
 
 func (s *nameSet) claimUnless(name string, taken func(string) bool) string {
 	unique := name
-	for n := len(*s) + 1; taken(unique); n++ {
+	for n := len(s.names) + 1; taken(unique); n++ {
 		unique = fmt.Sprint(name, "_", n)
 	}
-	*s = append(*s, unique)
+	if s.lower == nil {
+		s.lower = map[string]bool{}
+	}
+	s.names, s.lower[strings.ToLower(unique)] = append(s.names, unique), true
 	return engine.Ident(unique)
 }
 
@@ -101,14 +105,14 @@ func (t *translator) seeing(names namespace) (restore func()) {
 
 // pick finds a column by name.
 func (t *translator) pick(columns []column, name string) (found column, ok bool) {
-	for _, c := range columns {
-		if c.name != name {
+	for i := range columns { // by index, since a table may be wide and a column is large to copy
+		if columns[i].name != name {
 			continue
 		}
 		if ok {
 			panic(t.errorf(pgerrcode.AmbiguousColumn, "column reference %q is ambiguous", name))
 		}
-		found, ok = c, true
+		found, ok = columns[i], true
 	}
 	return found, ok
 }

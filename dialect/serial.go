@@ -15,7 +15,7 @@ import (
 // serial makes the sequence of a column, and returns the column's default.
 func (t *translator) serial(table *Relation, c Column, options []*pg.Node) string {
 	name := t.unusedName(table.Schema, table.Name+"_"+c.Name+"_seq")
-	sequence := &Relation{Schema: table.Schema, Name: name, SQL: storedName(table.Schema, name)}
+	sequence := &Relation{Schema: table.Schema, Name: name, SQL: StoredName(table.Schema, name)}
 	t.run("CREATE " + createSQL("SEQUENCE", sequence) + t.sequenceOptions(options))
 	return "nextval(" + engine.Literal(strings.Replace(sequence.SQL, `"`, "", 2)) + ")"
 }

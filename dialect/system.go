@@ -36,7 +36,8 @@ func defineSystem() {
 		defineFunc(signature, func(c *call) expr {
 			c.refuse(c.storing == "a view", "a view that changes a sequence")
 			sequence := c.changed(c.sequence(c.node.Args[0]), Sequence)
-			c.args[0].sql = engine.Literal(storedName(sequence.Schema, sequence.Name))
+			c.uses(sequence)
+			c.args[0].sql = engine.Literal(StoredName(sequence.Schema, sequence.Name))
 			return expr{sql: c.fill("{name}({*})"), typ: int8Type}
 		})
 	}

@@ -29,6 +29,7 @@ func (t *translator) createTable(s *pg.CreateStmt) {
 			t.claimColumn(&seen, c.Name)
 			r.Columns = append(r.Columns, c)
 		}
+		t.checkWidth(len(r.Columns))
 	}
 	t.refuse(len(r.Columns) == 0, "a table with no columns")
 	var columns, constraints []string
@@ -45,6 +46,8 @@ func (t *translator) createTable(s *pg.CreateStmt) {
 			}
 		}
 	}
+	t.checkOutlives(r, Table)
+	t.affects(r, creates)
 	t.run("CREATE " + createSQL("TABLE", r) + " (" + commas(append(columns, constraints...)) + ")")
 }
 
@@ -113,6 +116,9 @@ func (t *translator) columnDefinition(r *Relation, def *pg.ColumnDef) columnDefi
 			restore := t.seeingTable(r)
 			d.generated = t.defaultValue(con.RawExpr, c)
 			restore()
+			if mayVary(d.generated) { // DuckDB would compute it anew at each reading
+				panic(t.errorf(pgerrcode.InvalidObjectDefinition, "generation expression is not immutable"))
+			}
 		default:
 			d.constraints = append(d.constraints, t.constraint(r, con, []string{c.Name}))
 		}

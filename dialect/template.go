@@ -48,6 +48,9 @@ func mayBeVolatile(sql string) bool {
 	return strings.Contains(sql, "(") && slices.ContainsFunc(volatileCalls, func(call string) bool { return strings.Contains(sql, call) })
 }
 
+// mayVary also reports SQL that stays the same only within a transaction.
+func mayVary(sql string) bool { return mayBeVolatile(sql) || strings.Contains(sql, "now()") }
+
 func substitute(template string, args []string) string {
 	var out strings.Builder
 	for {

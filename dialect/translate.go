@@ -41,7 +41,7 @@ type translator struct {
 	location  int32  // of the node being translated, for errors
 	storing   string // what will keep the SQL in the file, such as "a view"; else empty
 	steps     int    // expressions translated so far
-	readsTemp bool
+	temporary string // the name of a temporary relation that the SQL uses, if any
 	cteNames  nameSet
 	calls     map[*pg.FuncCall]*Relation // the answers of Env.TableFunction
 }

@@ -58,6 +58,8 @@ func (testEnv) Function(_ context.Context, name string) ([]Function, error) {
 	return []Function{{Result: pgtypes.Text, Transient: true}}, nil
 }
 
+func (testEnv) Namesakes(context.Context, string) ([]string, error) { return nil, nil }
+
 func (testEnv) CreationSchema(context.Context) (string, error) { return "public", nil }
 
 func (testEnv) Defaults(context.Context, *Relation) ([]string, error) { return nil, nil }
@@ -159,6 +161,15 @@ func TestRefusals(t *testing.T) {
 				t.Errorf("%s: got %v, want SQLSTATE %s", sql, err, code)
 			}
 		}
+	}
+}
+
+func TestTranslationStopsWithItsContext(t *testing.T) {
+	statements, _ := Parse("select 1")
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := Translate(ctx, statements[0], testEnv{}, nil); !pgerr.HasCode(err, pgerrcode.QueryCanceled) {
+		t.Errorf("got %v", err)
 	}
 }
 

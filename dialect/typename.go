@@ -43,6 +43,8 @@ func (t *translator) typeName(n *pg.TypeName) pgtypes.Type {
 		typ = t.modified(typ, mods)
 	}
 	if len(n.ArrayBounds) > 0 {
+		mods := t.modifiers(n)
+		t.refuse(hasPrecision(typ) && len(mods) > 0 && mods[len(mods)-1] != 6, "an array of times or intervals with a precision or fields")
 		return typ.Array()
 	}
 	return typ

@@ -31,6 +31,11 @@ func (e *environment) Relation(ctx context.Context, schema, name string) (*diale
 	return e.session.catalog.Relation(ctx, schema, name)
 }
 
+// Namesakes implements [dialect.Env].
+func (e *environment) Namesakes(ctx context.Context, name string) ([]string, error) {
+	return e.session.catalog.Namesakes(ctx, name)
+}
+
 // CreationSchema implements [dialect.Env].
 func (e *environment) CreationSchema(ctx context.Context) (string, error) {
 	return e.session.catalog.CreationSchema(ctx)

@@ -131,6 +131,9 @@ func (s *Session) run(ctx context.Context, p *plan, args []engine.Value) (rows *
 		}
 	}
 	if p.writes() {
+		if err := s.tx.history.Add(p.Plan); err != nil {
+			return nil, 0, err
+		}
 		if err := s.beginWrite(); err != nil {
 			return nil, 0, err
 		}

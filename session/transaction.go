@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgerrcode"
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"catdb/dialect"
 	"catdb/pgerr"
 )
 
@@ -24,6 +25,7 @@ type transaction struct {
 	now        string // the SQL for now(), once a query has fixed it
 	savepoints []savepoint
 	atEnd      []func()
+	history    dialect.History
 }
 
 type savepoint struct {
@@ -133,7 +135,7 @@ func (s *Session) engineTransactionEnded() {
 	for _, f := range s.tx.atEnd {
 		f()
 	}
-	s.tx.atEnd = nil
+	s.tx.atEnd, s.tx.history = nil, dialect.History{}
 }
 
 func (s *Session) endTransaction(commit bool) error {

@@ -177,7 +177,18 @@ func closeNumbers(oid uint32, a, b string) bool {
 	})
 }
 
-// TestDefinitionsAreReplayedFromTheLog opens a copy of a running server's files, which is what a crash would leave.
+// afterCrash serves a copy of a running server's files, which is what a crash would leave.
+func (s *testServer) afterCrash(t *testing.T) *testServer {
+	crashed := filepath.Join(t.TempDir(), "crashed.duckdb")
+	for _, suffix := range []string{"", ".wal"} {
+		content, err := os.ReadFile(s.path + suffix)
+		if err := errors.Join(err, os.WriteFile(crashed+suffix, content, 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return startServerOn(t, crashed)
+}
+
 func TestDefinitionsAreReplayedFromTheLog(t *testing.T) {
 	s := startServer(t)
 	conn := s.connect(t)
@@ -186,16 +197,26 @@ func TestDefinitionsAreReplayedFromTheLog(t *testing.T) {
 			observe(t, conn, c)
 		}
 	}
-	crashed := filepath.Join(t.TempDir(), "crashed.duckdb")
-	for _, suffix := range []string{"", ".wal"} {
-		content, err := os.ReadFile(s.path + suffix)
-		if err := errors.Join(err, os.WriteFile(crashed+suffix, content, 0o600)); err != nil {
-			t.Fatal(err)
-		}
-	}
 	const contents = `SELECT table_name, column_name, data_type, column_default FROM information_schema.columns WHERE table_schema = 'public' ORDER BY 1, 2;
 		SELECT * FROM a ORDER BY k; SELECT id, n FROM grown ORDER BY id; INSERT INTO parent DEFAULT VALUES RETURNING id`
-	if got, want := queryText(t, startServerOn(t, crashed).connect(t), contents), queryText(t, conn, contents); got != want {
+	if got, want := queryText(t, s.afterCrash(t).connect(t), contents), queryText(t, conn, contents); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
+}
+
+func TestAlteredColumnsKeepTheirValuesAfterACrash(t *testing.T) {
+	s := startServer(t)
+	conn := s.connect(t)
+	mustExec(t, conn, `SET TIME ZONE 'Asia/Tokyo'; CREATE TABLE t (n int, naive timestamp, zoned timestamptz, seconds float8);
+		INSERT INTO t VALUES (1, '2024-01-01 05:00', '2024-01-01 05:00', 80000), (2, NULL, NULL, NULL)`)
+	for _, change := range []string{
+		"ADD chance float8 NOT NULL DEFAULT random()", "ADD made timestamptz NOT NULL DEFAULT now()", "ADD due timestamptz NOT NULL DEFAULT '2024-01-01'",
+		"ALTER n TYPE float8[] USING ARRAY[n, random()]", "ALTER naive TYPE timestamptz", "ALTER zoned TYPE date",
+		"ALTER seconds TYPE date USING to_timestamp(seconds)", "ADD id serial PRIMARY KEY",
+	} {
+		mustExec(t, conn, "ALTER TABLE t "+change)
+	}
+	mustExec(t, conn, "INSERT INTO t DEFAULT VALUES")
+	const contents = "SET TIME ZONE 'UTC'; SELECT * FROM t ORDER BY id"
+	wantText(t, s.afterCrash(t).connect(t), contents, queryText(t, conn, contents))
 }

@@ -1,0 +1,59 @@
+package dialect
+
+import (
+	"slices"
+
+	"catdb/pgerr"
+)
+
+// effect is something that a statement does to a table.
+type effect int
+
+// DuckDB shuts the database down at the commit of a transaction that deletes, reshapes and indexes one table in that order:
+// it looks for the new index's columns in the deleted rows, which have the old ones.
+const (
+	deletes  effect = iota + 1
+	reshapes        // adds, drops or retypes a column
+	indexes
+	renames
+	creates // DuckDB holds the rows of a new table apart, so nothing done to it counts
+)
+
+type tableEffect struct {
+	table  RelationName
+	effect effect
+	from   RelationName // of a renamed table
+}
+
+func (t *translator) affects(r *Relation, e effect) {
+	t.plan.effects = append(t.plan.effects, tableEffect{table: RelationName{r.Schema, r.Name}, effect: e})
+}
+
+// updates notes an UPDATE. DuckDB changes an array or a key by deleting the row and inserting another.
+func (t *translator) updates(r *Relation, c Column) {
+	if c.Type.IsArray() || slices.Contains(r.Key, c.Name) {
+		t.affects(r, deletes)
+	}
+}
+
+// History is what a transaction has done to tables. The zero History is a new transaction's.
+type History struct{ reached map[RelationName]effect }
+
+// Add takes a plan that is about to run, and refuses one that DuckDB could not commit.
+func (h *History) Add(plan *Plan) error {
+	for _, next := range plan.effects {
+		if h.reached == nil {
+			h.reached = map[RelationName]effect{}
+		}
+		switch follows := next.effect == h.reached[next.table]+1; {
+		case next.effect == renames:
+			h.reached[next.table] = h.reached[next.from]
+		case next.effect == indexes && follows:
+			return pgerr.Unsupported("cannot add a key or index to %q: this transaction has deleted or replaced its rows, and then changed its columns", next.table.Name).
+				WithHint("Commit those changes first.")
+		case next.effect == creates || follows:
+			h.reached[next.table] = next.effect
+		}
+	}
+	return nil
+}
