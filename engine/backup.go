@@ -26,6 +26,18 @@ func (c *Conn) Commit(ctx context.Context, sql string) error {
 	return c.Script(ctx, sql)
 }
 
+// LogSize returns the bytes of commits since the last checkpoint.
+func (db *DB) LogSize() int64 {
+	if db.file == nil {
+		return 0
+	}
+	info, err := os.Stat(db.file.Name() + logSuffix)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
 // CopyTo writes what is committed to a new file. It copies the file and its log
 // between two commits, and opens the copy as after a crash. DuckDB's COPY FROM
 // DATABASE will not do: a view over a view can make it shut the source down.

@@ -208,10 +208,9 @@ func (s *Session) dropTemporaries(ctx context.Context) error {
 	return s.conn.Script(ctx, drops...)
 }
 
-// checkpoint is never forced, which would stall every session behind an idle reader.
 func (s *Session) checkpoint(ctx context.Context, _ *pg.CheckPointStmt) (string, error) {
 	if err := s.needAdmin("CHECKPOINT"); err != nil {
 		return "", err
 	}
-	return "CHECKPOINT", s.conn.Commit(ctx, "CHECKPOINT "+engine.Catalog)
+	return "CHECKPOINT", checkpoint(ctx, s.conn)
 }

@@ -33,6 +33,8 @@ type Database struct {
 	usable    context.Context
 	fail      context.CancelCauseFunc
 
+	checkpointer checkpointer
+
 	sessions    sync.Map // id → *Session
 	lastSession atomic.Uint32
 }
@@ -63,7 +65,7 @@ func Open(config Config) (*Database, error) {
 	db.engine, err = engine.Open(engine.Config{
 		Path: config.Path, MemoryLimit: config.MemoryLimit, Sandbox: true,
 		Scalars: slices.Concat(scalars, db.catalog.Scalars(), pgfunc.Scalars()),
-		Setup:   []string{"SET GLOBAL TimeZone = " + engine.Literal(defaultZone)},
+		Setup:   []string{"SET GLOBAL TimeZone = " + engine.Literal(defaultZone), "SET checkpoint_threshold = " + engine.Literal(longestLog)},
 	})
 	if err != nil {
 		return nil, err
@@ -71,6 +73,7 @@ func Open(config Config) (*Database, error) {
 	if err := db.load(); err != nil {
 		return nil, errors.Join(err, db.engine.Abandon())
 	}
+	db.startCheckpointer()
 	return db, nil
 }
 
@@ -90,7 +93,10 @@ func (db *Database) load() error {
 func (db *Database) Engine() *engine.DB { return db.engine }
 
 // Close checkpoints and releases the file. Close every session first.
-func (db *Database) Close() error { return db.engine.Close() }
+func (db *Database) Close() error {
+	db.checkpointer.stop()
+	return db.engine.Close()
+}
 
 func (f Function) listing() catalog.Function {
 	listing := catalog.Function{Name: f.Name, Summary: f.Summary, Columns: pgColumns(f.Columns), Writes: f.Writes}

@@ -172,10 +172,10 @@ func talliesBySlice(fit *store.Fit, kept []int, answers *dataset.Answers) ([][]r
 	for position, i := range kept {
 		fitted, read, byKey := fit.Data.Groups[i], answers.Groups[i], map[string]int{}
 		for item := range fitted.Items {
-			byKey[fitted.ItemKey(item)] = item
+			byKey[string(fitted.AppendItemKey(nil, item))] = item
 		}
 		for item := range read.Items {
-			own, found := byKey[read.ItemKey(item)]
+			own, found := byKey[string(read.AppendItemKey(nil, item))]
 			if !found {
 				return nil, false
 			}

@@ -1,12 +1,12 @@
 package sqlfuncs
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
 
 	"catdb/engine"
+	"catdb/models/kernel"
 	"catdb/models/measure"
 	"catdb/models/parallel"
 	"catdb/pgerr"
@@ -21,14 +21,9 @@ func (s *Set) misfitsFunction() session.Function {
 		Name:    "misfits",
 		Summary: "Lists the stimuli or lists whose answers a fit rejects, worst first",
 		Params:  []session.Param{nameParam, {Name: "level", Kind: session.FloatArg}},
-		Columns: misfitRows(nil).Columns(),
+		Columns: misfitRows(nil, nil, nil).Columns(),
 		Run:     s.misfits,
 	}
-}
-
-type misfit struct {
-	itemAt
-	measure.Misfit
 }
 
 func (s *Set) misfits(ctx context.Context, call *session.Call) (engine.Source, error) {
@@ -43,30 +38,63 @@ func (s *Set) misfits(ctx context.Context, call *session.Call) (engine.Source, e
 	if err != nil {
 		return nil, err
 	}
-	found := make([][]misfit, len(fit.Results))
-	err = parallel.For(ctx, len(found), func(i int) error {
-		if group := fit.Data.Groups[i]; fit.Results[i].Err == nil {
-			for item, m := range tableOf(group, fit.Results[i].LogP).Misfits() {
-				if m.PValue <= level {
-					found[i] = append(found[i], misfit{itemAt{group, item}, m})
-				}
-			}
+	found := make([][]measure.Misfit, len(fit.Results))
+	err = parallel.For(ctx, len(found), func(i int) (err error) {
+		if fit.Results[i].Err == nil {
+			found[i], err = tableOf(fit.Data.Groups[i], fit.Results[i].LogP).Misfits(ctx)
 		}
-		return nil
+		return err
 	})
-	all := slices.Concat(found...)
-	slices.SortStableFunc(all, func(a, b misfit) int { return cmp.Compare(b.Deviance, a.Deviance) })
-	return misfitRows(all), err
+	if err != nil {
+		return nil, err
+	}
+	rows := worstFirst(found, func(m *measure.Misfit) (float64, bool) { return m.Deviance, m.PValue <= level })
+	return misfitRows(fit.Data.Groups, found, rows), nil
 }
 
-func misfitRows(rows []misfit) *engine.Frame {
-	return engine.NewFrame(len(rows), append(itemSeries(func(i int) itemAt { return rows[i].itemAt }),
-		engine.Texts(schema.Response, func(i int) string { return rows[i].group.Outcomes[rows[i].Outcome] }),
-		engine.Ints("n", func(i int) int64 { return int64(rows[i].N) }),
-		engine.Floats("observed", func(i int) float64 { return rows[i].Observed }),
-		engine.Floats("predicted", func(i int) float64 { return rows[i].Predicted }),
-		engine.Floats("deviance", func(i int) float64 { return rows[i].Deviance }),
-		engine.Floats("p_value", func(i int) float64 { return rows[i].PValue }))...)
+// place is an item of a group.
+type place struct{ group, item int32 }
+
+// worstFirst picks from what was found for each item of each group.
+func worstFirst[T any](found [][]T, judge func(*T) (badness float64, listed bool)) []place {
+	var listed []place
+	var keys []float64
+	for group := range found {
+		listed, keys = slices.Grow(listed, len(found[group])), slices.Grow(keys, len(found[group]))
+		for item := range found[group] {
+			if badness, ok := judge(&found[group][item]); ok {
+				listed, keys = append(listed, place{int32(group), int32(item)}), append(keys, -badness)
+			}
+		}
+	}
+	rows := make([]place, len(listed))
+	for row, i := range kernel.Order(len(keys), engine.At(keys)) {
+		rows[row] = listed[i]
+	}
+	return rows
+}
+
+// itemSeries are the columns that say which item a row is about. In recognition the stimulus is the probe.
+func itemSeries(groups []*dataset.Group, rows []place) []engine.Series {
+	items := dataset.NumberItems(groups, func(int) bool { return true })
+	number := func(row int) int { return items.Number(int(rows[row].group), int(rows[row].item)) }
+	return []engine.Series{
+		engine.Texts("grp", func(row int) string { return items.GroupName(number(row)) }),
+		engine.Texts(schema.Stimulus, func(row int) string { return items.Probe(number(row)) }),
+		engine.TextLists(schema.Study, func(row int) []string { return items.Study(number(row)) }),
+		store.OptionalTexts("matched", func(row int) string { return items.MatchName(number(row)) }),
+	}
+}
+
+func misfitRows(groups []*dataset.Group, found [][]measure.Misfit, rows []place) *engine.Frame {
+	at := func(i int) *measure.Misfit { return &found[rows[i].group][rows[i].item] }
+	return engine.NewFrame(len(rows), append(itemSeries(groups, rows),
+		engine.Texts(schema.Response, func(i int) string { return groups[rows[i].group].Outcomes[at(i).Outcome] }),
+		engine.Ints("n", func(i int) int64 { return int64(at(i).N) }),
+		engine.Floats("observed", func(i int) float64 { return at(i).Observed }),
+		engine.Floats("predicted", func(i int) float64 { return at(i).Predicted }),
+		engine.Floats("deviance", func(i int) float64 { return at(i).Deviance }),
+		engine.Floats("p_value", func(i int) float64 { return at(i).PValue }))...)
 }
 
 func (s *Set) diagnosticFunction() session.Function {
@@ -74,16 +102,9 @@ func (s *Set) diagnosticFunction() session.Function {
 		Name:    "diagnostic_stimuli",
 		Summary: "Ranks stimuli or lists by how much some fits disagree about them",
 		Params:  []session.Param{fitsParam, {Name: schema.Features}, {Name: schema.Trials}},
-		Columns: disagreementRows(nil).Columns(),
+		Columns: disagreementRows([]predictions{{}}, nil, nil).Columns(),
 		Run:     s.diagnosticStimuli,
 	}
-}
-
-type disagreement struct {
-	itemAt
-	divergence    float64
-	outcome       int
-	probabilities []float64 // of the outcome, by fit
 }
 
 func (s *Set) diagnosticStimuli(ctx context.Context, call *session.Call) (engine.Source, error) {
@@ -101,26 +122,22 @@ func (s *Set) diagnosticStimuli(ctx context.Context, call *session.Call) (engine
 			return nil, err
 		}
 	}
-	var rows []disagreement
-	for g, group := range all[0].groups {
-		if slices.ContainsFunc(all, func(p predictions) bool { return !p.has(g) }) {
-			continue
-		}
-		logP, k := make([][]float64, len(all)), len(group.Outcomes)
-		for item := range group.Items {
-			for i, p := range all {
-				logP[i] = p.logP[g][item*k:][:k]
+	found := make([][]measure.Disagreement, len(all[0].groups))
+	err = parallel.For(ctx, len(found), func(g int) (err error) {
+		var logP [][]float64
+		for _, p := range all {
+			if !p.has(g) {
+				return nil
 			}
-			row := disagreement{itemAt: itemAt{group, item}}
-			row.divergence, row.outcome = measure.Disagreement(logP)
-			for _, own := range logP {
-				row.probabilities = append(row.probabilities, math.Exp(own[row.outcome]))
-			}
-			rows = append(rows, row)
+			logP = append(logP, p.logP[g])
 		}
+		found[g], err = measure.Disagreements(ctx, logP, len(all[0].groups[g].Outcomes))
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
-	slices.SortStableFunc(rows, func(a, b disagreement) int { return cmp.Compare(b.divergence, a.divergence) })
-	return disagreementRows(rows), nil
+	return disagreementRows(all, found, worstFirst(found, func(d *measure.Disagreement) (float64, bool) { return d.Divergence, true })), nil
 }
 
 // sameQuestions checks that two fits' groups line up item by item. A group that has no items lines up with any.
@@ -129,11 +146,7 @@ func sameQuestions(a, b *store.Fit, ofA, ofB []*dataset.Group) error {
 		if g.Name() != h.Name() || len(g.Items) == 0 || len(h.Items) == 0 {
 			return g.Name() == h.Name()
 		}
-		same := len(g.Items) == len(h.Items) && slices.Equal(g.Outcomes, h.Outcomes)
-		for item := 0; same && item < len(g.Items); item++ {
-			same = g.ItemKey(item) == h.ItemKey(item)
-		}
-		return same
+		return g.AsksTheSame(h)
 	})
 	if !same {
 		return pgerr.Invalid("fits %q and %q do not have the same groups, stimuli and categories", a.Name, b.Name).
@@ -142,9 +155,17 @@ func sameQuestions(a, b *store.Fit, ofA, ofB []*dataset.Group) error {
 	return nil
 }
 
-func disagreementRows(rows []disagreement) *engine.Frame {
-	return engine.NewFrame(len(rows), append(itemSeries(func(i int) itemAt { return rows[i].itemAt }),
-		engine.Floats("divergence", func(i int) float64 { return rows[i].divergence }),
-		engine.Texts(schema.Response, func(i int) string { return rows[i].group.Outcomes[rows[i].outcome] }),
-		engine.FixedLists("probabilities", engine.Double, func(i int) []float64 { return rows[i].probabilities }))...)
+func disagreementRows(all []predictions, found [][]measure.Disagreement, rows []place) *engine.Frame {
+	groups := all[0].groups
+	at := func(i int) *measure.Disagreement { return &found[rows[i].group][rows[i].item] }
+	return engine.NewFrame(len(rows), append(itemSeries(groups, rows),
+		engine.Floats("divergence", func(i int) float64 { return at(i).Divergence }),
+		engine.Texts(schema.Response, func(i int) string { return groups[rows[i].group].Outcomes[at(i).Outcome] }),
+		engine.FixedLists("probabilities", engine.Double, func(i int) []float64 {
+			cell, probabilities := int(rows[i].item)*len(groups[rows[i].group].Outcomes)+at(i).Outcome, make([]float64, len(all))
+			for fit, p := range all {
+				probabilities[fit] = math.Exp(p.logP[rows[i].group][cell])
+			}
+			return probabilities
+		}))...)
 }

@@ -104,7 +104,11 @@ func tablesToScore(ctx context.Context, call *session.Call, fit *store.Fit) (tab
 			logP = fit.Results[i].HeldoutLogP
 		}
 		if fit.Results[i].Err == nil && logP != nil {
-			tables = append(tables, scored{group.Name(), group.Outcomes, tableOf(group, logP)})
+			table := tableOf(group, logP)
+			for _, item := range group.Items {
+				table.Targets = append(table.Targets, item.Target)
+			}
+			tables = append(tables, scored{group.Name(), group.Outcomes, table})
 		}
 	}
 	return tables, nil

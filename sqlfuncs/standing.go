@@ -6,11 +6,14 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"catdb/engine"
 	"catdb/models"
 	"catdb/models/estimate"
 	"catdb/models/measure"
 	"catdb/pgerr"
+	"catdb/sqlfuncs/dataset"
 	"catdb/sqlfuncs/store"
 )
 
@@ -23,8 +26,9 @@ type standing struct {
 	groups []int
 	name   string
 	// heldout has the held-out nll of each question. It is nil for a fit without folds.
-	heldout map[heldoutKey]float64
-	order   []heldoutKey
+	heldout []float64
+	// digest is equal for the same answers to the same questions, however they are grouped, since it is linear in the counts.
+	digest uint64
 
 	df, dropped                               int
 	n, k, nll, aic, bic, heldoutNLL           float64
@@ -35,20 +39,21 @@ type standing struct {
 	isTotal                                   bool
 }
 
-type heldoutKey struct {
-	group    int
-	question string
-}
-
 // rank compares the contenders, each over some of its groups.
 func rank(contenders []*contender, name string, groupsOf func(*contender) []int, aligned bool) ([]standing, error) {
 	standings, seed := make([]standing, len(contenders)), maphash.MakeSeed()
-	var first uint64
+	var questions dataset.Questions
 	for i, c := range contenders {
-		standings[i] = c.standing(name, groupsOf(c), aligned)
-		if digest := c.digest(standings[i].groups, seed); i == 0 {
-			first = digest
-		} else if digest != first {
+		standings[i] = c.standing(name, groupsOf(c))
+		for _, group := range standings[i].groups {
+			scope := 0
+			if aligned {
+				scope = group
+			}
+			numbers := questions.Number(c.Data.Groups[group], scope)
+			standings[i].tally(group, numbers, questions.Len(), seed)
+		}
+		if standings[i].digest != standings[0].digest {
 			return nil, pgerr.Invalid("fits %q and %q were made on different %s (%.0f and %.0f answers in %s), so their likelihoods cannot be compared",
 				contenders[0].Name, c.Name, c.Data.ResponseRole(), standings[0].n, standings[i].n, name).
 				WithHint("Fit both to the same rows, or score both on them with evaluate.")
@@ -78,7 +83,7 @@ func figures(standings []standing, of func(standing) float64) []float64 {
 
 func (s *standing) form() estimate.Form { return s.forms[s.groups[0]] }
 
-func (c *contender) standing(name string, groups []int, aligned bool) standing {
+func (c *contender) standing(name string, groups []int) standing {
 	nan := math.NaN()
 	s := standing{contender: c, groups: groups, name: name, deltaHeldout: nan, heldoutError: nan, ratio: nan, pValue: nan, won: nan}
 	for _, i := range groups {
@@ -89,42 +94,29 @@ func (c *contender) standing(name string, groups []int, aligned bool) standing {
 	if len(groups) > 1 {
 		s.k = math.Round(s.k) // the parts of shared parameters add up to a whole
 	}
-	if !math.IsNaN(s.heldoutNLL) {
-		s.sumHeldout(aligned)
-	}
 	return s
 }
 
-// digest is equal for the same answers to the same questions, however they are grouped, since it is linear in the counts.
-func (c *contender) digest(groups []int, seed maphash.Seed) (sum uint64) {
-	for _, i := range groups {
-		group := c.Data.Groups[i]
-		for item := range group.Items {
-			question := group.Question(item)
-			for outcome, n := range group.Counts[item*len(group.Outcomes):][:len(group.Outcomes)] {
-				if n > 0 {
-					sum += uint64(n) * maphash.Comparable(seed, [2]string{question, group.Outcomes[outcome]})
-				}
-			}
-		}
+// tally adds a group to the digest and the held-out nlls, given the numbers of its questions.
+func (s *standing) tally(i int, numbers []int32, questions int, seed maphash.Seed) {
+	group := s.Data.Groups[i]
+	outcomes := make([]uint64, len(group.Outcomes))
+	for k, name := range group.Outcomes {
+		outcomes[k] = maphash.String(seed, name)
 	}
-	return sum
-}
-
-func (s *standing) sumHeldout(byGroup bool) {
-	s.heldout = map[heldoutKey]float64{}
-	for _, i := range s.groups {
-		group := s.Data.Groups[i]
-		for item, nll := range tableOf(group, s.Results[i].HeldoutLogP).ItemNLLs() {
-			key := heldoutKey{question: group.Question(item)}
-			if byGroup {
-				key.group = i
-			}
-			if _, seen := s.heldout[key]; !seen {
-				s.order = append(s.order, key)
-			}
-			s.heldout[key] += nll
+	for item, number := range numbers {
+		var answers uint64
+		for k, n := range group.Counts[item*len(outcomes):][:len(outcomes)] {
+			answers += uint64(int64(n)) * outcomes[k]
 		}
+		s.digest += answers * maphash.Comparable(seed, number)
+	}
+	if math.IsNaN(s.heldoutNLL) {
+		return
+	}
+	s.heldout = append(s.heldout, make([]float64, questions-len(s.heldout))...)
+	for item, nll := range tableOf(group, s.Results[i].HeldoutLogP).ItemNLLs() {
+		s.heldout[numbers[item]] += nll
 	}
 }
 
@@ -139,10 +131,7 @@ func (s *standing) compareHeldout(all []standing) {
 			best = other
 		}
 	}
-	differences := make([]float64, len(s.order))
-	for i, key := range s.order {
-		differences[i] = s.heldout[key] - best.heldout[key]
-	}
+	differences := floats.SubTo(make([]float64, len(s.heldout)), s.heldout, best.heldout)
 	s.deltaHeldout, s.heldoutError = s.heldoutNLL-best.heldoutNLL, measure.SumError(differences)
 }
 

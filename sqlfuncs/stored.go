@@ -4,10 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"catdb/engine"
 	"catdb/models/measure"
 	"catdb/pgerr"
-	"catdb/schema"
 	"catdb/session"
 	"catdb/sqlfuncs/dataset"
 	"catdb/sqlfuncs/store"
@@ -44,37 +42,5 @@ func fittedResponses(fit *store.Fit) string {
 }
 
 func tableOf(group *dataset.Group, logP []float64) measure.Table {
-	targets := make([]bool, len(group.Items))
-	for i, item := range group.Items {
-		targets[i] = item.Target
-	}
-	return measure.Table{Outcomes: len(group.Outcomes), Counts: group.Counts, LogP: logP, Targets: targets}
-}
-
-// itemAt is an item of a group, for results that pick or order them.
-type itemAt struct {
-	group *dataset.Group
-	item  int
-}
-
-// itemSeries are the columns that say which item a row is about. In recognition the stimulus is the probe.
-func itemSeries(at func(row int) itemAt) []engine.Series {
-	return []engine.Series{
-		engine.Texts("grp", func(row int) string { return at(row).group.Name() }),
-		engine.Texts(schema.Stimulus, func(row int) string {
-			a := at(row)
-			return a.group.Features.Stimuli[a.group.Items[a.item].Probe]
-		}),
-		engine.TextLists(schema.Study, func(row int) (ids []string) {
-			a := at(row)
-			for _, stimulus := range a.group.Items[a.item].Study {
-				ids = append(ids, a.group.Features.Stimuli[stimulus])
-			}
-			return ids
-		}),
-		store.OptionalTexts("matched", func(row int) string {
-			a := at(row)
-			return a.group.Matches[a.group.Items[a.item].Memory].Name()
-		}),
-	}
+	return measure.Table{Outcomes: len(group.Outcomes), Counts: group.Counts, LogP: logP}
 }

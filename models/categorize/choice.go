@@ -24,8 +24,8 @@ type scratch struct {
 // logSum, where it would make NaN of derivatives that are 0.
 func (w *scratch) choose(v values, logSum []float64) {
 	k := len(v.bias)
-	w.q, w.logP = resize(w.q, len(logSum)), resize(w.logP, len(logSum))
-	w.logBias, w.totals = resize(w.logBias, k), resize(w.totals, len(logSum)/k)
+	w.q, w.logP = kernel.Resize(w.q, len(logSum)), kernel.Resize(w.logP, len(logSum))
+	w.logBias, w.totals = kernel.Resize(w.logBias, k), kernel.Resize(w.totals, len(logSum)/k)
 	kernel.Log(w.logBias, v.bias)
 	for i := range w.totals {
 		choice.Weigh(w.logP[i*k:][:k], logSum[i*k:][:k], w.logBias, v.gamma)
@@ -79,7 +79,7 @@ func (v *values) byLapse(q float64) float64 {
 // score sums the nll, and sets adjoint to its derivative by gamma·ln S + ln bias.
 func (w *scratch) score(v values, counts []float64, items []int) {
 	k := len(v.bias)
-	w.adjoint, w.nll = resize(w.adjoint, len(w.q)), 0
+	w.adjoint, w.nll = kernel.Resize(w.adjoint, len(w.q)), 0
 	for i, item := range items {
 		adjoint, q, logP, total := w.adjoint[i*k:][:k], w.q[i*k:][:k], w.logP[i*k:][:k], 0.0
 		for c, n := range counts[item*k:][:k] {

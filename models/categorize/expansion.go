@@ -78,7 +78,7 @@ func (e *expansion) takeMoments(b *prototypeBlock) {
 			}
 		}
 	}
-	b.moments = resize(b.moments, len(e.moments))
+	b.moments = kernel.Resize(b.moments, len(e.moments))
 	kernel.Product(kernel.Dense(b.moments, e.categories, e.powers()), kernel.Dense(b.Adjoint, b.Count, e.categories).T(), e.powersOf(b))
 }
 

@@ -45,7 +45,7 @@ const (
 func (in *information) start(o *objective, answers []float64) {
 	in.columns, in.width, in.answers = o.count, o.width, answers
 	in.split = o.ByCategory && o.count == o.similarity && o.v.lapse == 0 && o.count > mostPerBlock
-	in.sum = resize(in.sum, o.count*o.count)
+	in.sum = kernel.Resize(in.sum, o.count*o.count)
 	clear(in.sum)
 	in.kept = in.kept[:0]
 	for column := range o.count {
@@ -57,7 +57,7 @@ func (in *information) start(o *objective, answers []float64) {
 		in.gram = make([]float64, len(in.kept)*len(in.kept))
 	}
 	if in.split {
-		in.blocks = resize(in.blocks, o.count*o.width)
+		in.blocks = kernel.Resize(in.blocks, o.count*o.width)
 		clear(in.blocks)
 	}
 	if in.weight == 0 { // a guess, until there is a pass to go by
@@ -101,7 +101,7 @@ func (in *information) pieces(o *objective, whole part) iter.Seq[part] {
 
 // measure leaves a block's rows in w, or their Gram matrix.
 func (in *information) measure(o *objective, w *scratch, block *summed.Block, items []int) {
-	w.rows, w.mean, w.weight = w.rows[:0], resize(w.mean, in.columns), 0
+	w.rows, w.mean, w.weight = w.rows[:0], kernel.Resize(w.mean, in.columns), 0
 	if in.split {
 		in.measureSplit(o, w, block, items)
 		return
@@ -131,7 +131,7 @@ func (in *information) measure(o *objective, w *scratch, block *summed.Block, it
 		}
 	}
 	if in.columns <= mostPerBlock {
-		w.gram = resize(w.gram, len(in.sum))
+		w.gram = kernel.Resize(w.gram, len(in.sum))
 		setGram(w.gram, w.rows, in.columns)
 	}
 }
@@ -142,7 +142,7 @@ const mostFused = 16
 // measureFew is [objective.differentiate] and measure in one sweep that keeps every row, for laboratory fits.
 func (in *information) measureFew(o *objective, w *scratch, block *summed.Block, items []int) {
 	k, columns := o.categories, in.columns
-	w.rows, w.gradient, w.gram = resize(w.rows, len(items)*k*columns), resize(w.gradient, columns), resize(w.gram, len(in.sum))
+	w.rows, w.gradient, w.gram = kernel.Resize(w.rows, len(items)*k*columns), kernel.Resize(w.gradient, columns), kernel.Resize(w.gram, len(in.sum))
 	clear(w.rows)
 	clear(w.gradient)
 	gradient, v := w.gradient, &o.v
@@ -223,7 +223,7 @@ func (in *information) scale(w *scratch, o *objective, n, q float64, cell int) f
 // measureSplit leaves each item's mean derivative in w.rows, and the categories' blocks in w.gram.
 func (in *information) measureSplit(o *objective, w *scratch, block *summed.Block, items []int) {
 	k, d, own := o.categories, in.width, slopes(block, in.width)
-	w.rows, w.gram, w.mean = resize(w.rows, len(items)*in.columns), resize(w.gram, len(in.blocks)), resize(w.mean, len(items)*d)
+	w.rows, w.gram, w.mean = kernel.Resize(w.rows, len(items)*in.columns), kernel.Resize(w.gram, len(in.blocks)), kernel.Resize(w.mean, len(items)*d)
 	for c := range k {
 		for i, item := range items {
 			slope, q, scale := own[(i*k+c)*d:][:d], w.q[i*k+c], o.v.gamma*math.Sqrt(in.answers[item])

@@ -265,7 +265,7 @@ func (o *objective) addCell(row []float64, factor float64, block *summed.Block, 
 }
 
 func (o *objective) differentiate(w *scratch, block *summed.Block, items []int) {
-	w.gradient = resize(w.gradient, o.count)
+	w.gradient = kernel.Resize(w.gradient, o.count)
 	clear(w.gradient)
 	if o.wanted() == byAdjoints {
 		if kernel.Combine(block.Adjoint, o.v.gamma, w.adjoint, 0, w.adjoint); o.count == o.similarity {

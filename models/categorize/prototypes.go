@@ -125,8 +125,6 @@ func (p *prototypes) subset(positions []int) source {
 	return &prototypes{p.means, pick(p.probes, positions), pick(p.own, positions)}
 }
 
-func resize(room []float64, n int) []float64 { return slices.Grow(room[:0], n)[:n] }
-
 func (p *prototypes) run(ctx context.Context, s similarity, want derivative, sum []float64, visit summed.Visitor) error {
 	var expansion *expansion
 	if want != byWeight && s.Tolerance > 0 && s.Metric == 2 && s.Shape == 2 && p.periods == nil {
@@ -141,7 +139,7 @@ func (p *prototypes) run(ctx context.Context, s similarity, want derivative, sum
 	}
 	err := inBlocks(ctx, len(p.probes), size, func(first, count int) func() {
 		b := p.blocks.Get().(*prototypeBlock)
-		b.logSum, b.adjoint = resize(b.logSum, count*p.categories), resize(b.adjoint, count*p.categories)
+		b.logSum, b.adjoint = kernel.Resize(b.logSum, count*p.categories), kernel.Resize(b.adjoint, count*p.categories)
 		b.Block = summed.Block{First: first, Count: count, LogSum: b.logSum}
 		if expansion != nil {
 			expansion.logSums(b)
@@ -191,7 +189,7 @@ func (p *prototypes) offer(b *prototypeBlock, want derivative) {
 // directly takes every difference, which serves any metric and shape.
 func (p *prototypes) directly(b *prototypeBlock, s similarity, withSlopes bool) {
 	d, exponent := p.dims, s.Shape/s.Metric
-	b.slopes, b.row = resize(b.slopes, b.Count*p.categories*d), resize(b.row, d)
+	b.slopes, b.row = kernel.Resize(b.slopes, b.Count*p.categories*d), kernel.Resize(b.row, d)
 	for i := range b.Count {
 		y := p.features.Row(p.probes[b.First+i])
 		for c := range p.categories {

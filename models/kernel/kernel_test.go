@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -147,4 +148,19 @@ func TestGramAndCholesky(t *testing.T) {
 
 func TestSpinDoesTheWorkItClaims(t *testing.T) {
 	atEachLevel(t, func(t *testing.T) { near(t, "spin", []float32{Spin(38400)}, []float32{38400}, 0, 0) })
+}
+
+func TestOrderIsAStableSort(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	special := []float64{0, math.Copysign(0, -1), 1, 1 + 0x1p-52, math.Inf(1), math.Inf(-1), -5e-324}
+	for _, n := range []int{0, 1, 2, 100, 2049, 30000} {
+		keys, want := make([]float64, n), make([]int32, n)
+		for i := range keys {
+			keys[i], want[i] = []float64{random.NormFloat64(), 1 + 1e-9*random.Float64(), special[i%len(special)]}[random.IntN(3)], int32(i)
+		}
+		slices.SortStableFunc(want, func(a, b int32) int { return cmp.Compare(keys[a], keys[b]) })
+		if got := Order(n, func(i int) float64 { return keys[i] }); !slices.Equal(got, want) {
+			t.Errorf("%d keys are out of order", n)
+		}
+	}
 }

@@ -49,3 +49,11 @@ func Aligned[T Float](n int) []T {
 	skip := int(-uintptr(unsafe.Pointer(&s[0]))%lineBytes) / simd.Size[T]()
 	return s[skip : skip+n : skip+n]
 }
+
+// Resize returns n elements of any value, in room if that is large enough and else aligned.
+func Resize[T Float](room []T, n int) []T {
+	if n <= cap(room) {
+		return room[:n]
+	}
+	return Aligned[T](n)
+}

@@ -1,7 +1,10 @@
 package measure
 
 import (
+	"context"
 	"math"
+
+	"catdb/models/kernel"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -33,27 +36,39 @@ func SumError(terms []float64) float64 {
 	return math.Sqrt(float64(len(terms)) * stat.Variance(terms, nil))
 }
 
-// Disagreement returns the Jensen–Shannon divergence among models' log
-// probabilities for one item, in nats, and the outcome on which they differ most.
-func Disagreement(logP [][]float64) (divergence float64, outcome int) {
-	widest, count := -1.0, float64(len(logP))
-	for k := range logP[0] {
-		mean, least, greatest := 0.0, 1.0, 0.0
-		for _, model := range logP {
-			if p := math.Exp(model[k]); p > 0 {
-				divergence += p * model[k] / count
-				mean, least, greatest = mean+p/count, min(least, p), max(greatest, p)
-			} else {
-				least = 0
+// Disagreement is how far some models' predictions for one item lie apart.
+type Disagreement struct {
+	Divergence float64 // Jensen–Shannon, in nats
+	Outcome    int     // on which they differ most
+}
+
+// Disagreements compares models' log probabilities, each items × outcomes.
+func Disagreements(ctx context.Context, logP [][]float64, outcomes int) ([]Disagreement, error) {
+	found, share := make([]Disagreement, len(logP[0])/outcomes), 1/float64(len(logP))
+	return found, inBatches(ctx, len(found), outcomes, len(logP)+2, func(first, end int, room [][]float64) {
+		mean, logMean, p := room[0], room[1], room[2:]
+		clear(mean)
+		for model := range p {
+			kernel.Exp(p[model], logP[model][first*outcomes:end*outcomes])
+			kernel.Combine(mean, 1, mean, share, p[model])
+		}
+		kernel.Log(logMean, mean)
+		for item := first; item < end; item++ {
+			d, widest := &found[item], -1.0
+			for k := range outcomes {
+				cell, least, greatest := (item-first)*outcomes+k, 1.0, 0.0
+				for model, own := range p {
+					if own[cell] > 1e-300 {
+						d.Divergence += share * own[cell] * (logP[model][item*outcomes+k] - logMean[cell])
+					}
+					least, greatest = min(least, own[cell]), max(greatest, own[cell])
+				}
+				// Two outcomes differ equally, and then the second is the one to report.
+				if greatest-least > widest || outcomes == 2 {
+					widest, d.Outcome = greatest-least, k
+				}
 			}
+			d.Divergence = max(d.Divergence, 0)
 		}
-		if mean > 0 {
-			divergence -= mean * math.Log(mean)
-		}
-		// Two outcomes differ equally, and then the second is the one to report.
-		if greatest-least > widest || len(logP[0]) == 2 {
-			widest, outcome = greatest-least, k
-		}
-	}
-	return max(divergence, 0), outcome
+	})
 }

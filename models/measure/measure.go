@@ -5,8 +5,11 @@
 package measure
 
 import (
+	"iter"
 	"math"
 	"slices"
+
+	"catdb/models/kernel"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -27,7 +30,8 @@ func (t Table) logP(item int) []float64   { return t.LogP[item*t.Outcomes:][:t.O
 
 // Select returns a table of the given items.
 func (t Table) Select(items []int) Table {
-	part := Table{Outcomes: t.Outcomes}
+	cells := len(items) * t.Outcomes
+	part := Table{Outcomes: t.Outcomes, Counts: make([]float64, 0, cells), LogP: make([]float64, 0, cells)}
 	for _, item := range items {
 		part.Counts = append(part.Counts, t.counts(item)...)
 		part.LogP = append(part.LogP, t.logP(item)...)
@@ -43,7 +47,12 @@ func (t Table) N() float64 { return floats.Sum(t.Counts) }
 
 // NLL returns the negative log likelihood, without the multinomial constant.
 func (t Table) NLL() float64 {
-	nll := 0.0
+	nll := -kernel.Dot(t.Counts, t.LogP)
+	if !math.IsNaN(nll) {
+		return nll + 0 // not −0
+	}
+	// An outcome that nobody chose may be impossible, or have no prediction.
+	nll = 0
 	for i, n := range t.Counts {
 		if n > 0 {
 			nll -= n * t.LogP[i]
@@ -103,8 +112,33 @@ func (t Table) SecondBestAccuracy() (share float64, items int) {
 // RMSD returns the unweighted root mean squared difference between observed
 // proportions and predicted probabilities.
 func (t Table) RMSD() float64 {
-	observed, predicted := t.proportions(0, t.Outcomes)
-	return floats.Distance(observed, predicted, 2) / math.Sqrt(float64(len(observed)))
+	squares, cells := 0.0, 0
+	for item, p := range t.probabilities() {
+		if n := floats.Sum(t.counts(item)); n > 0 {
+			kernel.Combine(p, 1, p, -1/n, t.counts(item))
+			squares, cells = squares+kernel.Dot(p, p), cells+len(p)
+		}
+	}
+	return math.Sqrt(squares / float64(cells))
+}
+
+// cellsEach is how many exponentials or logarithms are taken at a time.
+const cellsEach = 4096
+
+// probabilities yields each item's, in memory that the caller may overwrite until the next.
+func (t Table) probabilities() iter.Seq2[int, []float64] {
+	return func(yield func(int, []float64) bool) {
+		size := min(1+cellsEach/t.Outcomes, t.Items())
+		p := make([]float64, size*t.Outcomes)
+		for item := range t.Items() {
+			if item%size == 0 {
+				kernel.Exp(p, t.LogP[item*t.Outcomes:min(item+size, t.Items())*t.Outcomes])
+			}
+			if !yield(item, p[item%size*t.Outcomes:][:t.Outcomes]) {
+				return
+			}
+		}
+	}
 }
 
 // R returns the unweighted Pearson correlation of observed proportions with
@@ -115,12 +149,12 @@ func (t Table) R() float64 { return correlation(t.proportions(0, t.Outcomes)) }
 func (t Table) OutcomeR(outcome int) float64 { return correlation(t.proportions(outcome, outcome+1)) }
 
 func (t Table) proportions(from, to int) (observed, predicted []float64) {
-	for item := range t.Items() {
-		counts, logP := t.counts(item), t.logP(item)
+	observed, predicted = make([]float64, 0, t.Items()*(to-from)), make([]float64, 0, t.Items()*(to-from))
+	for item, p := range t.probabilities() {
+		counts := t.counts(item)
 		n := floats.Sum(counts)
 		for outcome := from; outcome < to && n > 0; outcome++ {
-			observed = append(observed, counts[outcome]/n)
-			predicted = append(predicted, math.Exp(logP[outcome]))
+			observed, predicted = append(observed, counts[outcome]/n), append(predicted, p[outcome])
 		}
 	}
 	return observed, predicted

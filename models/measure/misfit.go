@@ -1,9 +1,13 @@
 package measure
 
 import (
+	"context"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"catdb/models/kernel"
+	"catdb/models/parallel"
 )
 
 // Misfit is how far one item's answers are from the model.
@@ -20,39 +24,75 @@ type Misfit struct {
 }
 
 // Misfits tests every item.
-func (t Table) Misfits() []Misfit {
+func (t Table) Misfits(ctx context.Context) ([]Misfit, error) {
 	misfits, tests := make([]Misfit, t.Items()), 0.0
 	for item := range misfits {
-		misfits[item] = misfitOf(t.counts(item), t.logP(item))
-		if misfits[item].N > 0 {
+		if misfits[item].N = floats.Sum(t.counts(item)); misfits[item].N > 0 {
 			tests++
 		}
 	}
 	if t.Outcomes > 2 {
 		tests *= float64(t.Outcomes)
 	}
-	for item := range misfits {
-		misfits[item].PValue = min(1, misfits[item].PValue*max(tests, 1))
-	}
-	return misfits
+	return misfits, inBatches(ctx, t.Items(), t.Outcomes, 4, func(first, end int, room [][]float64) {
+		Table{Outcomes: t.Outcomes, Counts: t.Counts[first*t.Outcomes:], LogP: t.LogP[first*t.Outcomes : end*t.Outcomes]}.test(misfits[first:end], max(tests, 1), room)
+	})
 }
 
-func misfitOf(counts, logP []float64) Misfit {
-	m, worst := Misfit{Outcome: len(counts) - 1, N: floats.Sum(counts)}, 0.0
-	surprise := func(count, logP float64) float64 {
-		if count == 0 {
-			return 0
+// inBatches visits ranges of items on all cores, each with some arrays of a number for each cell.
+func inBatches(ctx context.Context, items, outcomes, arrays int, visit func(first, end int, room [][]float64)) error {
+	const batchesEach = 8
+	size := min(1+cellsEach/outcomes, max(items, 1))
+	return parallel.Ranges(ctx, items, batchesEach*size, func(from, to int) {
+		room := make([][]float64, arrays)
+		for first := from; first < to; first += size {
+			end := min(to, first+size)
+			for i := range room {
+				room[i] = kernel.Resize(room[i], (end-first)*outcomes)
+			}
+			visit(first, end, room)
 		}
-		return count * (math.Log(count/m.N) - logP)
-	}
-	for k, count := range counts {
-		own := surprise(count, logP[k])
-		m.Deviance += 2 * own
-		if against := own + surprise(m.N-count, math.Log(-math.Expm1(logP[k]))); len(counts) > 2 && against > worst {
-			m.Outcome, worst = k, against
+	})
+}
+
+// test fills in misfits whose N is known.
+func (t Table) test(misfits []Misfit, tests float64, room [][]float64) {
+	// For each outcome, against all the others: the logarithm of its observed share, and of the others' predicted and observed.
+	p, logShare, logRest, logRestShare := room[0], room[1], room[2], room[3]
+	kernel.Exp(p, t.LogP)
+	for item, m := range misfits {
+		// The floors make finite what a count of 0 multiplies.
+		const least = 1e-300
+		unit := 1 / max(m.N, 1)
+		for cell := item * t.Outcomes; cell < (item+1)*t.Outcomes; cell++ {
+			logShare[cell], logRestShare[cell] = t.Counts[cell]*unit+least, (m.N-t.Counts[cell])*unit+least
+			if logRest[cell] = 1 - p[cell]; p[cell] > 0.999 {
+				logRest[cell] = -math.Expm1(t.LogP[cell]) + least
+			}
 		}
 	}
-	m.Observed, m.Predicted = counts[m.Outcome]/m.N, math.Exp(logP[m.Outcome])
-	m.PValue = BinomialTest(counts[m.Outcome], m.N, m.Predicted)
-	return m
+	for _, x := range room[1:] {
+		kernel.Log(x, x)
+	}
+	for item := range misfits {
+		m, at, worst := &misfits[item], 0, -1.0
+		for cell := item * t.Outcomes; cell < (item+1)*t.Outcomes; cell++ {
+			own := t.Counts[cell] * (logShare[cell] - t.LogP[cell])
+			if math.IsNaN(own) { // an impossible outcome that nobody chose
+				own = 0
+			}
+			m.Deviance += 2 * own
+			if against := own + (m.N-t.Counts[cell])*(logRestShare[cell]-logRest[cell]); against > worst || t.Outcomes == 2 {
+				at, worst = cell, against
+			}
+		}
+		if !(worst > 0) {
+			at = (item+1)*t.Outcomes - 1
+		}
+		m.Outcome, m.Observed, m.Predicted, m.PValue = at-item*t.Outcomes, t.Counts[at]/m.N, p[at], 1
+		// The count alone has a chance of at least exp(−worst)/(N+1), which spares most items the test.
+		if math.Exp(-worst)*tests < m.N+1 {
+			m.PValue = min(1, tests*BinomialTest(t.Counts[at], m.N, m.Predicted))
+		}
+	}
 }

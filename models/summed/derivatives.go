@@ -19,7 +19,7 @@ func (p *panel[T]) clearSpreads() {
 			rows = p.dimensions + 1
 		}
 	}
-	p.spreads = resize(p.spreads, rows*p.lanes)
+	p.spreads = kernel.Resize(p.spreads, rows*p.lanes)
 	clear(p.spreads)
 }
 

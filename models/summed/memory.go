@@ -126,7 +126,7 @@ func newRows[T kernel.Float](room []T, rows, cols int) kernel.Matrix[T] {
 	if cols > 16 && (cols+8)%32 < 16 {
 		step += 16
 	}
-	return kernel.Matrix[T]{Data: resize(room, rows*step), Rows: rows, Cols: cols, RowStep: step, ColStep: 1}
+	return kernel.Matrix[T]{Data: kernel.Resize(room, rows*step), Rows: rows, Cols: cols, RowStep: step, ColStep: 1}
 }
 
 // newSingleStore centres the coordinates, so that an offset costs no digits.
@@ -169,16 +169,8 @@ func (s *store[T]) place(dst []T, step int, coordinates []float64) {
 	}
 }
 
-// resize returns n elements of any value, reusing room if it is large enough.
-func resize[T kernel.Float](room []T, n int) []T {
-	if n <= cap(room) {
-		return room[:n]
-	}
-	return kernel.Aligned[T](n)
-}
-
 func convert[T kernel.Float](room []T, values []float64) []T {
-	room = resize(room, len(values))
+	room = kernel.Resize(room, len(values))
 	for i, x := range values {
 		room[i] = T(x)
 	}

@@ -84,7 +84,7 @@ func (s *pairSums) sweep(category, first int, selfMatch bool) (merge func(), err
 	copy(laneStrength, strength[first:end])
 
 	rows := rowSumsPool.Get().(*rowSums)
-	rows.values = resize(rows.values, len(s.stimuli)*s.width)
+	rows.values = kernel.Resize(rows.values, len(s.stimuli)*s.width)
 	byLane := make([]float64, (s.categories-category)*(end-first)*s.width)
 	for c := category; c < s.categories; c++ {
 		sums := byLane[(c-category)*(end-first)*s.width:]

@@ -73,7 +73,7 @@ func (p *panel[T]) load(j *job, s *store[T], first, end int) {
 	p.job, p.store, p.space, p.lanes = j, s, s.space, kernel.Lanes[T]()
 	p.space.Metric, p.weights = T(j.Metric), convert(p.weights, j.Weights)
 	p.block.First, p.block.Count = first, end-first
-	p.y, p.skipped = resize(p.y, j.dimensions*p.lanes), p.skipped[:0]
+	p.y, p.skipped = kernel.Resize(p.y, j.dimensions*p.lanes), p.skipped[:0]
 	if end-first < p.lanes {
 		clear(p.y)
 	}
@@ -94,21 +94,21 @@ func (p *panel[T]) load(j *job, s *store[T], first, end int) {
 
 func (p *panel[T]) allocate() {
 	b, cells := &p.block, p.block.Count*p.categories
-	b.LogSum, p.totals, p.offsets = resize(b.LogSum, cells), resize(p.totals, cells), resize(p.offsets, cells)
-	p.least, p.nearest = resize(p.least, p.lanes), resize(p.nearest, p.lanes)
+	b.LogSum, p.totals, p.offsets = kernel.Resize(b.LogSum, cells), kernel.Resize(p.totals, cells), kernel.Resize(p.offsets, cells)
+	p.least, p.nearest = kernel.Resize(p.least, p.lanes), kernel.Resize(p.nearest, p.lanes)
 	traces, ratios, sums := p.largest, min(chunk, p.largest), 1
 	switch p.form {
 	case moments:
-		b.Mean, b.Variance, sums = resize(b.Mean, cells), resize(b.Variance, cells), 3
+		b.Mean, b.Variance, sums = kernel.Resize(b.Mean, cells), kernel.Resize(b.Variance, cells), 3
 	case jacobians:
-		b.Jacobian, ratios = resize(b.Jacobian, cells*p.dimensions), p.largest
+		b.Jacobian, ratios = kernel.Resize(b.Jacobian, cells*p.dimensions), p.largest
 	case gradient:
-		b.Adjoint, traces, ratios = resize(b.Adjoint, cells), len(p.stimuli), p.largest
+		b.Adjoint, traces, ratios = kernel.Resize(b.Adjoint, cells), len(p.stimuli), p.largest
 		clear(b.Adjoint)
 	}
-	p.v, p.partial, p.sums = resize(p.v, traces*p.lanes), resize(p.partial, sums*p.lanes), resize(p.sums, sums*p.lanes)
+	p.v, p.partial, p.sums = kernel.Resize(p.v, traces*p.lanes), kernel.Resize(p.partial, sums*p.lanes), kernel.Resize(p.sums, sums*p.lanes)
 	if p.power != 1 {
-		p.ratio = resize(p.ratio, ratios*p.lanes)
+		p.ratio = kernel.Resize(p.ratio, ratios*p.lanes)
 	}
 }
 

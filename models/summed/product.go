@@ -31,7 +31,7 @@ func (p *product) prepare(j *job) error {
 	const rowsEach = 512
 	source, n := j.single().rows, len(p.active)
 	p.rows = newRows(p.rows.Data, source.Rows, n+2)
-	p.norms = resize(p.norms, source.Rows)
+	p.norms = kernel.Resize(p.norms, source.Rows)
 	err := parallel.Ranges(j.ctx, source.Rows, rowsEach, func(first, end int) {
 		for at := first; at < end; at++ {
 			from, to, norm := source.Data[at*source.RowStep:], p.rows.Data[at*p.rows.RowStep:][:n+2], 0.0
@@ -51,7 +51,7 @@ func (p *product) prepare(j *job) error {
 // loadProduct fills the probes' side of the product.
 func (p *panel[T]) loadProduct() {
 	n := len(p.product.active)
-	p.operand = resize(p.operand, (n+2)*p.lanes)
+	p.operand = kernel.Resize(p.operand, (n+2)*p.lanes)
 	for i, k := range p.product.active {
 		to, factor := p.row(p.operand, i), -2*p.weights[k]
 		for lane, y := range p.row(p.y, k) {

@@ -3,7 +3,6 @@ package dataset
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"slices"
 
 	"catdb/choices"
@@ -188,23 +187,4 @@ func (l *laying) answers(groups []*Group) (*Answers, error) {
 		}
 	}
 	return answers, nil
-}
-
-// Question identifies what an item asked, by the ids of its stimuli alone.
-func (g *Group) Question(item int) string {
-	asked := g.Items[item]
-	key := appendKey(binary.AppendUvarint(nil, uint64(len(asked.Study))), g.Features.Stimuli[asked.Probe])
-	for _, row := range asked.Study {
-		key = appendKey(key, g.Features.Stimuli[row])
-	}
-	return string(key)
-}
-
-// ItemKey identifies an item within its group.
-func (g *Group) ItemKey(item int) string {
-	key := g.Question(item) + valuesKey(g.Matches[g.Items[item].Memory].Values)
-	if g.Items[item].Target {
-		return key + "target"
-	}
-	return key
 }

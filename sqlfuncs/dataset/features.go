@@ -15,8 +15,8 @@ type spaceReader struct {
 	*space
 	*reading
 	arrayLength int
-	known       map[[2]int32]int32 // partition and stimulus → index in the block
-	free        []float64          // room for the values of further points
+	known       byStimulus[[2]int32] // partition and stimulus → index in the block
+	free        []float64            // room for the values of further points
 
 	missing, ragged, conflicting offenders
 }
@@ -26,7 +26,7 @@ func (r *reading) readSpace(ctx context.Context, parts partitions, axes axes) (*
 	if err := features.require(schema.Stimulus); err != nil {
 		return nil, err
 	}
-	s := &spaceReader{space: &space{parts: parts, axes: axes, dimensions: axes.names(0)}, reading: r, known: map[[2]int32]int32{}}
+	s := &spaceReader{space: &space{parts: parts, axes: axes, dimensions: axes.names(0)}, reading: r}
 	if err := features.scan(ctx, append([]string{features.id(schema.Stimulus)}, axes.expressions(features)...), &s.parts, s.readChunk); err != nil {
 		return nil, err
 	}
@@ -87,14 +87,12 @@ func (s *spaceReader) readPoint(chunk *engine.Chunk, row int, part, stimulus int
 	if !s.copyValues(chunk, row, values) {
 		return &s.missing, nil
 	}
-	key := [2]int32{part, stimulus}
-	if i, repeated := s.known[key]; repeated {
+	if i, repeated := s.known.number(stimulus, [2]int32{part, stimulus}, int32(len(s.blocks[part]))); repeated {
 		if !slices.Equal(values, s.blocks[part][i].values) {
 			return &s.conflicting, nil
 		}
 		return nil, nil
 	}
-	s.known[key] = int32(len(s.blocks[part]))
 	s.blocks[part] = append(s.blocks[part], point{stimulus, values})
 	s.free = s.free[width:]
 	return nil, nil

@@ -31,30 +31,81 @@ func isDigits(id string) bool {
 
 // names numbers distinct texts in the order that they are met.
 type names struct {
-	list   []string
-	number map[string]int32
-	last   int32
+	list []string
+	// numbers is made only when a text must be looked up. Until then the list is in order.
+	numbers map[string]int32
+	last    int32
 }
 
 func (n *names) intern(text []byte) int32 {
 	// Rows often repeat an id, or follow the order of a relation read before.
-	for guess := n.last; guess <= n.last+1 && int(guess) < len(n.list); guess++ {
-		if n.list[guess] == string(text) {
+	for _, guess := range [...]int32{n.last, n.last + 1, 0} {
+		if int(guess) < len(n.list) && n.list[guess] == string(text) {
 			n.last = guess
 			return guess
 		}
 	}
-	number, known := n.number[string(text)]
-	if !known {
-		if n.number == nil {
-			n.number = map[string]int32{}
+	if n.numbers != nil || len(n.list) > 0 && compareIDs(n.list[len(n.list)-1], string(text)) >= 0 {
+		if number, known := n.find(text); known {
+			n.last = number
+			return number
 		}
-		number = int32(len(n.list))
-		n.list = append(n.list, string(text))
-		n.number[n.list[number]] = number
 	}
-	n.last = number
-	return number
+	n.last, n.list = int32(len(n.list)), append(n.list, string(text))
+	if n.numbers != nil {
+		n.numbers[n.list[n.last]] = n.last
+	}
+	return n.last
+}
+
+func (n *names) find(text []byte) (number int32, known bool) {
+	if n.numbers == nil {
+		n.numbers = make(map[string]int32, len(n.list))
+		for i, name := range n.list {
+			n.numbers[name] = int32(i)
+		}
+	}
+	number, known = n.numbers[string(text)]
+	return number, known
+}
+
+// rename gives a number that has been found another text.
+func (n *names) rename(number int32, text string) {
+	delete(n.numbers, n.list[number])
+	n.list[number], n.numbers[text] = text, number
+}
+
+// byStimulus numbers keys that each belong to a stimulus. Most stimuli have only one, which needs no hashing.
+type byStimulus[K comparable] struct {
+	first []numbered[K]
+	rest  map[K]int32
+}
+
+type numbered[K comparable] struct {
+	key    K
+	number int32
+	used   bool
+}
+
+// number returns a key's number, which is next if it is new.
+func (b *byStimulus[K]) number(stimulus int32, key K, next int32) (number int32, known bool) {
+	if missing := int(stimulus) + 1 - len(b.first); missing > 0 {
+		b.first = append(b.first, make([]numbered[K], missing)...)
+	}
+	switch first := &b.first[stimulus]; {
+	case !first.used:
+		*first = numbered[K]{key, next, true}
+		return next, false
+	case first.key == key:
+		return first.number, true
+	case b.rest == nil:
+		b.rest = map[K]int32{}
+	}
+	if number, known = b.rest[key]; known {
+		return number, true
+	}
+	b.rest[key] = next
+	return next, false
 }
 
 // ranks gives each number's place in the order of ids.

@@ -58,6 +58,14 @@ func (s *Items) Locate(number int) (group, index int) {
 	return group, number - s.ends[group-1]
 }
 
+// Number is the inverse of [Items.Locate].
+func (s *Items) Number(group, index int) int {
+	if group == 0 {
+		return index
+	}
+	return s.ends[group-1] + index
+}
+
 func (s *Items) at(number int) (*Group, *models.Item) {
 	i, index := s.Locate(number)
 	group := s.groups[i]
@@ -89,12 +97,12 @@ func (s *Items) Probe(number int) string {
 	return group.Features.Stimuli[item.Probe]
 }
 
-// Study returns the ids of an item's list.
-func (s *Items) Study(number int) []string {
+// Study returns the ids of an item's list, which are nil in categorization.
+func (s *Items) Study(number int) (ids []string) {
 	group, item := s.at(number)
-	ids := make([]string, len(item.Study))
-	for i, row := range item.Study {
-		ids[i] = group.Features.Stimuli[row]
+	ids = slices.Grow(ids, len(item.Study))
+	for _, row := range item.Study {
+		ids = append(ids, group.Features.Stimuli[row])
 	}
 	return ids
 }

@@ -51,17 +51,15 @@ func parseYesNo(text string) (yes, ok bool) {
 // findCategory matches a response with a category. A category that is a
 // column's name has lost its case and spaces, and takes them from the first response.
 func (a *responseReader) findCategory(response []byte) (int32, bool) {
-	outcome, found := a.outcomes.number[string(response)]
+	outcome, found := a.outcomes.find(response)
 	if !a.outcomesAreDimensions {
 		return outcome, found
 	}
 	if !found {
-		column := cell.Name(string(response))
-		if outcome, found = a.outcomes.number[column]; !found || a.spelt[outcome] {
+		if outcome, found = a.outcomes.find([]byte(cell.Name(string(response)))); !found || a.spelt[outcome] {
 			return 0, false
 		}
-		delete(a.outcomes.number, column)
-		a.outcomes.list[outcome], a.outcomes.number[string(response)] = string(response), outcome
+		a.outcomes.rename(outcome, string(response))
 	}
 	a.spelt[outcome] = true
 	return outcome, true

@@ -88,8 +88,7 @@ func (p *partitions) find(columns, values []string) (int32, bool) {
 	for _, value := range project(columns, values, p.columns) {
 		key = appendKey(key, value)
 	}
-	number, found := p.keys.number[string(key)]
-	return number, found
+	return p.keys.find(key)
 }
 
 // describe words a value of some columns for a message, as " (participant 3)".

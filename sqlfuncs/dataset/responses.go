@@ -50,8 +50,7 @@ type responseReader struct {
 	answered  bool // false when only the questions are wanted
 
 	spelt     []bool // by outcome: a response has named it
-	numbers   map[question]int32
-	last      int32
+	numbers   byStimulus[question]
 	studyKeys names
 	study     []int32
 	key       []byte
@@ -73,7 +72,7 @@ func (r *reading) readResponses(ctx context.Context, cells partitions, answered 
 	a := &responseReader{
 		responses: &responses{cells: cells}, reading: r, from: from, answered: answered,
 		isLists: from.role == schema.Trials, hasTarget: from.has(schema.Target),
-		spelt: make([]bool, len(r.outcomes.list)), numbers: map[question]int32{},
+		spelt: make([]bool, len(r.outcomes.list)),
 	}
 	expressions, err := a.expressions()
 	if err != nil {
@@ -236,16 +235,10 @@ func (a *responseReader) numberStudy() int32 {
 }
 
 func (a *responseReader) number(asked question) int32 {
-	if len(a.questions) > 0 && a.questions[a.last] == asked {
-		return a.last
-	}
-	number, known := a.numbers[asked]
+	number, known := a.numbers.number(asked.probe, asked, int32(len(a.questions)))
 	if !known {
-		number = int32(len(a.questions))
-		a.numbers[asked] = number
 		a.questions = append(a.questions, asked)
 	}
-	a.last = number
 	return number
 }
 

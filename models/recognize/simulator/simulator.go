@@ -90,14 +90,6 @@ func Borrow(p *Parameters, free Free) *Simulator {
 // Release ends the use of s and of the slices that it returned.
 func (s *Simulator) Release() { idle.Put(s) }
 
-// resize sets a buffer's length, and may lose its contents.
-func resize(buffer *[]float32, n int) {
-	if cap(*buffer) < n {
-		*buffer = kernel.Aligned[float32](n)
-	}
-	*buffer = (*buffer)[:n]
-}
-
 // prepare lays out the terms of a list. Lists of one length share that work.
 func (s *Simulator) prepare(list List) {
 	if len(list) == s.length*s.dims {
@@ -108,8 +100,8 @@ func (s *Simulator) prepare(list List) {
 	if s.Homogeneity != 0 || s.free.Homogeneity {
 		s.origins, s.terms = s.length, s.length*(s.length+1)/2
 	}
-	resize(&s.factors, s.terms)
-	resize(&s.shares, s.terms)
+	s.factors = kernel.Resize(s.factors, s.terms)
+	s.shares = kernel.Resize(s.shares, s.terms)
 	for term := range s.terms {
 		if term < s.length {
 			s.factors[term], s.shares[term] = float32(s.Recency[term]), 0
@@ -119,15 +111,15 @@ func (s *Simulator) prepare(list List) {
 		}
 	}
 	for _, rows := range [...]*[]float32{&s.q, &s.logQ, &s.exponent, &s.eta} {
-		resize(rows, s.terms*Width)
+		*rows = kernel.Resize(*rows, s.terms*Width)
 	}
-	resize(&s.memory, (len(list)+s.dims)*Width)
+	s.memory = kernel.Resize(s.memory, (len(list)+s.dims)*Width)
 	clear(s.memory[:s.dims*Width])
 }
 
 // Evidence returns the evidence on each draw.
 func (s *Simulator) Evidence(list List, draws Draws) Sample {
-	resize(&s.evidence, draws.Room())
+	s.evidence = kernel.Resize(s.evidence, draws.Room())
 	return s.EvidenceIn(s.evidence, list, draws)
 }
 

@@ -1,6 +1,10 @@
 package simulator
 
-import "math"
+import (
+	"math"
+
+	"catdb/models/kernel"
+)
 
 // Slopes has one list's derivatives. The slices are the caller's. They follow
 // the order of [Parameters]: noise, weight, recency, and its four numbers.
@@ -34,7 +38,7 @@ func (s *Simulator) Smooth(list List, draws Draws, criterion, blur float64, out 
 	blur *= narrowed
 	pull, width := math.Sqrt(1-blur*blur), blur*sd/logisticSD
 
-	resize(&s.weights, sample.count)
+	s.weights = kernel.Resize(s.weights, sample.count)
 	logistic(sums[:], s.weights, sample.evidence, sample.blocks, float32(mean+(criterion-mean)/pull), float32(pull/width))
 	above, density, byLogWidth := float64(sums[0])/n, float64(sums[1])/n, float64(sums[2])/n
 	if out == nil {
@@ -47,7 +51,7 @@ func (s *Simulator) Smooth(list List, draws Draws, criterion, blur float64, out 
 	// A draw's evidence acts directly, through the SD, and through the mean.
 	tilt(s.weights, sample.evidence, sample.blocks, float32(mean), float32(byLogSD*width/(pull*sd*sd)))
 	rows := s.slopeRows()
-	resize(&s.sums, 2*rows)
+	s.sums = kernel.Resize(s.sums, 2*rows)
 	project(s.sums, s.slopes, s.weights, rows, rows*Width, sample.blocks)
 	s.assemble(out.Mean, 1/n, 0)
 	s.assemble(out.Above, (1-pull)*density/(width*n), pull/(width*n))
@@ -76,8 +80,8 @@ func (s *Simulator) slopeRows() int {
 func (s *Simulator) differentiate(list List, draws Draws) Sample {
 	s.prepare(list)
 	blocks, rows, stride := draws.blocks(), s.slopeRows(), s.dims*Width
-	resize(&s.evidence, blocks*Width)
-	resize(&s.slopes, blocks*rows*Width+stride) // a kernel may write unwanted rows past a block's
+	s.evidence = kernel.Resize(s.evidence, blocks*Width)
+	s.slopes = kernel.Resize(s.slopes, blocks*rows*Width+stride) // a kernel may write unwanted rows past a block's
 	dimensionSlopes := dimensionSlopesStraight
 	switch {
 	case s.general():
