@@ -3,7 +3,6 @@ package categorize
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"sync"
 
@@ -176,7 +175,7 @@ func (f *family) problem(settings param.Settings) (*estimate.Problem, error) {
 	if stride := f.warmUpStride(layout); stride > 1 {
 		problem.RoughTolerance = 500 * problem.Tolerance
 		problem.Rough = func(counts []float64) (estimate.Objective, error) {
-			return f.newObjective(columns, f.everyNth(counts, stride)), nil
+			return f.newObjective(columns, estimate.Thin(counts, f.categories, stride)), nil
 		}
 	}
 	return problem, nil
@@ -226,26 +225,6 @@ func (f *family) warmUpStride(layout *param.Layout) int {
 		return 1
 	}
 	return min(len(f.group.Items)/max(500, 16*layout.Slots()), 32)
-}
-
-// everyNth keeps one item in stride, and weighs it for those left out.
-func (f *family) everyNth(counts []float64, stride int) []float64 {
-	thinned := make([]float64, len(counts))
-	for item := range f.group.Items {
-		// Scrambled, since ids may cycle through the categories.
-		if scramble(item)*float64(stride) < 1 {
-			for cell := item * f.categories; cell < (item+1)*f.categories; cell++ {
-				thinned[cell] = counts[cell] * float64(stride)
-			}
-		}
-	}
-	return thinned
-}
-
-// scramble spreads whole numbers evenly over [0, 1).
-func scramble(i int) float64 {
-	x := float64(i) * math.Phi
-	return x - math.Floor(x)
 }
 
 // predict writes the log probabilities of the parts' items.

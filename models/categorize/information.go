@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"catdb/models/estimate"
 	"catdb/models/kernel"
 	"catdb/models/optimize"
 	"catdb/models/summed"
@@ -214,7 +215,7 @@ func (in *information) scale(w *scratch, o *objective, n, q float64, cell int) f
 		return 0
 	case weight >= in.threshold:
 		return math.Sqrt(expected)
-	case scramble(cell)*in.threshold < weight:
+	case estimate.Scramble(cell)*in.threshold < weight:
 		return math.Sqrt(expected * in.threshold / weight)
 	}
 	return 0

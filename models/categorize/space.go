@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"catdb/models"
+	"catdb/models/estimate"
 	"catdb/models/kernel"
 	"catdb/models/pairwise"
 )
@@ -61,7 +62,7 @@ func (f *family) spreads(metric float64) []float64 {
 	for i := range pairs {
 		item := g.Items[i*len(g.Items)/pairs]
 		if memory := g.Memories[item.Memory]; len(memory) > 0 {
-			trace := memory[int(scramble(i)*float64(len(memory)))]
+			trace := memory[int(estimate.Scramble(i)*float64(len(memory)))]
 			pairwise.Terms(terms, g.Features.Row(item.Probe), g.Features.Row(trace.Stimulus), f.periods, metric)
 			kernel.Combine(spreads, 1, spreads, 1/float64(pairs), terms)
 		}

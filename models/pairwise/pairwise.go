@@ -77,16 +77,3 @@ func raise(x []float64, power float64) {
 		kernel.Exp(x, x)
 	}
 }
-
-// Normalize replaces logarithms by each one's share of the sum of their
-// exponentials, and returns the logarithm of that sum. One must be finite.
-func Normalize(logs []float64) (logSum float64) {
-	greatest := floats.Max(logs)
-	for i := range logs {
-		logs[i] -= greatest
-	}
-	kernel.Exp(logs, logs)
-	sum := floats.Sum(logs)
-	floats.Scale(1/sum, logs)
-	return greatest + math.Log(sum)
-}

@@ -78,12 +78,19 @@ func (d *design) longest() int { return d.lengths[len(d.lengths)-1] }
 
 // spreads returns each dimension's SD over the stimuli in use, or 1 where they do not differ.
 func spreads(group *models.Group, periods []float64) []float64 {
-	var used []int
+	inUse := make([]bool, len(group.Features.Stimuli))
 	for _, item := range group.Items {
-		used = append(append(used, item.Probe), item.Study...)
+		inUse[item.Probe] = true
+		for _, studied := range item.Study {
+			inUse[studied] = true
+		}
 	}
-	slices.Sort(used)
-	used = slices.Compact(used)
+	var used []int
+	for stimulus, is := range inUse {
+		if is {
+			used = append(used, stimulus)
+		}
+	}
 	sds, column := make([]float64, len(group.Features.Dimensions)), make([]float64, len(used))
 	for k := range sds {
 		for i, stimulus := range used {

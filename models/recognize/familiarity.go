@@ -3,182 +3,168 @@ package recognize
 import (
 	"context"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"catdb/models"
+	"catdb/models/choice"
 	"catdb/models/kernel"
-	"catdb/models/optimize"
 	"catdb/models/pairwise"
 	"catdb/models/parallel"
-	"catdb/models/param"
 )
 
 // familiarity sums each probe's similarity to its own list.
 type familiarity struct {
 	group   *models.Group
 	periods []float64
-	longest int
 }
 
 func newFamiliarity(group *models.Group, periods map[string]float64) (f *familiarity, err error) {
-	f = &familiarity{group: group, longest: 1}
 	for _, item := range group.Items {
 		if len(item.Study) == 0 {
 			return nil, errEmptyList
 		}
-		f.longest = max(f.longest, len(item.Study))
 	}
+	f = &familiarity{group: group}
 	f.periods, err = group.Features.Periods(periods)
 	return f, err
 }
 
-// listsPerTask keeps a task to about a millisecond.
-func (f *familiarity) listsPerTask() int {
-	return 1 + (1<<19)/(f.longest*(len(f.group.Features.Dimensions)+16))
-}
-
-// summer finds one list's familiarity at a time.
-type summer struct {
-	pairwise.Similarity
-	features         *models.Features
-	criterion, lapse float64
-	terms            []float64 // |Δ|^metric, items × dimensions
-	// By item: d^metric, ln similarity, and its part of the sum.
-	powered, logs, shares []float64
-}
-
-func (f *familiarity) newSummer(values []float64) *summer {
-	room := func(n int) []float64 { return make([]float64, f.longest*n) }
-	return &summer{
-		Similarity: pairwise.Similarity{
-			Sensitivity: values[gcmSensitivity], Shape: values[gcmShape], Metric: values[gcmMetric],
-			Attention: values[gcmAttention:], Periods: f.periods,
-		},
-		features: f.group.Features, criterion: values[gcmCriterion], lapse: values[gcmLapse],
-		terms: room(len(values) - gcmAttention), powered: room(1), logs: room(1), shares: room(1),
-	}
-}
-
-// logOdds returns ln(familiarity/criterion).
-func (s *summer) logOdds(item models.Item) float64 {
-	probe := s.features.Row(item.Probe)
-	s.powered = s.powered[:len(item.Study)]
-	for i, studied := range item.Study {
-		terms := s.terms[i*len(probe):][:len(probe)]
-		pairwise.Terms(terms, probe, s.features.Row(studied), s.Periods, s.Metric)
-		s.powered[i] = kernel.Dot(terms, s.Attention)
-	}
-	s.logs = append(s.logs[:0], s.powered...)
-	s.Logs(s.logs)
-	s.shares = append(s.shares[:0], s.logs...)
-	return pairwise.Normalize(s.shares) - math.Log(s.criterion)
-}
-
-// differentiate sets the derivatives of the last logOdds by the values. Those by
-// shape and metric cost more, and are given only for exponents.
-func (s *summer) differentiate(by []float64, exponents bool) {
-	clear(by)
-	by[gcmCriterion] = -1 / s.criterion
-	for i, powered := range s.powered {
-		if powered == 0 || s.shares[i] == 0 {
-			continue
-		}
-		slope, terms := s.shares[i]*s.logs[i], s.terms[i*len(s.Attention):][:len(s.Attention)]
-		by[gcmSensitivity] += slope / s.Sensitivity
-		floats.AddScaled(by[gcmAttention:], slope*s.Shape/(s.Metric*powered), terms)
-		if !exponents {
-			continue
-		}
-		meanLog := 0.0
-		for k, term := range terms {
-			if term > 0 {
-				meanLog += s.Attention[k] * term / powered * math.Log(term)
-			}
-		}
-		by[gcmShape] += slope * math.Log(powered) / s.Metric
-		by[gcmMetric] += slope * s.Shape / (s.Metric * s.Metric) * (meanLog - math.Log(powered))
-	}
-}
-
-// logChance returns the log probability of the answer that has the given log odds.
-func logChance(logOdds, lapse float64) float64 {
-	logP := min(logOdds, 0) - math.Log1p(math.Exp(-math.Abs(logOdds)))
-	if lapse == 0 {
-		return logP
-	}
-	return math.Log(withLapse(math.Exp(logP), lapse))
-}
-
-func (f *familiarity) predict(ctx context.Context, values []float64, items []int, logP []float64) error {
-	return parallel.Ranges(ctx, len(items), f.listsPerTask(), func(first, end int) {
-		s := f.newSummer(values)
-		for _, item := range items[first:end] {
-			logOdds := s.logOdds(f.group.Items[item])
-			logP[2*item+models.No], logP[2*item+models.Yes] = logChance(-logOdds, s.lapse), logChance(logOdds, s.lapse)
-		}
-	})
-}
-
-// gcmObjective is the GCM's negative log likelihood.
-type gcmObjective struct {
+// batch is some lists, whose roots, exponentials and logarithms are taken all at once.
+// A pair is a probe with one item of its list.
+type batch struct {
 	*familiarity
-	layout *param.Layout
-	counts []float64
-	// By item: its loss, and the gradient of P(yes) with the factor that makes it
-	// the loss's. Scaled as it is, its outer product is the information.
-	losses, factors, jacobian []float64
+	items []int
+	ends  []int // of each list's pairs
+
+	metric float64
+	terms  []float64 // |Δ|^metric, dimensions × pairs
+
+	// By pair: d^metric, ln similarity, and the similarity over its list's greatest.
+	powered, logs, weights []float64
+	// By list: the sum of the weights, and ln(familiarity/criterion).
+	sums, logOdds []float64
+	// Lists × outcomes: the probabilities before any lapse, and the logarithms of those after.
+	sure, logP []float64
 }
 
-// Evaluate implements [estimate.Objective].
-func (o *gcmObjective) Evaluate(ctx context.Context, values []float64, need optimize.Need, out *optimize.Point) error {
-	n, slots := len(o.group.Items), o.layout.Slots()
-	if o.losses == nil {
-		o.losses, o.factors, o.jacobian = make([]float64, n), make([]float64, n), make([]float64, n*slots)
-	}
-	err := parallel.Ranges(ctx, n, o.listsPerTask(), func(first, end int) {
-		s, by := o.newSummer(values), make([]float64, len(values))
-		for i := first; i < end; i++ {
-			o.evaluateItem(s, by, i)
+// batchTerms keeps a batch within the second-level cache.
+const batchTerms = 1 << 15
+
+func (f *familiarity) batches(items []int) (batches []*batch) {
+	most := batchTerms / (len(f.group.Features.Dimensions) + 4)
+	for len(items) > 0 {
+		b, pairs := &batch{familiarity: f}, 0
+		for i := 0; i < len(items) && pairs <= most; i++ {
+			pairs += len(f.group.Items[items[i]].Study)
+			b.ends = append(b.ends, pairs)
 		}
-	})
-	if out.Value = floats.Sum(o.losses); err != nil || need < optimize.Gradient {
-		return err
+		b.items, items, batches = items[:len(b.ends)], items[len(b.ends):], append(batches, b)
 	}
-	for i, factor := range o.factors {
-		floats.AddScaled(out.Gradient, factor, o.jacobian[i*slots:][:slots])
-	}
-	if need < optimize.Curvature {
-		return nil
-	}
-	return kernel.AddGram(ctx, kernel.Dense(out.Curvature, slots, slots), kernel.Dense(o.jacobian, n, slots))
+	return batches
 }
 
-func (o *gcmObjective) evaluateItem(s *summer, by []float64, i int) {
-	no, yes := o.counts[2*i+models.No], o.counts[2*i+models.Yes]
-	if no+yes == 0 {
+func (b *batch) pairs() int { return b.ends[len(b.ends)-1] }
+
+// list returns the part of values, one for each pair, that belongs to the ith list.
+func (b *batch) list(values []float64, i int) []float64 {
+	if i == 0 {
+		return values[:b.ends[0]]
+	}
+	return values[b.ends[i-1]:b.ends[i]]
+}
+
+func (b *batch) dimension(k int) []float64 { return b.terms[k*b.pairs():][:b.pairs()] }
+
+func (b *batch) measure(metric float64) {
+	features, pairs, pair := b.group.Features, b.pairs(), 0
+	own := make([]float64, len(features.Dimensions))
+	b.metric, b.terms = metric, kernel.Resize(b.terms, pairs*len(own))
+	for _, i := range b.items {
+		item := &b.group.Items[i]
+		for _, studied := range item.Study {
+			pairwise.Terms(own, features.Row(item.Probe), features.Row(studied), b.periods, metric)
+			for k, term := range own {
+				b.terms[k*pairs+pair] = term
+			}
+			pair++
+		}
+	}
+}
+
+// compute sets all that follows from the model's values.
+func (b *batch) compute(values []float64) {
+	if b.terms == nil || b.metric != values[gcmMetric] {
+		b.measure(values[gcmMetric])
+	}
+	b.powered = kernel.Resize(b.powered, b.pairs())
+	clear(b.powered)
+	for k, attention := range values[gcmAttention:] {
+		kernel.Combine(b.powered, 1, b.powered, attention, b.dimension(k))
+	}
+	b.logs = append(b.logs[:0], b.powered...)
+	(&pairwise.Similarity{Sensitivity: values[gcmSensitivity], Shape: values[gcmShape], Metric: b.metric}).Logs(b.logs)
+	b.sum(math.Log(values[gcmCriterion]))
+	b.answer(values[gcmLapse])
+}
+
+// sum measures each list from its nearest item, so that nothing underflows.
+func (b *batch) sum(logCriterion float64) {
+	lists := len(b.items)
+	b.weights, b.sums, b.logOdds = kernel.Resize(b.weights, b.pairs()), kernel.Resize(b.sums, 2*lists), kernel.Resize(b.logOdds, lists)
+	for i := range lists {
+		logs, weights := b.list(b.logs, i), b.list(b.weights, i)
+		greatest := slices.Max(logs)
+		for j, log := range logs {
+			weights[j] = log - greatest
+		}
+		b.logOdds[i] = greatest - logCriterion
+	}
+	kernel.Exp(b.weights, b.weights)
+	for i := range lists {
+		b.sums[i] = floats.Sum(b.list(b.weights, i))
+	}
+	logSums := b.sums[lists:]
+	kernel.Log(logSums, b.sums[:lists])
+	kernel.Combine(b.logOdds, 1, b.logOdds, 1, logSums)
+}
+
+func (b *batch) answer(lapse float64) {
+	b.sure, b.logP = kernel.Resize(b.sure, 2*len(b.items)), kernel.Resize(b.logP, 2*len(b.items))
+	for i, logOdds := range b.logOdds {
+		b.logP[2*i+models.No], b.logP[2*i+models.Yes] = min(-logOdds, 0), min(logOdds, 0)
+	}
+	kernel.Exp(b.sure, b.logP)
+	totals := b.sums[len(b.items):]
+	for i := range totals {
+		totals[i] = choice.Share(b.sure[2*i:][:2], 0)
+	}
+	if lapse > 0 {
+		for cell, p := range b.sure {
+			b.logP[cell] = withLapse(p, lapse)
+		}
+		kernel.Log(b.logP, b.logP)
 		return
 	}
-	logOdds, lapse := s.logOdds(o.group.Items[i]), s.lapse
-	o.losses[i] = -no*logChance(-logOdds, lapse) - yes*logChance(logOdds, lapse)
-
-	const surest = 300 // log odds past which the slope is that of the limit
-	odds := math.Exp(max(-surest, min(surest, logOdds)))
-	familiar, unfamiliar := odds/(1+odds), 1/(1+odds)
-	pYes, pNo := withLapse(familiar, lapse), withLapse(unfamiliar, lapse)
-	root := math.Sqrt((no + yes) / (pYes * pNo))
-	o.factors[i] = (no/pNo - yes/pYes) / root
-	s.differentiate(by, o.layout.Slot(gcmShape) >= 0 || o.layout.Slot(gcmMetric) >= 0)
-	floats.Scale((1-lapse)*familiar*unfamiliar, by)
-	by[gcmLapse] = 0.5 - familiar
-	for value, derivative := range by {
-		if slot := o.layout.Slot(value); slot >= 0 {
-			o.jacobian[i*o.layout.Slots()+slot] = root * derivative
-		}
+	kernel.Log(totals, totals)
+	for cell := range b.logP {
+		b.logP[cell] -= totals[cell/2]
 	}
 }
 
-// Score implements [estimate.Objective].
-func (o *gcmObjective) Score(ctx context.Context, values []float64, items []int, logP []float64) (float64, error) {
-	return math.NaN(), o.predict(ctx, values, items, logP)
+// forget frees what compute made.
+func (b *batch) forget() { *b = batch{familiarity: b.familiarity, items: b.items, ends: b.ends} }
+
+func (f *familiarity) predict(ctx context.Context, values []float64, items []int, logP []float64) error {
+	batches := f.batches(items)
+	return parallel.For(ctx, len(batches), func(at int) error {
+		b := batches[at]
+		defer b.forget()
+		b.compute(values)
+		for i, item := range b.items {
+			copy(logP[2*item:][:2], b.logP[2*i:])
+		}
+		return nil
+	})
 }

@@ -40,13 +40,25 @@ func (GCM) Fit(ctx context.Context, groups []*models.Group, options models.Optio
 		if err != nil {
 			return nil, err
 		}
-		return &estimate.Problem{
-			Layout: layout, Starts: 16, MostStarts: 64, ConcurrentStarts: true, Profile: true,
-			Objective: func(counts []float64) (estimate.Objective, error) {
-				return &gcmObjective{familiarity: f, layout: layout, counts: counts}, nil
-			},
-		}, nil
+		return f.problem(layout), nil
 	})
+}
+
+func (f *familiarity) problem(layout *param.Layout) *estimate.Problem {
+	p := &estimate.Problem{
+		Layout: layout, Starts: 16, MostStarts: 64, ConcurrentStarts: true, Profile: true,
+		Objective: func(counts []float64) (estimate.Objective, error) { return f.newObjective(layout, counts), nil },
+	}
+	// A large study runs its starts on a sample, and has a likelihood near enough to normal for Wald's intervals.
+	const sampledLists, sampledAnswers = 256, 4000
+	answers := floats.Sum(f.group.Counts)
+	if stride := min(len(f.group.Items)/sampledLists, int(answers/sampledAnswers)); stride >= 4 {
+		p.Profile, p.Keep, p.Margin, p.RoughTolerance = false, 3, 0.01*answers, 0.1
+		p.Rough = func(counts []float64) (estimate.Objective, error) {
+			return f.newObjective(layout, estimate.Thin(counts, 2, stride)), nil
+		}
+	}
+	return p
 }
 
 // Predict implements [models.Model].

@@ -46,5 +46,30 @@ func TestGCMGradientMatchesFiniteDifferences(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	checkGradient(t, &gcmObjective{familiarity: f, layout: layout, counts: g.Counts}, layout, layout.Initial(), 1e-5, 1e-7)
+	checkGradient(t, f.newObjective(layout, g.Counts), layout, layout.Initial(), 1e-5, 1e-7)
+}
+
+// A large study takes several batches, and starts on a sample of its lists.
+func TestGCMRecoversALargeStudy(t *testing.T) {
+	g := randomDesign(2, []int{1, 5, 20}, 500, seeded(3))
+	truth := fit(t, GCM{}, g, models.Options{Params: `{"sensitivity": 6, "attention": [0.8, 0.2], "criterion": 0.7}`})
+	pYes := make([]float64, len(g.Items))
+	for i, item := range g.Items {
+		sum, probe := 0.0, g.Features.Row(item.Probe)
+		for _, studied := range item.Study {
+			x := g.Features.Row(studied)
+			sum += math.Exp(-6 * math.Sqrt(0.8*math.Pow(x[0]-probe[0], 2)+0.2*math.Pow(x[1]-probe[1], 2)))
+		}
+		pYes[i] = sum / (sum + 0.7)
+		near(t, "P(yes)", math.Exp(truth.LogP[2*i+models.Yes]), pYes[i], 1e-12)
+	}
+	answer(g, pYes, 20, seeded(4))
+	if f, err := newFamiliarity(g, nil); err != nil || f.problem(nil).Rough == nil {
+		t.Fatalf("the study is not sampled: %v", err)
+	}
+	for i, p := range fit(t, GCM{}, g, models.Options{}).Parameters {
+		if p.Free {
+			near(t, p.Name+p.Element, p.Value, truth.Parameters[i].Value, 3.5*p.StdError)
+		}
+	}
 }
