@@ -30,25 +30,22 @@ type cellFunctions struct {
 	rows [reasons]atomic.Int64
 }
 
-// convert sets a row of out from the trimmed text of a cell.
-type convert func(text string, out *engine.Vector, row int) error
+const numberHint = "Give --missing for cells that mean no value, and --decimal . or --decimal , if thousands are grouped."
 
 func (c *cellFunctions) scalars() []engine.Scalar {
 	point, comma := cell.Notation{Mark: '.', Grouped: c.grouped}, cell.Notation{Mark: ',', Grouped: c.grouped}
-	text := engine.Varchar.Type()
 	return []engine.Scalar{
-		c.scalar("cell_text", text, toText),
-		c.scalar("cell_id", text, toID),
-		c.scalar("cell_id_or_missing", text, orMissing(toID)),
-		c.scalar("cell_integer", engine.BigInt.Type(), toInteger(point)),
-		c.scalar("cell_integer_comma", engine.BigInt.Type(), toInteger(comma)),
-		c.scalar("cell_double", engine.Double.Type(), toDouble(point)),
-		c.scalar("cell_double_comma", engine.Double.Type(), toDouble(comma)),
-		c.scalar("cell_boolean", engine.Boolean.Type(), toBoolean([]string{"true"}, []string{"false"}, "")),
-		c.scalar("cell_response", engine.Boolean.Type(), toBoolean(c.yes, c.no,
-			"Name other answers with --yes and --no, and cells that are no answer with --missing.")),
-		c.scalar("cell_target", engine.Boolean.Type(), toBoolean(cell.Yes, cell.No,
-			"The column says whether the probe was studied. If it means something else here, rename it: --map other="+schema.Target)),
+		c.rewriting("cell_text", func(text string) string { return text }),
+		c.rewriting("cell_id", cell.ID),
+		c.rewriting("cell_id_or_missing", idOrMissing),
+		parsing(c, "cell_integer", engine.BigInt, point.Integer, "a whole number", numberHint),
+		parsing(c, "cell_integer_comma", engine.BigInt, comma.Integer, "a whole number", numberHint),
+		parsing(c, "cell_double", engine.Double, point.Float, "a number", numberHint),
+		parsing(c, "cell_double_comma", engine.Double, comma.Float, "a number", numberHint),
+		c.yesOrNo("cell_boolean", []string{"true"}, []string{"false"}, ""),
+		c.yesOrNo("cell_response", c.yes, c.no, "Name other answers with --yes and --no, and cells that are no answer with --missing."),
+		c.yesOrNo("cell_target", cell.Yes, cell.No,
+			"The column says whether the probe was studied. If it means something else here, rename it: --map other="+schema.Target),
 		c.listScalar(),
 		c.test("cell_is_blank", func(_, text string) bool { return text == "" }),
 		c.test("cell_is_plain", func(raw, text string) bool { return len(raw) == len(text) && cell.IsPlain(text) }),
@@ -67,10 +64,10 @@ func rawText(cells *engine.Vector, row int) string {
 
 // trim returns "" for a cell that is among --missing.
 func (c *cellFunctions) trim(text string) string {
-	if text != "" && (!isGraphic(text[0]) || !isGraphic(text[len(text)-1])) {
-		text = strings.TrimSpace(text)
+	if text != "" && isGraphic(text[0]) && isGraphic(text[len(text)-1]) && c.missing == nil {
+		return text
 	}
-	if len(c.missing) > 0 && slices.Contains(c.missing, text) {
+	if text = strings.TrimSpace(text); slices.Contains(c.missing, text) {
 		return ""
 	}
 	return text
@@ -82,112 +79,85 @@ func (c *cellFunctions) view(cells *engine.Vector, row int) string {
 	return c.trim(rawText(cells, row))
 }
 
-func (c *cellFunctions) test(name string, holds func(raw, trimmed string) bool) engine.Scalar {
-	scalar := c.scalar(name, engine.Boolean.Type(), nil)
-	scalar.Run = func(args *engine.Chunk, out *engine.Vector) error {
-		cells, results := args.Vector(0), engine.Values[bool](out)
-		for row := range args.Len() {
-			raw := rawText(cells, row)
-			results[row] = holds(raw, c.trim(raw))
-		}
-		return nil
-	}
-	return scalar
-}
-
-func (c *cellFunctions) scalar(name string, result engine.Type, convert convert) engine.Scalar {
+func cellScalar(name string, result engine.Type, run func(cells, out *engine.Vector, rows int) *pgerr.Error) engine.Scalar {
 	text := engine.Varchar.Type()
 	return engine.Scalar{Name: name, Params: []engine.Type{text, text}, Result: result, Run: func(args *engine.Chunk, out *engine.Vector) error {
-		cells := args.Vector(0)
-		for row := range args.Len() {
-			if text := c.view(cells, row); text == "" {
-				out.SetNull(row)
-			} else if err := convert(text, out, row); err != nil {
-				return inColumn(args, err)
-			}
+		if failure := run(args.Vector(0), out, args.Len()); failure != nil {
+			failure.Message = "column " + args.Vector(1).Text(0) + ": " + failure.Message
+			return failure
 		}
 		return nil
 	}}
 }
 
-func inColumn(args *engine.Chunk, err error) error {
-	failure := pgerr.From(err, pgerr.Invalid("").Code)
-	failure.Message = "column " + args.Vector(1).Text(0) + ": " + failure.Message
-	return failure
-}
-
-func toText(text string, out *engine.Vector, row int) error {
-	out.SetText(row, text)
-	return nil
-}
-
-func toID(text string, out *engine.Vector, row int) error { return toText(cell.ID(text), out, row) }
-
-func orMissing(convert convert) convert {
-	return func(text string, out *engine.Vector, row int) error {
-		if cell.IsMissing(text) {
-			out.SetNull(row)
-			return nil
+func (c *cellFunctions) test(name string, holds func(raw, trimmed string) bool) engine.Scalar {
+	return cellScalar(name, engine.Boolean.Type(), func(cells, out *engine.Vector, rows int) *pgerr.Error {
+		results := engine.Values[bool](out)
+		for row := range rows {
+			raw := rawText(cells, row)
+			results[row] = holds(raw, c.trim(raw))
 		}
-		return convert(text, out, row)
-	}
-}
-
-const numberHint = "Give --missing for cells that mean no value, and --decimal . or --decimal , if thousands are grouped."
-
-// missingOr accepts a cell that no conversion could read if it is a missing value.
-func missingOr(text string, out *engine.Vector, row int, wanted, hint string) error {
-	if !cell.IsMissing(text) {
-		return pgerr.Invalid("%.80q is not %s", text, wanted).WithHint("%s", hint)
-	}
-	out.SetNull(row)
-	return nil
-}
-
-func toInteger(notation cell.Notation) convert {
-	return func(text string, out *engine.Vector, row int) error {
-		value, ok := notation.Integer(text)
-		if !ok {
-			return missingOr(text, out, row, "a whole number", numberHint)
-		}
-		engine.Values[int64](out)[row] = value
 		return nil
-	}
+	})
 }
 
-func toDouble(notation cell.Notation) convert {
-	return func(text string, out *engine.Vector, row int) error {
-		value, ok := notation.Float(text)
-		if !ok {
-			return missingOr(text, out, row, "a number", numberHint)
+// rewriting gives NULL where rewrite gives "".
+func (c *cellFunctions) rewriting(name string, rewrite func(string) string) engine.Scalar {
+	return cellScalar(name, engine.Varchar.Type(), func(cells, out *engine.Vector, rows int) *pgerr.Error {
+		for row := range rows {
+			if text := rewrite(c.view(cells, row)); text == "" {
+				out.SetNull(row)
+			} else {
+				out.SetText(row, text)
+			}
 		}
-		engine.Values[float64](out)[row] = value
 		return nil
-	}
+	})
 }
 
-func toBoolean(yes, no []string, hint string) convert {
-	wanted := "yes (" + commas(yes) + ") or no (" + commas(no) + ")"
-	return func(text string, out *engine.Vector, row int) error {
+func idOrMissing(text string) string {
+	if cell.IsMissing(text) {
+		return ""
+	}
+	return cell.ID(text)
+}
+
+// parsing accepts a cell that parse cannot read only if it is a missing value.
+func parsing[T int64 | float64 | bool](c *cellFunctions, name string, result engine.TypeID, parse func(string) (T, bool), wanted, hint string) engine.Scalar {
+	return cellScalar(name, result.Type(), func(cells, out *engine.Vector, rows int) *pgerr.Error {
+		values := engine.Values[T](out)
+		for row := range rows {
+			text := c.view(cells, row)
+			switch value, ok := parse(text); {
+			case ok && text != "":
+				values[row] = value
+			case cell.IsMissing(text):
+				out.SetNull(row)
+			default:
+				return pgerr.Invalid("%.80q is not %s", text, wanted).WithHint("%s", hint)
+			}
+		}
+		return nil
+	})
+}
+
+func (c *cellFunctions) yesOrNo(name string, yes, no []string, hint string) engine.Scalar {
+	return parsing(c, name, engine.Boolean, func(text string) (isYes, ok bool) {
 		answer := cell.ID(text)
-		isYes := cell.OneOf(answer, yes)
-		if !isYes && !cell.OneOf(answer, no) {
-			return missingOr(text, out, row, wanted, hint)
-		}
-		engine.Values[bool](out)[row] = isYes
-		return nil
-	}
+		isYes = cell.OneOf(answer, yes)
+		return isYes, isYes || cell.OneOf(answer, no)
+	}, "yes ("+commas(yes)+") or no ("+commas(no)+")", hint)
 }
 
 // listScalar makes room for all the lists of a chunk at once.
 func (c *cellFunctions) listScalar() engine.Scalar {
-	scalar := c.scalar("cell_list", engine.ListOf(engine.Varchar.Type()), nil)
-	scalar.Run = func(args *engine.Chunk, out *engine.Vector) (err error) {
+	return cellScalar("cell_list", engine.ListOf(engine.Varchar.Type()), func(cells, out *engine.Vector, rows int) *pgerr.Error {
 		var ids []string
-		for row := range args.Len() {
-			start, text := len(ids), c.view(args.Vector(0), row)
+		var err error
+		for row := range rows {
+			start, text := len(ids), c.view(cells, row)
 			if ids, err = cell.AppendList(ids, text); err != nil {
-				return inColumn(args, pgerr.Invalid("%.80q is not a list: %v", text, err))
+				return pgerr.Invalid("%.80q is not a list: %v", text, err)
 			}
 			out.SetList(row, start, len(ids)-start)
 		}
@@ -197,8 +167,7 @@ func (c *cellFunctions) listScalar() engine.Scalar {
 			items.SetText(i, id)
 		}
 		return nil
-	}
-	return scalar
+	})
 }
 
 // tally counts each row under its reason and keeps those that have none, so

@@ -38,11 +38,9 @@ func (d *dataset) imageTables(prefix string) []imageTable {
 		if prefix != "" {
 			name = prefix + "_" + name
 		}
-		return imageTable{&staged{
-			workspace: &workspace{Request: Request{Kind: kind, As: name}, target: d},
-			columns:   []engine.Column{{Name: schema.Stimulus, Type: engine.Varchar.Type()}, column},
-			summary:   Summary{Table: displayName(d.name) + "." + displayName(name)},
-		}, cell}
+		table := d.newTable(&workspace{Request: Request{Kind: kind, As: name}})
+		table.columns = []engine.Column{{Name: schema.Stimulus, Type: engine.Varchar.Type()}, column}
+		return imageTable{table, cell}
 	}
 	features := engine.Column{Name: schema.FeatureArray, Type: engine.ListOf(engine.Real.Type())}
 	return []imageTable{
@@ -59,7 +57,7 @@ func (d *dataset) loadImages(ctx context.Context, request Request, mode Mode) (s
 			return nil, err
 		}
 	}
-	found, err := findPictures(ctx, request, d)
+	found, err := findPictures(ctx, request)
 	if err != nil {
 		return nil, err
 	}

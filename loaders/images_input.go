@@ -21,7 +21,7 @@ type pictures struct {
 	numbered bool
 }
 
-func findPictures(ctx context.Context, request Request, target *dataset) (*pictures, error) {
+func findPictures(ctx context.Context, request Request) (*pictures, error) {
 	others := request
 	others.Kind, others.Files, others.As, others.IDs, others.Size, others.Array = "", nil, "", "", "", ""
 	if !reflect.DeepEqual(others, Request{}) {
@@ -36,7 +36,7 @@ func findPictures(ctx context.Context, request Request, target *dataset) (*pictu
 	case err != nil:
 		return nil, err
 	case !many && source.IsArray(files[0]):
-		found, err := picturesInArray(ctx, request, target, files[0], size)
+		found, err := picturesInArray(ctx, request, files[0], size)
 		return found, source.Explain(files[0], err)
 	case request.IDs != "" || request.Array != "":
 		return nil, pgerr.Invalid("--ids and --array apply to one array; the id of an image file is its name")
@@ -44,9 +44,9 @@ func findPictures(ctx context.Context, request Request, target *dataset) (*pictu
 	return picturesInFiles(ctx, files, size)
 }
 
-func picturesInArray(ctx context.Context, request Request, target *dataset, path string, size images.Size) (found *pictures, err error) {
+func picturesInArray(ctx context.Context, request Request, path string, size images.Size) (found *pictures, err error) {
 	request.Kind, request.Size, request.Expected = Table, "", []string{Images}
-	w, err := newWorkspace(request, target)
+	w, err := newWorkspace(request)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/jackc/pgx/v5"
 
@@ -96,8 +97,46 @@ func findKind(name string) (kind, error) {
 	return kinds[at], nil
 }
 
-// Load stores all the requests in a dataset, or none of them.
-func Load(ctx context.Context, conn *pgx.Conn, dataset string, mode Mode, requests ...Request) (summaries []Summary, err error) {
+// Batch is requests whose files are being read.
+type Batch struct {
+	requests []Request
+	stop     context.CancelFunc
+	// read waits for a workspace for each request, or for those before the first that fails.
+	read func() ([]*workspace, error)
+}
+
+// Read starts on the files, which can go on while the caller opens the database.
+func Read(ctx context.Context, requests ...Request) *Batch {
+	ctx, stop := context.WithCancel(ctx)
+	b := &Batch{requests: requests, stop: stop}
+	b.read = sync.OnceValues(func() (read []*workspace, err error) {
+		for i := 0; i < len(requests) && !b.isImages(); i++ {
+			w, err := readRequest(ctx, requests[i])
+			if err != nil {
+				return read, err
+			}
+			read = append(read, w)
+		}
+		return read, nil
+	})
+	go b.read() //nolint:errcheck // Store asks again
+	return b
+}
+
+func (b *Batch) isImages() bool { return len(b.requests) == 1 && b.requests[0].Kind == Images }
+
+// Close removes the temporary files.
+func (b *Batch) Close() (err error) {
+	b.stop()
+	read, _ := b.read()
+	for _, w := range read {
+		err = errors.Join(err, w.close())
+	}
+	return err
+}
+
+// Store puts all the tables in a dataset, or none of them.
+func (b *Batch) Store(ctx context.Context, conn *pgx.Conn, dataset string, mode Mode) (summaries []Summary, err error) {
 	if err := schema.CheckDatasetName(dataset); err != nil {
 		return nil, err
 	}
@@ -105,20 +144,21 @@ func Load(ctx context.Context, conn *pgx.Conn, dataset string, mode Mode, reques
 	if err != nil {
 		return nil, err
 	}
-	if len(requests) == 1 && requests[0].Kind == Images {
-		return target.loadImages(ctx, requests[0], mode)
+	if b.isImages() {
+		return target.loadImages(ctx, b.requests[0], mode)
 	}
-	defer func() {
-		for _, table := range target.staged {
-			err = errors.Join(err, table.close())
-		}
-	}()
-	for _, request := range requests {
+	for _, request := range b.requests {
 		if err := target.checkFree(request.tableName(), mode); err != nil {
 			return nil, err
 		}
-		table, err := stage(ctx, request, target)
-		if err != nil {
+	}
+	read, err := b.read()
+	if err != nil {
+		return nil, err
+	}
+	for _, w := range read {
+		table := target.newTable(w)
+		if err := table.fill(ctx); err != nil {
 			return nil, err
 		}
 		target.staged = append(target.staged, table)

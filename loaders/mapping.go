@@ -42,14 +42,14 @@ func (w *workspace) mapped(target string) []string {
 }
 
 // checkNames refuses flags that name a column which the files lack.
-func (w *workspace) checkNames(in *input) error {
+func (w *workspace) checkNames() error {
 	names := slices.Concat(w.Drop, w.Text)
 	for _, m := range w.mappings {
 		names = append(names, m.sources...)
 	}
 	for _, name := range names {
-		if in.find(name) == nil {
-			return choices.Unknown("column", name, in.names())
+		if w.input.find(name) == nil {
+			return choices.Unknown("column", name, w.input.names())
 		}
 	}
 	return nil

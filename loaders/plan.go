@@ -17,7 +17,7 @@ import (
 // plan is the query that turns the input into the table to store.
 type plan struct {
 	*workspace
-	input *input
+	target *dataset
 	// sample lets the first rows stand for all. guessed reports that there were more.
 	sample, guessed bool
 	// marks holds the decimal marks that the input's numbers are sure to use.

@@ -5,15 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
 
-	"catdb/cell"
 	"catdb/engine"
 	"catdb/loaders/source"
 	"catdb/pgerr"
-	"catdb/schema"
 )
 
 // sampleCells is how many cells suggest the columns' types.
@@ -33,21 +32,10 @@ var (
 	errNoRows         = pgerr.Invalid("there are no rows to load")
 )
 
-// workspace is a request with the in-memory engine that reads its files.
-type workspace struct {
-	Request
-	kind     kind
-	mappings []mapping
-	notation cell.Notation
-	target   *dataset
-	cells    *cellFunctions
-	conn     *engine.Conn
-}
-
 // staged is a table that is ready to send.
 type staged struct {
 	*workspace
-	input   *input
+	target  *dataset
 	columns []engine.Column
 	// path is the Parquet file to send, and sent names its columns in their order.
 	path string
@@ -57,90 +45,11 @@ type staged struct {
 	summary Summary
 }
 
-func stage(ctx context.Context, request Request, target *dataset) (*staged, error) {
-	w, err := newWorkspace(request, target)
-	if err != nil {
-		return nil, err
-	}
-	s := &staged{workspace: w}
-	s.summary = Summary{Table: displayName(target.name) + "." + displayName(request.tableName())}
-	if err := s.fill(ctx); err != nil {
-		return nil, errors.Join(err, w.close())
-	}
-	return s, nil
+func (d *dataset) newTable(w *workspace) *staged {
+	return &staged{workspace: w, target: d, summary: Summary{Table: displayName(d.name) + "." + displayName(w.tableName())}}
 }
 
-func newWorkspace(request Request, target *dataset) (w *workspace, err error) {
-	w = &workspace{Request: request, target: target}
-	if w.kind, err = findKind(request.Kind); err != nil {
-		return nil, err
-	}
-	if w.mappings, err = parseMappings(request.Map); err != nil {
-		return nil, err
-	}
-	if err := w.readFlags(); err != nil {
-		return nil, err
-	}
-	db, err := engine.Open(engine.Config{Scalars: w.cells.scalars()})
-	if err != nil {
-		return nil, err
-	}
-	if w.conn, err = db.Connect(); err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
-	return w, nil
-}
-
-func (w *workspace) readFlags() error {
-	switch {
-	case len(w.Files) == 0:
-		return pgerr.Invalid("there are no files to load")
-	case w.Decimal != "" && w.Decimal != "." && w.Decimal != ",":
-		return pgerr.Invalid("--decimal takes . or , and not %q", w.Decimal)
-	case w.Kind == Images:
-		return pgerr.Invalid("images need a load of their own")
-	case w.Size != "":
-		return pgerr.Invalid("--size applies only to images")
-	case len(w.Wide) > 0 && w.Kind != schema.Judgments:
-		return pgerr.Invalid("--wide applies only to judgments")
-	case len(w.Yes) > 0 != (len(w.No) > 0), len(w.Yes) > 0 && w.Kind != schema.Trials:
-		return pgerr.Invalid("--yes and --no go together, and apply only to trials")
-	case w.Decimal != "":
-		w.notation = cell.Notation{Mark: w.Decimal[0], Grouped: true}
-	}
-	w.Drop, w.Text = each(w.Drop, cell.Name), each(w.Text, cell.Name)
-	w.cells = &cellFunctions{missing: w.Missing, grouped: w.notation.Grouped, yes: cell.Yes, no: cell.No}
-	if len(w.Yes) > 0 {
-		w.cells.yes, w.cells.no = w.Yes, w.No
-	}
-	for _, answer := range w.Yes {
-		if cell.OneOf(answer, w.No) {
-			return pgerr.Invalid("%q cannot be both yes and no", answer)
-		}
-	}
-	return nil
-}
-
-func (w *workspace) close() error {
-	db := w.conn.DB()
-	w.conn.Close()
-	return db.Close()
-}
-
-func (w *workspace) count(ctx context.Context, query string) (n int, err error) {
-	err = w.conn.EachRow(ctx, query, func(row engine.Row) error {
-		n = int(row.Int(0))
-		return nil
-	})
-	return n, err
-}
-
-func (s *staged) fill(ctx context.Context) (err error) {
-	if s.input, err = s.readInput(ctx); err != nil {
-		return err
-	}
-	return source.Explain(s.input.name, s.convert(ctx, s.input))
-}
+func (s *staged) fill(ctx context.Context) error { return source.Explain(s.input.name, s.convert(ctx)) }
 
 func (s *staged) inspect(ctx context.Context) error {
 	return source.Explain(s.input.name, s.kind.inspect(s, ctx))
@@ -148,21 +57,21 @@ func (s *staged) inspect(ctx context.Context) error {
 
 // convert plans from a sample, which nearly always holds. Every conversion
 // fails on a cell that does not fit, and then the plan is made from all rows.
-func (s *staged) convert(ctx context.Context, in *input) error {
-	if err := s.checkNames(in); err != nil {
+func (s *staged) convert(ctx context.Context) error {
+	if err := s.checkNames(); err != nil {
 		return err
 	}
-	p := &plan{workspace: s.workspace, input: in, used: map[*field]bool{}, sample: true}
+	p := &plan{workspace: s.workspace, target: s.target, used: map[*field]bool{}, sample: true}
 	err := s.write(ctx, p)
 	if err != nil && p.guessed && ctx.Err() == nil {
-		p = &plan{workspace: s.workspace, input: in, used: map[*field]bool{}}
+		p = &plan{workspace: s.workspace, target: s.target, used: map[*field]bool{}}
 		err = s.write(ctx, p)
 	}
 	if err != nil {
 		return err
 	}
-	s.summary.Notes = append(in.notes, p.notes...)
-	s.noteSkipped(in)
+	s.summary.Notes = slices.Concat(s.input.notes, p.notes)
+	s.noteSkipped()
 	if s.summary.Rows == 0 {
 		failure := *errNoRows
 		failure.Detail = strings.Join(s.summary.Notes, "; ")
@@ -195,9 +104,9 @@ func (s *staged) write(ctx context.Context, p *plan) error {
 	return err
 }
 
-func (s *staged) noteSkipped(in *input) {
-	if in.emptyRows > 0 {
-		s.note("skipped %s", counted(in.emptyRows, "empty row"))
+func (s *staged) noteSkipped() {
+	if s.input.emptyRows > 0 {
+		s.note("skipped %s", counted(s.input.emptyRows, "empty row"))
 	}
 	if n := int(s.cells.rows[notWhere].Load()); n > 0 {
 		s.note("skipped %s that --where leaves out", counted(n, "row"))

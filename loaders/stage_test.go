@@ -26,9 +26,14 @@ func writeFile(t *testing.T, name, content string) string {
 // last rows as text, or the error with its hint.
 func outcome(t *testing.T, request Request) (table, summary string) {
 	t.Helper()
-	s, err := stage(t.Context(), request, &dataset{name: "d"})
+	w, err := readRequest(t.Context(), request)
+	var s *staged
 	if err == nil {
-		defer s.close()
+		defer w.close()
+		s = (&dataset{name: "d"}).newTable(w)
+		err = s.fill(t.Context())
+	}
+	if err == nil {
 		err = s.inspect(t.Context())
 	}
 	if err != nil {
@@ -224,6 +229,19 @@ func TestLargeFilesReadLikeSmallOnes(t *testing.T) {
 		table, summary := outcome(t, Request{Kind: "labels", Files: []string{writeFile(t, "large[1].csv", content)}})
 		if !strings.HasSuffix(table, "\n7|last") || !strings.HasPrefix(summary, "d.labels: 100,000 rows, 2 stimuli, 2 categories") {
 			t.Errorf("%s: got\n%s\n%s", name, table, summary)
+		}
+	}
+}
+
+func TestABlankLineIsFoundWhereverALargeFileIsSplit(t *testing.T) {
+	const header, line, split = "stimulus,category\n", "an id,a category\n", 1 << 23
+	for at := split - 2; at <= split+2; at++ {
+		lines := (at-len(header))/len(line) - 1
+		above := header + strings.Repeat(line, lines)
+		above += strings.Repeat("x", at-len(above)-len(",A\n")) + ",A\n"
+		_, summary := outcome(t, Request{Kind: "labels", Files: []string{writeFile(t, "large.csv", above+",\n"+line)}})
+		if !strings.Contains(summary, "skipped 1 empty row") {
+			t.Errorf("with a blank line at byte %d, got %s", at, summary)
 		}
 	}
 }

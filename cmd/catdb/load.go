@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -50,12 +51,13 @@ func (a *app) load() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			batch := loaders.Read(cmd.Context(), requests...)
 			var summaries []loaders.Summary
 			err = a.connectedOrUntouched(cmd.Context(), func(conn *pgx.Conn) (err error) {
-				summaries, err = loaders.Load(cmd.Context(), conn, args[0], loadMode(replace, add), requests...)
+				summaries, err = batch.Store(cmd.Context(), conn, args[0], loadMode(replace, add))
 				return err
 			})
-			if err != nil {
+			if err := errors.Join(err, batch.Close()); err != nil {
 				return err
 			}
 			for _, summary := range summaries {

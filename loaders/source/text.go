@@ -3,6 +3,7 @@ package source
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"catdb/engine"
+	"catdb/models/parallel"
 	"catdb/pgerr"
 )
 
@@ -24,6 +26,8 @@ const (
 	headBytes = 1 << 20
 	// lineBytes is the longest line that DuckDB expects unless told.
 	lineBytes = 2_000_000
+	// A file is read in place if its lines fit in tidyLineBytes. Its parts are checked side by side.
+	tidyLineBytes, tidyPartBytes = 1 << 18, 1 << 23
 )
 
 // withText passes the file's text to use.
@@ -36,9 +40,9 @@ func (r *reader) withText(use func(io.Reader) error) error {
 	return use(transform.NewReader(bufio.NewReaderSize(file, 1<<16), unicode.BOMOverride(transform.Nop)))
 }
 
-func (r *reader) delimited(context.Context) (table *Table, err error) {
+func (r *reader) delimited(ctx context.Context) (table *Table, err error) {
 	err = r.withText(func(text io.Reader) error {
-		table, err = r.readDelimited(text)
+		table, err = r.readDelimited(ctx, text)
 		return err
 	})
 	return table, err
@@ -46,7 +50,7 @@ func (r *reader) delimited(context.Context) (table *Table, err error) {
 
 // readDelimited finds the layout in the first lines, and leaves the rest to
 // DuckDB. An untidy file is copied first, with the line ends and rows that DuckDB insists on.
-func (r *reader) readDelimited(text io.Reader) (*Table, error) {
+func (r *reader) readDelimited(ctx context.Context, text io.Reader) (*Table, error) {
 	lines := bufio.NewScanner(text)
 	lines.Buffer(make([]byte, 1<<16), maxLineBytes)
 	lines.Split(splitLines)
@@ -64,7 +68,7 @@ func (r *reader) readDelimited(text io.Reader) (*Table, error) {
 	}
 	table := layout.table()
 	body := bodyWriter{blank: ` "` + "\t" + string(layout.delimiter)}
-	if lineEnd := r.tidyLineEnd(head[0], &body); lineEnd != "" && layout.linesAbove <= 1 {
+	if lineEnd := r.tidyLineEnd(ctx, head[0], &body); lineEnd != "" && layout.linesAbove <= 1 {
 		path, err := r.plainPath()
 		table.SQL = layout.query(path, lineEnd, lineBytes)
 		return table, err
@@ -76,10 +80,10 @@ func (r *reader) readDelimited(text io.Reader) (*Table, error) {
 		for _, line := range head[layout.linesAbove:] {
 			body.write([]byte(line))
 		}
-		for lines.Scan() {
+		for ctx.Err() == nil && lines.Scan() {
 			body.write(lines.Bytes())
 		}
-		if err := lines.Err(); err != nil {
+		if err := cmp.Or(lines.Err(), ctx.Err()); err != nil {
 			return longLine(err)
 		}
 		return body.out.Flush()
@@ -94,31 +98,51 @@ func (r *reader) readDelimited(text io.Reader) (*Table, error) {
 
 // tidyLineEnd returns the one line end of a large file that needs no copy, as
 // DuckDB spells it, and otherwise "".
-func (r *reader) tidyLineEnd(firstLine string, body *bodyWriter) string {
-	if info, err := os.Stat(r.path); err != nil || info.Size() < headBytes {
-		return ""
-	}
+func (r *reader) tidyLineEnd(ctx context.Context, firstLine string, body *bodyWriter) string {
 	file, err := os.Open(r.path)
 	if err != nil {
 		return ""
 	}
 	defer file.Close()
-	lines := bufio.NewReaderSize(file, 1<<18)
-	line, err := lines.ReadSlice('\n')
+	info, err := file.Stat()
+	if err != nil || info.Size() < headBytes {
+		return ""
+	}
+	line, _ := bufio.NewReaderSize(file, tidyLineBytes).ReadSlice('\n')
 	ending, found := strings.CutPrefix(strings.TrimPrefix(string(line), "\ufeff"), firstLine)
 	if !found || ending != "\n" && ending != "\r\n" {
 		return ""
 	}
-	for ; err == nil; line, err = lines.ReadSlice('\n') {
-		end := len(line) - len(ending)
-		if end < 0 || line[end] != ending[0] || bytes.IndexByte(line[:end], '\r') >= 0 || body.isBlank(line[:end]) {
-			return ""
-		}
-	}
-	if !errors.Is(err, io.EOF) || len(line) > 0 && (body.isBlank(line) || bytes.IndexByte(line, '\r') >= 0) {
+	err = parallel.For(ctx, int(info.Size()/tidyPartBytes)+1, func(part int) error {
+		return checkTidy(io.NewSectionReader(file, int64(part)*tidyPartBytes, info.Size()), ending, body)
+	})
+	if err != nil {
 		return ""
 	}
 	return strings.Trim(strconv.Quote(ending), `"`)
+}
+
+var errUntidy = errors.New("a line is blank or has another ending")
+
+// checkTidy looks at the lines that follow a line end in the first tidyPartBytes.
+func checkTidy(text io.Reader, ending string, body *bodyWriter) error {
+	lines := bufio.NewReaderSize(text, tidyLineBytes)
+	line, err := lines.ReadSlice('\n')
+	for read := len(line); err == nil && read <= tidyPartBytes; read += len(line) {
+		end := 0
+		if line, err = lines.ReadSlice('\n'); err != nil {
+			end = len(line)
+		} else if end = len(line) - len(ending); end < 0 || line[end] != ending[0] {
+			return errUntidy
+		}
+		if len(line) > 0 && (bytes.IndexByte(line[:end], '\r') >= 0 || body.isBlank(line[:end])) {
+			return errUntidy
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
 }
 
 func longLine(err error) error {
@@ -179,6 +203,6 @@ func (l *layout) query(path, lineEnd string, longestLine int) string {
 		columns[i] = Ident(i) + ": 'VARCHAR'"
 	}
 	return fmt.Sprintf(`SELECT * FROM read_csv(%s, auto_detect = false, header = false, skip = %d, delim = %s,
-		quote = '"', escape = '"', new_line = '%s', compression = 'none', hive_partitioning = false, max_line_size = %d, columns = {%s})`,
-		engine.Literal(path), l.linesAbove, engine.Literal(string(l.delimiter)), lineEnd, longestLine, strings.Join(columns, ", "))
+		quote = '"', escape = '"', new_line = '%s', compression = 'none', hive_partitioning = false, max_line_size = %d, buffer_size = %d, columns = {%s})`,
+		engine.Literal(path), l.linesAbove, engine.Literal(string(l.delimiter)), lineEnd, longestLine, 4*longestLine, strings.Join(columns, ", "))
 }

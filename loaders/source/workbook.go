@@ -37,7 +37,7 @@ func (r *reader) workbook(ctx context.Context) (*Table, error) {
 		return nil, err
 	}
 	r.Delimiter = ","
-	table, err := r.readDelimited(&text)
+	table, err := r.readDelimited(ctx, &text)
 	if err == nil && name != book.GetSheetName(0) && r.Sheet == "" {
 		table.note("read sheet %q", name)
 	}
