@@ -24,9 +24,12 @@ type Config struct {
 	MemoryLimit string
 	Scalars     []Scalar
 	Tables      []Table
-	// Setup runs before the file is attached, to define macros in memory.main.
+	// Setup runs before the file is attached, to change settings.
 	Setup []string
 }
+
+// NoPrefetch is for [Config.Setup]. It spares a local Parquet file a copy in memory.
+const NoPrefetch = "SET GLOBAL disable_parquet_prefetching = true"
 
 // DB is an open database.
 type DB struct {

@@ -10,9 +10,6 @@ import (
 	"catdb/schema"
 )
 
-// noPrefetch spares a local Parquet file a copy in memory.
-const noPrefetch = "SET GLOBAL disable_parquet_prefetching = true"
-
 // workspace is a request with the in-memory engine that reads its files.
 type workspace struct {
 	Request
@@ -46,7 +43,7 @@ func newWorkspace(request Request) (w *workspace, err error) {
 	if err := w.readFlags(); err != nil {
 		return nil, err
 	}
-	db, err := engine.Open(engine.Config{Scalars: w.cells.scalars(), Setup: []string{noPrefetch}})
+	db, err := engine.Open(engine.Config{Scalars: w.cells.scalars(), Setup: []string{engine.NoPrefetch}})
 	if err != nil {
 		return nil, err
 	}
