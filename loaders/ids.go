@@ -43,6 +43,9 @@ func (w *workspace) joinIDs(ctx context.Context, in *input, ids []string) error 
 			return err
 		}
 	}
+	if len(ids) == rows+1 && in.headerDoubt != nil {
+		return in.headerDoubt
+	}
 	if len(ids) != rows {
 		return pgerr.Invalid("there are %s for %s", counted(len(ids), "id"), counted(rows, "row")).
 			WithHint("--ids takes a file with one id a line in the order of the rows, or a table with a stimulus column.")

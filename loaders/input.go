@@ -10,6 +10,7 @@ import (
 	"catdb/cell"
 	"catdb/engine"
 	"catdb/loaders/source"
+	"catdb/pgerr"
 	"catdb/pgtypes"
 	"catdb/schema"
 )
@@ -34,6 +35,8 @@ type input struct {
 	numbered  bool
 	emptyRows int
 	notes     []string
+	// headerDoubt is that of [source.Table].
+	headerDoubt *pgerr.Error
 }
 
 // field is a column of the input.
@@ -85,7 +88,7 @@ func (w *workspace) expectedNames() []string {
 }
 
 func newInput(file string, table *source.Table) *input {
-	in := &input{name: file, sql: table.SQL, parquet: table.Parquet, bare: table.Bare, emptyRows: table.EmptyRows, notes: table.Notes}
+	in := &input{name: file, sql: table.SQL, parquet: table.Parquet, bare: table.Bare, headerDoubt: table.HeaderDoubt, emptyRows: table.EmptyRows, notes: table.Notes}
 	taken := map[string]bool{}
 	for i, column := range table.Columns {
 		f := &field{Column: column, ident: source.Ident(i), name: cell.Name(column.Label)}

@@ -21,6 +21,9 @@ func (p *plan) lacks(name string) *pgerr.Error {
 	if len(named) == 0 {
 		return errNoRows
 	}
+	if name == schema.Stimulus && p.input.headerDoubt != nil {
+		return p.input.headerDoubt
+	}
 	failure := pgerr.Invalid("%s need a %s column; the columns are %s", p.Kind, name,
 		choices.First(each(named, func(f *field) string { return f.name }), 40))
 	if name == schema.Stimulus {

@@ -146,6 +146,15 @@ func TestText(t *testing.T) {
 		{"a matrix of counts", Request{Kind: "judgments", Options: source.Options{Columns: list("key Block")}}, "1,2\n0,4\n", counts + "0|key|1\n0|Block|2\n1|Block|4"},
 		{"counts without names", Request{Kind: "judgments"}, "1,2\n0,4\n", "error: --columns"},
 		{"a bare matrix", Request{Kind: "features"}, "1.5e+00 2\n3 4\n", "stimulus text, features double precision[]\n0|[1.5, 2.0]\n1|[3.0, 4.0]"},
+		{"a word in a matrix's first row", Request{Kind: "features"}, "1.5,#DIV/0!,2\n3,4,5\n", `error: line 1 was taken for a header, because "#DIV/0!" in its column 2`},
+		{"a gap that starts a matrix", Request{Kind: "features"}, ",2,3\n4,5,6\n", `error: because "" in its column 1 is not a number`},
+		{"a first row of NaN", Request{Kind: "features"}, "nan nan nan\n4 5 6\n", `error: because "nan" in its column 1`},
+		{"NA in a matrix's first row", Request{Kind: "features"}, "1.5,NA,2\n3,4,5\n", `error: a feature is missing (NULL or NaN) or infinite, for stimulus "0"`},
+		{"a first row that is mostly gaps", Request{Kind: "features"}, "1.5,,\n3,4,5\n6,7,8\n", `error: a feature is missing (NULL or NaN) or infinite, for stimulus "0"`},
+		{"a short first row", Request{Kind: "features"}, "1,2\n3,4,5\n6,7,8\n", "error: line 1 has 2 cells, and most lines have 3"},
+		{"NA in a table's first row", Request{Kind: Table}, "1,NA\n3,4\n", "stimulus text, column1 bigint, column2 bigint\n0|1|NULL\n1|3|4"},
+		{"numbers in a true header", Request{Kind: "features", Map: list("stimulus=id")}, "id,400,450\n1,2,3\n", "stimulus text, 400 bigint, 450 bigint\n1|2|3"},
+		{"numbered categories above row names", Request{Kind: "judgments"}, ",1,2\n007,3,0\n", counts + "007|1|3"},
 		{"a matrix from pandas", Request{Kind: "features"}, ",0,1\n5,1.5,2\n", "stimulus text, 0 double precision, 1 bigint\n5|1.5|2"},
 		{"a table with no header", Request{Kind: "labels", Options: source.Options{Columns: list("stimulus category")}}, "a,A\nb,B\n", "stimulus text, category text\na|A\nb|B"},
 		{"a damaged dimension", Request{Kind: "features"}, "stimulus,x,y\na,1,2\nb,#DIV/0!,3\n", `error: column x: "#DIV/0!" is not a number`},
@@ -204,6 +213,8 @@ func TestIDs(t *testing.T) {
 		expect(t, Request{Kind: "features", Files: matrix, IDs: writeFile(t, "ids.txt", ids)}, want)
 	}
 	expect(t, Request{Kind: "features", Files: matrix, IDs: writeFile(t, "ids.txt", "a\nb\nc\n")}, "error: there are 3 ids for 2 rows")
+	damaged := []string{writeFile(t, "matrix.csv", "1,x\n3,4\n")}
+	expect(t, Request{Kind: "features", Files: damaged, IDs: writeFile(t, "ids.txt", "a\nb\n")}, "error: line 1 was taken for a header")
 }
 
 func TestSummary(t *testing.T) {

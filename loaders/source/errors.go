@@ -37,7 +37,7 @@ func reword(e pgerr.Error) *pgerr.Error {
 		return pgerr.Invalid("line %s is not UTF-8 text", line[1]).WithHint(encodingHint)
 	}
 	if counts := cellCounts.FindStringSubmatch(e.Detail); counts != nil {
-		return pgerr.Invalid("line %s does not have the %s cells that the header has", line[1], counts[1]).
+		return pgerr.Invalid("line %s does not have the %s cells that the table has in a row", line[1], counts[1]).
 			WithHint("Mend or remove that line. If the table was misread, give --delimiter or --header-row.")
 	}
 	cause, _, _ := strings.Cut(e.Detail, "Possible")

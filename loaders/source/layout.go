@@ -22,6 +22,7 @@ type layout struct {
 	bare       bool
 	titleLines int
 	linesAbove int // above the first row of data
+	doubt      *pgerr.Error
 }
 
 // record is a row that holds something, with its cells trimmed.
@@ -54,9 +55,12 @@ func findLayout(head []string, options Options) (*layout, error) {
 	}
 	if options.HeaderRow == 0 && isData(records[at:], options) {
 		l.bare, l.labels, l.linesAbove = true, make([]string, len(first.cells)), first.first-1
-		return l, nil
+		return l, checkWidth(records[at:])
 	}
 	l.labels, l.linesAbove = headerLabels(records, at), first.last
+	if options.HeaderRow == 0 {
+		l.doubt = doubtHeader(records[at:])
+	}
 	if !utf8.ValidString(strings.Join(l.labels, "")) {
 		return nil, pgerr.Invalid("line %d is not UTF-8 text", first.first).WithHint(encodingHint)
 	}
@@ -64,7 +68,7 @@ func findLayout(head []string, options Options) (*layout, error) {
 }
 
 func (l *layout) table() *Table {
-	table := &Table{Bare: l.bare}
+	table := &Table{Bare: l.bare, HeaderDoubt: l.doubt}
 	for _, label := range l.labels {
 		table.Columns = append(table.Columns, Column{Label: label, Type: engine.Varchar.Type(), Untyped: true})
 	}
@@ -154,6 +158,8 @@ func firstRow(records []record, options Options) (int, error) {
 			return at, nil
 		case len(row.cells) == 2 && row.cells[0] == "" && len(next.cells) == 2: // one column under row names
 			return at, nil
+		case row.isMeasured() && next.isMeasured() && len(row.cells) == len(next.cells): // a matrix that starts with gaps
+			return at, nil
 		case 2*row.filled() <= widest, row.isComment() && (next.isComment() || len(row.cells) != len(next.cells)):
 		case next.numbers() > 0 || next.filledAfterFirst() <= row.filledAfterFirst():
 			return at, nil
@@ -170,7 +176,7 @@ func isData(records []record, options Options) bool {
 		return true
 	case first.names(options.Expected), first.isColumnNumbers() && (len(options.Columns) == 0 || first.cells[0] == ""):
 		return false
-	case first.numbers() == first.filled():
+	case first.isMeasured():
 		return first.cells[0] != ""
 	case len(options.Columns) == 0:
 		return false
@@ -182,6 +188,28 @@ func isData(records []record, options Options) bool {
 	}
 	aboveNumbers := len(records) > 1 && first.numbers() == 0 && records[1].numbers() > 0
 	return !aboveNumbers && !first.names(given)
+}
+
+// checkWidth blames the first row of a matrix if that is the odd one. DuckDB would blame the second.
+func checkWidth(records []record) error {
+	first := records[0]
+	if width, rows := commonWidth(records); rows > 1 && len(first.cells) != width && first.filled() != records[1].filled() {
+		return pgerr.Invalid("line %d has %d cells, and most lines have %d", first.first, len(first.cells), width).
+			WithHint("Mend or remove that line. If the table was misread, give --delimiter.")
+	}
+	return nil
+}
+
+// doubtHeader returns the fault of a header that could as well be the damaged first row of a matrix.
+func doubtHeader(records []record) *pgerr.Error {
+	header := records[0]
+	stray := slices.IndexFunc(header.cells, func(text string) bool { return !isNumber(text) })
+	values := count(header.cells, func(text string) bool { return isNumber(text) || isFilled(text) && cell.IsMissing(text) })
+	if stray < 0 || 2*values < len(header.cells) || len(records) < 2 || !records[1].isMeasured() {
+		return nil
+	}
+	return pgerr.Invalid("line %d was taken for a header, because %.80q in its column %d is not a number", header.first, header.cells[stray], stray+1).
+		WithHint("If the file is a matrix, mend that cell. If the line is the header, say which column has the ids with --map stimulus=COLUMN.")
 }
 
 func headerLabels(records []record, at int) []string {
@@ -231,11 +259,16 @@ func (r record) endsFilled() bool { return isFilled(r.cells[len(r.cells)-1]) }
 
 func (r record) isComment() bool { return strings.HasPrefix(r.cells[0], "#") }
 
-func (r record) numbers() int {
-	return count(r.cells, func(text string) bool {
-		_, class := cell.Notation{}.Read(text)
-		return class.Has(cell.Number | cell.Code)
-	})
+func (r record) numbers() int { return count(r.cells, isNumber) }
+
+// isMeasured reports whether the row holds numbers, and otherwise only missing values.
+func (r record) isMeasured() bool {
+	return r.numbers() > 0 && r.numbers()+count(r.cells, cell.IsMissing) == len(r.cells)
+}
+
+func isNumber(text string) bool {
+	_, class := cell.Notation{}.Read(text)
+	return class.Has(cell.Number | cell.Code)
 }
 
 func (r record) names(names []string) bool {

@@ -43,6 +43,9 @@ type Table struct {
 	Parquet string
 	// Bare marks a matrix that came without a header.
 	Bare bool
+	// HeaderDoubt is the error to give if the rows turn out to have no ids, or to be too few for them.
+	// It is nil unless the header looks like a damaged row of a matrix.
+	HeaderDoubt *pgerr.Error
 	// IDs names the rows, where the file holds ids apart from the matrix.
 	IDs []string
 	// EmptyRows counts the rows that were left out for holding nothing.
