@@ -5,6 +5,7 @@ go 1.26.0
 require (
 	codeberg.org/sbinet/npyio v0.14.0
 	github.com/duckdb/duckdb-go-bindings v0.20001.0
+	github.com/google/renameio/v2 v2.0.2
 	github.com/jackc/pgerrcode v0.0.0-20250907135507-afb5586c32a6
 	github.com/jackc/pgx/v5 v5.14.1
 	github.com/mmcloughlin/avo v0.6.0
@@ -22,8 +23,6 @@ require (
 	gonum.org/v1/plot v0.17.0
 	pgregory.net/rapid v1.3.0
 )
-
-require github.com/google/renameio/v2 v2.0.2 // indirect
 
 require (
 	codeberg.org/go-fonts/liberation v0.5.0 // indirect

@@ -22,6 +22,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/google/renameio/v2"
 	"github.com/jackc/pgx/v5"
 
 	"catdb/dialect"
@@ -137,27 +138,20 @@ func copyFile(from, to string, mode os.FileMode) error {
 		return err
 	}
 	defer in.Close()
-	return writeWhole(to, mode, func(out io.Writer) error {
-		_, err := io.Copy(out, in)
-		return err
-	})
-}
-
-// writeWhole gives a file its name only once it is complete.
-func writeWhole(path string, mode os.FileMode, write func(io.Writer) error) error {
-	partial, err := os.CreateTemp(filepath.Dir(path), ".partial-")
+	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(partial.Name())
-	if err := errors.Join(write(partial), partial.Chmod(mode), partial.Sync(), partial.Close()); err != nil {
-		return err
-	}
-	return os.Rename(partial.Name(), path)
+	_, err = io.Copy(out, in)
+	return errors.Join(err, out.Close())
 }
 
 func (j *Job) save() error {
-	return writeWhole(j.path(manifestFile), 0o600, func(out io.Writer) error { return json.NewEncoder(out).Encode(j) })
+	text, err := json.Marshal(j)
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(j.path(manifestFile), text, 0o600)
 }
 
 // Open reads a job's folder.

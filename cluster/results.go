@@ -1,14 +1,15 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"encoding/gob"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 
+	"github.com/google/renameio/v2"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -49,7 +50,11 @@ func (j *Job) Run(ctx context.Context, task int, onNotice func(*pgconn.Notice)) 
 	if err := errors.Join(err, conn.Close(context.WithoutCancel(ctx))); err != nil {
 		return err
 	}
-	return writeWhole(j.resultFile(task), 0o600, func(out io.Writer) error { return gob.NewEncoder(out).Encode(parts) })
+	var result bytes.Buffer
+	if err := gob.NewEncoder(&result).Encode(parts); err != nil {
+		return err
+	}
+	return renameio.WriteFile(j.resultFile(task), result.Bytes(), 0o600)
 }
 
 // Collect runs the statement with the tasks' results in place of its work, in

@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -100,18 +99,4 @@ func inUse(path, holder string) error {
 		holder += ", which serves it at " + entry.address()
 	}
 	return pgerr.New(pgerrcode.ObjectInUse, "%s is in use by %s", path, holder)
-}
-
-// writePrivate replaces a file in one step, with one that only its owner can read.
-func writePrivate(path string, content []byte) error {
-	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(content)
-	if err := errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/google/renameio/v2"
 	"github.com/jackc/pgpassfile"
 
 	"catdb/engine"
@@ -35,7 +36,7 @@ func (e passEntry) url(path string) string {
 
 func writePassfile(path string, e passEntry) error {
 	fields := []string{strings.ReplaceAll(e.host, ":", `\:`), e.port, engine.Catalog, session.LocalUser, e.password}
-	return writePrivate(passfilePath(path), []byte(passfileHeader(path)+strings.Join(fields, ":")+"\n"))
+	return renameio.WriteFile(passfilePath(path), []byte(passfileHeader(path)+strings.Join(fields, ":")+"\n"), 0o600)
 }
 
 func readPassfile(path string) (passEntry, error) {
@@ -52,8 +53,10 @@ func readPassfile(path string) (passEntry, error) {
 	return passEntry{entry.Hostname, entry.Port, entry.Password}, nil
 }
 
-func removePassfile(path string) error {
-	if err := os.Remove(passfilePath(path)); !errors.Is(err, fs.ErrNotExist) {
+func removePassfile(path string) error { return removeIfThere(passfilePath(path)) }
+
+func removeIfThere(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil

@@ -209,12 +209,13 @@ func TestCommandBackup(t *testing.T) {
 	mustExec(t, writer, "BEGIN; INSERT INTO t VALUES (8)")
 	s.run("backup", "copy.duckdb")
 	s.fails("already exists", "backup", "copy.duckdb")
+	s.fails("there is no folder nowhere", "backup", "nowhere/copy.duckdb")
 	s.fails("there is no database", "backup", "other.duckdb", "--db", "mistyped.duckdb")
 
 	s.withInput("secret").run("user", "add", "student", "--role", "analyst")
 	t.Setenv("PGPASSWORD", "secret")
 	s.fails("admin", "backup", "other.duckdb", "--url", server.URL()+"&user=student")
-	if left, _ := filepath.Glob(filepath.Join(s.folder, "other*")); left != nil {
+	if left, _ := filepath.Glob(filepath.Join(s.folder, "*other*")); left != nil {
 		t.Errorf("a failed backup left %v", left)
 	}
 

@@ -1,13 +1,12 @@
 package main
 
 import (
-	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
+	"github.com/google/renameio/v2"
 	"github.com/jackc/pgx/v5"
 	"github.com/spf13/cobra"
 )
@@ -25,7 +24,14 @@ with --db. It needs an admin, and never overwrites a file.`,
 			if err := checkUnused(args[0]); err != nil {
 				return err
 			}
-			return a.connectedToExisting(cmd.Context(), func(conn *pgx.Conn) error { return writeBackup(cmd.Context(), conn, args[0]) })
+			if folder := filepath.Dir(args[0]); isAbsent(folder) {
+				return fmt.Errorf("there is no folder %s", folder)
+			}
+			err := a.connectedToExisting(cmd.Context(), func(conn *pgx.Conn) error { return writeBackup(cmd.Context(), conn, args[0]) })
+			if err == nil {
+				fmt.Println("wrote", args[0])
+			}
+			return err
 		},
 	}
 }
@@ -42,26 +48,19 @@ func checkUnused(path string) error {
 
 // writeBackup gives the file its name only once it is whole and on disk.
 func writeBackup(ctx context.Context, conn *pgx.Conn, path string) error {
-	folder, err := os.Open(filepath.Dir(path))
+	copied, err := renameio.TempFile(filepath.Dir(path), path)
 	if err != nil {
 		return err
 	}
-	defer folder.Close()
-	partial, err := os.CreateTemp(folder.Name(), filepath.Base(path)+".partial")
-	if err != nil {
+	defer copied.Cleanup() //nolint:errcheck // it only acts after another failure
+	if _, err := conn.PgConn().CopyTo(ctx, copied, "COPY catdb TO STDOUT (FORMAT duckdb)"); err != nil {
 		return err
 	}
-	defer os.Remove(partial.Name())
-	out := bufio.NewWriterSize(partial, 1<<20)
-	if _, err = conn.PgConn().CopyTo(ctx, out, "COPY catdb TO STDOUT (FORMAT duckdb)"); err == nil {
-		err = out.Flush()
-	}
-	if err := errors.Join(err, partial.Sync(), partial.Close(), checkUnused(path)); err != nil {
+	if err := checkUnused(path); err != nil {
 		return err
 	}
-	if err := os.Rename(partial.Name(), path); err != nil {
+	if err := copied.CloseAtomicallyReplace(); err != nil {
 		return err
 	}
-	fmt.Println("wrote", path)
-	return folder.Sync()
+	return syncFolder(filepath.Dir(path))
 }
