@@ -1,12 +1,9 @@
 package loaders
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 
 	"catdb/cell"
 	"catdb/choices"
@@ -135,71 +132,6 @@ func (p *plan) memory(context.Context) error {
 	return p.addOptional(schema.Strength, func(f *field) (string, error) { return p.number(f, false) })
 }
 
-func (p *plan) features(context.Context) error {
-	if err := p.addStimulus(); err != nil {
-		return err
-	}
-	if matrix := p.matrixFields(); len(matrix) > 0 && len(p.Columns) == 0 {
-		return p.addPacked(matrix)
-	}
-	if p.sources(schema.FeatureArray) != nil {
-		return p.addOptional(schema.FeatureArray, p.featureArray)
-	}
-	// A damaged dimension would become text, and fits would go on without it.
-	for _, f := range p.input.fields {
-		if p.used[f] || slices.Contains(p.Drop, f.name) || p.isText(f) || !f.Untyped {
-			continue
-		}
-		if _, err := p.usesComma(f); err != nil && f.words == 0 {
-			return err
-		}
-		if f.isDamaged() {
-			return pgerr.Invalid("column %s: %.80q is not a number", f.name, f.word).
-				WithHint("Mend the cell. Give --decimal if thousands are grouped, or --text %s if the column is no dimension.", f.name)
-		}
-	}
-	return nil
-}
-
-// numberLike matches a measurement with a unit, brackets or grouped thousands.
-var numberLike = regexp.MustCompile(`^[-−(]?(\d+([.,]\d+)+|\d+(\p{Zs}\d{3})+([.,]\d+)?)\p{Zs}?[-)%°\pL]{0,4}$|^-?\d+\p{Zs}?(%|°|deg|px|mm|cm|ms|Hz)$`)
-
-func (f *field) isDamaged() bool {
-	if !f.class.Has(cell.Text|cell.Boolean) && !f.class.Has(cell.Fraction) || personColumn.MatchString(f.name) {
-		return false
-	}
-	return f.words > 0 && (4*f.numbers >= f.words || numberLike.MatchString(f.word))
-}
-
-func (p *plan) featureArray(f *field) (string, error) {
-	switch {
-	case f.Type.ID == engine.Varchar:
-		return "CAST(" + f.call("cell_list") + " AS DOUBLE[])", nil
-	case f.Type.Elem == nil || !f.Type.Elem.ID.IsNumber():
-		return "", pgerr.Invalid("column %s must hold arrays of numbers", f.name)
-	case f.Type.Elem.ID == engine.Real:
-		return "CAST(" + f.ident + " AS FLOAT[])", nil
-	}
-	return "CAST(" + f.ident + " AS DOUBLE[])", nil
-}
-
-// addPacked stores the columns of a matrix as one array.
-func (p *plan) addPacked(matrix []*field) error {
-	if matrix[0].Type.Elem != nil {
-		p.add(schema.FeatureArray, matrix[0].ident, matrix[0])
-		return nil
-	}
-	values := make([]string, len(matrix))
-	for i, f := range matrix {
-		var err error
-		if values[i], err = p.number(f, false); err != nil {
-			return err
-		}
-	}
-	p.add(schema.FeatureArray, "CAST(["+commas(values)+"] AS DOUBLE[])", matrix...)
-	return nil
-}
-
 func (p *plan) judgments(ctx context.Context) error {
 	if err := p.addStimulus(); err != nil {
 		return err
@@ -238,77 +170,4 @@ func idUnlessMissing(f *field, known []string) string {
 		return f.text("cell_id_or_missing")
 	}
 	return fmt.Sprintf("CASE WHEN %[1]s IN (%s) THEN %[1]s ELSE %[3]s END", f.call("cell_id"), commas(each(spelt, engine.Literal)), f.call("cell_id_or_missing"))
-}
-
-func (p *plan) trials(ctx context.Context) error {
-	if err := p.addStudy(ctx); err != nil {
-		return err
-	}
-	if err := p.addID(schema.Probe); err != nil {
-		return err
-	}
-	response, err := p.single(schema.Response)
-	if err != nil {
-		return err
-	}
-	p.add(schema.Response, p.answer(response), response)
-	if err := p.addCount(); err != nil {
-		return err
-	}
-	return p.addOptional(schema.Target, func(f *field) (string, error) { return f.call("cell_target"), nil })
-}
-
-func (p *plan) answer(f *field) string {
-	if f.Type.ID == engine.Boolean && len(p.Yes) == 0 {
-		return f.ident
-	}
-	return f.call("cell_response")
-}
-
-func (p *plan) addStudy(ctx context.Context) error {
-	items := p.sources(schema.Study)
-	if len(items) == 1 {
-		list := items[0].call("cell_list")
-		if items[0].Type.Elem != nil {
-			list = fmt.Sprintf("list_transform(%s, lambda item: cell_id(CAST(item AS VARCHAR), 'study'))", items[0].ident)
-		}
-		p.add(schema.Study, list, items[0])
-		return nil
-	}
-	if items == nil {
-		if items = p.numberedItems(); items == nil {
-			return p.lacks(schema.Study).WithHint("Say which it is with --map study=COLUMN, or list the items in order with --map study=FIRST+SECOND+…")
-		}
-		p.note("the study lists are the columns %s", choices.First(each(items, func(f *field) string { return f.name }), 12))
-	}
-	known, err := p.target.stimuliSpeltMissing(ctx)
-	if err != nil {
-		return err
-	}
-	if probe := p.sources(schema.Probe); len(probe) == 1 && probe[0].missing != "" && probe[0].words > 0 {
-		known = append(known, probe[0].missing)
-	}
-	ids := each(items, func(f *field) string { return idUnlessMissing(f, known) })
-	p.add(schema.Study, "list_filter(["+commas(ids)+"], lambda item: item IS NOT NULL)", items...)
-	return nil
-}
-
-var itemColumn = regexp.MustCompile(`^((?:study_?)?(?:item|study|stimulus|stim|word|s)[_.]?)(\d{1,4})$`)
-
-// numberedItems returns item1, item2, … in order, if the file has one such series.
-func (p *plan) numberedItems() (items []*field) {
-	prefix, positions := "", map[*field]int{}
-	for _, f := range p.unused() {
-		parts := itemColumn.FindStringSubmatch(f.name)
-		if parts == nil {
-			continue
-		}
-		if prefix != "" && parts[1] != prefix {
-			return nil
-		}
-		prefix, items = parts[1], append(items, f)
-		positions[f], _ = strconv.Atoi(parts[2])
-	}
-	slices.SortFunc(items, func(a, b *field) int { return cmp.Compare(positions[a], positions[b]) })
-	return items
 }

@@ -26,6 +26,8 @@ and write. The results equal those of the same statement run here.`,
 		Example: `  catdb cluster submit recovery --tasks 100 --time 30 -c "SELECT * FROM recover(ARRAY['gcm', 'prototype'], samples => 1000)"
   catdb cluster status recovery
   catdb cluster collect recovery`,
+		Args: withUsage(cobra.NoArgs),
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	task := &cobra.Command{
 		Use: "task FOLDER NUMBER", Hidden: true, Args: withUsage(cobra.ExactArgs(2)),
