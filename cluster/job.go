@@ -5,7 +5,8 @@
 //	job.json          the statement, the number of tasks and what Slurm is asked for
 //	snapshot.duckdb   the database as it was
 //	catdb, task.sh    what each task runs
-//	results/N, logs/N.log
+//	results/N         what task N computed
+//	logs/N.log        its messages, and in N.slurm those of Slurm
 //
 // A task is done exactly when its result file exists. Slurm is only asked why the others are not.
 package cluster
@@ -30,15 +31,17 @@ import (
 )
 
 const (
-	manifestFile = "job.json"
-	snapshotFile = "snapshot.duckdb"
-	programFile  = "catdb"
-	scriptFile   = "task.sh"
+	manifestFile   = "job.json"
+	snapshotFile   = "snapshot.duckdb"
+	programFile    = "catdb"
+	scriptFile     = "task.sh"
+	logFolder      = "logs"
+	slurmLogEnding = ".slurm"
 )
 
 // script holds no text of the user's. The folder reaches it as an argument.
 const script = `#!/bin/sh
-exec "$1/` + programFile + `" cluster task -- "$1" "$SLURM_ARRAY_TASK_ID" >>"$1/logs/$SLURM_ARRAY_TASK_ID.log" 2>&1
+exec "$1/` + programFile + `" cluster task -- "$1" "$SLURM_ARRAY_TASK_ID" >>"$1/` + logFolder + `/$SLURM_ARRAY_TASK_ID.log" 2>&1
 `
 
 // Job is a statement that is shared out among tasks, numbered from 1.
@@ -78,7 +81,7 @@ func Create(ctx context.Context, conn *pgx.Conn, folder string, request Request)
 		return nil, err
 	}
 	err = errors.Join(
-		os.Mkdir(job.path("results"), 0o700), os.Mkdir(job.path("logs"), 0o700),
+		os.Mkdir(job.path("results"), 0o700), os.Mkdir(job.path(logFolder), 0o700),
 		os.WriteFile(job.path(scriptFile), []byte(script), 0o700),
 		copyProgram(job.path(programFile)), request.Snapshot(job.path(snapshotFile)), job.save())
 	if err != nil {
@@ -176,5 +179,5 @@ func (j *Job) path(parts ...string) string {
 
 func (j *Job) resultFile(task int) string { return j.path("results", strconv.Itoa(task)) }
 
-// LogFile returns where a task's messages go.
-func (j *Job) LogFile(task int) string { return j.path("logs", strconv.Itoa(task)+".log") }
+// Logs returns the folder of the tasks' messages.
+func (j *Job) Logs() string { return j.path(logFolder) }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 )
@@ -24,8 +25,8 @@ type Task struct {
 	Active bool
 }
 
-// Done reports whether the task's result is there.
-func (t Task) Done() bool { return t.State == "done" }
+// Lost reports whether the task has no result, and none is on its way.
+func (t Task) Lost() bool { return t.State != "done" && !t.Active }
 
 // Status returns every task.
 func (j *Job) Status(ctx context.Context) ([]Task, error) {
@@ -50,8 +51,27 @@ func (j *Job) Status(ctx context.Context) ([]Task, error) {
 			tasks[number-1], latest[number-1] = Task{number, state, !ended[state]}, submission
 		}
 	}
+	for i, task := range tasks {
+		if latest[i] == 0 && j.ranOutOfTime(task.Number) {
+			tasks[i].State = "timeout"
+		}
+	}
 	j.markDone(tasks) // again, since a task may have ended meanwhile
 	return tasks, nil
+}
+
+// ranOutOfTime reads Slurm's last words to a task, since squeue forgets one within minutes of its end.
+func (j *Job) ranOutOfTime(task int) bool {
+	said, _ := os.ReadFile(j.path(logFolder, strconv.Itoa(task)+slurmLogEnding))
+	return bytes.Contains(said, []byte("DUE TO TIME LIMIT"))
+}
+
+// slurmLogPattern names each task's file for Slurm, which fills in nothing in a path that has a backslash.
+func (j *Job) slurmLogPattern() string {
+	if strings.Contains(j.Folder, `\`) {
+		return os.DevNull
+	}
+	return filepath.Join(strings.ReplaceAll(j.Folder, "%", "%%"), logFolder, "%a"+slurmLogEnding)
 }
 
 var ended = map[string]bool{
@@ -79,14 +99,14 @@ func (j *Job) Submit(ctx context.Context, given Resources) (numbers []int, err e
 		return nil, err
 	}
 	for _, task := range tasks {
-		if !task.Done() && !task.Active {
+		if task.Lost() {
 			numbers = append(numbers, task.Number)
 		}
 	}
 	if numbers == nil {
 		return nil, nil
 	}
-	args := []string{"--job-name=" + j.ID, "--array=" + Ranges(numbers), "--output=/dev/null"}
+	args := []string{"--job-name=" + j.ID, "--array=" + Ranges(numbers), "--output=" + j.slurmLogPattern(), "--open-mode=truncate"}
 	r := &j.Resources
 	for _, option := range []struct {
 		flag, given string

@@ -43,6 +43,16 @@ func (s shell) awaitStatus(folder, want string) {
 	s.t.Fatalf("the status never had %q:\n%s%s", want, status, log)
 }
 
+// forget gives a job a name that Slurm does not know, as it will not some minutes after the job's end.
+func (s shell) forget(folder string) {
+	s.t.Helper()
+	manifest, err := os.ReadFile(filepath.Join(s.folder, folder, "job.json"))
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	s.write(filepath.Join(folder, "job.json"), strings.Replace(string(manifest), `"catdb-`, `"forgotten-`, 1))
+}
+
 // differences counts the rows that only one of two queries has.
 func differences(a, b string) string {
 	return fmt.Sprintf("SELECT count(*), (SELECT count(*) > 0 FROM (%[1]s) a) FROM ((%[1]s EXCEPT ALL %[2]s) UNION ALL (%[2]s EXCEPT ALL %[1]s)) d", a, b)
@@ -58,34 +68,41 @@ func testOnSlurm(t *testing.T) {
 		SELECT * FROM fit('here', model => 'gcm', group_by => 'person', folds => 2);
 		SELECT * FROM fit('rival', model => 'prototype', group_by => 'person')`)
 
-	// Names stay text, and a task that Slurm ends is the only one to run again.
+	// Names stay text, and the tasks that Slurm ends are the only ones to run again.
 	const folder = `it's $(touch "oops") %a; x`
-	s.prints("tasks 1-3 of 3", "cluster", "submit", folder, "--tasks", "3", "--partition", "held", "--time", "5", "--mem", "500M", "--account", "a b", "-c",
+	s.prints("tasks 1-4 of 4", "cluster", "submit", folder, "--tasks", "4", "--partition", "held", "--time", "5", "--mem", "500M", "--account", "a b", "-c",
 		"SELECT * FROM fit('$(there)', model => 'gcm', group_by => 'person', folds => 2)")
-	s.awaitStatus(folder, "pending: 1-3")
+	s.awaitStatus(folder, "pending: 1-4")
 	s.prints("every task is done, queued or running", "cluster", "submit", folder)
 	queued := strings.Fields(slurmOutput(t, "squeue", "--noheader", "--format=%F %P %l %m %a"))
 	if got := strings.Join(queued[1:], " "); got != "held 5:00 500M a b" {
 		t.Errorf("Slurm was asked for %q", got)
 	}
-	pipe := filepath.Join(s.folder, folder, "logs", "2.log") // task 2 waits for a reader of its log
-	if err := syscall.Mkfifo(pipe, 0o600); err != nil {
-		t.Fatal(err)
+	for _, task := range []string{"2", "3"} { // each waits for a reader of its log
+		if err := syscall.Mkfifo(filepath.Join(s.folder, folder, "logs", task+".log"), 0o600); err != nil {
+			t.Fatal(err)
+		}
 	}
 	slurmOutput(t, "scontrol", "update", "JobId="+queued[0], "Partition=main")
-	s.awaitStatus(folder, "done: 1,3\nrunning: 2")
-	if err := os.Remove(pipe); err != nil {
-		t.Fatal(err)
-	}
+	s.awaitStatus(folder, "done: 1,4\nrunning: 2-3")
 	slurmOutput(t, "scancel", queued[0]+"_2")
-	s.awaitStatus(folder, "2 of 3 tasks are done\ncancelled: 2\ndone: 1,3")
-	s.fails("no result of tasks 2", "cluster", "collect", folder)
-	s.prints("tasks 2 of 3", "cluster", "submit", folder, "--partition", "main")
+	// A limit is at least a minute, and Slurm looks twice a minute. This brings task 3's forward.
+	slurmOutput(t, "scontrol", "update", "JobId="+queued[0]+"_3", "EndTime=now+1")
+	s.awaitStatus(folder, "2 of 4 tasks are done\ncancelled: 2\ndone: 1,4\ntimeout: 3")
+	s.fails("no result of tasks 2-3", "cluster", "collect", folder)
+	s.forget(folder)
+	s.prints("done: 1,4\nmissing: 2\ntimeout: 3", "cluster", "status", folder)
+	for _, task := range []string{"2", "3"} {
+		if err := os.Remove(filepath.Join(s.folder, folder, "logs", task+".log")); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s.prints("tasks 2-3 of 4", "cluster", "submit", folder, "--partition", "main")
 
 	const recovery, intervals = "SELECT * FROM recover(ARRAY['here', 'rival'], samples => 7)", "SELECT * FROM bootstrap('here', samples => 9)"
 	s.run("cluster", "submit", "recovery", "--tasks", "2", "-c", recovery)
 	s.run("cluster", "submit", "intervals", "--tasks", "4", "-c", "CREATE TABLE intervals AS "+intervals)
-	for job, tasks := range map[string]int{folder: 3, "recovery": 2, "intervals": 4} {
+	for job, tasks := range map[string]int{folder: 4, "recovery": 2, "intervals": 4} {
 		s.awaitStatus(job, fmt.Sprintf("%[1]d of %[1]d tasks", tasks))
 	}
 	s.prints("stored the results", "cluster", "collect", folder)
@@ -106,6 +123,9 @@ func testOnSlurm(t *testing.T) {
 	s.prints("stored the results", "cluster", "collect", "intervals")
 	s.holds(differences(intervals, "SELECT * FROM intervals"), "0,t")
 
+	s.run("cluster", "submit", `back\slash`, "--tasks", "1", "-c", intervals)
+	s.awaitStatus(`back\slash`, "1 of 1 tasks")
+	s.fails("unknown command", "cluster", "stauts", "recovery")
 	s.run("cluster", "submit", "unwanted", "--partition", "held", "-c", intervals)
 	s.run("cluster", "cancel", "unwanted")
 	s.awaitStatus("unwanted", "missing: 1-9")

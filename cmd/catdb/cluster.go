@@ -143,8 +143,11 @@ func printStatus(ctx context.Context, job *cluster.Job) error {
 	for _, state := range slices.Sorted(maps.Keys(byState)) {
 		fmt.Printf("%s: %s\n", state, cluster.Ranges(byState[state]))
 	}
-	if lost := slices.IndexFunc(tasks, func(t cluster.Task) bool { return !t.Done() && !t.Active }); lost >= 0 {
-		fmt.Printf("See %s. To run the lost tasks again, submit the folder with no statement.\n", printable(job.LogFile(lost+1)))
+	if slices.ContainsFunc(tasks, cluster.Task.Lost) {
+		fmt.Printf("The tasks' messages are in %s. To run the lost ones again, submit the folder with no statement.\n", printable(job.Logs()))
+	}
+	if byState["timeout"] != nil {
+		fmt.Println("Give those that ran out of time a longer --time.")
 	}
 	return nil
 }
