@@ -17,7 +17,7 @@ func (s *study) attention(ctx context.Context, p *Part) error {
 		if err != nil {
 			return err
 		}
-		weights := slices.DeleteFunc(slices.Clone(estimates), func(e estimate) bool { return e.Parameter != "attention" })
+		weights := only("attention", estimates)
 		if !anyFree(weights) {
 			continue
 		}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -34,21 +35,45 @@ func literal(text string) string {
 	return "E'" + strings.NewReplacer(`'`, `''`, `\`, `\\`).Replace(text) + "'"
 }
 
-// sortingOf uses the dataset's labels if they give every judged stimulus one category, and else people's commonest choice.
-func (s *study) sortingOf(ctx context.Context, f *fit) (sorting, error) {
-	predictions := "models.predictions WHERE fit = " + literal(f.Name)
-	labelled, err := s.hasTable(ctx, "labels")
-	if labelled {
-		labels := "SELECT DISTINCT NULL::text AS matched, stimulus::text AS stimulus, category::text AS category FROM " + pgx.Identifier{s.Dataset, "labels"}.Sanitize()
-		err = s.conn.QueryRow(ctx, `SELECT count(*) = count(category) AND count(*) = count(DISTINCT stimulus)
-			FROM (SELECT DISTINCT stimulus FROM `+predictions+`) AS judged LEFT JOIN (`+labels+`) AS labels USING (stimulus)`).Scan(&labelled)
-		if labelled {
-			return sorting{labels, "True category", false}, err
+// sortStimuli uses the dataset's labels if they give every judged stimulus one category, and else people's commonest choice.
+func (s *study) sortStimuli(ctx context.Context) (_ sorting, err error) {
+	if s.sorted.sql == "" {
+		if s.sorted, err = s.byLabel(ctx); err == nil && s.sorted.sql == "" {
+			s.sorted, err = s.byChoice(ctx)
 		}
 	}
-	return sorting{`SELECT DISTINCT ON (matched, stimulus) matched, stimulus, category FROM (
-		SELECT matched, stimulus, category, round(sum(observed * n)) AS chosen FROM ` + predictions + ` AND observed > 0 GROUP BY 1, 2, 3
-	) AS totals ORDER BY matched, stimulus, chosen DESC, category`, "Commonest choice", f.MatchOn != ""}, err
+	return s.sorted, err
+}
+
+// byLabel returns no sorting if the labels do not give one.
+func (s *study) byLabel(ctx context.Context) (sorting, error) {
+	if found, err := s.hasTable(ctx, "labels"); !found {
+		return sorting{}, err
+	}
+	labels := "SELECT DISTINCT NULL::text AS matched, stimulus::text AS stimulus, category::text AS category FROM " + pgx.Identifier{s.Dataset, "labels"}.Sanitize()
+	var oneEach bool
+	err := s.conn.QueryRow(ctx, `SELECT count(*) = count(category) AND count(*) = count(DISTINCT stimulus)
+		FROM (SELECT DISTINCT stimulus FROM models.predictions WHERE fit = $1) AS judged LEFT JOIN (`+labels+`) AS labels USING (stimulus)`, s.best().Name).Scan(&oneEach)
+	if !oneEach {
+		return sorting{}, err
+	}
+	return sorting{labels, "True category", false}, nil
+}
+
+// byChoice spells its result out, since finding it takes a pass over a row for each stimulus and category.
+func (s *study) byChoice(ctx context.Context) (sorting, error) {
+	var matched, stimuli, categories string
+	err := s.conn.QueryRow(ctx, `SELECT array_agg(matched)::text, array_agg(stimulus)::text, array_agg(category)::text FROM (
+		SELECT DISTINCT ON (matched, stimulus) * FROM (
+			SELECT matched, stimulus, category, round(sum(observed * n)) AS chosen FROM models.predictions WHERE fit = $1 AND observed > 0 GROUP BY 1, 2, 3
+		) AS totals ORDER BY matched, stimulus, chosen DESC, category) AS tops`, s.best().Name).Scan(&matched, &stimuli, &categories)
+	if err != nil {
+		return sorting{}, err
+	}
+	// The casts stand apart from the texts, or the planner would copy every element many times.
+	sql := fmt.Sprintf(`SELECT unnest(m::text[]) AS matched, unnest(s::text[]) AS stimulus, unnest(c::text[]) AS category
+		FROM (SELECT %s::text AS m, %s::text AS s, %s::text AS c) AS spelt`, literal(matched), literal(stimuli), literal(categories))
+	return sorting{sql, "Commonest choice", s.best().MatchOn != ""}, nil
 }
 
 func (s *study) hasTable(ctx context.Context, name string) (found bool, err error) {

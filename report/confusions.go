@@ -15,7 +15,7 @@ type confusion struct {
 }
 
 func (s *study) confusions(ctx context.Context, p *Part) error {
-	by, err := s.sortingOf(ctx, s.best())
+	by, err := s.sortStimuli(ctx)
 	if err != nil {
 		return err
 	}
@@ -25,19 +25,20 @@ func (s *study) confusions(ctx context.Context, p *Part) error {
 	}
 	p.say("Each row has the shares of the answers to one category's stimuli. Shading follows their square root.")
 	if all > len(categories) {
-		p.say("Only the %d largest of %s categories are shown.", len(categories), whole(all))
+		if categories, err = s.mostConfused(ctx, by, categories); err != nil {
+			return err
+		}
+		p.say("Of %s categories, only the %d that people confuse most are shown.", whole(all), len(categories))
 	}
 	fits := slices.DeleteFunc(slices.Clone(s.rivals), func(f *fit) bool { return by.byMatch && f.MatchOn != s.best().MatchOn })
-	side := min(max(36*float64(len(categories)), 120), 160)
+	side := min(max(36*float64(len(categories)), 120), max(160, 10*float64(len(categories))))
 	p.Chart = &chart.Chart{Columns: 3, Width: side, Height: side}
 	for i, f := range firstOf(p, fits, mostDetailed-1, "fits") {
 		cells, err := query[confusion](ctx, s.conn, `
 			SELECT * FROM (
 				SELECT sorted.category, p.category AS response, sum(observed * n) / sum(n)::float8, sum(probability * n) / sum(n)::float8
-				FROM models.predictions AS p JOIN (`+by.sql+`) AS sorted
-					ON sorted.stimulus = p.stimulus AND coalesce(sorted.matched, '') = CASE WHEN $2 THEN p.matched ELSE '' END
-				WHERE fit = $1 AND sorted.category = ANY ($3::text[]) GROUP BY 1, 2
-			) AS cells WHERE $4 OR response = ANY ($3::text[]) ORDER BY 1, 2`, f.Name, by.byMatch, categories, all < mostCategories)
+				FROM `+by.withPredictions()+` WHERE fit = $1 AND sorted.category = ANY ($2::text[]) GROUP BY 1, 2
+			) AS cells WHERE $3 OR response = ANY ($2::text[]) ORDER BY 1, 2`, f.Name, categories, all < mostCategories)
 		if err != nil {
 			return err
 		}
@@ -52,6 +53,33 @@ func (s *study) confusions(ctx context.Context, p *Part) error {
 		}
 	}
 	return nil
+}
+
+// withPredictions joins each row of models.predictions, as p, to its stimulus's row, as sorted.
+func (by sorting) withPredictions() string {
+	join := "models.predictions AS p JOIN (" + by.sql + ") AS sorted ON sorted.stimulus = p.stimulus"
+	if by.byMatch {
+		join += " AND sorted.matched = p.matched"
+	}
+	return join
+}
+
+// mostConfused takes the categories of the commonest wrong answers, and fills up from the largest.
+func (s *study) mostConfused(ctx context.Context, by sorting, largest []string) (categories []string, err error) {
+	pairs, err := query[struct{ Category, Response string }](ctx, s.conn, `
+		SELECT sorted.category, p.category FROM `+by.withPredictions()+`
+		WHERE fit = $1 AND observed > 0 AND p.category <> sorted.category AND p.category IN (SELECT category FROM (`+by.sql+`) AS known)
+		GROUP BY 1, 2 ORDER BY round(sum(observed * n)) DESC, 1, 2 LIMIT $2`, s.best().Name, mostCategories*mostCategories)
+	for _, pair := range pairs {
+		place(&categories, pair.Category)
+		place(&categories, pair.Response)
+	}
+	for _, category := range largest {
+		place(&categories, category)
+	}
+	categories = categories[:len(largest)]
+	slices.SortFunc(categories, compareNames)
+	return categories, err
 }
 
 // matrix has a column for each category, and then for other responses while there is room.

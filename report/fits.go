@@ -37,6 +37,8 @@ type study struct {
 	fits []*fit
 	// rivals explain the same answers. The first has the lowest AIC.
 	rivals []*fit
+	// sorted is kept by sortStimuli.
+	sorted sorting
 }
 
 func (s *study) best() *fit { return s.fits[0] }

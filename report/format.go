@@ -73,16 +73,19 @@ func (t Table) withoutBlanks() Table {
 	return kept
 }
 
-// compareNames puts numbers first, by size.
+// compareNames puts numbers first, by size, and c2 before c10.
 func compareNames(a, b string) int {
-	size := func(name string) float64 {
-		if value, err := strconv.ParseFloat(name, 64); err == nil {
-			return value
-		}
-		return math.Inf(1)
-	}
-	return cmp.Or(cmp.Compare(size(a), size(b)), strings.Compare(a, b))
+	return cmp.Or(cmp.Compare(sizeOf(a), sizeOf(b)), strings.Compare(stem(a), stem(b)), cmp.Compare(len(a), len(b)), strings.Compare(a, b))
 }
+
+func sizeOf(name string) float64 {
+	if value, err := strconv.ParseFloat(name, 64); err == nil {
+		return value
+	}
+	return math.Inf(1)
+}
+
+func stem(name string) string { return strings.TrimRight(name, "0123456789") }
 
 // clip shortens a query or a long list for a table's cell.
 func clip(text string, limit int) string {

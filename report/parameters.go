@@ -57,6 +57,10 @@ func byParameter(estimates []estimate) (runs [][]estimate) {
 	return runs
 }
 
+func only(parameter string, estimates []estimate) []estimate {
+	return slices.DeleteFunc(slices.Clone(estimates), func(e estimate) bool { return e.Parameter != parameter })
+}
+
 func anyFree(run []estimate) bool {
 	return slices.ContainsFunc(run, func(e estimate) bool { return e.Free })
 }

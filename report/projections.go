@@ -24,7 +24,7 @@ func (s *study) projections(ctx context.Context, p *Part) error {
 	if spaces == nil {
 		return errors.New("the baselines have no representation to project")
 	}
-	by, err := s.sortingOf(ctx, s.best())
+	by, err := s.sortStimuli(ctx)
 	if err != nil {
 		return err
 	}

@@ -95,13 +95,22 @@ func groupNote(fits []*fit) (note string) {
 
 func (s *study) entropy(ctx context.Context, p *Part) error {
 	const bins = 30
+	estimates, err := s.estimatesOf(ctx, s.best())
+	if err != nil {
+		return err
+	}
+	// Among many categories, an answer added to each would outweigh those that were given.
+	added, how := 1, " after adding 1 to each"
+	if len(elementsOf(only("bias", estimates))) > mostCategories {
+		added, how = 0, ""
+	}
 	rows, err := query[struct{ Least, Width, Bin, Stimuli number }](ctx, s.conn, `
 		WITH entropies AS (
-			SELECT round(choice_entropy(array_agg(round(observed * n)), 1), 10) AS entropy
-			FROM models.predictions WHERE fit = $1 GROUP BY grp, matched, stimulus
+			SELECT round(choice_entropy(array_agg(round(observed * n)), $3::float8), 10) AS entropy
+			FROM models.predictions WHERE fit = $1 AND ($3::float8 > 0 OR observed > 0) GROUP BY grp, matched, stimulus
 		), scale AS (SELECT min(entropy) AS least, greatest(max(entropy) - min(entropy), 0.01) / $2::float8 AS width FROM entropies)
 		SELECT scale.least, width, least(floor((entropy - scale.least) / width), $2::float8 - 1) AS bin, count(*)::float8
-		FROM entropies, scale GROUP BY 1, 2, 3 ORDER BY 3`, s.best().Name, float64(bins))
+		FROM entropies, scale GROUP BY 1, 2, 3 ORDER BY 3`, s.best().Name, float64(bins), float64(added))
 	if err != nil || len(rows) == 0 {
 		return err
 	}
@@ -114,7 +123,7 @@ func (s *study) entropy(ctx context.Context, p *Part) error {
 	p.Chart = &chart.Chart{Width: 340, Height: 130, Panels: []chart.Panel{{
 		X: x, Y: chart.Axis{Label: "Stimuli", Span: []float64{0}}, Series: []chart.Series{histogram},
 	}}}
-	p.say("The entropy of each stimulus's counts after adding 1 to each, in the data of %s.", s.best().Name)
+	p.say("The entropy of each stimulus's counts%s, in the data of %s.", how, s.best().Name)
 	if s.best().Groups > 1 {
 		p.say("A stimulus counts once in each group.")
 	}

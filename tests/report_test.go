@@ -266,11 +266,25 @@ func TestReportStaysSmall(t *testing.T) {
 		SELECT * FROM fit('many', model => 'classic_prototype', dataset => 'many')`)
 	r := buildReport(t, conn, report.Request{Dataset: "many"})
 	r.lacksOnly(map[string]string{"Attention weights": "no fit estimates attention"})
-	if len(r.page) > 200_000 || !strings.Contains(r.page, "Only the 20 largest of 100 categories") || !strings.Contains(r.page, "are binned") {
+	if len(r.page) > 200_000 || !strings.Contains(r.page, "Of 100 categories, only the 20") || !strings.Contains(r.page, "are binned") {
 		t.Errorf("the page has %d bytes, or does not say what it left out", len(r.page))
 	}
 	r.expect(r.points("Observed against predicted", 0, chart.Line, "*")[:1], pointY,
 		"SELECT sum(observed * n) / sum(n)::float8 FROM models.predictions WHERE probability < 0.12")
+
+	// With no labels, each stimulus goes by its commonest choice, and people take c73 for c9 most.
+	mustExec(t, conn, `ALTER TABLE many.labels RENAME TO truth;
+		CREATE VIEW many.exemplars AS SELECT stimulus, 'c' || category AS category FROM many.truth;
+		CREATE VIEW many.named AS SELECT stimulus, 'c' || response AS response, n FROM many.judgments
+			UNION ALL SELECT stimulus, 'c9', 3 FROM many.truth WHERE category = 73;
+		SELECT * FROM fit('many', model => 'classic_prototype', dataset => 'many', judgments => 'named', replace => true)`)
+	r = buildReport(t, conn, report.Request{Dataset: "many"})
+	r.lacksOnly(map[string]string{"Attention weights": "no fit estimates attention"})
+	shown := r.part("Confusion matrices").Chart.Panels[0].Y.Names
+	if len(shown) != 20 || shown[19] != "c73" || !slices.Contains(shown[:slices.Index(shown, "c10")], "c9") {
+		t.Errorf("the matrix has the categories %v", shown)
+	}
+	r.expect(r.points("Entropy of the judgments", 0, chart.Columns, "*")[:1], pointLow, "SELECT choice_entropy(ARRAY[5, 1])")
 }
 
 func TestReportCommand(t *testing.T) {
