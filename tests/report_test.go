@@ -299,6 +299,14 @@ func TestReportCommand(t *testing.T) {
 	if addresses := regexp.MustCompile(`https?://[^"]*`).FindAllString(string(page), -1); len(slices.Compact(addresses)) != 1 {
 		t.Errorf("the page names more than SVG's namespace: %q", addresses)
 	}
+	shared := s.command("report", "lists", "-o", "shared.html")
+	shared.Path, shared.Args = "/bin/sh", append([]string{"sh", "-c", `umask 022 && exec "$@"`, "sh"}, shared.Args...)
+	if err := shared.Run(); err != nil {
+		t.Fatal(err)
+	}
+	if info, err := os.Stat(filepath.Join(s.folder, "shared.html")); err != nil || info.Mode().Perm() != 0o644 {
+		t.Errorf("the page does not follow the umask: %v, %v", info, err)
+	}
 	s.fails("choose from summed", "report", "lists", "--fit", "sumed")
 	s.fails("those that have are lists", "report", "list")
 	s.fails("must end in .html", "report", "lists", "-o", s.db)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -21,11 +22,8 @@ with --db. It needs an admin, and never overwrites a file.`,
 		Example: "  catdb backup lab-monday.duckdb\n  catdb serve --db lab-monday.duckdb",
 		Args:    withUsage(cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := checkUnused(args[0]); err != nil {
+			if err := cmp.Or(checkFolderOf(args[0]), checkUnused(args[0])); err != nil {
 				return err
-			}
-			if folder := filepath.Dir(args[0]); isAbsent(folder) {
-				return fmt.Errorf("there is no folder %s", folder)
 			}
 			err := a.connectedToExisting(cmd.Context(), func(conn *pgx.Conn) error { return writeBackup(cmd.Context(), conn, args[0]) })
 			if err == nil {

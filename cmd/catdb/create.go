@@ -21,9 +21,9 @@ func (a *app) isNew() bool {
 	return a.url == "" && a.path != "" && isAbsent(a.path) && isAbsent(a.path+".wal") && isAbsent(a.path+".pgpass")
 }
 
-func (a *app) checkFolder() error {
-	if folder := filepath.Dir(a.path); isAbsent(folder) {
-		return fmt.Errorf("cannot make the database %s: there is no folder %s", a.path, folder)
+func checkFolderOf(path string) error {
+	if folder := filepath.Dir(path); isAbsent(folder) {
+		return fmt.Errorf("cannot make %s: there is no folder %s", path, folder)
 	}
 	return nil
 }
@@ -38,7 +38,7 @@ func (a *app) connectedOrUntouched(ctx context.Context, work func(*pgx.Conn) err
 	if !a.isNew() {
 		return a.connected(ctx, work)
 	}
-	if err := a.checkFolder(); err != nil {
+	if err := checkFolderOf(a.path); err != nil {
 		return err
 	}
 	folder, err := os.MkdirTemp(filepath.Dir(a.path), filepath.Base(a.path)+".new")

@@ -93,7 +93,7 @@ func (a *app) connected(ctx context.Context, work func(*pgx.Conn) error) error {
 		return errors.New("--db needs a file name")
 	}
 	if a.isNew() {
-		if err := a.checkFolder(); err != nil {
+		if err := checkFolderOf(a.path); err != nil {
 			return err
 		}
 		a.noteNew()

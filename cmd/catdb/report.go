@@ -1,13 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/google/renameio/v2"
 	"github.com/jackc/pgx/v5"
 	"github.com/spf13/cobra"
 
@@ -29,11 +28,8 @@ no network. Each figure can be saved as SVG. A part that cannot be made says why
 			if ending := strings.ToLower(filepath.Ext(path)); ending != ".html" && ending != ".htm" {
 				return fmt.Errorf("the report is a web page, so its name must end in .html, unlike %q", path)
 			}
-			if _, err := os.Stat(filepath.Dir(path)); err != nil {
-				return err
-			}
 			request.Dataset = args[0]
-			return a.connectedToExisting(cmd.Context(), func(conn *pgx.Conn) error { return a.writeReport(cmd.Context(), conn, request, path) })
+			return a.writeReport(cmd.Context(), request, path)
 		},
 	}
 	flags := cmd.Flags()
@@ -43,8 +39,21 @@ no network. Each figure can be saved as SVG. A part that cannot be made says why
 	return cmd
 }
 
-func (a *app) writeReport(ctx context.Context, conn *pgx.Conn, request report.Request, path string) error {
-	built, err := report.Build(ctx, conn, request)
+func (a *app) writeReport(ctx context.Context, request report.Request, path string) error {
+	if err := checkFolderOf(path); err != nil {
+		return err
+	}
+	// The page is for others too, so it is made before opening a database makes new files private.
+	page, err := renameio.NewPendingFile(path, renameio.WithPermissions(0o666), renameio.WithExistingPermissions(), renameio.WithTempDir(filepath.Dir(path)))
+	if err != nil {
+		return err
+	}
+	defer page.Cleanup() //nolint:errcheck // it only acts after another failure
+	var built *report.Report
+	err = a.connectedToExisting(ctx, func(conn *pgx.Conn) (err error) {
+		built, err = report.Build(ctx, conn, request)
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -55,14 +64,12 @@ func (a *app) writeReport(ctx context.Context, conn *pgx.Conn, request report.Re
 			}
 		}
 	}
-	var page bytes.Buffer
-	if err := built.Write(&page); err != nil {
+	if err := built.Write(page); err != nil {
 		return err
 	}
-	if err := os.WriteFile(path, page.Bytes(), 0o666); err != nil {
+	if err := page.CloseAtomicallyReplace(); err != nil {
 		return err
 	}
-	a.console.clear()
 	fmt.Println("wrote", path)
 	return nil
 }
