@@ -1,6 +1,7 @@
 package loaders
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -180,7 +181,7 @@ func (p *plan) addOthers() error {
 			empty = append(empty, f.name)
 			continue
 		case p.isRowNames(f) && f.isNumeric() && p.Kind != Table:
-			p.note("left out the row numbers in %s", f.name)
+			p.note("left out the row numbers in %s", cmp.Or(f.Label, "the first column"))
 			continue
 		case p.isRowNames(f):
 			name = freeName("row_names", p.has)

@@ -77,3 +77,18 @@ func TestExample2002(t *testing.T) {
 	s.reportNames("gratings1_simulated.html", "gratings1_simulated_summed")
 	s.reportNames("gratings2_simulated.html", "gratings2_simulated_nemo")
 }
+
+func TestTheREADMEsFirstStudy(t *testing.T) {
+	readme, err := os.ReadFile(filepath.Join(testenv.Root(), "README.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, rest, _ := strings.Cut(string(readme), "catdb load study ")
+	folder, rest, _ := strings.Cut(rest, "\n")
+	_, rest, _ = strings.Cut(rest, "```sql\n")
+	script, _, _ := strings.Cut(rest, "```")
+	s := newShell(t)
+	s.prints("640 judgments", "load", "study", filepath.Join(testenv.Root(), folder))
+	s.run("sql", "-c", script)
+	s.holds("SELECT fit FROM compare(ARRAY['gcm', 'prototype']) WHERE is_total AND delta_aic = 0", "gcm")
+}
