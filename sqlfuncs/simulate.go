@@ -86,7 +86,7 @@ func (sim *simulation) draw(ctx context.Context, p predictions, participants int
 		if !p.has(i) {
 			continue
 		}
-		if answers[i] = resample.Totals(group.Counts, len(group.Outcomes)); repeats > 0 || group.Counts == nil {
+		if answers[i] = tableOf(group, nil).Totals(); repeats > 0 || group.Counts == nil {
 			answers[i] = slices.Repeat([]float64{max(repeats, 1)}, len(group.Items))
 		}
 		for _, n := range answers[i] {

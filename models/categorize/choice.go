@@ -3,8 +3,11 @@ package categorize
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"catdb/models/choice"
 	"catdb/models/kernel"
+	"catdb/models/measure"
 )
 
 // scratch is the room for the work on one block. Its slices of cells are items × categories.
@@ -20,8 +23,16 @@ type scratch struct {
 	gram        []float64
 }
 
-// choose applies the choice rule to ln S. An empty category's −Inf becomes 0 in
-// logSum, where it would make NaN of derivatives that are 0.
+// settleEmpty makes 0 of an empty category's −Inf, which would make NaN of derivatives that are 0.
+func settleEmpty(logSum []float64) {
+	for cell, sum := range logSum {
+		if sum < -math.MaxFloat64 {
+			logSum[cell] = 0
+		}
+	}
+}
+
+// choose applies the choice rule to ln S.
 func (w *scratch) choose(v values, logSum []float64) {
 	k := len(v.bias)
 	w.q, w.logP = kernel.Resize(w.q, len(logSum)), kernel.Resize(w.logP, len(logSum))
@@ -29,11 +40,6 @@ func (w *scratch) choose(v values, logSum []float64) {
 	kernel.Log(w.logBias, v.bias)
 	for i := range w.totals {
 		choice.Weigh(w.logP[i*k:][:k], logSum[i*k:][:k], w.logBias, v.gamma)
-	}
-	for cell, sum := range logSum {
-		if sum < -math.MaxFloat64 {
-			logSum[cell] = 0
-		}
 	}
 	kernel.Exp(w.q, w.logP)
 	for i := range w.totals {
@@ -49,8 +55,9 @@ func (w *scratch) choose(v values, logSum []float64) {
 	}
 	kernel.Log(w.totals, w.totals)
 	for i, logTotal := range w.totals {
-		for cell := i * k; cell < (i+1)*k; cell++ {
-			w.logP[cell] -= logTotal
+		logP := w.logP[i*k:][:k]
+		for c := range logP {
+			logP[c] -= logTotal
 		}
 	}
 }
@@ -77,20 +84,23 @@ func (v *values) byLapse(q float64) float64 {
 }
 
 // score sums the nll, and sets adjoint to its derivative by gamma·ln S + ln bias.
-func (w *scratch) score(v values, counts []float64, items []int) {
+func (w *scratch) score(v values, counts, answers []float64, items []int) {
 	k := len(v.bias)
-	w.adjoint, w.nll = kernel.Resize(w.adjoint, len(w.q)), 0
+	w.adjoint = kernel.Resize(w.adjoint, len(w.q))
 	for i, item := range items {
-		adjoint, q, logP, total := w.adjoint[i*k:][:k], w.q[i*k:][:k], w.logP[i*k:][:k], 0.0
-		for c, n := range counts[item*k:][:k] {
-			if adjoint[c] = 0; n > 0 {
-				w.nll -= n * logP[c]
-				adjoint[c] = -n * v.attended(q[c])
-				total -= adjoint[c]
+		copy(w.adjoint[i*k:][:k], counts[item*k:])
+	}
+	w.nll = measure.Table{Counts: w.adjoint, LogP: w.logP}.NLL()
+	for i, item := range items {
+		adjoint, q, total := w.adjoint[i*k:][:k], w.q[i*k:][:k], answers[item]
+		if v.lapse > 0 { // only the answers that are no lapse count
+			for c := range adjoint {
+				adjoint[c] *= v.attended(q[c])
 			}
+			total = floats.Sum(adjoint)
 		}
-		for c := range adjoint {
-			adjoint[c] += total * q[c]
+		for c, n := range adjoint {
+			adjoint[c] = total*q[c] - n
 		}
 	}
 }

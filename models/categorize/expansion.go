@@ -4,61 +4,112 @@ import (
 	"math"
 
 	"catdb/models/kernel"
+	"catdb/models/kernel/simd"
 )
 
-// expansion gets squared distances to the prototypes from one matrix product, as
-// Σ w·(y − μ)² = [y², y, 1]·[w, −2wμ, Σ wμ²]. Both y and μ are centred first.
-type expansion struct {
-	*prototypes
-	centred      []float64              // the means, categories × dimensions
-	coefficients kernel.Matrix[float64] // powers × categories, padded to whole vectors
-	moments      []float64              // categories × powers: Σ adjoint·[y², y, 1]
+// expander gets squared distances to the prototypes from one matrix product, as
+// Σ w·(y − μ)² = [y² − m, y]·[w, −2wμ] + Σ w·(μ² + m). Both y and μ are centred first,
+// and m is the mean of y², so that the product's terms are small and lose few digits.
+type expander interface {
+	logSums(*prototypeBlock)
+	takeMoments(*prototypeBlock)
+	addMoments(*prototypeBlock)
+	addGradient(sum []float64)
 }
 
-func (p *prototypes) expand(weights []float64) *expansion {
-	d, padded := p.dims, (p.categories+7)/8*8
-	e := &expansion{
-		prototypes: p, centred: make([]float64, len(p.mean)), moments: make([]float64, p.categories*p.powers()),
-		coefficients: kernel.Dense(kernel.Aligned[float64](p.powers()*padded), p.powers(), padded),
+type expansion[T kernel.Float] struct {
+	*prototypes
+	kept         []T              // the powers of all the probes, or nil to make them a block at a time
+	coefficients kernel.Matrix[T] // powers × categories, padded to whole vectors
+	offsets      []float64        // by category
+	moments      []float64        // categories × powers: Σ adjoint·[y² − m, y, 1]
+}
+
+// expand may use float32 for a pass that only steers a search, and so is one of many.
+func (p *prototypes) expand(s similarity, steers bool) expander {
+	if steers && p.suitsSingle(s) {
+		return newExpansion(p, s.Weights, p.singlePowers())
+	}
+	return newExpansion[float64](p, s.Weights, nil)
+}
+
+// suitsSingle bounds the rounding for a typical probe by the sum of the sizes of its terms.
+func (p *prototypes) suitsSingle(s similarity) bool {
+	d, squares := p.dims, p.meanSquares()
+	for c := range p.categories {
+		size := 0.0
+		for k, w := range s.Weights[c*d%len(s.Weights):][:d] {
+			size += w * (2*squares[k] + p.centred[c*d+k]*p.centred[c*d+k])
+		}
+		if !(size*0x1p-23 <= s.Tolerance) {
+			return false
+		}
+	}
+	for _, square := range squares {
+		if square > 1e15 || square > 0 && square < 1e-15 {
+			return false
+		}
+	}
+	return true
+}
+
+func newExpansion[T kernel.Float](p *prototypes, weights []float64, kept []T) *expansion[T] {
+	d, padded, squares := p.dims, kernel.Padded[T](p.categories), p.meanSquares()
+	e := &expansion[T]{
+		prototypes: p, kept: kept, offsets: make([]float64, p.categories), moments: make([]float64, p.categories*p.powers()),
+		coefficients: kernel.Dense(kernel.Aligned[T](2*d*padded), 2*d, padded),
 	}
 	for c := range p.categories {
-		mean := e.centred[c*d:][:d]
-		kernel.Combine(mean, 1, p.mean[c*d:][:d], -1, p.centre)
+		mean, column := p.centred[c*d:][:d], e.coefficients.Data[c:]
 		for k, w := range weights[c*d%len(weights):][:d] {
-			e.coefficients.Data[k*padded+c], e.coefficients.Data[(d+k)*padded+c] = w, -2*w*mean[k]
-			e.coefficients.Data[2*d*padded+c] += w * mean[k] * mean[k]
+			column[k*padded], column[(d+k)*padded] = T(w), T(-2*w*mean[k])
+			e.offsets[c] += w * (mean[k]*mean[k] + squares[k])
 		}
 	}
 	return e
 }
 
-func (e *expansion) powersOf(b *prototypeBlock) kernel.Matrix[float64] {
-	return kernel.Dense(b.powers, b.Count, e.powers())
-}
+// powers is the length of [y² − m, y, 1], padded with zeros to whole vectors.
+func (p *prototypes) powers() int { return kernel.Padded[float32](2*p.dims + 1) }
 
-// powers is the length of [y², y, 1], padded with zeros to whole vectors.
-func (p *prototypes) powers() int { return (2*p.dims + 8) / 8 * 8 }
-
-func (e *expansion) logSums(b *prototypeBlock) {
-	d, powers, padded := e.dims, e.powers(), e.coefficients.Cols
-	if len(b.powers) < b.Count*powers {
-		b.powers, b.products = kernel.Aligned[float64](b.Count*powers), kernel.Aligned[float64](b.Count*padded)
-	}
-	for i := range b.Count {
-		row := b.powers[i*powers:]
-		squares, y := row[:d], row[d:][:d]
-		kernel.Combine(y, 1, e.features.Row(e.probes[b.First+i]), -1, e.centre)
-		copy(squares, y)
-		kernel.Scale(squares, y)
+// setPowers writes a row for each of some probes.
+func setPowers[T kernel.Float](rows []T, p *prototypes, probes []int) {
+	d, centre, squares := p.dims, p.centre[:p.dims], p.meanSquares()[:p.dims]
+	for i, probe := range probes {
+		row := rows[i*p.powers():][:p.powers()]
+		second, first := row[:d], row[d:][:d]
+		for k, y := range p.features.Row(probe)[:d] {
+			y -= centre[k]
+			second[k], first[k] = T(y*y-squares[k]), T(y)
+		}
+		clear(row[2*d:])
 		row[2*d] = 1
 	}
-	kernel.Product(kernel.Dense(b.products, b.Count, padded), e.powersOf(b), e.coefficients)
+}
+
+func (e *expansion[T]) powersOf(b *prototypeBlock) kernel.Matrix[T] {
+	if e.kept != nil {
+		return kernel.Dense(e.kept[b.First*e.powers():], b.Count, e.powers())
+	}
+	return kernel.Dense(simd.Reuse[T](b.powers), b.Count, e.powers())
+}
+
+func (e *expansion[T]) logSums(b *prototypeBlock) {
+	if e.kept == nil {
+		b.powers = kernel.Resize(b.powers, b.Count*e.powers())
+		setPowers(e.powersOf(b).Data, e.prototypes, e.probes[b.First:][:b.Count])
+	}
+	padded := e.coefficients.Cols
+	b.products = kernel.Resize(b.products, b.Count*padded)
+	products := kernel.Dense(simd.Reuse[T](b.products), b.Count, padded)
+	kernel.Product(products, e.powersOf(b).Slice(0, b.Count, 0, 2*e.dims), e.coefficients)
 	for i := range b.Count {
-		logSums := b.LogSum[i*e.categories:][:e.categories]
-		for c, strength := range e.strength {
-			if logSums[c] = -b.products[i*padded+c]; strength == 0 {
-				logSums[c] = math.Inf(-1)
-			}
+		logSums, own := b.LogSum[i*e.categories:][:len(e.offsets)], products.Data[i*padded:][:len(e.offsets)]
+		for c, offset := range e.offsets {
+			logSums[c] = -offset - float64(own[c])
+		}
+		for _, c := range e.empty {
+			logSums[c] = math.Inf(-1)
 		}
 		for _, trace := range e.own[b.First+i] {
 			if stretch := e.stretch(trace); math.IsInf(stretch, 1) {
@@ -70,7 +121,7 @@ func (e *expansion) logSums(b *prototypeBlock) {
 	}
 }
 
-func (e *expansion) takeMoments(b *prototypeBlock) {
+func (e *expansion[T]) takeMoments(b *prototypeBlock) {
 	for i := range b.Count {
 		for _, trace := range e.own[b.First+i] {
 			if stretch := e.stretch(trace); !math.IsInf(stretch, 1) {
@@ -78,20 +129,27 @@ func (e *expansion) takeMoments(b *prototypeBlock) {
 			}
 		}
 	}
+	adjoints := simd.Reuse[T](b.products)[:len(b.Adjoint)]
+	for cell, adjoint := range b.Adjoint {
+		const coarse = 1e-6 // rounds off what would be slow, subnormal numbers
+		adjoints[cell] = T(adjoint + coarse - coarse)
+	}
 	b.moments = kernel.Resize(b.moments, len(e.moments))
-	kernel.Product(kernel.Dense(b.moments, e.categories, e.powers()), kernel.Dense(b.Adjoint, b.Count, e.categories).T(), e.powersOf(b))
+	kernel.Product(kernel.Dense(simd.Reuse[T](b.moments), e.categories, e.powers()), kernel.Dense(adjoints, b.Count, e.categories).T(), e.powersOf(b))
 }
 
-func (e *expansion) addMoments(b *prototypeBlock) {
-	kernel.Combine(e.moments, 1, e.moments, 1, b.moments)
+func (e *expansion[T]) addMoments(b *prototypeBlock) {
+	for i, moment := range simd.Reuse[T](b.moments)[:len(e.moments)] {
+		e.moments[i] += float64(moment)
+	}
 }
 
-func (e *expansion) addGradient(sum []float64) {
-	d := e.dims
+func (e *expansion[T]) addGradient(sum []float64) {
+	d, squares := e.dims, e.meanSquares()
 	for c := range e.categories {
 		moments, run := e.moments[c*e.powers():], sum[c*d%len(sum):]
 		for k, mean := range e.centred[c*d:][:d] {
-			run[k] -= moments[k] - 2*mean*moments[d+k] + mean*mean*moments[2*d]
+			run[k] -= moments[k] - 2*mean*moments[d+k] + (mean*mean+squares[k])*moments[2*d]
 		}
 	}
 }

@@ -170,7 +170,7 @@ func (f *family) problem(settings param.Settings) (*estimate.Problem, error) {
 	// Above the rounding of float32 passes, and far below any difference that matters.
 	problem.Tolerance = min(max(2e-8*answers, 1e-5), 0.1)
 	if columns.byWeight() && (f.Memory == Prototypes || columns.count > mostPerBlock) {
-		problem.Frugal = 0.02 * answers
+		problem.Frugal, problem.CheapSteps = 0.02*answers, f.cheapSteps(columns)
 	}
 	if stride := f.warmUpStride(layout); stride > 1 {
 		problem.RoughTolerance = 500 * problem.Tolerance
@@ -205,6 +205,24 @@ func (f *family) planStarts(problem *estimate.Problem) {
 func (f *family) isWide(layout *param.Layout) bool {
 	own, shared := layout.Count()
 	return shared == 0 && own > 2*mostProfiled && 2*own > len(f.group.Items)*(f.categories-1)
+}
+
+// cheapSteps is how many passes cost as much as one scoring step, if that is enough for L-BFGS to have a chance.
+func (f *family) cheapSteps(c *columns) int {
+	if _, shared := c.layout.Count(); shared > 0 {
+		return 0
+	}
+	const cellWork, least = 100, 30 // a cell's choice rule, in multiply-adds
+	items, n := float64(len(f.group.Items)), float64(c.count)
+	cells := items * float64(f.categories)
+	pass, rows := cells*float64(4*f.dims+cellWork), min(cells, float64(c.steeringRows()))
+	if f.Memory == Exemplars {
+		pass = 2*items*float64(len(f.group.Memories[0])*f.dims) + cells*cellWork
+	}
+	if steps := n * n * (rows/2 + n) / pass; steps >= least {
+		return int(steps)
+	}
+	return 0
 }
 
 // isConvex reports whether the likelihood is a multinomial regression, which has one optimum.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"catdb/models/kernel"
+	"catdb/models/measure"
 	"catdb/models/optimize"
 	"catdb/models/summed"
 )
@@ -36,10 +37,7 @@ type objective struct {
 
 func (f *family) newObjective(c *columns, counts []float64) *objective {
 	o := &objective{family: f, columns: c, counts: counts, gradient: make([]float64, c.count), logP: make([]float64, len(counts))}
-	o.answers = make([]float64, len(f.group.Items))
-	for cell, n := range counts {
-		o.answers[cell/f.categories] += n
-	}
+	o.answers = measure.Table{Outcomes: f.categories, Counts: counts}.Totals()
 	o.active = f.keeping(o.isAnswered)
 	return o
 }
@@ -77,7 +75,10 @@ func (o *objective) Evaluate(ctx context.Context, values []float64, need optimiz
 	if err := o.runParts(ctx, o.active, o.answers, s); err != nil {
 		return err
 	}
-	out.Value, o.scored = o.nll, append(o.scored, values...)
+	// The prototypes' rounding can be left out of what is reported, for the price of one quick pass.
+	if out.Value = o.nll; o.Memory != Prototypes || !o.large || o.wanted() != byAdjoints {
+		o.scored = append(o.scored, values...)
+	}
 	if need == optimize.Value {
 		return nil
 	}
@@ -172,7 +173,10 @@ func (o *objective) runPart(ctx context.Context, p part, s similarity) (err erro
 		w, items := o.scratch.Get().(*scratch), p.items[block.First:][:block.Count]
 		w.choose(o.v, block.LogSum)
 		w.scatter(o.logP, items, o.categories)
-		w.score(o.v, o.counts, items)
+		w.score(o.v, o.counts, o.answers, items)
+		if o.gamma >= 0 {
+			settleEmpty(block.LogSum)
+		}
 		switch {
 		case o.need >= optimize.Curvature && !o.large && o.count <= mostFused:
 			o.information.measureFew(o, w, block, items)

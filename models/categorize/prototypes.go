@@ -10,6 +10,7 @@ import (
 	"catdb/models"
 	"catdb/models/kernel"
 	"catdb/models/pairwise"
+	"catdb/models/parallel"
 	"catdb/models/summed"
 )
 
@@ -18,18 +19,8 @@ type prototypes struct {
 	*means
 	probes []int
 	own    [][]models.Trace // by probe: the traces to leave out
-}
-
-// means is the part of a memory that does not depend on the probes.
-type means struct {
-	features         *models.Features
-	periods          []float64
-	dims, categories int
-	strength         []float64 // by category
-	mean             []float64 // categories × dimensions
-	sin, cos         []float64 // the same shape: the sums behind a circular mean
-	centre           []float64 // of all the traces
-	blocks           sync.Pool
+	// singlePowers has the probes' side of an [expander].
+	singlePowers func() []float32
 }
 
 // prototypeBlock is the room for one block of probes.
@@ -40,7 +31,7 @@ type prototypeBlock struct {
 
 func newPrototypes(problem summed.Problem, names []string) (*prototypes, error) {
 	m := newMeans(problem)
-	p := &prototypes{means: m, probes: problem.Probes, own: make([][]models.Trace, len(problem.Probes))}
+	p := m.against(problem.Probes, make([][]models.Trace, len(problem.Probes)))
 	if !problem.SelfMatch {
 		first := make([]int, len(m.features.Stimuli)) // by stimulus: its first trace, from 1
 		traces := slices.Clone(problem.Traces)
@@ -62,77 +53,30 @@ func newPrototypes(problem summed.Problem, names []string) (*prototypes, error) 
 	return p, nil
 }
 
-func newMeans(problem summed.Problem) *means {
-	d, k := len(problem.Features.Dimensions), problem.Categories
-	m := &means{
-		features: problem.Features, periods: problem.Periods, dims: d, categories: k,
-		strength: make([]float64, k), mean: make([]float64, k*d), centre: make([]float64, d),
-	}
-	m.blocks.New = func() any { return new(prototypeBlock) }
-	if m.periods != nil {
-		m.sin, m.cos = make([]float64, k*d), make([]float64, k*d)
-	}
-	for _, trace := range problem.Traces {
-		x, at := m.features.Row(trace.Stimulus), trace.Category*d
-		m.strength[trace.Category] += trace.Strength
-		kernel.Combine(m.mean[at:at+d], 1, m.mean[at:at+d], trace.Strength, x)
-		for j, period := range m.periods {
-			if period > 0 {
-				sin, cos := math.Sincos(2 * math.Pi * x[j] / period)
-				m.sin[at+j] += trace.Strength * sin
-				m.cos[at+j] += trace.Strength * cos
-			}
-		}
-	}
-	total := 0.0
-	for c, strength := range m.strength {
-		mean := m.mean[c*d:][:d]
-		kernel.Combine(m.centre, 1, m.centre, 1, mean)
-		if total += strength; strength > 0 {
-			kernel.Combine(mean, 1/strength, mean, 0, mean)
-		}
-		m.setCircular(mean, c, nil, 0)
-	}
-	kernel.Combine(m.centre, 1/max(total, math.SmallestNonzeroFloat32), m.centre, 0, m.centre)
-	return m
-}
-
-// setCircular sets the circular dimensions of a category's mean, less one member if there is one.
-func (m *means) setCircular(mean []float64, category int, member []float64, strength float64) {
-	for j, period := range m.periods {
-		if period > 0 {
-			var sin, cos float64
-			if member != nil {
-				sin, cos = math.Sincos(2 * math.Pi * member[j] / period)
-			}
-			at := category*m.dims + j
-			mean[j] = period / (2 * math.Pi) * math.Atan2(m.sin[at]-strength*sin, m.cos[at]-strength*cos)
-		}
-	}
-}
-
-// stretch is how much further a member is from the mean of the others than from the mean of all. It is
-// infinite for the only member.
-func (m *means) stretch(trace models.Trace) float64 {
-	all := m.strength[trace.Category]
-	if rest := all - trace.Strength; rest > 1e-12*all {
-		return all / rest
-	}
-	return math.Inf(1)
+func (m *means) against(probes []int, own [][]models.Trace) *prototypes {
+	p := &prototypes{means: m, probes: probes, own: own}
+	p.singlePowers = sync.OnceValue(func() []float32 {
+		const probesEach = 256
+		rows := kernel.Aligned[float32](len(probes) * p.powers())
+		// The work is brief, and must not be left half done.
+		_ = parallel.Ranges(context.Background(), len(probes), probesEach, func(first, end int) { setPowers(rows[first*p.powers():], p, probes[first:end]) })
+		return rows
+	})
+	return p
 }
 
 func (p *prototypes) subset(positions []int) source {
-	return &prototypes{p.means, pick(p.probes, positions), pick(p.own, positions)}
+	return p.against(pick(p.probes, positions), pick(p.own, positions))
 }
 
 func (p *prototypes) run(ctx context.Context, s similarity, want derivative, sum []float64, visit summed.Visitor) error {
-	var expansion *expansion
+	var expansion expander
 	if want != byWeight && s.Tolerance > 0 && s.Metric == 2 && s.Shape == 2 && p.periods == nil {
-		expansion = p.expand(s.Weights)
+		expansion = p.expand(s, want == byAdjoints)
 	}
-	size := 64
-	if p.categories > 16 && p.dims > 128 { // fewer blocks, since each has large moments to merge
-		size = 192
+	size := 192 // few blocks, since each has moments to merge
+	if p.categories > p.dims {
+		size = min(max((1<<14)/p.categories, 48), size)
 	}
 	if expansion == nil { // the slopes of a block stay in the cache
 		size = min(max((1<<16)/(p.categories*p.dims), 4), 64)
@@ -215,27 +159,6 @@ func (p *prototypes) directly(b *prototypeBlock, s similarity, withSlopes bool) 
 			kernel.Combine(terms, slope, terms, 0, terms)
 		}
 	}
-}
-
-// meanWithout returns a category's mean without the probe y, or nil if nothing is left.
-func (p *prototypes) meanWithout(room []float64, category int, y []float64, own []models.Trace) []float64 {
-	if p.strength[category] == 0 {
-		return nil
-	}
-	mean := p.mean[category*p.dims:][:p.dims]
-	for _, trace := range own {
-		if trace.Category != category {
-			continue
-		}
-		stretch := p.stretch(trace)
-		if math.IsInf(stretch, 1) {
-			return nil
-		}
-		kernel.Combine(room, stretch, mean, 1-stretch, y)
-		p.setCircular(room, category, y, trace.Strength)
-		return room
-	}
-	return mean
 }
 
 func (p *prototypes) addGradient(sum []float64, b *prototypeBlock) {

@@ -8,7 +8,7 @@ import (
 )
 
 // steeringRows is the number of rows of the information that are enough for a search.
-func (o *objective) steeringRows() int { return max(4000, min(40*o.count, 4*o.count+8000)) }
+func (c *columns) steeringRows() int { return max(4000, min(40*c.count, 4*c.count+8000)) }
 
 // sampleSize is the number of items whose curvature is enough to steer a search,
 // or 0 if it is no dearer to take them all along with the gradient.

@@ -3,14 +3,26 @@
 //	P(C) = (1−lapse) · bias_C·S_C^gamma / Σ_J bias_J·S_J^gamma + lapse/K
 //
 // It comes in two steps, so that a caller can take the exponentials between
-// them for many items at once. Each is small enough to be inlined.
+// them for many items at once.
 package choice
 
-import "math"
+import (
+	"math"
+
+	"catdb/models/kernel"
+
+	"gonum.org/v1/gonum/floats"
+)
 
 // Weigh sets logWeights to ln(bias·S^gamma) less the greatest of them, which it
 // returns. logWeights may be logS.
 func Weigh(logWeights, logS, logBias []float64, gamma float64) float64 {
+	if len(logBias) > few {
+		kernel.Combine(logWeights, gamma, logS, 1, logBias)
+		greatest := floats.Max(logWeights)
+		floats.AddConst(-greatest, logWeights)
+		return greatest
+	}
 	greatest := negativeInfinity
 	for c, b := range logBias {
 		x := gamma*logS[c] + b
@@ -22,12 +34,19 @@ func Weigh(logWeights, logS, logBias []float64, gamma float64) float64 {
 	return greatest
 }
 
+// few is the number of categories up to which a call costs more than it saves.
+const few = 24
+
 var negativeInfinity = math.Inf(-1)
 
 // Share replaces weights by probabilities, and returns their sum.
 func Share(weights []float64, lapse float64) (sum float64) {
-	for _, weight := range weights {
-		sum += weight
+	if len(weights) > few {
+		sum = floats.Sum(weights)
+	} else {
+		for _, weight := range weights {
+			sum += weight
+		}
 	}
 	scale, guess := (1-lapse)/sum, lapse/float64(len(weights))
 	for c := range weights {

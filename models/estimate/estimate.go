@@ -51,8 +51,9 @@ type Problem struct {
 	ConcurrentStarts bool
 	// Tolerance is the least change in the loss that matters. The default is 1e-7.
 	Tolerance float64
-	// Frugal and MatrixFree are those of [optimize.Settings].
+	// Frugal, CheapSteps and MatrixFree are those of [optimize.Settings].
 	Frugal     float64
+	CheapSteps int
 	MatrixFree bool
 	// Search, if set, replaces the optimizer and returns the best values.
 	Search func(ctx context.Context, counts []float64) ([]float64, error)

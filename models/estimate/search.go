@@ -112,7 +112,7 @@ func (s *search) pullCurvature(x, out []float64) {
 
 // descend moves x to the nearest optimum.
 func (s *search) descend(ctx context.Context, settings optimize.Settings) error {
-	settings.Frugal, settings.MatrixFree = s.member.Frugal, s.member.MatrixFree
+	settings.Frugal, settings.CheapSteps, settings.MatrixFree = s.member.Frugal, s.member.CheapSteps, s.member.MatrixFree
 	settings.Tolerance = cmp.Or(settings.Tolerance, s.tolerance())
 	if inner := settings.Watch; s.watch != nil {
 		settings.Watch = func(x []float64, loss float64) bool {

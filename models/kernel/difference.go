@@ -20,6 +20,8 @@ func (s *Space[T]) Distances(u, weights, y []T, x Matrix[T]) {
 	switch {
 	case s.Metric == 1 && !s.Circular:
 		distancesAbs(u, weights, x.Data, y, periods, x.Rows, x.Cols, x.RowStep, s.Metric)
+	case s.Metric == 1.5 && !s.Circular:
+		distancesSesqui(u, weights, x.Data, y, periods, x.Rows, x.Cols, x.RowStep, s.Metric)
 	case s.Metric == 2 && !s.Circular:
 		distancesSquare(u, weights, x.Data, y, periods, x.Rows, x.Cols, x.RowStep, s.Metric)
 	case s.Metric == 1:
@@ -39,6 +41,8 @@ func (s *Space[T]) AddSpreads(sums, w, y []T, x Matrix[T]) {
 	switch {
 	case s.Metric == 1 && !s.Circular:
 		spreadsAbs(sums, w, x.Data, y, periods, x.Rows, x.Cols, x.RowStep, s.Metric)
+	case s.Metric == 1.5 && !s.Circular:
+		spreadsSesqui(sums, w, x.Data, y, periods, x.Rows, x.Cols, x.RowStep, s.Metric)
 	case s.Metric == 2 && !s.Circular:
 		spreadsSquare(sums, w, x.Data, y, periods, x.Rows, x.Cols, x.RowStep, s.Metric)
 	case s.Metric == 1:

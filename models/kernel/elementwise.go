@@ -52,6 +52,21 @@ func Combine(dst []float64, a float64, x []float64, b float64, y []float64) {
 	combinePortable(dst[n:], x[n:], y[n:], len(dst)-n, a, b)
 }
 
+// SquaredGaps sets dst[i] = (x[i] − y[i])².
+func SquaredGaps(dst, x, y []float64) {
+	n, x, y := len(dst)&^(line-1), x[:len(dst)], y[:len(dst)]
+	if n > 0 {
+		squaredGaps(dst, x, y, n)
+	}
+	squaredGapsPortable(dst[n:], x[n:], y[n:], len(dst)-n)
+}
+
+func squaredGapsPortable(dst, x, y []float64, n int) {
+	for i := range dst[:n] {
+		dst[i] = (x[i] - y[i]) * (x[i] - y[i])
+	}
+}
+
 func expPortable(dst, src []float64, n int) {
 	for i, x := range src[:n] {
 		dst[i] = math.Exp(x)

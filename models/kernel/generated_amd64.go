@@ -55,6 +55,23 @@ func combine64AVX2(dst *float64, x *float64, y *float64, n int, a float64, b flo
 //go:noescape
 func combine64AVX512(dst *float64, x *float64, y *float64, n int, a float64, b float64)
 
+func squaredGaps(dst, x, y []float64, n int) {
+	switch {
+	case simd.Active == simd.AVX2:
+		squaredGaps64AVX2(simd.Start[float64](dst), simd.Start[float64](x), simd.Start[float64](y), n)
+	case simd.Active == simd.AVX512:
+		squaredGaps64AVX512(simd.Start[float64](dst), simd.Start[float64](x), simd.Start[float64](y), n)
+	default:
+		squaredGapsPortable(dst, x, y, n)
+	}
+}
+
+//go:noescape
+func squaredGaps64AVX2(dst *float64, x *float64, y *float64, n int)
+
+//go:noescape
+func squaredGaps64AVX512(dst *float64, x *float64, y *float64, n int)
+
 func dot(sum, x, y []float64, n int) {
 	switch {
 	case simd.Active == simd.AVX2:
@@ -419,6 +436,60 @@ func spreadsAbs32AVX512(sums *float32, w *float32, x *float32, y *float32, perio
 
 //go:noescape
 func spreadsAbs64AVX512(sums *float64, w *float64, x *float64, y *float64, periods *float64, rows int, depth int, xStep int, metric float64)
+
+func distancesSesqui[T simd.Float](u, weights, x, y, periods []T, rows, depth, xStep int, metric T) {
+	switch {
+	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:
+		distancesSesqui32AVX2(simd.Start[float32](u), simd.Start[float32](weights), simd.Start[float32](x), simd.Start[float32](y), simd.Start[float32](periods), rows, depth, xStep, float32(metric))
+	case simd.Active == simd.AVX2:
+		distancesSesqui64AVX2(simd.Start[float64](u), simd.Start[float64](weights), simd.Start[float64](x), simd.Start[float64](y), simd.Start[float64](periods), rows, depth, xStep, float64(metric))
+	case simd.Active == simd.AVX512 && simd.Size[T]() == 4:
+		distancesSesqui32AVX512(simd.Start[float32](u), simd.Start[float32](weights), simd.Start[float32](x), simd.Start[float32](y), simd.Start[float32](periods), rows, depth, xStep, float32(metric))
+	case simd.Active == simd.AVX512:
+		distancesSesqui64AVX512(simd.Start[float64](u), simd.Start[float64](weights), simd.Start[float64](x), simd.Start[float64](y), simd.Start[float64](periods), rows, depth, xStep, float64(metric))
+	default:
+		distancesPortable(u, weights, x, y, periods, rows, depth, xStep, metric)
+	}
+}
+
+//go:noescape
+func distancesSesqui32AVX2(u *float32, weights *float32, x *float32, y *float32, periods *float32, rows int, depth int, xStep int, metric float32)
+
+//go:noescape
+func distancesSesqui64AVX2(u *float64, weights *float64, x *float64, y *float64, periods *float64, rows int, depth int, xStep int, metric float64)
+
+//go:noescape
+func distancesSesqui32AVX512(u *float32, weights *float32, x *float32, y *float32, periods *float32, rows int, depth int, xStep int, metric float32)
+
+//go:noescape
+func distancesSesqui64AVX512(u *float64, weights *float64, x *float64, y *float64, periods *float64, rows int, depth int, xStep int, metric float64)
+
+func spreadsSesqui[T simd.Float](sums, w, x, y, periods []T, rows, depth, xStep int, metric T) {
+	switch {
+	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:
+		spreadsSesqui32AVX2(simd.Start[float32](sums), simd.Start[float32](w), simd.Start[float32](x), simd.Start[float32](y), simd.Start[float32](periods), rows, depth, xStep, float32(metric))
+	case simd.Active == simd.AVX2:
+		spreadsSesqui64AVX2(simd.Start[float64](sums), simd.Start[float64](w), simd.Start[float64](x), simd.Start[float64](y), simd.Start[float64](periods), rows, depth, xStep, float64(metric))
+	case simd.Active == simd.AVX512 && simd.Size[T]() == 4:
+		spreadsSesqui32AVX512(simd.Start[float32](sums), simd.Start[float32](w), simd.Start[float32](x), simd.Start[float32](y), simd.Start[float32](periods), rows, depth, xStep, float32(metric))
+	case simd.Active == simd.AVX512:
+		spreadsSesqui64AVX512(simd.Start[float64](sums), simd.Start[float64](w), simd.Start[float64](x), simd.Start[float64](y), simd.Start[float64](periods), rows, depth, xStep, float64(metric))
+	default:
+		spreadsPortable(sums, w, x, y, periods, rows, depth, xStep, metric)
+	}
+}
+
+//go:noescape
+func spreadsSesqui32AVX2(sums *float32, w *float32, x *float32, y *float32, periods *float32, rows int, depth int, xStep int, metric float32)
+
+//go:noescape
+func spreadsSesqui64AVX2(sums *float64, w *float64, x *float64, y *float64, periods *float64, rows int, depth int, xStep int, metric float64)
+
+//go:noescape
+func spreadsSesqui32AVX512(sums *float32, w *float32, x *float32, y *float32, periods *float32, rows int, depth int, xStep int, metric float32)
+
+//go:noescape
+func spreadsSesqui64AVX512(sums *float64, w *float64, x *float64, y *float64, periods *float64, rows int, depth int, xStep int, metric float64)
 
 func distancesSquare[T simd.Float](u, weights, x, y, periods []T, rows, depth, xStep int, metric T) {
 	switch {

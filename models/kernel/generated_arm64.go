@@ -40,6 +40,18 @@ func combine(dst, x, y []float64, n int, a, b float64) {
 //go:noescape
 func combine64NEON(dst *float64, x *float64, y *float64, n int, a float64, b float64)
 
+func squaredGaps(dst, x, y []float64, n int) {
+	switch {
+	case simd.Active == simd.NEON:
+		squaredGaps64NEON(simd.Start[float64](dst), simd.Start[float64](x), simd.Start[float64](y), n)
+	default:
+		squaredGapsPortable(dst, x, y, n)
+	}
+}
+
+//go:noescape
+func squaredGaps64NEON(dst *float64, x *float64, y *float64, n int)
+
 func dot(sum, x, y []float64, n int) {
 	switch {
 	case simd.Active == simd.NEON:
@@ -274,6 +286,40 @@ func spreadsAbs32NEON(sums *float32, w *float32, x *float32, y *float32, periods
 
 //go:noescape
 func spreadsAbs64NEON(sums *float64, w *float64, x *float64, y *float64, periods *float64, rows int, depth int, xStep int, metric float64)
+
+func distancesSesqui[T simd.Float](u, weights, x, y, periods []T, rows, depth, xStep int, metric T) {
+	switch {
+	case simd.Active == simd.NEON && simd.Size[T]() == 4:
+		distancesSesqui32NEON(simd.Start[float32](u), simd.Start[float32](weights), simd.Start[float32](x), simd.Start[float32](y), simd.Start[float32](periods), rows, depth, xStep, float32(metric))
+	case simd.Active == simd.NEON:
+		distancesSesqui64NEON(simd.Start[float64](u), simd.Start[float64](weights), simd.Start[float64](x), simd.Start[float64](y), simd.Start[float64](periods), rows, depth, xStep, float64(metric))
+	default:
+		distancesPortable(u, weights, x, y, periods, rows, depth, xStep, metric)
+	}
+}
+
+//go:noescape
+func distancesSesqui32NEON(u *float32, weights *float32, x *float32, y *float32, periods *float32, rows int, depth int, xStep int, metric float32)
+
+//go:noescape
+func distancesSesqui64NEON(u *float64, weights *float64, x *float64, y *float64, periods *float64, rows int, depth int, xStep int, metric float64)
+
+func spreadsSesqui[T simd.Float](sums, w, x, y, periods []T, rows, depth, xStep int, metric T) {
+	switch {
+	case simd.Active == simd.NEON && simd.Size[T]() == 4:
+		spreadsSesqui32NEON(simd.Start[float32](sums), simd.Start[float32](w), simd.Start[float32](x), simd.Start[float32](y), simd.Start[float32](periods), rows, depth, xStep, float32(metric))
+	case simd.Active == simd.NEON:
+		spreadsSesqui64NEON(simd.Start[float64](sums), simd.Start[float64](w), simd.Start[float64](x), simd.Start[float64](y), simd.Start[float64](periods), rows, depth, xStep, float64(metric))
+	default:
+		spreadsPortable(sums, w, x, y, periods, rows, depth, xStep, metric)
+	}
+}
+
+//go:noescape
+func spreadsSesqui32NEON(sums *float32, w *float32, x *float32, y *float32, periods *float32, rows int, depth int, xStep int, metric float32)
+
+//go:noescape
+func spreadsSesqui64NEON(sums *float64, w *float64, x *float64, y *float64, periods *float64, rows int, depth int, xStep int, metric float64)
 
 func distancesSquare[T simd.Float](u, weights, x, y, periods []T, rows, depth, xStep int, metric T) {
 	switch {

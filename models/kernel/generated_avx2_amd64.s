@@ -554,6 +554,55 @@ done2:
 	VZEROUPPER
 	RET
 
+// func squaredGaps64AVX2(dst *float64, x *float64, y *float64, n int)
+// Requires: AVX
+TEXT ·squaredGaps64AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ y+16(FP), DX
+	MOVQ n+24(FP), BX
+	SUBQ $+8, BX
+	JL   done1
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	VSUBPD  Y2, Y0, Y0
+	VSUBPD  Y3, Y1, Y1
+	VMULPD  Y0, Y0, Y0
+	VMULPD  Y1, Y1, Y1
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	SUBQ    $+8, BX
+	JGE     loop1
+
+done1:
+	ADDQ $+8, BX
+	SUBQ $+4, BX
+	JL   done2
+
+loop2:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMULPD  Y0, Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	SUBQ    $+4, BX
+	JGE     loop2
+
+done2:
+	ADDQ $+4, BX
+	VZEROUPPER
+	RET
+
 // func dot64AVX2(sum *float64, x *float64, y *float64, n int)
 // Requires: AVX, FMA3
 TEXT ·dot64AVX2(SB), NOSPLIT, $0-32
@@ -4917,6 +4966,310 @@ done5:
 	JGE     loop4
 
 done4:
+	ADDQ $+1, DX
+	ADDQ $+64, AX
+	SUBQ $+8, CX
+	JGE  loop1
+
+done1:
+	ADDQ $+8, CX
+	VZEROUPPER
+	RET
+
+// func distancesSesqui32AVX2(u *float32, weights *float32, x *float32, y *float32, periods *float32, rows int, depth int, xStep int, metric float32)
+// Requires: AVX, FMA3
+TEXT ·distancesSesqui32AVX2(SB), NOSPLIT, $0-68
+	MOVQ $+0, AX
+	MOVQ $+64, CX
+	SUBQ $+16, CX
+	JL   done1
+
+loop1:
+	MOVQ rows+40(FP), DX
+	MOVQ u+0(FP), BX
+	ADDQ AX, BX
+	MOVQ x+16(FP), SI
+	MOVQ xStep+56(FP), DI
+	SHLQ $0x02, DI
+	SUBQ $+1, DX
+	JL   done2
+
+loop2:
+	VBROADCASTSS bits0<>+0(SB), Y0
+	VBROADCASTSS bits0<>+0(SB), Y1
+	MOVQ         y+24(FP), R8
+	ADDQ         AX, R8
+	MOVQ         SI, R9
+	MOVQ         weights+8(FP), R10
+	MOVQ         periods+32(FP), R11
+	MOVQ         depth+48(FP), R12
+	SUBQ         $+1, R12
+	JL           done3
+
+loop3:
+	VMOVUPS      (R8), Y2
+	VMOVUPS      32(R8), Y3
+	VBROADCASTSS (R9), Y4
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS bits7fffffff<>+0(SB), Y4
+	VANDPS       Y4, Y2, Y2
+	VANDPS       Y4, Y3, Y3
+	VSQRTPS      Y2, Y4
+	VSQRTPS      Y3, Y5
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y5, Y3, Y3
+	VBROADCASTSS (R10), Y4
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y4, Y3, Y1
+	ADDQ         $+256, R8
+	ADDQ         $+4, R9
+	ADDQ         $+4, R10
+	ADDQ         $+4, R11
+	SUBQ         $+1, R12
+	JGE          loop3
+
+done3:
+	ADDQ    $+1, R12
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    $+256, BX
+	ADDQ    DI, SI
+	SUBQ    $+1, DX
+	JGE     loop2
+
+done2:
+	ADDQ $+1, DX
+	ADDQ $+64, AX
+	SUBQ $+16, CX
+	JGE  loop1
+
+done1:
+	ADDQ $+16, CX
+	VZEROUPPER
+	RET
+
+// func distancesSesqui64AVX2(u *float64, weights *float64, x *float64, y *float64, periods *float64, rows int, depth int, xStep int, metric float64)
+// Requires: AVX, FMA3
+TEXT ·distancesSesqui64AVX2(SB), NOSPLIT, $0-72
+	MOVQ $+0, AX
+	MOVQ $+32, CX
+	SUBQ $+8, CX
+	JL   done1
+
+loop1:
+	MOVQ rows+40(FP), DX
+	MOVQ u+0(FP), BX
+	ADDQ AX, BX
+	MOVQ x+16(FP), SI
+	MOVQ xStep+56(FP), DI
+	SHLQ $0x03, DI
+	SUBQ $+1, DX
+	JL   done2
+
+loop2:
+	VBROADCASTSD bits0<>+0(SB), Y0
+	VBROADCASTSD bits0<>+0(SB), Y1
+	MOVQ         y+24(FP), R8
+	ADDQ         AX, R8
+	MOVQ         SI, R9
+	MOVQ         weights+8(FP), R10
+	MOVQ         periods+32(FP), R11
+	MOVQ         depth+48(FP), R12
+	SUBQ         $+1, R12
+	JL           done3
+
+loop3:
+	VMOVUPS      (R8), Y2
+	VMOVUPS      32(R8), Y3
+	VBROADCASTSD (R9), Y4
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y4, Y3, Y3
+	VBROADCASTSD bits7fffffffffffffff<>+0(SB), Y4
+	VANDPD       Y4, Y2, Y2
+	VANDPD       Y4, Y3, Y3
+	VSQRTPD      Y2, Y4
+	VSQRTPD      Y3, Y5
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y5, Y3, Y3
+	VBROADCASTSD (R10), Y4
+	VFMADD231PD  Y4, Y2, Y0
+	VFMADD231PD  Y4, Y3, Y1
+	ADDQ         $+256, R8
+	ADDQ         $+8, R9
+	ADDQ         $+8, R10
+	ADDQ         $+8, R11
+	SUBQ         $+1, R12
+	JGE          loop3
+
+done3:
+	ADDQ    $+1, R12
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    $+256, BX
+	ADDQ    DI, SI
+	SUBQ    $+1, DX
+	JGE     loop2
+
+done2:
+	ADDQ $+1, DX
+	ADDQ $+64, AX
+	SUBQ $+8, CX
+	JGE  loop1
+
+done1:
+	ADDQ $+8, CX
+	VZEROUPPER
+	RET
+
+// func spreadsSesqui32AVX2(sums *float32, w *float32, x *float32, y *float32, periods *float32, rows int, depth int, xStep int, metric float32)
+// Requires: AVX, FMA3
+TEXT ·spreadsSesqui32AVX2(SB), NOSPLIT, $0-68
+	MOVQ $+0, AX
+	MOVQ $+64, CX
+	SUBQ $+16, CX
+	JL   done1
+
+loop1:
+	MOVQ depth+48(FP), DX
+	MOVQ sums+0(FP), BX
+	ADDQ AX, BX
+	MOVQ y+24(FP), SI
+	ADDQ AX, SI
+	MOVQ x+16(FP), DI
+	MOVQ periods+32(FP), R8
+	MOVQ xStep+56(FP), R9
+	SHLQ $0x02, R9
+	SUBQ $+1, DX
+	JL   done2
+
+loop2:
+	VBROADCASTSS bits0<>+0(SB), Y0
+	VBROADCASTSS bits0<>+0(SB), Y1
+	MOVQ         w+8(FP), R10
+	ADDQ         AX, R10
+	MOVQ         DI, R11
+	MOVQ         rows+40(FP), R12
+	SUBQ         $+1, R12
+	JL           done3
+
+loop3:
+	VMOVUPS      (R10), Y2
+	VMOVUPS      32(R10), Y3
+	VMOVUPS      (SI), Y4
+	VMOVUPS      32(SI), Y5
+	VBROADCASTSS (R11), Y6
+	VSUBPS       Y6, Y4, Y4
+	VSUBPS       Y6, Y5, Y5
+	VBROADCASTSS bits7fffffff<>+0(SB), Y6
+	VANDPS       Y6, Y4, Y4
+	VANDPS       Y6, Y5, Y5
+	VSQRTPS      Y4, Y6
+	VSQRTPS      Y5, Y7
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y7, Y5, Y5
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD231PS  Y3, Y5, Y1
+	ADDQ         $+256, R10
+	ADDQ         R9, R11
+	SUBQ         $+1, R12
+	JGE          loop3
+
+done3:
+	ADDQ    $+1, R12
+	VMOVUPS (BX), Y2
+	VMOVUPS 32(BX), Y3
+	VADDPS  Y2, Y0, Y0
+	VADDPS  Y3, Y1, Y1
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    $+256, BX
+	ADDQ    $+256, SI
+	ADDQ    $+4, DI
+	ADDQ    $+4, R8
+	SUBQ    $+1, DX
+	JGE     loop2
+
+done2:
+	ADDQ $+1, DX
+	ADDQ $+64, AX
+	SUBQ $+16, CX
+	JGE  loop1
+
+done1:
+	ADDQ $+16, CX
+	VZEROUPPER
+	RET
+
+// func spreadsSesqui64AVX2(sums *float64, w *float64, x *float64, y *float64, periods *float64, rows int, depth int, xStep int, metric float64)
+// Requires: AVX, FMA3
+TEXT ·spreadsSesqui64AVX2(SB), NOSPLIT, $0-72
+	MOVQ $+0, AX
+	MOVQ $+32, CX
+	SUBQ $+8, CX
+	JL   done1
+
+loop1:
+	MOVQ depth+48(FP), DX
+	MOVQ sums+0(FP), BX
+	ADDQ AX, BX
+	MOVQ y+24(FP), SI
+	ADDQ AX, SI
+	MOVQ x+16(FP), DI
+	MOVQ periods+32(FP), R8
+	MOVQ xStep+56(FP), R9
+	SHLQ $0x03, R9
+	SUBQ $+1, DX
+	JL   done2
+
+loop2:
+	VBROADCASTSD bits0<>+0(SB), Y0
+	VBROADCASTSD bits0<>+0(SB), Y1
+	MOVQ         w+8(FP), R10
+	ADDQ         AX, R10
+	MOVQ         DI, R11
+	MOVQ         rows+40(FP), R12
+	SUBQ         $+1, R12
+	JL           done3
+
+loop3:
+	VMOVUPS      (R10), Y2
+	VMOVUPS      32(R10), Y3
+	VMOVUPS      (SI), Y4
+	VMOVUPS      32(SI), Y5
+	VBROADCASTSD (R11), Y6
+	VSUBPD       Y6, Y4, Y4
+	VSUBPD       Y6, Y5, Y5
+	VBROADCASTSD bits7fffffffffffffff<>+0(SB), Y6
+	VANDPD       Y6, Y4, Y4
+	VANDPD       Y6, Y5, Y5
+	VSQRTPD      Y4, Y6
+	VSQRTPD      Y5, Y7
+	VMULPD       Y6, Y4, Y4
+	VMULPD       Y7, Y5, Y5
+	VFMADD231PD  Y2, Y4, Y0
+	VFMADD231PD  Y3, Y5, Y1
+	ADDQ         $+256, R10
+	ADDQ         R9, R11
+	SUBQ         $+1, R12
+	JGE          loop3
+
+done3:
+	ADDQ    $+1, R12
+	VMOVUPS (BX), Y2
+	VMOVUPS 32(BX), Y3
+	VADDPD  Y2, Y0, Y0
+	VADDPD  Y3, Y1, Y1
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    $+256, BX
+	ADDQ    $+256, SI
+	ADDQ    $+8, DI
+	ADDQ    $+8, R8
+	SUBQ    $+1, DX
+	JGE     loop2
+
+done2:
 	ADDQ $+1, DX
 	ADDQ $+64, AX
 	SUBQ $+8, CX

@@ -727,6 +727,65 @@ done2:
 	VZEROUPPER
 	RET
 
+// func squaredGaps64AVX512(dst *float64, x *float64, y *float64, n int)
+// Requires: AVX, AVX512F
+TEXT ·squaredGaps64AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ y+16(FP), DX
+	MOVQ n+24(FP), BX
+	SUBQ $+32, BX
+	JL   done1
+
+loop1:
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 128(CX), Z2
+	VMOVUPS 192(CX), Z3
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	VSUBPD  Z4, Z0, Z0
+	VSUBPD  Z5, Z1, Z1
+	VSUBPD  Z6, Z2, Z2
+	VSUBPD  Z7, Z3, Z3
+	VMULPD  Z0, Z0, Z0
+	VMULPD  Z1, Z1, Z1
+	VMULPD  Z2, Z2, Z2
+	VMULPD  Z3, Z3, Z3
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	SUBQ    $+32, BX
+	JGE     loop1
+
+done1:
+	ADDQ $+32, BX
+	SUBQ $+8, BX
+	JL   done2
+
+loop2:
+	VMOVUPS (CX), Z0
+	VMOVUPS (DX), Z1
+	VSUBPD  Z1, Z0, Z0
+	VMULPD  Z0, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	SUBQ    $+8, BX
+	JGE     loop2
+
+done2:
+	ADDQ $+8, BX
+	VZEROUPPER
+	RET
+
 // func dot64AVX512(sum *float64, x *float64, y *float64, n int)
 // Requires: AVX, AVX512F, AVX512VL
 TEXT ·dot64AVX512(SB), NOSPLIT, $0-32
@@ -1166,7 +1225,7 @@ done8:
 
 done1:
 	ADDQ $+64, AX
-	SUBQ $+32, AX
+	SUBQ $+48, AX
 	JL   done11
 
 loop11:
@@ -1178,6 +1237,331 @@ loop11:
 	JL   done12
 
 loop12:
+	MOVQ         aRowStep+56(FP), DI
+	SHLQ         $0x02, DI
+	MOVQ         aColStep+64(FP), R8
+	SHLQ         $0x02, R8
+	MOVQ         bStep+72(FP), R9
+	SHLQ         $0x02, R9
+	MOVQ         SI, R10
+	ADDQ         DI, SI
+	VBROADCASTSS bits0<>+0(SB), Z0
+	VBROADCASTSS bits0<>+0(SB), Z1
+	VBROADCASTSS bits0<>+0(SB), Z2
+	ADDQ         DI, SI
+	VBROADCASTSS bits0<>+0(SB), Z3
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VBROADCASTSS bits0<>+0(SB), Z5
+	ADDQ         DI, SI
+	VBROADCASTSS bits0<>+0(SB), Z6
+	VBROADCASTSS bits0<>+0(SB), Z7
+	VBROADCASTSS bits0<>+0(SB), Z8
+	MOVQ         SI, R11
+	ADDQ         DI, SI
+	VBROADCASTSS bits0<>+0(SB), Z9
+	VBROADCASTSS bits0<>+0(SB), Z10
+	VBROADCASTSS bits0<>+0(SB), Z11
+	ADDQ         DI, SI
+	VBROADCASTSS bits0<>+0(SB), Z12
+	VBROADCASTSS bits0<>+0(SB), Z13
+	VBROADCASTSS bits0<>+0(SB), Z14
+	ADDQ         DI, SI
+	VBROADCASTSS bits0<>+0(SB), Z15
+	VBROADCASTSS bits0<>+0(SB), Z16
+	VBROADCASTSS bits0<>+0(SB), Z17
+	MOVQ         b+16(FP), R12
+	ADDQ         CX, R12
+	MOVQ         depth+32(FP), R13
+	SUBQ         $+1, R13
+	JL           done13
+
+loop13:
+	VMOVUPS      (R12), Z18
+	VMOVUPS      64(R12), Z19
+	VMOVUPS      128(R12), Z20
+	VBROADCASTSS (R10), Z21
+	VFMADD231PS  Z21, Z18, Z0
+	VFMADD231PS  Z21, Z19, Z1
+	VFMADD231PS  Z21, Z20, Z2
+	VBROADCASTSS (R10)(DI*1), Z21
+	VFMADD231PS  Z21, Z18, Z3
+	VFMADD231PS  Z21, Z19, Z4
+	VFMADD231PS  Z21, Z20, Z5
+	VBROADCASTSS (R10)(DI*2), Z21
+	VFMADD231PS  Z21, Z18, Z6
+	VFMADD231PS  Z21, Z19, Z7
+	VFMADD231PS  Z21, Z20, Z8
+	VBROADCASTSS (R11), Z21
+	VFMADD231PS  Z21, Z18, Z9
+	VFMADD231PS  Z21, Z19, Z10
+	VFMADD231PS  Z21, Z20, Z11
+	VBROADCASTSS (R11)(DI*1), Z21
+	VFMADD231PS  Z21, Z18, Z12
+	VFMADD231PS  Z21, Z19, Z13
+	VFMADD231PS  Z21, Z20, Z14
+	VBROADCASTSS (R11)(DI*2), Z21
+	VFMADD231PS  Z21, Z18, Z15
+	VFMADD231PS  Z21, Z19, Z16
+	VFMADD231PS  Z21, Z20, Z17
+	ADDQ         R8, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	SUBQ         $+1, R13
+	JGE          loop13
+
+done13:
+	ADDQ $+1, R13
+	MOVQ cStep+48(FP), DI
+	SHLQ $0x02, DI
+	MOVQ keep+80(FP), R8
+	SUBQ $+1, R8
+	JL   done14
+
+loop14:
+	MOVQ    BX, R9
+	VMOVUPS (R9), Z18
+	VMOVUPS 64(R9), Z19
+	VMOVUPS 128(R9), Z20
+	VADDPS  Z18, Z0, Z0
+	VADDPS  Z19, Z1, Z1
+	VADDPS  Z20, Z2, Z2
+	ADDQ    DI, R9
+	VMOVUPS (R9), Z18
+	VMOVUPS 64(R9), Z19
+	VMOVUPS 128(R9), Z20
+	VADDPS  Z18, Z3, Z3
+	VADDPS  Z19, Z4, Z4
+	VADDPS  Z20, Z5, Z5
+	ADDQ    DI, R9
+	VMOVUPS (R9), Z18
+	VMOVUPS 64(R9), Z19
+	VMOVUPS 128(R9), Z20
+	VADDPS  Z18, Z6, Z6
+	VADDPS  Z19, Z7, Z7
+	VADDPS  Z20, Z8, Z8
+	ADDQ    DI, R9
+	VMOVUPS (R9), Z18
+	VMOVUPS 64(R9), Z19
+	VMOVUPS 128(R9), Z20
+	VADDPS  Z18, Z9, Z9
+	VADDPS  Z19, Z10, Z10
+	VADDPS  Z20, Z11, Z11
+	ADDQ    DI, R9
+	VMOVUPS (R9), Z18
+	VMOVUPS 64(R9), Z19
+	VMOVUPS 128(R9), Z20
+	VADDPS  Z18, Z12, Z12
+	VADDPS  Z19, Z13, Z13
+	VADDPS  Z20, Z14, Z14
+	ADDQ    DI, R9
+	VMOVUPS (R9), Z18
+	VMOVUPS 64(R9), Z19
+	VMOVUPS 128(R9), Z20
+	VADDPS  Z18, Z15, Z15
+	VADDPS  Z19, Z16, Z16
+	VADDPS  Z20, Z17, Z17
+	ADDQ    DI, R9
+	SUBQ    $+1, R8
+	JGE     loop14
+
+done14:
+	ADDQ    $+1, R8
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    DI, BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	ADDQ    DI, BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z8, 128(BX)
+	ADDQ    DI, BX
+	VMOVUPS Z9, (BX)
+	VMOVUPS Z10, 64(BX)
+	VMOVUPS Z11, 128(BX)
+	ADDQ    DI, BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	ADDQ    DI, BX
+	VMOVUPS Z15, (BX)
+	VMOVUPS Z16, 64(BX)
+	VMOVUPS Z17, 128(BX)
+	ADDQ    DI, BX
+	SUBQ    $+6, DX
+	JGE     loop12
+
+done12:
+	ADDQ $+6, DX
+	SUBQ $+2, DX
+	JL   done15
+
+loop15:
+	MOVQ         aRowStep+56(FP), DI
+	SHLQ         $0x02, DI
+	MOVQ         aColStep+64(FP), R8
+	SHLQ         $0x02, R8
+	MOVQ         bStep+72(FP), R9
+	SHLQ         $0x02, R9
+	MOVQ         SI, R10
+	ADDQ         DI, SI
+	VBROADCASTSS bits0<>+0(SB), Z0
+	VBROADCASTSS bits0<>+0(SB), Z1
+	VBROADCASTSS bits0<>+0(SB), Z2
+	ADDQ         DI, SI
+	VBROADCASTSS bits0<>+0(SB), Z3
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VBROADCASTSS bits0<>+0(SB), Z5
+	MOVQ         b+16(FP), R11
+	ADDQ         CX, R11
+	MOVQ         depth+32(FP), R12
+	SUBQ         $+1, R12
+	JL           done16
+
+loop16:
+	VMOVUPS      (R11), Z6
+	VMOVUPS      64(R11), Z7
+	VMOVUPS      128(R11), Z8
+	VBROADCASTSS (R10), Z9
+	VFMADD231PS  Z9, Z6, Z0
+	VFMADD231PS  Z9, Z7, Z1
+	VFMADD231PS  Z9, Z8, Z2
+	VBROADCASTSS (R10)(DI*1), Z9
+	VFMADD231PS  Z9, Z6, Z3
+	VFMADD231PS  Z9, Z7, Z4
+	VFMADD231PS  Z9, Z8, Z5
+	ADDQ         R8, R10
+	ADDQ         R9, R11
+	SUBQ         $+1, R12
+	JGE          loop16
+
+done16:
+	ADDQ $+1, R12
+	MOVQ cStep+48(FP), DI
+	SHLQ $0x02, DI
+	MOVQ keep+80(FP), R8
+	SUBQ $+1, R8
+	JL   done17
+
+loop17:
+	MOVQ    BX, R9
+	VMOVUPS (R9), Z6
+	VMOVUPS 64(R9), Z7
+	VMOVUPS 128(R9), Z8
+	VADDPS  Z6, Z0, Z0
+	VADDPS  Z7, Z1, Z1
+	VADDPS  Z8, Z2, Z2
+	ADDQ    DI, R9
+	VMOVUPS (R9), Z6
+	VMOVUPS 64(R9), Z7
+	VMOVUPS 128(R9), Z8
+	VADDPS  Z6, Z3, Z3
+	VADDPS  Z7, Z4, Z4
+	VADDPS  Z8, Z5, Z5
+	ADDQ    DI, R9
+	SUBQ    $+1, R8
+	JGE     loop17
+
+done17:
+	ADDQ    $+1, R8
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    DI, BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	ADDQ    DI, BX
+	SUBQ    $+2, DX
+	JGE     loop15
+
+done15:
+	ADDQ $+2, DX
+	SUBQ $+1, DX
+	JL   done18
+
+loop18:
+	MOVQ         aRowStep+56(FP), DI
+	SHLQ         $0x02, DI
+	MOVQ         aColStep+64(FP), R8
+	SHLQ         $0x02, R8
+	MOVQ         bStep+72(FP), R9
+	SHLQ         $0x02, R9
+	MOVQ         SI, R10
+	ADDQ         DI, SI
+	VBROADCASTSS bits0<>+0(SB), Z0
+	VBROADCASTSS bits0<>+0(SB), Z1
+	VBROADCASTSS bits0<>+0(SB), Z2
+	MOVQ         b+16(FP), DI
+	ADDQ         CX, DI
+	MOVQ         depth+32(FP), R11
+	SUBQ         $+1, R11
+	JL           done19
+
+loop19:
+	VMOVUPS      (DI), Z3
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      128(DI), Z5
+	VBROADCASTSS (R10), Z6
+	VFMADD231PS  Z6, Z3, Z0
+	VFMADD231PS  Z6, Z4, Z1
+	VFMADD231PS  Z6, Z5, Z2
+	ADDQ         R8, R10
+	ADDQ         R9, DI
+	SUBQ         $+1, R11
+	JGE          loop19
+
+done19:
+	ADDQ $+1, R11
+	MOVQ cStep+48(FP), DI
+	SHLQ $0x02, DI
+	MOVQ keep+80(FP), R8
+	SUBQ $+1, R8
+	JL   done20
+
+loop20:
+	MOVQ    BX, R9
+	VMOVUPS (R9), Z3
+	VMOVUPS 64(R9), Z4
+	VMOVUPS 128(R9), Z5
+	VADDPS  Z3, Z0, Z0
+	VADDPS  Z4, Z1, Z1
+	VADDPS  Z5, Z2, Z2
+	ADDQ    DI, R9
+	SUBQ    $+1, R8
+	JGE     loop20
+
+done20:
+	ADDQ    $+1, R8
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    DI, BX
+	SUBQ    $+1, DX
+	JGE     loop18
+
+done18:
+	ADDQ $+1, DX
+	ADDQ $+192, CX
+	SUBQ $+48, AX
+	JGE  loop11
+
+done11:
+	ADDQ $+48, AX
+	SUBQ $+32, AX
+	JL   done21
+
+loop21:
+	MOVQ rows+24(FP), DX
+	MOVQ c+0(FP), BX
+	MOVQ a+8(FP), SI
+	ADDQ CX, BX
+	SUBQ $+6, DX
+	JL   done22
+
+loop22:
 	MOVQ         aRowStep+56(FP), DI
 	SHLQ         $0x02, DI
 	MOVQ         aColStep+64(FP), R8
@@ -1208,9 +1592,9 @@ loop12:
 	ADDQ         CX, R12
 	MOVQ         depth+32(FP), R13
 	SUBQ         $+1, R13
-	JL           done13
+	JL           done23
 
-loop13:
+loop23:
 	VMOVUPS      (R12), Z12
 	VMOVUPS      64(R12), Z13
 	VBROADCASTSS (R10), Z14
@@ -1235,17 +1619,17 @@ loop13:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	SUBQ         $+1, R13
-	JGE          loop13
+	JGE          loop23
 
-done13:
+done23:
 	ADDQ $+1, R13
 	MOVQ cStep+48(FP), DI
 	SHLQ $0x02, DI
 	MOVQ keep+80(FP), R8
 	SUBQ $+1, R8
-	JL   done14
+	JL   done24
 
-loop14:
+loop24:
 	MOVQ    BX, R9
 	VMOVUPS (R9), Z12
 	VMOVUPS 64(R9), Z13
@@ -1278,9 +1662,9 @@ loop14:
 	VADDPS  Z13, Z11, Z11
 	ADDQ    DI, R9
 	SUBQ    $+1, R8
-	JGE     loop14
+	JGE     loop24
 
-done14:
+done24:
 	ADDQ    $+1, R8
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -1301,14 +1685,14 @@ done14:
 	VMOVUPS Z11, 64(BX)
 	ADDQ    DI, BX
 	SUBQ    $+6, DX
-	JGE     loop12
+	JGE     loop22
 
-done12:
+done22:
 	ADDQ $+6, DX
 	SUBQ $+2, DX
-	JL   done15
+	JL   done25
 
-loop15:
+loop25:
 	MOVQ         aRowStep+56(FP), DI
 	SHLQ         $0x02, DI
 	MOVQ         aColStep+64(FP), R8
@@ -1326,9 +1710,9 @@ loop15:
 	ADDQ         CX, R11
 	MOVQ         depth+32(FP), R12
 	SUBQ         $+1, R12
-	JL           done16
+	JL           done26
 
-loop16:
+loop26:
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	VBROADCASTSS (R10), Z6
@@ -1340,17 +1724,17 @@ loop16:
 	ADDQ         R8, R10
 	ADDQ         R9, R11
 	SUBQ         $+1, R12
-	JGE          loop16
+	JGE          loop26
 
-done16:
+done26:
 	ADDQ $+1, R12
 	MOVQ cStep+48(FP), DI
 	SHLQ $0x02, DI
 	MOVQ keep+80(FP), R8
 	SUBQ $+1, R8
-	JL   done17
+	JL   done27
 
-loop17:
+loop27:
 	MOVQ    BX, R9
 	VMOVUPS (R9), Z4
 	VMOVUPS 64(R9), Z5
@@ -1363,9 +1747,9 @@ loop17:
 	VADDPS  Z5, Z3, Z3
 	ADDQ    DI, R9
 	SUBQ    $+1, R8
-	JGE     loop17
+	JGE     loop27
 
-done17:
+done27:
 	ADDQ    $+1, R8
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -1374,14 +1758,14 @@ done17:
 	VMOVUPS Z3, 64(BX)
 	ADDQ    DI, BX
 	SUBQ    $+2, DX
-	JGE     loop15
+	JGE     loop25
 
-done15:
+done25:
 	ADDQ $+2, DX
 	SUBQ $+1, DX
-	JL   done18
+	JL   done28
 
-loop18:
+loop28:
 	MOVQ         aRowStep+56(FP), DI
 	SHLQ         $0x02, DI
 	MOVQ         aColStep+64(FP), R8
@@ -1396,9 +1780,9 @@ loop18:
 	ADDQ         CX, DI
 	MOVQ         depth+32(FP), R11
 	SUBQ         $+1, R11
-	JL           done19
+	JL           done29
 
-loop19:
+loop29:
 	VMOVUPS      (DI), Z2
 	VMOVUPS      64(DI), Z3
 	VBROADCASTSS (R10), Z4
@@ -1407,17 +1791,17 @@ loop19:
 	ADDQ         R8, R10
 	ADDQ         R9, DI
 	SUBQ         $+1, R11
-	JGE          loop19
+	JGE          loop29
 
-done19:
+done29:
 	ADDQ $+1, R11
 	MOVQ cStep+48(FP), DI
 	SHLQ $0x02, DI
 	MOVQ keep+80(FP), R8
 	SUBQ $+1, R8
-	JL   done20
+	JL   done30
 
-loop20:
+loop30:
 	MOVQ    BX, R9
 	VMOVUPS (R9), Z2
 	VMOVUPS 64(R9), Z3
@@ -1425,36 +1809,36 @@ loop20:
 	VADDPS  Z3, Z1, Z1
 	ADDQ    DI, R9
 	SUBQ    $+1, R8
-	JGE     loop20
+	JGE     loop30
 
-done20:
+done30:
 	ADDQ    $+1, R8
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	ADDQ    DI, BX
 	SUBQ    $+1, DX
-	JGE     loop18
+	JGE     loop28
 
-done18:
+done28:
 	ADDQ $+1, DX
 	ADDQ $+128, CX
 	SUBQ $+32, AX
-	JGE  loop11
+	JGE  loop21
 
-done11:
+done21:
 	ADDQ $+32, AX
 	SUBQ $+16, AX
-	JL   done21
+	JL   done31
 
-loop21:
+loop31:
 	MOVQ rows+24(FP), DX
 	MOVQ c+0(FP), BX
 	MOVQ a+8(FP), SI
 	ADDQ CX, BX
 	SUBQ $+6, DX
-	JL   done22
+	JL   done32
 
-loop22:
+loop32:
 	MOVQ         aRowStep+56(FP), DI
 	SHLQ         $0x02, DI
 	MOVQ         aColStep+64(FP), R8
@@ -1479,9 +1863,9 @@ loop22:
 	ADDQ         CX, R12
 	MOVQ         depth+32(FP), R13
 	SUBQ         $+1, R13
-	JL           done23
+	JL           done33
 
-loop23:
+loop33:
 	VMOVUPS      (R12), Z6
 	VBROADCASTSS (R10), Z7
 	VFMADD231PS  Z7, Z6, Z0
@@ -1499,17 +1883,17 @@ loop23:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	SUBQ         $+1, R13
-	JGE          loop23
+	JGE          loop33
 
-done23:
+done33:
 	ADDQ $+1, R13
 	MOVQ cStep+48(FP), DI
 	SHLQ $0x02, DI
 	MOVQ keep+80(FP), R8
 	SUBQ $+1, R8
-	JL   done24
+	JL   done34
 
-loop24:
+loop34:
 	MOVQ    BX, R9
 	VMOVUPS (R9), Z6
 	VADDPS  Z6, Z0, Z0
@@ -1530,9 +1914,9 @@ loop24:
 	VADDPS  Z6, Z5, Z5
 	ADDQ    DI, R9
 	SUBQ    $+1, R8
-	JGE     loop24
+	JGE     loop34
 
-done24:
+done34:
 	ADDQ    $+1, R8
 	VMOVUPS Z0, (BX)
 	ADDQ    DI, BX
@@ -1547,14 +1931,14 @@ done24:
 	VMOVUPS Z5, (BX)
 	ADDQ    DI, BX
 	SUBQ    $+6, DX
-	JGE     loop22
+	JGE     loop32
 
-done22:
+done32:
 	ADDQ $+6, DX
 	SUBQ $+2, DX
-	JL   done25
+	JL   done35
 
-loop25:
+loop35:
 	MOVQ         aRowStep+56(FP), DI
 	SHLQ         $0x02, DI
 	MOVQ         aColStep+64(FP), R8
@@ -1570,9 +1954,9 @@ loop25:
 	ADDQ         CX, R11
 	MOVQ         depth+32(FP), R12
 	SUBQ         $+1, R12
-	JL           done26
+	JL           done36
 
-loop26:
+loop36:
 	VMOVUPS      (R11), Z2
 	VBROADCASTSS (R10), Z3
 	VFMADD231PS  Z3, Z2, Z0
@@ -1581,17 +1965,17 @@ loop26:
 	ADDQ         R8, R10
 	ADDQ         R9, R11
 	SUBQ         $+1, R12
-	JGE          loop26
+	JGE          loop36
 
-done26:
+done36:
 	ADDQ $+1, R12
 	MOVQ cStep+48(FP), DI
 	SHLQ $0x02, DI
 	MOVQ keep+80(FP), R8
 	SUBQ $+1, R8
-	JL   done27
+	JL   done37
 
-loop27:
+loop37:
 	MOVQ    BX, R9
 	VMOVUPS (R9), Z2
 	VADDPS  Z2, Z0, Z0
@@ -1600,23 +1984,23 @@ loop27:
 	VADDPS  Z2, Z1, Z1
 	ADDQ    DI, R9
 	SUBQ    $+1, R8
-	JGE     loop27
+	JGE     loop37
 
-done27:
+done37:
 	ADDQ    $+1, R8
 	VMOVUPS Z0, (BX)
 	ADDQ    DI, BX
 	VMOVUPS Z1, (BX)
 	ADDQ    DI, BX
 	SUBQ    $+2, DX
-	JGE     loop25
+	JGE     loop35
 
-done25:
+done35:
 	ADDQ $+2, DX
 	SUBQ $+1, DX
-	JL   done28
+	JL   done38
 
-loop28:
+loop38:
 	MOVQ         aRowStep+56(FP), DI
 	SHLQ         $0x02, DI
 	MOVQ         aColStep+64(FP), R8
@@ -1630,47 +2014,47 @@ loop28:
 	ADDQ         CX, DI
 	MOVQ         depth+32(FP), R11
 	SUBQ         $+1, R11
-	JL           done29
+	JL           done39
 
-loop29:
+loop39:
 	VMOVUPS      (DI), Z1
 	VBROADCASTSS (R10), Z2
 	VFMADD231PS  Z2, Z1, Z0
 	ADDQ         R8, R10
 	ADDQ         R9, DI
 	SUBQ         $+1, R11
-	JGE          loop29
+	JGE          loop39
 
-done29:
+done39:
 	ADDQ $+1, R11
 	MOVQ cStep+48(FP), DI
 	SHLQ $0x02, DI
 	MOVQ keep+80(FP), R8
 	SUBQ $+1, R8
-	JL   done30
+	JL   done40
 
-loop30:
+loop40:
 	MOVQ    BX, R9
 	VMOVUPS (R9), Z1
 	VADDPS  Z1, Z0, Z0
 	ADDQ    DI, R9
 	SUBQ    $+1, R8
-	JGE     loop30
+	JGE     loop40
 
-done30:
+done40:
 	ADDQ    $+1, R8
 	VMOVUPS Z0, (BX)
 	ADDQ    DI, BX
 	SUBQ    $+1, DX
-	JGE     loop28
+	JGE     loop38
 
-done28:
+done38:
 	ADDQ $+1, DX
 	ADDQ $+64, CX
 	SUBQ $+16, AX
-	JGE  loop21
+	JGE  loop31
 
-done21:
+done31:
 	ADDQ $+16, AX
 	VZEROUPPER
 	RET
@@ -2053,7 +2437,7 @@ done8:
 
 done1:
 	ADDQ $+32, AX
-	SUBQ $+16, AX
+	SUBQ $+24, AX
 	JL   done11
 
 loop11:
@@ -2065,6 +2449,331 @@ loop11:
 	JL   done12
 
 loop12:
+	MOVQ         aRowStep+56(FP), DI
+	SHLQ         $0x03, DI
+	MOVQ         aColStep+64(FP), R8
+	SHLQ         $0x03, R8
+	MOVQ         bStep+72(FP), R9
+	SHLQ         $0x03, R9
+	MOVQ         SI, R10
+	ADDQ         DI, SI
+	VBROADCASTSD bits0<>+0(SB), Z0
+	VBROADCASTSD bits0<>+0(SB), Z1
+	VBROADCASTSD bits0<>+0(SB), Z2
+	ADDQ         DI, SI
+	VBROADCASTSD bits0<>+0(SB), Z3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VBROADCASTSD bits0<>+0(SB), Z5
+	ADDQ         DI, SI
+	VBROADCASTSD bits0<>+0(SB), Z6
+	VBROADCASTSD bits0<>+0(SB), Z7
+	VBROADCASTSD bits0<>+0(SB), Z8
+	MOVQ         SI, R11
+	ADDQ         DI, SI
+	VBROADCASTSD bits0<>+0(SB), Z9
+	VBROADCASTSD bits0<>+0(SB), Z10
+	VBROADCASTSD bits0<>+0(SB), Z11
+	ADDQ         DI, SI
+	VBROADCASTSD bits0<>+0(SB), Z12
+	VBROADCASTSD bits0<>+0(SB), Z13
+	VBROADCASTSD bits0<>+0(SB), Z14
+	ADDQ         DI, SI
+	VBROADCASTSD bits0<>+0(SB), Z15
+	VBROADCASTSD bits0<>+0(SB), Z16
+	VBROADCASTSD bits0<>+0(SB), Z17
+	MOVQ         b+16(FP), R12
+	ADDQ         CX, R12
+	MOVQ         depth+32(FP), R13
+	SUBQ         $+1, R13
+	JL           done13
+
+loop13:
+	VMOVUPS      (R12), Z18
+	VMOVUPS      64(R12), Z19
+	VMOVUPS      128(R12), Z20
+	VBROADCASTSD (R10), Z21
+	VFMADD231PD  Z21, Z18, Z0
+	VFMADD231PD  Z21, Z19, Z1
+	VFMADD231PD  Z21, Z20, Z2
+	VBROADCASTSD (R10)(DI*1), Z21
+	VFMADD231PD  Z21, Z18, Z3
+	VFMADD231PD  Z21, Z19, Z4
+	VFMADD231PD  Z21, Z20, Z5
+	VBROADCASTSD (R10)(DI*2), Z21
+	VFMADD231PD  Z21, Z18, Z6
+	VFMADD231PD  Z21, Z19, Z7
+	VFMADD231PD  Z21, Z20, Z8
+	VBROADCASTSD (R11), Z21
+	VFMADD231PD  Z21, Z18, Z9
+	VFMADD231PD  Z21, Z19, Z10
+	VFMADD231PD  Z21, Z20, Z11
+	VBROADCASTSD (R11)(DI*1), Z21
+	VFMADD231PD  Z21, Z18, Z12
+	VFMADD231PD  Z21, Z19, Z13
+	VFMADD231PD  Z21, Z20, Z14
+	VBROADCASTSD (R11)(DI*2), Z21
+	VFMADD231PD  Z21, Z18, Z15
+	VFMADD231PD  Z21, Z19, Z16
+	VFMADD231PD  Z21, Z20, Z17
+	ADDQ         R8, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	SUBQ         $+1, R13
+	JGE          loop13
+
+done13:
+	ADDQ $+1, R13
+	MOVQ cStep+48(FP), DI
+	SHLQ $0x03, DI
+	MOVQ keep+80(FP), R8
+	SUBQ $+1, R8
+	JL   done14
+
+loop14:
+	MOVQ    BX, R9
+	VMOVUPS (R9), Z18
+	VMOVUPS 64(R9), Z19
+	VMOVUPS 128(R9), Z20
+	VADDPD  Z18, Z0, Z0
+	VADDPD  Z19, Z1, Z1
+	VADDPD  Z20, Z2, Z2
+	ADDQ    DI, R9
+	VMOVUPS (R9), Z18
+	VMOVUPS 64(R9), Z19
+	VMOVUPS 128(R9), Z20
+	VADDPD  Z18, Z3, Z3
+	VADDPD  Z19, Z4, Z4
+	VADDPD  Z20, Z5, Z5
+	ADDQ    DI, R9
+	VMOVUPS (R9), Z18
+	VMOVUPS 64(R9), Z19
+	VMOVUPS 128(R9), Z20
+	VADDPD  Z18, Z6, Z6
+	VADDPD  Z19, Z7, Z7
+	VADDPD  Z20, Z8, Z8
+	ADDQ    DI, R9
+	VMOVUPS (R9), Z18
+	VMOVUPS 64(R9), Z19
+	VMOVUPS 128(R9), Z20
+	VADDPD  Z18, Z9, Z9
+	VADDPD  Z19, Z10, Z10
+	VADDPD  Z20, Z11, Z11
+	ADDQ    DI, R9
+	VMOVUPS (R9), Z18
+	VMOVUPS 64(R9), Z19
+	VMOVUPS 128(R9), Z20
+	VADDPD  Z18, Z12, Z12
+	VADDPD  Z19, Z13, Z13
+	VADDPD  Z20, Z14, Z14
+	ADDQ    DI, R9
+	VMOVUPS (R9), Z18
+	VMOVUPS 64(R9), Z19
+	VMOVUPS 128(R9), Z20
+	VADDPD  Z18, Z15, Z15
+	VADDPD  Z19, Z16, Z16
+	VADDPD  Z20, Z17, Z17
+	ADDQ    DI, R9
+	SUBQ    $+1, R8
+	JGE     loop14
+
+done14:
+	ADDQ    $+1, R8
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    DI, BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	ADDQ    DI, BX
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z8, 128(BX)
+	ADDQ    DI, BX
+	VMOVUPS Z9, (BX)
+	VMOVUPS Z10, 64(BX)
+	VMOVUPS Z11, 128(BX)
+	ADDQ    DI, BX
+	VMOVUPS Z12, (BX)
+	VMOVUPS Z13, 64(BX)
+	VMOVUPS Z14, 128(BX)
+	ADDQ    DI, BX
+	VMOVUPS Z15, (BX)
+	VMOVUPS Z16, 64(BX)
+	VMOVUPS Z17, 128(BX)
+	ADDQ    DI, BX
+	SUBQ    $+6, DX
+	JGE     loop12
+
+done12:
+	ADDQ $+6, DX
+	SUBQ $+2, DX
+	JL   done15
+
+loop15:
+	MOVQ         aRowStep+56(FP), DI
+	SHLQ         $0x03, DI
+	MOVQ         aColStep+64(FP), R8
+	SHLQ         $0x03, R8
+	MOVQ         bStep+72(FP), R9
+	SHLQ         $0x03, R9
+	MOVQ         SI, R10
+	ADDQ         DI, SI
+	VBROADCASTSD bits0<>+0(SB), Z0
+	VBROADCASTSD bits0<>+0(SB), Z1
+	VBROADCASTSD bits0<>+0(SB), Z2
+	ADDQ         DI, SI
+	VBROADCASTSD bits0<>+0(SB), Z3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VBROADCASTSD bits0<>+0(SB), Z5
+	MOVQ         b+16(FP), R11
+	ADDQ         CX, R11
+	MOVQ         depth+32(FP), R12
+	SUBQ         $+1, R12
+	JL           done16
+
+loop16:
+	VMOVUPS      (R11), Z6
+	VMOVUPS      64(R11), Z7
+	VMOVUPS      128(R11), Z8
+	VBROADCASTSD (R10), Z9
+	VFMADD231PD  Z9, Z6, Z0
+	VFMADD231PD  Z9, Z7, Z1
+	VFMADD231PD  Z9, Z8, Z2
+	VBROADCASTSD (R10)(DI*1), Z9
+	VFMADD231PD  Z9, Z6, Z3
+	VFMADD231PD  Z9, Z7, Z4
+	VFMADD231PD  Z9, Z8, Z5
+	ADDQ         R8, R10
+	ADDQ         R9, R11
+	SUBQ         $+1, R12
+	JGE          loop16
+
+done16:
+	ADDQ $+1, R12
+	MOVQ cStep+48(FP), DI
+	SHLQ $0x03, DI
+	MOVQ keep+80(FP), R8
+	SUBQ $+1, R8
+	JL   done17
+
+loop17:
+	MOVQ    BX, R9
+	VMOVUPS (R9), Z6
+	VMOVUPS 64(R9), Z7
+	VMOVUPS 128(R9), Z8
+	VADDPD  Z6, Z0, Z0
+	VADDPD  Z7, Z1, Z1
+	VADDPD  Z8, Z2, Z2
+	ADDQ    DI, R9
+	VMOVUPS (R9), Z6
+	VMOVUPS 64(R9), Z7
+	VMOVUPS 128(R9), Z8
+	VADDPD  Z6, Z3, Z3
+	VADDPD  Z7, Z4, Z4
+	VADDPD  Z8, Z5, Z5
+	ADDQ    DI, R9
+	SUBQ    $+1, R8
+	JGE     loop17
+
+done17:
+	ADDQ    $+1, R8
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    DI, BX
+	VMOVUPS Z3, (BX)
+	VMOVUPS Z4, 64(BX)
+	VMOVUPS Z5, 128(BX)
+	ADDQ    DI, BX
+	SUBQ    $+2, DX
+	JGE     loop15
+
+done15:
+	ADDQ $+2, DX
+	SUBQ $+1, DX
+	JL   done18
+
+loop18:
+	MOVQ         aRowStep+56(FP), DI
+	SHLQ         $0x03, DI
+	MOVQ         aColStep+64(FP), R8
+	SHLQ         $0x03, R8
+	MOVQ         bStep+72(FP), R9
+	SHLQ         $0x03, R9
+	MOVQ         SI, R10
+	ADDQ         DI, SI
+	VBROADCASTSD bits0<>+0(SB), Z0
+	VBROADCASTSD bits0<>+0(SB), Z1
+	VBROADCASTSD bits0<>+0(SB), Z2
+	MOVQ         b+16(FP), DI
+	ADDQ         CX, DI
+	MOVQ         depth+32(FP), R11
+	SUBQ         $+1, R11
+	JL           done19
+
+loop19:
+	VMOVUPS      (DI), Z3
+	VMOVUPS      64(DI), Z4
+	VMOVUPS      128(DI), Z5
+	VBROADCASTSD (R10), Z6
+	VFMADD231PD  Z6, Z3, Z0
+	VFMADD231PD  Z6, Z4, Z1
+	VFMADD231PD  Z6, Z5, Z2
+	ADDQ         R8, R10
+	ADDQ         R9, DI
+	SUBQ         $+1, R11
+	JGE          loop19
+
+done19:
+	ADDQ $+1, R11
+	MOVQ cStep+48(FP), DI
+	SHLQ $0x03, DI
+	MOVQ keep+80(FP), R8
+	SUBQ $+1, R8
+	JL   done20
+
+loop20:
+	MOVQ    BX, R9
+	VMOVUPS (R9), Z3
+	VMOVUPS 64(R9), Z4
+	VMOVUPS 128(R9), Z5
+	VADDPD  Z3, Z0, Z0
+	VADDPD  Z4, Z1, Z1
+	VADDPD  Z5, Z2, Z2
+	ADDQ    DI, R9
+	SUBQ    $+1, R8
+	JGE     loop20
+
+done20:
+	ADDQ    $+1, R8
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    DI, BX
+	SUBQ    $+1, DX
+	JGE     loop18
+
+done18:
+	ADDQ $+1, DX
+	ADDQ $+192, CX
+	SUBQ $+24, AX
+	JGE  loop11
+
+done11:
+	ADDQ $+24, AX
+	SUBQ $+16, AX
+	JL   done21
+
+loop21:
+	MOVQ rows+24(FP), DX
+	MOVQ c+0(FP), BX
+	MOVQ a+8(FP), SI
+	ADDQ CX, BX
+	SUBQ $+6, DX
+	JL   done22
+
+loop22:
 	MOVQ         aRowStep+56(FP), DI
 	SHLQ         $0x03, DI
 	MOVQ         aColStep+64(FP), R8
@@ -2095,9 +2804,9 @@ loop12:
 	ADDQ         CX, R12
 	MOVQ         depth+32(FP), R13
 	SUBQ         $+1, R13
-	JL           done13
+	JL           done23
 
-loop13:
+loop23:
 	VMOVUPS      (R12), Z12
 	VMOVUPS      64(R12), Z13
 	VBROADCASTSD (R10), Z14
@@ -2122,17 +2831,17 @@ loop13:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	SUBQ         $+1, R13
-	JGE          loop13
+	JGE          loop23
 
-done13:
+done23:
 	ADDQ $+1, R13
 	MOVQ cStep+48(FP), DI
 	SHLQ $0x03, DI
 	MOVQ keep+80(FP), R8
 	SUBQ $+1, R8
-	JL   done14
+	JL   done24
 
-loop14:
+loop24:
 	MOVQ    BX, R9
 	VMOVUPS (R9), Z12
 	VMOVUPS 64(R9), Z13
@@ -2165,9 +2874,9 @@ loop14:
 	VADDPD  Z13, Z11, Z11
 	ADDQ    DI, R9
 	SUBQ    $+1, R8
-	JGE     loop14
+	JGE     loop24
 
-done14:
+done24:
 	ADDQ    $+1, R8
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -2188,14 +2897,14 @@ done14:
 	VMOVUPS Z11, 64(BX)
 	ADDQ    DI, BX
 	SUBQ    $+6, DX
-	JGE     loop12
+	JGE     loop22
 
-done12:
+done22:
 	ADDQ $+6, DX
 	SUBQ $+2, DX
-	JL   done15
+	JL   done25
 
-loop15:
+loop25:
 	MOVQ         aRowStep+56(FP), DI
 	SHLQ         $0x03, DI
 	MOVQ         aColStep+64(FP), R8
@@ -2213,9 +2922,9 @@ loop15:
 	ADDQ         CX, R11
 	MOVQ         depth+32(FP), R12
 	SUBQ         $+1, R12
-	JL           done16
+	JL           done26
 
-loop16:
+loop26:
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	VBROADCASTSD (R10), Z6
@@ -2227,17 +2936,17 @@ loop16:
 	ADDQ         R8, R10
 	ADDQ         R9, R11
 	SUBQ         $+1, R12
-	JGE          loop16
+	JGE          loop26
 
-done16:
+done26:
 	ADDQ $+1, R12
 	MOVQ cStep+48(FP), DI
 	SHLQ $0x03, DI
 	MOVQ keep+80(FP), R8
 	SUBQ $+1, R8
-	JL   done17
+	JL   done27
 
-loop17:
+loop27:
 	MOVQ    BX, R9
 	VMOVUPS (R9), Z4
 	VMOVUPS 64(R9), Z5
@@ -2250,9 +2959,9 @@ loop17:
 	VADDPD  Z5, Z3, Z3
 	ADDQ    DI, R9
 	SUBQ    $+1, R8
-	JGE     loop17
+	JGE     loop27
 
-done17:
+done27:
 	ADDQ    $+1, R8
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -2261,14 +2970,14 @@ done17:
 	VMOVUPS Z3, 64(BX)
 	ADDQ    DI, BX
 	SUBQ    $+2, DX
-	JGE     loop15
+	JGE     loop25
 
-done15:
+done25:
 	ADDQ $+2, DX
 	SUBQ $+1, DX
-	JL   done18
+	JL   done28
 
-loop18:
+loop28:
 	MOVQ         aRowStep+56(FP), DI
 	SHLQ         $0x03, DI
 	MOVQ         aColStep+64(FP), R8
@@ -2283,9 +2992,9 @@ loop18:
 	ADDQ         CX, DI
 	MOVQ         depth+32(FP), R11
 	SUBQ         $+1, R11
-	JL           done19
+	JL           done29
 
-loop19:
+loop29:
 	VMOVUPS      (DI), Z2
 	VMOVUPS      64(DI), Z3
 	VBROADCASTSD (R10), Z4
@@ -2294,17 +3003,17 @@ loop19:
 	ADDQ         R8, R10
 	ADDQ         R9, DI
 	SUBQ         $+1, R11
-	JGE          loop19
+	JGE          loop29
 
-done19:
+done29:
 	ADDQ $+1, R11
 	MOVQ cStep+48(FP), DI
 	SHLQ $0x03, DI
 	MOVQ keep+80(FP), R8
 	SUBQ $+1, R8
-	JL   done20
+	JL   done30
 
-loop20:
+loop30:
 	MOVQ    BX, R9
 	VMOVUPS (R9), Z2
 	VMOVUPS 64(R9), Z3
@@ -2312,36 +3021,36 @@ loop20:
 	VADDPD  Z3, Z1, Z1
 	ADDQ    DI, R9
 	SUBQ    $+1, R8
-	JGE     loop20
+	JGE     loop30
 
-done20:
+done30:
 	ADDQ    $+1, R8
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	ADDQ    DI, BX
 	SUBQ    $+1, DX
-	JGE     loop18
+	JGE     loop28
 
-done18:
+done28:
 	ADDQ $+1, DX
 	ADDQ $+128, CX
 	SUBQ $+16, AX
-	JGE  loop11
+	JGE  loop21
 
-done11:
+done21:
 	ADDQ $+16, AX
 	SUBQ $+8, AX
-	JL   done21
+	JL   done31
 
-loop21:
+loop31:
 	MOVQ rows+24(FP), DX
 	MOVQ c+0(FP), BX
 	MOVQ a+8(FP), SI
 	ADDQ CX, BX
 	SUBQ $+6, DX
-	JL   done22
+	JL   done32
 
-loop22:
+loop32:
 	MOVQ         aRowStep+56(FP), DI
 	SHLQ         $0x03, DI
 	MOVQ         aColStep+64(FP), R8
@@ -2366,9 +3075,9 @@ loop22:
 	ADDQ         CX, R12
 	MOVQ         depth+32(FP), R13
 	SUBQ         $+1, R13
-	JL           done23
+	JL           done33
 
-loop23:
+loop33:
 	VMOVUPS      (R12), Z6
 	VBROADCASTSD (R10), Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -2386,17 +3095,17 @@ loop23:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	SUBQ         $+1, R13
-	JGE          loop23
+	JGE          loop33
 
-done23:
+done33:
 	ADDQ $+1, R13
 	MOVQ cStep+48(FP), DI
 	SHLQ $0x03, DI
 	MOVQ keep+80(FP), R8
 	SUBQ $+1, R8
-	JL   done24
+	JL   done34
 
-loop24:
+loop34:
 	MOVQ    BX, R9
 	VMOVUPS (R9), Z6
 	VADDPD  Z6, Z0, Z0
@@ -2417,9 +3126,9 @@ loop24:
 	VADDPD  Z6, Z5, Z5
 	ADDQ    DI, R9
 	SUBQ    $+1, R8
-	JGE     loop24
+	JGE     loop34
 
-done24:
+done34:
 	ADDQ    $+1, R8
 	VMOVUPS Z0, (BX)
 	ADDQ    DI, BX
@@ -2434,14 +3143,14 @@ done24:
 	VMOVUPS Z5, (BX)
 	ADDQ    DI, BX
 	SUBQ    $+6, DX
-	JGE     loop22
+	JGE     loop32
 
-done22:
+done32:
 	ADDQ $+6, DX
 	SUBQ $+2, DX
-	JL   done25
+	JL   done35
 
-loop25:
+loop35:
 	MOVQ         aRowStep+56(FP), DI
 	SHLQ         $0x03, DI
 	MOVQ         aColStep+64(FP), R8
@@ -2457,9 +3166,9 @@ loop25:
 	ADDQ         CX, R11
 	MOVQ         depth+32(FP), R12
 	SUBQ         $+1, R12
-	JL           done26
+	JL           done36
 
-loop26:
+loop36:
 	VMOVUPS      (R11), Z2
 	VBROADCASTSD (R10), Z3
 	VFMADD231PD  Z3, Z2, Z0
@@ -2468,17 +3177,17 @@ loop26:
 	ADDQ         R8, R10
 	ADDQ         R9, R11
 	SUBQ         $+1, R12
-	JGE          loop26
+	JGE          loop36
 
-done26:
+done36:
 	ADDQ $+1, R12
 	MOVQ cStep+48(FP), DI
 	SHLQ $0x03, DI
 	MOVQ keep+80(FP), R8
 	SUBQ $+1, R8
-	JL   done27
+	JL   done37
 
-loop27:
+loop37:
 	MOVQ    BX, R9
 	VMOVUPS (R9), Z2
 	VADDPD  Z2, Z0, Z0
@@ -2487,23 +3196,23 @@ loop27:
 	VADDPD  Z2, Z1, Z1
 	ADDQ    DI, R9
 	SUBQ    $+1, R8
-	JGE     loop27
+	JGE     loop37
 
-done27:
+done37:
 	ADDQ    $+1, R8
 	VMOVUPS Z0, (BX)
 	ADDQ    DI, BX
 	VMOVUPS Z1, (BX)
 	ADDQ    DI, BX
 	SUBQ    $+2, DX
-	JGE     loop25
+	JGE     loop35
 
-done25:
+done35:
 	ADDQ $+2, DX
 	SUBQ $+1, DX
-	JL   done28
+	JL   done38
 
-loop28:
+loop38:
 	MOVQ         aRowStep+56(FP), DI
 	SHLQ         $0x03, DI
 	MOVQ         aColStep+64(FP), R8
@@ -2517,47 +3226,47 @@ loop28:
 	ADDQ         CX, DI
 	MOVQ         depth+32(FP), R11
 	SUBQ         $+1, R11
-	JL           done29
+	JL           done39
 
-loop29:
+loop39:
 	VMOVUPS      (DI), Z1
 	VBROADCASTSD (R10), Z2
 	VFMADD231PD  Z2, Z1, Z0
 	ADDQ         R8, R10
 	ADDQ         R9, DI
 	SUBQ         $+1, R11
-	JGE          loop29
+	JGE          loop39
 
-done29:
+done39:
 	ADDQ $+1, R11
 	MOVQ cStep+48(FP), DI
 	SHLQ $0x03, DI
 	MOVQ keep+80(FP), R8
 	SUBQ $+1, R8
-	JL   done30
+	JL   done40
 
-loop30:
+loop40:
 	MOVQ    BX, R9
 	VMOVUPS (R9), Z1
 	VADDPD  Z1, Z0, Z0
 	ADDQ    DI, R9
 	SUBQ    $+1, R8
-	JGE     loop30
+	JGE     loop40
 
-done30:
+done40:
 	ADDQ    $+1, R8
 	VMOVUPS Z0, (BX)
 	ADDQ    DI, BX
 	SUBQ    $+1, DX
-	JGE     loop28
+	JGE     loop38
 
-done28:
+done38:
 	ADDQ $+1, DX
 	ADDQ $+64, CX
 	SUBQ $+8, AX
-	JGE  loop21
+	JGE  loop31
 
-done21:
+done31:
 	ADDQ $+8, AX
 	VZEROUPPER
 	RET
@@ -5686,6 +6395,386 @@ done5:
 	JGE     loop4
 
 done4:
+	ADDQ $+1, DX
+	ADDQ $+256, AX
+	SUBQ $+32, CX
+	JGE  loop1
+
+done1:
+	ADDQ $+32, CX
+	VZEROUPPER
+	RET
+
+// func distancesSesqui32AVX512(u *float32, weights *float32, x *float32, y *float32, periods *float32, rows int, depth int, xStep int, metric float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·distancesSesqui32AVX512(SB), NOSPLIT, $0-68
+	MOVQ $+0, AX
+	MOVQ $+64, CX
+	SUBQ $+64, CX
+	JL   done1
+
+loop1:
+	MOVQ rows+40(FP), DX
+	MOVQ u+0(FP), BX
+	ADDQ AX, BX
+	MOVQ x+16(FP), SI
+	MOVQ xStep+56(FP), DI
+	SHLQ $0x02, DI
+	SUBQ $+1, DX
+	JL   done2
+
+loop2:
+	VBROADCASTSS bits0<>+0(SB), Z0
+	VBROADCASTSS bits0<>+0(SB), Z1
+	VBROADCASTSS bits0<>+0(SB), Z2
+	VBROADCASTSS bits0<>+0(SB), Z3
+	MOVQ         y+24(FP), R8
+	ADDQ         AX, R8
+	MOVQ         SI, R9
+	MOVQ         weights+8(FP), R10
+	MOVQ         periods+32(FP), R11
+	MOVQ         depth+48(FP), R12
+	SUBQ         $+1, R12
+	JL           done3
+
+loop3:
+	VMOVUPS      (R8), Z4
+	VMOVUPS      64(R8), Z5
+	VMOVUPS      128(R8), Z6
+	VMOVUPS      192(R8), Z7
+	VBROADCASTSS (R9), Z8
+	VSUBPS       Z8, Z4, Z4
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z8, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VBROADCASTSS bits7fffffff<>+0(SB), Z8
+	VANDPS       Z8, Z4, Z4
+	VANDPS       Z8, Z5, Z5
+	VANDPS       Z8, Z6, Z6
+	VANDPS       Z8, Z7, Z7
+	VSQRTPS      Z4, Z8
+	VSQRTPS      Z5, Z9
+	VSQRTPS      Z6, Z10
+	VSQRTPS      Z7, Z11
+	VMULPS       Z8, Z4, Z4
+	VMULPS       Z9, Z5, Z5
+	VMULPS       Z10, Z6, Z6
+	VMULPS       Z11, Z7, Z7
+	VBROADCASTSS (R10), Z8
+	VFMADD231PS  Z8, Z4, Z0
+	VFMADD231PS  Z8, Z5, Z1
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	ADDQ         $+256, R8
+	ADDQ         $+4, R9
+	ADDQ         $+4, R10
+	ADDQ         $+4, R11
+	SUBQ         $+1, R12
+	JGE          loop3
+
+done3:
+	ADDQ    $+1, R12
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    $+256, BX
+	ADDQ    DI, SI
+	SUBQ    $+1, DX
+	JGE     loop2
+
+done2:
+	ADDQ $+1, DX
+	ADDQ $+256, AX
+	SUBQ $+64, CX
+	JGE  loop1
+
+done1:
+	ADDQ $+64, CX
+	VZEROUPPER
+	RET
+
+// func distancesSesqui64AVX512(u *float64, weights *float64, x *float64, y *float64, periods *float64, rows int, depth int, xStep int, metric float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·distancesSesqui64AVX512(SB), NOSPLIT, $0-72
+	MOVQ $+0, AX
+	MOVQ $+32, CX
+	SUBQ $+32, CX
+	JL   done1
+
+loop1:
+	MOVQ rows+40(FP), DX
+	MOVQ u+0(FP), BX
+	ADDQ AX, BX
+	MOVQ x+16(FP), SI
+	MOVQ xStep+56(FP), DI
+	SHLQ $0x03, DI
+	SUBQ $+1, DX
+	JL   done2
+
+loop2:
+	VBROADCASTSD bits0<>+0(SB), Z0
+	VBROADCASTSD bits0<>+0(SB), Z1
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VBROADCASTSD bits0<>+0(SB), Z3
+	MOVQ         y+24(FP), R8
+	ADDQ         AX, R8
+	MOVQ         SI, R9
+	MOVQ         weights+8(FP), R10
+	MOVQ         periods+32(FP), R11
+	MOVQ         depth+48(FP), R12
+	SUBQ         $+1, R12
+	JL           done3
+
+loop3:
+	VMOVUPS      (R8), Z4
+	VMOVUPS      64(R8), Z5
+	VMOVUPS      128(R8), Z6
+	VMOVUPS      192(R8), Z7
+	VBROADCASTSD (R9), Z8
+	VSUBPD       Z8, Z4, Z4
+	VSUBPD       Z8, Z5, Z5
+	VSUBPD       Z8, Z6, Z6
+	VSUBPD       Z8, Z7, Z7
+	VBROADCASTSD bits7fffffffffffffff<>+0(SB), Z8
+	VANDPD       Z8, Z4, Z4
+	VANDPD       Z8, Z5, Z5
+	VANDPD       Z8, Z6, Z6
+	VANDPD       Z8, Z7, Z7
+	VSQRTPD      Z4, Z8
+	VSQRTPD      Z5, Z9
+	VSQRTPD      Z6, Z10
+	VSQRTPD      Z7, Z11
+	VMULPD       Z8, Z4, Z4
+	VMULPD       Z9, Z5, Z5
+	VMULPD       Z10, Z6, Z6
+	VMULPD       Z11, Z7, Z7
+	VBROADCASTSD (R10), Z8
+	VFMADD231PD  Z8, Z4, Z0
+	VFMADD231PD  Z8, Z5, Z1
+	VFMADD231PD  Z8, Z6, Z2
+	VFMADD231PD  Z8, Z7, Z3
+	ADDQ         $+256, R8
+	ADDQ         $+8, R9
+	ADDQ         $+8, R10
+	ADDQ         $+8, R11
+	SUBQ         $+1, R12
+	JGE          loop3
+
+done3:
+	ADDQ    $+1, R12
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    $+256, BX
+	ADDQ    DI, SI
+	SUBQ    $+1, DX
+	JGE     loop2
+
+done2:
+	ADDQ $+1, DX
+	ADDQ $+256, AX
+	SUBQ $+32, CX
+	JGE  loop1
+
+done1:
+	ADDQ $+32, CX
+	VZEROUPPER
+	RET
+
+// func spreadsSesqui32AVX512(sums *float32, w *float32, x *float32, y *float32, periods *float32, rows int, depth int, xStep int, metric float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·spreadsSesqui32AVX512(SB), NOSPLIT, $0-68
+	MOVQ $+0, AX
+	MOVQ $+64, CX
+	SUBQ $+64, CX
+	JL   done1
+
+loop1:
+	MOVQ depth+48(FP), DX
+	MOVQ sums+0(FP), BX
+	ADDQ AX, BX
+	MOVQ y+24(FP), SI
+	ADDQ AX, SI
+	MOVQ x+16(FP), DI
+	MOVQ periods+32(FP), R8
+	MOVQ xStep+56(FP), R9
+	SHLQ $0x02, R9
+	SUBQ $+1, DX
+	JL   done2
+
+loop2:
+	VBROADCASTSS bits0<>+0(SB), Z0
+	VBROADCASTSS bits0<>+0(SB), Z1
+	VBROADCASTSS bits0<>+0(SB), Z2
+	VBROADCASTSS bits0<>+0(SB), Z3
+	MOVQ         w+8(FP), R10
+	ADDQ         AX, R10
+	MOVQ         DI, R11
+	MOVQ         rows+40(FP), R12
+	SUBQ         $+1, R12
+	JL           done3
+
+loop3:
+	VMOVUPS      (R10), Z4
+	VMOVUPS      64(R10), Z5
+	VMOVUPS      128(R10), Z6
+	VMOVUPS      192(R10), Z7
+	VMOVUPS      (SI), Z8
+	VMOVUPS      64(SI), Z9
+	VMOVUPS      128(SI), Z10
+	VMOVUPS      192(SI), Z11
+	VBROADCASTSS (R11), Z12
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z12, Z9, Z9
+	VSUBPS       Z12, Z10, Z10
+	VSUBPS       Z12, Z11, Z11
+	VBROADCASTSS bits7fffffff<>+0(SB), Z12
+	VANDPS       Z12, Z8, Z8
+	VANDPS       Z12, Z9, Z9
+	VANDPS       Z12, Z10, Z10
+	VANDPS       Z12, Z11, Z11
+	VSQRTPS      Z8, Z12
+	VSQRTPS      Z9, Z13
+	VSQRTPS      Z10, Z14
+	VSQRTPS      Z11, Z15
+	VMULPS       Z12, Z8, Z8
+	VMULPS       Z13, Z9, Z9
+	VMULPS       Z14, Z10, Z10
+	VMULPS       Z15, Z11, Z11
+	VFMADD231PS  Z4, Z8, Z0
+	VFMADD231PS  Z5, Z9, Z1
+	VFMADD231PS  Z6, Z10, Z2
+	VFMADD231PS  Z7, Z11, Z3
+	ADDQ         $+256, R10
+	ADDQ         R9, R11
+	SUBQ         $+1, R12
+	JGE          loop3
+
+done3:
+	ADDQ    $+1, R12
+	VMOVUPS (BX), Z4
+	VMOVUPS 64(BX), Z5
+	VMOVUPS 128(BX), Z6
+	VMOVUPS 192(BX), Z7
+	VADDPS  Z4, Z0, Z0
+	VADDPS  Z5, Z1, Z1
+	VADDPS  Z6, Z2, Z2
+	VADDPS  Z7, Z3, Z3
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    $+256, BX
+	ADDQ    $+256, SI
+	ADDQ    $+4, DI
+	ADDQ    $+4, R8
+	SUBQ    $+1, DX
+	JGE     loop2
+
+done2:
+	ADDQ $+1, DX
+	ADDQ $+256, AX
+	SUBQ $+64, CX
+	JGE  loop1
+
+done1:
+	ADDQ $+64, CX
+	VZEROUPPER
+	RET
+
+// func spreadsSesqui64AVX512(sums *float64, w *float64, x *float64, y *float64, periods *float64, rows int, depth int, xStep int, metric float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·spreadsSesqui64AVX512(SB), NOSPLIT, $0-72
+	MOVQ $+0, AX
+	MOVQ $+32, CX
+	SUBQ $+32, CX
+	JL   done1
+
+loop1:
+	MOVQ depth+48(FP), DX
+	MOVQ sums+0(FP), BX
+	ADDQ AX, BX
+	MOVQ y+24(FP), SI
+	ADDQ AX, SI
+	MOVQ x+16(FP), DI
+	MOVQ periods+32(FP), R8
+	MOVQ xStep+56(FP), R9
+	SHLQ $0x03, R9
+	SUBQ $+1, DX
+	JL   done2
+
+loop2:
+	VBROADCASTSD bits0<>+0(SB), Z0
+	VBROADCASTSD bits0<>+0(SB), Z1
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VBROADCASTSD bits0<>+0(SB), Z3
+	MOVQ         w+8(FP), R10
+	ADDQ         AX, R10
+	MOVQ         DI, R11
+	MOVQ         rows+40(FP), R12
+	SUBQ         $+1, R12
+	JL           done3
+
+loop3:
+	VMOVUPS      (R10), Z4
+	VMOVUPS      64(R10), Z5
+	VMOVUPS      128(R10), Z6
+	VMOVUPS      192(R10), Z7
+	VMOVUPS      (SI), Z8
+	VMOVUPS      64(SI), Z9
+	VMOVUPS      128(SI), Z10
+	VMOVUPS      192(SI), Z11
+	VBROADCASTSD (R11), Z12
+	VSUBPD       Z12, Z8, Z8
+	VSUBPD       Z12, Z9, Z9
+	VSUBPD       Z12, Z10, Z10
+	VSUBPD       Z12, Z11, Z11
+	VBROADCASTSD bits7fffffffffffffff<>+0(SB), Z12
+	VANDPD       Z12, Z8, Z8
+	VANDPD       Z12, Z9, Z9
+	VANDPD       Z12, Z10, Z10
+	VANDPD       Z12, Z11, Z11
+	VSQRTPD      Z8, Z12
+	VSQRTPD      Z9, Z13
+	VSQRTPD      Z10, Z14
+	VSQRTPD      Z11, Z15
+	VMULPD       Z12, Z8, Z8
+	VMULPD       Z13, Z9, Z9
+	VMULPD       Z14, Z10, Z10
+	VMULPD       Z15, Z11, Z11
+	VFMADD231PD  Z4, Z8, Z0
+	VFMADD231PD  Z5, Z9, Z1
+	VFMADD231PD  Z6, Z10, Z2
+	VFMADD231PD  Z7, Z11, Z3
+	ADDQ         $+256, R10
+	ADDQ         R9, R11
+	SUBQ         $+1, R12
+	JGE          loop3
+
+done3:
+	ADDQ    $+1, R12
+	VMOVUPS (BX), Z4
+	VMOVUPS 64(BX), Z5
+	VMOVUPS 128(BX), Z6
+	VMOVUPS 192(BX), Z7
+	VADDPD  Z4, Z0, Z0
+	VADDPD  Z5, Z1, Z1
+	VADDPD  Z6, Z2, Z2
+	VADDPD  Z7, Z3, Z3
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	ADDQ    $+256, BX
+	ADDQ    $+256, SI
+	ADDQ    $+8, DI
+	ADDQ    $+8, R8
+	SUBQ    $+1, DX
+	JGE     loop2
+
+done2:
 	ADDQ $+1, DX
 	ADDQ $+256, AX
 	SUBQ $+32, CX

@@ -757,6 +757,58 @@ done2:
 	ADD $2, R3
 	RET
 
+TEXT ·squaredGaps64NEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD y+16(FP), R2
+	MOVD n+24(FP), R3
+	SUBS $8, R3
+	BLT done1
+loop1:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	FMOVQ 0(R2), F4
+	FMOVQ 16(R2), F5
+	FMOVQ 32(R2), F6
+	FMOVQ 48(R2), F7
+	WORD $0x4ee4d400 // fsub v0 v0 v4
+	WORD $0x4ee5d421 // fsub v1 v1 v5
+	WORD $0x4ee6d442 // fsub v2 v2 v6
+	WORD $0x4ee7d463 // fsub v3 v3 v7
+	WORD $0x6e60dc00 // fmul v0 v0 v0
+	WORD $0x6e61dc21 // fmul v1 v1 v1
+	WORD $0x6e62dc42 // fmul v2 v2 v2
+	WORD $0x6e63dc63 // fmul v3 v3 v3
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R2
+	SUBS $8, R3
+	BGE loop1
+done1:
+	ADD $8, R3
+	SUBS $2, R3
+	BLT done2
+loop2:
+	FMOVQ 0(R1), F0
+	FMOVQ 0(R2), F1
+	WORD $0x4ee1d400 // fsub v0 v0 v1
+	WORD $0x6e60dc00 // fmul v0 v0 v0
+	FMOVQ F0, 0(R0)
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R2
+	SUBS $2, R3
+	BGE loop2
+done2:
+	ADD $2, R3
+	RET
+
 TEXT ·dot64NEON(SB), NOSPLIT, $0-32
 	MOVD x+8(FP), R0
 	MOVD y+16(FP), R1
@@ -8751,6 +8803,350 @@ done5:
 	SUBS $1, R2
 	BGE loop4
 done4:
+	ADD $1, R2
+	ADD $64, R0
+	SUBS $8, R1
+	BGE loop1
+done1:
+	ADD $8, R1
+	RET
+
+TEXT ·distancesSesqui32NEON(SB), NOSPLIT, $0-68
+	MOVD $0, R0
+	MOVD $64, R1
+	SUBS $16, R1
+	BLT done1
+loop1:
+	MOVD rows+40(FP), R2
+	MOVD u+0(FP), R3
+	ADD R0, R3
+	MOVD x+16(FP), R4
+	MOVD xStep+56(FP), R5
+	LSL $2, R5
+	SUBS $1, R2
+	BLT done2
+loop2:
+	VMOVQ $0x0, $0x0, V0
+	VMOVQ $0x0, $0x0, V1
+	VMOVQ $0x0, $0x0, V2
+	VMOVQ $0x0, $0x0, V3
+	MOVD y+24(FP), R6
+	ADD R0, R6
+	MOVD R4, R7
+	MOVD weights+8(FP), R8
+	MOVD periods+32(FP), R9
+	MOVD depth+48(FP), R10
+	SUBS $1, R10
+	BLT done3
+loop3:
+	FMOVQ 0(R6), F4
+	FMOVQ 16(R6), F5
+	FMOVQ 32(R6), F6
+	FMOVQ 48(R6), F7
+	VLD1R (R7), [V8.S4]
+	WORD $0x4ea8d484 // fsub v4 v4 v8
+	WORD $0x4ea8d4a5 // fsub v5 v5 v8
+	WORD $0x4ea8d4c6 // fsub v6 v6 v8
+	WORD $0x4ea8d4e7 // fsub v7 v7 v8
+	VMOVQ $0x7fffffff7fffffff, $0x7fffffff7fffffff, V8
+	VAND V8.B16, V4.B16, V4.B16
+	VAND V8.B16, V5.B16, V5.B16
+	VAND V8.B16, V6.B16, V6.B16
+	VAND V8.B16, V7.B16, V7.B16
+	WORD $0x6ea1f888 // fsqrt v8 v4
+	WORD $0x6ea1f8a9 // fsqrt v9 v5
+	WORD $0x6ea1f8ca // fsqrt v10 v6
+	WORD $0x6ea1f8eb // fsqrt v11 v7
+	WORD $0x6e28dc84 // fmul v4 v4 v8
+	WORD $0x6e29dca5 // fmul v5 v5 v9
+	WORD $0x6e2adcc6 // fmul v6 v6 v10
+	WORD $0x6e2bdce7 // fmul v7 v7 v11
+	VLD1R (R8), [V8.S4]
+	VFMLA V8.S4, V4.S4, V0.S4
+	VFMLA V8.S4, V5.S4, V1.S4
+	VFMLA V8.S4, V6.S4, V2.S4
+	VFMLA V8.S4, V7.S4, V3.S4
+	ADD $256, R6
+	ADD $4, R7
+	ADD $4, R8
+	ADD $4, R9
+	SUBS $1, R10
+	BGE loop3
+done3:
+	ADD $1, R10
+	FMOVQ F0, 0(R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	ADD $256, R3
+	ADD R5, R4
+	SUBS $1, R2
+	BGE loop2
+done2:
+	ADD $1, R2
+	ADD $64, R0
+	SUBS $16, R1
+	BGE loop1
+done1:
+	ADD $16, R1
+	RET
+
+TEXT ·distancesSesqui64NEON(SB), NOSPLIT, $0-72
+	MOVD $0, R0
+	MOVD $32, R1
+	SUBS $8, R1
+	BLT done1
+loop1:
+	MOVD rows+40(FP), R2
+	MOVD u+0(FP), R3
+	ADD R0, R3
+	MOVD x+16(FP), R4
+	MOVD xStep+56(FP), R5
+	LSL $3, R5
+	SUBS $1, R2
+	BLT done2
+loop2:
+	VMOVQ $0x0, $0x0, V0
+	VMOVQ $0x0, $0x0, V1
+	VMOVQ $0x0, $0x0, V2
+	VMOVQ $0x0, $0x0, V3
+	MOVD y+24(FP), R6
+	ADD R0, R6
+	MOVD R4, R7
+	MOVD weights+8(FP), R8
+	MOVD periods+32(FP), R9
+	MOVD depth+48(FP), R10
+	SUBS $1, R10
+	BLT done3
+loop3:
+	FMOVQ 0(R6), F4
+	FMOVQ 16(R6), F5
+	FMOVQ 32(R6), F6
+	FMOVQ 48(R6), F7
+	VLD1R (R7), [V8.D2]
+	WORD $0x4ee8d484 // fsub v4 v4 v8
+	WORD $0x4ee8d4a5 // fsub v5 v5 v8
+	WORD $0x4ee8d4c6 // fsub v6 v6 v8
+	WORD $0x4ee8d4e7 // fsub v7 v7 v8
+	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V8
+	VAND V8.B16, V4.B16, V4.B16
+	VAND V8.B16, V5.B16, V5.B16
+	VAND V8.B16, V6.B16, V6.B16
+	VAND V8.B16, V7.B16, V7.B16
+	WORD $0x6ee1f888 // fsqrt v8 v4
+	WORD $0x6ee1f8a9 // fsqrt v9 v5
+	WORD $0x6ee1f8ca // fsqrt v10 v6
+	WORD $0x6ee1f8eb // fsqrt v11 v7
+	WORD $0x6e68dc84 // fmul v4 v4 v8
+	WORD $0x6e69dca5 // fmul v5 v5 v9
+	WORD $0x6e6adcc6 // fmul v6 v6 v10
+	WORD $0x6e6bdce7 // fmul v7 v7 v11
+	VLD1R (R8), [V8.D2]
+	VFMLA V8.D2, V4.D2, V0.D2
+	VFMLA V8.D2, V5.D2, V1.D2
+	VFMLA V8.D2, V6.D2, V2.D2
+	VFMLA V8.D2, V7.D2, V3.D2
+	ADD $256, R6
+	ADD $8, R7
+	ADD $8, R8
+	ADD $8, R9
+	SUBS $1, R10
+	BGE loop3
+done3:
+	ADD $1, R10
+	FMOVQ F0, 0(R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	ADD $256, R3
+	ADD R5, R4
+	SUBS $1, R2
+	BGE loop2
+done2:
+	ADD $1, R2
+	ADD $64, R0
+	SUBS $8, R1
+	BGE loop1
+done1:
+	ADD $8, R1
+	RET
+
+TEXT ·spreadsSesqui32NEON(SB), NOSPLIT, $0-68
+	MOVD $0, R0
+	MOVD $64, R1
+	SUBS $16, R1
+	BLT done1
+loop1:
+	MOVD depth+48(FP), R2
+	MOVD sums+0(FP), R3
+	ADD R0, R3
+	MOVD y+24(FP), R4
+	ADD R0, R4
+	MOVD x+16(FP), R5
+	MOVD periods+32(FP), R6
+	MOVD xStep+56(FP), R7
+	LSL $2, R7
+	SUBS $1, R2
+	BLT done2
+loop2:
+	VMOVQ $0x0, $0x0, V0
+	VMOVQ $0x0, $0x0, V1
+	VMOVQ $0x0, $0x0, V2
+	VMOVQ $0x0, $0x0, V3
+	MOVD w+8(FP), R8
+	ADD R0, R8
+	MOVD R5, R9
+	MOVD rows+40(FP), R10
+	SUBS $1, R10
+	BLT done3
+loop3:
+	FMOVQ 0(R8), F4
+	FMOVQ 16(R8), F5
+	FMOVQ 32(R8), F6
+	FMOVQ 48(R8), F7
+	FMOVQ 0(R4), F8
+	FMOVQ 16(R4), F9
+	FMOVQ 32(R4), F10
+	FMOVQ 48(R4), F11
+	VLD1R (R9), [V12.S4]
+	WORD $0x4eacd508 // fsub v8 v8 v12
+	WORD $0x4eacd529 // fsub v9 v9 v12
+	WORD $0x4eacd54a // fsub v10 v10 v12
+	WORD $0x4eacd56b // fsub v11 v11 v12
+	VMOVQ $0x7fffffff7fffffff, $0x7fffffff7fffffff, V12
+	VAND V12.B16, V8.B16, V8.B16
+	VAND V12.B16, V9.B16, V9.B16
+	VAND V12.B16, V10.B16, V10.B16
+	VAND V12.B16, V11.B16, V11.B16
+	WORD $0x6ea1f90c // fsqrt v12 v8
+	WORD $0x6ea1f92d // fsqrt v13 v9
+	WORD $0x6ea1f94e // fsqrt v14 v10
+	WORD $0x6ea1f96f // fsqrt v15 v11
+	WORD $0x6e2cdd08 // fmul v8 v8 v12
+	WORD $0x6e2ddd29 // fmul v9 v9 v13
+	WORD $0x6e2edd4a // fmul v10 v10 v14
+	WORD $0x6e2fdd6b // fmul v11 v11 v15
+	VFMLA V4.S4, V8.S4, V0.S4
+	VFMLA V5.S4, V9.S4, V1.S4
+	VFMLA V6.S4, V10.S4, V2.S4
+	VFMLA V7.S4, V11.S4, V3.S4
+	ADD $256, R8
+	ADD R7, R9
+	SUBS $1, R10
+	BGE loop3
+done3:
+	ADD $1, R10
+	FMOVQ 0(R3), F4
+	FMOVQ 16(R3), F5
+	FMOVQ 32(R3), F6
+	FMOVQ 48(R3), F7
+	WORD $0x4e24d400 // fadd v0 v0 v4
+	WORD $0x4e25d421 // fadd v1 v1 v5
+	WORD $0x4e26d442 // fadd v2 v2 v6
+	WORD $0x4e27d463 // fadd v3 v3 v7
+	FMOVQ F0, 0(R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	ADD $256, R3
+	ADD $256, R4
+	ADD $4, R5
+	ADD $4, R6
+	SUBS $1, R2
+	BGE loop2
+done2:
+	ADD $1, R2
+	ADD $64, R0
+	SUBS $16, R1
+	BGE loop1
+done1:
+	ADD $16, R1
+	RET
+
+TEXT ·spreadsSesqui64NEON(SB), NOSPLIT, $0-72
+	MOVD $0, R0
+	MOVD $32, R1
+	SUBS $8, R1
+	BLT done1
+loop1:
+	MOVD depth+48(FP), R2
+	MOVD sums+0(FP), R3
+	ADD R0, R3
+	MOVD y+24(FP), R4
+	ADD R0, R4
+	MOVD x+16(FP), R5
+	MOVD periods+32(FP), R6
+	MOVD xStep+56(FP), R7
+	LSL $3, R7
+	SUBS $1, R2
+	BLT done2
+loop2:
+	VMOVQ $0x0, $0x0, V0
+	VMOVQ $0x0, $0x0, V1
+	VMOVQ $0x0, $0x0, V2
+	VMOVQ $0x0, $0x0, V3
+	MOVD w+8(FP), R8
+	ADD R0, R8
+	MOVD R5, R9
+	MOVD rows+40(FP), R10
+	SUBS $1, R10
+	BLT done3
+loop3:
+	FMOVQ 0(R8), F4
+	FMOVQ 16(R8), F5
+	FMOVQ 32(R8), F6
+	FMOVQ 48(R8), F7
+	FMOVQ 0(R4), F8
+	FMOVQ 16(R4), F9
+	FMOVQ 32(R4), F10
+	FMOVQ 48(R4), F11
+	VLD1R (R9), [V12.D2]
+	WORD $0x4eecd508 // fsub v8 v8 v12
+	WORD $0x4eecd529 // fsub v9 v9 v12
+	WORD $0x4eecd54a // fsub v10 v10 v12
+	WORD $0x4eecd56b // fsub v11 v11 v12
+	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V12
+	VAND V12.B16, V8.B16, V8.B16
+	VAND V12.B16, V9.B16, V9.B16
+	VAND V12.B16, V10.B16, V10.B16
+	VAND V12.B16, V11.B16, V11.B16
+	WORD $0x6ee1f90c // fsqrt v12 v8
+	WORD $0x6ee1f92d // fsqrt v13 v9
+	WORD $0x6ee1f94e // fsqrt v14 v10
+	WORD $0x6ee1f96f // fsqrt v15 v11
+	WORD $0x6e6cdd08 // fmul v8 v8 v12
+	WORD $0x6e6ddd29 // fmul v9 v9 v13
+	WORD $0x6e6edd4a // fmul v10 v10 v14
+	WORD $0x6e6fdd6b // fmul v11 v11 v15
+	VFMLA V4.D2, V8.D2, V0.D2
+	VFMLA V5.D2, V9.D2, V1.D2
+	VFMLA V6.D2, V10.D2, V2.D2
+	VFMLA V7.D2, V11.D2, V3.D2
+	ADD $256, R8
+	ADD R7, R9
+	SUBS $1, R10
+	BGE loop3
+done3:
+	ADD $1, R10
+	FMOVQ 0(R3), F4
+	FMOVQ 16(R3), F5
+	FMOVQ 32(R3), F6
+	FMOVQ 48(R3), F7
+	WORD $0x4e64d400 // fadd v0 v0 v4
+	WORD $0x4e65d421 // fadd v1 v1 v5
+	WORD $0x4e66d442 // fadd v2 v2 v6
+	WORD $0x4e67d463 // fadd v3 v3 v7
+	FMOVQ F0, 0(R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	ADD $256, R3
+	ADD $256, R4
+	ADD $8, R5
+	ADD $8, R6
+	SUBS $1, R2
+	BGE loop2
+done2:
 	ADD $1, R2
 	ADD $64, R0
 	SUBS $8, R1

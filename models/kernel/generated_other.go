@@ -27,6 +27,13 @@ func combine(dst, x, y []float64, n int, a, b float64) {
 	}
 }
 
+func squaredGaps(dst, x, y []float64, n int) {
+	switch {
+	default:
+		squaredGapsPortable(dst, x, y, n)
+	}
+}
+
 func dot(sum, x, y []float64, n int) {
 	switch {
 	default:
@@ -126,6 +133,20 @@ func distancesAbs[T simd.Float](u, weights, x, y, periods []T, rows, depth, xSte
 }
 
 func spreadsAbs[T simd.Float](sums, w, x, y, periods []T, rows, depth, xStep int, metric T) {
+	switch {
+	default:
+		spreadsPortable(sums, w, x, y, periods, rows, depth, xStep, metric)
+	}
+}
+
+func distancesSesqui[T simd.Float](u, weights, x, y, periods []T, rows, depth, xStep int, metric T) {
+	switch {
+	default:
+		distancesPortable(u, weights, x, y, periods, rows, depth, xStep, metric)
+	}
+}
+
+func spreadsSesqui[T simd.Float](sums, w, x, y, periods []T, rows, depth, xStep int, metric T) {
 	switch {
 	default:
 		spreadsPortable(sums, w, x, y, periods, rows, depth, xStep, metric)

@@ -57,3 +57,9 @@ func Resize[T Float](room []T, n int) []T {
 	}
 	return Aligned[T](n)
 }
+
+// Padded rounds a length up to whole cache lines, as products like their rows.
+func Padded[T Float](n int) int {
+	perLine := lineBytes / simd.Size[T]()
+	return (n + perLine - 1) / perLine * perLine
+}

@@ -61,8 +61,7 @@ var packings = sync.Pool{New: func() any { return new(packing) }}
 func packedProduct[T Float](c, a, b Matrix[T], keep int) {
 	room := packings.Get().(*packing)
 	defer packings.Put(room)
-	perLine := lineBytes / simd.Size[T]()
-	cols := (c.Cols + perLine - 1) / perLine * perLine
+	cols := Padded[T](c.Cols)
 	packed := simd.Reuse[T](room[:])
 	packed, staged := packed[:b.Rows*cols], packed[len(packed)/2:]
 	if cols != b.Cols {

@@ -45,6 +45,15 @@ func (t Table) Select(items []int) Table {
 // N returns the number of answers.
 func (t Table) N() float64 { return floats.Sum(t.Counts) }
 
+// Totals returns the number of answers to each item.
+func (t Table) Totals() []float64 {
+	totals := make([]float64, t.Items())
+	for item := range totals {
+		totals[item] = floats.Sum(t.counts(item))
+	}
+	return totals
+}
+
 // NLL returns the negative log likelihood, without the multinomial constant.
 func (t Table) NLL() float64 {
 	nll := -kernel.Dot(t.Counts, t.LogP)

@@ -9,7 +9,7 @@ import (
 const (
 	mostLimitedSteps = 5000
 	limitedPairs     = 20
-	// patience is the number of steps over which progress is judged.
+	// patience is the most steps over which progress is judged.
 	patience = 10
 )
 
@@ -22,13 +22,13 @@ type history struct {
 
 // limitedMemory is L-BFGS on the coordinates that no bound holds, with steps
 // projected on the box.
-func (m *Minimizer) limitedMemory(ctx context.Context, x []float64, s Settings) (Status, error) {
+func (m *Minimizer) limitedMemory(ctx context.Context, x []float64, s Settings, steps int) (Status, error) {
 	if finite, err := m.evaluate(ctx, x, Gradient, &m.here); err != nil || !finite {
 		return NotFinite, err
 	}
 	var h history
-	direction, earlier := make([]float64, len(x)), m.here.Value
-	for iteration := 1; iteration <= mostLimitedSteps; iteration++ {
+	direction, values := make([]float64, len(x)), []float64{m.here.Value}
+	for range steps {
 		m.descent(&h, x, direction)
 		moved, err := m.backtrack(ctx, x, direction, s.Tolerance)
 		switch {
@@ -46,11 +46,10 @@ func (m *Minimizer) limitedMemory(ctx context.Context, x []float64, s Settings) 
 		if s.Watch != nil && !s.Watch(x, m.here.Value) {
 			return Abandoned, nil
 		}
-		if iteration%patience == 0 {
-			if earlier-m.here.Value < patience*s.Tolerance {
-				return Converged, nil
-			}
-			earlier = m.here.Value
+		// A search that was quick to get here is well conditioned, and shows its end in fewer steps.
+		values = append(values, m.here.Value)
+		if last := min(max(len(values)/4, 3), patience); last < len(values) && values[len(values)-1-last]-m.here.Value < float64(last)*s.Tolerance {
+			return Converged, nil
 		}
 	}
 	return IterationLimit, nil

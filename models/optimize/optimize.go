@@ -97,6 +97,8 @@ type Settings struct {
 	Frugal float64
 	// MatrixFree asks for L-BFGS below MostDense too.
 	MatrixFree bool
+	// CheapSteps of L-BFGS are tried before any curvature is asked for.
+	CheapSteps int
 	// Curvature, if set, stands in for the curvature at the start.
 	Curvature []float64
 	// Watch, if set, sees each accepted point, and returns false to give up.
@@ -131,12 +133,21 @@ func (m *Minimizer) Minimize(ctx context.Context, f Func, axes []Axis, x []float
 	for i := range x {
 		x[i] = axes[i].clamp(x[i])
 	}
-	method := m.score
-	if s.MatrixFree || len(x) > MostDense {
-		method = m.limitedMemory
-	}
-	status, err := method(ctx, x, s)
+	status, err := m.search(ctx, x, s)
 	return Result{Point: &m.here, Status: status, Evaluations: m.evaluations}, err
+}
+
+func (m *Minimizer) search(ctx context.Context, x []float64, s Settings) (Status, error) {
+	if s.MatrixFree || len(x) > MostDense {
+		return m.limitedMemory(ctx, x, s, mostLimitedSteps)
+	}
+	if s.CheapSteps > 0 && s.Curvature == nil {
+		if status, err := m.limitedMemory(ctx, x, s, s.CheapSteps); err != nil || status != IterationLimit {
+			m.here.Curvature = nil // any is from an earlier search
+			return status, err
+		}
+	}
+	return m.score(ctx, x, s)
 }
 
 // evaluate fills out, and reports whether it is finite.

@@ -22,9 +22,7 @@ type Similarity struct {
 func Terms(terms, a, b, periods []float64, metric float64) {
 	terms, b = terms[:len(a)], b[:len(a)]
 	if metric == 2 && len(periods) == 0 {
-		for k, x := range a {
-			terms[k] = (x - b[k]) * (x - b[k])
-		}
+		kernel.SquaredGaps(terms, a, b)
 		return
 	}
 	for k, x := range a {

@@ -95,12 +95,3 @@ func Answers(logP, answers []float64, random *rand.Rand) []float64 {
 	}
 	return counts
 }
-
-// Totals returns the number of answers to each item.
-func Totals(counts []float64, outcomes int) []float64 {
-	totals := make([]float64, len(counts)/max(outcomes, 1))
-	for item := range totals {
-		totals[item] = floats.Sum(counts[item*outcomes:][:outcomes])
-	}
-	return totals
-}

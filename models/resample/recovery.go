@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"catdb/models"
+	"catdb/models/measure"
 )
 
 // Recovery simulates each fit in turn and fits all of them to the result. The
@@ -28,7 +29,7 @@ func (r *Recovery) Sample(ctx context.Context, sample int) ([]float64, error) {
 		counts := make([][]float64, len(generator.Groups))
 		for i, group := range generator.Groups {
 			random := Stream(r.Seed, sample, strconv.Itoa(g)+"/"+generator.Names[i])
-			counts[i] = Answers(generator.Results[i].LogP, Totals(group.Counts, len(group.Outcomes)), random)
+			counts[i] = Answers(generator.Results[i].LogP, measure.Table{Outcomes: len(group.Outcomes), Counts: group.Counts}.Totals(), random)
 		}
 		refits, criteria := make([][]models.Result, len(r.Fits)), make([][]Criteria, len(r.Fits))
 		for f, fit := range r.Fits {

@@ -6,13 +6,13 @@ import "catdb/models/kernel/vector"
 type term struct {
 	name    string
 	wrapped bool
-	metric  int // 0 for any
+	metric  float64 // 0 for any
 }
 
 func differenceKernels() (kernels []vector.Kernel) {
 	const shared = "x, y, periods []T, rows, depth, xStep int, metric T"
 	const passed = "x, y, periods, rows, depth, xStep, metric)"
-	for _, t := range []term{{"Abs", false, 1}, {"Square", false, 2}, {"WrappedAbs", true, 1}, {"WrappedSquare", true, 2}, {"WrappedPower", true, 0}} {
+	for _, t := range []term{{"Abs", false, 1}, {"Sesqui", false, 1.5}, {"Square", false, 2}, {"WrappedAbs", true, 1}, {"WrappedSquare", true, 2}, {"WrappedPower", true, 0}} {
 		kernels = append(kernels,
 			vector.Kernel{Name: "distances" + t.name, Params: "u, weights, " + shared, Twin: "distancesPortable(u, weights, " + passed, Body: t.distances},
 			vector.Kernel{Name: "spreads" + t.name, Params: "sums, w, " + shared, Twin: "spreadsPortable(sums, w, " + passed, Body: t.spreads})
@@ -31,6 +31,8 @@ func (t term) of(b *vector.Builder, delta vector.Vec, periods vector.Int, k int)
 	switch t.metric {
 	case 1:
 		return delta
+	case 1.5:
+		return b.Mul(delta, b.Sqrt(delta))
 	case 2:
 		return b.Mul(delta, delta)
 	}
@@ -39,7 +41,7 @@ func (t term) of(b *vector.Builder, delta vector.Vec, periods vector.Int, k int)
 
 // heights lists the tiles' sizes, from the most that the registers hold.
 func (t term) heights(most int) []int {
-	if t.metric == 0 {
+	if t.metric != 1 && t.metric != 2 {
 		return []int{1}
 	}
 	return []int{most, 1}

@@ -6,6 +6,7 @@ var elementwiseKernels = []vector.Kernel{
 	{Name: "exp", Params: "dst, src []T, n int", Size: 8, Body: mapping((*vector.Builder).ExpAny)},
 	{Name: "log", Params: "dst, src []T, n int", Size: 8, Body: mapping((*vector.Builder).LogAny)},
 	{Name: "combine", Params: "dst, x, y []T, n int, a, b T", Size: 8, Body: combine},
+	{Name: "squaredGaps", Params: "dst, x, y []T, n int", Size: 8, Body: squaredGaps},
 	{Name: "dot", Params: "sum, x, y []T, n int", Size: 8, Body: dot},
 }
 
@@ -34,6 +35,14 @@ func combine(b *vector.Builder) {
 		sum := b.Mul(b.Load(x, 0, n), first)
 		b.AddProduct(sum, b.Load(y, 0, n), second)
 		b.Store(dst, 0, sum)
+	}, dst, x, y)
+}
+
+func squaredGaps(b *vector.Builder) {
+	dst, x, y := b.Arg("dst"), b.Arg("x"), b.Arg("y")
+	sweep(b, func(n int) {
+		gap := b.Sub(b.Load(x, 0, n), b.Load(y, 0, n))
+		b.Store(dst, 0, b.Mul(gap, gap))
 	}, dst, x, y)
 }
 

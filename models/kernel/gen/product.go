@@ -10,10 +10,7 @@ var productKernels = []vector.Kernel{
 // multiply walks c in strips of columns, and each strip in tiles of rows.
 func multiply(b *vector.Builder) {
 	cols, left := b.Arg("cols"), b.Count(0)
-	for _, registers := range []int{bundle(b), 2, 1} {
-		if registers*b.Lanes*b.Size < lineBytes {
-			continue
-		}
+	for registers := bundle(b); registers > 0; registers-- {
 		b.Loop(cols, registers*b.Lanes, func() {
 			rows, c, a := b.Arg("rows"), b.Arg("c"), b.Arg("a")
 			b.Step(left, c)
