@@ -28,7 +28,7 @@ type Options struct {
 	RidgeByCV bool
 	Objective string // "likelihood" or "rmsd"
 	Optimizer string // "default" or "genetic"
-	// PointEstimates skips standard errors, for refits that need none.
+	// PointEstimates skips standard errors and intervals.
 	PointEstimates bool
 	// Progress, when set, may be called from any goroutine.
 	Progress func(Progress) `json:"-"`

@@ -24,7 +24,7 @@ func (s *Set) fitFunction() session.Function {
 		Summary: "Fits a model to a dataset, stores the fit under a name, and returns its rows of models.fits",
 		Params: slices.Concat(
 			[]session.Param{nameParam, {Name: "model", Required: true}}, dataParams, optionParams,
-			[]session.Param{{Name: "replace", Kind: session.BoolArg}}),
+			[]session.Param{{Name: "replace", Kind: session.BoolArg}, {Name: "intervals", Kind: session.BoolArg}}),
 		Columns: new(store.Fit).Summary().Columns(),
 		Writes:  true,
 		Run:     s.fit,
@@ -89,6 +89,9 @@ func fitGroups(ctx context.Context, call *session.Call, fit *store.Fit, model mo
 	for i, group := range groups {
 		if group.Problem == "" {
 			results[i], fitted = fitted[0], fitted[1:]
+			if options.PointEstimates {
+				results[i].Warnings = append(results[i].Warnings, "intervals => false, so no parameter was checked for lying on a bound or not being identified")
+			}
 		} else {
 			results[i].Err = errors.New(group.Problem)
 		}

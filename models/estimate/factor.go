@@ -3,6 +3,7 @@ package estimate
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"catdb/models/kernel"
 	"catdb/models/optimize"
@@ -48,13 +49,15 @@ func factorize(ctx context.Context, matrix []float64, axes []optimize.Axis, part
 // whiten overwrites the row-major matrix b with −U⁻ᵀ·b. A column's squared
 // length is then bᵀ·H⁻¹·b. The sign lets the blocks be solved by additions.
 func (f *factor) whiten(b []float64, columns int) kernel.Matrix[float64] {
-	const band = 16
+	const band = 48
 	m := f.upper.Rows
 	all := kernel.Dense(b, m, columns)
-	for first := 0; first < m; first += band {
+	// Leading rows of zeros stay so.
+	top := max(slices.IndexFunc(b[:m*columns], func(x float64) bool { return x != 0 }), 0) / max(columns, 1)
+	for first := top; first < m; first += band {
 		end := min(m, first+band)
-		if first > 0 {
-			kernel.AddProduct(all.Slice(first, end, 0, columns), f.upper.Slice(0, first, first, end).T(), all.Slice(0, first, 0, columns))
+		if first > top {
+			kernel.AddProduct(all.Slice(first, end, 0, columns), f.upper.Slice(top, first, first, end).T(), all.Slice(top, first, 0, columns))
 		}
 		for i := first; i < end; i++ {
 			row := b[i*columns:][:columns]

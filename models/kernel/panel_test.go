@@ -85,8 +85,8 @@ func testRaise[T Float](t *testing.T) {
 func testDifferences[T Float](t *testing.T) {
 	r, lanes := rand.New(rand.NewPCG(2, 4)), Lanes[T]()
 	const rows, depth = 8, 5
-	for trial := range 8 {
-		s := Space[T]{Metric: []T{1, 2, 0.5, 3}[trial/2], Periods: slices.Repeat([]T{T(math.Inf(1))}, depth), Circular: trial%2 == 1}
+	for trial := range 10 {
+		s := Space[T]{Metric: []T{1, 2, 0.5, 3, 1.5}[trial/2], Periods: slices.Repeat([]T{T(math.Inf(1))}, depth), Circular: trial%2 == 1}
 		if s.Circular {
 			s.Periods[1], s.Periods[4] = 4, 5
 		}

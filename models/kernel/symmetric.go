@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"sync"
@@ -42,40 +43,47 @@ func AddUpperGram[T Float](ctx context.Context, c, a Matrix[T]) error {
 		AddProduct(c, a.T(), a)
 		return nil
 	}
-	count, s := (n+lanes-1)/lanes, stripsPool.Get().(*strips)
+	// Many rows at a time make few sweeps of c, and few waits for the other cores.
+	count, depth := (n+lanes-1)/lanes, min(a.Rows, min(max((1<<20)/n/blockDepth, 2), 8)*blockDepth)
+	s := stripsPool.Get().(*strips)
 	defer stripsPool.Put(s)
-	if size := count * blockDepth * panelBytes / 8; len(s.room) < size {
-		s.room = Aligned[float64](size)
-	}
-	for top := 0; top < a.Rows; top += blockDepth {
-		block := a.Slice(top, min(a.Rows, top+blockDepth), 0, n)
-		span := func(i int) (left, right int) { return i * lanes, min(n, (i+1)*lanes) }
-		strip := func(i int) Matrix[T] {
-			left, right := span(i)
-			return Dense(simd.Reuse[T](s.room)[i*blockDepth*lanes:], block.Rows, lanes).Slice(0, block.Rows, 0, right-left)
-		}
-		for i := range count {
-			left, right := span(i)
-			copyMatrix(strip(i), block.Slice(0, block.Rows, left, right))
-		}
-		stripsEach := count
-		if n*n*block.Rows > 1<<23 {
-			stripsEach = 1
-		}
-		err := parallel.Ranges(ctx, count, stripsEach, func(first, end int) {
-			for i := first; i < end; i++ {
-				top, bottom := span(i)
-				for j := i; j < count; j++ {
-					left, right := span(j)
-					AddProduct(c.Slice(top, bottom, left, right), strip(i).T(), strip(j))
-				}
-			}
-		})
-		if err != nil {
+	s.room = Resize(s.room, count*depth*panelBytes/8)
+	for top := 0; top < a.Rows; top += depth {
+		if err := addStrips(ctx, c, a.Slice(top, min(a.Rows, top+depth), 0, n), simd.Reuse[T](s.room)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// addStrips copies a into room as panels, and adds the product of each pair of them.
+func addStrips[T Float](ctx context.Context, c, a Matrix[T], room []T) error {
+	n, lanes := c.Cols, Lanes[T]()
+	count := (n + lanes - 1) / lanes
+	span := func(i int) (left, right int) { return i * lanes, min(n, (i+1)*lanes) }
+	strip := func(i int) Matrix[T] {
+		left, right := span(i)
+		return Dense(room[i*a.Rows*lanes:], a.Rows, lanes).Slice(0, a.Rows, 0, right-left)
+	}
+	rowsEach, stripsEach := a.Rows, count
+	if n*n*a.Rows > 1<<23 {
+		rowsEach, stripsEach = 16, 1
+	}
+	err := parallel.Ranges(ctx, a.Rows, rowsEach, func(top, bottom int) {
+		for i := range count {
+			left, right := span(i)
+			copyMatrix(strip(i).Slice(top, bottom, 0, right-left), a.Slice(top, bottom, left, right))
+		}
+	})
+	return cmp.Or(err, parallel.Ranges(ctx, count, stripsEach, func(first, end int) {
+		for i := first; i < end; i++ {
+			top, bottom := span(i)
+			for j := i; j < count; j++ {
+				left, right := span(j)
+				AddProduct(c.Slice(top, bottom, left, right), strip(i).T(), strip(j))
+			}
+		}
+	}))
 }
 
 // Cholesky factors the symmetric row-major n×n matrix a as UᵀU, leaving U in its

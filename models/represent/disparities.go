@@ -21,8 +21,11 @@ type disparities struct {
 	order              []int32 // by dissimilarity, and within a tie by distance
 	ties               [][]int32
 	pools              []pool
-	shares             [][]pool // the pools of each share of the links
+	shares             []share
 }
+
+// share has the pools of some of the links, now and at the step before.
+type share struct{ pools, earlier []pool }
 
 // pool is a run of links that share one target.
 type pool struct {
@@ -34,7 +37,7 @@ func newDisparities(p *scalingProblem) *disparities {
 	count := len(p.links)
 	d := &disparities{scalingProblem: p, distances: make([]float64, count), targets: make([]float64, count), order: make([]int32, count)}
 	d.values, d.weights = make([]float64, count), make([]float64, count)
-	d.shares = make([][]pool, (count+linksEach-1)/linksEach)
+	d.shares = make([]share, (count+linksEach-1)/linksEach)
 	tieStart := 0
 	for i, l := range p.links {
 		d.values[i], d.weights[i], d.order[i] = l.dissimilarity, l.weight, int32(i)
@@ -90,18 +93,24 @@ func (d *disparities) fitMonotone(ctx context.Context) error {
 		}
 	})
 	err = cmp.Or(err, parallel.Ranges(ctx, len(d.order), linksEach, func(first, end int) {
-		pools := d.shares[first/linksEach][:0]
-		for at, i := range d.order[first:end] {
-			pools = addPool(pools, pool{d.weights[i] * d.distances[i], d.weights[i], first + at + 1})
+		s := &d.shares[first/linksEach]
+		s.pools, s.earlier = s.earlier[:0], s.pools
+		// The pools change little from step to step, so the earlier ones are tried whole.
+		const longest = 1024
+		for earlier := s.earlier; first < end; {
+			until := min(end, first+longest)
+			if len(earlier) > 0 && earlier[0].end <= until {
+				until, earlier = earlier[0].end, earlier[1:]
+			}
+			s.pools, first = d.addRun(s.pools, first, until), until
 		}
-		d.shares[first/linksEach] = pools
 	}))
 	if err != nil {
 		return err
 	}
 	d.pools = d.pools[:0]
 	for _, share := range d.shares {
-		for _, p := range share {
+		for _, p := range share.pools {
 			d.pools = addPool(d.pools, p)
 		}
 	}
@@ -114,6 +123,25 @@ func (d *disparities) fitMonotone(ctx context.Context) error {
 		start = p.end
 	}
 	return nil
+}
+
+// addRun adds a run of links as one pool, if no first part of it has a lower mean. Otherwise it splits the run.
+func (d *disparities) addRun(pools []pool, first, end int) []pool {
+	whole := pool{end: end}
+	for _, i := range d.order[first:end] {
+		whole.sum += d.weights[i] * d.distances[i]
+		whole.weight += d.weights[i]
+	}
+	mean, excess, least, cut := whole.sum/whole.weight, 0.0, 0.0, 0
+	for at, i := range d.order[first : end-1] {
+		if excess += d.weights[i] * (d.distances[i] - mean); excess < least {
+			least, cut = excess, first+at+1
+		}
+	}
+	if cut == 0 {
+		return addPool(pools, whole)
+	}
+	return d.addRun(d.addRun(pools, first, cut), cut, end)
 }
 
 // addPool appends p, merged with those before it whose means are greater.

@@ -40,13 +40,15 @@ func multiply(ctx context.Context, a, b matrix) (matrix, error) {
 
 const (
 	krylovDepth  = 4
-	spareVectors = 8 // beyond those asked for; they speed up the last ones
+	spareVectors = 6 // at least, beyond those asked for; they speed up the last ones
 	maxRestarts  = 200
 )
 
+func blockSize(k int) int { return kernel.Padded[float64](k + spareVectors) }
+
 // leading returns the k greatest eigenvalues of a symmetric matrix, and their eigenvectors as rows.
 func leading(ctx context.Context, a matrix, k int) ([]float64, matrix, error) {
-	if a.Rows <= 2*krylovDepth*(k+spareVectors) {
+	if a.Rows <= 2*krylovDepth*blockSize(k) {
 		return leadingDense(a, k)
 	}
 	return leadingKrylov(ctx, a, k)
@@ -69,7 +71,7 @@ func leadingDense(a matrix, k int) ([]float64, matrix, error) {
 
 // leadingKrylov is a restarted block method. Blocks find repeated eigenvalues, which symmetric designs have.
 func leadingKrylov(ctx context.Context, a matrix, k int) ([]float64, matrix, error) {
-	n, block := a.Rows, k+spareVectors
+	n, block := a.Rows, blockSize(k)
 	random := rand.New(rand.NewPCG(1, 1))
 	basis, images := newMatrix(krylovDepth*block, n), newMatrix(krylovDepth*block, n)
 	for range maxRestarts {

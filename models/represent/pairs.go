@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"catdb/choices"
+	"catdb/models/kernel"
 )
 
 // PairKind is what the value of a [Pair] measures.
@@ -73,8 +74,11 @@ func links(stimuli []string, pairs []Pair, kind PairKind) ([]link, error) {
 	}); err != nil {
 		return nil, err
 	}
-	// The links were found in an order that the rows' does not affect, so ties need no stable sort.
-	slices.SortFunc(found, func(p, q link) int { return cmp.Compare(p.dissimilarity, q.dissimilarity) })
+	sorted := make([]link, len(found))
+	for i, at := range kernel.Order(len(found), func(i int) float64 { return found[i].dissimilarity }) {
+		sorted[i] = found[at]
+	}
+	found = sorted
 	if least, greatest := found[0].dissimilarity, found[len(found)-1].dissimilarity; least == greatest && (kind != Distance || least == 0) {
 		return nil, errors.New("all the pairs have the same value")
 	}

@@ -157,10 +157,14 @@ func newProjection(mean []float64, axes matrix, variances []float64, total float
 func (p *Projection) Apply(ctx context.Context, values []float64) ([]float64, error) {
 	x := kernel.Dense(values, len(values)/len(p.mean), len(p.mean))
 	out, loadings := newMatrix(x.Rows, p.axes.Rows), packed(p.axes.T())
-	return out.Data, parallel.Ranges(ctx, x.Rows, 96, func(top, bottom int) {
-		block := newMatrix(bottom-top, x.Cols)
-		centre(block, x, top, func(int) []float64 { return p.mean })
-		kernel.Product(rows(out, top, bottom), block, loadings)
+	const few = 24
+	return out.Data, parallel.Ranges(ctx, x.Rows, centredRows, func(first, end int) {
+		buffer := newMatrix(min(few, end-first), x.Cols)
+		for top := first; top < end; top += few {
+			block := rows(buffer, 0, min(few, end-top))
+			centre(block, x, top, func(int) []float64 { return p.mean })
+			kernel.Product(rows(out, top, top+block.Rows), block, loadings)
+		}
 	})
 }
 
@@ -176,10 +180,11 @@ func scatter(ctx context.Context, x matrix, centreOf func(row int) []float64) (m
 	for top := 0; top < x.Rows; top += centredRows {
 		block := rows(buffer, 0, min(centredRows, x.Rows-top))
 		centre(block, x, top, centreOf)
-		if err := kernel.AddGram(ctx, sum, block); err != nil {
+		if err := kernel.AddUpperGram(ctx, sum, block); err != nil {
 			return matrix{}, err
 		}
 	}
+	kernel.Mirror(sum)
 	return sum, nil
 }
 

@@ -58,9 +58,13 @@ type identity struct {
 
 func identify(model string, options models.Options, data dataset.Encoded) identity {
 	id := identity{featuresKey: hash(data.Features), designKey: hash(data.Design)}
-	id.fingerprint = hash(fmt.Appendf(nil, "%q %q %q %d %d %d %v %t %q %q %s",
+	made := fmt.Appendf(nil, "%q %q %q %d %d %d %v %t %q %q %s",
 		model, options.Params, periodsText(options.Periods), options.Folds, options.Seed, options.Starts,
-		options.Ridge, options.RidgeByCV, options.Objective, options.Optimizer, id.DataHash()))
+		options.Ridge, options.RidgeByCV, options.Objective, options.Optimizer, id.DataHash())
+	if options.PointEstimates {
+		made = append(made, " without intervals"...)
+	}
+	id.fingerprint = hash(made)
 	return id
 }
 
