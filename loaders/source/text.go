@@ -129,11 +129,12 @@ func checkTidy(text io.Reader, ending string, body *bodyWriter) error {
 	lines := bufio.NewReaderSize(text, tidyLineBytes)
 	line, err := lines.ReadSlice('\n')
 	for read := len(line); err == nil && read <= tidyPartBytes; read += len(line) {
-		end := 0
-		if line, err = lines.ReadSlice('\n'); err != nil {
-			end = len(line)
-		} else if end = len(line) - len(ending); end < 0 || line[end] != ending[0] {
-			return errUntidy
+		line, err = lines.ReadSlice('\n')
+		end := len(line)
+		if err == nil {
+			if end -= len(ending); end < 0 || line[end] != ending[0] {
+				return errUntidy
+			}
 		}
 		if len(line) > 0 && (bytes.IndexByte(line[:end], '\r') >= 0 || body.isBlank(line[:end])) {
 			return errUntidy
