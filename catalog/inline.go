@@ -6,14 +6,9 @@ import (
 	"catdb/pgtypes"
 )
 
-func inline(result pgtypes.Type, build func([]dialect.Argument) string, args ...pgtypes.Type) dialect.Function {
-	return dialect.Function{Args: args, Result: result, Transient: true,
-		Build: func(args []dialect.Argument) (string, error) { return build(args), nil }}
-}
-
 // fixed is a function whose SQL is the same for all arguments.
 func fixed(result pgtypes.Type, sql string, args ...pgtypes.Type) dialect.Function {
-	return inline(result, func([]dialect.Argument) string { return "CAST(" + sql + " AS " + result.DuckDB() + ")" }, args...)
+	return dialect.Inline(result, func([]dialect.Argument) string { return "CAST(" + sql + " AS " + result.DuckDB() + ")" }, args...)
 }
 
 const databaseSize = "(SELECT total_blocks * block_size FROM pragma_database_size() WHERE database_name = '" + engine.Catalog + "')"

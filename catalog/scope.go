@@ -134,9 +134,9 @@ func (s *Session) pathFunction(ctx context.Context, name string) ([]dialect.Func
 	}
 	explicit, all := list(s.explicitPath(snapshot)), list(withImplicit(s.explicitPath(snapshot)))
 	if name == "current_schema" {
-		return []dialect.Function{inline(pgtypes.Name, func([]dialect.Argument) string { return "(" + explicit + ")[1]" })}, nil
+		return []dialect.Function{dialect.Inline(pgtypes.Name, func([]dialect.Argument) string { return "(" + explicit + ")[1]" })}, nil
 	}
-	return []dialect.Function{inline(pgtypes.Name.Array(), func(args []dialect.Argument) string {
+	return []dialect.Function{dialect.Inline(pgtypes.Name.Array(), func(args []dialect.Argument) string {
 		return "CASE " + args[0].SQL + " WHEN true THEN " + all + " WHEN false THEN " + explicit + " END"
 	}, pgtypes.Bool)}, nil
 }

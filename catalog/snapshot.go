@@ -17,6 +17,7 @@ type snapshot struct {
 	schemas  map[string]bool
 	kinds    map[dialect.RelationName]dialect.Kind
 	keys     map[dialect.RelationName][]string
+	indexed  map[dialect.RelationName][]string
 	declared map[columnName]dialect.Declaration
 	columns  sync.Map // dialect.RelationName → []dialect.Column
 	objects  atomic.Pointer[objects]
@@ -40,22 +41,28 @@ const listNames = `SELECT ` + schemaOf + `, name, kind, columns, expression FROM
 	UNION ALL SELECT database_name, schema_name, table_name, 'r', NULL, '' FROM duckdb_tables()
 	UNION ALL SELECT database_name, schema_name, view_name, 'v', NULL, '' FROM duckdb_views() WHERE NOT internal
 	UNION ALL SELECT database_name, schema_name, sequence_name, 'S', NULL, '' FROM duckdb_sequences()
-	UNION ALL SELECT database_name, schema_name, index_name, 'i', NULL, '' FROM duckdb_indexes()
+	UNION ALL SELECT database_name, schema_name, index_name, 'i', [expressions::VARCHAR], table_name FROM duckdb_indexes()
 	UNION ALL SELECT database_name, schema_name, table_name, constraint_type, constraint_column_names, expression FROM duckdb_constraints()
-		WHERE constraint_type = 'PRIMARY KEY' OR starts_with(expression, '` + internalPrefix + `')
+		WHERE constraint_type IN ('PRIMARY KEY', 'UNIQUE', 'FOREIGN KEY') OR starts_with(expression, '` + internalPrefix + `')
 ) WHERE ` + inSight
 
-var dialectKinds = map[relkind]dialect.Kind{table: dialect.Table, view: dialect.View, sequence: dialect.Sequence, index: dialect.Index}
+var dialectKinds = map[relkind]dialect.Kind{table: dialect.Table, view: dialect.View, sequence: dialect.Sequence}
 
 func readSnapshot(ctx context.Context, conn *engine.Conn, version uint64) (*snapshot, error) {
 	s := &snapshot{version: version, schemas: map[string]bool{}, kinds: map[dialect.RelationName]dialect.Kind{},
-		keys: map[dialect.RelationName][]string{}, declared: map[columnName]dialect.Declaration{}}
+		keys: map[dialect.RelationName][]string{}, indexed: map[dialect.RelationName][]string{}, declared: map[columnName]dialect.Declaration{}}
 	return s, conn.EachRow(ctx, listNames, func(row engine.Row) error {
 		name := dialect.RelationName{Schema: row.Text(0), Name: row.Text(1)}
 		switch kind := row.Text(2); kind {
 		case "":
 		case "PRIMARY KEY":
 			s.keys[name] = row.Texts(3)
+			fallthrough
+		case "UNIQUE", "FOREIGN KEY":
+			s.indexed[name] = append(s.indexed[name], row.Texts(3)...)
+		case string(index):
+			on := dialect.RelationName{Schema: name.Schema, Name: row.Text(4)}
+			s.kinds[name], s.indexed[on] = dialect.Index, append(s.indexed[on], row.Texts(3)...)
 		case "CHECK":
 			if declaration, ok := dialect.ReadDeclaration(row.Text(4)); ok {
 				s.declared[columnName{name, row.Texts(3)[0]}] = declaration

@@ -50,6 +50,7 @@ type Relation struct {
 	SQL          string // DuckDB text with no alias: a quoted name, a call, or a subquery in parentheses
 	Columns      []Column
 	Key          []string // the columns of a table's primary key
+	Indexed      []string // the columns of its keys, and the text of its indexes' expressions
 	Identities   []string // the columns that are GENERATED ALWAYS AS IDENTITY
 	Empty        bool     // a Virtual relation that is known to have no rows
 }
@@ -73,6 +74,11 @@ type Function struct {
 	Transient bool
 }
 
+// Inline returns a transient function whose SQL cannot fail to be built.
+func Inline(result pgtypes.Type, build func([]Argument) string, args ...pgtypes.Type) Function {
+	return Function{Args: args, Result: result, Transient: true, Build: func(args []Argument) (string, error) { return build(args), nil }}
+}
+
 // Argument is an argument of a call, already cast to the type that the overload takes.
 type Argument struct {
 	SQL     string
@@ -86,6 +92,8 @@ type Plan struct {
 
 	Columns     []Column
 	ReturnsRows bool
+	// OnlyExplains marks an EXPLAIN that runs nothing.
+	OnlyExplains bool
 
 	// Params has the type of each of the statement's parameters. SQL calls them $p1, $p2 and so on.
 	// The type is zero for one that the dialect did not meet.

@@ -2,6 +2,8 @@ package dialect
 
 import (
 	"slices"
+	"strings"
+	"unicode"
 
 	"catdb/pgerr"
 )
@@ -29,11 +31,19 @@ func (t *translator) affects(r *Relation, e effect) {
 	t.plan.effects = append(t.plan.effects, tableEffect{table: RelationName{r.Schema, r.Name}, effect: e})
 }
 
-// updates notes an UPDATE. DuckDB changes an array or a key by deleting the row and inserting another.
+// updates notes an UPDATE. DuckDB changes an array or an indexed column by deleting the row and inserting another.
 func (t *translator) updates(r *Relation, c Column) {
-	if c.Type.IsArray() || slices.Contains(r.Key, c.Name) {
+	if c.Type.IsArray() || slices.ContainsFunc(r.Indexed, func(text string) bool { return mayName(text, c.Name) }) {
 		t.affects(r, deletes)
 	}
+}
+
+// mayName compares words alone, so that quoting does not matter.
+func mayName(text, name string) bool {
+	words := func(s string) string {
+		return strings.Join(strings.FieldsFunc(s, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }), " ")
+	}
+	return words(name) == "" || strings.Contains(" "+words(text)+" ", " "+words(name)+" ")
 }
 
 // History is what a transaction has done to tables. The zero History is a new transaction's.

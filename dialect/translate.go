@@ -152,7 +152,7 @@ func (t *translator) explain(s *pg.ExplainStmt) {
 		}
 	}
 	t.refuse(!t.rowStatement(s.Query), "EXPLAIN of this statement")
-	t.plan.SQL = prefix + t.plan.SQL
+	t.plan.SQL, t.plan.OnlyExplains = prefix+t.plan.SQL, prefix == "EXPLAIN "
 	t.plan.Columns = []Column{{"kind", pgtypes.Text}, {"QUERY PLAN", pgtypes.Text}}
 	t.plan.Tag, t.plan.Counted, t.plan.ReturnsRows = "EXPLAIN", false, true
 }

@@ -80,12 +80,8 @@ func (e *environment) Function(ctx context.Context, name string) ([]dialect.Func
 
 // infoFunction returns the functions whose answer depends on the session.
 func (s *Session) infoFunction(name string) []dialect.Function {
-	overload := func(result pgtypes.Type, build func([]dialect.Argument) string, args ...pgtypes.Type) dialect.Function {
-		return dialect.Function{Args: args, Result: result, Transient: true,
-			Build: func(args []dialect.Argument) (string, error) { return build(args), nil }}
-	}
 	constant := func(result pgtypes.Type, sql string) []dialect.Function {
-		return []dialect.Function{overload(result, func([]dialect.Argument) string { return sql })}
+		return []dialect.Function{dialect.Inline(result, func([]dialect.Argument) string { return sql })}
 	}
 	text, boolean := pgtypes.Text, pgtypes.Bool
 	switch name {
@@ -101,15 +97,15 @@ func (s *Session) infoFunction(name string) []dialect.Function {
 		return constant(pgtypes.Void, "''")
 	case "current_setting":
 		return []dialect.Function{
-			overload(text, func(a []dialect.Argument) string {
+			dialect.Inline(text, func(a []dialect.Argument) string {
 				return fmt.Sprintf("%s(%d, %s, false)", getSettingFunction, s.id, a[0].SQL)
 			}, text),
-			overload(text, func(a []dialect.Argument) string {
+			dialect.Inline(text, func(a []dialect.Argument) string {
 				return fmt.Sprintf("%s(%d, %s, %s)", getSettingFunction, s.id, a[0].SQL, a[1].SQL)
 			}, text, boolean),
 		}
 	case "set_config":
-		return []dialect.Function{overload(text, func(a []dialect.Argument) string {
+		return []dialect.Function{dialect.Inline(text, func(a []dialect.Argument) string {
 			return fmt.Sprintf("%s(%d, %s, %s, %s)", setSettingFunction, s.id, a[0].SQL, a[1].SQL, a[2].SQL)
 		}, text, text, boolean)}
 	}

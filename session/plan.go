@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"slices"
 
 	"github.com/jackc/pgerrcode"
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -18,10 +17,8 @@ type plan struct {
 	*dialect.Plan
 	calls []*callSite
 	stmt  *engine.Stmt // nil for a statement that DuckDB can plan only when it runs
-	// onlyExplains is set for an EXPLAIN that must not run the functions.
-	onlyExplains bool
-	runs         int
-	now          string // the SQL that stands for now(), if it is used
+	runs  int
+	now   string // the SQL that stands for now(), if it is used
 }
 
 func (s *Session) plan(ctx context.Context, stmt *dialect.Statement, declared []pgtypes.Type) (*plan, error) {
@@ -32,7 +29,7 @@ func (e *environment) plan(ctx context.Context, stmt *dialect.Statement, declare
 	e.statement, e.declared = e.session.db.callInFrom(stmt), declared
 	clockReads := e.session.clockReads
 	translated, err := dialect.Translate(ctx, e.statement, e, declared)
-	p = &plan{Plan: translated, calls: e.calls, onlyExplains: onlyExplains(stmt.Tree)}
+	p = &plan{Plan: translated, calls: e.calls}
 	if e.session.clockReads != clockReads {
 		p.now = e.session.now(stmt)
 	}
@@ -64,15 +61,6 @@ func (db *Database) callInFrom(stmt *dialect.Statement) *dialect.Statement {
 	}
 	from := pg.MakeSimpleRangeFunctionNode([]*pg.Node{pg.MakeListNode([]*pg.Node{target.Val, {}})})
 	return stmt.Inner(selectOf(allColumns(), from))
-}
-
-func onlyExplains(tree *pg.Node) bool {
-	explain := tree.GetExplainStmt()
-	return explain != nil && !slices.ContainsFunc(explain.Options, func(node *pg.Node) bool {
-		option := node.GetDefElem()
-		on, _ := parseBool(constantText(option.Arg))
-		return option.Defname == "analyze" && (option.Arg == nil || on)
-	})
 }
 
 // mergeTypes fills the unknown types of a from b.
@@ -125,7 +113,7 @@ func (s *Session) run(ctx context.Context, p *plan, args []engine.Value) (rows *
 	}
 	p.runs++
 	// Functions come first, so that a fit commits at once even in CREATE TABLE AS.
-	if !p.onlyExplains {
+	if !p.OnlyExplains {
 		if err := s.runCalls(ctx, p, args); err != nil {
 			return nil, 0, err
 		}

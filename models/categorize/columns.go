@@ -1,8 +1,6 @@
 package categorize
 
 import (
-	"slices"
-
 	"catdb/models/kernel"
 	"catdb/models/param"
 )
@@ -84,7 +82,7 @@ func (c *columns) byWeight() bool { return c.width > 1 }
 
 // pullMatrix adds a symmetric matrix by column to one by slot. It returns room, to be reused.
 func pullMatrix(bySlot, byColumn []float64, links []link, slots, columns int, room []float64) []float64 {
-	half := slices.Grow(room[:0], slots*columns)[:slots*columns]
+	half := kernel.Resize(room, slots*columns)
 	clear(half)
 	for _, l := range links {
 		row := half[l.slot*columns:][:columns]

@@ -12,6 +12,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"catdb/models"
+	"catdb/models/estimate"
+	"catdb/models/param"
 )
 
 var withMemory = []Preset{ClassicPrototype, LinearPrototype, QuadraticPrototype, Exemplar, ExemplarAttention, GCM, Prototype}
@@ -185,6 +187,46 @@ func TestUncooperativeAnswers(t *testing.T) {
 					t.Errorf("%s, %s: %v, converged %v, with warnings %v", p.Called, name, parameter, r.Converged, r.Warnings)
 				}
 			}
+		}
+	}
+}
+
+// correlate mixes each dimension with the one before, as neighbouring pixels are.
+func correlate(g *models.Group, share float64) *models.Group {
+	for i := range g.Features.Stimuli {
+		row := g.Features.Row(i)
+		for k := 1; k < len(row); k++ {
+			row[k] = share*row[k-1] + (1-share)*row[k]
+		}
+	}
+	return g
+}
+
+// Where curvature is dear, a fit tries L-BFGS first, and steers in float32 if the features' units allow.
+func TestShortcutsOfWideFitsEndAtTheSameOptimum(t *testing.T) {
+	for _, c := range []struct {
+		preset           Preset
+		dims, categories int
+		share, unit      float64
+	}{
+		{LinearPrototype, 500, 8, 0, 1}, {LinearPrototype, 500, 8, 0.9, 1}, {LinearPrototype, 500, 8, 0.5, 1e-12},
+		{QuadraticPrototype, 120, 8, 0, 1e12}, {QuadraticPrototype, 120, 8, 0.9, 1},
+	} {
+		g := correlate(clusters(3, 600, c.dims, c.categories), c.share)
+		floats.Scale(c.unit, g.Features.Values)
+		plain := must(estimate.Fit(t.Context(), []*models.Group{g}, models.Options{}, func(g *models.Group, s param.Settings) (*estimate.Problem, error) {
+			problem := must(must(c.preset.prepare(g, nil)).problem(s))
+			if problem.CheapSteps == 0 {
+				t.Errorf("%v does not try L-BFGS", c)
+			}
+			problem.CheapSteps = 0
+			return problem, nil
+		}))[0]
+		got := fitOne(t, c.preset, g, models.Options{})
+		near(t, fmt.Sprint(c, " nll"), got.NLL, plain.NLL, 0.01)
+		near(t, fmt.Sprint(c, " nll of its parameters"), got.NLL, nllOf(g.Counts, reference(c.preset, g, nil, got.Parameters)), 1e-6)
+		if !got.Converged {
+			t.Errorf("%v did not converge", c)
 		}
 	}
 }

@@ -47,7 +47,7 @@ func (p *pool) addErrors(ctx context.Context, fitted []*search) error {
 		return err
 	})
 	if err == nil && len(fitted) > 1 {
-		information, err = newProfile(fitted).poolInformation(ctx)
+		information, err = newSharing(fitted).poolInformation(ctx)
 	}
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"catdb/models/kernel"
 	"catdb/models/optimize"
 )
 
@@ -96,7 +97,7 @@ func (s *search) pullCurvature(x, out []float64) {
 		copy(h[slot*n:], out[:n])
 	}
 	const band = 8 // columns gathered together, to use whole cache lines
-	s.columns = slices.Grow(s.columns[:0], band*slots)[:band*slots]
+	s.columns = kernel.Resize(s.columns, band*slots)
 	for first := 0; first < n; first += band {
 		width := min(band, n-first)
 		for slot := range slots {

@@ -11,9 +11,9 @@ import (
 	"catdb/models/parallel"
 )
 
-// profile is the pool's loss as a function of the shared coordinates alone: at
+// sharing is the pool's loss as a function of the shared coordinates alone: at
 // each point every group fits its own. The cost is linear in the groups.
-type profile struct {
+type sharing struct {
 	searches []*search
 	links    [][]link
 	axes     []optimize.Axis
@@ -24,8 +24,8 @@ type profile struct {
 // link ties a group's coordinate to a shared one.
 type link struct{ own, shared int }
 
-func newProfile(searches []*search) *profile {
-	p := &profile{searches: searches, links: make([][]link, len(searches))}
+func newSharing(searches []*search) *sharing {
+	p := &sharing{searches: searches, links: make([][]link, len(searches))}
 	index := map[string]int{}
 	for g, s := range searches {
 		for i, c := range s.member.Layout.Coordinates {
@@ -46,20 +46,20 @@ func newProfile(searches []*search) *profile {
 
 // unite turns the groups' separate fits into one with shared parameters.
 func (p *pool) unite(ctx context.Context, stage string, searches []*search) error {
-	prof := newProfile(searches)
-	if len(prof.axes) == 0 {
+	shared := newSharing(searches)
+	if len(shared.axes) == 0 {
 		return nil
 	}
-	if err := prof.check(); err != nil {
+	if err := shared.check(); err != nil {
 		return err
 	}
 	tolerance := 10 * searches[0].tolerance() * float64(len(searches))
 	settings := optimize.Settings{Tolerance: tolerance, Watch: func(_ []float64, loss float64) bool {
-		prof.anchor()
+		shared.anchor()
 		p.report.step(stage+", shared parameters", loss)
 		return true
 	}}
-	x, err := prof.bestStart(ctx)
+	x, err := shared.bestStart(ctx)
 	if err != nil {
 		return err
 	}
@@ -67,10 +67,10 @@ func (p *pool) unite(ctx context.Context, stage string, searches []*search) erro
 	var minimizer optimize.Minimizer
 	var result optimize.Result
 	for range 5 {
-		if result, err = minimizer.Minimize(ctx, prof.evaluate, prof.axes, x, settings); err != nil {
+		if result, err = minimizer.Minimize(ctx, shared.evaluate, shared.axes, x, settings); err != nil {
 			return err
 		}
-		loss, err := prof.reexplore(ctx, x, p.options)
+		loss, err := shared.reexplore(ctx, x, p.options)
 		if err != nil {
 			return err
 		}
@@ -85,7 +85,7 @@ func (p *pool) unite(ctx context.Context, stage string, searches []*search) erro
 }
 
 // check refuses what cannot be shared.
-func (p *profile) check() error {
+func (p *sharing) check() error {
 	if len(p.axes) > optimize.MostDense || len(p.searches[0].x) > optimize.MostDense {
 		return fmt.Errorf("parameters can be shared only in models with at most %d of them", optimize.MostDense)
 	}
@@ -106,7 +106,7 @@ func (p *profile) check() error {
 	return nil
 }
 
-func (p *profile) anchor() {
+func (p *sharing) anchor() {
 	p.anchors = make([][]float64, len(p.searches))
 	for g, s := range p.searches {
 		p.anchors[g] = slices.Clone(s.x)
@@ -114,7 +114,7 @@ func (p *profile) anchor() {
 }
 
 // bestStart tries the quartiles of the separate fits, and some of those fits.
-func (p *profile) bestStart(ctx context.Context) ([]float64, error) {
+func (p *sharing) bestStart(ctx context.Context) ([]float64, error) {
 	p.anchor()
 	var best []float64
 	var point optimize.Point
@@ -134,7 +134,7 @@ func (p *profile) bestStart(ctx context.Context) ([]float64, error) {
 	return best, nil
 }
 
-func (p *profile) starts() (starts [][]float64) {
+func (p *sharing) starts() (starts [][]float64) {
 	seen := make([][]float64, len(p.axes))
 	for g, links := range p.links {
 		for _, l := range links {
@@ -160,7 +160,7 @@ func (p *profile) starts() (starts [][]float64) {
 }
 
 // pin holds a group's shared coordinates at x, and returns the rest to their anchor.
-func (p *profile) pin(g int, x []float64) *search {
+func (p *sharing) pin(g int, x []float64) *search {
 	s := p.searches[g]
 	copy(s.x, p.anchors[g])
 	for _, l := range p.links[g] {
@@ -170,7 +170,7 @@ func (p *profile) pin(g int, x []float64) *search {
 }
 
 // evaluate is an [optimize.Func].
-func (p *profile) evaluate(ctx context.Context, x []float64, need optimize.Need, out *optimize.Point) error {
+func (p *sharing) evaluate(ctx context.Context, x []float64, need optimize.Need, out *optimize.Point) error {
 	return parallel.Ordered(ctx, len(p.searches), func(g int) (func(), error) {
 		s := p.pin(g, x)
 		if err := s.descend(ctx, optimize.Settings{}); err != nil {
@@ -191,7 +191,7 @@ func (p *profile) evaluate(ctx context.Context, x []float64, need optimize.Need,
 }
 
 // reexplore runs every group's starts at x, and returns the summed loss.
-func (p *profile) reexplore(ctx context.Context, x []float64, options models.Options) (float64, error) {
+func (p *sharing) reexplore(ctx context.Context, x []float64, options models.Options) (float64, error) {
 	loss := 0.0
 	err := parallel.Ordered(ctx, len(p.searches), func(g int) (func(), error) {
 		s := p.pin(g, x)
@@ -204,7 +204,7 @@ func (p *profile) reexplore(ctx context.Context, x []float64, options models.Opt
 
 // marginal returns a group's curvature in its shared coordinates once its own
 // have adjusted: the Schur complement.
-func (p *profile) marginal(ctx context.Context, g int) ([]float64, error) {
+func (p *sharing) marginal(ctx context.Context, g int) ([]float64, error) {
 	s, links := p.searches[g], p.links[g]
 	n, h := len(s.x), s.point.Curvature
 	own := interior(s.x, s.axes)
@@ -229,7 +229,7 @@ func (p *profile) marginal(ctx context.Context, g int) ([]float64, error) {
 	return result, nil
 }
 
-func (p *profile) add(total []float64, g int, part []float64) {
+func (p *sharing) add(total []float64, g int, part []float64) {
 	links := p.links[g]
 	for r, a := range links {
 		for c, b := range links {
@@ -240,7 +240,7 @@ func (p *profile) add(total []float64, g int, part []float64) {
 
 // poolInformation returns each group's information with what the other groups
 // know of the shared coordinates added, and frees those coordinates again.
-func (p *profile) poolInformation(ctx context.Context) ([][]float64, error) {
+func (p *sharing) poolInformation(ctx context.Context) ([][]float64, error) {
 	total, parts := make([]float64, len(p.axes)*len(p.axes)), make([][]float64, len(p.searches))
 	err := parallel.Ordered(ctx, len(p.searches), func(g int) (_ func(), err error) {
 		parts[g], err = p.marginal(ctx, g)

@@ -35,7 +35,7 @@ func (b *EntropyBatch) Add(weights []float64, smoothing float64) {
 
 // Drain appends each distribution's entropy in nats to dst, and empties the batch.
 func (b *EntropyBatch) Drain(dst []float64) []float64 {
-	b.logs = slices.Grow(b.logs[:0], len(b.weights))[:len(b.weights)]
+	b.logs = kernel.Resize(b.logs, len(b.weights))
 	kernel.Log(b.logs, b.weights)
 	from := 0
 	for _, end := range b.ends {

@@ -159,8 +159,8 @@ func describe(r Range) string {
 	return fmt.Sprintf("between %g and %g", r.Min, r.Max)
 }
 
-// roundingOfShares is how far from 1 shares copied from a paper may sum.
-const roundingOfShares = 0.02
+// RoundingOfShares is how far from 1 shares copied from a paper may sum.
+const RoundingOfShares = 0.02
 
 // settleShares makes one run of shares sum to 1, and fixes those that have no
 // freedom left. It returns what the free ones divide among them.
@@ -173,7 +173,7 @@ func settleShares(run []Entry) (float64, error) {
 			open = append(open, e)
 		}
 	}
-	if rest < -roundingOfShares || len(open) == 0 && rest > roundingOfShares {
+	if rest < -RoundingOfShares || len(open) == 0 && rest > RoundingOfShares {
 		return 0, invalid(`%s must sum to 1, not %.4g; "equal" makes it uniform`, run[0].Spec.Name, 1-rest)
 	}
 	if len(open) == 0 || rest < 1e-12 {

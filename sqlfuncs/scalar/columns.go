@@ -8,6 +8,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"catdb/engine"
+	"catdb/models/kernel"
+	"catdb/models/param"
 )
 
 // numberColumn reads an argument that is a number.
@@ -107,12 +109,11 @@ type sharesColumn struct {
 func (c *call) shares(a *argument) sharesColumn { return sharesColumn{arrayColumn: c.array(a)} }
 
 func (s *sharesColumn) sized(row, n int, thing string) ([]float64, error) {
-	const rounding = 0.02 // as in values copied from a paper
 	given, err := s.optional(row, n, thing)
 	if err != nil || len(s.shares) == n && slices.Equal(given, s.given) {
 		return s.shares, err
 	}
-	s.given, s.shares = given, sized(s.shares, n)
+	s.given, s.shares = given, kernel.Resize(s.shares, n)
 	if len(given) == 0 {
 		for i := range s.shares {
 			s.shares[i] = 1 / float64(n)
@@ -120,11 +121,8 @@ func (s *sharesColumn) sized(row, n int, thing string) ([]float64, error) {
 		return s.shares, nil
 	}
 	sum := floats.Sum(given)
-	if math.Abs(sum-1) > rounding {
+	if math.Abs(sum-1) > param.RoundingOfShares {
 		return nil, fmt.Errorf("%s must sum to 1, not %.4g; an empty array makes it uniform", s.name, sum)
 	}
 	return floats.ScaleTo(s.shares, 1/sum, given), nil
 }
-
-// sized returns a buffer of length n, with any contents.
-func sized(buffer []float64, n int) []float64 { return slices.Grow(buffer[:0], n)[:n] }

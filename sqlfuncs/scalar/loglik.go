@@ -64,7 +64,7 @@ func (l *likelihood) compare(rows []int) error {
 		l.spans[i] = spanOf(l.memory.vector, row)
 		points, outcomes = points+l.spans[i].length, outcomes+n
 	}
-	l.logs, l.support, l.work = sized(l.logs, points), sized(l.support, outcomes), sized(l.work, outcomes)
+	l.logs, l.support, l.work = kernel.Resize(l.logs, points), kernel.Resize(l.support, outcomes), kernel.Resize(l.work, outcomes)
 	return l.logSimilarities(l.logs, rows, &l.memory.points, l.spans[:])
 }
 

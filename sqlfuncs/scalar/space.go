@@ -1,6 +1,9 @@
 package scalar
 
-import "catdb/models/pairwise"
+import (
+	"catdb/models/kernel"
+	"catdb/models/pairwise"
+)
 
 // space compares each row's probe with its stimuli.
 type space struct {
@@ -31,7 +34,7 @@ func (s *space) readParameters(row int) error {
 	if s.Attention, err = s.attention.sized(row, len(at), "dimension"); err != nil {
 		return err
 	}
-	s.Shape, s.Metric, s.scratch = s.shape.at(row), s.metrics.at(row), sized(s.scratch, len(at))
+	s.Shape, s.Metric, s.scratch = s.shape.at(row), s.metrics.at(row), kernel.Resize(s.scratch, len(at))
 	s.Periods, err = s.periods.optional(row, len(at), "dimension")
 	return err
 }
