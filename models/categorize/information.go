@@ -65,7 +65,7 @@ func (in *information) start(o *objective, answers []float64) {
 		in.weight = floats.Sum(answers) / 2
 	}
 	in.threshold = 0
-	if wanted := float64(o.steeringRows()); o.need == optimize.Curvature && o.large && !in.split && o.byWeight() && float64(len(o.counts)) > 2*wanted {
+	if wanted := float64(o.steeringRows()); o.need == optimize.Curvature && o.large && !in.split && !o.fused() && o.byWeight() && float64(len(o.counts)) > 2*wanted {
 		in.threshold = in.weight / wanted
 	}
 	in.weight = 0
@@ -137,10 +137,13 @@ func (in *information) measure(o *objective, w *scratch, block *summed.Block, it
 	}
 }
 
-// mostFused is the number of columns up to which a call to a kernel costs more than its arithmetic.
 const mostFused = 16
 
-// measureFew is [objective.differentiate] and measure in one sweep that keeps every row, for laboratory fits.
+// fused reports whether there are so few columns that a call to a kernel would cost more than its arithmetic.
+// A large problem gains sooner from kernels, and from leaving rows out.
+func (o *objective) fused() bool { return o.count < 8 || o.count <= mostFused && !o.large }
+
+// measureFew is [objective.differentiate] and measure in one sweep that keeps every row.
 func (in *information) measureFew(o *objective, w *scratch, block *summed.Block, items []int) {
 	k, columns := o.categories, in.columns
 	w.rows, w.gradient, w.gram = kernel.Resize(w.rows, len(items)*k*columns), kernel.Resize(w.gradient, columns), kernel.Resize(w.gram, len(in.sum))

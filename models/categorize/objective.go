@@ -178,7 +178,7 @@ func (o *objective) runPart(ctx context.Context, p part, s similarity) (err erro
 			settleEmpty(block.LogSum)
 		}
 		switch {
-		case o.need >= optimize.Curvature && !o.large && o.count <= mostFused:
+		case o.need >= optimize.Curvature && o.fused():
 			o.information.measureFew(o, w, block, items)
 		case o.need >= optimize.Curvature:
 			o.differentiate(w, block, items)

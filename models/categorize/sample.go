@@ -25,7 +25,7 @@ func (o *objective) sampleSize(need optimize.Need) int {
 		answered += len(p.items)
 	}
 	if o.Memory == Exemplars { // whose gradient alone is two thirds of the work
-		share = 5
+		share = 3
 	}
 	if size*share > answered {
 		return 0

@@ -653,7 +653,7 @@ done2:
 	RET
 
 // func multiply32AVX2(c *float32, a *float32, b *float32, rows int, depth int, cols int, cStep int, aRowStep int, aColStep int, bStep int, keep int)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·multiply32AVX2(SB), NOSPLIT, $0-88
 	MOVQ cols+40(FP), AX
 	MOVQ $+0, CX
@@ -722,6 +722,7 @@ loop3:
 	VBROADCASTSS (R11)(DI*2), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R8, R11
 	ADDQ         R9, R12
@@ -828,6 +829,7 @@ loop6:
 	VBROADCASTSS (R10)(DI*1), Y6
 	VFMADD231PS  Y6, Y4, Y2
 	VFMADD231PS  Y6, Y5, Y3
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R9, R11
 	SUBQ         $+1, R12
@@ -895,6 +897,7 @@ loop9:
 	VBROADCASTSS (R10), Y4
 	VFMADD231PS  Y4, Y2, Y0
 	VFMADD231PS  Y4, Y3, Y1
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R9, DI
 	SUBQ         $+1, R11
@@ -938,7 +941,7 @@ done1:
 	RET
 
 // func multiply64AVX2(c *float64, a *float64, b *float64, rows int, depth int, cols int, cStep int, aRowStep int, aColStep int, bStep int, keep int)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·multiply64AVX2(SB), NOSPLIT, $0-88
 	MOVQ cols+40(FP), AX
 	MOVQ $+0, CX
@@ -1007,6 +1010,7 @@ loop3:
 	VBROADCASTSD (R11)(DI*2), Y14
 	VFMADD231PD  Y14, Y12, Y10
 	VFMADD231PD  Y14, Y13, Y11
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R8, R11
 	ADDQ         R9, R12
@@ -1113,6 +1117,7 @@ loop6:
 	VBROADCASTSD (R10)(DI*1), Y6
 	VFMADD231PD  Y6, Y4, Y2
 	VFMADD231PD  Y6, Y5, Y3
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R9, R11
 	SUBQ         $+1, R12
@@ -1180,6 +1185,7 @@ loop9:
 	VBROADCASTSD (R10), Y4
 	VFMADD231PD  Y4, Y2, Y0
 	VFMADD231PD  Y4, Y3, Y1
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R9, DI
 	SUBQ         $+1, R11

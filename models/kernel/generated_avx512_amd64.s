@@ -848,7 +848,7 @@ done2:
 	RET
 
 // func multiply32AVX512(c *float32, a *float32, b *float32, rows int, depth int, cols int, cStep int, aRowStep int, aColStep int, bStep int, keep int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·multiply32AVX512(SB), NOSPLIT, $0-88
 	MOVQ cols+40(FP), AX
 	MOVQ $+0, CX
@@ -943,6 +943,7 @@ loop3:
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R8, R11
 	ADDQ         R9, R12
@@ -1095,6 +1096,7 @@ loop6:
 	VFMADD231PS  Z12, Z9, Z5
 	VFMADD231PS  Z12, Z10, Z6
 	VFMADD231PS  Z12, Z11, Z7
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R9, R11
 	SUBQ         $+1, R12
@@ -1180,6 +1182,7 @@ loop9:
 	VFMADD231PS  Z8, Z5, Z1
 	VFMADD231PS  Z8, Z6, Z2
 	VFMADD231PS  Z8, Z7, Z3
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R9, DI
 	SUBQ         $+1, R11
@@ -1303,6 +1306,7 @@ loop13:
 	VFMADD231PS  Z21, Z18, Z15
 	VFMADD231PS  Z21, Z19, Z16
 	VFMADD231PS  Z21, Z20, Z17
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R8, R11
 	ADDQ         R9, R12
@@ -1432,6 +1436,7 @@ loop16:
 	VFMADD231PS  Z9, Z6, Z3
 	VFMADD231PS  Z9, Z7, Z4
 	VFMADD231PS  Z9, Z8, Z5
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R9, R11
 	SUBQ         $+1, R12
@@ -1508,6 +1513,7 @@ loop19:
 	VFMADD231PS  Z6, Z3, Z0
 	VFMADD231PS  Z6, Z4, Z1
 	VFMADD231PS  Z6, Z5, Z2
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R9, DI
 	SUBQ         $+1, R11
@@ -1615,6 +1621,7 @@ loop23:
 	VBROADCASTSS (R11)(DI*2), Z14
 	VFMADD231PS  Z14, Z12, Z10
 	VFMADD231PS  Z14, Z13, Z11
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R8, R11
 	ADDQ         R9, R12
@@ -1721,6 +1728,7 @@ loop26:
 	VBROADCASTSS (R10)(DI*1), Z6
 	VFMADD231PS  Z6, Z4, Z2
 	VFMADD231PS  Z6, Z5, Z3
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R9, R11
 	SUBQ         $+1, R12
@@ -1788,6 +1796,7 @@ loop29:
 	VBROADCASTSS (R10), Z4
 	VFMADD231PS  Z4, Z2, Z0
 	VFMADD231PS  Z4, Z3, Z1
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R9, DI
 	SUBQ         $+1, R11
@@ -1879,6 +1888,7 @@ loop33:
 	VFMADD231PS  Z7, Z6, Z4
 	VBROADCASTSS (R11)(DI*2), Z7
 	VFMADD231PS  Z7, Z6, Z5
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R8, R11
 	ADDQ         R9, R12
@@ -1962,6 +1972,7 @@ loop36:
 	VFMADD231PS  Z3, Z2, Z0
 	VBROADCASTSS (R10)(DI*1), Z3
 	VFMADD231PS  Z3, Z2, Z1
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R9, R11
 	SUBQ         $+1, R12
@@ -2020,6 +2031,7 @@ loop39:
 	VMOVUPS      (DI), Z1
 	VBROADCASTSS (R10), Z2
 	VFMADD231PS  Z2, Z1, Z0
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R9, DI
 	SUBQ         $+1, R11
@@ -2060,7 +2072,7 @@ done31:
 	RET
 
 // func multiply64AVX512(c *float64, a *float64, b *float64, rows int, depth int, cols int, cStep int, aRowStep int, aColStep int, bStep int, keep int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·multiply64AVX512(SB), NOSPLIT, $0-88
 	MOVQ cols+40(FP), AX
 	MOVQ $+0, CX
@@ -2155,6 +2167,7 @@ loop3:
 	VFMADD231PD  Z28, Z25, Z21
 	VFMADD231PD  Z28, Z26, Z22
 	VFMADD231PD  Z28, Z27, Z23
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R8, R11
 	ADDQ         R9, R12
@@ -2307,6 +2320,7 @@ loop6:
 	VFMADD231PD  Z12, Z9, Z5
 	VFMADD231PD  Z12, Z10, Z6
 	VFMADD231PD  Z12, Z11, Z7
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R9, R11
 	SUBQ         $+1, R12
@@ -2392,6 +2406,7 @@ loop9:
 	VFMADD231PD  Z8, Z5, Z1
 	VFMADD231PD  Z8, Z6, Z2
 	VFMADD231PD  Z8, Z7, Z3
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R9, DI
 	SUBQ         $+1, R11
@@ -2515,6 +2530,7 @@ loop13:
 	VFMADD231PD  Z21, Z18, Z15
 	VFMADD231PD  Z21, Z19, Z16
 	VFMADD231PD  Z21, Z20, Z17
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R8, R11
 	ADDQ         R9, R12
@@ -2644,6 +2660,7 @@ loop16:
 	VFMADD231PD  Z9, Z6, Z3
 	VFMADD231PD  Z9, Z7, Z4
 	VFMADD231PD  Z9, Z8, Z5
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R9, R11
 	SUBQ         $+1, R12
@@ -2720,6 +2737,7 @@ loop19:
 	VFMADD231PD  Z6, Z3, Z0
 	VFMADD231PD  Z6, Z4, Z1
 	VFMADD231PD  Z6, Z5, Z2
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R9, DI
 	SUBQ         $+1, R11
@@ -2827,6 +2845,7 @@ loop23:
 	VBROADCASTSD (R11)(DI*2), Z14
 	VFMADD231PD  Z14, Z12, Z10
 	VFMADD231PD  Z14, Z13, Z11
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R8, R11
 	ADDQ         R9, R12
@@ -2933,6 +2952,7 @@ loop26:
 	VBROADCASTSD (R10)(DI*1), Z6
 	VFMADD231PD  Z6, Z4, Z2
 	VFMADD231PD  Z6, Z5, Z3
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R9, R11
 	SUBQ         $+1, R12
@@ -3000,6 +3020,7 @@ loop29:
 	VBROADCASTSD (R10), Z4
 	VFMADD231PD  Z4, Z2, Z0
 	VFMADD231PD  Z4, Z3, Z1
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R9, DI
 	SUBQ         $+1, R11
@@ -3091,6 +3112,7 @@ loop33:
 	VFMADD231PD  Z7, Z6, Z4
 	VBROADCASTSD (R11)(DI*2), Z7
 	VFMADD231PD  Z7, Z6, Z5
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R8, R11
 	ADDQ         R9, R12
@@ -3174,6 +3196,7 @@ loop36:
 	VFMADD231PD  Z3, Z2, Z0
 	VBROADCASTSD (R10)(DI*1), Z3
 	VFMADD231PD  Z3, Z2, Z1
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R9, R11
 	SUBQ         $+1, R12
@@ -3232,6 +3255,7 @@ loop39:
 	VMOVUPS      (DI), Z1
 	VBROADCASTSD (R10), Z2
 	VFMADD231PD  Z2, Z1, Z0
+	PREFETCHT0   64(R10)
 	ADDQ         R8, R10
 	ADDQ         R9, DI
 	SUBQ         $+1, R11

@@ -44,6 +44,8 @@ func productTile(b *vector.Builder, c, a, left vector.Int, height, registers int
 		for i, sum := range sums {
 			b.AddProduct(sum, row, b.BroadcastAt(triples[i/3], rowStep, i%3))
 		}
+		// A transposed a is read down its columns, a pattern that the processor does not foresee.
+		b.Prefetch(triples[0], lineBytes)
 		b.Step(colStep, triples...)
 		b.Step(bStep, strip)
 	})

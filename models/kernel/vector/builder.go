@@ -58,6 +58,7 @@ type machine interface {
 	scalar(dst register, name string)
 	constant(dst register, bits uint64)
 	load(dst, pointer register, offset int)
+	prefetch(pointer register, offset int)
 	store(pointer register, offset int, src register)
 	storeSum(pointer, src register)
 	broadcast(dst, pointer register, offset int)
@@ -136,6 +137,9 @@ func (b *Builder) Zero(n int) Vec {
 func (b *Builder) Load(p Int, offset, n int) Vec {
 	return b.bundle(n, func(dst register, i int) { b.m.load(dst, p.id, (offset+i*b.Lanes)*b.Size) })
 }
+
+// Prefetch asks for the cache line that is some bytes past p. It may lie outside any slice.
+func (b *Builder) Prefetch(p Int, bytes int) { b.m.prefetch(p.id, bytes) }
 
 // Store writes v, starting offset elements past p.
 func (b *Builder) Store(p Int, offset int, v Vec) {

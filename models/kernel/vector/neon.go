@@ -151,6 +151,10 @@ func (n *neon) load(dst, pointer register, offset int) {
 	n.emit(fmt.Sprintf("FMOVQ %d(R#), F#", offset), pointer, dst)
 }
 
+func (n *neon) prefetch(pointer register, offset int) {
+	n.emit(fmt.Sprintf("PRFM %d(R#), PLDL1KEEP", offset), pointer)
+}
+
 func (n *neon) store(pointer register, offset int, src register) {
 	n.emit(fmt.Sprintf("FMOVQ F#, %d(R#)", offset), src, pointer)
 }

@@ -131,6 +131,7 @@ func (x *x86) constant(dst register, bits uint64) {
 }
 
 func (x *x86) load(dst, p register, offset int)      { x.VMOVUPS(x.at(p, offset), x.r(dst)) }
+func (x *x86) prefetch(p register, offset int)       { x.PREFETCHT0(x.at(p, offset)) }
 func (x *x86) store(p register, at int, v register)  { x.VMOVUPS(x.r(v), x.at(p, at)) }
 func (x *x86) broadcast(dst, p register, offset int) { x.fill(dst, x.at(p, offset)) }
 func (x *x86) move(dst, src register)                { x.VMOVAPS(x.r(src), x.r(dst)) }
