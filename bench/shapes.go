@@ -65,5 +65,10 @@ func (b *bench) timeShape(s *served, work, model, dataset, folder string) {
 		peer = func() peerResult { return b.ownPeer("minkowski.py", append(files, metric)...) }
 	}
 	took, nll := s.timeFit(5, arguments)
-	b.againstPeer(work, took, nll, medianPeer(peer), 2)
+	result := medianPeer(peer)
+	b.againstPeer(work, took, nll, result, 2)
+	if 2*took > result.time() {
+		bare, _ := s.timeFit(5, arguments+", intervals => false")
+		b.row("the same with `intervals => false`", spell(bare), spell(result.time()), speedUp(bare, result.time()), "", true, "")
+	}
 }

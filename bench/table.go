@@ -16,12 +16,15 @@ func printRow(cells ...string) { fmt.Println("|", strings.Join(cells, " | "), "|
 
 // faster reports work that should be at least goal times as fast as its peer.
 func (b *bench) faster(work string, ours, peer time.Duration, goal float64, note string) {
+	b.row(work, spell(ours), spell(peer), speedUp(ours, peer), fmt.Sprintf("%g×", goal), peer.Seconds() >= goal*ours.Seconds(), note)
+}
+
+func speedUp(ours, peer time.Duration) string {
 	ratio := peer.Seconds() / ours.Seconds()
-	spelt := fmt.Sprintf("%.1f× as fast", ratio)
 	if ratio < 1 {
-		spelt = fmt.Sprintf("%.2f× as fast", ratio)
+		return fmt.Sprintf("%.2f× as fast", ratio)
 	}
-	b.row(work, spell(ours), spell(peer), spelt, fmt.Sprintf("%g×", goal), ratio >= goal, note)
+	return fmt.Sprintf("%.1f× as fast", ratio)
 }
 
 // atMost reports work that should take at most goal times as long as its peer.
