@@ -13,6 +13,7 @@ import (
 	"catdb/engine"
 	"catdb/loaders/source"
 	"catdb/pgerr"
+	"catdb/schema"
 )
 
 // sampleCells is how many cells suggest the columns' types.
@@ -99,7 +100,12 @@ func (s *staged) write(ctx context.Context, p *plan) error {
 	s.sent = each(s.columns, func(c engine.Column) string { return c.Name })
 	s.rows = "SELECT * FROM read_parquet(" + engine.Literal(s.path) + ", hive_partitioning = false)"
 	group := max(engine.ChunkRows, min(groupRows, groupValues/p.input.width()/engine.ChunkRows*engine.ChunkRows))
-	rows, err := s.conn.Exec(ctx, fmt.Sprintf("COPY (%s) TO %s (%s, ROW_GROUP_SIZE %d)", query, engine.Literal(s.path), quickParquet, group))
+	// Version 2 packs integers and the lengths of texts, but only shuffles the bytes of features.
+	version := "v2"
+	if s.Kind == schema.Features {
+		version = "v1"
+	}
+	rows, err := s.conn.Exec(ctx, fmt.Sprintf("COPY (%s) TO %s (%s, PARQUET_VERSION %s, ROW_GROUP_SIZE %d)", query, engine.Literal(s.path), quickParquet, version, group))
 	s.summary.Rows = int(rows)
 	return err
 }
