@@ -214,14 +214,10 @@ func TestShortcutsOfWideFitsEndAtTheSameOptimum(t *testing.T) {
 	} {
 		g := correlate(clusters(3, 600, c.dims, c.categories), c.share)
 		floats.Scale(c.unit, g.Features.Values)
-		plain := must(estimate.Fit(t.Context(), []*models.Group{g}, models.Options{}, func(g *models.Group, s param.Settings) (*estimate.Problem, error) {
-			problem := must(must(c.preset.prepare(g, nil)).problem(s))
-			if problem.CheapSteps == 0 {
-				t.Errorf("%v does not try L-BFGS", c)
-			}
-			problem.CheapSteps = 0
-			return problem, nil
-		}))[0]
+		if must(must(c.preset.prepare(g, nil)).problem(must(param.Parse("")))).CheapSteps == 0 {
+			t.Errorf("%v does not try L-BFGS", c)
+		}
+		plain := fitByScoring(t, c.preset, g)
 		got := fitOne(t, c.preset, g, models.Options{})
 		near(t, fmt.Sprint(c, " nll"), got.NLL, plain.NLL, 0.01)
 		near(t, fmt.Sprint(c, " nll of its parameters"), got.NLL, nllOf(g.Counts, reference(c.preset, g, nil, got.Parameters)), 1e-6)
@@ -229,4 +225,24 @@ func TestShortcutsOfWideFitsEndAtTheSameOptimum(t *testing.T) {
 			t.Errorf("%v did not converge", c)
 		}
 	}
+}
+
+// Under a root, a weight of 0 is a local optimum, and L-BFGS would leave many weights there.
+func TestAWideFitWithLocalOptimaIsScoredFromItsStart(t *testing.T) {
+	for seed := range uint64(4) {
+		g := clusters(seed, 1200, 300, 5)
+		for i, x := range g.Features.Values {
+			g.Features.Values[i] = max(x-2, 0) // sparse, as a network's are
+		}
+		scored := fitByScoring(t, Prototype, g)
+		near(t, fmt.Sprint("nll with seed ", seed), fitOne(t, Prototype, g, models.Options{}).NLL, scored.NLL, 0.01)
+	}
+}
+
+func fitByScoring(t *testing.T, preset Preset, g *models.Group) models.Result {
+	return must(estimate.Fit(t.Context(), []*models.Group{g}, models.Options{}, func(g *models.Group, s param.Settings) (*estimate.Problem, error) {
+		problem := must(must(preset.prepare(g, nil)).problem(s))
+		problem.CheapSteps = 0
+		return problem, nil
+	}))[0]
 }

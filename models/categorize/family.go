@@ -208,17 +208,14 @@ func (f *family) isWide(layout *param.Layout) bool {
 }
 
 // cheapSteps is how many passes cost as much as one scoring step, if that is enough for L-BFGS to have a chance.
+// Where there are local optima, its path can end at a far worse one than scoring's.
 func (f *family) cheapSteps(c *columns) int {
-	if _, shared := c.layout.Count(); shared > 0 {
+	if _, shared := c.layout.Count(); shared > 0 || !f.isConvex(c.layout) {
 		return 0
 	}
 	const cellWork, least = 100, 30 // a cell's choice rule, in multiply-adds
-	items, n := float64(len(f.group.Items)), float64(c.count)
-	cells := items * float64(f.categories)
+	cells, n := float64(len(f.group.Items)*f.categories), float64(c.count)
 	pass, rows := cells*float64(4*f.dims+cellWork), min(cells, float64(c.steeringRows()))
-	if f.Memory == Exemplars {
-		pass = 2*items*float64(len(f.group.Memories[0])*f.dims) + cells*cellWork
-	}
 	if steps := n * n * (rows/2 + n) / pass; steps >= least {
 		return int(steps)
 	}
