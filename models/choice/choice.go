@@ -9,9 +9,9 @@ package choice
 import (
 	"math"
 
-	"catdb/models/kernel"
-
 	"gonum.org/v1/gonum/floats"
+
+	"catdb/models/kernel"
 )
 
 // Weigh sets logWeights to ln(bias·S^gamma) less the greatest of them, which it

@@ -4,10 +4,10 @@ import (
 	"context"
 	"math"
 
-	"catdb/models/kernel"
-
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
+
+	"catdb/models/kernel"
 )
 
 // Weights turns an information criterion into each model's difference from the best, and its Akaike weight.

@@ -9,10 +9,10 @@ import (
 	"math"
 	"slices"
 
-	"catdb/models/kernel"
-
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
+
+	"catdb/models/kernel"
 )
 
 // Table pairs the answers given to each item with a model's predictions.

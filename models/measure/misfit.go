@@ -35,7 +35,9 @@ func (t Table) Misfits(ctx context.Context) ([]Misfit, error) {
 		tests *= float64(t.Outcomes)
 	}
 	return misfits, inBatches(ctx, t.Items(), t.Outcomes, 4, func(first, end int, room [][]float64) {
-		Table{Outcomes: t.Outcomes, Counts: t.Counts[first*t.Outcomes:], LogP: t.LogP[first*t.Outcomes : end*t.Outcomes]}.test(misfits[first:end], max(tests, 1), room)
+		from, to := first*t.Outcomes, end*t.Outcomes
+		batch := Table{Outcomes: t.Outcomes, Counts: t.Counts[from:to], LogP: t.LogP[from:to]}
+		batch.test(misfits[first:end], max(tests, 1), room)
 	})
 }
 

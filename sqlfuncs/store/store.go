@@ -179,7 +179,8 @@ func (s *Store) write(ctx context.Context, call *session.Call, name string, fit 
 		ended(nil)
 		return err
 	}
-	if ended(fit); fit == nil {
+	ended(fit)
+	if fit == nil {
 		s.recent.dropped(name)
 	}
 	return nil
