@@ -246,3 +246,16 @@ func fitByScoring(t *testing.T, preset Preset, g *models.Group) models.Result {
 		return problem, nil
 	}))[0]
 }
+
+// A few far-out stimuli make the usual start sure of wrong answers.
+func TestAConvexFitWithOutliersBeatsGuessing(t *testing.T) {
+	for seed := range uint64(6) {
+		const dims, categories = 12, 6
+		g := clusters(seed, 400, dims, categories)
+		floats.Scale(1000, g.Features.Values[dims:3*dims])
+		r := fitOne(t, QuadraticPrototype, g, models.Options{})
+		if guessing := floats.Sum(g.Counts) * math.Log(categories); r.NLL > guessing {
+			t.Errorf("seed %d: the nll is %.1f, and that of guessing %.1f", seed, r.NLL, guessing)
+		}
+	}
+}

@@ -156,6 +156,9 @@ func (f *family) problem(settings param.Settings) (*estimate.Problem, error) {
 		Starts:     1,
 		MatrixFree: f.isWide(layout),
 	}
+	if f.isConvex(layout) && layout.Frees(attention) {
+		problem.LastResort = f.faintStart(layout)
+	}
 	if !f.large {
 		problem.Profile = layout.Slots() <= mostProfiled
 		if !f.isConvex(layout) {
@@ -179,6 +182,18 @@ func (f *family) problem(settings param.Settings) (*estimate.Problem, error) {
 		}
 	}
 	return problem, nil
+}
+
+// faintStart is close to guessing. At the usual start, a few far-out values can make the model so sure
+// of wrong answers that the information says nothing of the way down.
+func (f *family) faintStart(layout *param.Layout) []float64 {
+	values := layout.Initial()
+	for at := f.sensitivityAt(); at < f.attentionAt(); at++ {
+		if layout.Entries[at].Free {
+			values[at] *= 1e-4
+		}
+	}
+	return values
 }
 
 // planStarts gives a small problem more starts for each parameter that makes for local optima.

@@ -45,6 +45,8 @@ type Problem struct {
 	// Starts is the default number of starting points. Up to MostStarts are
 	// tried if those end at different optima.
 	Starts, MostStarts int
+	// LastResort, if set, has the values to start from once more after a search that fails or ends worse than guessing.
+	LastResort []float64
 	// Corners is how many of the starts each put most of a run of shares on one element.
 	Corners int
 	// ConcurrentStarts gives each start a goroutine and an objective of its own.

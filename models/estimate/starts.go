@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"catdb/models"
 	"catdb/models/optimize"
 	"catdb/models/parallel"
@@ -55,7 +57,17 @@ func (s *search) explore(ctx context.Context, options models.Options) error {
 	if s.status == optimize.NotFinite {
 		return errImpossible
 	}
-	return nil
+	if m.LastResort == nil || s.status == optimize.Converged && s.point.Value <= s.guessingLoss() {
+		return nil
+	}
+	again := make([]float64, len(s.x))
+	m.Layout.Locate(m.LastResort, again)
+	return s.polish(ctx, []optimum{{x: slices.Clone(s.x)}, {x: again}})
+}
+
+// guessingLoss is the nll of equal probabilities.
+func (s *search) guessingLoss() float64 {
+	return floats.Sum(s.counts) * math.Log(float64(len(s.member.group.Outcomes)))
 }
 
 // shortlist ranks the optima of the rough loss by the true one, and drops those
