@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 )
 
 func init() { suites["shapes"] = shapesSuite }
@@ -67,7 +68,7 @@ func (b *bench) timeShape(s *served, work, model, dataset, folder string) {
 	took, nll := s.timeFit(5, arguments)
 	result := medianPeer(peer)
 	b.againstPeer(work, took, nll, result, 2)
-	if 2*took > result.time() {
+	if 2*took > result.time() && took > 100*time.Millisecond {
 		bare, _ := s.timeFit(5, arguments+", intervals => false")
 		b.row("the same with `intervals => false`", spell(bare), spell(result.time()), speedUp(bare, result.time()), "", true, "")
 	}

@@ -4,10 +4,13 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"catdb/models"
 	"catdb/models/estimate"
 	"catdb/models/kernel"
 	"catdb/models/pairwise"
+	"catdb/models/param"
 )
 
 // space is the scale of a group's features, from which starts are chosen so
@@ -17,29 +20,10 @@ type space struct {
 	weights     []float64 // the relative attention that evens the dimensions out
 }
 
-// likeSpreads is how far a dimension's spread may be from the median before its start makes up for it.
-const likeSpreads = 16
-
 // newSpace takes attention as given, or if it is nil, as the weights suggest.
 func newSpace(spreads []float64, shape, metric float64, attention []float64) space {
-	s := space{sensitivity: 1, weights: make([]float64, len(spreads))}
-	varying := slices.DeleteFunc(slices.Clone(spreads), func(spread float64) bool { return spread == 0 })
-	if len(varying) == 0 {
-		return s
-	}
-	slices.Sort(varying)
-	median, total := varying[len(varying)/2], 0.0
-	for k, spread := range spreads {
-		switch {
-		case spread == 0:
-		case spread > likeSpreads*median || spread < median/likeSpreads:
-			s.weights[k] = median / spread
-		default:
-			s.weights[k] = 1
-		}
-		total += s.weights[k]
-	}
-	typical := kernel.Dot(s.weights, spreads) / total
+	s := space{sensitivity: 1, weights: param.Evening(spreads)}
+	typical := kernel.Dot(s.weights, spreads) / floats.Sum(s.weights)
 	if attention != nil {
 		typical = kernel.Dot(attention, spreads)
 	}

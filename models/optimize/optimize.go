@@ -97,7 +97,7 @@ type Settings struct {
 	Frugal float64
 	// MatrixFree asks for L-BFGS below MostDense too.
 	MatrixFree bool
-	// CheapSteps of L-BFGS are tried before any curvature is asked for.
+	// CheapSteps of L-BFGS are taken before any curvature is asked for.
 	CheapSteps int
 	// Curvature, if set, stands in for the curvature at the start.
 	Curvature []float64
@@ -142,8 +142,10 @@ func (m *Minimizer) search(ctx context.Context, x []float64, s Settings) (Status
 		return m.limitedMemory(ctx, x, s, mostLimitedSteps)
 	}
 	if s.CheapSteps > 0 && s.Curvature == nil {
-		if status, err := m.limitedMemory(ctx, x, s, s.CheapSteps); err != nil || status != IterationLimit {
-			m.here.Curvature = nil // any is from an earlier search
+		// Only the curvature can tell a crawl from the end. Going further first lets it agree at once.
+		finer := s
+		finer.Tolerance /= 10
+		if status, err := m.limitedMemory(ctx, x, finer, s.CheapSteps); err != nil || status == Abandoned {
 			return status, err
 		}
 	}

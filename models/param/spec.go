@@ -7,7 +7,10 @@
 // box, and a [Layout] maps them to values and pulls derivatives back.
 package param
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Range is a closed interval.
 type Range struct{ Min, Max float64 }
@@ -71,4 +74,23 @@ func Each(names []string, e Element) []Element {
 		elements[i].Name = name
 	}
 	return elements
+}
+
+// Evening returns the [Element.Typical] attention of dimensions with the given spreads. It makes up for a spread
+// that is far from the median, so that a fit does not depend on the features' units.
+func Evening(spreads []float64) []float64 {
+	const alike = 16
+	varying := slices.DeleteFunc(slices.Sorted(slices.Values(spreads)), func(spread float64) bool { return spread == 0 })
+	weights := make([]float64, len(spreads))
+	for k, spread := range spreads {
+		if spread == 0 {
+			continue
+		}
+		if median := varying[len(varying)/2]; spread > alike*median || spread < median/alike {
+			weights[k] = median / spread
+		} else {
+			weights[k] = 1
+		}
+	}
+	return weights
 }

@@ -29,6 +29,6 @@ func (m GCM) Form(group *models.Group, options models.Options) (estimate.Form, e
 	if err != nil {
 		return estimate.Form{}, err
 	}
-	layout, err := newLayout(f.specs(), settings, f.typicalDistance)
+	layout, err := f.layout(settings)
 	return estimate.Form{Family: m.Name(), Layout: layout}, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -36,7 +37,7 @@ func (GCM) Fit(ctx context.Context, groups []*models.Group, options models.Optio
 		if err != nil {
 			return nil, err
 		}
-		layout, err := newLayout(f.specs(), settings, f.typicalDistance)
+		layout, err := f.layout(settings)
 		if err != nil {
 			return nil, err
 		}
@@ -50,9 +51,11 @@ func (f *familiarity) problem(layout *param.Layout) *estimate.Problem {
 		Objective: func(counts []float64) (estimate.Objective, error) { return f.newObjective(layout, counts), nil },
 	}
 	// A large study runs its starts on a sample, and has a likelihood near enough to normal for Wald's intervals.
+	// A free shape, metric or lapse makes for local optima that a sample may lack.
 	const sampledLists, sampledAnswers = 256, 4000
 	answers := floats.Sum(f.group.Counts)
-	if stride := min(len(f.group.Items)/sampledLists, int(answers/sampledAnswers)); stride >= 4 {
+	stride := min(len(f.group.Items)/sampledLists, int(answers/sampledAnswers))
+	if stride >= 4 && !slices.ContainsFunc([]string{"shape", "metric", "lapse"}, layout.Frees) {
 		p.Profile, p.Keep, p.Margin, p.RoughTolerance = false, 3, 0.01*answers, 0.1
 		p.Rough = func(counts []float64) (estimate.Objective, error) {
 			return f.newObjective(layout, estimate.Thin(counts, 2, stride)), nil
@@ -103,7 +106,19 @@ func (f *familiarity) specs() []param.Spec {
 	}
 }
 
-func (f *familiarity) typicalDistance([]float64) float64 {
-	sds := spreads(f.group, f.periods)
-	return floats.Norm(sds, 2) / math.Sqrt(float64(len(sds)))
+// layout takes the starts from the spread of each dimension, under the metric that the settings give.
+func (f *familiarity) layout(settings param.Settings) (*param.Layout, error) {
+	specs := f.specs()
+	draft, err := param.NewLayout(specs, settings)
+	if err != nil {
+		return nil, err
+	}
+	metric, terms := draft.Initial()[gcmMetric], spreads(f.group, f.periods)
+	for k, sd := range terms {
+		terms[k] = math.Pow(sd, metric)
+	}
+	for k, typical := range param.Evening(terms) {
+		specs[gcmAttention].Elements[k].Typical = typical
+	}
+	return newLayout(specs, settings, func(values []float64) float64 { return math.Pow(floats.Dot(values[gcmAttention:], terms), 1/metric) })
 }

@@ -42,7 +42,7 @@ func TestGCMGradientMatchesFiniteDifferences(t *testing.T) {
 		t.Fatal(err)
 	}
 	settings, _ := param.Parse(`{"shape": "free", "metric": {"start": 1.6}, "lapse": {"start": 0.1}}`)
-	layout, err := newLayout(f.specs(), settings, f.typicalDistance)
+	layout, err := f.layout(settings)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -64,12 +64,25 @@ func TestGCMRecoversALargeStudy(t *testing.T) {
 		near(t, "P(yes)", math.Exp(truth.LogP[2*i+models.Yes]), pYes[i], 1e-12)
 	}
 	answer(g, pYes, 20, seeded(4))
-	if f, err := newFamiliarity(g, nil); err != nil || f.problem(nil).Rough == nil {
+	f := &familiarity{group: g}
+	if layout, err := f.layout(nil); err != nil || f.problem(layout).Rough == nil {
 		t.Fatalf("the study is not sampled: %v", err)
 	}
 	for i, p := range fit(t, GCM{}, g, models.Options{}).Parameters {
 		if p.Free {
 			near(t, p.Name+p.Element, p.Value, truth.Parameters[i].Value, 3.5*p.StdError)
 		}
+	}
+}
+
+func TestGCMIgnoresEachDimensionsUnit(t *testing.T) {
+	for _, params := range []string{"", `{"metric": 1}`, `{"shape": 2}`} {
+		g := simulated([]int{2, 4}, 40, 20, 5)
+		want := fit(t, GCM{}, g, models.Options{Params: params}).NLL
+		for i := range g.Features.Stimuli {
+			g.Features.Row(i)[0] *= 1e5
+			g.Features.Row(i)[1] *= 1e-5
+		}
+		near(t, "nll with "+params, fit(t, GCM{}, g, models.Options{Params: params}).NLL, want, 1e-3)
 	}
 }
