@@ -38,9 +38,7 @@ func (w *scratch) choose(v values, logSum []float64) {
 	w.q, w.logP = kernel.Resize(w.q, len(logSum)), kernel.Resize(w.logP, len(logSum))
 	w.logBias, w.totals = kernel.Resize(w.logBias, k), kernel.Resize(w.totals, len(logSum)/k)
 	kernel.Log(w.logBias, v.bias)
-	for i := range w.totals {
-		choice.Weigh(w.logP[i*k:][:k], logSum[i*k:][:k], w.logBias, v.gamma)
-	}
+	choice.WeighEach(w.logP, logSum, w.logBias, v.gamma)
 	kernel.Exp(w.q, w.logP)
 	for i := range w.totals {
 		w.totals[i] = choice.Share(w.q[i*k:][:k], 0)

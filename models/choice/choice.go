@@ -3,7 +3,7 @@
 //	P(C) = (1−lapse) · bias_C·S_C^gamma / Σ_J bias_J·S_J^gamma + lapse/K
 //
 // It comes in two steps, so that a caller can take the exponentials between
-// them for many items at once.
+// them for many items at once. Each is small enough to be inlined.
 package choice
 
 import (
@@ -17,12 +17,6 @@ import (
 // Weigh sets logWeights to ln(bias·S^gamma) less the greatest of them, which it
 // returns. logWeights may be logS.
 func Weigh(logWeights, logS, logBias []float64, gamma float64) float64 {
-	if len(logBias) > few {
-		kernel.Combine(logWeights, gamma, logS, 1, logBias)
-		greatest := floats.Max(logWeights)
-		floats.AddConst(-greatest, logWeights)
-		return greatest
-	}
 	greatest := negativeInfinity
 	for c, b := range logBias {
 		x := gamma*logS[c] + b
@@ -34,19 +28,25 @@ func Weigh(logWeights, logS, logBias []float64, gamma float64) float64 {
 	return greatest
 }
 
-// few is the number of categories up to which a call costs more than it saves.
-const few = 24
+// WeighEach is [Weigh] for each of many items, items × categories.
+func WeighEach(logWeights, logS, logBias []float64, gamma float64) {
+	const few = 24 // categories, up to which a call costs more than it saves
+	for k := len(logBias); len(logWeights) > 0; logWeights, logS = logWeights[k:], logS[k:] {
+		if own := logWeights[:k]; k <= few {
+			Weigh(own, logS, logBias, gamma)
+		} else {
+			kernel.Combine(own, gamma, logS, 1, logBias)
+			floats.AddConst(-floats.Max(own), own)
+		}
+	}
+}
 
 var negativeInfinity = math.Inf(-1)
 
 // Share replaces weights by probabilities, and returns their sum.
 func Share(weights []float64, lapse float64) (sum float64) {
-	if len(weights) > few {
-		sum = floats.Sum(weights)
-	} else {
-		for _, weight := range weights {
-			sum += weight
-		}
+	for _, weight := range weights {
+		sum += weight
 	}
 	scale, guess := (1-lapse)/sum, lapse/float64(len(weights))
 	for c := range weights {

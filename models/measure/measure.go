@@ -56,15 +56,18 @@ func (t Table) Totals() []float64 {
 
 // NLL returns the negative log likelihood, without the multinomial constant.
 func (t Table) NLL() float64 {
-	nll := -kernel.Dot(t.Counts, t.LogP)
-	if !math.IsNaN(nll) {
-		return nll + 0 // not −0
+	// The product is NaN where an outcome that nobody chose is impossible, or has no prediction.
+	if nll := 0 - kernel.Dot(t.Counts, t.LogP); !math.IsNaN(nll) {
+		return nll
 	}
-	// An outcome that nobody chose may be impossible, or have no prediction.
-	nll = 0
-	for i, n := range t.Counts {
+	return ItemNLL(t.Counts, t.LogP)
+}
+
+// ItemNLL is [Table.NLL], quicker for a few counts and slower for many.
+func ItemNLL(counts, logP []float64) (nll float64) {
+	for i, n := range counts {
 		if n > 0 {
-			nll -= n * t.LogP[i]
+			nll -= n * logP[i]
 		}
 	}
 	return nll

@@ -150,7 +150,7 @@ func (l *likelihood) score(rows []int, results []float64) error {
 				logP[k] = weight - math.Log(results[row])
 			}
 		}
-		results[row] = 0 - measure.Table{Counts: observed, LogP: logP}.NLL()
+		results[row] = 0 - measure.ItemNLL(observed, logP)
 	}
 	return nil
 }
