@@ -142,11 +142,13 @@ func (m *Minimizer) search(ctx context.Context, x []float64, s Settings) (Status
 		return m.limitedMemory(ctx, x, s, mostLimitedSteps)
 	}
 	if s.CheapSteps > 0 && s.Curvature == nil {
-		// Only the curvature can tell a crawl from the end. Going further first lets it agree at once.
-		finer := s
-		finer.Tolerance /= 10
-		if status, err := m.limitedMemory(ctx, x, finer, s.CheapSteps); err != nil || status == Abandoned {
+		status, err := m.limitedMemory(ctx, x, s, s.CheapSteps)
+		if err != nil || status == Abandoned {
 			return status, err
+		}
+		// Only the curvature can tell a crawl from the end. If it nearly agrees, no step is taken, and it stays exact.
+		if status == Converged {
+			s.Tolerance *= 10
 		}
 	}
 	return m.score(ctx, x, s)
