@@ -58,7 +58,7 @@ func TestGCMRecoversALargeStudy(t *testing.T) {
 		sum, probe := 0.0, g.Features.Row(item.Probe)
 		for _, studied := range item.Study {
 			x := g.Features.Row(studied)
-			sum += math.Exp(-6 * math.Sqrt(0.8*math.Pow(x[0]-probe[0], 2)+0.2*math.Pow(x[1]-probe[1], 2)))
+			sum += math.Exp(-6 * math.Hypot(math.Sqrt(0.8)*(x[0]-probe[0]), math.Sqrt(0.2)*(x[1]-probe[1])))
 		}
 		pYes[i] = sum / (sum + 0.7)
 		near(t, "P(yes)", math.Exp(truth.LogP[2*i+models.Yes]), pYes[i], 1e-12)
