@@ -9,25 +9,39 @@ import (
 
 func init() { suites["interfaces"] = interfacesSuite }
 
-// calls has one use of each function. In its strings, @ stands for the dataset's name.
-var calls = []string{
-	"fit('@_new', model => 'linear_prototype', dataset => '@', replace => true)",
-	"fit('@_new', model => 'gcm_recognition', dataset => '@_lists', replace => true)",
-	"predict('@_exemplar')",
-	"predict('@_linear_prototype', 'features')",
-	"predict_lists('@_lists', 'trials')",
-	"evaluate('@_exemplar')",
-	"compare(ARRAY['@_exemplar', '@_linear_prototype'])",
-	"misfits('@_exemplar')",
-	"diagnostic_stimuli(ARRAY['@_exemplar', '@_linear_prototype'])",
-	"simulate('@_exemplar')",
-	"simulate_lists('@_lists')",
-	"bootstrap('@_linear_prototype', samples => 10)",
-	"recover(ARRAY['@_linear_prototype'], samples => 10)",
-	"methods('@_exemplar')",
-	"pca('@.features')",
-	"lda(dataset => '@')",
-	"mds('@.pairs', kind => 'distance')",
+// call is something to select all from. @ stands for the dataset's name.
+type call struct{ work, from string }
+
+var calls = []call{
+	{"`fit`, `linear_prototype`", "fit('@_new', model => 'linear_prototype', dataset => '@', replace => true)"},
+	{"`fit`, `gcm_recognition`", "fit('@_new', model => 'gcm_recognition', dataset => '@_lists', replace => true)"},
+	{"`models.predictions`", "models.predictions WHERE fit = '@_exemplar'"},
+	{"`predict`", "predict('@_exemplar')"},
+	{"`predict`, given features", "predict('@_linear_prototype', 'features')"},
+	{"`predict_proba`", "(SELECT predict_proba('@_linear_prototype', features) FROM @.features) AS each"},
+	{"`similarity`", "(SELECT similarity(features, features, '2') FROM @.features) AS each"},
+	{"`predict_lists`", "predict_lists('@_lists', 'trials')"},
+	{"`evaluate`", "evaluate('@_exemplar')"},
+	{"`compare`", "compare(ARRAY['@_exemplar', '@_linear_prototype'])"},
+	{"`misfits`", "misfits('@_exemplar')"},
+	{"`diagnostic_stimuli`", "diagnostic_stimuli(ARRAY['@_exemplar', '@_linear_prototype'])"},
+	{"`simulate`", "simulate('@_exemplar')"},
+	{"`simulate_lists`", "simulate_lists('@_lists')"},
+	{"`bootstrap`, 10 samples", "bootstrap('@_linear_prototype', samples => 10)"},
+	{"`recover`, 10 samples", "recover(ARRAY['@_linear_prototype'], samples => 10)"},
+	{"`methods`", "methods('@_exemplar')"},
+	{"`pca`", "pca('@.features')"},
+	{"`lda`", "lda(dataset => '@')"},
+	{"`mds`", "mds('@.pairs', kind => 'distance')"},
+}
+
+// callsWithoutSize need no dataset, or only the small one.
+var callsWithoutSize = []call{
+	{"a statement that does nothing", "(SELECT 1) AS one WHERE 'a' <> ''"},
+	{"`fit`, `nemo`, small", "fit('small_new', model => 'nemo', dataset => 'small_lists', replace => true)"},
+	{"`grating_lists`", "grating_lists('1')"},
+	{"`grating_images`", "grating_images('SELECT * FROM grating_features(1)')"},
+	{"`dimensionality_simulation`, 2 draws", "dimensionality_simulation(draws => '2')"},
 }
 
 // interfacesSuite fetches all the rows of every function, in each way that people call it.
@@ -35,17 +49,13 @@ func interfacesSuite(b *bench) {
 	s := b.serve()
 	b.prepareCalls(s, "small", study{16, 2, 2}, 40, 4)
 	b.prepareCalls(s, "large", study{10000, 64, 10}, 5000, 30)
-	printHeading("function", "simple query", "bound parameters", "psql", "catdb sql")
-	s.timeInterfaces("`SELECT 1`", "SELECT 1 WHERE 'a' <> ''")
-	for _, dataset := range []string{"small", "large"} {
-		for _, call := range calls {
-			work := fmt.Sprintf("`%s`, %s", call[:strings.Index(call, "(")], dataset)
-			if model := regexp.MustCompile(`model => '(\w+)'`).FindStringSubmatch(call); model != nil {
-				work += ", `" + model[1] + "`"
-			} else if strings.Contains(call, "'features'") {
-				work += ", new stimuli"
-			}
-			s.timeInterfaces(work, "SELECT * FROM "+strings.ReplaceAll(call, "@", dataset))
+	printHeading("work", "simple query", "bound parameters", "psql", "`catdb sql`")
+	for _, c := range callsWithoutSize {
+		s.timeInterfaces(c.work, c.from)
+	}
+	for _, c := range calls {
+		for _, dataset := range []string{"small", "large"} {
+			s.timeInterfaces(c.work+", "+dataset, strings.ReplaceAll(c.from, "@", dataset))
 		}
 	}
 }
@@ -62,10 +72,11 @@ func (b *bench) prepareCalls(s *served, dataset string, size study, lists, longe
 		FROM @.features a, @.features b WHERE a.stimulus::int < b.stimulus::int AND b.stimulus::int < 500`, "@", dataset))
 }
 
-func (s *served) timeInterfaces(work, sql string) {
+func (s *served) timeInterfaces(work, from string) {
 	if !s.b.wants(work) {
 		return
 	}
+	sql := "SELECT * FROM " + from
 	var arguments [][]byte
 	bound := regexp.MustCompile(`'[^']*'`).ReplaceAllStringFunc(sql, func(literal string) string {
 		arguments = append(arguments, []byte(strings.Trim(literal, "'")))
