@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,6 +17,9 @@ type study struct{ stimuli, dimensions, categories int }
 // minkowski, followed by a metric, names a GCM with that metric and shape.
 const minkowski = "gcm, metric "
 
+// mostForPeer is the number of stimuli past which the peer's exemplar fit is too long to wait for.
+const mostForPeer = 50000
+
 // shapesSuite times whole fits on simulated studies of other shapes than CIFAR-10H's.
 func shapesSuite(b *bench) {
 	s, paperModels := b.serve(), []string{"linear_prototype", "quadratic_prototype", "exemplar", "exemplar_attention"}
@@ -28,7 +32,7 @@ func shapesSuite(b *bench) {
 		{study{3000, 500, 40}, paperModels},
 		{study{2000, 3072, 10}, []string{"linear_prototype", "exemplar"}},
 		{study{5000, 64, 1000}, []string{"linear_prototype", "exemplar", "exemplar_attention"}},
-		{study{100000, 16, 10}, []string{"linear_prototype", "quadratic_prototype", "exemplar"}},
+		{study{100000, 16, 10}, paperModels},
 		{study{20000, 2, 2}, []string{"exemplar_attention"}},
 		{study{5000, 32, 5}, []string{minkowski + "1", minkowski + "1.5"}},
 	} {
@@ -41,7 +45,7 @@ func shapesSuite(b *bench) {
 			if folder == "" {
 				folder = b.simulateStudy(s, dataset, c.study)
 			}
-			b.timeShape(s, work, model, dataset, folder)
+			b.timeShape(s, work, model, dataset, folder, c.study)
 		}
 	}
 }
@@ -56,7 +60,7 @@ func (b *bench) simulateStudy(s *served, dataset string, size study) string {
 	return folder
 }
 
-func (b *bench) timeShape(s *served, work, model, dataset, folder string) {
+func (b *bench) timeShape(s *served, work, model, dataset, folder string, size study) {
 	files := []string{filepath.Join(folder, "features.npy"), filepath.Join(folder, "labels.csv"), filepath.Join(folder, "counts.npy")}
 	arguments := fmt.Sprintf("model => '%s', dataset => '%s'", model, dataset)
 	peer := func() peerResult { return b.peer("categorization.py", append([]string{model}, files...)...) }
@@ -66,6 +70,11 @@ func (b *bench) timeShape(s *served, work, model, dataset, folder string) {
 		peer = func() peerResult { return b.ownPeer("minkowski.py", append(files, metric)...) }
 	}
 	took, nll := s.timeFit(5, arguments)
+	if strings.HasPrefix(model, "exemplar") && size.stimuli > mostForPeer {
+		pass := b.peer("categorization.py", slices.Concat([]string{model}, files, []string{"--evals", "1"})...)
+		b.row(work, spell(took), spell(pass.time()), speedUp(took, pass.time()), "", true, fmt.Sprintf("nll %.1f; the peer made one pass, of the dozens in a fit", nll))
+		return
+	}
 	result := medianPeer(peer)
 	b.againstPeer(work, took, nll, result, 2)
 	if 2*took > result.time() && took > 100*time.Millisecond {
