@@ -27,6 +27,9 @@ import (
 // Where space and layout stand within a rule, they are indexes into their lists.
 type Encoded struct{ Features, Design []byte }
 
+// Size returns the number of bytes.
+func (e Encoded) Size() int { return len(e.Features) + len(e.Design) }
+
 // Encode returns the bytes of d.
 func (d *Data) Encode() Encoded {
 	var spaces distinct[models.Features, *models.Features]

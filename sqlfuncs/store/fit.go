@@ -37,10 +37,10 @@ type Fit struct {
 	bytes int // about the memory that it takes
 }
 
-// weigh sets bytes, given the encoding of the data.
-func (f *Fit) weigh(data dataset.Encoded) {
+// weigh sets bytes, given the size of the encoded data.
+func (f *Fit) weigh(encoded int) {
 	const perFit, perItem, perCell, perParameter = 64 << 10, 96, 24, 96
-	f.bytes = perFit + 2*len(data.Features) + 2*len(data.Design)
+	f.bytes = perFit + 2*encoded
 	for i, group := range f.Data.Groups {
 		f.bytes += perItem*len(group.Items) + perCell*len(group.Counts) + perParameter*len(f.Results[i].Parameters)
 		for _, item := range group.Items {

@@ -74,7 +74,7 @@ func (s *Store) read(ctx context.Context, conn *engine.Conn, name string) (*Fit,
 	if fit.Data, err = encoded.Decode(); err != nil {
 		return nil, err
 	}
-	fit.weigh(encoded)
+	fit.weigh(encoded.Size())
 	return fit, fit.loadPredictions(ctx, conn)
 }
 

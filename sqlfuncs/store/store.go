@@ -99,10 +99,13 @@ func (s *Store) computeAndWrite(ctx context.Context, call *session.Call, fit *Fi
 		{s.blobs.pin(fit.featuresKey), fit.featuresKey, encoded.Features},
 		{s.blobs.pin(fit.designKey), fit.designKey, encoded.Design},
 	}
-	put := func() error { return nil }
-	if call.InTransaction() || len(encoded.Features)+len(encoded.Design) > mostTogether {
+	put, size := func() error { return nil }, encoded.Size()
+	if call.InTransaction() || size > mostTogether {
 		// The data go to the disk while the model works.
-		put = sync.OnceValue(func() error { return s.blobs.put(ctx, data) })
+		put = sync.OnceValue(func() error {
+			defer func() { data[0].bytes, data[1].bytes = nil, nil }() // the model needs the memory
+			return s.blobs.put(ctx, data)
+		})
 		go func() { _ = put() }()
 	}
 	untidy := true
@@ -122,7 +125,7 @@ func (s *Store) computeAndWrite(ctx context.Context, call *session.Call, fit *Fi
 	if err := put(); err != nil {
 		return err
 	}
-	fit.weigh(encoded)
+	fit.weigh(size)
 	err := withUnstored(data, func(pieces *engine.Frame) error {
 		return s.write(ctx, call, fit.Name, fit, func(conn *engine.Conn) error {
 			if old.fingerprint != "" {
