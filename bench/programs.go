@@ -2,7 +2,9 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,11 +17,16 @@ import (
 	"catdb/testenv/postgres"
 )
 
-// command runs a program and returns its standard output.
-func (b *bench) command(program string, args ...string) []byte {
-	cmd := exec.CommandContext(b.ctx, program, args...)
+func prepareCommand(ctx context.Context, program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, program, args...)
 	// These pin OpenBLAS to an older kernel, which would slow the peers.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "OPENBLAS_") })
+	return cmd
+}
+
+// command runs a program and returns its standard output.
+func (b *bench) command(program string, args ...string) []byte {
+	cmd := prepareCommand(b.ctx, program, args...)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	output, err := cmd.Output()
@@ -42,6 +49,19 @@ func (r peerResult) time() time.Duration { return time.Duration(r.Seconds * floa
 // peer runs one of the shared peers, such as "nemo.py".
 func (b *bench) peer(script string, args ...string) peerResult {
 	return b.script(filepath.Join(b.shared, "peers", script), args...)
+}
+
+// peerOutlasts reports whether a shared peer is still computing after a time, and stops it then.
+func (b *bench) peerOutlasts(limit time.Duration, script string, args ...string) bool {
+	const toStart = 10 * time.Second // and to read its files
+	ctx, cancel := context.WithTimeout(b.ctx, toStart+limit)
+	defer cancel()
+	err := prepareCommand(ctx, b.python, append([]string{"-B", filepath.Join(b.shared, "peers", script)}, args...)...).Run()
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return true
+	}
+	check(err)
+	return false
 }
 
 // ownPeer runs a script in bench/peers.

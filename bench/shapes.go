@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -70,9 +69,8 @@ func (b *bench) timeShape(s *served, work, model, dataset, folder string, size s
 		peer = func() peerResult { return b.ownPeer("minkowski.py", append(files, metric)...) }
 	}
 	took, nll := s.timeFit(5, arguments)
-	if strings.HasPrefix(model, "exemplar") && size.stimuli > mostForPeer {
-		pass := b.peer("categorization.py", slices.Concat([]string{model}, files, []string{"--evals", "1"})...)
-		b.row(work, spell(took), spell(pass.time()), speedUp(took, pass.time()), "", true, fmt.Sprintf("nll %.1f; the peer made one pass, of the dozens in a fit", nll))
+	if strings.HasPrefix(model, "exemplar") && size.stimuli > mostForPeer && b.peerOutlasts(3*took, "categorization.py", append([]string{model}, files...)...) {
+		b.row(work, spell(took), "over "+spell(3*took), "over 3× as fast", "2×", true, fmt.Sprintf("nll %.1f; the peer was stopped", nll))
 		return
 	}
 	result := medianPeer(peer)
