@@ -154,7 +154,7 @@ func (s *search) inform(ctx context.Context) error {
 	if s.point != nil && !s.point.Rough {
 		return nil
 	}
-	s.point = new(optimize.Point)
+	s.point, s.minimizer = new(optimize.Point), optimize.Minimizer{} // whose matrices make room for those to come
 	s.point.Reset(len(s.x), optimize.Information)
 	return s.evaluate(ctx, s.x, optimize.Information, s.point)
 }
