@@ -20,17 +20,20 @@ func papersSuite(b *bench) {
 	}
 	for _, model := range []string{"classic_prototype", "linear_prototype", "quadratic_prototype", "exemplar", "exemplar_attention"} {
 		if work := fmt.Sprintf("`%s` on pixels", model); b.wants(work) {
-			b.fitPixels(work, model)
+			b.fitPixels(work, "model => '"+model+"'")
 		}
+	}
+	if work := "`exemplar_attention` with `folds => 5` on pixels"; b.wants(work) {
+		b.fitPixels(work, "model => 'exemplar_attention', folds => 5")
 	}
 }
 
 // fitPixels has a server of its own, so that the peak is that of one load and one fit.
-func (b *bench) fitPixels(work, model string) {
+func (b *bench) fitPixels(work, arguments string) {
 	defer b.cleanUp()
 	s := b.serveCIFAR()
 	s.catdb("load", "cifar10h", "images", b.data("cifar10h", "images.npz"))
-	took, nll := s.timeFit(1, "model => '"+model+"', dataset => 'cifar10h', features => 'pixels'")
+	took, nll := s.timeFit(1, arguments+", dataset => 'cifar10h', features => 'pixels'")
 	b.record(work, took, fmt.Sprintf("nll %.1f", nll))
 	b.memory(work+": the server's peak memory", s.peakMemory(), 2000)
 }
