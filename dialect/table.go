@@ -69,7 +69,7 @@ func (t *translator) columnType(name *pg.TypeName) pgtypes.Type {
 	}
 	typ := t.typeName(name)
 	t.refuse(len(name.ArrayBounds) > 1, "a column of arrays of several dimensions")
-	if mods := t.modifiers(name); hasPrecision(typ) && len(mods) > 0 && mods[len(mods)-1] != 6 {
+	if mods := t.modifiers(name); dropsMicroseconds(typ, mods) {
 		t.refuse(typ.Is(pgtypes.Interval) || typ.Is(pgtypes.Timetz), "a column of type "+typ.String()+" with fields or a precision")
 		typ = typ.WithDecimals(min(mods[0], 6))
 	}

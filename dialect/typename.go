@@ -43,8 +43,7 @@ func (t *translator) typeName(n *pg.TypeName) pgtypes.Type {
 		typ = t.modified(typ, mods)
 	}
 	if len(n.ArrayBounds) > 0 {
-		mods := t.modifiers(n)
-		t.refuse(hasPrecision(typ) && len(mods) > 0 && mods[len(mods)-1] != 6, "an array of times or intervals with a precision or fields")
+		t.refuse(dropsMicroseconds(typ, t.modifiers(n)), "an array of times or intervals with a precision or fields")
 		return typ.Array()
 	}
 	return typ
@@ -86,6 +85,10 @@ func (t *translator) modified(typ pgtypes.Type, mods []int) pgtypes.Type {
 
 func hasPrecision(typ pgtypes.Type) bool {
 	return typ.Is(pgtypes.Interval) || typ.Info().Category == 'D' && !typ.Is(pgtypes.Date)
+}
+
+func dropsMicroseconds(typ pgtypes.Type, mods []int) bool {
+	return hasPrecision(typ) && len(mods) > 0 && mods[len(mods)-1] != 6
 }
 
 func (t *translator) typeCast(c *pg.TypeCast) expr {

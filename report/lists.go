@@ -146,10 +146,7 @@ func (s *study) similarity(ctx context.Context, p *Part) error {
 			return err
 		}
 		panel := chart.Panel{Title: f.Name, X: chart.Axis{Label: "Distance"}, Y: chart.Axis{Label: "Similarity", Span: []float64{0, 1}}}
-		for _, e := range estimates {
-			if e.Parameter != "sensitivity" {
-				continue
-			}
+		for _, e := range only("sensitivity", estimates) {
 			shape := estimates[slices.IndexFunc(estimates, func(o estimate) bool { return o.Parameter == "shape" && o.Group == e.Group })]
 			curve := chart.Series{Name: e.Group, Mark: chart.Line, Style: chart.Style(place(&groups, e.Group))}
 			if curve.Points, err = s.similarityCurve(ctx, e.Value, shape.Value); err != nil {

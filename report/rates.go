@@ -62,19 +62,19 @@ func (s *study) rates(ctx context.Context, p *Part, column string) error {
 // sparse is true where the values have too few trials each to give rates.
 func sparse(rows []rate) bool {
 	const enough = 20
-	trials := 0
+	return trialsIn(rows) < enough*len(rows)
+}
+
+func trialsIn(rows []rate) (trials int) {
 	for _, row := range rows {
 		trials += row.Targets + row.Lures
 	}
-	return trials < enough*len(rows)
+	return trials
 }
 
 // inRanges pools neighbouring values.
 func inRanges(rows []rate) (ranges []rate) {
-	total, seen, from := 0, 0, 0
-	for _, row := range rows {
-		total += row.Targets + row.Lures
-	}
+	total, seen, from := trialsIn(rows), 0, 0
 	for i, row := range rows {
 		if seen += row.Targets + row.Lures; seen*rangesOf >= total*(len(ranges)+1) || i == len(rows)-1 {
 			ranges, from = append(ranges, pooled(rows[from:i+1])), i+1

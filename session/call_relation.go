@@ -53,7 +53,9 @@ func (s *Session) columnsOf(ctx context.Context, relation *dialect.Relation) ([]
 	if version := s.catalog.Version(); s.described.columns == nil || s.described.version != version {
 		s.described = descriptions{version, map[string][]engine.Column{}}
 	}
-	if columns, known := s.described.columns[relation.SQL]; known && !s.tx.open {
+	// A transaction's snapshot may be older than the version.
+	followsVersion := relation.Kind != dialect.Virtual && !s.tx.open
+	if columns, known := s.described.columns[relation.SQL]; known && followsVersion {
 		return columns, nil
 	}
 	stmt, err := s.conn.Prepare(ctx, "SELECT * FROM "+relation.SQL)
@@ -62,8 +64,7 @@ func (s *Session) columnsOf(ctx context.Context, relation *dialect.Relation) ([]
 	}
 	defer stmt.Close()
 	columns := stmt.Columns()
-	// A transaction's snapshot may be older than the version.
-	if relation.Kind != dialect.Virtual && !s.tx.open {
+	if followsVersion {
 		s.described.columns[relation.SQL] = columns
 	}
 	return columns, nil

@@ -8,6 +8,7 @@ import (
 
 	"catdb/models"
 	"catdb/models/kernel"
+	"catdb/models/measure"
 	"catdb/models/optimize"
 	"catdb/models/parallel"
 	"catdb/models/param"
@@ -51,11 +52,7 @@ func (o *gcmObjective) Evaluate(ctx context.Context, values []float64, need opti
 		b.compute(values)
 		o.losses[at] = 0
 		for i, item := range b.items {
-			for outcome, n := range o.counts[2*item:][:2] {
-				if n > 0 {
-					o.losses[at] -= n * b.logP[2*i+outcome]
-				}
-			}
+			o.losses[at] += measure.ItemNLL(o.counts[2*item:][:2], b.logP[2*i:])
 		}
 		if need >= optimize.Gradient {
 			o.differentiate(b, o.firsts[at], values)

@@ -52,10 +52,8 @@ func (s *Items) Len() int {
 
 // Locate returns a number's group, and its index among that group's.
 func (s *Items) Locate(number int) (group, index int) {
-	if group, _ = slices.BinarySearch(s.ends, number+1); group == 0 {
-		return 0, number
-	}
-	return group, number - s.ends[group-1]
+	group, _ = slices.BinarySearch(s.ends, number+1)
+	return group, number - s.Number(group, 0)
 }
 
 // Number is the inverse of [Items.Locate].
