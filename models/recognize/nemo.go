@@ -42,7 +42,7 @@ func (NEMO) Fit(ctx context.Context, groups []*models.Group, options models.Opti
 		if err != nil {
 			return nil, err
 		}
-		return f.problem(len(groups) == 1), nil
+		return f.problem(len(groups) == 1), f.checkResolved(ctx, group.Counts, f.layout.Initial())
 	})
 	for i := range results {
 		if r := &results[i]; r.NLLError > 0.5 {

@@ -2,6 +2,7 @@ package recognize
 
 import (
 	"context"
+	"errors"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -16,6 +17,7 @@ type objective struct {
 	*fitting
 	*answers
 	fidelity
+	counts []float64
 
 	means, above []float64 // by answered list
 	slopes       []simulator.Slopes
@@ -29,7 +31,7 @@ func (f *fitting) newObjective(counts []float64, fidelity fidelity) (*objective,
 	}
 	n, values := len(a.lists), f.evidenceValues()
 	o := &objective{
-		fitting: f, answers: a, fidelity: fidelity, means: make([]float64, n), above: make([]float64, n),
+		fitting: f, answers: a, fidelity: fidelity, counts: counts, means: make([]float64, n), above: make([]float64, n),
 		slopes: make([]simulator.Slopes, n), jacobian: make([]float64, n*f.layout.Slots()),
 	}
 	room := make([]float64, 2*n*values)
@@ -89,6 +91,22 @@ func (o *objective) Evaluate(ctx context.Context, values []float64, need optimiz
 	return kernel.AddGram(ctx, kernel.Dense(out.Curvature, slots, slots), kernel.Dense(o.jacobian, len(lists), slots))
 }
 
+var errUnresolved = errors.New("the evidence differs from the criterion by less than floating point can hold: " +
+	"sensitivity or the weights are too small or too large for the features' units, or the stimuli do not differ")
+
+// checkResolved refuses values at which rounding would decide the answers. A search never moves to such values.
+func (f *fitting) checkResolved(ctx context.Context, counts, values []float64) error {
+	o, err := f.newObjective(counts, rough)
+	if err != nil {
+		return err
+	}
+	var point optimize.Point
+	if err := o.Evaluate(ctx, values, optimize.Value, &point); err != nil || !math.IsNaN(point.Value) {
+		return err
+	}
+	return errUnresolved
+}
+
 // midpointSlopes returns the derivatives of each length's criterion.
 func (o *objective) midpointSlopes() [][]float64 {
 	slopes := make([][]float64, len(o.lengths))
@@ -116,6 +134,9 @@ func (o *objective) differentiate(byValue []float64, list int, lapse float64, mi
 // Score implements [estimate.Objective].
 func (o *objective) Score(ctx context.Context, values []float64, items []int, logP []float64) (float64, error) {
 	const midpointDraws = 1 << 21 // over all the lists
+	if err := o.checkResolved(ctx, o.counts, values); err != nil {
+		return 0, err
+	}
 	p := o.view(values)
 	criteria, err := o.criteria(ctx, p, powerOfTwo(midpointDraws/float64(len(o.means)), 1024, o.poolSize()))
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 // DefaultLapse keeps NEMO's likelihood finite.
 const DefaultLapse = 0.002
 
-// The possible values of NEMO's exponents. Past them float32 cannot hold a powered distance.
+// The possible values of NEMO's exponents. Past them floating point cannot hold a powered distance.
 var (
 	ShapeDomain  = param.Range{Min: 0.2, Max: 10}
 	MetricDomain = param.Range{Min: 0.5, Max: 6}

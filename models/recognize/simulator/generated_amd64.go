@@ -4,29 +4,43 @@ package simulator
 
 import "catdb/models/kernel/simd"
 
-func remember(memory, z, at, scale, spread []float32, n int) {
+func remember[T simd.Float](memory, z, at, spread []T, n int) {
 	switch {
+	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:
+		remember32AVX2(simd.Start[float32](memory), simd.Start[float32](z), simd.Start[float32](at), simd.Start[float32](spread), n)
 	case simd.Active == simd.AVX2:
-		remember32AVX2(simd.Start[float32](memory), simd.Start[float32](z), simd.Start[float32](at), simd.Start[float32](scale), simd.Start[float32](spread), n)
+		remember64AVX2(simd.Start[float64](memory), simd.Start[float64](z), simd.Start[float64](at), simd.Start[float64](spread), n)
+	case simd.Active == simd.AVX512 && simd.Size[T]() == 4:
+		remember32AVX512(simd.Start[float32](memory), simd.Start[float32](z), simd.Start[float32](at), simd.Start[float32](spread), n)
 	case simd.Active == simd.AVX512:
-		remember32AVX512(simd.Start[float32](memory), simd.Start[float32](z), simd.Start[float32](at), simd.Start[float32](scale), simd.Start[float32](spread), n)
+		remember64AVX512(simd.Start[float64](memory), simd.Start[float64](z), simd.Start[float64](at), simd.Start[float64](spread), n)
 	default:
-		rememberPortable(memory, z, at, scale, spread, n)
+		rememberPortable(memory, z, at, spread, n)
 	}
 }
 
 //go:noescape
-func remember32AVX2(memory *float32, z *float32, at *float32, scale *float32, spread *float32, n int)
+func remember32AVX2(memory *float32, z *float32, at *float32, spread *float32, n int)
 
 //go:noescape
-func remember32AVX512(memory *float32, z *float32, at *float32, scale *float32, spread *float32, n int)
+func remember64AVX2(memory *float64, z *float64, at *float64, spread *float64, n int)
 
-func logs(dst, src []float32, n int) {
+//go:noescape
+func remember32AVX512(memory *float32, z *float32, at *float32, spread *float32, n int)
+
+//go:noescape
+func remember64AVX512(memory *float64, z *float64, at *float64, spread *float64, n int)
+
+func logs[T simd.Float](dst, src []T, n int) {
 	switch {
-	case simd.Active == simd.AVX2:
+	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:
 		logs32AVX2(simd.Start[float32](dst), simd.Start[float32](src), n)
-	case simd.Active == simd.AVX512:
+	case simd.Active == simd.AVX2:
+		logs64AVX2(simd.Start[float64](dst), simd.Start[float64](src), n)
+	case simd.Active == simd.AVX512 && simd.Size[T]() == 4:
 		logs32AVX512(simd.Start[float32](dst), simd.Start[float32](src), n)
+	case simd.Active == simd.AVX512:
+		logs64AVX512(simd.Start[float64](dst), simd.Start[float64](src), n)
 	default:
 		logsPortable(dst, src, n)
 	}
@@ -36,14 +50,24 @@ func logs(dst, src []float32, n int) {
 func logs32AVX2(dst *float32, src *float32, n int)
 
 //go:noescape
+func logs64AVX2(dst *float64, src *float64, n int)
+
+//go:noescape
 func logs32AVX512(dst *float32, src *float32, n int)
 
-func exps(dst, src []float32, n int, factor float32) {
+//go:noescape
+func logs64AVX512(dst *float64, src *float64, n int)
+
+func exps[T simd.Float](dst, src []T, n int, factor T) {
 	switch {
-	case simd.Active == simd.AVX2:
+	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:
 		exps32AVX2(simd.Start[float32](dst), simd.Start[float32](src), n, float32(factor))
-	case simd.Active == simd.AVX512:
+	case simd.Active == simd.AVX2:
+		exps64AVX2(simd.Start[float64](dst), simd.Start[float64](src), n, float64(factor))
+	case simd.Active == simd.AVX512 && simd.Size[T]() == 4:
 		exps32AVX512(simd.Start[float32](dst), simd.Start[float32](src), n, float32(factor))
+	case simd.Active == simd.AVX512:
+		exps64AVX512(simd.Start[float64](dst), simd.Start[float64](src), n, float64(factor))
 	default:
 		expsPortable(dst, src, n, factor)
 	}
@@ -53,14 +77,24 @@ func exps(dst, src []float32, n int, factor float32) {
 func exps32AVX2(dst *float32, src *float32, n int, factor float32)
 
 //go:noescape
+func exps64AVX2(dst *float64, src *float64, n int, factor float64)
+
+//go:noescape
 func exps32AVX512(dst *float32, src *float32, n int, factor float32)
 
-func similarities(evidence, eta, exponent, factors []float32, n int) {
+//go:noescape
+func exps64AVX512(dst *float64, src *float64, n int, factor float64)
+
+func similarities[T simd.Float](evidence, eta, exponent, factors []T, n int) {
 	switch {
-	case simd.Active == simd.AVX2:
+	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:
 		similarities32AVX2(simd.Start[float32](evidence), simd.Start[float32](eta), simd.Start[float32](exponent), simd.Start[float32](factors), n)
-	case simd.Active == simd.AVX512:
+	case simd.Active == simd.AVX2:
+		similarities64AVX2(simd.Start[float64](evidence), simd.Start[float64](eta), simd.Start[float64](exponent), simd.Start[float64](factors), n)
+	case simd.Active == simd.AVX512 && simd.Size[T]() == 4:
 		similarities32AVX512(simd.Start[float32](evidence), simd.Start[float32](eta), simd.Start[float32](exponent), simd.Start[float32](factors), n)
+	case simd.Active == simd.AVX512:
+		similarities64AVX512(simd.Start[float64](evidence), simd.Start[float64](eta), simd.Start[float64](exponent), simd.Start[float64](factors), n)
 	default:
 		similaritiesPortable(evidence, eta, exponent, factors, n)
 	}
@@ -70,14 +104,24 @@ func similarities(evidence, eta, exponent, factors []float32, n int) {
 func similarities32AVX2(evidence *float32, eta *float32, exponent *float32, factors *float32, n int)
 
 //go:noescape
+func similarities64AVX2(evidence *float64, eta *float64, exponent *float64, factors *float64, n int)
+
+//go:noescape
 func similarities32AVX512(evidence *float32, eta *float32, exponent *float32, factors *float32, n int)
 
-func termSlopes(sums, q, logQ, exponent, eta, factors, shares []float32, n int) {
+//go:noescape
+func similarities64AVX512(evidence *float64, eta *float64, exponent *float64, factors *float64, n int)
+
+func termSlopes[T simd.Float](sums, q, logQ, exponent, eta, factors, shares []T, n int) {
 	switch {
-	case simd.Active == simd.AVX2:
+	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:
 		termSlopes32AVX2(simd.Start[float32](sums), simd.Start[float32](q), simd.Start[float32](logQ), simd.Start[float32](exponent), simd.Start[float32](eta), simd.Start[float32](factors), simd.Start[float32](shares), n)
-	case simd.Active == simd.AVX512:
+	case simd.Active == simd.AVX2:
+		termSlopes64AVX2(simd.Start[float64](sums), simd.Start[float64](q), simd.Start[float64](logQ), simd.Start[float64](exponent), simd.Start[float64](eta), simd.Start[float64](factors), simd.Start[float64](shares), n)
+	case simd.Active == simd.AVX512 && simd.Size[T]() == 4:
 		termSlopes32AVX512(simd.Start[float32](sums), simd.Start[float32](q), simd.Start[float32](logQ), simd.Start[float32](exponent), simd.Start[float32](eta), simd.Start[float32](factors), simd.Start[float32](shares), n)
+	case simd.Active == simd.AVX512:
+		termSlopes64AVX512(simd.Start[float64](sums), simd.Start[float64](q), simd.Start[float64](logQ), simd.Start[float64](exponent), simd.Start[float64](eta), simd.Start[float64](factors), simd.Start[float64](shares), n)
 	default:
 		termSlopesPortable(sums, q, logQ, exponent, eta, factors, shares, n)
 	}
@@ -87,14 +131,24 @@ func termSlopes(sums, q, logQ, exponent, eta, factors, shares []float32, n int) 
 func termSlopes32AVX2(sums *float32, q *float32, logQ *float32, exponent *float32, eta *float32, factors *float32, shares *float32, n int)
 
 //go:noescape
+func termSlopes64AVX2(sums *float64, q *float64, logQ *float64, exponent *float64, eta *float64, factors *float64, shares *float64, n int)
+
+//go:noescape
 func termSlopes32AVX512(sums *float32, q *float32, logQ *float32, exponent *float32, eta *float32, factors *float32, shares *float32, n int)
 
-func distancesStraight(q, memory, circles []float32, items, origins, dims, stride int, metric float32) {
+//go:noescape
+func termSlopes64AVX512(sums *float64, q *float64, logQ *float64, exponent *float64, eta *float64, factors *float64, shares *float64, n int)
+
+func distancesStraight[T simd.Float](q, memory, circles []T, items, origins, dims, stride int, metric T) {
 	switch {
-	case simd.Active == simd.AVX2:
+	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:
 		distancesStraight32AVX2(simd.Start[float32](q), simd.Start[float32](memory), simd.Start[float32](circles), items, origins, dims, stride, float32(metric))
-	case simd.Active == simd.AVX512:
+	case simd.Active == simd.AVX2:
+		distancesStraight64AVX2(simd.Start[float64](q), simd.Start[float64](memory), simd.Start[float64](circles), items, origins, dims, stride, float64(metric))
+	case simd.Active == simd.AVX512 && simd.Size[T]() == 4:
 		distancesStraight32AVX512(simd.Start[float32](q), simd.Start[float32](memory), simd.Start[float32](circles), items, origins, dims, stride, float32(metric))
+	case simd.Active == simd.AVX512:
+		distancesStraight64AVX512(simd.Start[float64](q), simd.Start[float64](memory), simd.Start[float64](circles), items, origins, dims, stride, float64(metric))
 	default:
 		distancesPortable(q, memory, circles, items, origins, dims, stride, metric)
 	}
@@ -104,14 +158,24 @@ func distancesStraight(q, memory, circles []float32, items, origins, dims, strid
 func distancesStraight32AVX2(q *float32, memory *float32, circles *float32, items int, origins int, dims int, stride int, metric float32)
 
 //go:noescape
+func distancesStraight64AVX2(q *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+
+//go:noescape
 func distancesStraight32AVX512(q *float32, memory *float32, circles *float32, items int, origins int, dims int, stride int, metric float32)
 
-func dimensionSlopesStraight(sums, byQ, z, memory, circles []float32, items, origins, dims, stride int, metric float32) {
+//go:noescape
+func distancesStraight64AVX512(q *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+
+func dimensionSlopesStraight[T simd.Float](sums, byQ, z, memory, circles []T, items, origins, dims, stride int, metric T) {
 	switch {
-	case simd.Active == simd.AVX2:
+	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:
 		dimensionSlopesStraight32AVX2(simd.Start[float32](sums), simd.Start[float32](byQ), simd.Start[float32](z), simd.Start[float32](memory), simd.Start[float32](circles), items, origins, dims, stride, float32(metric))
-	case simd.Active == simd.AVX512:
+	case simd.Active == simd.AVX2:
+		dimensionSlopesStraight64AVX2(simd.Start[float64](sums), simd.Start[float64](byQ), simd.Start[float64](z), simd.Start[float64](memory), simd.Start[float64](circles), items, origins, dims, stride, float64(metric))
+	case simd.Active == simd.AVX512 && simd.Size[T]() == 4:
 		dimensionSlopesStraight32AVX512(simd.Start[float32](sums), simd.Start[float32](byQ), simd.Start[float32](z), simd.Start[float32](memory), simd.Start[float32](circles), items, origins, dims, stride, float32(metric))
+	case simd.Active == simd.AVX512:
+		dimensionSlopesStraight64AVX512(simd.Start[float64](sums), simd.Start[float64](byQ), simd.Start[float64](z), simd.Start[float64](memory), simd.Start[float64](circles), items, origins, dims, stride, float64(metric))
 	default:
 		dimensionSlopesPortable(sums, byQ, z, memory, circles, items, origins, dims, stride, metric)
 	}
@@ -121,14 +185,24 @@ func dimensionSlopesStraight(sums, byQ, z, memory, circles []float32, items, ori
 func dimensionSlopesStraight32AVX2(sums *float32, byQ *float32, z *float32, memory *float32, circles *float32, items int, origins int, dims int, stride int, metric float32)
 
 //go:noescape
+func dimensionSlopesStraight64AVX2(sums *float64, byQ *float64, z *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+
+//go:noescape
 func dimensionSlopesStraight32AVX512(sums *float32, byQ *float32, z *float32, memory *float32, circles *float32, items int, origins int, dims int, stride int, metric float32)
 
-func distancesWrapped(q, memory, circles []float32, items, origins, dims, stride int, metric float32) {
+//go:noescape
+func dimensionSlopesStraight64AVX512(sums *float64, byQ *float64, z *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+
+func distancesWrapped[T simd.Float](q, memory, circles []T, items, origins, dims, stride int, metric T) {
 	switch {
-	case simd.Active == simd.AVX2:
+	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:
 		distancesWrapped32AVX2(simd.Start[float32](q), simd.Start[float32](memory), simd.Start[float32](circles), items, origins, dims, stride, float32(metric))
-	case simd.Active == simd.AVX512:
+	case simd.Active == simd.AVX2:
+		distancesWrapped64AVX2(simd.Start[float64](q), simd.Start[float64](memory), simd.Start[float64](circles), items, origins, dims, stride, float64(metric))
+	case simd.Active == simd.AVX512 && simd.Size[T]() == 4:
 		distancesWrapped32AVX512(simd.Start[float32](q), simd.Start[float32](memory), simd.Start[float32](circles), items, origins, dims, stride, float32(metric))
+	case simd.Active == simd.AVX512:
+		distancesWrapped64AVX512(simd.Start[float64](q), simd.Start[float64](memory), simd.Start[float64](circles), items, origins, dims, stride, float64(metric))
 	default:
 		distancesPortable(q, memory, circles, items, origins, dims, stride, metric)
 	}
@@ -138,14 +212,24 @@ func distancesWrapped(q, memory, circles []float32, items, origins, dims, stride
 func distancesWrapped32AVX2(q *float32, memory *float32, circles *float32, items int, origins int, dims int, stride int, metric float32)
 
 //go:noescape
+func distancesWrapped64AVX2(q *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+
+//go:noescape
 func distancesWrapped32AVX512(q *float32, memory *float32, circles *float32, items int, origins int, dims int, stride int, metric float32)
 
-func dimensionSlopesWrapped(sums, byQ, z, memory, circles []float32, items, origins, dims, stride int, metric float32) {
+//go:noescape
+func distancesWrapped64AVX512(q *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+
+func dimensionSlopesWrapped[T simd.Float](sums, byQ, z, memory, circles []T, items, origins, dims, stride int, metric T) {
 	switch {
-	case simd.Active == simd.AVX2:
+	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:
 		dimensionSlopesWrapped32AVX2(simd.Start[float32](sums), simd.Start[float32](byQ), simd.Start[float32](z), simd.Start[float32](memory), simd.Start[float32](circles), items, origins, dims, stride, float32(metric))
-	case simd.Active == simd.AVX512:
+	case simd.Active == simd.AVX2:
+		dimensionSlopesWrapped64AVX2(simd.Start[float64](sums), simd.Start[float64](byQ), simd.Start[float64](z), simd.Start[float64](memory), simd.Start[float64](circles), items, origins, dims, stride, float64(metric))
+	case simd.Active == simd.AVX512 && simd.Size[T]() == 4:
 		dimensionSlopesWrapped32AVX512(simd.Start[float32](sums), simd.Start[float32](byQ), simd.Start[float32](z), simd.Start[float32](memory), simd.Start[float32](circles), items, origins, dims, stride, float32(metric))
+	case simd.Active == simd.AVX512:
+		dimensionSlopesWrapped64AVX512(simd.Start[float64](sums), simd.Start[float64](byQ), simd.Start[float64](z), simd.Start[float64](memory), simd.Start[float64](circles), items, origins, dims, stride, float64(metric))
 	default:
 		dimensionSlopesPortable(sums, byQ, z, memory, circles, items, origins, dims, stride, metric)
 	}
@@ -155,14 +239,24 @@ func dimensionSlopesWrapped(sums, byQ, z, memory, circles []float32, items, orig
 func dimensionSlopesWrapped32AVX2(sums *float32, byQ *float32, z *float32, memory *float32, circles *float32, items int, origins int, dims int, stride int, metric float32)
 
 //go:noescape
+func dimensionSlopesWrapped64AVX2(sums *float64, byQ *float64, z *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+
+//go:noescape
 func dimensionSlopesWrapped32AVX512(sums *float32, byQ *float32, z *float32, memory *float32, circles *float32, items int, origins int, dims int, stride int, metric float32)
 
-func distancesGeneral(q, memory, circles []float32, items, origins, dims, stride int, metric float32) {
+//go:noescape
+func dimensionSlopesWrapped64AVX512(sums *float64, byQ *float64, z *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+
+func distancesGeneral[T simd.Float](q, memory, circles []T, items, origins, dims, stride int, metric T) {
 	switch {
-	case simd.Active == simd.AVX2:
+	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:
 		distancesGeneral32AVX2(simd.Start[float32](q), simd.Start[float32](memory), simd.Start[float32](circles), items, origins, dims, stride, float32(metric))
-	case simd.Active == simd.AVX512:
+	case simd.Active == simd.AVX2:
+		distancesGeneral64AVX2(simd.Start[float64](q), simd.Start[float64](memory), simd.Start[float64](circles), items, origins, dims, stride, float64(metric))
+	case simd.Active == simd.AVX512 && simd.Size[T]() == 4:
 		distancesGeneral32AVX512(simd.Start[float32](q), simd.Start[float32](memory), simd.Start[float32](circles), items, origins, dims, stride, float32(metric))
+	case simd.Active == simd.AVX512:
+		distancesGeneral64AVX512(simd.Start[float64](q), simd.Start[float64](memory), simd.Start[float64](circles), items, origins, dims, stride, float64(metric))
 	default:
 		distancesPortable(q, memory, circles, items, origins, dims, stride, metric)
 	}
@@ -172,14 +266,24 @@ func distancesGeneral(q, memory, circles []float32, items, origins, dims, stride
 func distancesGeneral32AVX2(q *float32, memory *float32, circles *float32, items int, origins int, dims int, stride int, metric float32)
 
 //go:noescape
+func distancesGeneral64AVX2(q *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+
+//go:noescape
 func distancesGeneral32AVX512(q *float32, memory *float32, circles *float32, items int, origins int, dims int, stride int, metric float32)
 
-func dimensionSlopesGeneral(sums, byQ, z, memory, circles []float32, items, origins, dims, stride int, metric float32) {
+//go:noescape
+func distancesGeneral64AVX512(q *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+
+func dimensionSlopesGeneral[T simd.Float](sums, byQ, z, memory, circles []T, items, origins, dims, stride int, metric T) {
 	switch {
-	case simd.Active == simd.AVX2:
+	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:
 		dimensionSlopesGeneral32AVX2(simd.Start[float32](sums), simd.Start[float32](byQ), simd.Start[float32](z), simd.Start[float32](memory), simd.Start[float32](circles), items, origins, dims, stride, float32(metric))
-	case simd.Active == simd.AVX512:
+	case simd.Active == simd.AVX2:
+		dimensionSlopesGeneral64AVX2(simd.Start[float64](sums), simd.Start[float64](byQ), simd.Start[float64](z), simd.Start[float64](memory), simd.Start[float64](circles), items, origins, dims, stride, float64(metric))
+	case simd.Active == simd.AVX512 && simd.Size[T]() == 4:
 		dimensionSlopesGeneral32AVX512(simd.Start[float32](sums), simd.Start[float32](byQ), simd.Start[float32](z), simd.Start[float32](memory), simd.Start[float32](circles), items, origins, dims, stride, float32(metric))
+	case simd.Active == simd.AVX512:
+		dimensionSlopesGeneral64AVX512(simd.Start[float64](sums), simd.Start[float64](byQ), simd.Start[float64](z), simd.Start[float64](memory), simd.Start[float64](circles), items, origins, dims, stride, float64(metric))
 	default:
 		dimensionSlopesPortable(sums, byQ, z, memory, circles, items, origins, dims, stride, metric)
 	}
@@ -189,14 +293,24 @@ func dimensionSlopesGeneral(sums, byQ, z, memory, circles []float32, items, orig
 func dimensionSlopesGeneral32AVX2(sums *float32, byQ *float32, z *float32, memory *float32, circles *float32, items int, origins int, dims int, stride int, metric float32)
 
 //go:noescape
+func dimensionSlopesGeneral64AVX2(sums *float64, byQ *float64, z *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+
+//go:noescape
 func dimensionSlopesGeneral32AVX512(sums *float32, byQ *float32, z *float32, memory *float32, circles *float32, items int, origins int, dims int, stride int, metric float32)
 
-func moments(out, x []float32, n int, centre float32) {
+//go:noescape
+func dimensionSlopesGeneral64AVX512(sums *float64, byQ *float64, z *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+
+func moments[T simd.Float](out, x []T, n int, centre T) {
 	switch {
-	case simd.Active == simd.AVX2:
+	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:
 		moments32AVX2(simd.Start[float32](out), simd.Start[float32](x), n, float32(centre))
-	case simd.Active == simd.AVX512:
+	case simd.Active == simd.AVX2:
+		moments64AVX2(simd.Start[float64](out), simd.Start[float64](x), n, float64(centre))
+	case simd.Active == simd.AVX512 && simd.Size[T]() == 4:
 		moments32AVX512(simd.Start[float32](out), simd.Start[float32](x), n, float32(centre))
+	case simd.Active == simd.AVX512:
+		moments64AVX512(simd.Start[float64](out), simd.Start[float64](x), n, float64(centre))
 	default:
 		momentsPortable(out, x, n, centre)
 	}
@@ -206,14 +320,24 @@ func moments(out, x []float32, n int, centre float32) {
 func moments32AVX2(out *float32, x *float32, n int, centre float32)
 
 //go:noescape
+func moments64AVX2(out *float64, x *float64, n int, centre float64)
+
+//go:noescape
 func moments32AVX512(out *float32, x *float32, n int, centre float32)
 
-func countAbove(out, x []float32, n int, threshold float32) {
+//go:noescape
+func moments64AVX512(out *float64, x *float64, n int, centre float64)
+
+func countAbove[T simd.Float](out, x []T, n int, threshold T) {
 	switch {
-	case simd.Active == simd.AVX2:
+	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:
 		countAbove32AVX2(simd.Start[float32](out), simd.Start[float32](x), n, float32(threshold))
-	case simd.Active == simd.AVX512:
+	case simd.Active == simd.AVX2:
+		countAbove64AVX2(simd.Start[float64](out), simd.Start[float64](x), n, float64(threshold))
+	case simd.Active == simd.AVX512 && simd.Size[T]() == 4:
 		countAbove32AVX512(simd.Start[float32](out), simd.Start[float32](x), n, float32(threshold))
+	case simd.Active == simd.AVX512:
+		countAbove64AVX512(simd.Start[float64](out), simd.Start[float64](x), n, float64(threshold))
 	default:
 		countAbovePortable(out, x, n, threshold)
 	}
@@ -223,14 +347,24 @@ func countAbove(out, x []float32, n int, threshold float32) {
 func countAbove32AVX2(out *float32, x *float32, n int, threshold float32)
 
 //go:noescape
+func countAbove64AVX2(out *float64, x *float64, n int, threshold float64)
+
+//go:noescape
 func countAbove32AVX512(out *float32, x *float32, n int, threshold float32)
 
-func logistic(out, density, x []float32, n int, centre, slope float32) {
+//go:noescape
+func countAbove64AVX512(out *float64, x *float64, n int, threshold float64)
+
+func logistic[T simd.Float](out, density, x []T, n int, centre, slope T) {
 	switch {
-	case simd.Active == simd.AVX2:
+	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:
 		logistic32AVX2(simd.Start[float32](out), simd.Start[float32](density), simd.Start[float32](x), n, float32(centre), float32(slope))
-	case simd.Active == simd.AVX512:
+	case simd.Active == simd.AVX2:
+		logistic64AVX2(simd.Start[float64](out), simd.Start[float64](density), simd.Start[float64](x), n, float64(centre), float64(slope))
+	case simd.Active == simd.AVX512 && simd.Size[T]() == 4:
 		logistic32AVX512(simd.Start[float32](out), simd.Start[float32](density), simd.Start[float32](x), n, float32(centre), float32(slope))
+	case simd.Active == simd.AVX512:
+		logistic64AVX512(simd.Start[float64](out), simd.Start[float64](density), simd.Start[float64](x), n, float64(centre), float64(slope))
 	default:
 		logisticPortable(out, density, x, n, centre, slope)
 	}
@@ -240,14 +374,24 @@ func logistic(out, density, x []float32, n int, centre, slope float32) {
 func logistic32AVX2(out *float32, density *float32, x *float32, n int, centre float32, slope float32)
 
 //go:noescape
+func logistic64AVX2(out *float64, density *float64, x *float64, n int, centre float64, slope float64)
+
+//go:noescape
 func logistic32AVX512(out *float32, density *float32, x *float32, n int, centre float32, slope float32)
 
-func tilt(y, x []float32, n int, centre, slope float32) {
+//go:noescape
+func logistic64AVX512(out *float64, density *float64, x *float64, n int, centre float64, slope float64)
+
+func tilt[T simd.Float](y, x []T, n int, centre, slope T) {
 	switch {
-	case simd.Active == simd.AVX2:
+	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:
 		tilt32AVX2(simd.Start[float32](y), simd.Start[float32](x), n, float32(centre), float32(slope))
-	case simd.Active == simd.AVX512:
+	case simd.Active == simd.AVX2:
+		tilt64AVX2(simd.Start[float64](y), simd.Start[float64](x), n, float64(centre), float64(slope))
+	case simd.Active == simd.AVX512 && simd.Size[T]() == 4:
 		tilt32AVX512(simd.Start[float32](y), simd.Start[float32](x), n, float32(centre), float32(slope))
+	case simd.Active == simd.AVX512:
+		tilt64AVX512(simd.Start[float64](y), simd.Start[float64](x), n, float64(centre), float64(slope))
 	default:
 		tiltPortable(y, x, n, centre, slope)
 	}
@@ -257,14 +401,24 @@ func tilt(y, x []float32, n int, centre, slope float32) {
 func tilt32AVX2(y *float32, x *float32, n int, centre float32, slope float32)
 
 //go:noescape
+func tilt64AVX2(y *float64, x *float64, n int, centre float64, slope float64)
+
+//go:noescape
 func tilt32AVX512(y *float32, x *float32, n int, centre float32, slope float32)
 
-func project(out, rows, weights []float32, count, stride, n int) {
+//go:noescape
+func tilt64AVX512(y *float64, x *float64, n int, centre float64, slope float64)
+
+func project[T simd.Float](out, rows, weights []T, count, stride, n int) {
 	switch {
-	case simd.Active == simd.AVX2:
+	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:
 		project32AVX2(simd.Start[float32](out), simd.Start[float32](rows), simd.Start[float32](weights), count, stride, n)
-	case simd.Active == simd.AVX512:
+	case simd.Active == simd.AVX2:
+		project64AVX2(simd.Start[float64](out), simd.Start[float64](rows), simd.Start[float64](weights), count, stride, n)
+	case simd.Active == simd.AVX512 && simd.Size[T]() == 4:
 		project32AVX512(simd.Start[float32](out), simd.Start[float32](rows), simd.Start[float32](weights), count, stride, n)
+	case simd.Active == simd.AVX512:
+		project64AVX512(simd.Start[float64](out), simd.Start[float64](rows), simd.Start[float64](weights), count, stride, n)
 	default:
 		projectPortable(out, rows, weights, count, stride, n)
 	}
@@ -274,4 +428,10 @@ func project(out, rows, weights []float32, count, stride, n int) {
 func project32AVX2(out *float32, rows *float32, weights *float32, count int, stride int, n int)
 
 //go:noescape
+func project64AVX2(out *float64, rows *float64, weights *float64, count int, stride int, n int)
+
+//go:noescape
 func project32AVX512(out *float32, rows *float32, weights *float32, count int, stride int, n int)
+
+//go:noescape
+func project64AVX512(out *float64, rows *float64, weights *float64, count int, stride int, n int)

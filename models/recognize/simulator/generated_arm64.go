@@ -4,22 +4,29 @@ package simulator
 
 import "catdb/models/kernel/simd"
 
-func remember(memory, z, at, scale, spread []float32, n int) {
+func remember[T simd.Float](memory, z, at, spread []T, n int) {
 	switch {
+	case simd.Active == simd.NEON && simd.Size[T]() == 4:
+		remember32NEON(simd.Start[float32](memory), simd.Start[float32](z), simd.Start[float32](at), simd.Start[float32](spread), n)
 	case simd.Active == simd.NEON:
-		remember32NEON(simd.Start[float32](memory), simd.Start[float32](z), simd.Start[float32](at), simd.Start[float32](scale), simd.Start[float32](spread), n)
+		remember64NEON(simd.Start[float64](memory), simd.Start[float64](z), simd.Start[float64](at), simd.Start[float64](spread), n)
 	default:
-		rememberPortable(memory, z, at, scale, spread, n)
+		rememberPortable(memory, z, at, spread, n)
 	}
 }
 
 //go:noescape
-func remember32NEON(memory *float32, z *float32, at *float32, scale *float32, spread *float32, n int)
+func remember32NEON(memory *float32, z *float32, at *float32, spread *float32, n int)
 
-func logs(dst, src []float32, n int) {
+//go:noescape
+func remember64NEON(memory *float64, z *float64, at *float64, spread *float64, n int)
+
+func logs[T simd.Float](dst, src []T, n int) {
 	switch {
-	case simd.Active == simd.NEON:
+	case simd.Active == simd.NEON && simd.Size[T]() == 4:
 		logs32NEON(simd.Start[float32](dst), simd.Start[float32](src), n)
+	case simd.Active == simd.NEON:
+		logs64NEON(simd.Start[float64](dst), simd.Start[float64](src), n)
 	default:
 		logsPortable(dst, src, n)
 	}
@@ -28,10 +35,15 @@ func logs(dst, src []float32, n int) {
 //go:noescape
 func logs32NEON(dst *float32, src *float32, n int)
 
-func exps(dst, src []float32, n int, factor float32) {
+//go:noescape
+func logs64NEON(dst *float64, src *float64, n int)
+
+func exps[T simd.Float](dst, src []T, n int, factor T) {
 	switch {
-	case simd.Active == simd.NEON:
+	case simd.Active == simd.NEON && simd.Size[T]() == 4:
 		exps32NEON(simd.Start[float32](dst), simd.Start[float32](src), n, float32(factor))
+	case simd.Active == simd.NEON:
+		exps64NEON(simd.Start[float64](dst), simd.Start[float64](src), n, float64(factor))
 	default:
 		expsPortable(dst, src, n, factor)
 	}
@@ -40,10 +52,15 @@ func exps(dst, src []float32, n int, factor float32) {
 //go:noescape
 func exps32NEON(dst *float32, src *float32, n int, factor float32)
 
-func similarities(evidence, eta, exponent, factors []float32, n int) {
+//go:noescape
+func exps64NEON(dst *float64, src *float64, n int, factor float64)
+
+func similarities[T simd.Float](evidence, eta, exponent, factors []T, n int) {
 	switch {
-	case simd.Active == simd.NEON:
+	case simd.Active == simd.NEON && simd.Size[T]() == 4:
 		similarities32NEON(simd.Start[float32](evidence), simd.Start[float32](eta), simd.Start[float32](exponent), simd.Start[float32](factors), n)
+	case simd.Active == simd.NEON:
+		similarities64NEON(simd.Start[float64](evidence), simd.Start[float64](eta), simd.Start[float64](exponent), simd.Start[float64](factors), n)
 	default:
 		similaritiesPortable(evidence, eta, exponent, factors, n)
 	}
@@ -52,10 +69,15 @@ func similarities(evidence, eta, exponent, factors []float32, n int) {
 //go:noescape
 func similarities32NEON(evidence *float32, eta *float32, exponent *float32, factors *float32, n int)
 
-func termSlopes(sums, q, logQ, exponent, eta, factors, shares []float32, n int) {
+//go:noescape
+func similarities64NEON(evidence *float64, eta *float64, exponent *float64, factors *float64, n int)
+
+func termSlopes[T simd.Float](sums, q, logQ, exponent, eta, factors, shares []T, n int) {
 	switch {
-	case simd.Active == simd.NEON:
+	case simd.Active == simd.NEON && simd.Size[T]() == 4:
 		termSlopes32NEON(simd.Start[float32](sums), simd.Start[float32](q), simd.Start[float32](logQ), simd.Start[float32](exponent), simd.Start[float32](eta), simd.Start[float32](factors), simd.Start[float32](shares), n)
+	case simd.Active == simd.NEON:
+		termSlopes64NEON(simd.Start[float64](sums), simd.Start[float64](q), simd.Start[float64](logQ), simd.Start[float64](exponent), simd.Start[float64](eta), simd.Start[float64](factors), simd.Start[float64](shares), n)
 	default:
 		termSlopesPortable(sums, q, logQ, exponent, eta, factors, shares, n)
 	}
@@ -64,10 +86,15 @@ func termSlopes(sums, q, logQ, exponent, eta, factors, shares []float32, n int) 
 //go:noescape
 func termSlopes32NEON(sums *float32, q *float32, logQ *float32, exponent *float32, eta *float32, factors *float32, shares *float32, n int)
 
-func distancesStraight(q, memory, circles []float32, items, origins, dims, stride int, metric float32) {
+//go:noescape
+func termSlopes64NEON(sums *float64, q *float64, logQ *float64, exponent *float64, eta *float64, factors *float64, shares *float64, n int)
+
+func distancesStraight[T simd.Float](q, memory, circles []T, items, origins, dims, stride int, metric T) {
 	switch {
-	case simd.Active == simd.NEON:
+	case simd.Active == simd.NEON && simd.Size[T]() == 4:
 		distancesStraight32NEON(simd.Start[float32](q), simd.Start[float32](memory), simd.Start[float32](circles), items, origins, dims, stride, float32(metric))
+	case simd.Active == simd.NEON:
+		distancesStraight64NEON(simd.Start[float64](q), simd.Start[float64](memory), simd.Start[float64](circles), items, origins, dims, stride, float64(metric))
 	default:
 		distancesPortable(q, memory, circles, items, origins, dims, stride, metric)
 	}
@@ -76,10 +103,15 @@ func distancesStraight(q, memory, circles []float32, items, origins, dims, strid
 //go:noescape
 func distancesStraight32NEON(q *float32, memory *float32, circles *float32, items int, origins int, dims int, stride int, metric float32)
 
-func dimensionSlopesStraight(sums, byQ, z, memory, circles []float32, items, origins, dims, stride int, metric float32) {
+//go:noescape
+func distancesStraight64NEON(q *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+
+func dimensionSlopesStraight[T simd.Float](sums, byQ, z, memory, circles []T, items, origins, dims, stride int, metric T) {
 	switch {
-	case simd.Active == simd.NEON:
+	case simd.Active == simd.NEON && simd.Size[T]() == 4:
 		dimensionSlopesStraight32NEON(simd.Start[float32](sums), simd.Start[float32](byQ), simd.Start[float32](z), simd.Start[float32](memory), simd.Start[float32](circles), items, origins, dims, stride, float32(metric))
+	case simd.Active == simd.NEON:
+		dimensionSlopesStraight64NEON(simd.Start[float64](sums), simd.Start[float64](byQ), simd.Start[float64](z), simd.Start[float64](memory), simd.Start[float64](circles), items, origins, dims, stride, float64(metric))
 	default:
 		dimensionSlopesPortable(sums, byQ, z, memory, circles, items, origins, dims, stride, metric)
 	}
@@ -88,10 +120,15 @@ func dimensionSlopesStraight(sums, byQ, z, memory, circles []float32, items, ori
 //go:noescape
 func dimensionSlopesStraight32NEON(sums *float32, byQ *float32, z *float32, memory *float32, circles *float32, items int, origins int, dims int, stride int, metric float32)
 
-func distancesWrapped(q, memory, circles []float32, items, origins, dims, stride int, metric float32) {
+//go:noescape
+func dimensionSlopesStraight64NEON(sums *float64, byQ *float64, z *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+
+func distancesWrapped[T simd.Float](q, memory, circles []T, items, origins, dims, stride int, metric T) {
 	switch {
-	case simd.Active == simd.NEON:
+	case simd.Active == simd.NEON && simd.Size[T]() == 4:
 		distancesWrapped32NEON(simd.Start[float32](q), simd.Start[float32](memory), simd.Start[float32](circles), items, origins, dims, stride, float32(metric))
+	case simd.Active == simd.NEON:
+		distancesWrapped64NEON(simd.Start[float64](q), simd.Start[float64](memory), simd.Start[float64](circles), items, origins, dims, stride, float64(metric))
 	default:
 		distancesPortable(q, memory, circles, items, origins, dims, stride, metric)
 	}
@@ -100,10 +137,15 @@ func distancesWrapped(q, memory, circles []float32, items, origins, dims, stride
 //go:noescape
 func distancesWrapped32NEON(q *float32, memory *float32, circles *float32, items int, origins int, dims int, stride int, metric float32)
 
-func dimensionSlopesWrapped(sums, byQ, z, memory, circles []float32, items, origins, dims, stride int, metric float32) {
+//go:noescape
+func distancesWrapped64NEON(q *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+
+func dimensionSlopesWrapped[T simd.Float](sums, byQ, z, memory, circles []T, items, origins, dims, stride int, metric T) {
 	switch {
-	case simd.Active == simd.NEON:
+	case simd.Active == simd.NEON && simd.Size[T]() == 4:
 		dimensionSlopesWrapped32NEON(simd.Start[float32](sums), simd.Start[float32](byQ), simd.Start[float32](z), simd.Start[float32](memory), simd.Start[float32](circles), items, origins, dims, stride, float32(metric))
+	case simd.Active == simd.NEON:
+		dimensionSlopesWrapped64NEON(simd.Start[float64](sums), simd.Start[float64](byQ), simd.Start[float64](z), simd.Start[float64](memory), simd.Start[float64](circles), items, origins, dims, stride, float64(metric))
 	default:
 		dimensionSlopesPortable(sums, byQ, z, memory, circles, items, origins, dims, stride, metric)
 	}
@@ -112,10 +154,15 @@ func dimensionSlopesWrapped(sums, byQ, z, memory, circles []float32, items, orig
 //go:noescape
 func dimensionSlopesWrapped32NEON(sums *float32, byQ *float32, z *float32, memory *float32, circles *float32, items int, origins int, dims int, stride int, metric float32)
 
-func distancesGeneral(q, memory, circles []float32, items, origins, dims, stride int, metric float32) {
+//go:noescape
+func dimensionSlopesWrapped64NEON(sums *float64, byQ *float64, z *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+
+func distancesGeneral[T simd.Float](q, memory, circles []T, items, origins, dims, stride int, metric T) {
 	switch {
-	case simd.Active == simd.NEON:
+	case simd.Active == simd.NEON && simd.Size[T]() == 4:
 		distancesGeneral32NEON(simd.Start[float32](q), simd.Start[float32](memory), simd.Start[float32](circles), items, origins, dims, stride, float32(metric))
+	case simd.Active == simd.NEON:
+		distancesGeneral64NEON(simd.Start[float64](q), simd.Start[float64](memory), simd.Start[float64](circles), items, origins, dims, stride, float64(metric))
 	default:
 		distancesPortable(q, memory, circles, items, origins, dims, stride, metric)
 	}
@@ -124,10 +171,15 @@ func distancesGeneral(q, memory, circles []float32, items, origins, dims, stride
 //go:noescape
 func distancesGeneral32NEON(q *float32, memory *float32, circles *float32, items int, origins int, dims int, stride int, metric float32)
 
-func dimensionSlopesGeneral(sums, byQ, z, memory, circles []float32, items, origins, dims, stride int, metric float32) {
+//go:noescape
+func distancesGeneral64NEON(q *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+
+func dimensionSlopesGeneral[T simd.Float](sums, byQ, z, memory, circles []T, items, origins, dims, stride int, metric T) {
 	switch {
-	case simd.Active == simd.NEON:
+	case simd.Active == simd.NEON && simd.Size[T]() == 4:
 		dimensionSlopesGeneral32NEON(simd.Start[float32](sums), simd.Start[float32](byQ), simd.Start[float32](z), simd.Start[float32](memory), simd.Start[float32](circles), items, origins, dims, stride, float32(metric))
+	case simd.Active == simd.NEON:
+		dimensionSlopesGeneral64NEON(simd.Start[float64](sums), simd.Start[float64](byQ), simd.Start[float64](z), simd.Start[float64](memory), simd.Start[float64](circles), items, origins, dims, stride, float64(metric))
 	default:
 		dimensionSlopesPortable(sums, byQ, z, memory, circles, items, origins, dims, stride, metric)
 	}
@@ -136,10 +188,15 @@ func dimensionSlopesGeneral(sums, byQ, z, memory, circles []float32, items, orig
 //go:noescape
 func dimensionSlopesGeneral32NEON(sums *float32, byQ *float32, z *float32, memory *float32, circles *float32, items int, origins int, dims int, stride int, metric float32)
 
-func moments(out, x []float32, n int, centre float32) {
+//go:noescape
+func dimensionSlopesGeneral64NEON(sums *float64, byQ *float64, z *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+
+func moments[T simd.Float](out, x []T, n int, centre T) {
 	switch {
-	case simd.Active == simd.NEON:
+	case simd.Active == simd.NEON && simd.Size[T]() == 4:
 		moments32NEON(simd.Start[float32](out), simd.Start[float32](x), n, float32(centre))
+	case simd.Active == simd.NEON:
+		moments64NEON(simd.Start[float64](out), simd.Start[float64](x), n, float64(centre))
 	default:
 		momentsPortable(out, x, n, centre)
 	}
@@ -148,10 +205,15 @@ func moments(out, x []float32, n int, centre float32) {
 //go:noescape
 func moments32NEON(out *float32, x *float32, n int, centre float32)
 
-func countAbove(out, x []float32, n int, threshold float32) {
+//go:noescape
+func moments64NEON(out *float64, x *float64, n int, centre float64)
+
+func countAbove[T simd.Float](out, x []T, n int, threshold T) {
 	switch {
-	case simd.Active == simd.NEON:
+	case simd.Active == simd.NEON && simd.Size[T]() == 4:
 		countAbove32NEON(simd.Start[float32](out), simd.Start[float32](x), n, float32(threshold))
+	case simd.Active == simd.NEON:
+		countAbove64NEON(simd.Start[float64](out), simd.Start[float64](x), n, float64(threshold))
 	default:
 		countAbovePortable(out, x, n, threshold)
 	}
@@ -160,10 +222,15 @@ func countAbove(out, x []float32, n int, threshold float32) {
 //go:noescape
 func countAbove32NEON(out *float32, x *float32, n int, threshold float32)
 
-func logistic(out, density, x []float32, n int, centre, slope float32) {
+//go:noescape
+func countAbove64NEON(out *float64, x *float64, n int, threshold float64)
+
+func logistic[T simd.Float](out, density, x []T, n int, centre, slope T) {
 	switch {
-	case simd.Active == simd.NEON:
+	case simd.Active == simd.NEON && simd.Size[T]() == 4:
 		logistic32NEON(simd.Start[float32](out), simd.Start[float32](density), simd.Start[float32](x), n, float32(centre), float32(slope))
+	case simd.Active == simd.NEON:
+		logistic64NEON(simd.Start[float64](out), simd.Start[float64](density), simd.Start[float64](x), n, float64(centre), float64(slope))
 	default:
 		logisticPortable(out, density, x, n, centre, slope)
 	}
@@ -172,10 +239,15 @@ func logistic(out, density, x []float32, n int, centre, slope float32) {
 //go:noescape
 func logistic32NEON(out *float32, density *float32, x *float32, n int, centre float32, slope float32)
 
-func tilt(y, x []float32, n int, centre, slope float32) {
+//go:noescape
+func logistic64NEON(out *float64, density *float64, x *float64, n int, centre float64, slope float64)
+
+func tilt[T simd.Float](y, x []T, n int, centre, slope T) {
 	switch {
-	case simd.Active == simd.NEON:
+	case simd.Active == simd.NEON && simd.Size[T]() == 4:
 		tilt32NEON(simd.Start[float32](y), simd.Start[float32](x), n, float32(centre), float32(slope))
+	case simd.Active == simd.NEON:
+		tilt64NEON(simd.Start[float64](y), simd.Start[float64](x), n, float64(centre), float64(slope))
 	default:
 		tiltPortable(y, x, n, centre, slope)
 	}
@@ -184,10 +256,15 @@ func tilt(y, x []float32, n int, centre, slope float32) {
 //go:noescape
 func tilt32NEON(y *float32, x *float32, n int, centre float32, slope float32)
 
-func project(out, rows, weights []float32, count, stride, n int) {
+//go:noescape
+func tilt64NEON(y *float64, x *float64, n int, centre float64, slope float64)
+
+func project[T simd.Float](out, rows, weights []T, count, stride, n int) {
 	switch {
-	case simd.Active == simd.NEON:
+	case simd.Active == simd.NEON && simd.Size[T]() == 4:
 		project32NEON(simd.Start[float32](out), simd.Start[float32](rows), simd.Start[float32](weights), count, stride, n)
+	case simd.Active == simd.NEON:
+		project64NEON(simd.Start[float64](out), simd.Start[float64](rows), simd.Start[float64](weights), count, stride, n)
 	default:
 		projectPortable(out, rows, weights, count, stride, n)
 	}
@@ -195,3 +272,6 @@ func project(out, rows, weights []float32, count, stride, n int) {
 
 //go:noescape
 func project32NEON(out *float32, rows *float32, weights *float32, count int, stride int, n int)
+
+//go:noescape
+func project64NEON(out *float64, rows *float64, weights *float64, count int, stride int, n int)

@@ -2,23 +2,20 @@
 
 #include "textflag.h"
 
-// func remember32AVX2(memory *float32, z *float32, at *float32, scale *float32, spread *float32, n int)
+// func remember32AVX2(memory *float32, z *float32, at *float32, spread *float32, n int)
 // Requires: AVX, FMA3
-TEXT ·remember32AVX2(SB), NOSPLIT, $0-48
+TEXT ·remember32AVX2(SB), NOSPLIT, $0-40
 	MOVQ memory+0(FP), AX
 	MOVQ z+8(FP), CX
 	MOVQ at+16(FP), DX
-	MOVQ scale+24(FP), BX
-	MOVQ spread+32(FP), SI
-	MOVQ n+40(FP), DI
-	SUBQ $+1, DI
+	MOVQ spread+24(FP), BX
+	MOVQ n+32(FP), SI
+	SUBQ $+1, SI
 	JL   done1
 
 loop1:
 	VBROADCASTSS (DX), Y0
 	VBROADCASTSS (BX), Y1
-	VMULPS       Y1, Y0, Y0
-	VBROADCASTSS (SI), Y1
 	VMOVUPS      (CX), Y2
 	VMOVAPS      Y0, Y3
 	VFMADD231PS  Y1, Y2, Y3
@@ -55,12 +52,101 @@ loop1:
 	ADDQ         $+256, CX
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
-	ADDQ         $+4, SI
-	SUBQ         $+1, DI
+	SUBQ         $+1, SI
 	JGE          loop1
 
 done1:
-	ADDQ $+1, DI
+	ADDQ $+1, SI
+	VZEROUPPER
+	RET
+
+// func remember64AVX2(memory *float64, z *float64, at *float64, spread *float64, n int)
+// Requires: AVX, FMA3
+TEXT ·remember64AVX2(SB), NOSPLIT, $0-40
+	MOVQ memory+0(FP), AX
+	MOVQ z+8(FP), CX
+	MOVQ at+16(FP), DX
+	MOVQ spread+24(FP), BX
+	MOVQ n+32(FP), SI
+	SUBQ $+1, SI
+	JL   done1
+
+loop1:
+	VBROADCASTSD (DX), Y0
+	VBROADCASTSD (BX), Y1
+	VMOVUPS      (CX), Y2
+	VMOVAPS      Y0, Y3
+	VFMADD231PD  Y1, Y2, Y3
+	VMOVUPS      Y3, (AX)
+	VMOVUPS      32(CX), Y2
+	VMOVAPS      Y0, Y3
+	VFMADD231PD  Y1, Y2, Y3
+	VMOVUPS      Y3, 32(AX)
+	VMOVUPS      64(CX), Y2
+	VMOVAPS      Y0, Y3
+	VFMADD231PD  Y1, Y2, Y3
+	VMOVUPS      Y3, 64(AX)
+	VMOVUPS      96(CX), Y2
+	VMOVAPS      Y0, Y3
+	VFMADD231PD  Y1, Y2, Y3
+	VMOVUPS      Y3, 96(AX)
+	VMOVUPS      128(CX), Y2
+	VMOVAPS      Y0, Y3
+	VFMADD231PD  Y1, Y2, Y3
+	VMOVUPS      Y3, 128(AX)
+	VMOVUPS      160(CX), Y2
+	VMOVAPS      Y0, Y3
+	VFMADD231PD  Y1, Y2, Y3
+	VMOVUPS      Y3, 160(AX)
+	VMOVUPS      192(CX), Y2
+	VMOVAPS      Y0, Y3
+	VFMADD231PD  Y1, Y2, Y3
+	VMOVUPS      Y3, 192(AX)
+	VMOVUPS      224(CX), Y2
+	VMOVAPS      Y0, Y3
+	VFMADD231PD  Y1, Y2, Y3
+	VMOVUPS      Y3, 224(AX)
+	VMOVUPS      256(CX), Y2
+	VMOVAPS      Y0, Y3
+	VFMADD231PD  Y1, Y2, Y3
+	VMOVUPS      Y3, 256(AX)
+	VMOVUPS      288(CX), Y2
+	VMOVAPS      Y0, Y3
+	VFMADD231PD  Y1, Y2, Y3
+	VMOVUPS      Y3, 288(AX)
+	VMOVUPS      320(CX), Y2
+	VMOVAPS      Y0, Y3
+	VFMADD231PD  Y1, Y2, Y3
+	VMOVUPS      Y3, 320(AX)
+	VMOVUPS      352(CX), Y2
+	VMOVAPS      Y0, Y3
+	VFMADD231PD  Y1, Y2, Y3
+	VMOVUPS      Y3, 352(AX)
+	VMOVUPS      384(CX), Y2
+	VMOVAPS      Y0, Y3
+	VFMADD231PD  Y1, Y2, Y3
+	VMOVUPS      Y3, 384(AX)
+	VMOVUPS      416(CX), Y2
+	VMOVAPS      Y0, Y3
+	VFMADD231PD  Y1, Y2, Y3
+	VMOVUPS      Y3, 416(AX)
+	VMOVUPS      448(CX), Y2
+	VMOVAPS      Y0, Y3
+	VFMADD231PD  Y1, Y2, Y3
+	VMOVUPS      Y3, 448(AX)
+	VMOVUPS      480(CX), Y2
+	VMOVAPS      Y0, Y0
+	VFMADD231PD  Y1, Y2, Y0
+	VMOVUPS      Y0, 480(AX)
+	ADDQ         $+512, AX
+	ADDQ         $+512, CX
+	ADDQ         $+8, DX
+	ADDQ         $+8, BX
+	SUBQ         $+1, SI
+	JGE          loop1
+
+done1:
+	ADDQ $+1, SI
 	VZEROUPPER
 	RET
 
@@ -175,6 +261,153 @@ GLOBL bits4b00007f<>(SB), RODATA|NOPTR, $8
 DATA bits3f317218<>+0(SB)/8, $0x000000003f317218
 GLOBL bits3f317218<>(SB), RODATA|NOPTR, $8
 
+// func logs64AVX2(dst *float64, src *float64, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·logs64AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+	SUBQ $+1, DX
+	JL   done1
+
+loop1:
+	MOVQ $+64, BX
+	SUBQ $+8, BX
+	JL   done2
+
+loop2:
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VBROADCASTSD bits95f619980c433<>+0(SB), Y2
+	VPADDQ       Y2, Y0, Y0
+	VPADDQ       Y2, Y1, Y1
+	VBROADCASTSD bitsfffffffffffff<>+0(SB), Y2
+	VANDPD       Y2, Y0, Y3
+	VANDPD       Y2, Y1, Y2
+	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Y4
+	VPADDQ       Y4, Y3, Y3
+	VPADDQ       Y4, Y2, Y2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y4
+	VSUBPD       Y4, Y3, Y5
+	VSUBPD       Y4, Y2, Y4
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y6
+	VADDPD       Y6, Y3, Y3
+	VADDPD       Y6, Y2, Y2
+	VDIVPD       Y3, Y5, Y3
+	VDIVPD       Y2, Y4, Y2
+	VMULPD       Y3, Y3, Y4
+	VMULPD       Y2, Y2, Y5
+	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Y6
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Y7
+	VMOVAPS      Y7, Y8
+	VFMADD231PD  Y6, Y4, Y8
+	VMOVAPS      Y7, Y7
+	VFMADD231PD  Y6, Y5, Y7
+	VBROADCASTSD bits3fc1111111111111<>+0(SB), Y6
+	VFMADD213PD  Y6, Y4, Y8
+	VFMADD213PD  Y6, Y5, Y7
+	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Y6
+	VFMADD213PD  Y6, Y4, Y8
+	VFMADD213PD  Y6, Y5, Y7
+	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Y6
+	VFMADD213PD  Y6, Y4, Y8
+	VFMADD213PD  Y6, Y5, Y7
+	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Y6
+	VFMADD213PD  Y6, Y4, Y8
+	VFMADD213PD  Y6, Y5, Y7
+	VBROADCASTSD bits3fd2492492492492<>+0(SB), Y6
+	VFMADD213PD  Y6, Y4, Y8
+	VFMADD213PD  Y6, Y5, Y7
+	VBROADCASTSD bits3fd999999999999a<>+0(SB), Y6
+	VFMADD213PD  Y6, Y4, Y8
+	VFMADD213PD  Y6, Y5, Y7
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Y6
+	VFMADD213PD  Y6, Y4, Y8
+	VFMADD213PD  Y6, Y5, Y7
+	VBROADCASTSD bits4000000000000000<>+0(SB), Y6
+	VFMADD213PD  Y6, Y4, Y8
+	VFMADD213PD  Y6, Y5, Y7
+	VMULPD       Y8, Y3, Y3
+	VMULPD       Y7, Y2, Y2
+	VPSRLQ       $0x34, Y0, Y0
+	VPSRLQ       $0x34, Y1, Y1
+	VBROADCASTSD bits4330000000000000<>+0(SB), Y4
+	VPADDQ       Y4, Y0, Y0
+	VPADDQ       Y4, Y1, Y1
+	VBROADCASTSD bits43300000000003ff<>+0(SB), Y4
+	VSUBPD       Y4, Y0, Y0
+	VSUBPD       Y4, Y1, Y1
+	VBROADCASTSD bits3fe62e42fefa39ef<>+0(SB), Y4
+	VFMADD231PD  Y4, Y0, Y3
+	VFMADD231PD  Y4, Y1, Y2
+	VMOVUPS      Y3, (AX)
+	VMOVUPS      Y2, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	SUBQ         $+8, BX
+	JGE          loop2
+
+done2:
+	ADDQ $+8, BX
+	SUBQ $+1, DX
+	JGE  loop1
+
+done1:
+	ADDQ $+1, DX
+	VZEROUPPER
+	RET
+
+DATA bits95f619980c433<>+0(SB)/8, $0x00095f619980c433
+GLOBL bits95f619980c433<>(SB), RODATA|NOPTR, $8
+
+DATA bitsfffffffffffff<>+0(SB)/8, $0x000fffffffffffff
+GLOBL bitsfffffffffffff<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fe6a09e667f3bcd<>+0(SB)/8, $0x3fe6a09e667f3bcd
+GLOBL bits3fe6a09e667f3bcd<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+GLOBL bits3ff0000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fbaf286bca1af28<>+0(SB)/8, $0x3fbaf286bca1af28
+GLOBL bits3fbaf286bca1af28<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fbe1e1e1e1e1e1e<>+0(SB)/8, $0x3fbe1e1e1e1e1e1e
+GLOBL bits3fbe1e1e1e1e1e1e<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fc1111111111111<>+0(SB)/8, $0x3fc1111111111111
+GLOBL bits3fc1111111111111<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fc3b13b13b13b14<>+0(SB)/8, $0x3fc3b13b13b13b14
+GLOBL bits3fc3b13b13b13b14<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fc745d1745d1746<>+0(SB)/8, $0x3fc745d1745d1746
+GLOBL bits3fc745d1745d1746<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fcc71c71c71c71c<>+0(SB)/8, $0x3fcc71c71c71c71c
+GLOBL bits3fcc71c71c71c71c<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fd2492492492492<>+0(SB)/8, $0x3fd2492492492492
+GLOBL bits3fd2492492492492<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fd999999999999a<>+0(SB)/8, $0x3fd999999999999a
+GLOBL bits3fd999999999999a<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fe5555555555555<>+0(SB)/8, $0x3fe5555555555555
+GLOBL bits3fe5555555555555<>(SB), RODATA|NOPTR, $8
+
+DATA bits4000000000000000<>+0(SB)/8, $0x4000000000000000
+GLOBL bits4000000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits4330000000000000<>+0(SB)/8, $0x4330000000000000
+GLOBL bits4330000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits43300000000003ff<>+0(SB)/8, $0x43300000000003ff
+GLOBL bits43300000000003ff<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fe62e42fefa39ef<>+0(SB)/8, $0x3fe62e42fefa39ef
+GLOBL bits3fe62e42fefa39ef<>(SB), RODATA|NOPTR, $8
+
 // func exps32AVX2(dst *float32, src *float32, n int, factor float32)
 // Requires: AVX, AVX2, FMA3
 TEXT ·exps32AVX2(SB), NOSPLIT, $0-28
@@ -280,6 +513,165 @@ GLOBL bits3e2aaa3f<>(SB), RODATA|NOPTR, $8
 DATA bits3effff2e<>+0(SB)/8, $0x000000003effff2e
 GLOBL bits3effff2e<>(SB), RODATA|NOPTR, $8
 
+// func exps64AVX2(dst *float64, src *float64, n int, factor float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·exps64AVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	VBROADCASTSD factor+24(FP), Y0
+	MOVQ         n+16(FP), DX
+	SUBQ         $+1, DX
+	JL           done1
+
+loop1:
+	MOVQ $+64, BX
+	SUBQ $+8, BX
+	JL   done2
+
+loop2:
+	VMOVUPS      (CX), Y1
+	VMOVUPS      32(CX), Y2
+	VMULPD       Y0, Y1, Y1
+	VMULPD       Y0, Y2, Y2
+	VBROADCASTSD bitsc085900000000000<>+0(SB), Y3
+	VMAXPD       Y1, Y3, Y1
+	VMAXPD       Y2, Y3, Y2
+	VBROADCASTSD bits4085900000000000<>+0(SB), Y3
+	VMINPD       Y1, Y3, Y1
+	VMINPD       Y2, Y3, Y2
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Y3
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Y4
+	VMOVAPS      Y3, Y5
+	VFMADD231PD  Y4, Y1, Y5
+	VMOVAPS      Y3, Y6
+	VFMADD231PD  Y4, Y2, Y6
+	VSUBPD       Y3, Y5, Y4
+	VSUBPD       Y3, Y6, Y3
+	VBROADCASTSD bitsbfe62e42fee00000<>+0(SB), Y7
+	VMOVAPS      Y1, Y1
+	VFMADD231PD  Y7, Y4, Y1
+	VMOVAPS      Y2, Y2
+	VFMADD231PD  Y7, Y3, Y2
+	VBROADCASTSD bitsbdea39ef35793c76<>+0(SB), Y7
+	VFMADD231PD  Y7, Y4, Y1
+	VFMADD231PD  Y7, Y3, Y2
+	VBROADCASTSD bits3de6124613a86d0a<>+0(SB), Y3
+	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Y4
+	VMOVAPS      Y4, Y7
+	VFMADD231PD  Y3, Y1, Y7
+	VMOVAPS      Y4, Y4
+	VFMADD231PD  Y3, Y2, Y4
+	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Y3
+	VFMADD213PD  Y3, Y1, Y7
+	VFMADD213PD  Y3, Y2, Y4
+	VBROADCASTSD bits3e927e4fb7789f5d<>+0(SB), Y3
+	VFMADD213PD  Y3, Y1, Y7
+	VFMADD213PD  Y3, Y2, Y4
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Y3
+	VFMADD213PD  Y3, Y1, Y7
+	VFMADD213PD  Y3, Y2, Y4
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Y3
+	VFMADD213PD  Y3, Y1, Y7
+	VFMADD213PD  Y3, Y2, Y4
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Y3
+	VFMADD213PD  Y3, Y1, Y7
+	VFMADD213PD  Y3, Y2, Y4
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Y3
+	VFMADD213PD  Y3, Y1, Y7
+	VFMADD213PD  Y3, Y2, Y4
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Y3
+	VFMADD213PD  Y3, Y1, Y7
+	VFMADD213PD  Y3, Y2, Y4
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Y3
+	VFMADD213PD  Y3, Y1, Y7
+	VFMADD213PD  Y3, Y2, Y4
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Y3
+	VFMADD213PD  Y3, Y1, Y7
+	VFMADD213PD  Y3, Y2, Y4
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Y3
+	VFMADD213PD  Y3, Y1, Y7
+	VFMADD213PD  Y3, Y2, Y4
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
+	VFMADD213PD  Y3, Y1, Y7
+	VFMADD213PD  Y3, Y2, Y4
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
+	VFMADD213PD  Y3, Y1, Y7
+	VFMADD213PD  Y3, Y2, Y4
+	VPSLLQ       $0x34, Y5, Y1
+	VPSLLQ       $0x34, Y6, Y2
+	VMULPD       Y1, Y7, Y1
+	VMULPD       Y2, Y4, Y2
+	VMOVUPS      Y1, (AX)
+	VMOVUPS      Y2, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	SUBQ         $+8, BX
+	JGE          loop2
+
+done2:
+	ADDQ $+8, BX
+	SUBQ $+1, DX
+	JGE  loop1
+
+done1:
+	ADDQ $+1, DX
+	VZEROUPPER
+	RET
+
+DATA bitsc085900000000000<>+0(SB)/8, $0xc085900000000000
+GLOBL bitsc085900000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits4085900000000000<>+0(SB)/8, $0x4085900000000000
+GLOBL bits4085900000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits43380000000003ff<>+0(SB)/8, $0x43380000000003ff
+GLOBL bits43380000000003ff<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ff71547652b82fe<>+0(SB)/8, $0x3ff71547652b82fe
+GLOBL bits3ff71547652b82fe<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfe62e42fee00000<>+0(SB)/8, $0xbfe62e42fee00000
+GLOBL bitsbfe62e42fee00000<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbdea39ef35793c76<>+0(SB)/8, $0xbdea39ef35793c76
+GLOBL bitsbdea39ef35793c76<>(SB), RODATA|NOPTR, $8
+
+DATA bits3de6124613a86d0a<>+0(SB)/8, $0x3de6124613a86d0a
+GLOBL bits3de6124613a86d0a<>(SB), RODATA|NOPTR, $8
+
+DATA bits3e21eed8eff8d898<>+0(SB)/8, $0x3e21eed8eff8d898
+GLOBL bits3e21eed8eff8d898<>(SB), RODATA|NOPTR, $8
+
+DATA bits3e5ae64567f544e4<>+0(SB)/8, $0x3e5ae64567f544e4
+GLOBL bits3e5ae64567f544e4<>(SB), RODATA|NOPTR, $8
+
+DATA bits3e927e4fb7789f5d<>+0(SB)/8, $0x3e927e4fb7789f5d
+GLOBL bits3e927e4fb7789f5d<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ec71de3a556c734<>+0(SB)/8, $0x3ec71de3a556c734
+GLOBL bits3ec71de3a556c734<>(SB), RODATA|NOPTR, $8
+
+DATA bits3efa01a01a01a01a<>+0(SB)/8, $0x3efa01a01a01a01a
+GLOBL bits3efa01a01a01a01a<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f2a01a01a01a01a<>+0(SB)/8, $0x3f2a01a01a01a01a
+GLOBL bits3f2a01a01a01a01a<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f56c16c16c16c17<>+0(SB)/8, $0x3f56c16c16c16c17
+GLOBL bits3f56c16c16c16c17<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f81111111111111<>+0(SB)/8, $0x3f81111111111111
+GLOBL bits3f81111111111111<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fa5555555555555<>+0(SB)/8, $0x3fa5555555555555
+GLOBL bits3fa5555555555555<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fc5555555555555<>+0(SB)/8, $0x3fc5555555555555
+GLOBL bits3fc5555555555555<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fe0000000000000<>+0(SB)/8, $0x3fe0000000000000
+GLOBL bits3fe0000000000000<>(SB), RODATA|NOPTR, $8
+
 // func similarities32AVX2(evidence *float32, eta *float32, exponent *float32, factors *float32, n int)
 // Requires: AVX, AVX2, FMA3
 TEXT ·similarities32AVX2(SB), NOSPLIT, $0-40
@@ -373,6 +765,123 @@ done1:
 DATA bits0<>+0(SB)/8, $0x0000000000000000
 GLOBL bits0<>(SB), RODATA|NOPTR, $8
 
+// func similarities64AVX2(evidence *float64, eta *float64, exponent *float64, factors *float64, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·similarities64AVX2(SB), NOSPLIT, $0-40
+	MOVQ $+0, AX
+	MOVQ $+64, CX
+	SUBQ $+8, CX
+	JL   done1
+
+loop1:
+	MOVQ         eta+8(FP), DX
+	ADDQ         AX, DX
+	MOVQ         exponent+16(FP), BX
+	ADDQ         AX, BX
+	MOVQ         factors+24(FP), SI
+	VBROADCASTSD bits0<>+0(SB), Y0
+	VBROADCASTSD bits0<>+0(SB), Y1
+	MOVQ         n+32(FP), DI
+	SUBQ         $+1, DI
+	JL           done2
+
+loop2:
+	VBROADCASTSD bits0<>+0(SB), Y2
+	VMOVUPS      (BX), Y3
+	VMOVUPS      32(BX), Y4
+	VSUBPD       Y3, Y2, Y3
+	VSUBPD       Y4, Y2, Y2
+	VBROADCASTSD bitsc085900000000000<>+0(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VMAXPD       Y2, Y4, Y2
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Y4
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Y5
+	VMOVAPS      Y4, Y6
+	VFMADD231PD  Y5, Y3, Y6
+	VMOVAPS      Y4, Y7
+	VFMADD231PD  Y5, Y2, Y7
+	VSUBPD       Y4, Y6, Y5
+	VSUBPD       Y4, Y7, Y4
+	VBROADCASTSD bitsbfe62e42fee00000<>+0(SB), Y8
+	VMOVAPS      Y3, Y3
+	VFMADD231PD  Y8, Y5, Y3
+	VMOVAPS      Y2, Y2
+	VFMADD231PD  Y8, Y4, Y2
+	VBROADCASTSD bitsbdea39ef35793c76<>+0(SB), Y8
+	VFMADD231PD  Y8, Y5, Y3
+	VFMADD231PD  Y8, Y4, Y2
+	VBROADCASTSD bits3de6124613a86d0a<>+0(SB), Y4
+	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Y5
+	VMOVAPS      Y5, Y8
+	VFMADD231PD  Y4, Y3, Y8
+	VMOVAPS      Y5, Y5
+	VFMADD231PD  Y4, Y2, Y5
+	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Y4
+	VFMADD213PD  Y4, Y3, Y8
+	VFMADD213PD  Y4, Y2, Y5
+	VBROADCASTSD bits3e927e4fb7789f5d<>+0(SB), Y4
+	VFMADD213PD  Y4, Y3, Y8
+	VFMADD213PD  Y4, Y2, Y5
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Y4
+	VFMADD213PD  Y4, Y3, Y8
+	VFMADD213PD  Y4, Y2, Y5
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Y4
+	VFMADD213PD  Y4, Y3, Y8
+	VFMADD213PD  Y4, Y2, Y5
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Y4
+	VFMADD213PD  Y4, Y3, Y8
+	VFMADD213PD  Y4, Y2, Y5
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Y4
+	VFMADD213PD  Y4, Y3, Y8
+	VFMADD213PD  Y4, Y2, Y5
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Y4
+	VFMADD213PD  Y4, Y3, Y8
+	VFMADD213PD  Y4, Y2, Y5
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Y4
+	VFMADD213PD  Y4, Y3, Y8
+	VFMADD213PD  Y4, Y2, Y5
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Y4
+	VFMADD213PD  Y4, Y3, Y8
+	VFMADD213PD  Y4, Y2, Y5
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Y4
+	VFMADD213PD  Y4, Y3, Y8
+	VFMADD213PD  Y4, Y2, Y5
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y4
+	VFMADD213PD  Y4, Y3, Y8
+	VFMADD213PD  Y4, Y2, Y5
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y4
+	VFMADD213PD  Y4, Y3, Y8
+	VFMADD213PD  Y4, Y2, Y5
+	VPSLLQ       $0x34, Y6, Y2
+	VPSLLQ       $0x34, Y7, Y3
+	VMULPD       Y2, Y8, Y2
+	VMULPD       Y3, Y5, Y3
+	VMOVUPS      Y2, (DX)
+	VMOVUPS      Y3, 32(DX)
+	VBROADCASTSD (SI), Y4
+	VFMADD231PD  Y4, Y2, Y0
+	VFMADD231PD  Y4, Y3, Y1
+	ADDQ         $+512, DX
+	ADDQ         $+512, BX
+	ADDQ         $+8, SI
+	SUBQ         $+1, DI
+	JGE          loop2
+
+done2:
+	ADDQ    $+1, DI
+	MOVQ    evidence+0(FP), DX
+	ADDQ    AX, DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    $+64, AX
+	SUBQ    $+8, CX
+	JGE     loop1
+
+done1:
+	ADDQ $+8, CX
+	VZEROUPPER
+	RET
+
 // func termSlopes32AVX2(sums *float32, q *float32, logQ *float32, exponent *float32, eta *float32, factors *float32, shares *float32, n int)
 // Requires: AVX, FMA3
 TEXT ·termSlopes32AVX2(SB), NOSPLIT, $0-64
@@ -455,6 +964,91 @@ done2:
 
 done1:
 	ADDQ $+16, CX
+	VZEROUPPER
+	RET
+
+// func termSlopes64AVX2(sums *float64, q *float64, logQ *float64, exponent *float64, eta *float64, factors *float64, shares *float64, n int)
+// Requires: AVX, FMA3
+TEXT ·termSlopes64AVX2(SB), NOSPLIT, $0-64
+	MOVQ $+0, AX
+	MOVQ $+64, CX
+	SUBQ $+8, CX
+	JL   done1
+
+loop1:
+	MOVQ         q+8(FP), DX
+	ADDQ         AX, DX
+	MOVQ         logQ+16(FP), BX
+	ADDQ         AX, BX
+	MOVQ         exponent+24(FP), SI
+	ADDQ         AX, SI
+	MOVQ         eta+32(FP), DI
+	ADDQ         AX, DI
+	MOVQ         factors+40(FP), R8
+	MOVQ         shares+48(FP), R9
+	VBROADCASTSD bits0<>+0(SB), Y0
+	VBROADCASTSD bits0<>+0(SB), Y1
+	VBROADCASTSD bits0<>+0(SB), Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VBROADCASTSD bits0<>+0(SB), Y4
+	VBROADCASTSD bits0<>+0(SB), Y5
+	MOVQ         n+56(FP), R10
+	SUBQ         $+1, R10
+	JL           done2
+
+loop2:
+	VMOVUPS      (DI), Y6
+	VMOVUPS      32(DI), Y7
+	VBROADCASTSD (R9), Y8
+	VFMADD231PD  Y8, Y6, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	VBROADCASTSD (R8), Y8
+	VMULPD       Y8, Y6, Y6
+	VMULPD       Y8, Y7, Y7
+	VMOVUPS      (SI), Y8
+	VMOVUPS      32(SI), Y9
+	VBROADCASTSD bits4085900000000000<>+0(SB), Y10
+	VMINPD       Y8, Y10, Y8
+	VMINPD       Y9, Y10, Y9
+	VMULPD       Y8, Y6, Y6
+	VMULPD       Y9, Y7, Y7
+	VADDPD       Y6, Y0, Y0
+	VADDPD       Y7, Y1, Y1
+	VMOVUPS      (BX), Y8
+	VMOVUPS      32(BX), Y9
+	VFMADD231PD  Y8, Y6, Y2
+	VFMADD231PD  Y9, Y7, Y3
+	VMOVUPS      (DX), Y8
+	VMOVUPS      32(DX), Y9
+	VDIVPD       Y8, Y6, Y6
+	VDIVPD       Y9, Y7, Y7
+	VMOVUPS      Y6, (DX)
+	VMOVUPS      Y7, 32(DX)
+	ADDQ         $+512, DX
+	ADDQ         $+512, BX
+	ADDQ         $+512, SI
+	ADDQ         $+512, DI
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	SUBQ         $+1, R10
+	JGE          loop2
+
+done2:
+	ADDQ    $+1, R10
+	MOVQ    sums+0(FP), DX
+	ADDQ    AX, DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 512(DX)
+	VMOVUPS Y3, 544(DX)
+	VMOVUPS Y4, 1024(DX)
+	VMOVUPS Y5, 1056(DX)
+	ADDQ    $+64, AX
+	SUBQ    $+8, CX
+	JGE     loop1
+
+done1:
+	ADDQ $+8, CX
 	VZEROUPPER
 	RET
 
@@ -547,6 +1141,96 @@ GLOBL bits3aa2425<>(SB), RODATA|NOPTR, $8
 
 DATA bits7b4097ce<>+0(SB)/8, $0x000000007b4097ce
 GLOBL bits7b4097ce<>(SB), RODATA|NOPTR, $8
+
+// func distancesStraight64AVX2(q *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+// Requires: AVX, FMA3
+TEXT ·distancesStraight64AVX2(SB), NOSPLIT, $0-64
+	MOVQ $+0, AX
+	MOVQ $+64, CX
+	SUBQ $+8, CX
+	JL   done1
+
+loop1:
+	MOVQ q+0(FP), DX
+	ADDQ AX, DX
+	MOVQ memory+8(FP), BX
+	ADDQ AX, BX
+	MOVQ items+24(FP), SI
+	MOVQ stride+48(FP), DI
+	SHLQ $0x03, DI
+	MOVQ origins+32(FP), R8
+	SUBQ $+1, R8
+	JL   done2
+
+loop2:
+	MOVQ BX, R9
+	MOVQ SI, R10
+	SUBQ $+1, R10
+	JL   done3
+
+loop3:
+	ADDQ         DI, R9
+	VBROADCASTSD bits0<>+0(SB), Y0
+	VBROADCASTSD bits0<>+0(SB), Y1
+	MOVQ         BX, R11
+	MOVQ         R9, R12
+	MOVQ         circles+16(FP), R13
+	MOVQ         dims+40(FP), R14
+	SUBQ         $+1, R14
+	JL           done4
+
+loop4:
+	VMOVUPS     (R12), Y2
+	VMOVUPS     32(R12), Y3
+	VMOVUPS     (R11), Y4
+	VMOVUPS     32(R11), Y5
+	VSUBPD      Y4, Y2, Y2
+	VSUBPD      Y5, Y3, Y3
+	VFMADD231PD Y2, Y2, Y0
+	VFMADD231PD Y3, Y3, Y1
+	ADDQ        $+512, R11
+	ADDQ        $+512, R12
+	ADDQ        $+16, R13
+	SUBQ        $+1, R14
+	JGE         loop4
+
+done4:
+	ADDQ         $+1, R14
+	VBROADCASTSD bits1a56e1fc2f8f359<>+0(SB), Y2
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y2, Y1, Y1
+	VBROADCASTSD bits7e37e43c8800759c<>+0(SB), Y2
+	VMINPD       Y0, Y2, Y0
+	VMINPD       Y1, Y2, Y1
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	ADDQ         $+512, DX
+	SUBQ         $+1, R10
+	JGE          loop3
+
+done3:
+	ADDQ $+1, R10
+	ADDQ DI, BX
+	ADDQ $-1, SI
+	SUBQ $+1, R8
+	JGE  loop2
+
+done2:
+	ADDQ $+1, R8
+	ADDQ $+64, AX
+	SUBQ $+8, CX
+	JGE  loop1
+
+done1:
+	ADDQ $+8, CX
+	VZEROUPPER
+	RET
+
+DATA bits1a56e1fc2f8f359<>+0(SB)/8, $0x01a56e1fc2f8f359
+GLOBL bits1a56e1fc2f8f359<>(SB), RODATA|NOPTR, $8
+
+DATA bits7e37e43c8800759c<>+0(SB)/8, $0x7e37e43c8800759c
+GLOBL bits7e37e43c8800759c<>(SB), RODATA|NOPTR, $8
 
 // func dimensionSlopesStraight32AVX2(sums *float32, byQ *float32, z *float32, memory *float32, circles *float32, items int, origins int, dims int, stride int, metric float32)
 // Requires: AVX, FMA3
@@ -655,6 +1339,113 @@ done1:
 	VZEROUPPER
 	RET
 
+// func dimensionSlopesStraight64AVX2(sums *float64, byQ *float64, z *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+// Requires: AVX, FMA3
+TEXT ·dimensionSlopesStraight64AVX2(SB), NOSPLIT, $0-80
+	MOVQ $+0, AX
+	MOVQ $+64, CX
+	SUBQ $+8, CX
+	JL   done1
+
+loop1:
+	MOVQ $+0, DX
+	MOVQ circles+32(FP), BX
+	MOVQ dims+56(FP), SI
+	SUBQ $+1, SI
+	JL   done2
+
+loop2:
+	VBROADCASTSD bits0<>+0(SB), Y0
+	VBROADCASTSD bits0<>+0(SB), Y1
+	VBROADCASTSD bits0<>+0(SB), Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	MOVQ         byQ+8(FP), DI
+	ADDQ         AX, DI
+	MOVQ         memory+24(FP), R8
+	ADDQ         AX, R8
+	ADDQ         DX, R8
+	MOVQ         z+16(FP), R9
+	ADDQ         AX, R9
+	ADDQ         DX, R9
+	MOVQ         items+40(FP), R10
+	MOVQ         stride+64(FP), R11
+	SHLQ         $0x03, R11
+	MOVQ         origins+48(FP), R12
+	SUBQ         $+1, R12
+	JL           done3
+
+loop3:
+	MOVQ R8, R13
+	MOVQ R9, R14
+	MOVQ R10, R15
+	SUBQ $+1, R15
+	JL   done4
+
+loop4:
+	ADDQ        R11, R13
+	ADDQ        R11, R14
+	VMOVUPS     (R13), Y4
+	VMOVUPS     32(R13), Y5
+	VMOVUPS     (R8), Y6
+	VMOVUPS     32(R8), Y7
+	VSUBPD      Y6, Y4, Y4
+	VSUBPD      Y7, Y5, Y5
+	VMOVUPS     (DI), Y6
+	VMOVUPS     32(DI), Y7
+	VMULPD      Y6, Y4, Y6
+	VMULPD      Y7, Y5, Y7
+	VFMADD231PD Y4, Y6, Y2
+	VFMADD231PD Y5, Y7, Y3
+	VMOVUPS     (R14), Y4
+	VMOVUPS     32(R14), Y5
+	VMOVUPS     (R9), Y8
+	VMOVUPS     32(R9), Y9
+	VSUBPD      Y8, Y4, Y4
+	VSUBPD      Y9, Y5, Y5
+	VFMADD231PD Y4, Y6, Y0
+	VFMADD231PD Y5, Y7, Y1
+	ADDQ        $+512, DI
+	SUBQ        $+1, R15
+	JGE         loop4
+
+done4:
+	ADDQ $+1, R15
+	ADDQ R11, R8
+	ADDQ R11, R9
+	ADDQ $-1, R10
+	SUBQ $+1, R12
+	JGE  loop3
+
+done3:
+	ADDQ    $+1, R12
+	MOVQ    sums+0(FP), DI
+	ADDQ    AX, DI
+	ADDQ    DX, DI
+	MOVQ    stride+64(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	ADDQ    R8, DI
+	VMOVUPS Y2, (DI)
+	VMOVUPS Y3, 32(DI)
+	ADDQ    R8, DI
+	ADDQ    R8, DI
+	ADDQ    $+512, DX
+	ADDQ    $+16, BX
+	SUBQ    $+1, SI
+	JGE     loop2
+
+done2:
+	ADDQ $+1, SI
+	ADDQ $+64, AX
+	SUBQ $+8, CX
+	JGE  loop1
+
+done1:
+	ADDQ $+8, CX
+	VZEROUPPER
+	RET
+
 // func distancesWrapped32AVX2(q *float32, memory *float32, circles *float32, items int, origins int, dims int, stride int, metric float32)
 // Requires: AVX, FMA3
 TEXT ·distancesWrapped32AVX2(SB), NOSPLIT, $0-60
@@ -749,6 +1540,103 @@ done2:
 
 done1:
 	ADDQ $+16, CX
+	VZEROUPPER
+	RET
+
+// func distancesWrapped64AVX2(q *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+// Requires: AVX, FMA3
+TEXT ·distancesWrapped64AVX2(SB), NOSPLIT, $0-64
+	MOVQ $+0, AX
+	MOVQ $+64, CX
+	SUBQ $+8, CX
+	JL   done1
+
+loop1:
+	MOVQ q+0(FP), DX
+	ADDQ AX, DX
+	MOVQ memory+8(FP), BX
+	ADDQ AX, BX
+	MOVQ items+24(FP), SI
+	MOVQ stride+48(FP), DI
+	SHLQ $0x03, DI
+	MOVQ origins+32(FP), R8
+	SUBQ $+1, R8
+	JL   done2
+
+loop2:
+	MOVQ BX, R9
+	MOVQ SI, R10
+	SUBQ $+1, R10
+	JL   done3
+
+loop3:
+	ADDQ         DI, R9
+	VBROADCASTSD bits0<>+0(SB), Y0
+	VBROADCASTSD bits0<>+0(SB), Y1
+	MOVQ         BX, R11
+	MOVQ         R9, R12
+	MOVQ         circles+16(FP), R13
+	MOVQ         dims+40(FP), R14
+	SUBQ         $+1, R14
+	JL           done4
+
+loop4:
+	VMOVUPS      (R12), Y2
+	VMOVUPS      32(R12), Y3
+	VMOVUPS      (R11), Y4
+	VMOVUPS      32(R11), Y5
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y5, Y3, Y3
+	VBROADCASTSD 8(R13), Y4
+	VMULPD       Y4, Y2, Y5
+	VMULPD       Y4, Y3, Y4
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Y6
+	VADDPD       Y6, Y5, Y5
+	VADDPD       Y6, Y4, Y4
+	VSUBPD       Y6, Y5, Y5
+	VSUBPD       Y6, Y4, Y4
+	VBROADCASTSD (R13), Y6
+	VMULPD       Y6, Y5, Y5
+	VMULPD       Y6, Y4, Y4
+	VSUBPD       Y5, Y2, Y2
+	VSUBPD       Y4, Y3, Y3
+	VFMADD231PD  Y2, Y2, Y0
+	VFMADD231PD  Y3, Y3, Y1
+	ADDQ         $+512, R11
+	ADDQ         $+512, R12
+	ADDQ         $+16, R13
+	SUBQ         $+1, R14
+	JGE          loop4
+
+done4:
+	ADDQ         $+1, R14
+	VBROADCASTSD bits1a56e1fc2f8f359<>+0(SB), Y2
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y2, Y1, Y1
+	VBROADCASTSD bits7e37e43c8800759c<>+0(SB), Y2
+	VMINPD       Y0, Y2, Y0
+	VMINPD       Y1, Y2, Y1
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	ADDQ         $+512, DX
+	SUBQ         $+1, R10
+	JGE          loop3
+
+done3:
+	ADDQ $+1, R10
+	ADDQ DI, BX
+	ADDQ $-1, SI
+	SUBQ $+1, R8
+	JGE  loop2
+
+done2:
+	ADDQ $+1, R8
+	ADDQ $+64, AX
+	SUBQ $+8, CX
+	JGE  loop1
+
+done1:
+	ADDQ $+8, CX
 	VZEROUPPER
 	RET
 
@@ -869,6 +1757,126 @@ done2:
 
 done1:
 	ADDQ $+16, CX
+	VZEROUPPER
+	RET
+
+// func dimensionSlopesWrapped64AVX2(sums *float64, byQ *float64, z *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+// Requires: AVX, FMA3
+TEXT ·dimensionSlopesWrapped64AVX2(SB), NOSPLIT, $0-80
+	MOVQ $+0, AX
+	MOVQ $+64, CX
+	SUBQ $+8, CX
+	JL   done1
+
+loop1:
+	MOVQ $+0, DX
+	MOVQ circles+32(FP), BX
+	MOVQ dims+56(FP), SI
+	SUBQ $+1, SI
+	JL   done2
+
+loop2:
+	VBROADCASTSD bits0<>+0(SB), Y0
+	VBROADCASTSD bits0<>+0(SB), Y1
+	VBROADCASTSD bits0<>+0(SB), Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	MOVQ         byQ+8(FP), DI
+	ADDQ         AX, DI
+	MOVQ         memory+24(FP), R8
+	ADDQ         AX, R8
+	ADDQ         DX, R8
+	MOVQ         z+16(FP), R9
+	ADDQ         AX, R9
+	ADDQ         DX, R9
+	MOVQ         items+40(FP), R10
+	MOVQ         stride+64(FP), R11
+	SHLQ         $0x03, R11
+	MOVQ         origins+48(FP), R12
+	SUBQ         $+1, R12
+	JL           done3
+
+loop3:
+	MOVQ R8, R13
+	MOVQ R9, R14
+	MOVQ R10, R15
+	SUBQ $+1, R15
+	JL   done4
+
+loop4:
+	ADDQ         R11, R13
+	ADDQ         R11, R14
+	VMOVUPS      (R13), Y4
+	VMOVUPS      32(R13), Y5
+	VMOVUPS      (R8), Y6
+	VMOVUPS      32(R8), Y7
+	VSUBPD       Y6, Y4, Y4
+	VSUBPD       Y7, Y5, Y5
+	VBROADCASTSD 8(BX), Y6
+	VMULPD       Y6, Y4, Y7
+	VMULPD       Y6, Y5, Y6
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Y8
+	VADDPD       Y8, Y7, Y7
+	VADDPD       Y8, Y6, Y6
+	VSUBPD       Y8, Y7, Y7
+	VSUBPD       Y8, Y6, Y6
+	VBROADCASTSD (BX), Y8
+	VMULPD       Y8, Y7, Y7
+	VMULPD       Y8, Y6, Y6
+	VSUBPD       Y7, Y4, Y4
+	VSUBPD       Y6, Y5, Y5
+	VMOVUPS      (DI), Y6
+	VMOVUPS      32(DI), Y7
+	VMULPD       Y6, Y4, Y6
+	VMULPD       Y7, Y5, Y7
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y5, Y7, Y3
+	VMOVUPS      (R14), Y4
+	VMOVUPS      32(R14), Y5
+	VMOVUPS      (R9), Y8
+	VMOVUPS      32(R9), Y9
+	VSUBPD       Y8, Y4, Y4
+	VSUBPD       Y9, Y5, Y5
+	VFMADD231PD  Y4, Y6, Y0
+	VFMADD231PD  Y5, Y7, Y1
+	ADDQ         $+512, DI
+	SUBQ         $+1, R15
+	JGE          loop4
+
+done4:
+	ADDQ $+1, R15
+	ADDQ R11, R8
+	ADDQ R11, R9
+	ADDQ $-1, R10
+	SUBQ $+1, R12
+	JGE  loop3
+
+done3:
+	ADDQ    $+1, R12
+	MOVQ    sums+0(FP), DI
+	ADDQ    AX, DI
+	ADDQ    DX, DI
+	MOVQ    stride+64(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	ADDQ    R8, DI
+	VMOVUPS Y2, (DI)
+	VMOVUPS Y3, 32(DI)
+	ADDQ    R8, DI
+	ADDQ    R8, DI
+	ADDQ    $+512, DX
+	ADDQ    $+16, BX
+	SUBQ    $+1, SI
+	JGE     loop2
+
+done2:
+	ADDQ $+1, SI
+	ADDQ $+64, AX
+	SUBQ $+8, CX
+	JGE  loop1
+
+done1:
+	ADDQ $+8, CX
 	VZEROUPPER
 	RET
 
@@ -1066,6 +2074,243 @@ done1:
 
 DATA bits3f000000<>+0(SB)/8, $0x000000003f000000
 GLOBL bits3f000000<>(SB), RODATA|NOPTR, $8
+
+// func distancesGeneral64AVX2(q *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·distancesGeneral64AVX2(SB), NOSPLIT, $0-64
+	MOVQ $+0, AX
+	MOVQ $+64, CX
+	SUBQ $+8, CX
+	JL   done1
+
+loop1:
+	MOVQ q+0(FP), DX
+	ADDQ AX, DX
+	MOVQ memory+8(FP), BX
+	ADDQ AX, BX
+	MOVQ items+24(FP), SI
+	MOVQ stride+48(FP), DI
+	SHLQ $0x03, DI
+	MOVQ origins+32(FP), R8
+	SUBQ $+1, R8
+	JL   done2
+
+loop2:
+	MOVQ BX, R9
+	MOVQ SI, R10
+	SUBQ $+1, R10
+	JL   done3
+
+loop3:
+	ADDQ         DI, R9
+	VBROADCASTSD bits0<>+0(SB), Y0
+	VBROADCASTSD bits0<>+0(SB), Y1
+	MOVQ         BX, R11
+	MOVQ         R9, R12
+	MOVQ         circles+16(FP), R13
+	MOVQ         dims+40(FP), R14
+	SUBQ         $+1, R14
+	JL           done4
+
+loop4:
+	VMOVUPS      (R12), Y2
+	VMOVUPS      32(R12), Y3
+	VMOVUPS      (R11), Y4
+	VMOVUPS      32(R11), Y5
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y5, Y3, Y3
+	VBROADCASTSD 8(R13), Y4
+	VMULPD       Y4, Y2, Y5
+	VMULPD       Y4, Y3, Y4
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Y6
+	VADDPD       Y6, Y5, Y5
+	VADDPD       Y6, Y4, Y4
+	VSUBPD       Y6, Y5, Y5
+	VSUBPD       Y6, Y4, Y4
+	VBROADCASTSD (R13), Y6
+	VMULPD       Y6, Y5, Y5
+	VMULPD       Y6, Y4, Y4
+	VSUBPD       Y5, Y2, Y2
+	VSUBPD       Y4, Y3, Y3
+	VBROADCASTSD bits1a56e1fc2f8f359<>+0(SB), Y4
+	VMOVAPS      Y4, Y5
+	VFMADD231PD  Y2, Y2, Y5
+	VMOVAPS      Y4, Y2
+	VFMADD231PD  Y3, Y3, Y2
+	VBROADCASTSD bits95f619980c433<>+0(SB), Y3
+	VPADDQ       Y3, Y5, Y4
+	VPADDQ       Y3, Y2, Y2
+	VBROADCASTSD bitsfffffffffffff<>+0(SB), Y3
+	VANDPD       Y3, Y4, Y5
+	VANDPD       Y3, Y2, Y3
+	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y6, Y3, Y3
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y6
+	VSUBPD       Y6, Y5, Y7
+	VSUBPD       Y6, Y3, Y6
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y8
+	VADDPD       Y8, Y5, Y5
+	VADDPD       Y8, Y3, Y3
+	VDIVPD       Y5, Y7, Y5
+	VDIVPD       Y3, Y6, Y3
+	VMULPD       Y5, Y5, Y6
+	VMULPD       Y3, Y3, Y7
+	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Y8
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Y9
+	VMOVAPS      Y9, Y10
+	VFMADD231PD  Y8, Y6, Y10
+	VMOVAPS      Y9, Y9
+	VFMADD231PD  Y8, Y7, Y9
+	VBROADCASTSD bits3fc1111111111111<>+0(SB), Y8
+	VFMADD213PD  Y8, Y6, Y10
+	VFMADD213PD  Y8, Y7, Y9
+	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Y8
+	VFMADD213PD  Y8, Y6, Y10
+	VFMADD213PD  Y8, Y7, Y9
+	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Y8
+	VFMADD213PD  Y8, Y6, Y10
+	VFMADD213PD  Y8, Y7, Y9
+	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Y8
+	VFMADD213PD  Y8, Y6, Y10
+	VFMADD213PD  Y8, Y7, Y9
+	VBROADCASTSD bits3fd2492492492492<>+0(SB), Y8
+	VFMADD213PD  Y8, Y6, Y10
+	VFMADD213PD  Y8, Y7, Y9
+	VBROADCASTSD bits3fd999999999999a<>+0(SB), Y8
+	VFMADD213PD  Y8, Y6, Y10
+	VFMADD213PD  Y8, Y7, Y9
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Y8
+	VFMADD213PD  Y8, Y6, Y10
+	VFMADD213PD  Y8, Y7, Y9
+	VBROADCASTSD bits4000000000000000<>+0(SB), Y8
+	VFMADD213PD  Y8, Y6, Y10
+	VFMADD213PD  Y8, Y7, Y9
+	VMULPD       Y10, Y5, Y5
+	VMULPD       Y9, Y3, Y3
+	VPSRLQ       $0x34, Y4, Y4
+	VPSRLQ       $0x34, Y2, Y2
+	VBROADCASTSD bits4330000000000000<>+0(SB), Y6
+	VPADDQ       Y6, Y4, Y4
+	VPADDQ       Y6, Y2, Y2
+	VBROADCASTSD bits43300000000003ff<>+0(SB), Y6
+	VSUBPD       Y6, Y4, Y4
+	VSUBPD       Y6, Y2, Y2
+	VBROADCASTSD bits3fe62e42fefa39ef<>+0(SB), Y6
+	VFMADD231PD  Y6, Y4, Y5
+	VFMADD231PD  Y6, Y2, Y3
+	VBROADCASTSD metric+56(FP), Y2
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Y4
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y2, Y5, Y4
+	VMULPD       Y2, Y3, Y2
+	VBROADCASTSD bitsc085900000000000<>+0(SB), Y3
+	VMAXPD       Y4, Y3, Y4
+	VMAXPD       Y2, Y3, Y2
+	VBROADCASTSD bits4085900000000000<>+0(SB), Y3
+	VMINPD       Y4, Y3, Y4
+	VMINPD       Y2, Y3, Y2
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Y3
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD231PD  Y5, Y4, Y6
+	VMOVAPS      Y3, Y7
+	VFMADD231PD  Y5, Y2, Y7
+	VSUBPD       Y3, Y6, Y5
+	VSUBPD       Y3, Y7, Y3
+	VBROADCASTSD bitsbfe62e42fee00000<>+0(SB), Y8
+	VMOVAPS      Y4, Y4
+	VFMADD231PD  Y8, Y5, Y4
+	VMOVAPS      Y2, Y2
+	VFMADD231PD  Y8, Y3, Y2
+	VBROADCASTSD bitsbdea39ef35793c76<>+0(SB), Y8
+	VFMADD231PD  Y8, Y5, Y4
+	VFMADD231PD  Y8, Y3, Y2
+	VBROADCASTSD bits3de6124613a86d0a<>+0(SB), Y3
+	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Y5
+	VMOVAPS      Y5, Y8
+	VFMADD231PD  Y3, Y4, Y8
+	VMOVAPS      Y5, Y5
+	VFMADD231PD  Y3, Y2, Y5
+	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Y3
+	VFMADD213PD  Y3, Y4, Y8
+	VFMADD213PD  Y3, Y2, Y5
+	VBROADCASTSD bits3e927e4fb7789f5d<>+0(SB), Y3
+	VFMADD213PD  Y3, Y4, Y8
+	VFMADD213PD  Y3, Y2, Y5
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Y3
+	VFMADD213PD  Y3, Y4, Y8
+	VFMADD213PD  Y3, Y2, Y5
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Y3
+	VFMADD213PD  Y3, Y4, Y8
+	VFMADD213PD  Y3, Y2, Y5
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Y3
+	VFMADD213PD  Y3, Y4, Y8
+	VFMADD213PD  Y3, Y2, Y5
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Y3
+	VFMADD213PD  Y3, Y4, Y8
+	VFMADD213PD  Y3, Y2, Y5
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Y3
+	VFMADD213PD  Y3, Y4, Y8
+	VFMADD213PD  Y3, Y2, Y5
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Y3
+	VFMADD213PD  Y3, Y4, Y8
+	VFMADD213PD  Y3, Y2, Y5
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Y3
+	VFMADD213PD  Y3, Y4, Y8
+	VFMADD213PD  Y3, Y2, Y5
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Y3
+	VFMADD213PD  Y3, Y4, Y8
+	VFMADD213PD  Y3, Y2, Y5
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
+	VFMADD213PD  Y3, Y4, Y8
+	VFMADD213PD  Y3, Y2, Y5
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
+	VFMADD213PD  Y3, Y4, Y8
+	VFMADD213PD  Y3, Y2, Y5
+	VPSLLQ       $0x34, Y6, Y2
+	VPSLLQ       $0x34, Y7, Y3
+	VMULPD       Y2, Y8, Y2
+	VMULPD       Y3, Y5, Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	ADDQ         $+512, R11
+	ADDQ         $+512, R12
+	ADDQ         $+16, R13
+	SUBQ         $+1, R14
+	JGE          loop4
+
+done4:
+	ADDQ         $+1, R14
+	VBROADCASTSD bits1a56e1fc2f8f359<>+0(SB), Y2
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y2, Y1, Y1
+	VBROADCASTSD bits7e37e43c8800759c<>+0(SB), Y2
+	VMINPD       Y0, Y2, Y0
+	VMINPD       Y1, Y2, Y1
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	ADDQ         $+512, DX
+	SUBQ         $+1, R10
+	JGE          loop3
+
+done3:
+	ADDQ $+1, R10
+	ADDQ DI, BX
+	ADDQ $-1, SI
+	SUBQ $+1, R8
+	JGE  loop2
+
+done2:
+	ADDQ $+1, R8
+	ADDQ $+64, AX
+	SUBQ $+8, CX
+	JGE  loop1
+
+done1:
+	ADDQ $+8, CX
+	VZEROUPPER
+	RET
 
 // func dimensionSlopesGeneral32AVX2(sums *float32, byQ *float32, z *float32, memory *float32, circles *float32, items int, origins int, dims int, stride int, metric float32)
 // Requires: AVX, AVX2, FMA3
@@ -1316,6 +2561,300 @@ done1:
 	VZEROUPPER
 	RET
 
+// func dimensionSlopesGeneral64AVX2(sums *float64, byQ *float64, z *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·dimensionSlopesGeneral64AVX2(SB), NOSPLIT, $0-80
+	MOVQ $+0, AX
+	MOVQ $+64, CX
+	SUBQ $+8, CX
+	JL   done1
+
+loop1:
+	MOVQ $+0, DX
+	MOVQ circles+32(FP), BX
+	MOVQ dims+56(FP), SI
+	SUBQ $+1, SI
+	JL   done2
+
+loop2:
+	VBROADCASTSD bits0<>+0(SB), Y0
+	VBROADCASTSD bits0<>+0(SB), Y1
+	VBROADCASTSD bits0<>+0(SB), Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VBROADCASTSD bits0<>+0(SB), Y4
+	VBROADCASTSD bits0<>+0(SB), Y5
+	MOVQ         byQ+8(FP), DI
+	ADDQ         AX, DI
+	MOVQ         memory+24(FP), R8
+	ADDQ         AX, R8
+	ADDQ         DX, R8
+	MOVQ         z+16(FP), R9
+	ADDQ         AX, R9
+	ADDQ         DX, R9
+	MOVQ         items+40(FP), R10
+	MOVQ         stride+64(FP), R11
+	SHLQ         $0x03, R11
+	MOVQ         origins+48(FP), R12
+	SUBQ         $+1, R12
+	JL           done3
+
+loop3:
+	MOVQ R8, R13
+	MOVQ R9, R14
+	MOVQ R10, R15
+	SUBQ $+1, R15
+	JL   done4
+
+loop4:
+	ADDQ         R11, R13
+	ADDQ         R11, R14
+	VMOVUPS      (R13), Y6
+	VMOVUPS      32(R13), Y7
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
+	VSUBPD       Y8, Y6, Y6
+	VSUBPD       Y9, Y7, Y7
+	VBROADCASTSD 8(BX), Y8
+	VMULPD       Y8, Y6, Y9
+	VMULPD       Y8, Y7, Y8
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Y10
+	VADDPD       Y10, Y9, Y9
+	VADDPD       Y10, Y8, Y8
+	VSUBPD       Y10, Y9, Y9
+	VSUBPD       Y10, Y8, Y8
+	VBROADCASTSD (BX), Y10
+	VMULPD       Y10, Y9, Y9
+	VMULPD       Y10, Y8, Y8
+	VSUBPD       Y9, Y6, Y6
+	VSUBPD       Y8, Y7, Y7
+	VBROADCASTSD bits1a56e1fc2f8f359<>+0(SB), Y8
+	VMOVAPS      Y8, Y9
+	VFMADD231PD  Y6, Y6, Y9
+	VMOVAPS      Y8, Y6
+	VFMADD231PD  Y7, Y7, Y6
+	VBROADCASTSD bits95f619980c433<>+0(SB), Y7
+	VPADDQ       Y7, Y9, Y8
+	VPADDQ       Y7, Y6, Y6
+	VBROADCASTSD bitsfffffffffffff<>+0(SB), Y7
+	VANDPD       Y7, Y8, Y9
+	VANDPD       Y7, Y6, Y7
+	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y10, Y7, Y7
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y10
+	VSUBPD       Y10, Y9, Y11
+	VSUBPD       Y10, Y7, Y10
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y12
+	VADDPD       Y12, Y9, Y9
+	VADDPD       Y12, Y7, Y7
+	VDIVPD       Y9, Y11, Y9
+	VDIVPD       Y7, Y10, Y7
+	VMULPD       Y9, Y9, Y10
+	VMULPD       Y7, Y7, Y11
+	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Y12
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Y13
+	VMOVAPS      Y13, Y14
+	VFMADD231PD  Y12, Y10, Y14
+	VMOVAPS      Y13, Y13
+	VFMADD231PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fc1111111111111<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fd2492492492492<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fd999999999999a<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits4000000000000000<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VMULPD       Y14, Y9, Y9
+	VMULPD       Y13, Y7, Y7
+	VPSRLQ       $0x34, Y8, Y8
+	VPSRLQ       $0x34, Y6, Y6
+	VBROADCASTSD bits4330000000000000<>+0(SB), Y10
+	VPADDQ       Y10, Y8, Y8
+	VPADDQ       Y10, Y6, Y6
+	VBROADCASTSD bits43300000000003ff<>+0(SB), Y10
+	VSUBPD       Y10, Y8, Y8
+	VSUBPD       Y10, Y6, Y6
+	VBROADCASTSD bits3fe62e42fefa39ef<>+0(SB), Y10
+	VFMADD231PD  Y10, Y8, Y9
+	VFMADD231PD  Y10, Y6, Y7
+	VBROADCASTSD metric+72(FP), Y6
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Y8
+	VMULPD       Y8, Y6, Y6
+	VMULPD       Y6, Y9, Y8
+	VMULPD       Y6, Y7, Y6
+	VBROADCASTSD bitsc085900000000000<>+0(SB), Y10
+	VMAXPD       Y8, Y10, Y8
+	VMAXPD       Y6, Y10, Y6
+	VBROADCASTSD bits4085900000000000<>+0(SB), Y10
+	VMINPD       Y8, Y10, Y8
+	VMINPD       Y6, Y10, Y6
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Y10
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Y11
+	VMOVAPS      Y10, Y12
+	VFMADD231PD  Y11, Y8, Y12
+	VMOVAPS      Y10, Y13
+	VFMADD231PD  Y11, Y6, Y13
+	VSUBPD       Y10, Y12, Y11
+	VSUBPD       Y10, Y13, Y10
+	VBROADCASTSD bitsbfe62e42fee00000<>+0(SB), Y14
+	VMOVAPS      Y8, Y8
+	VFMADD231PD  Y14, Y11, Y8
+	VMOVAPS      Y6, Y6
+	VFMADD231PD  Y14, Y10, Y6
+	VBROADCASTSD bitsbdea39ef35793c76<>+0(SB), Y14
+	VFMADD231PD  Y14, Y11, Y8
+	VFMADD231PD  Y14, Y10, Y6
+	VBROADCASTSD bits3de6124613a86d0a<>+0(SB), Y10
+	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Y11
+	VMOVAPS      Y11, Y14
+	VFMADD231PD  Y10, Y8, Y14
+	VMOVAPS      Y11, Y11
+	VFMADD231PD  Y10, Y6, Y11
+	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Y10
+	VFMADD213PD  Y10, Y8, Y14
+	VFMADD213PD  Y10, Y6, Y11
+	VBROADCASTSD bits3e927e4fb7789f5d<>+0(SB), Y10
+	VFMADD213PD  Y10, Y8, Y14
+	VFMADD213PD  Y10, Y6, Y11
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Y10
+	VFMADD213PD  Y10, Y8, Y14
+	VFMADD213PD  Y10, Y6, Y11
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Y10
+	VFMADD213PD  Y10, Y8, Y14
+	VFMADD213PD  Y10, Y6, Y11
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Y10
+	VFMADD213PD  Y10, Y8, Y14
+	VFMADD213PD  Y10, Y6, Y11
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Y10
+	VFMADD213PD  Y10, Y8, Y14
+	VFMADD213PD  Y10, Y6, Y11
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Y10
+	VFMADD213PD  Y10, Y8, Y14
+	VFMADD213PD  Y10, Y6, Y11
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Y10
+	VFMADD213PD  Y10, Y8, Y14
+	VFMADD213PD  Y10, Y6, Y11
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Y10
+	VFMADD213PD  Y10, Y8, Y14
+	VFMADD213PD  Y10, Y6, Y11
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Y10
+	VFMADD213PD  Y10, Y8, Y14
+	VFMADD213PD  Y10, Y6, Y11
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y10
+	VFMADD213PD  Y10, Y8, Y14
+	VFMADD213PD  Y10, Y6, Y11
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y10
+	VFMADD213PD  Y10, Y8, Y14
+	VFMADD213PD  Y10, Y6, Y11
+	VPSLLQ       $0x34, Y12, Y6
+	VPSLLQ       $0x34, Y13, Y8
+	VMULPD       Y6, Y14, Y6
+	VMULPD       Y8, Y11, Y8
+	VMOVUPS      (DI), Y10
+	VMOVUPS      32(DI), Y11
+	VMULPD       Y10, Y6, Y6
+	VMULPD       Y11, Y8, Y8
+	VADDPD       Y6, Y2, Y2
+	VADDPD       Y8, Y3, Y3
+	VFMADD231PD  Y9, Y6, Y4
+	VFMADD231PD  Y7, Y8, Y5
+	VMOVUPS      (R13), Y7
+	VMOVUPS      32(R13), Y9
+	VMOVUPS      (R8), Y10
+	VMOVUPS      32(R8), Y11
+	VSUBPD       Y10, Y7, Y7
+	VSUBPD       Y11, Y9, Y9
+	VBROADCASTSD 8(BX), Y10
+	VMULPD       Y10, Y7, Y11
+	VMULPD       Y10, Y9, Y10
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Y12
+	VADDPD       Y12, Y11, Y11
+	VADDPD       Y12, Y10, Y10
+	VSUBPD       Y12, Y11, Y11
+	VSUBPD       Y12, Y10, Y10
+	VBROADCASTSD (BX), Y12
+	VMULPD       Y12, Y11, Y11
+	VMULPD       Y12, Y10, Y10
+	VSUBPD       Y11, Y7, Y7
+	VSUBPD       Y10, Y9, Y9
+	VBROADCASTSD bits1a56e1fc2f8f359<>+0(SB), Y10
+	VMOVAPS      Y10, Y11
+	VFMADD231PD  Y7, Y7, Y11
+	VMOVAPS      Y10, Y10
+	VFMADD231PD  Y9, Y9, Y10
+	VDIVPD       Y11, Y7, Y7
+	VDIVPD       Y10, Y9, Y9
+	VMULPD       Y7, Y6, Y6
+	VMULPD       Y9, Y8, Y7
+	VMOVUPS      (R14), Y8
+	VMOVUPS      32(R14), Y9
+	VMOVUPS      (R9), Y10
+	VMOVUPS      32(R9), Y11
+	VSUBPD       Y10, Y8, Y8
+	VSUBPD       Y11, Y9, Y9
+	VFMADD231PD  Y8, Y6, Y0
+	VFMADD231PD  Y9, Y7, Y1
+	ADDQ         $+512, DI
+	SUBQ         $+1, R15
+	JGE          loop4
+
+done4:
+	ADDQ $+1, R15
+	ADDQ R11, R8
+	ADDQ R11, R9
+	ADDQ $-1, R10
+	SUBQ $+1, R12
+	JGE  loop3
+
+done3:
+	ADDQ    $+1, R12
+	MOVQ    sums+0(FP), DI
+	ADDQ    AX, DI
+	ADDQ    DX, DI
+	MOVQ    stride+64(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	ADDQ    R8, DI
+	VMOVUPS Y2, (DI)
+	VMOVUPS Y3, 32(DI)
+	ADDQ    R8, DI
+	VMOVUPS Y4, (DI)
+	VMOVUPS Y5, 32(DI)
+	ADDQ    R8, DI
+	ADDQ    $+512, DX
+	ADDQ    $+16, BX
+	SUBQ    $+1, SI
+	JGE     loop2
+
+done2:
+	ADDQ $+1, SI
+	ADDQ $+64, AX
+	SUBQ $+8, CX
+	JGE  loop1
+
+done1:
+	ADDQ $+8, CX
+	VZEROUPPER
+	RET
+
 // func moments32AVX2(out *float32, x *float32, n int, centre float32)
 // Requires: AVX, FMA3
 TEXT ·moments32AVX2(SB), NOSPLIT, $0-28
@@ -1376,6 +2915,62 @@ done1:
 	VZEROUPPER
 	RET
 
+// func moments64AVX2(out *float64, x *float64, n int, centre float64)
+// Requires: AVX, FMA3
+TEXT ·moments64AVX2(SB), NOSPLIT, $0-32
+	MOVQ         x+8(FP), AX
+	VBROADCASTSD centre+24(FP), Y0
+	VBROADCASTSD bits0<>+0(SB), Y1
+	VBROADCASTSD bits0<>+0(SB), Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VBROADCASTSD bits0<>+0(SB), Y4
+	MOVQ         n+16(FP), CX
+	SUBQ         $+1, CX
+	JL           done1
+
+loop1:
+	MOVQ $+64, DX
+	SUBQ $+8, DX
+	JL   done2
+
+loop2:
+	VMOVUPS     (AX), Y5
+	VMOVUPS     32(AX), Y6
+	VSUBPD      Y0, Y5, Y5
+	VSUBPD      Y0, Y6, Y6
+	VADDPD      Y5, Y1, Y1
+	VADDPD      Y6, Y2, Y2
+	VFMADD231PD Y5, Y5, Y3
+	VFMADD231PD Y6, Y6, Y4
+	ADDQ        $+64, AX
+	SUBQ        $+8, DX
+	JGE         loop2
+
+done2:
+	ADDQ $+8, DX
+	SUBQ $+1, CX
+	JGE  loop1
+
+done1:
+	ADDQ         $+1, CX
+	MOVQ         out+0(FP), AX
+	VADDPD       Y2, Y1, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VUNPCKHPD    X1, X1, X0
+	VADDPD       X0, X1, X1
+	VMOVSD       X1, (AX)
+	ADDQ         $+8, AX
+	VADDPD       Y4, Y3, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VUNPCKHPD    X1, X1, X0
+	VADDPD       X0, X1, X1
+	VMOVSD       X1, (AX)
+	ADDQ         $+8, AX
+	VZEROUPPER
+	RET
+
 // func countAbove32AVX2(out *float32, x *float32, n int, threshold float32)
 // Requires: AVX
 TEXT ·countAbove32AVX2(SB), NOSPLIT, $0-28
@@ -1424,6 +3019,55 @@ done1:
 	VADDPS       X0, X1, X1
 	VMOVSS       X1, (AX)
 	ADDQ         $+4, AX
+	VZEROUPPER
+	RET
+
+// func countAbove64AVX2(out *float64, x *float64, n int, threshold float64)
+// Requires: AVX
+TEXT ·countAbove64AVX2(SB), NOSPLIT, $0-32
+	MOVQ         x+8(FP), AX
+	VBROADCASTSD threshold+24(FP), Y0
+	VBROADCASTSD bits0<>+0(SB), Y1
+	VBROADCASTSD bits0<>+0(SB), Y2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
+	VBROADCASTSD bits0<>+0(SB), Y4
+	MOVQ         n+16(FP), CX
+	SUBQ         $+1, CX
+	JL           done1
+
+loop1:
+	MOVQ $+64, DX
+	SUBQ $+8, DX
+	JL   done2
+
+loop2:
+	VMOVUPS   (AX), Y5
+	VMOVUPS   32(AX), Y6
+	VCMPPD    $0x11, Y5, Y0, Y5
+	VBLENDVPS Y5, Y3, Y4, Y5
+	VCMPPD    $0x11, Y6, Y0, Y6
+	VBLENDVPS Y6, Y3, Y4, Y6
+	VADDPD    Y5, Y1, Y1
+	VADDPD    Y6, Y2, Y2
+	ADDQ      $+64, AX
+	SUBQ      $+8, DX
+	JGE       loop2
+
+done2:
+	ADDQ $+8, DX
+	SUBQ $+1, CX
+	JGE  loop1
+
+done1:
+	ADDQ         $+1, CX
+	MOVQ         out+0(FP), AX
+	VADDPD       Y2, Y1, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VUNPCKHPD    X1, X1, X0
+	VADDPD       X0, X1, X1
+	VMOVSD       X1, (AX)
+	ADDQ         $+8, AX
 	VZEROUPPER
 	RET
 
@@ -1578,6 +3222,178 @@ GLOBL bitsc1f00000<>(SB), RODATA|NOPTR, $8
 DATA bits41f00000<>+0(SB)/8, $0x0000000041f00000
 GLOBL bits41f00000<>(SB), RODATA|NOPTR, $8
 
+// func logistic64AVX2(out *float64, density *float64, x *float64, n int, centre float64, slope float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·logistic64AVX2(SB), NOSPLIT, $0-48
+	MOVQ         x+16(FP), AX
+	MOVQ         density+8(FP), CX
+	VBROADCASTSD bits0<>+0(SB), Y0
+	VBROADCASTSD bits0<>+0(SB), Y1
+	VBROADCASTSD bits0<>+0(SB), Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VBROADCASTSD bits0<>+0(SB), Y4
+	VBROADCASTSD bits0<>+0(SB), Y5
+	MOVQ         n+24(FP), DX
+	SUBQ         $+1, DX
+	JL           done1
+
+loop1:
+	MOVQ $+64, BX
+	SUBQ $+8, BX
+	JL   done2
+
+loop2:
+	VBROADCASTSD centre+32(FP), Y6
+	VMOVUPS      (AX), Y7
+	VMOVUPS      32(AX), Y8
+	VSUBPD       Y7, Y6, Y7
+	VSUBPD       Y8, Y6, Y6
+	VBROADCASTSD slope+40(FP), Y8
+	VMULPD       Y8, Y7, Y7
+	VMULPD       Y8, Y6, Y6
+	VBROADCASTSD bitsc03e000000000000<>+0(SB), Y8
+	VMAXPD       Y7, Y8, Y7
+	VMAXPD       Y6, Y8, Y6
+	VBROADCASTSD bits403e000000000000<>+0(SB), Y8
+	VMINPD       Y7, Y8, Y7
+	VMINPD       Y6, Y8, Y6
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Y8
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Y9
+	VMOVAPS      Y8, Y10
+	VFMADD231PD  Y9, Y7, Y10
+	VMOVAPS      Y8, Y11
+	VFMADD231PD  Y9, Y6, Y11
+	VSUBPD       Y8, Y10, Y9
+	VSUBPD       Y8, Y11, Y8
+	VBROADCASTSD bitsbfe62e42fee00000<>+0(SB), Y12
+	VMOVAPS      Y7, Y7
+	VFMADD231PD  Y12, Y9, Y7
+	VMOVAPS      Y6, Y6
+	VFMADD231PD  Y12, Y8, Y6
+	VBROADCASTSD bitsbdea39ef35793c76<>+0(SB), Y12
+	VFMADD231PD  Y12, Y9, Y7
+	VFMADD231PD  Y12, Y8, Y6
+	VBROADCASTSD bits3de6124613a86d0a<>+0(SB), Y8
+	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Y9
+	VMOVAPS      Y9, Y12
+	VFMADD231PD  Y8, Y7, Y12
+	VMOVAPS      Y9, Y9
+	VFMADD231PD  Y8, Y6, Y9
+	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Y8
+	VFMADD213PD  Y8, Y7, Y12
+	VFMADD213PD  Y8, Y6, Y9
+	VBROADCASTSD bits3e927e4fb7789f5d<>+0(SB), Y8
+	VFMADD213PD  Y8, Y7, Y12
+	VFMADD213PD  Y8, Y6, Y9
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Y8
+	VFMADD213PD  Y8, Y7, Y12
+	VFMADD213PD  Y8, Y6, Y9
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Y8
+	VFMADD213PD  Y8, Y7, Y12
+	VFMADD213PD  Y8, Y6, Y9
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Y8
+	VFMADD213PD  Y8, Y7, Y12
+	VFMADD213PD  Y8, Y6, Y9
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Y8
+	VFMADD213PD  Y8, Y7, Y12
+	VFMADD213PD  Y8, Y6, Y9
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Y8
+	VFMADD213PD  Y8, Y7, Y12
+	VFMADD213PD  Y8, Y6, Y9
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Y8
+	VFMADD213PD  Y8, Y7, Y12
+	VFMADD213PD  Y8, Y6, Y9
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Y8
+	VFMADD213PD  Y8, Y7, Y12
+	VFMADD213PD  Y8, Y6, Y9
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Y8
+	VFMADD213PD  Y8, Y7, Y12
+	VFMADD213PD  Y8, Y6, Y9
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y8
+	VFMADD213PD  Y8, Y7, Y12
+	VFMADD213PD  Y8, Y6, Y9
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y8
+	VFMADD213PD  Y8, Y7, Y12
+	VFMADD213PD  Y8, Y6, Y9
+	VPSLLQ       $0x34, Y10, Y6
+	VPSLLQ       $0x34, Y11, Y7
+	VMULPD       Y6, Y12, Y6
+	VMULPD       Y7, Y9, Y7
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y8
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y9
+	VADDPD       Y9, Y6, Y10
+	VADDPD       Y9, Y7, Y9
+	VDIVPD       Y10, Y8, Y10
+	VDIVPD       Y9, Y8, Y8
+	VADDPD       Y10, Y0, Y0
+	VADDPD       Y8, Y1, Y1
+	VMULPD       Y6, Y10, Y6
+	VMULPD       Y7, Y8, Y7
+	VMULPD       Y10, Y6, Y6
+	VMULPD       Y8, Y7, Y7
+	VMOVUPS      Y6, (CX)
+	VMOVUPS      Y7, 32(CX)
+	VADDPD       Y6, Y2, Y2
+	VADDPD       Y7, Y3, Y3
+	VBROADCASTSD centre+32(FP), Y8
+	VMOVUPS      (AX), Y9
+	VMOVUPS      32(AX), Y10
+	VSUBPD       Y9, Y8, Y9
+	VSUBPD       Y10, Y8, Y8
+	VBROADCASTSD slope+40(FP), Y10
+	VMULPD       Y10, Y9, Y9
+	VMULPD       Y10, Y8, Y8
+	VBROADCASTSD bitsc03e000000000000<>+0(SB), Y10
+	VMAXPD       Y9, Y10, Y9
+	VMAXPD       Y8, Y10, Y8
+	VBROADCASTSD bits403e000000000000<>+0(SB), Y10
+	VMINPD       Y9, Y10, Y9
+	VMINPD       Y8, Y10, Y8
+	VFMADD231PD  Y9, Y6, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	SUBQ         $+8, BX
+	JGE          loop2
+
+done2:
+	ADDQ $+8, BX
+	SUBQ $+1, DX
+	JGE  loop1
+
+done1:
+	ADDQ         $+1, DX
+	MOVQ         out+0(FP), AX
+	VADDPD       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VUNPCKHPD    X1, X1, X0
+	VADDPD       X0, X1, X1
+	VMOVSD       X1, (AX)
+	ADDQ         $+8, AX
+	VADDPD       Y3, Y2, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VUNPCKHPD    X1, X1, X0
+	VADDPD       X0, X1, X1
+	VMOVSD       X1, (AX)
+	ADDQ         $+8, AX
+	VADDPD       Y5, Y4, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VUNPCKHPD    X1, X1, X0
+	VADDPD       X0, X1, X1
+	VMOVSD       X1, (AX)
+	ADDQ         $+8, AX
+	VZEROUPPER
+	RET
+
+DATA bitsc03e000000000000<>+0(SB)/8, $0xc03e000000000000
+GLOBL bitsc03e000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits403e000000000000<>+0(SB)/8, $0x403e000000000000
+GLOBL bits403e000000000000<>(SB), RODATA|NOPTR, $8
+
 // func tilt32AVX2(y *float32, x *float32, n int, centre float32, slope float32)
 // Requires: AVX, FMA3
 TEXT ·tilt32AVX2(SB), NOSPLIT, $0-32
@@ -1614,6 +3430,50 @@ loop2:
 
 done2:
 	ADDQ $+16, BX
+	SUBQ $+1, DX
+	JGE  loop1
+
+done1:
+	ADDQ $+1, DX
+	VZEROUPPER
+	RET
+
+// func tilt64AVX2(y *float64, x *float64, n int, centre float64, slope float64)
+// Requires: AVX, FMA3
+TEXT ·tilt64AVX2(SB), NOSPLIT, $0-40
+	MOVQ         x+8(FP), AX
+	MOVQ         y+0(FP), CX
+	VBROADCASTSD centre+24(FP), Y0
+	VBROADCASTSD slope+32(FP), Y1
+	MOVQ         n+16(FP), DX
+	SUBQ         $+1, DX
+	JL           done1
+
+loop1:
+	MOVQ $+64, BX
+	SUBQ $+8, BX
+	JL   done2
+
+loop2:
+	VMOVUPS     (AX), Y2
+	VMOVUPS     32(AX), Y3
+	VSUBPD      Y0, Y2, Y2
+	VSUBPD      Y0, Y3, Y3
+	VMOVUPS     (CX), Y4
+	VMOVUPS     32(CX), Y5
+	VMOVAPS     Y4, Y4
+	VFMADD231PD Y1, Y2, Y4
+	VMOVAPS     Y5, Y2
+	VFMADD231PD Y1, Y3, Y2
+	VMOVUPS     Y4, (CX)
+	VMOVUPS     Y2, 32(CX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	SUBQ        $+8, BX
+	JGE         loop2
+
+done2:
+	ADDQ $+8, BX
 	SUBQ $+1, DX
 	JGE  loop1
 
@@ -1703,6 +3563,123 @@ done2:
 	VMOVSS       X1, (AX)
 	ADDQ         $+4, AX
 	ADDQ         $+256, CX
+	SUBQ         $+1, BX
+	JGE          loop1
+
+done1:
+	ADDQ $+1, BX
+	VZEROUPPER
+	RET
+
+// func project64AVX2(out *float64, rows *float64, weights *float64, count int, stride int, n int)
+// Requires: AVX, FMA3
+TEXT ·project64AVX2(SB), NOSPLIT, $0-48
+	MOVQ out+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ stride+32(FP), DX
+	SHLQ $0x03, DX
+	MOVQ count+24(FP), BX
+	SUBQ $+1, BX
+	JL   done1
+
+loop1:
+	MOVQ         CX, SI
+	MOVQ         weights+16(FP), DI
+	VBROADCASTSD bits0<>+0(SB), Y0
+	VBROADCASTSD bits0<>+0(SB), Y1
+	VBROADCASTSD bits0<>+0(SB), Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	MOVQ         n+40(FP), R8
+	SUBQ         $+1, R8
+	JL           done2
+
+loop2:
+	VMOVUPS     (SI), Y4
+	VMOVUPS     32(SI), Y5
+	VADDPD      Y4, Y0, Y0
+	VADDPD      Y5, Y1, Y1
+	VMOVUPS     (DI), Y6
+	VMOVUPS     32(DI), Y7
+	VFMADD231PD Y6, Y4, Y2
+	VFMADD231PD Y7, Y5, Y3
+	VMOVUPS     64(SI), Y4
+	VMOVUPS     96(SI), Y5
+	VADDPD      Y4, Y0, Y0
+	VADDPD      Y5, Y1, Y1
+	VMOVUPS     64(DI), Y6
+	VMOVUPS     96(DI), Y7
+	VFMADD231PD Y6, Y4, Y2
+	VFMADD231PD Y7, Y5, Y3
+	VMOVUPS     128(SI), Y4
+	VMOVUPS     160(SI), Y5
+	VADDPD      Y4, Y0, Y0
+	VADDPD      Y5, Y1, Y1
+	VMOVUPS     128(DI), Y6
+	VMOVUPS     160(DI), Y7
+	VFMADD231PD Y6, Y4, Y2
+	VFMADD231PD Y7, Y5, Y3
+	VMOVUPS     192(SI), Y4
+	VMOVUPS     224(SI), Y5
+	VADDPD      Y4, Y0, Y0
+	VADDPD      Y5, Y1, Y1
+	VMOVUPS     192(DI), Y6
+	VMOVUPS     224(DI), Y7
+	VFMADD231PD Y6, Y4, Y2
+	VFMADD231PD Y7, Y5, Y3
+	VMOVUPS     256(SI), Y4
+	VMOVUPS     288(SI), Y5
+	VADDPD      Y4, Y0, Y0
+	VADDPD      Y5, Y1, Y1
+	VMOVUPS     256(DI), Y6
+	VMOVUPS     288(DI), Y7
+	VFMADD231PD Y6, Y4, Y2
+	VFMADD231PD Y7, Y5, Y3
+	VMOVUPS     320(SI), Y4
+	VMOVUPS     352(SI), Y5
+	VADDPD      Y4, Y0, Y0
+	VADDPD      Y5, Y1, Y1
+	VMOVUPS     320(DI), Y6
+	VMOVUPS     352(DI), Y7
+	VFMADD231PD Y6, Y4, Y2
+	VFMADD231PD Y7, Y5, Y3
+	VMOVUPS     384(SI), Y4
+	VMOVUPS     416(SI), Y5
+	VADDPD      Y4, Y0, Y0
+	VADDPD      Y5, Y1, Y1
+	VMOVUPS     384(DI), Y6
+	VMOVUPS     416(DI), Y7
+	VFMADD231PD Y6, Y4, Y2
+	VFMADD231PD Y7, Y5, Y3
+	VMOVUPS     448(SI), Y4
+	VMOVUPS     480(SI), Y5
+	VADDPD      Y4, Y0, Y0
+	VADDPD      Y5, Y1, Y1
+	VMOVUPS     448(DI), Y6
+	VMOVUPS     480(DI), Y7
+	VFMADD231PD Y6, Y4, Y2
+	VFMADD231PD Y7, Y5, Y3
+	ADDQ        DX, SI
+	ADDQ        $+512, DI
+	SUBQ        $+1, R8
+	JGE         loop2
+
+done2:
+	ADDQ         $+1, R8
+	VADDPD       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VUNPCKHPD    X1, X1, X0
+	VADDPD       X0, X1, X1
+	VMOVSD       X1, (AX)
+	ADDQ         $+8, AX
+	VADDPD       Y3, Y2, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VUNPCKHPD    X1, X1, X0
+	VADDPD       X0, X1, X1
+	VMOVSD       X1, (AX)
+	ADDQ         $+8, AX
+	ADDQ         $+512, CX
 	SUBQ         $+1, BX
 	JGE          loop1
 

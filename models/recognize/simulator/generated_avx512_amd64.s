@@ -2,23 +2,20 @@
 
 #include "textflag.h"
 
-// func remember32AVX512(memory *float32, z *float32, at *float32, scale *float32, spread *float32, n int)
+// func remember32AVX512(memory *float32, z *float32, at *float32, spread *float32, n int)
 // Requires: AVX, AVX512F
-TEXT ·remember32AVX512(SB), NOSPLIT, $0-48
+TEXT ·remember32AVX512(SB), NOSPLIT, $0-40
 	MOVQ memory+0(FP), AX
 	MOVQ z+8(FP), CX
 	MOVQ at+16(FP), DX
-	MOVQ scale+24(FP), BX
-	MOVQ spread+32(FP), SI
-	MOVQ n+40(FP), DI
-	SUBQ $+1, DI
+	MOVQ spread+24(FP), BX
+	MOVQ n+32(FP), SI
+	SUBQ $+1, SI
 	JL   done1
 
 loop1:
 	VBROADCASTSS (DX), Z0
 	VBROADCASTSS (BX), Z1
-	VMULPS       Z1, Z0, Z0
-	VBROADCASTSS (SI), Z1
 	VMOVUPS      (CX), Z2
 	VMOVAPS      Z0, Z3
 	VFMADD231PS  Z1, Z2, Z3
@@ -39,12 +36,69 @@ loop1:
 	ADDQ         $+256, CX
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
-	ADDQ         $+4, SI
-	SUBQ         $+1, DI
+	SUBQ         $+1, SI
 	JGE          loop1
 
 done1:
-	ADDQ $+1, DI
+	ADDQ $+1, SI
+	VZEROUPPER
+	RET
+
+// func remember64AVX512(memory *float64, z *float64, at *float64, spread *float64, n int)
+// Requires: AVX, AVX512F
+TEXT ·remember64AVX512(SB), NOSPLIT, $0-40
+	MOVQ memory+0(FP), AX
+	MOVQ z+8(FP), CX
+	MOVQ at+16(FP), DX
+	MOVQ spread+24(FP), BX
+	MOVQ n+32(FP), SI
+	SUBQ $+1, SI
+	JL   done1
+
+loop1:
+	VBROADCASTSD (DX), Z0
+	VBROADCASTSD (BX), Z1
+	VMOVUPS      (CX), Z2
+	VMOVAPS      Z0, Z3
+	VFMADD231PD  Z1, Z2, Z3
+	VMOVUPS      Z3, (AX)
+	VMOVUPS      64(CX), Z2
+	VMOVAPS      Z0, Z3
+	VFMADD231PD  Z1, Z2, Z3
+	VMOVUPS      Z3, 64(AX)
+	VMOVUPS      128(CX), Z2
+	VMOVAPS      Z0, Z3
+	VFMADD231PD  Z1, Z2, Z3
+	VMOVUPS      Z3, 128(AX)
+	VMOVUPS      192(CX), Z2
+	VMOVAPS      Z0, Z3
+	VFMADD231PD  Z1, Z2, Z3
+	VMOVUPS      Z3, 192(AX)
+	VMOVUPS      256(CX), Z2
+	VMOVAPS      Z0, Z3
+	VFMADD231PD  Z1, Z2, Z3
+	VMOVUPS      Z3, 256(AX)
+	VMOVUPS      320(CX), Z2
+	VMOVAPS      Z0, Z3
+	VFMADD231PD  Z1, Z2, Z3
+	VMOVUPS      Z3, 320(AX)
+	VMOVUPS      384(CX), Z2
+	VMOVAPS      Z0, Z3
+	VFMADD231PD  Z1, Z2, Z3
+	VMOVUPS      Z3, 384(AX)
+	VMOVUPS      448(CX), Z2
+	VMOVAPS      Z0, Z0
+	VFMADD231PD  Z1, Z2, Z0
+	VMOVUPS      Z0, 448(AX)
+	ADDQ         $+512, AX
+	ADDQ         $+512, CX
+	ADDQ         $+8, DX
+	ADDQ         $+8, BX
+	SUBQ         $+1, SI
+	JGE          loop1
+
+done1:
+	ADDQ $+1, SI
 	VZEROUPPER
 	RET
 
@@ -195,6 +249,201 @@ GLOBL bits4b00007f<>(SB), RODATA|NOPTR, $8
 DATA bits3f317218<>+0(SB)/8, $0x000000003f317218
 GLOBL bits3f317218<>(SB), RODATA|NOPTR, $8
 
+// func logs64AVX512(dst *float64, src *float64, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·logs64AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+	SUBQ $+1, DX
+	JL   done1
+
+loop1:
+	MOVQ $+64, BX
+	SUBQ $+32, BX
+	JL   done2
+
+loop2:
+	VMOVUPS      (CX), Z0
+	VMOVUPS      64(CX), Z1
+	VMOVUPS      128(CX), Z2
+	VMOVUPS      192(CX), Z3
+	VBROADCASTSD bits95f619980c433<>+0(SB), Z4
+	VPADDQ       Z4, Z0, Z0
+	VPADDQ       Z4, Z1, Z1
+	VPADDQ       Z4, Z2, Z2
+	VPADDQ       Z4, Z3, Z3
+	VBROADCASTSD bitsfffffffffffff<>+0(SB), Z4
+	VANDPD       Z4, Z0, Z5
+	VANDPD       Z4, Z1, Z6
+	VANDPD       Z4, Z2, Z7
+	VANDPD       Z4, Z3, Z4
+	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Z8
+	VPADDQ       Z8, Z5, Z5
+	VPADDQ       Z8, Z6, Z6
+	VPADDQ       Z8, Z7, Z7
+	VPADDQ       Z8, Z4, Z4
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z8
+	VSUBPD       Z8, Z5, Z9
+	VSUBPD       Z8, Z6, Z10
+	VSUBPD       Z8, Z7, Z11
+	VSUBPD       Z8, Z4, Z8
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z12
+	VADDPD       Z12, Z5, Z5
+	VADDPD       Z12, Z6, Z6
+	VADDPD       Z12, Z7, Z7
+	VADDPD       Z12, Z4, Z4
+	VDIVPD       Z5, Z9, Z5
+	VDIVPD       Z6, Z10, Z6
+	VDIVPD       Z7, Z11, Z7
+	VDIVPD       Z4, Z8, Z4
+	VMULPD       Z5, Z5, Z8
+	VMULPD       Z6, Z6, Z9
+	VMULPD       Z7, Z7, Z10
+	VMULPD       Z4, Z4, Z11
+	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Z12
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Z13
+	VMOVAPS      Z13, Z14
+	VFMADD231PD  Z12, Z8, Z14
+	VMOVAPS      Z13, Z15
+	VFMADD231PD  Z12, Z9, Z15
+	VMOVAPS      Z13, Z16
+	VFMADD231PD  Z12, Z10, Z16
+	VMOVAPS      Z13, Z13
+	VFMADD231PD  Z12, Z11, Z13
+	VBROADCASTSD bits3fc1111111111111<>+0(SB), Z12
+	VFMADD213PD  Z12, Z8, Z14
+	VFMADD213PD  Z12, Z9, Z15
+	VFMADD213PD  Z12, Z10, Z16
+	VFMADD213PD  Z12, Z11, Z13
+	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Z12
+	VFMADD213PD  Z12, Z8, Z14
+	VFMADD213PD  Z12, Z9, Z15
+	VFMADD213PD  Z12, Z10, Z16
+	VFMADD213PD  Z12, Z11, Z13
+	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Z12
+	VFMADD213PD  Z12, Z8, Z14
+	VFMADD213PD  Z12, Z9, Z15
+	VFMADD213PD  Z12, Z10, Z16
+	VFMADD213PD  Z12, Z11, Z13
+	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Z12
+	VFMADD213PD  Z12, Z8, Z14
+	VFMADD213PD  Z12, Z9, Z15
+	VFMADD213PD  Z12, Z10, Z16
+	VFMADD213PD  Z12, Z11, Z13
+	VBROADCASTSD bits3fd2492492492492<>+0(SB), Z12
+	VFMADD213PD  Z12, Z8, Z14
+	VFMADD213PD  Z12, Z9, Z15
+	VFMADD213PD  Z12, Z10, Z16
+	VFMADD213PD  Z12, Z11, Z13
+	VBROADCASTSD bits3fd999999999999a<>+0(SB), Z12
+	VFMADD213PD  Z12, Z8, Z14
+	VFMADD213PD  Z12, Z9, Z15
+	VFMADD213PD  Z12, Z10, Z16
+	VFMADD213PD  Z12, Z11, Z13
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z12
+	VFMADD213PD  Z12, Z8, Z14
+	VFMADD213PD  Z12, Z9, Z15
+	VFMADD213PD  Z12, Z10, Z16
+	VFMADD213PD  Z12, Z11, Z13
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z12
+	VFMADD213PD  Z12, Z8, Z14
+	VFMADD213PD  Z12, Z9, Z15
+	VFMADD213PD  Z12, Z10, Z16
+	VFMADD213PD  Z12, Z11, Z13
+	VMULPD       Z14, Z5, Z5
+	VMULPD       Z15, Z6, Z6
+	VMULPD       Z16, Z7, Z7
+	VMULPD       Z13, Z4, Z4
+	VPSRLQ       $0x34, Z0, Z0
+	VPSRLQ       $0x34, Z1, Z1
+	VPSRLQ       $0x34, Z2, Z2
+	VPSRLQ       $0x34, Z3, Z3
+	VBROADCASTSD bits4330000000000000<>+0(SB), Z8
+	VPADDQ       Z8, Z0, Z0
+	VPADDQ       Z8, Z1, Z1
+	VPADDQ       Z8, Z2, Z2
+	VPADDQ       Z8, Z3, Z3
+	VBROADCASTSD bits43300000000003ff<>+0(SB), Z8
+	VSUBPD       Z8, Z0, Z0
+	VSUBPD       Z8, Z1, Z1
+	VSUBPD       Z8, Z2, Z2
+	VSUBPD       Z8, Z3, Z3
+	VBROADCASTSD bits3fe62e42fefa39ef<>+0(SB), Z8
+	VFMADD231PD  Z8, Z0, Z5
+	VFMADD231PD  Z8, Z1, Z6
+	VFMADD231PD  Z8, Z2, Z7
+	VFMADD231PD  Z8, Z3, Z4
+	VMOVUPS      Z5, (AX)
+	VMOVUPS      Z6, 64(AX)
+	VMOVUPS      Z7, 128(AX)
+	VMOVUPS      Z4, 192(AX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	SUBQ         $+32, BX
+	JGE          loop2
+
+done2:
+	ADDQ $+32, BX
+	SUBQ $+1, DX
+	JGE  loop1
+
+done1:
+	ADDQ $+1, DX
+	VZEROUPPER
+	RET
+
+DATA bits95f619980c433<>+0(SB)/8, $0x00095f619980c433
+GLOBL bits95f619980c433<>(SB), RODATA|NOPTR, $8
+
+DATA bitsfffffffffffff<>+0(SB)/8, $0x000fffffffffffff
+GLOBL bitsfffffffffffff<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fe6a09e667f3bcd<>+0(SB)/8, $0x3fe6a09e667f3bcd
+GLOBL bits3fe6a09e667f3bcd<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+GLOBL bits3ff0000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fbaf286bca1af28<>+0(SB)/8, $0x3fbaf286bca1af28
+GLOBL bits3fbaf286bca1af28<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fbe1e1e1e1e1e1e<>+0(SB)/8, $0x3fbe1e1e1e1e1e1e
+GLOBL bits3fbe1e1e1e1e1e1e<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fc1111111111111<>+0(SB)/8, $0x3fc1111111111111
+GLOBL bits3fc1111111111111<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fc3b13b13b13b14<>+0(SB)/8, $0x3fc3b13b13b13b14
+GLOBL bits3fc3b13b13b13b14<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fc745d1745d1746<>+0(SB)/8, $0x3fc745d1745d1746
+GLOBL bits3fc745d1745d1746<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fcc71c71c71c71c<>+0(SB)/8, $0x3fcc71c71c71c71c
+GLOBL bits3fcc71c71c71c71c<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fd2492492492492<>+0(SB)/8, $0x3fd2492492492492
+GLOBL bits3fd2492492492492<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fd999999999999a<>+0(SB)/8, $0x3fd999999999999a
+GLOBL bits3fd999999999999a<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fe5555555555555<>+0(SB)/8, $0x3fe5555555555555
+GLOBL bits3fe5555555555555<>(SB), RODATA|NOPTR, $8
+
+DATA bits4000000000000000<>+0(SB)/8, $0x4000000000000000
+GLOBL bits4000000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits4330000000000000<>+0(SB)/8, $0x4330000000000000
+GLOBL bits4330000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits43300000000003ff<>+0(SB)/8, $0x43300000000003ff
+GLOBL bits43300000000003ff<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fe62e42fefa39ef<>+0(SB)/8, $0x3fe62e42fefa39ef
+GLOBL bits3fe62e42fefa39ef<>(SB), RODATA|NOPTR, $8
+
 // func exps32AVX512(dst *float32, src *float32, n int, factor float32)
 // Requires: AVX, AVX512F
 TEXT ·exps32AVX512(SB), NOSPLIT, $0-28
@@ -336,6 +585,219 @@ GLOBL bits3e2aaa3f<>(SB), RODATA|NOPTR, $8
 DATA bits3effff2e<>+0(SB)/8, $0x000000003effff2e
 GLOBL bits3effff2e<>(SB), RODATA|NOPTR, $8
 
+// func exps64AVX512(dst *float64, src *float64, n int, factor float64)
+// Requires: AVX, AVX512F
+TEXT ·exps64AVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	VBROADCASTSD factor+24(FP), Z0
+	MOVQ         n+16(FP), DX
+	SUBQ         $+1, DX
+	JL           done1
+
+loop1:
+	MOVQ $+64, BX
+	SUBQ $+32, BX
+	JL   done2
+
+loop2:
+	VMOVUPS      (CX), Z1
+	VMOVUPS      64(CX), Z2
+	VMOVUPS      128(CX), Z3
+	VMOVUPS      192(CX), Z4
+	VMULPD       Z0, Z1, Z1
+	VMULPD       Z0, Z2, Z2
+	VMULPD       Z0, Z3, Z3
+	VMULPD       Z0, Z4, Z4
+	VBROADCASTSD bitsc085900000000000<>+0(SB), Z5
+	VMAXPD       Z1, Z5, Z1
+	VMAXPD       Z2, Z5, Z2
+	VMAXPD       Z3, Z5, Z3
+	VMAXPD       Z4, Z5, Z4
+	VBROADCASTSD bits4085900000000000<>+0(SB), Z5
+	VMINPD       Z1, Z5, Z1
+	VMINPD       Z2, Z5, Z2
+	VMINPD       Z3, Z5, Z3
+	VMINPD       Z4, Z5, Z4
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Z5
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Z6
+	VMOVAPS      Z5, Z7
+	VFMADD231PD  Z6, Z1, Z7
+	VMOVAPS      Z5, Z8
+	VFMADD231PD  Z6, Z2, Z8
+	VMOVAPS      Z5, Z9
+	VFMADD231PD  Z6, Z3, Z9
+	VMOVAPS      Z5, Z10
+	VFMADD231PD  Z6, Z4, Z10
+	VSUBPD       Z5, Z7, Z6
+	VSUBPD       Z5, Z8, Z11
+	VSUBPD       Z5, Z9, Z12
+	VSUBPD       Z5, Z10, Z5
+	VBROADCASTSD bitsbfe62e42fee00000<>+0(SB), Z13
+	VMOVAPS      Z1, Z1
+	VFMADD231PD  Z13, Z6, Z1
+	VMOVAPS      Z2, Z2
+	VFMADD231PD  Z13, Z11, Z2
+	VMOVAPS      Z3, Z3
+	VFMADD231PD  Z13, Z12, Z3
+	VMOVAPS      Z4, Z4
+	VFMADD231PD  Z13, Z5, Z4
+	VBROADCASTSD bitsbdea39ef35793c76<>+0(SB), Z13
+	VFMADD231PD  Z13, Z6, Z1
+	VFMADD231PD  Z13, Z11, Z2
+	VFMADD231PD  Z13, Z12, Z3
+	VFMADD231PD  Z13, Z5, Z4
+	VBROADCASTSD bits3de6124613a86d0a<>+0(SB), Z5
+	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Z6
+	VMOVAPS      Z6, Z11
+	VFMADD231PD  Z5, Z1, Z11
+	VMOVAPS      Z6, Z12
+	VFMADD231PD  Z5, Z2, Z12
+	VMOVAPS      Z6, Z13
+	VFMADD231PD  Z5, Z3, Z13
+	VMOVAPS      Z6, Z6
+	VFMADD231PD  Z5, Z4, Z6
+	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Z5
+	VFMADD213PD  Z5, Z1, Z11
+	VFMADD213PD  Z5, Z2, Z12
+	VFMADD213PD  Z5, Z3, Z13
+	VFMADD213PD  Z5, Z4, Z6
+	VBROADCASTSD bits3e927e4fb7789f5d<>+0(SB), Z5
+	VFMADD213PD  Z5, Z1, Z11
+	VFMADD213PD  Z5, Z2, Z12
+	VFMADD213PD  Z5, Z3, Z13
+	VFMADD213PD  Z5, Z4, Z6
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z5
+	VFMADD213PD  Z5, Z1, Z11
+	VFMADD213PD  Z5, Z2, Z12
+	VFMADD213PD  Z5, Z3, Z13
+	VFMADD213PD  Z5, Z4, Z6
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z5
+	VFMADD213PD  Z5, Z1, Z11
+	VFMADD213PD  Z5, Z2, Z12
+	VFMADD213PD  Z5, Z3, Z13
+	VFMADD213PD  Z5, Z4, Z6
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Z5
+	VFMADD213PD  Z5, Z1, Z11
+	VFMADD213PD  Z5, Z2, Z12
+	VFMADD213PD  Z5, Z3, Z13
+	VFMADD213PD  Z5, Z4, Z6
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Z5
+	VFMADD213PD  Z5, Z1, Z11
+	VFMADD213PD  Z5, Z2, Z12
+	VFMADD213PD  Z5, Z3, Z13
+	VFMADD213PD  Z5, Z4, Z6
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Z5
+	VFMADD213PD  Z5, Z1, Z11
+	VFMADD213PD  Z5, Z2, Z12
+	VFMADD213PD  Z5, Z3, Z13
+	VFMADD213PD  Z5, Z4, Z6
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z5
+	VFMADD213PD  Z5, Z1, Z11
+	VFMADD213PD  Z5, Z2, Z12
+	VFMADD213PD  Z5, Z3, Z13
+	VFMADD213PD  Z5, Z4, Z6
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z5
+	VFMADD213PD  Z5, Z1, Z11
+	VFMADD213PD  Z5, Z2, Z12
+	VFMADD213PD  Z5, Z3, Z13
+	VFMADD213PD  Z5, Z4, Z6
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z5
+	VFMADD213PD  Z5, Z1, Z11
+	VFMADD213PD  Z5, Z2, Z12
+	VFMADD213PD  Z5, Z3, Z13
+	VFMADD213PD  Z5, Z4, Z6
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z5
+	VFMADD213PD  Z5, Z1, Z11
+	VFMADD213PD  Z5, Z2, Z12
+	VFMADD213PD  Z5, Z3, Z13
+	VFMADD213PD  Z5, Z4, Z6
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z5
+	VFMADD213PD  Z5, Z1, Z11
+	VFMADD213PD  Z5, Z2, Z12
+	VFMADD213PD  Z5, Z3, Z13
+	VFMADD213PD  Z5, Z4, Z6
+	VPSLLQ       $0x34, Z7, Z1
+	VPSLLQ       $0x34, Z8, Z2
+	VPSLLQ       $0x34, Z9, Z3
+	VPSLLQ       $0x34, Z10, Z4
+	VMULPD       Z1, Z11, Z1
+	VMULPD       Z2, Z12, Z2
+	VMULPD       Z3, Z13, Z3
+	VMULPD       Z4, Z6, Z4
+	VMOVUPS      Z1, (AX)
+	VMOVUPS      Z2, 64(AX)
+	VMOVUPS      Z3, 128(AX)
+	VMOVUPS      Z4, 192(AX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	SUBQ         $+32, BX
+	JGE          loop2
+
+done2:
+	ADDQ $+32, BX
+	SUBQ $+1, DX
+	JGE  loop1
+
+done1:
+	ADDQ $+1, DX
+	VZEROUPPER
+	RET
+
+DATA bitsc085900000000000<>+0(SB)/8, $0xc085900000000000
+GLOBL bitsc085900000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits4085900000000000<>+0(SB)/8, $0x4085900000000000
+GLOBL bits4085900000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits43380000000003ff<>+0(SB)/8, $0x43380000000003ff
+GLOBL bits43380000000003ff<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ff71547652b82fe<>+0(SB)/8, $0x3ff71547652b82fe
+GLOBL bits3ff71547652b82fe<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfe62e42fee00000<>+0(SB)/8, $0xbfe62e42fee00000
+GLOBL bitsbfe62e42fee00000<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbdea39ef35793c76<>+0(SB)/8, $0xbdea39ef35793c76
+GLOBL bitsbdea39ef35793c76<>(SB), RODATA|NOPTR, $8
+
+DATA bits3de6124613a86d0a<>+0(SB)/8, $0x3de6124613a86d0a
+GLOBL bits3de6124613a86d0a<>(SB), RODATA|NOPTR, $8
+
+DATA bits3e21eed8eff8d898<>+0(SB)/8, $0x3e21eed8eff8d898
+GLOBL bits3e21eed8eff8d898<>(SB), RODATA|NOPTR, $8
+
+DATA bits3e5ae64567f544e4<>+0(SB)/8, $0x3e5ae64567f544e4
+GLOBL bits3e5ae64567f544e4<>(SB), RODATA|NOPTR, $8
+
+DATA bits3e927e4fb7789f5d<>+0(SB)/8, $0x3e927e4fb7789f5d
+GLOBL bits3e927e4fb7789f5d<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ec71de3a556c734<>+0(SB)/8, $0x3ec71de3a556c734
+GLOBL bits3ec71de3a556c734<>(SB), RODATA|NOPTR, $8
+
+DATA bits3efa01a01a01a01a<>+0(SB)/8, $0x3efa01a01a01a01a
+GLOBL bits3efa01a01a01a01a<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f2a01a01a01a01a<>+0(SB)/8, $0x3f2a01a01a01a01a
+GLOBL bits3f2a01a01a01a01a<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f56c16c16c16c17<>+0(SB)/8, $0x3f56c16c16c16c17
+GLOBL bits3f56c16c16c16c17<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f81111111111111<>+0(SB)/8, $0x3f81111111111111
+GLOBL bits3f81111111111111<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fa5555555555555<>+0(SB)/8, $0x3fa5555555555555
+GLOBL bits3fa5555555555555<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fc5555555555555<>+0(SB)/8, $0x3fc5555555555555
+GLOBL bits3fc5555555555555<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fe0000000000000<>+0(SB)/8, $0x3fe0000000000000
+GLOBL bits3fe0000000000000<>(SB), RODATA|NOPTR, $8
+
 // func similarities32AVX512(evidence *float32, eta *float32, exponent *float32, factors *float32, n int)
 // Requires: AVX, AVX512F
 TEXT ·similarities32AVX512(SB), NOSPLIT, $0-40
@@ -454,6 +916,181 @@ done1:
 DATA bits0<>+0(SB)/8, $0x0000000000000000
 GLOBL bits0<>(SB), RODATA|NOPTR, $8
 
+// func similarities64AVX512(evidence *float64, eta *float64, exponent *float64, factors *float64, n int)
+// Requires: AVX, AVX512F
+TEXT ·similarities64AVX512(SB), NOSPLIT, $0-40
+	MOVQ $+0, AX
+	MOVQ $+64, CX
+	SUBQ $+32, CX
+	JL   done1
+
+loop1:
+	MOVQ         eta+8(FP), DX
+	ADDQ         AX, DX
+	MOVQ         exponent+16(FP), BX
+	ADDQ         AX, BX
+	MOVQ         factors+24(FP), SI
+	VBROADCASTSD bits0<>+0(SB), Z0
+	VBROADCASTSD bits0<>+0(SB), Z1
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VBROADCASTSD bits0<>+0(SB), Z3
+	MOVQ         n+32(FP), DI
+	SUBQ         $+1, DI
+	JL           done2
+
+loop2:
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VMOVUPS      (BX), Z5
+	VMOVUPS      64(BX), Z6
+	VMOVUPS      128(BX), Z7
+	VMOVUPS      192(BX), Z8
+	VSUBPD       Z5, Z4, Z5
+	VSUBPD       Z6, Z4, Z6
+	VSUBPD       Z7, Z4, Z7
+	VSUBPD       Z8, Z4, Z4
+	VBROADCASTSD bitsc085900000000000<>+0(SB), Z8
+	VMAXPD       Z5, Z8, Z5
+	VMAXPD       Z6, Z8, Z6
+	VMAXPD       Z7, Z8, Z7
+	VMAXPD       Z4, Z8, Z4
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Z8
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Z9
+	VMOVAPS      Z8, Z10
+	VFMADD231PD  Z9, Z5, Z10
+	VMOVAPS      Z8, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VMOVAPS      Z8, Z12
+	VFMADD231PD  Z9, Z7, Z12
+	VMOVAPS      Z8, Z13
+	VFMADD231PD  Z9, Z4, Z13
+	VSUBPD       Z8, Z10, Z9
+	VSUBPD       Z8, Z11, Z14
+	VSUBPD       Z8, Z12, Z15
+	VSUBPD       Z8, Z13, Z8
+	VBROADCASTSD bitsbfe62e42fee00000<>+0(SB), Z16
+	VMOVAPS      Z5, Z5
+	VFMADD231PD  Z16, Z9, Z5
+	VMOVAPS      Z6, Z6
+	VFMADD231PD  Z16, Z14, Z6
+	VMOVAPS      Z7, Z7
+	VFMADD231PD  Z16, Z15, Z7
+	VMOVAPS      Z4, Z4
+	VFMADD231PD  Z16, Z8, Z4
+	VBROADCASTSD bitsbdea39ef35793c76<>+0(SB), Z16
+	VFMADD231PD  Z16, Z9, Z5
+	VFMADD231PD  Z16, Z14, Z6
+	VFMADD231PD  Z16, Z15, Z7
+	VFMADD231PD  Z16, Z8, Z4
+	VBROADCASTSD bits3de6124613a86d0a<>+0(SB), Z8
+	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Z9
+	VMOVAPS      Z9, Z14
+	VFMADD231PD  Z8, Z5, Z14
+	VMOVAPS      Z9, Z15
+	VFMADD231PD  Z8, Z6, Z15
+	VMOVAPS      Z9, Z16
+	VFMADD231PD  Z8, Z7, Z16
+	VMOVAPS      Z9, Z9
+	VFMADD231PD  Z8, Z4, Z9
+	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Z8
+	VFMADD213PD  Z8, Z5, Z14
+	VFMADD213PD  Z8, Z6, Z15
+	VFMADD213PD  Z8, Z7, Z16
+	VFMADD213PD  Z8, Z4, Z9
+	VBROADCASTSD bits3e927e4fb7789f5d<>+0(SB), Z8
+	VFMADD213PD  Z8, Z5, Z14
+	VFMADD213PD  Z8, Z6, Z15
+	VFMADD213PD  Z8, Z7, Z16
+	VFMADD213PD  Z8, Z4, Z9
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z8
+	VFMADD213PD  Z8, Z5, Z14
+	VFMADD213PD  Z8, Z6, Z15
+	VFMADD213PD  Z8, Z7, Z16
+	VFMADD213PD  Z8, Z4, Z9
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z8
+	VFMADD213PD  Z8, Z5, Z14
+	VFMADD213PD  Z8, Z6, Z15
+	VFMADD213PD  Z8, Z7, Z16
+	VFMADD213PD  Z8, Z4, Z9
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Z8
+	VFMADD213PD  Z8, Z5, Z14
+	VFMADD213PD  Z8, Z6, Z15
+	VFMADD213PD  Z8, Z7, Z16
+	VFMADD213PD  Z8, Z4, Z9
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Z8
+	VFMADD213PD  Z8, Z5, Z14
+	VFMADD213PD  Z8, Z6, Z15
+	VFMADD213PD  Z8, Z7, Z16
+	VFMADD213PD  Z8, Z4, Z9
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Z8
+	VFMADD213PD  Z8, Z5, Z14
+	VFMADD213PD  Z8, Z6, Z15
+	VFMADD213PD  Z8, Z7, Z16
+	VFMADD213PD  Z8, Z4, Z9
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z8
+	VFMADD213PD  Z8, Z5, Z14
+	VFMADD213PD  Z8, Z6, Z15
+	VFMADD213PD  Z8, Z7, Z16
+	VFMADD213PD  Z8, Z4, Z9
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z8
+	VFMADD213PD  Z8, Z5, Z14
+	VFMADD213PD  Z8, Z6, Z15
+	VFMADD213PD  Z8, Z7, Z16
+	VFMADD213PD  Z8, Z4, Z9
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z8
+	VFMADD213PD  Z8, Z5, Z14
+	VFMADD213PD  Z8, Z6, Z15
+	VFMADD213PD  Z8, Z7, Z16
+	VFMADD213PD  Z8, Z4, Z9
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z8
+	VFMADD213PD  Z8, Z5, Z14
+	VFMADD213PD  Z8, Z6, Z15
+	VFMADD213PD  Z8, Z7, Z16
+	VFMADD213PD  Z8, Z4, Z9
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z8
+	VFMADD213PD  Z8, Z5, Z14
+	VFMADD213PD  Z8, Z6, Z15
+	VFMADD213PD  Z8, Z7, Z16
+	VFMADD213PD  Z8, Z4, Z9
+	VPSLLQ       $0x34, Z10, Z4
+	VPSLLQ       $0x34, Z11, Z5
+	VPSLLQ       $0x34, Z12, Z6
+	VPSLLQ       $0x34, Z13, Z7
+	VMULPD       Z4, Z14, Z4
+	VMULPD       Z5, Z15, Z5
+	VMULPD       Z6, Z16, Z6
+	VMULPD       Z7, Z9, Z7
+	VMOVUPS      Z4, (DX)
+	VMOVUPS      Z5, 64(DX)
+	VMOVUPS      Z6, 128(DX)
+	VMOVUPS      Z7, 192(DX)
+	VBROADCASTSD (SI), Z8
+	VFMADD231PD  Z8, Z4, Z0
+	VFMADD231PD  Z8, Z5, Z1
+	VFMADD231PD  Z8, Z6, Z2
+	VFMADD231PD  Z8, Z7, Z3
+	ADDQ         $+512, DX
+	ADDQ         $+512, BX
+	ADDQ         $+8, SI
+	SUBQ         $+1, DI
+	JGE          loop2
+
+done2:
+	ADDQ    $+1, DI
+	MOVQ    evidence+0(FP), DX
+	ADDQ    AX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, 192(DX)
+	ADDQ    $+256, AX
+	SUBQ    $+32, CX
+	JGE     loop1
+
+done1:
+	ADDQ $+32, CX
+	VZEROUPPER
+	RET
+
 // func termSlopes32AVX512(sums *float32, q *float32, logQ *float32, exponent *float32, eta *float32, factors *float32, shares *float32, n int)
 // Requires: AVX, AVX512F
 TEXT ·termSlopes32AVX512(SB), NOSPLIT, $0-64
@@ -558,6 +1195,127 @@ done1:
 	VZEROUPPER
 	RET
 
+// func termSlopes64AVX512(sums *float64, q *float64, logQ *float64, exponent *float64, eta *float64, factors *float64, shares *float64, n int)
+// Requires: AVX, AVX512F
+TEXT ·termSlopes64AVX512(SB), NOSPLIT, $0-64
+	MOVQ $+0, AX
+	MOVQ $+64, CX
+	SUBQ $+32, CX
+	JL   done1
+
+loop1:
+	MOVQ         q+8(FP), DX
+	ADDQ         AX, DX
+	MOVQ         logQ+16(FP), BX
+	ADDQ         AX, BX
+	MOVQ         exponent+24(FP), SI
+	ADDQ         AX, SI
+	MOVQ         eta+32(FP), DI
+	ADDQ         AX, DI
+	MOVQ         factors+40(FP), R8
+	MOVQ         shares+48(FP), R9
+	VBROADCASTSD bits0<>+0(SB), Z0
+	VBROADCASTSD bits0<>+0(SB), Z1
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VBROADCASTSD bits0<>+0(SB), Z3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VBROADCASTSD bits0<>+0(SB), Z5
+	VBROADCASTSD bits0<>+0(SB), Z6
+	VBROADCASTSD bits0<>+0(SB), Z7
+	VBROADCASTSD bits0<>+0(SB), Z8
+	VBROADCASTSD bits0<>+0(SB), Z9
+	VBROADCASTSD bits0<>+0(SB), Z10
+	VBROADCASTSD bits0<>+0(SB), Z11
+	MOVQ         n+56(FP), R10
+	SUBQ         $+1, R10
+	JL           done2
+
+loop2:
+	VMOVUPS      (DI), Z12
+	VMOVUPS      64(DI), Z13
+	VMOVUPS      128(DI), Z14
+	VMOVUPS      192(DI), Z15
+	VBROADCASTSD (R9), Z16
+	VFMADD231PD  Z16, Z12, Z8
+	VFMADD231PD  Z16, Z13, Z9
+	VFMADD231PD  Z16, Z14, Z10
+	VFMADD231PD  Z16, Z15, Z11
+	VBROADCASTSD (R8), Z16
+	VMULPD       Z16, Z12, Z12
+	VMULPD       Z16, Z13, Z13
+	VMULPD       Z16, Z14, Z14
+	VMULPD       Z16, Z15, Z15
+	VMOVUPS      (SI), Z16
+	VMOVUPS      64(SI), Z17
+	VMOVUPS      128(SI), Z18
+	VMOVUPS      192(SI), Z19
+	VBROADCASTSD bits4085900000000000<>+0(SB), Z20
+	VMINPD       Z16, Z20, Z16
+	VMINPD       Z17, Z20, Z17
+	VMINPD       Z18, Z20, Z18
+	VMINPD       Z19, Z20, Z19
+	VMULPD       Z16, Z12, Z12
+	VMULPD       Z17, Z13, Z13
+	VMULPD       Z18, Z14, Z14
+	VMULPD       Z19, Z15, Z15
+	VADDPD       Z12, Z0, Z0
+	VADDPD       Z13, Z1, Z1
+	VADDPD       Z14, Z2, Z2
+	VADDPD       Z15, Z3, Z3
+	VMOVUPS      (BX), Z16
+	VMOVUPS      64(BX), Z17
+	VMOVUPS      128(BX), Z18
+	VMOVUPS      192(BX), Z19
+	VFMADD231PD  Z16, Z12, Z4
+	VFMADD231PD  Z17, Z13, Z5
+	VFMADD231PD  Z18, Z14, Z6
+	VFMADD231PD  Z19, Z15, Z7
+	VMOVUPS      (DX), Z16
+	VMOVUPS      64(DX), Z17
+	VMOVUPS      128(DX), Z18
+	VMOVUPS      192(DX), Z19
+	VDIVPD       Z16, Z12, Z12
+	VDIVPD       Z17, Z13, Z13
+	VDIVPD       Z18, Z14, Z14
+	VDIVPD       Z19, Z15, Z15
+	VMOVUPS      Z12, (DX)
+	VMOVUPS      Z13, 64(DX)
+	VMOVUPS      Z14, 128(DX)
+	VMOVUPS      Z15, 192(DX)
+	ADDQ         $+512, DX
+	ADDQ         $+512, BX
+	ADDQ         $+512, SI
+	ADDQ         $+512, DI
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	SUBQ         $+1, R10
+	JGE          loop2
+
+done2:
+	ADDQ    $+1, R10
+	MOVQ    sums+0(FP), DX
+	ADDQ    AX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, 192(DX)
+	VMOVUPS Z4, 512(DX)
+	VMOVUPS Z5, 576(DX)
+	VMOVUPS Z6, 640(DX)
+	VMOVUPS Z7, 704(DX)
+	VMOVUPS Z8, 1024(DX)
+	VMOVUPS Z9, 1088(DX)
+	VMOVUPS Z10, 1152(DX)
+	VMOVUPS Z11, 1216(DX)
+	ADDQ    $+256, AX
+	SUBQ    $+32, CX
+	JGE     loop1
+
+done1:
+	ADDQ $+32, CX
+	VZEROUPPER
+	RET
+
 // func distancesStraight32AVX512(q *float32, memory *float32, circles *float32, items int, origins int, dims int, stride int, metric float32)
 // Requires: AVX, AVX512F
 TEXT ·distancesStraight32AVX512(SB), NOSPLIT, $0-60
@@ -649,6 +1407,112 @@ GLOBL bits3aa2425<>(SB), RODATA|NOPTR, $8
 
 DATA bits7b4097ce<>+0(SB)/8, $0x000000007b4097ce
 GLOBL bits7b4097ce<>(SB), RODATA|NOPTR, $8
+
+// func distancesStraight64AVX512(q *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+// Requires: AVX, AVX512F
+TEXT ·distancesStraight64AVX512(SB), NOSPLIT, $0-64
+	MOVQ $+0, AX
+	MOVQ $+64, CX
+	SUBQ $+32, CX
+	JL   done1
+
+loop1:
+	MOVQ q+0(FP), DX
+	ADDQ AX, DX
+	MOVQ memory+8(FP), BX
+	ADDQ AX, BX
+	MOVQ items+24(FP), SI
+	MOVQ stride+48(FP), DI
+	SHLQ $0x03, DI
+	MOVQ origins+32(FP), R8
+	SUBQ $+1, R8
+	JL   done2
+
+loop2:
+	MOVQ BX, R9
+	MOVQ SI, R10
+	SUBQ $+1, R10
+	JL   done3
+
+loop3:
+	ADDQ         DI, R9
+	VBROADCASTSD bits0<>+0(SB), Z0
+	VBROADCASTSD bits0<>+0(SB), Z1
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VBROADCASTSD bits0<>+0(SB), Z3
+	MOVQ         BX, R11
+	MOVQ         R9, R12
+	MOVQ         circles+16(FP), R13
+	MOVQ         dims+40(FP), R14
+	SUBQ         $+1, R14
+	JL           done4
+
+loop4:
+	VMOVUPS     (R12), Z4
+	VMOVUPS     64(R12), Z5
+	VMOVUPS     128(R12), Z6
+	VMOVUPS     192(R12), Z7
+	VMOVUPS     (R11), Z8
+	VMOVUPS     64(R11), Z9
+	VMOVUPS     128(R11), Z10
+	VMOVUPS     192(R11), Z11
+	VSUBPD      Z8, Z4, Z4
+	VSUBPD      Z9, Z5, Z5
+	VSUBPD      Z10, Z6, Z6
+	VSUBPD      Z11, Z7, Z7
+	VFMADD231PD Z4, Z4, Z0
+	VFMADD231PD Z5, Z5, Z1
+	VFMADD231PD Z6, Z6, Z2
+	VFMADD231PD Z7, Z7, Z3
+	ADDQ        $+512, R11
+	ADDQ        $+512, R12
+	ADDQ        $+16, R13
+	SUBQ        $+1, R14
+	JGE         loop4
+
+done4:
+	ADDQ         $+1, R14
+	VBROADCASTSD bits1a56e1fc2f8f359<>+0(SB), Z4
+	VADDPD       Z4, Z0, Z0
+	VADDPD       Z4, Z1, Z1
+	VADDPD       Z4, Z2, Z2
+	VADDPD       Z4, Z3, Z3
+	VBROADCASTSD bits7e37e43c8800759c<>+0(SB), Z4
+	VMINPD       Z0, Z4, Z0
+	VMINPD       Z1, Z4, Z1
+	VMINPD       Z2, Z4, Z2
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z2, 128(DX)
+	VMOVUPS      Z3, 192(DX)
+	ADDQ         $+512, DX
+	SUBQ         $+1, R10
+	JGE          loop3
+
+done3:
+	ADDQ $+1, R10
+	ADDQ DI, BX
+	ADDQ $-1, SI
+	SUBQ $+1, R8
+	JGE  loop2
+
+done2:
+	ADDQ $+1, R8
+	ADDQ $+256, AX
+	SUBQ $+32, CX
+	JGE  loop1
+
+done1:
+	ADDQ $+32, CX
+	VZEROUPPER
+	RET
+
+DATA bits1a56e1fc2f8f359<>+0(SB)/8, $0x01a56e1fc2f8f359
+GLOBL bits1a56e1fc2f8f359<>(SB), RODATA|NOPTR, $8
+
+DATA bits7e37e43c8800759c<>+0(SB)/8, $0x7e37e43c8800759c
+GLOBL bits7e37e43c8800759c<>(SB), RODATA|NOPTR, $8
 
 // func dimensionSlopesStraight32AVX512(sums *float32, byQ *float32, z *float32, memory *float32, circles *float32, items int, origins int, dims int, stride int, metric float32)
 // Requires: AVX, AVX512F
@@ -769,6 +1633,141 @@ done1:
 	VZEROUPPER
 	RET
 
+// func dimensionSlopesStraight64AVX512(sums *float64, byQ *float64, z *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+// Requires: AVX, AVX512F
+TEXT ·dimensionSlopesStraight64AVX512(SB), NOSPLIT, $0-80
+	MOVQ $+0, AX
+	MOVQ $+64, CX
+	SUBQ $+32, CX
+	JL   done1
+
+loop1:
+	MOVQ $+0, DX
+	MOVQ circles+32(FP), BX
+	MOVQ dims+56(FP), SI
+	SUBQ $+1, SI
+	JL   done2
+
+loop2:
+	VBROADCASTSD bits0<>+0(SB), Z0
+	VBROADCASTSD bits0<>+0(SB), Z1
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VBROADCASTSD bits0<>+0(SB), Z3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VBROADCASTSD bits0<>+0(SB), Z5
+	VBROADCASTSD bits0<>+0(SB), Z6
+	VBROADCASTSD bits0<>+0(SB), Z7
+	MOVQ         byQ+8(FP), DI
+	ADDQ         AX, DI
+	MOVQ         memory+24(FP), R8
+	ADDQ         AX, R8
+	ADDQ         DX, R8
+	MOVQ         z+16(FP), R9
+	ADDQ         AX, R9
+	ADDQ         DX, R9
+	MOVQ         items+40(FP), R10
+	MOVQ         stride+64(FP), R11
+	SHLQ         $0x03, R11
+	MOVQ         origins+48(FP), R12
+	SUBQ         $+1, R12
+	JL           done3
+
+loop3:
+	MOVQ R8, R13
+	MOVQ R9, R14
+	MOVQ R10, R15
+	SUBQ $+1, R15
+	JL   done4
+
+loop4:
+	ADDQ        R11, R13
+	ADDQ        R11, R14
+	VMOVUPS     (R13), Z8
+	VMOVUPS     64(R13), Z9
+	VMOVUPS     128(R13), Z10
+	VMOVUPS     192(R13), Z11
+	VMOVUPS     (R8), Z12
+	VMOVUPS     64(R8), Z13
+	VMOVUPS     128(R8), Z14
+	VMOVUPS     192(R8), Z15
+	VSUBPD      Z12, Z8, Z8
+	VSUBPD      Z13, Z9, Z9
+	VSUBPD      Z14, Z10, Z10
+	VSUBPD      Z15, Z11, Z11
+	VMOVUPS     (DI), Z12
+	VMOVUPS     64(DI), Z13
+	VMOVUPS     128(DI), Z14
+	VMOVUPS     192(DI), Z15
+	VMULPD      Z12, Z8, Z12
+	VMULPD      Z13, Z9, Z13
+	VMULPD      Z14, Z10, Z14
+	VMULPD      Z15, Z11, Z15
+	VFMADD231PD Z8, Z12, Z4
+	VFMADD231PD Z9, Z13, Z5
+	VFMADD231PD Z10, Z14, Z6
+	VFMADD231PD Z11, Z15, Z7
+	VMOVUPS     (R14), Z8
+	VMOVUPS     64(R14), Z9
+	VMOVUPS     128(R14), Z10
+	VMOVUPS     192(R14), Z11
+	VMOVUPS     (R9), Z16
+	VMOVUPS     64(R9), Z17
+	VMOVUPS     128(R9), Z18
+	VMOVUPS     192(R9), Z19
+	VSUBPD      Z16, Z8, Z8
+	VSUBPD      Z17, Z9, Z9
+	VSUBPD      Z18, Z10, Z10
+	VSUBPD      Z19, Z11, Z11
+	VFMADD231PD Z8, Z12, Z0
+	VFMADD231PD Z9, Z13, Z1
+	VFMADD231PD Z10, Z14, Z2
+	VFMADD231PD Z11, Z15, Z3
+	ADDQ        $+512, DI
+	SUBQ        $+1, R15
+	JGE         loop4
+
+done4:
+	ADDQ $+1, R15
+	ADDQ R11, R8
+	ADDQ R11, R9
+	ADDQ $-1, R10
+	SUBQ $+1, R12
+	JGE  loop3
+
+done3:
+	ADDQ    $+1, R12
+	MOVQ    sums+0(FP), DI
+	ADDQ    AX, DI
+	ADDQ    DX, DI
+	MOVQ    stride+64(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z1, 64(DI)
+	VMOVUPS Z2, 128(DI)
+	VMOVUPS Z3, 192(DI)
+	ADDQ    R8, DI
+	VMOVUPS Z4, (DI)
+	VMOVUPS Z5, 64(DI)
+	VMOVUPS Z6, 128(DI)
+	VMOVUPS Z7, 192(DI)
+	ADDQ    R8, DI
+	ADDQ    R8, DI
+	ADDQ    $+512, DX
+	ADDQ    $+16, BX
+	SUBQ    $+1, SI
+	JGE     loop2
+
+done2:
+	ADDQ $+1, SI
+	ADDQ $+256, AX
+	SUBQ $+32, CX
+	JGE  loop1
+
+done1:
+	ADDQ $+32, CX
+	VZEROUPPER
+	RET
+
 // func distancesWrapped32AVX512(q *float32, memory *float32, circles *float32, items int, origins int, dims int, stride int, metric float32)
 // Requires: AVX, AVX512F
 TEXT ·distancesWrapped32AVX512(SB), NOSPLIT, $0-60
@@ -875,6 +1874,129 @@ done2:
 
 done1:
 	ADDQ $+1, SI
+	VZEROUPPER
+	RET
+
+// func distancesWrapped64AVX512(q *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+// Requires: AVX, AVX512F
+TEXT ·distancesWrapped64AVX512(SB), NOSPLIT, $0-64
+	MOVQ $+0, AX
+	MOVQ $+64, CX
+	SUBQ $+32, CX
+	JL   done1
+
+loop1:
+	MOVQ q+0(FP), DX
+	ADDQ AX, DX
+	MOVQ memory+8(FP), BX
+	ADDQ AX, BX
+	MOVQ items+24(FP), SI
+	MOVQ stride+48(FP), DI
+	SHLQ $0x03, DI
+	MOVQ origins+32(FP), R8
+	SUBQ $+1, R8
+	JL   done2
+
+loop2:
+	MOVQ BX, R9
+	MOVQ SI, R10
+	SUBQ $+1, R10
+	JL   done3
+
+loop3:
+	ADDQ         DI, R9
+	VBROADCASTSD bits0<>+0(SB), Z0
+	VBROADCASTSD bits0<>+0(SB), Z1
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VBROADCASTSD bits0<>+0(SB), Z3
+	MOVQ         BX, R11
+	MOVQ         R9, R12
+	MOVQ         circles+16(FP), R13
+	MOVQ         dims+40(FP), R14
+	SUBQ         $+1, R14
+	JL           done4
+
+loop4:
+	VMOVUPS      (R12), Z4
+	VMOVUPS      64(R12), Z5
+	VMOVUPS      128(R12), Z6
+	VMOVUPS      192(R12), Z7
+	VMOVUPS      (R11), Z8
+	VMOVUPS      64(R11), Z9
+	VMOVUPS      128(R11), Z10
+	VMOVUPS      192(R11), Z11
+	VSUBPD       Z8, Z4, Z4
+	VSUBPD       Z9, Z5, Z5
+	VSUBPD       Z10, Z6, Z6
+	VSUBPD       Z11, Z7, Z7
+	VBROADCASTSD 8(R13), Z8
+	VMULPD       Z8, Z4, Z9
+	VMULPD       Z8, Z5, Z10
+	VMULPD       Z8, Z6, Z11
+	VMULPD       Z8, Z7, Z8
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Z12
+	VADDPD       Z12, Z9, Z9
+	VADDPD       Z12, Z10, Z10
+	VADDPD       Z12, Z11, Z11
+	VADDPD       Z12, Z8, Z8
+	VSUBPD       Z12, Z9, Z9
+	VSUBPD       Z12, Z10, Z10
+	VSUBPD       Z12, Z11, Z11
+	VSUBPD       Z12, Z8, Z8
+	VBROADCASTSD (R13), Z12
+	VMULPD       Z12, Z9, Z9
+	VMULPD       Z12, Z10, Z10
+	VMULPD       Z12, Z11, Z11
+	VMULPD       Z12, Z8, Z8
+	VSUBPD       Z9, Z4, Z4
+	VSUBPD       Z10, Z5, Z5
+	VSUBPD       Z11, Z6, Z6
+	VSUBPD       Z8, Z7, Z7
+	VFMADD231PD  Z4, Z4, Z0
+	VFMADD231PD  Z5, Z5, Z1
+	VFMADD231PD  Z6, Z6, Z2
+	VFMADD231PD  Z7, Z7, Z3
+	ADDQ         $+512, R11
+	ADDQ         $+512, R12
+	ADDQ         $+16, R13
+	SUBQ         $+1, R14
+	JGE          loop4
+
+done4:
+	ADDQ         $+1, R14
+	VBROADCASTSD bits1a56e1fc2f8f359<>+0(SB), Z4
+	VADDPD       Z4, Z0, Z0
+	VADDPD       Z4, Z1, Z1
+	VADDPD       Z4, Z2, Z2
+	VADDPD       Z4, Z3, Z3
+	VBROADCASTSD bits7e37e43c8800759c<>+0(SB), Z4
+	VMINPD       Z0, Z4, Z0
+	VMINPD       Z1, Z4, Z1
+	VMINPD       Z2, Z4, Z2
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z2, 128(DX)
+	VMOVUPS      Z3, 192(DX)
+	ADDQ         $+512, DX
+	SUBQ         $+1, R10
+	JGE          loop3
+
+done3:
+	ADDQ $+1, R10
+	ADDQ DI, BX
+	ADDQ $-1, SI
+	SUBQ $+1, R8
+	JGE  loop2
+
+done2:
+	ADDQ $+1, R8
+	ADDQ $+256, AX
+	SUBQ $+32, CX
+	JGE  loop1
+
+done1:
+	ADDQ $+32, CX
 	VZEROUPPER
 	RET
 
@@ -1017,6 +2139,164 @@ done2:
 
 done1:
 	ADDQ $+1, DX
+	VZEROUPPER
+	RET
+
+// func dimensionSlopesWrapped64AVX512(sums *float64, byQ *float64, z *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+// Requires: AVX, AVX512F
+TEXT ·dimensionSlopesWrapped64AVX512(SB), NOSPLIT, $0-80
+	MOVQ $+0, AX
+	MOVQ $+64, CX
+	SUBQ $+32, CX
+	JL   done1
+
+loop1:
+	MOVQ $+0, DX
+	MOVQ circles+32(FP), BX
+	MOVQ dims+56(FP), SI
+	SUBQ $+1, SI
+	JL   done2
+
+loop2:
+	VBROADCASTSD bits0<>+0(SB), Z0
+	VBROADCASTSD bits0<>+0(SB), Z1
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VBROADCASTSD bits0<>+0(SB), Z3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VBROADCASTSD bits0<>+0(SB), Z5
+	VBROADCASTSD bits0<>+0(SB), Z6
+	VBROADCASTSD bits0<>+0(SB), Z7
+	MOVQ         byQ+8(FP), DI
+	ADDQ         AX, DI
+	MOVQ         memory+24(FP), R8
+	ADDQ         AX, R8
+	ADDQ         DX, R8
+	MOVQ         z+16(FP), R9
+	ADDQ         AX, R9
+	ADDQ         DX, R9
+	MOVQ         items+40(FP), R10
+	MOVQ         stride+64(FP), R11
+	SHLQ         $0x03, R11
+	MOVQ         origins+48(FP), R12
+	SUBQ         $+1, R12
+	JL           done3
+
+loop3:
+	MOVQ R8, R13
+	MOVQ R9, R14
+	MOVQ R10, R15
+	SUBQ $+1, R15
+	JL   done4
+
+loop4:
+	ADDQ         R11, R13
+	ADDQ         R11, R14
+	VMOVUPS      (R13), Z8
+	VMOVUPS      64(R13), Z9
+	VMOVUPS      128(R13), Z10
+	VMOVUPS      192(R13), Z11
+	VMOVUPS      (R8), Z12
+	VMOVUPS      64(R8), Z13
+	VMOVUPS      128(R8), Z14
+	VMOVUPS      192(R8), Z15
+	VSUBPD       Z12, Z8, Z8
+	VSUBPD       Z13, Z9, Z9
+	VSUBPD       Z14, Z10, Z10
+	VSUBPD       Z15, Z11, Z11
+	VBROADCASTSD 8(BX), Z12
+	VMULPD       Z12, Z8, Z13
+	VMULPD       Z12, Z9, Z14
+	VMULPD       Z12, Z10, Z15
+	VMULPD       Z12, Z11, Z12
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Z16
+	VADDPD       Z16, Z13, Z13
+	VADDPD       Z16, Z14, Z14
+	VADDPD       Z16, Z15, Z15
+	VADDPD       Z16, Z12, Z12
+	VSUBPD       Z16, Z13, Z13
+	VSUBPD       Z16, Z14, Z14
+	VSUBPD       Z16, Z15, Z15
+	VSUBPD       Z16, Z12, Z12
+	VBROADCASTSD (BX), Z16
+	VMULPD       Z16, Z13, Z13
+	VMULPD       Z16, Z14, Z14
+	VMULPD       Z16, Z15, Z15
+	VMULPD       Z16, Z12, Z12
+	VSUBPD       Z13, Z8, Z8
+	VSUBPD       Z14, Z9, Z9
+	VSUBPD       Z15, Z10, Z10
+	VSUBPD       Z12, Z11, Z11
+	VMOVUPS      (DI), Z12
+	VMOVUPS      64(DI), Z13
+	VMOVUPS      128(DI), Z14
+	VMOVUPS      192(DI), Z15
+	VMULPD       Z12, Z8, Z12
+	VMULPD       Z13, Z9, Z13
+	VMULPD       Z14, Z10, Z14
+	VMULPD       Z15, Z11, Z15
+	VFMADD231PD  Z8, Z12, Z4
+	VFMADD231PD  Z9, Z13, Z5
+	VFMADD231PD  Z10, Z14, Z6
+	VFMADD231PD  Z11, Z15, Z7
+	VMOVUPS      (R14), Z8
+	VMOVUPS      64(R14), Z9
+	VMOVUPS      128(R14), Z10
+	VMOVUPS      192(R14), Z11
+	VMOVUPS      (R9), Z16
+	VMOVUPS      64(R9), Z17
+	VMOVUPS      128(R9), Z18
+	VMOVUPS      192(R9), Z19
+	VSUBPD       Z16, Z8, Z8
+	VSUBPD       Z17, Z9, Z9
+	VSUBPD       Z18, Z10, Z10
+	VSUBPD       Z19, Z11, Z11
+	VFMADD231PD  Z8, Z12, Z0
+	VFMADD231PD  Z9, Z13, Z1
+	VFMADD231PD  Z10, Z14, Z2
+	VFMADD231PD  Z11, Z15, Z3
+	ADDQ         $+512, DI
+	SUBQ         $+1, R15
+	JGE          loop4
+
+done4:
+	ADDQ $+1, R15
+	ADDQ R11, R8
+	ADDQ R11, R9
+	ADDQ $-1, R10
+	SUBQ $+1, R12
+	JGE  loop3
+
+done3:
+	ADDQ    $+1, R12
+	MOVQ    sums+0(FP), DI
+	ADDQ    AX, DI
+	ADDQ    DX, DI
+	MOVQ    stride+64(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z1, 64(DI)
+	VMOVUPS Z2, 128(DI)
+	VMOVUPS Z3, 192(DI)
+	ADDQ    R8, DI
+	VMOVUPS Z4, (DI)
+	VMOVUPS Z5, 64(DI)
+	VMOVUPS Z6, 128(DI)
+	VMOVUPS Z7, 192(DI)
+	ADDQ    R8, DI
+	ADDQ    R8, DI
+	ADDQ    $+512, DX
+	ADDQ    $+16, BX
+	SUBQ    $+1, SI
+	JGE     loop2
+
+done2:
+	ADDQ $+1, SI
+	ADDQ $+256, AX
+	SUBQ $+32, CX
+	JGE  loop1
+
+done1:
+	ADDQ $+32, CX
 	VZEROUPPER
 	RET
 
@@ -1294,6 +2574,367 @@ done1:
 
 DATA bits3f000000<>+0(SB)/8, $0x000000003f000000
 GLOBL bits3f000000<>(SB), RODATA|NOPTR, $8
+
+// func distancesGeneral64AVX512(q *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·distancesGeneral64AVX512(SB), NOSPLIT, $0-64
+	MOVQ $+0, AX
+	MOVQ $+64, CX
+	SUBQ $+32, CX
+	JL   done1
+
+loop1:
+	MOVQ q+0(FP), DX
+	ADDQ AX, DX
+	MOVQ memory+8(FP), BX
+	ADDQ AX, BX
+	MOVQ items+24(FP), SI
+	MOVQ stride+48(FP), DI
+	SHLQ $0x03, DI
+	MOVQ origins+32(FP), R8
+	SUBQ $+1, R8
+	JL   done2
+
+loop2:
+	MOVQ BX, R9
+	MOVQ SI, R10
+	SUBQ $+1, R10
+	JL   done3
+
+loop3:
+	ADDQ         DI, R9
+	VBROADCASTSD bits0<>+0(SB), Z0
+	VBROADCASTSD bits0<>+0(SB), Z1
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VBROADCASTSD bits0<>+0(SB), Z3
+	MOVQ         BX, R11
+	MOVQ         R9, R12
+	MOVQ         circles+16(FP), R13
+	MOVQ         dims+40(FP), R14
+	SUBQ         $+1, R14
+	JL           done4
+
+loop4:
+	VMOVUPS      (R12), Z4
+	VMOVUPS      64(R12), Z5
+	VMOVUPS      128(R12), Z6
+	VMOVUPS      192(R12), Z7
+	VMOVUPS      (R11), Z8
+	VMOVUPS      64(R11), Z9
+	VMOVUPS      128(R11), Z10
+	VMOVUPS      192(R11), Z11
+	VSUBPD       Z8, Z4, Z4
+	VSUBPD       Z9, Z5, Z5
+	VSUBPD       Z10, Z6, Z6
+	VSUBPD       Z11, Z7, Z7
+	VBROADCASTSD 8(R13), Z8
+	VMULPD       Z8, Z4, Z9
+	VMULPD       Z8, Z5, Z10
+	VMULPD       Z8, Z6, Z11
+	VMULPD       Z8, Z7, Z8
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Z12
+	VADDPD       Z12, Z9, Z9
+	VADDPD       Z12, Z10, Z10
+	VADDPD       Z12, Z11, Z11
+	VADDPD       Z12, Z8, Z8
+	VSUBPD       Z12, Z9, Z9
+	VSUBPD       Z12, Z10, Z10
+	VSUBPD       Z12, Z11, Z11
+	VSUBPD       Z12, Z8, Z8
+	VBROADCASTSD (R13), Z12
+	VMULPD       Z12, Z9, Z9
+	VMULPD       Z12, Z10, Z10
+	VMULPD       Z12, Z11, Z11
+	VMULPD       Z12, Z8, Z8
+	VSUBPD       Z9, Z4, Z4
+	VSUBPD       Z10, Z5, Z5
+	VSUBPD       Z11, Z6, Z6
+	VSUBPD       Z8, Z7, Z7
+	VBROADCASTSD bits1a56e1fc2f8f359<>+0(SB), Z8
+	VMOVAPS      Z8, Z9
+	VFMADD231PD  Z4, Z4, Z9
+	VMOVAPS      Z8, Z4
+	VFMADD231PD  Z5, Z5, Z4
+	VMOVAPS      Z8, Z5
+	VFMADD231PD  Z6, Z6, Z5
+	VMOVAPS      Z8, Z6
+	VFMADD231PD  Z7, Z7, Z6
+	VBROADCASTSD bits95f619980c433<>+0(SB), Z7
+	VPADDQ       Z7, Z9, Z8
+	VPADDQ       Z7, Z4, Z4
+	VPADDQ       Z7, Z5, Z5
+	VPADDQ       Z7, Z6, Z6
+	VBROADCASTSD bitsfffffffffffff<>+0(SB), Z7
+	VANDPD       Z7, Z8, Z9
+	VANDPD       Z7, Z4, Z10
+	VANDPD       Z7, Z5, Z11
+	VANDPD       Z7, Z6, Z7
+	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Z12
+	VPADDQ       Z12, Z9, Z9
+	VPADDQ       Z12, Z10, Z10
+	VPADDQ       Z12, Z11, Z11
+	VPADDQ       Z12, Z7, Z7
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z12
+	VSUBPD       Z12, Z9, Z13
+	VSUBPD       Z12, Z10, Z14
+	VSUBPD       Z12, Z11, Z15
+	VSUBPD       Z12, Z7, Z12
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z16
+	VADDPD       Z16, Z9, Z9
+	VADDPD       Z16, Z10, Z10
+	VADDPD       Z16, Z11, Z11
+	VADDPD       Z16, Z7, Z7
+	VDIVPD       Z9, Z13, Z9
+	VDIVPD       Z10, Z14, Z10
+	VDIVPD       Z11, Z15, Z11
+	VDIVPD       Z7, Z12, Z7
+	VMULPD       Z9, Z9, Z12
+	VMULPD       Z10, Z10, Z13
+	VMULPD       Z11, Z11, Z14
+	VMULPD       Z7, Z7, Z15
+	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Z16
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Z17
+	VMOVAPS      Z17, Z18
+	VFMADD231PD  Z16, Z12, Z18
+	VMOVAPS      Z17, Z19
+	VFMADD231PD  Z16, Z13, Z19
+	VMOVAPS      Z17, Z20
+	VFMADD231PD  Z16, Z14, Z20
+	VMOVAPS      Z17, Z17
+	VFMADD231PD  Z16, Z15, Z17
+	VBROADCASTSD bits3fc1111111111111<>+0(SB), Z16
+	VFMADD213PD  Z16, Z12, Z18
+	VFMADD213PD  Z16, Z13, Z19
+	VFMADD213PD  Z16, Z14, Z20
+	VFMADD213PD  Z16, Z15, Z17
+	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Z16
+	VFMADD213PD  Z16, Z12, Z18
+	VFMADD213PD  Z16, Z13, Z19
+	VFMADD213PD  Z16, Z14, Z20
+	VFMADD213PD  Z16, Z15, Z17
+	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Z16
+	VFMADD213PD  Z16, Z12, Z18
+	VFMADD213PD  Z16, Z13, Z19
+	VFMADD213PD  Z16, Z14, Z20
+	VFMADD213PD  Z16, Z15, Z17
+	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Z16
+	VFMADD213PD  Z16, Z12, Z18
+	VFMADD213PD  Z16, Z13, Z19
+	VFMADD213PD  Z16, Z14, Z20
+	VFMADD213PD  Z16, Z15, Z17
+	VBROADCASTSD bits3fd2492492492492<>+0(SB), Z16
+	VFMADD213PD  Z16, Z12, Z18
+	VFMADD213PD  Z16, Z13, Z19
+	VFMADD213PD  Z16, Z14, Z20
+	VFMADD213PD  Z16, Z15, Z17
+	VBROADCASTSD bits3fd999999999999a<>+0(SB), Z16
+	VFMADD213PD  Z16, Z12, Z18
+	VFMADD213PD  Z16, Z13, Z19
+	VFMADD213PD  Z16, Z14, Z20
+	VFMADD213PD  Z16, Z15, Z17
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z16
+	VFMADD213PD  Z16, Z12, Z18
+	VFMADD213PD  Z16, Z13, Z19
+	VFMADD213PD  Z16, Z14, Z20
+	VFMADD213PD  Z16, Z15, Z17
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z16
+	VFMADD213PD  Z16, Z12, Z18
+	VFMADD213PD  Z16, Z13, Z19
+	VFMADD213PD  Z16, Z14, Z20
+	VFMADD213PD  Z16, Z15, Z17
+	VMULPD       Z18, Z9, Z9
+	VMULPD       Z19, Z10, Z10
+	VMULPD       Z20, Z11, Z11
+	VMULPD       Z17, Z7, Z7
+	VPSRLQ       $0x34, Z8, Z8
+	VPSRLQ       $0x34, Z4, Z4
+	VPSRLQ       $0x34, Z5, Z5
+	VPSRLQ       $0x34, Z6, Z6
+	VBROADCASTSD bits4330000000000000<>+0(SB), Z12
+	VPADDQ       Z12, Z8, Z8
+	VPADDQ       Z12, Z4, Z4
+	VPADDQ       Z12, Z5, Z5
+	VPADDQ       Z12, Z6, Z6
+	VBROADCASTSD bits43300000000003ff<>+0(SB), Z12
+	VSUBPD       Z12, Z8, Z8
+	VSUBPD       Z12, Z4, Z4
+	VSUBPD       Z12, Z5, Z5
+	VSUBPD       Z12, Z6, Z6
+	VBROADCASTSD bits3fe62e42fefa39ef<>+0(SB), Z12
+	VFMADD231PD  Z12, Z8, Z9
+	VFMADD231PD  Z12, Z4, Z10
+	VFMADD231PD  Z12, Z5, Z11
+	VFMADD231PD  Z12, Z6, Z7
+	VBROADCASTSD metric+56(FP), Z4
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z5
+	VMULPD       Z5, Z4, Z4
+	VMULPD       Z4, Z9, Z5
+	VMULPD       Z4, Z10, Z6
+	VMULPD       Z4, Z11, Z8
+	VMULPD       Z4, Z7, Z4
+	VBROADCASTSD bitsc085900000000000<>+0(SB), Z7
+	VMAXPD       Z5, Z7, Z5
+	VMAXPD       Z6, Z7, Z6
+	VMAXPD       Z8, Z7, Z8
+	VMAXPD       Z4, Z7, Z4
+	VBROADCASTSD bits4085900000000000<>+0(SB), Z7
+	VMINPD       Z5, Z7, Z5
+	VMINPD       Z6, Z7, Z6
+	VMINPD       Z8, Z7, Z8
+	VMINPD       Z4, Z7, Z4
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Z7
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Z9
+	VMOVAPS      Z7, Z10
+	VFMADD231PD  Z9, Z5, Z10
+	VMOVAPS      Z7, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VMOVAPS      Z7, Z12
+	VFMADD231PD  Z9, Z8, Z12
+	VMOVAPS      Z7, Z13
+	VFMADD231PD  Z9, Z4, Z13
+	VSUBPD       Z7, Z10, Z9
+	VSUBPD       Z7, Z11, Z14
+	VSUBPD       Z7, Z12, Z15
+	VSUBPD       Z7, Z13, Z7
+	VBROADCASTSD bitsbfe62e42fee00000<>+0(SB), Z16
+	VMOVAPS      Z5, Z5
+	VFMADD231PD  Z16, Z9, Z5
+	VMOVAPS      Z6, Z6
+	VFMADD231PD  Z16, Z14, Z6
+	VMOVAPS      Z8, Z8
+	VFMADD231PD  Z16, Z15, Z8
+	VMOVAPS      Z4, Z4
+	VFMADD231PD  Z16, Z7, Z4
+	VBROADCASTSD bitsbdea39ef35793c76<>+0(SB), Z16
+	VFMADD231PD  Z16, Z9, Z5
+	VFMADD231PD  Z16, Z14, Z6
+	VFMADD231PD  Z16, Z15, Z8
+	VFMADD231PD  Z16, Z7, Z4
+	VBROADCASTSD bits3de6124613a86d0a<>+0(SB), Z7
+	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Z9
+	VMOVAPS      Z9, Z14
+	VFMADD231PD  Z7, Z5, Z14
+	VMOVAPS      Z9, Z15
+	VFMADD231PD  Z7, Z6, Z15
+	VMOVAPS      Z9, Z16
+	VFMADD231PD  Z7, Z8, Z16
+	VMOVAPS      Z9, Z9
+	VFMADD231PD  Z7, Z4, Z9
+	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Z7
+	VFMADD213PD  Z7, Z5, Z14
+	VFMADD213PD  Z7, Z6, Z15
+	VFMADD213PD  Z7, Z8, Z16
+	VFMADD213PD  Z7, Z4, Z9
+	VBROADCASTSD bits3e927e4fb7789f5d<>+0(SB), Z7
+	VFMADD213PD  Z7, Z5, Z14
+	VFMADD213PD  Z7, Z6, Z15
+	VFMADD213PD  Z7, Z8, Z16
+	VFMADD213PD  Z7, Z4, Z9
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z7
+	VFMADD213PD  Z7, Z5, Z14
+	VFMADD213PD  Z7, Z6, Z15
+	VFMADD213PD  Z7, Z8, Z16
+	VFMADD213PD  Z7, Z4, Z9
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z7
+	VFMADD213PD  Z7, Z5, Z14
+	VFMADD213PD  Z7, Z6, Z15
+	VFMADD213PD  Z7, Z8, Z16
+	VFMADD213PD  Z7, Z4, Z9
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Z7
+	VFMADD213PD  Z7, Z5, Z14
+	VFMADD213PD  Z7, Z6, Z15
+	VFMADD213PD  Z7, Z8, Z16
+	VFMADD213PD  Z7, Z4, Z9
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Z7
+	VFMADD213PD  Z7, Z5, Z14
+	VFMADD213PD  Z7, Z6, Z15
+	VFMADD213PD  Z7, Z8, Z16
+	VFMADD213PD  Z7, Z4, Z9
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Z7
+	VFMADD213PD  Z7, Z5, Z14
+	VFMADD213PD  Z7, Z6, Z15
+	VFMADD213PD  Z7, Z8, Z16
+	VFMADD213PD  Z7, Z4, Z9
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z7
+	VFMADD213PD  Z7, Z5, Z14
+	VFMADD213PD  Z7, Z6, Z15
+	VFMADD213PD  Z7, Z8, Z16
+	VFMADD213PD  Z7, Z4, Z9
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z7
+	VFMADD213PD  Z7, Z5, Z14
+	VFMADD213PD  Z7, Z6, Z15
+	VFMADD213PD  Z7, Z8, Z16
+	VFMADD213PD  Z7, Z4, Z9
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z7
+	VFMADD213PD  Z7, Z5, Z14
+	VFMADD213PD  Z7, Z6, Z15
+	VFMADD213PD  Z7, Z8, Z16
+	VFMADD213PD  Z7, Z4, Z9
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z7
+	VFMADD213PD  Z7, Z5, Z14
+	VFMADD213PD  Z7, Z6, Z15
+	VFMADD213PD  Z7, Z8, Z16
+	VFMADD213PD  Z7, Z4, Z9
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z7
+	VFMADD213PD  Z7, Z5, Z14
+	VFMADD213PD  Z7, Z6, Z15
+	VFMADD213PD  Z7, Z8, Z16
+	VFMADD213PD  Z7, Z4, Z9
+	VPSLLQ       $0x34, Z10, Z4
+	VPSLLQ       $0x34, Z11, Z5
+	VPSLLQ       $0x34, Z12, Z6
+	VPSLLQ       $0x34, Z13, Z7
+	VMULPD       Z4, Z14, Z4
+	VMULPD       Z5, Z15, Z5
+	VMULPD       Z6, Z16, Z6
+	VMULPD       Z7, Z9, Z7
+	VADDPD       Z4, Z0, Z0
+	VADDPD       Z5, Z1, Z1
+	VADDPD       Z6, Z2, Z2
+	VADDPD       Z7, Z3, Z3
+	ADDQ         $+512, R11
+	ADDQ         $+512, R12
+	ADDQ         $+16, R13
+	SUBQ         $+1, R14
+	JGE          loop4
+
+done4:
+	ADDQ         $+1, R14
+	VBROADCASTSD bits1a56e1fc2f8f359<>+0(SB), Z4
+	VADDPD       Z4, Z0, Z0
+	VADDPD       Z4, Z1, Z1
+	VADDPD       Z4, Z2, Z2
+	VADDPD       Z4, Z3, Z3
+	VBROADCASTSD bits7e37e43c8800759c<>+0(SB), Z4
+	VMINPD       Z0, Z4, Z0
+	VMINPD       Z1, Z4, Z1
+	VMINPD       Z2, Z4, Z2
+	VMINPD       Z3, Z4, Z3
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z2, 128(DX)
+	VMOVUPS      Z3, 192(DX)
+	ADDQ         $+512, DX
+	SUBQ         $+1, R10
+	JGE          loop3
+
+done3:
+	ADDQ $+1, R10
+	ADDQ DI, BX
+	ADDQ $-1, SI
+	SUBQ $+1, R8
+	JGE  loop2
+
+done2:
+	ADDQ $+1, R8
+	ADDQ $+256, AX
+	SUBQ $+32, CX
+	JGE  loop1
+
+done1:
+	ADDQ $+32, CX
+	VZEROUPPER
+	RET
 
 // func dimensionSlopesGeneral32AVX512(sums *float32, byQ *float32, z *float32, memory *float32, circles *float32, items int, origins int, dims int, stride int, metric float32)
 // Requires: AVX, AVX512DQ, AVX512F
@@ -1664,6 +3305,466 @@ done1:
 	VZEROUPPER
 	RET
 
+// func dimensionSlopesGeneral64AVX512(sums *float64, byQ *float64, z *float64, memory *float64, circles *float64, items int, origins int, dims int, stride int, metric float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dimensionSlopesGeneral64AVX512(SB), NOSPLIT, $0-80
+	MOVQ $+0, AX
+	MOVQ $+64, CX
+	SUBQ $+32, CX
+	JL   done1
+
+loop1:
+	MOVQ $+0, DX
+	MOVQ circles+32(FP), BX
+	MOVQ dims+56(FP), SI
+	SUBQ $+1, SI
+	JL   done2
+
+loop2:
+	VBROADCASTSD bits0<>+0(SB), Z0
+	VBROADCASTSD bits0<>+0(SB), Z1
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VBROADCASTSD bits0<>+0(SB), Z3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VBROADCASTSD bits0<>+0(SB), Z5
+	VBROADCASTSD bits0<>+0(SB), Z6
+	VBROADCASTSD bits0<>+0(SB), Z7
+	VBROADCASTSD bits0<>+0(SB), Z8
+	VBROADCASTSD bits0<>+0(SB), Z9
+	VBROADCASTSD bits0<>+0(SB), Z10
+	VBROADCASTSD bits0<>+0(SB), Z11
+	MOVQ         byQ+8(FP), DI
+	ADDQ         AX, DI
+	MOVQ         memory+24(FP), R8
+	ADDQ         AX, R8
+	ADDQ         DX, R8
+	MOVQ         z+16(FP), R9
+	ADDQ         AX, R9
+	ADDQ         DX, R9
+	MOVQ         items+40(FP), R10
+	MOVQ         stride+64(FP), R11
+	SHLQ         $0x03, R11
+	MOVQ         origins+48(FP), R12
+	SUBQ         $+1, R12
+	JL           done3
+
+loop3:
+	MOVQ R8, R13
+	MOVQ R9, R14
+	MOVQ R10, R15
+	SUBQ $+1, R15
+	JL   done4
+
+loop4:
+	ADDQ         R11, R13
+	ADDQ         R11, R14
+	VMOVUPS      (R13), Z12
+	VMOVUPS      64(R13), Z13
+	VMOVUPS      128(R13), Z14
+	VMOVUPS      192(R13), Z15
+	VMOVUPS      (R8), Z16
+	VMOVUPS      64(R8), Z17
+	VMOVUPS      128(R8), Z18
+	VMOVUPS      192(R8), Z19
+	VSUBPD       Z16, Z12, Z12
+	VSUBPD       Z17, Z13, Z13
+	VSUBPD       Z18, Z14, Z14
+	VSUBPD       Z19, Z15, Z15
+	VBROADCASTSD 8(BX), Z16
+	VMULPD       Z16, Z12, Z17
+	VMULPD       Z16, Z13, Z18
+	VMULPD       Z16, Z14, Z19
+	VMULPD       Z16, Z15, Z16
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Z20
+	VADDPD       Z20, Z17, Z17
+	VADDPD       Z20, Z18, Z18
+	VADDPD       Z20, Z19, Z19
+	VADDPD       Z20, Z16, Z16
+	VSUBPD       Z20, Z17, Z17
+	VSUBPD       Z20, Z18, Z18
+	VSUBPD       Z20, Z19, Z19
+	VSUBPD       Z20, Z16, Z16
+	VBROADCASTSD (BX), Z20
+	VMULPD       Z20, Z17, Z17
+	VMULPD       Z20, Z18, Z18
+	VMULPD       Z20, Z19, Z19
+	VMULPD       Z20, Z16, Z16
+	VSUBPD       Z17, Z12, Z12
+	VSUBPD       Z18, Z13, Z13
+	VSUBPD       Z19, Z14, Z14
+	VSUBPD       Z16, Z15, Z15
+	VBROADCASTSD bits1a56e1fc2f8f359<>+0(SB), Z16
+	VMOVAPS      Z16, Z17
+	VFMADD231PD  Z12, Z12, Z17
+	VMOVAPS      Z16, Z12
+	VFMADD231PD  Z13, Z13, Z12
+	VMOVAPS      Z16, Z13
+	VFMADD231PD  Z14, Z14, Z13
+	VMOVAPS      Z16, Z14
+	VFMADD231PD  Z15, Z15, Z14
+	VBROADCASTSD bits95f619980c433<>+0(SB), Z15
+	VPADDQ       Z15, Z17, Z16
+	VPADDQ       Z15, Z12, Z12
+	VPADDQ       Z15, Z13, Z13
+	VPADDQ       Z15, Z14, Z14
+	VBROADCASTSD bitsfffffffffffff<>+0(SB), Z15
+	VANDPD       Z15, Z16, Z17
+	VANDPD       Z15, Z12, Z18
+	VANDPD       Z15, Z13, Z19
+	VANDPD       Z15, Z14, Z15
+	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Z20
+	VPADDQ       Z20, Z17, Z17
+	VPADDQ       Z20, Z18, Z18
+	VPADDQ       Z20, Z19, Z19
+	VPADDQ       Z20, Z15, Z15
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z20
+	VSUBPD       Z20, Z17, Z21
+	VSUBPD       Z20, Z18, Z22
+	VSUBPD       Z20, Z19, Z23
+	VSUBPD       Z20, Z15, Z20
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z24
+	VADDPD       Z24, Z17, Z17
+	VADDPD       Z24, Z18, Z18
+	VADDPD       Z24, Z19, Z19
+	VADDPD       Z24, Z15, Z15
+	VDIVPD       Z17, Z21, Z17
+	VDIVPD       Z18, Z22, Z18
+	VDIVPD       Z19, Z23, Z19
+	VDIVPD       Z15, Z20, Z15
+	VMULPD       Z17, Z17, Z20
+	VMULPD       Z18, Z18, Z21
+	VMULPD       Z19, Z19, Z22
+	VMULPD       Z15, Z15, Z23
+	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Z24
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Z25
+	VMOVAPS      Z25, Z26
+	VFMADD231PD  Z24, Z20, Z26
+	VMOVAPS      Z25, Z27
+	VFMADD231PD  Z24, Z21, Z27
+	VMOVAPS      Z25, Z28
+	VFMADD231PD  Z24, Z22, Z28
+	VMOVAPS      Z25, Z25
+	VFMADD231PD  Z24, Z23, Z25
+	VBROADCASTSD bits3fc1111111111111<>+0(SB), Z24
+	VFMADD213PD  Z24, Z20, Z26
+	VFMADD213PD  Z24, Z21, Z27
+	VFMADD213PD  Z24, Z22, Z28
+	VFMADD213PD  Z24, Z23, Z25
+	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Z24
+	VFMADD213PD  Z24, Z20, Z26
+	VFMADD213PD  Z24, Z21, Z27
+	VFMADD213PD  Z24, Z22, Z28
+	VFMADD213PD  Z24, Z23, Z25
+	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Z24
+	VFMADD213PD  Z24, Z20, Z26
+	VFMADD213PD  Z24, Z21, Z27
+	VFMADD213PD  Z24, Z22, Z28
+	VFMADD213PD  Z24, Z23, Z25
+	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Z24
+	VFMADD213PD  Z24, Z20, Z26
+	VFMADD213PD  Z24, Z21, Z27
+	VFMADD213PD  Z24, Z22, Z28
+	VFMADD213PD  Z24, Z23, Z25
+	VBROADCASTSD bits3fd2492492492492<>+0(SB), Z24
+	VFMADD213PD  Z24, Z20, Z26
+	VFMADD213PD  Z24, Z21, Z27
+	VFMADD213PD  Z24, Z22, Z28
+	VFMADD213PD  Z24, Z23, Z25
+	VBROADCASTSD bits3fd999999999999a<>+0(SB), Z24
+	VFMADD213PD  Z24, Z20, Z26
+	VFMADD213PD  Z24, Z21, Z27
+	VFMADD213PD  Z24, Z22, Z28
+	VFMADD213PD  Z24, Z23, Z25
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z24
+	VFMADD213PD  Z24, Z20, Z26
+	VFMADD213PD  Z24, Z21, Z27
+	VFMADD213PD  Z24, Z22, Z28
+	VFMADD213PD  Z24, Z23, Z25
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z24
+	VFMADD213PD  Z24, Z20, Z26
+	VFMADD213PD  Z24, Z21, Z27
+	VFMADD213PD  Z24, Z22, Z28
+	VFMADD213PD  Z24, Z23, Z25
+	VMULPD       Z26, Z17, Z17
+	VMULPD       Z27, Z18, Z18
+	VMULPD       Z28, Z19, Z19
+	VMULPD       Z25, Z15, Z15
+	VPSRLQ       $0x34, Z16, Z16
+	VPSRLQ       $0x34, Z12, Z12
+	VPSRLQ       $0x34, Z13, Z13
+	VPSRLQ       $0x34, Z14, Z14
+	VBROADCASTSD bits4330000000000000<>+0(SB), Z20
+	VPADDQ       Z20, Z16, Z16
+	VPADDQ       Z20, Z12, Z12
+	VPADDQ       Z20, Z13, Z13
+	VPADDQ       Z20, Z14, Z14
+	VBROADCASTSD bits43300000000003ff<>+0(SB), Z20
+	VSUBPD       Z20, Z16, Z16
+	VSUBPD       Z20, Z12, Z12
+	VSUBPD       Z20, Z13, Z13
+	VSUBPD       Z20, Z14, Z14
+	VBROADCASTSD bits3fe62e42fefa39ef<>+0(SB), Z20
+	VFMADD231PD  Z20, Z16, Z17
+	VFMADD231PD  Z20, Z12, Z18
+	VFMADD231PD  Z20, Z13, Z19
+	VFMADD231PD  Z20, Z14, Z15
+	VBROADCASTSD metric+72(FP), Z12
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z13
+	VMULPD       Z13, Z12, Z12
+	VMULPD       Z12, Z17, Z13
+	VMULPD       Z12, Z18, Z14
+	VMULPD       Z12, Z19, Z16
+	VMULPD       Z12, Z15, Z12
+	VBROADCASTSD bitsc085900000000000<>+0(SB), Z20
+	VMAXPD       Z13, Z20, Z13
+	VMAXPD       Z14, Z20, Z14
+	VMAXPD       Z16, Z20, Z16
+	VMAXPD       Z12, Z20, Z12
+	VBROADCASTSD bits4085900000000000<>+0(SB), Z20
+	VMINPD       Z13, Z20, Z13
+	VMINPD       Z14, Z20, Z14
+	VMINPD       Z16, Z20, Z16
+	VMINPD       Z12, Z20, Z12
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Z20
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Z21
+	VMOVAPS      Z20, Z22
+	VFMADD231PD  Z21, Z13, Z22
+	VMOVAPS      Z20, Z23
+	VFMADD231PD  Z21, Z14, Z23
+	VMOVAPS      Z20, Z24
+	VFMADD231PD  Z21, Z16, Z24
+	VMOVAPS      Z20, Z25
+	VFMADD231PD  Z21, Z12, Z25
+	VSUBPD       Z20, Z22, Z21
+	VSUBPD       Z20, Z23, Z26
+	VSUBPD       Z20, Z24, Z27
+	VSUBPD       Z20, Z25, Z20
+	VBROADCASTSD bitsbfe62e42fee00000<>+0(SB), Z28
+	VMOVAPS      Z13, Z13
+	VFMADD231PD  Z28, Z21, Z13
+	VMOVAPS      Z14, Z14
+	VFMADD231PD  Z28, Z26, Z14
+	VMOVAPS      Z16, Z16
+	VFMADD231PD  Z28, Z27, Z16
+	VMOVAPS      Z12, Z12
+	VFMADD231PD  Z28, Z20, Z12
+	VBROADCASTSD bitsbdea39ef35793c76<>+0(SB), Z28
+	VFMADD231PD  Z28, Z21, Z13
+	VFMADD231PD  Z28, Z26, Z14
+	VFMADD231PD  Z28, Z27, Z16
+	VFMADD231PD  Z28, Z20, Z12
+	VBROADCASTSD bits3de6124613a86d0a<>+0(SB), Z20
+	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Z21
+	VMOVAPS      Z21, Z26
+	VFMADD231PD  Z20, Z13, Z26
+	VMOVAPS      Z21, Z27
+	VFMADD231PD  Z20, Z14, Z27
+	VMOVAPS      Z21, Z28
+	VFMADD231PD  Z20, Z16, Z28
+	VMOVAPS      Z21, Z21
+	VFMADD231PD  Z20, Z12, Z21
+	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Z20
+	VFMADD213PD  Z20, Z13, Z26
+	VFMADD213PD  Z20, Z14, Z27
+	VFMADD213PD  Z20, Z16, Z28
+	VFMADD213PD  Z20, Z12, Z21
+	VBROADCASTSD bits3e927e4fb7789f5d<>+0(SB), Z20
+	VFMADD213PD  Z20, Z13, Z26
+	VFMADD213PD  Z20, Z14, Z27
+	VFMADD213PD  Z20, Z16, Z28
+	VFMADD213PD  Z20, Z12, Z21
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z20
+	VFMADD213PD  Z20, Z13, Z26
+	VFMADD213PD  Z20, Z14, Z27
+	VFMADD213PD  Z20, Z16, Z28
+	VFMADD213PD  Z20, Z12, Z21
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z20
+	VFMADD213PD  Z20, Z13, Z26
+	VFMADD213PD  Z20, Z14, Z27
+	VFMADD213PD  Z20, Z16, Z28
+	VFMADD213PD  Z20, Z12, Z21
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Z20
+	VFMADD213PD  Z20, Z13, Z26
+	VFMADD213PD  Z20, Z14, Z27
+	VFMADD213PD  Z20, Z16, Z28
+	VFMADD213PD  Z20, Z12, Z21
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Z20
+	VFMADD213PD  Z20, Z13, Z26
+	VFMADD213PD  Z20, Z14, Z27
+	VFMADD213PD  Z20, Z16, Z28
+	VFMADD213PD  Z20, Z12, Z21
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Z20
+	VFMADD213PD  Z20, Z13, Z26
+	VFMADD213PD  Z20, Z14, Z27
+	VFMADD213PD  Z20, Z16, Z28
+	VFMADD213PD  Z20, Z12, Z21
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z20
+	VFMADD213PD  Z20, Z13, Z26
+	VFMADD213PD  Z20, Z14, Z27
+	VFMADD213PD  Z20, Z16, Z28
+	VFMADD213PD  Z20, Z12, Z21
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z20
+	VFMADD213PD  Z20, Z13, Z26
+	VFMADD213PD  Z20, Z14, Z27
+	VFMADD213PD  Z20, Z16, Z28
+	VFMADD213PD  Z20, Z12, Z21
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z20
+	VFMADD213PD  Z20, Z13, Z26
+	VFMADD213PD  Z20, Z14, Z27
+	VFMADD213PD  Z20, Z16, Z28
+	VFMADD213PD  Z20, Z12, Z21
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z20
+	VFMADD213PD  Z20, Z13, Z26
+	VFMADD213PD  Z20, Z14, Z27
+	VFMADD213PD  Z20, Z16, Z28
+	VFMADD213PD  Z20, Z12, Z21
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z20
+	VFMADD213PD  Z20, Z13, Z26
+	VFMADD213PD  Z20, Z14, Z27
+	VFMADD213PD  Z20, Z16, Z28
+	VFMADD213PD  Z20, Z12, Z21
+	VPSLLQ       $0x34, Z22, Z12
+	VPSLLQ       $0x34, Z23, Z13
+	VPSLLQ       $0x34, Z24, Z14
+	VPSLLQ       $0x34, Z25, Z16
+	VMULPD       Z12, Z26, Z12
+	VMULPD       Z13, Z27, Z13
+	VMULPD       Z14, Z28, Z14
+	VMULPD       Z16, Z21, Z16
+	VMOVUPS      (DI), Z20
+	VMOVUPS      64(DI), Z21
+	VMOVUPS      128(DI), Z22
+	VMOVUPS      192(DI), Z23
+	VMULPD       Z20, Z12, Z12
+	VMULPD       Z21, Z13, Z13
+	VMULPD       Z22, Z14, Z14
+	VMULPD       Z23, Z16, Z16
+	VADDPD       Z12, Z4, Z4
+	VADDPD       Z13, Z5, Z5
+	VADDPD       Z14, Z6, Z6
+	VADDPD       Z16, Z7, Z7
+	VFMADD231PD  Z17, Z12, Z8
+	VFMADD231PD  Z18, Z13, Z9
+	VFMADD231PD  Z19, Z14, Z10
+	VFMADD231PD  Z15, Z16, Z11
+	VMOVUPS      (R13), Z15
+	VMOVUPS      64(R13), Z17
+	VMOVUPS      128(R13), Z18
+	VMOVUPS      192(R13), Z19
+	VMOVUPS      (R8), Z20
+	VMOVUPS      64(R8), Z21
+	VMOVUPS      128(R8), Z22
+	VMOVUPS      192(R8), Z23
+	VSUBPD       Z20, Z15, Z15
+	VSUBPD       Z21, Z17, Z17
+	VSUBPD       Z22, Z18, Z18
+	VSUBPD       Z23, Z19, Z19
+	VBROADCASTSD 8(BX), Z20
+	VMULPD       Z20, Z15, Z21
+	VMULPD       Z20, Z17, Z22
+	VMULPD       Z20, Z18, Z23
+	VMULPD       Z20, Z19, Z20
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Z24
+	VADDPD       Z24, Z21, Z21
+	VADDPD       Z24, Z22, Z22
+	VADDPD       Z24, Z23, Z23
+	VADDPD       Z24, Z20, Z20
+	VSUBPD       Z24, Z21, Z21
+	VSUBPD       Z24, Z22, Z22
+	VSUBPD       Z24, Z23, Z23
+	VSUBPD       Z24, Z20, Z20
+	VBROADCASTSD (BX), Z24
+	VMULPD       Z24, Z21, Z21
+	VMULPD       Z24, Z22, Z22
+	VMULPD       Z24, Z23, Z23
+	VMULPD       Z24, Z20, Z20
+	VSUBPD       Z21, Z15, Z15
+	VSUBPD       Z22, Z17, Z17
+	VSUBPD       Z23, Z18, Z18
+	VSUBPD       Z20, Z19, Z19
+	VBROADCASTSD bits1a56e1fc2f8f359<>+0(SB), Z20
+	VMOVAPS      Z20, Z21
+	VFMADD231PD  Z15, Z15, Z21
+	VMOVAPS      Z20, Z22
+	VFMADD231PD  Z17, Z17, Z22
+	VMOVAPS      Z20, Z23
+	VFMADD231PD  Z18, Z18, Z23
+	VMOVAPS      Z20, Z20
+	VFMADD231PD  Z19, Z19, Z20
+	VDIVPD       Z21, Z15, Z15
+	VDIVPD       Z22, Z17, Z17
+	VDIVPD       Z23, Z18, Z18
+	VDIVPD       Z20, Z19, Z19
+	VMULPD       Z15, Z12, Z12
+	VMULPD       Z17, Z13, Z13
+	VMULPD       Z18, Z14, Z14
+	VMULPD       Z19, Z16, Z15
+	VMOVUPS      (R14), Z16
+	VMOVUPS      64(R14), Z17
+	VMOVUPS      128(R14), Z18
+	VMOVUPS      192(R14), Z19
+	VMOVUPS      (R9), Z20
+	VMOVUPS      64(R9), Z21
+	VMOVUPS      128(R9), Z22
+	VMOVUPS      192(R9), Z23
+	VSUBPD       Z20, Z16, Z16
+	VSUBPD       Z21, Z17, Z17
+	VSUBPD       Z22, Z18, Z18
+	VSUBPD       Z23, Z19, Z19
+	VFMADD231PD  Z16, Z12, Z0
+	VFMADD231PD  Z17, Z13, Z1
+	VFMADD231PD  Z18, Z14, Z2
+	VFMADD231PD  Z19, Z15, Z3
+	ADDQ         $+512, DI
+	SUBQ         $+1, R15
+	JGE          loop4
+
+done4:
+	ADDQ $+1, R15
+	ADDQ R11, R8
+	ADDQ R11, R9
+	ADDQ $-1, R10
+	SUBQ $+1, R12
+	JGE  loop3
+
+done3:
+	ADDQ    $+1, R12
+	MOVQ    sums+0(FP), DI
+	ADDQ    AX, DI
+	ADDQ    DX, DI
+	MOVQ    stride+64(FP), R8
+	SHLQ    $0x03, R8
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z1, 64(DI)
+	VMOVUPS Z2, 128(DI)
+	VMOVUPS Z3, 192(DI)
+	ADDQ    R8, DI
+	VMOVUPS Z4, (DI)
+	VMOVUPS Z5, 64(DI)
+	VMOVUPS Z6, 128(DI)
+	VMOVUPS Z7, 192(DI)
+	ADDQ    R8, DI
+	VMOVUPS Z8, (DI)
+	VMOVUPS Z9, 64(DI)
+	VMOVUPS Z10, 128(DI)
+	VMOVUPS Z11, 192(DI)
+	ADDQ    R8, DI
+	ADDQ    $+512, DX
+	ADDQ    $+16, BX
+	SUBQ    $+1, SI
+	JGE     loop2
+
+done2:
+	ADDQ $+1, SI
+	ADDQ $+256, AX
+	SUBQ $+32, CX
+	JGE  loop1
+
+done1:
+	ADDQ $+32, CX
+	VZEROUPPER
+	RET
+
 // func moments32AVX512(out *float32, x *float32, n int, centre float32)
 // Requires: AVX, AVX512F, AVX512VL
 TEXT ·moments32AVX512(SB), NOSPLIT, $0-28
@@ -1744,6 +3845,82 @@ done1:
 	VZEROUPPER
 	RET
 
+// func moments64AVX512(out *float64, x *float64, n int, centre float64)
+// Requires: AVX, AVX512F, AVX512VL
+TEXT ·moments64AVX512(SB), NOSPLIT, $0-32
+	MOVQ         x+8(FP), AX
+	VBROADCASTSD centre+24(FP), Z0
+	VBROADCASTSD bits0<>+0(SB), Z1
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VBROADCASTSD bits0<>+0(SB), Z3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VBROADCASTSD bits0<>+0(SB), Z5
+	VBROADCASTSD bits0<>+0(SB), Z6
+	VBROADCASTSD bits0<>+0(SB), Z7
+	VBROADCASTSD bits0<>+0(SB), Z8
+	MOVQ         n+16(FP), CX
+	SUBQ         $+1, CX
+	JL           done1
+
+loop1:
+	MOVQ $+64, DX
+	SUBQ $+32, DX
+	JL   done2
+
+loop2:
+	VMOVUPS     (AX), Z9
+	VMOVUPS     64(AX), Z10
+	VMOVUPS     128(AX), Z11
+	VMOVUPS     192(AX), Z12
+	VSUBPD      Z0, Z9, Z9
+	VSUBPD      Z0, Z10, Z10
+	VSUBPD      Z0, Z11, Z11
+	VSUBPD      Z0, Z12, Z12
+	VADDPD      Z9, Z1, Z1
+	VADDPD      Z10, Z2, Z2
+	VADDPD      Z11, Z3, Z3
+	VADDPD      Z12, Z4, Z4
+	VFMADD231PD Z9, Z9, Z5
+	VFMADD231PD Z10, Z10, Z6
+	VFMADD231PD Z11, Z11, Z7
+	VFMADD231PD Z12, Z12, Z8
+	ADDQ        $+256, AX
+	SUBQ        $+32, DX
+	JGE         loop2
+
+done2:
+	ADDQ $+32, DX
+	SUBQ $+1, CX
+	JGE  loop1
+
+done1:
+	ADDQ          $+1, CX
+	MOVQ          out+0(FP), AX
+	VADDPD        Z2, Z1, Z0
+	VADDPD        Z3, Z0, Z0
+	VADDPD        Z4, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, AX
+	VADDPD        Z6, Z5, Z0
+	VADDPD        Z7, Z0, Z0
+	VADDPD        Z8, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, AX
+	VZEROUPPER
+	RET
+
 // func countAbove32AVX512(out *float32, x *float32, n int, threshold float32)
 // Requires: AVX, AVX512F, AVX512VL
 TEXT ·countAbove32AVX512(SB), NOSPLIT, $0-28
@@ -1810,6 +3987,73 @@ done1:
 	VADDPS        X1, X0, X0
 	VMOVSS        X0, (AX)
 	ADDQ          $+4, AX
+	VZEROUPPER
+	RET
+
+// func countAbove64AVX512(out *float64, x *float64, n int, threshold float64)
+// Requires: AVX, AVX512F, AVX512VL
+TEXT ·countAbove64AVX512(SB), NOSPLIT, $0-32
+	MOVQ         x+8(FP), AX
+	VBROADCASTSD threshold+24(FP), Z0
+	VBROADCASTSD bits0<>+0(SB), Z1
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VBROADCASTSD bits0<>+0(SB), Z3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z5
+	VBROADCASTSD bits0<>+0(SB), Z6
+	MOVQ         n+16(FP), CX
+	SUBQ         $+1, CX
+	JL           done1
+
+loop1:
+	MOVQ $+64, DX
+	SUBQ $+32, DX
+	JL   done2
+
+loop2:
+	VMOVUPS (AX), Z7
+	VMOVUPS 64(AX), Z8
+	VMOVUPS 128(AX), Z9
+	VMOVUPS 192(AX), Z10
+	VCMPPD  $0x11, Z7, Z0, K1
+	VMOVAPS Z6, Z7
+	VMOVAPD Z5, K1, Z7
+	VCMPPD  $0x11, Z8, Z0, K1
+	VMOVAPS Z6, Z8
+	VMOVAPD Z5, K1, Z8
+	VCMPPD  $0x11, Z9, Z0, K1
+	VMOVAPS Z6, Z9
+	VMOVAPD Z5, K1, Z9
+	VCMPPD  $0x11, Z10, Z0, K1
+	VMOVAPS Z6, Z10
+	VMOVAPD Z5, K1, Z10
+	VADDPD  Z7, Z1, Z1
+	VADDPD  Z8, Z2, Z2
+	VADDPD  Z9, Z3, Z3
+	VADDPD  Z10, Z4, Z4
+	ADDQ    $+256, AX
+	SUBQ    $+32, DX
+	JGE     loop2
+
+done2:
+	ADDQ $+32, DX
+	SUBQ $+1, CX
+	JGE  loop1
+
+done1:
+	ADDQ          $+1, CX
+	MOVQ          out+0(FP), AX
+	VADDPD        Z2, Z1, Z0
+	VADDPD        Z3, Z0, Z0
+	VADDPD        Z4, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, AX
 	VZEROUPPER
 	RET
 
@@ -2044,6 +4288,276 @@ GLOBL bitsc1f00000<>(SB), RODATA|NOPTR, $8
 DATA bits41f00000<>+0(SB)/8, $0x0000000041f00000
 GLOBL bits41f00000<>(SB), RODATA|NOPTR, $8
 
+// func logistic64AVX512(out *float64, density *float64, x *float64, n int, centre float64, slope float64)
+// Requires: AVX, AVX512F, AVX512VL
+TEXT ·logistic64AVX512(SB), NOSPLIT, $0-48
+	MOVQ         x+16(FP), AX
+	MOVQ         density+8(FP), CX
+	VBROADCASTSD bits0<>+0(SB), Z0
+	VBROADCASTSD bits0<>+0(SB), Z1
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VBROADCASTSD bits0<>+0(SB), Z3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VBROADCASTSD bits0<>+0(SB), Z5
+	VBROADCASTSD bits0<>+0(SB), Z6
+	VBROADCASTSD bits0<>+0(SB), Z7
+	VBROADCASTSD bits0<>+0(SB), Z8
+	VBROADCASTSD bits0<>+0(SB), Z9
+	VBROADCASTSD bits0<>+0(SB), Z10
+	VBROADCASTSD bits0<>+0(SB), Z11
+	MOVQ         n+24(FP), DX
+	SUBQ         $+1, DX
+	JL           done1
+
+loop1:
+	MOVQ $+64, BX
+	SUBQ $+32, BX
+	JL   done2
+
+loop2:
+	VBROADCASTSD centre+32(FP), Z12
+	VMOVUPS      (AX), Z13
+	VMOVUPS      64(AX), Z14
+	VMOVUPS      128(AX), Z15
+	VMOVUPS      192(AX), Z16
+	VSUBPD       Z13, Z12, Z13
+	VSUBPD       Z14, Z12, Z14
+	VSUBPD       Z15, Z12, Z15
+	VSUBPD       Z16, Z12, Z12
+	VBROADCASTSD slope+40(FP), Z16
+	VMULPD       Z16, Z13, Z13
+	VMULPD       Z16, Z14, Z14
+	VMULPD       Z16, Z15, Z15
+	VMULPD       Z16, Z12, Z12
+	VBROADCASTSD bitsc03e000000000000<>+0(SB), Z16
+	VMAXPD       Z13, Z16, Z13
+	VMAXPD       Z14, Z16, Z14
+	VMAXPD       Z15, Z16, Z15
+	VMAXPD       Z12, Z16, Z12
+	VBROADCASTSD bits403e000000000000<>+0(SB), Z16
+	VMINPD       Z13, Z16, Z13
+	VMINPD       Z14, Z16, Z14
+	VMINPD       Z15, Z16, Z15
+	VMINPD       Z12, Z16, Z12
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Z16
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Z17
+	VMOVAPS      Z16, Z18
+	VFMADD231PD  Z17, Z13, Z18
+	VMOVAPS      Z16, Z19
+	VFMADD231PD  Z17, Z14, Z19
+	VMOVAPS      Z16, Z20
+	VFMADD231PD  Z17, Z15, Z20
+	VMOVAPS      Z16, Z21
+	VFMADD231PD  Z17, Z12, Z21
+	VSUBPD       Z16, Z18, Z17
+	VSUBPD       Z16, Z19, Z22
+	VSUBPD       Z16, Z20, Z23
+	VSUBPD       Z16, Z21, Z16
+	VBROADCASTSD bitsbfe62e42fee00000<>+0(SB), Z24
+	VMOVAPS      Z13, Z13
+	VFMADD231PD  Z24, Z17, Z13
+	VMOVAPS      Z14, Z14
+	VFMADD231PD  Z24, Z22, Z14
+	VMOVAPS      Z15, Z15
+	VFMADD231PD  Z24, Z23, Z15
+	VMOVAPS      Z12, Z12
+	VFMADD231PD  Z24, Z16, Z12
+	VBROADCASTSD bitsbdea39ef35793c76<>+0(SB), Z24
+	VFMADD231PD  Z24, Z17, Z13
+	VFMADD231PD  Z24, Z22, Z14
+	VFMADD231PD  Z24, Z23, Z15
+	VFMADD231PD  Z24, Z16, Z12
+	VBROADCASTSD bits3de6124613a86d0a<>+0(SB), Z16
+	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Z17
+	VMOVAPS      Z17, Z22
+	VFMADD231PD  Z16, Z13, Z22
+	VMOVAPS      Z17, Z23
+	VFMADD231PD  Z16, Z14, Z23
+	VMOVAPS      Z17, Z24
+	VFMADD231PD  Z16, Z15, Z24
+	VMOVAPS      Z17, Z17
+	VFMADD231PD  Z16, Z12, Z17
+	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z22
+	VFMADD213PD  Z16, Z14, Z23
+	VFMADD213PD  Z16, Z15, Z24
+	VFMADD213PD  Z16, Z12, Z17
+	VBROADCASTSD bits3e927e4fb7789f5d<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z22
+	VFMADD213PD  Z16, Z14, Z23
+	VFMADD213PD  Z16, Z15, Z24
+	VFMADD213PD  Z16, Z12, Z17
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z22
+	VFMADD213PD  Z16, Z14, Z23
+	VFMADD213PD  Z16, Z15, Z24
+	VFMADD213PD  Z16, Z12, Z17
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z22
+	VFMADD213PD  Z16, Z14, Z23
+	VFMADD213PD  Z16, Z15, Z24
+	VFMADD213PD  Z16, Z12, Z17
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z22
+	VFMADD213PD  Z16, Z14, Z23
+	VFMADD213PD  Z16, Z15, Z24
+	VFMADD213PD  Z16, Z12, Z17
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z22
+	VFMADD213PD  Z16, Z14, Z23
+	VFMADD213PD  Z16, Z15, Z24
+	VFMADD213PD  Z16, Z12, Z17
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z22
+	VFMADD213PD  Z16, Z14, Z23
+	VFMADD213PD  Z16, Z15, Z24
+	VFMADD213PD  Z16, Z12, Z17
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z22
+	VFMADD213PD  Z16, Z14, Z23
+	VFMADD213PD  Z16, Z15, Z24
+	VFMADD213PD  Z16, Z12, Z17
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z22
+	VFMADD213PD  Z16, Z14, Z23
+	VFMADD213PD  Z16, Z15, Z24
+	VFMADD213PD  Z16, Z12, Z17
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z22
+	VFMADD213PD  Z16, Z14, Z23
+	VFMADD213PD  Z16, Z15, Z24
+	VFMADD213PD  Z16, Z12, Z17
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z22
+	VFMADD213PD  Z16, Z14, Z23
+	VFMADD213PD  Z16, Z15, Z24
+	VFMADD213PD  Z16, Z12, Z17
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z22
+	VFMADD213PD  Z16, Z14, Z23
+	VFMADD213PD  Z16, Z15, Z24
+	VFMADD213PD  Z16, Z12, Z17
+	VPSLLQ       $0x34, Z18, Z12
+	VPSLLQ       $0x34, Z19, Z13
+	VPSLLQ       $0x34, Z20, Z14
+	VPSLLQ       $0x34, Z21, Z15
+	VMULPD       Z12, Z22, Z12
+	VMULPD       Z13, Z23, Z13
+	VMULPD       Z14, Z24, Z14
+	VMULPD       Z15, Z17, Z15
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z16
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z17
+	VADDPD       Z17, Z12, Z18
+	VADDPD       Z17, Z13, Z19
+	VADDPD       Z17, Z14, Z20
+	VADDPD       Z17, Z15, Z17
+	VDIVPD       Z18, Z16, Z18
+	VDIVPD       Z19, Z16, Z19
+	VDIVPD       Z20, Z16, Z20
+	VDIVPD       Z17, Z16, Z16
+	VADDPD       Z18, Z0, Z0
+	VADDPD       Z19, Z1, Z1
+	VADDPD       Z20, Z2, Z2
+	VADDPD       Z16, Z3, Z3
+	VMULPD       Z12, Z18, Z12
+	VMULPD       Z13, Z19, Z13
+	VMULPD       Z14, Z20, Z14
+	VMULPD       Z15, Z16, Z15
+	VMULPD       Z18, Z12, Z12
+	VMULPD       Z19, Z13, Z13
+	VMULPD       Z20, Z14, Z14
+	VMULPD       Z16, Z15, Z15
+	VMOVUPS      Z12, (CX)
+	VMOVUPS      Z13, 64(CX)
+	VMOVUPS      Z14, 128(CX)
+	VMOVUPS      Z15, 192(CX)
+	VADDPD       Z12, Z4, Z4
+	VADDPD       Z13, Z5, Z5
+	VADDPD       Z14, Z6, Z6
+	VADDPD       Z15, Z7, Z7
+	VBROADCASTSD centre+32(FP), Z16
+	VMOVUPS      (AX), Z17
+	VMOVUPS      64(AX), Z18
+	VMOVUPS      128(AX), Z19
+	VMOVUPS      192(AX), Z20
+	VSUBPD       Z17, Z16, Z17
+	VSUBPD       Z18, Z16, Z18
+	VSUBPD       Z19, Z16, Z19
+	VSUBPD       Z20, Z16, Z16
+	VBROADCASTSD slope+40(FP), Z20
+	VMULPD       Z20, Z17, Z17
+	VMULPD       Z20, Z18, Z18
+	VMULPD       Z20, Z19, Z19
+	VMULPD       Z20, Z16, Z16
+	VBROADCASTSD bitsc03e000000000000<>+0(SB), Z20
+	VMAXPD       Z17, Z20, Z17
+	VMAXPD       Z18, Z20, Z18
+	VMAXPD       Z19, Z20, Z19
+	VMAXPD       Z16, Z20, Z16
+	VBROADCASTSD bits403e000000000000<>+0(SB), Z20
+	VMINPD       Z17, Z20, Z17
+	VMINPD       Z18, Z20, Z18
+	VMINPD       Z19, Z20, Z19
+	VMINPD       Z16, Z20, Z16
+	VFMADD231PD  Z17, Z12, Z8
+	VFMADD231PD  Z18, Z13, Z9
+	VFMADD231PD  Z19, Z14, Z10
+	VFMADD231PD  Z16, Z15, Z11
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	SUBQ         $+32, BX
+	JGE          loop2
+
+done2:
+	ADDQ $+32, BX
+	SUBQ $+1, DX
+	JGE  loop1
+
+done1:
+	ADDQ          $+1, DX
+	MOVQ          out+0(FP), AX
+	VADDPD        Z1, Z0, Z0
+	VADDPD        Z2, Z0, Z0
+	VADDPD        Z3, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, AX
+	VADDPD        Z5, Z4, Z0
+	VADDPD        Z6, Z0, Z0
+	VADDPD        Z7, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, AX
+	VADDPD        Z9, Z8, Z0
+	VADDPD        Z10, Z0, Z0
+	VADDPD        Z11, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, AX
+	VZEROUPPER
+	RET
+
+DATA bitsc03e000000000000<>+0(SB)/8, $0xc03e000000000000
+GLOBL bitsc03e000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits403e000000000000<>+0(SB)/8, $0x403e000000000000
+GLOBL bits403e000000000000<>(SB), RODATA|NOPTR, $8
+
 // func tilt32AVX512(y *float32, x *float32, n int, centre float32, slope float32)
 // Requires: AVX, AVX512F
 TEXT ·tilt32AVX512(SB), NOSPLIT, $0-32
@@ -2092,6 +4606,62 @@ loop2:
 
 done2:
 	ADDQ $+64, BX
+	SUBQ $+1, DX
+	JGE  loop1
+
+done1:
+	ADDQ $+1, DX
+	VZEROUPPER
+	RET
+
+// func tilt64AVX512(y *float64, x *float64, n int, centre float64, slope float64)
+// Requires: AVX, AVX512F
+TEXT ·tilt64AVX512(SB), NOSPLIT, $0-40
+	MOVQ         x+8(FP), AX
+	MOVQ         y+0(FP), CX
+	VBROADCASTSD centre+24(FP), Z0
+	VBROADCASTSD slope+32(FP), Z1
+	MOVQ         n+16(FP), DX
+	SUBQ         $+1, DX
+	JL           done1
+
+loop1:
+	MOVQ $+64, BX
+	SUBQ $+32, BX
+	JL   done2
+
+loop2:
+	VMOVUPS     (AX), Z2
+	VMOVUPS     64(AX), Z3
+	VMOVUPS     128(AX), Z4
+	VMOVUPS     192(AX), Z5
+	VSUBPD      Z0, Z2, Z2
+	VSUBPD      Z0, Z3, Z3
+	VSUBPD      Z0, Z4, Z4
+	VSUBPD      Z0, Z5, Z5
+	VMOVUPS     (CX), Z6
+	VMOVUPS     64(CX), Z7
+	VMOVUPS     128(CX), Z8
+	VMOVUPS     192(CX), Z9
+	VMOVAPS     Z6, Z6
+	VFMADD231PD Z1, Z2, Z6
+	VMOVAPS     Z7, Z2
+	VFMADD231PD Z1, Z3, Z2
+	VMOVAPS     Z8, Z3
+	VFMADD231PD Z1, Z4, Z3
+	VMOVAPS     Z9, Z4
+	VFMADD231PD Z1, Z5, Z4
+	VMOVUPS     Z6, (CX)
+	VMOVUPS     Z2, 64(CX)
+	VMOVUPS     Z3, 128(CX)
+	VMOVUPS     Z4, 192(CX)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	SUBQ        $+32, BX
+	JGE         loop2
+
+done2:
+	ADDQ $+32, BX
 	SUBQ $+1, DX
 	JGE  loop1
 
@@ -2169,6 +4739,95 @@ done2:
 	VMOVSS        X0, (AX)
 	ADDQ          $+4, AX
 	ADDQ          $+256, CX
+	SUBQ          $+1, BX
+	JGE           loop1
+
+done1:
+	ADDQ $+1, BX
+	VZEROUPPER
+	RET
+
+// func project64AVX512(out *float64, rows *float64, weights *float64, count int, stride int, n int)
+// Requires: AVX, AVX512F, AVX512VL
+TEXT ·project64AVX512(SB), NOSPLIT, $0-48
+	MOVQ out+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ stride+32(FP), DX
+	SHLQ $0x03, DX
+	MOVQ count+24(FP), BX
+	SUBQ $+1, BX
+	JL   done1
+
+loop1:
+	MOVQ         CX, SI
+	MOVQ         weights+16(FP), DI
+	VBROADCASTSD bits0<>+0(SB), Z0
+	VBROADCASTSD bits0<>+0(SB), Z1
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VBROADCASTSD bits0<>+0(SB), Z3
+	MOVQ         n+40(FP), R8
+	SUBQ         $+1, R8
+	JL           done2
+
+loop2:
+	VMOVUPS     (SI), Z4
+	VMOVUPS     64(SI), Z5
+	VADDPD      Z4, Z0, Z0
+	VADDPD      Z5, Z1, Z1
+	VMOVUPS     (DI), Z6
+	VMOVUPS     64(DI), Z7
+	VFMADD231PD Z6, Z4, Z2
+	VFMADD231PD Z7, Z5, Z3
+	VMOVUPS     128(SI), Z4
+	VMOVUPS     192(SI), Z5
+	VADDPD      Z4, Z0, Z0
+	VADDPD      Z5, Z1, Z1
+	VMOVUPS     128(DI), Z6
+	VMOVUPS     192(DI), Z7
+	VFMADD231PD Z6, Z4, Z2
+	VFMADD231PD Z7, Z5, Z3
+	VMOVUPS     256(SI), Z4
+	VMOVUPS     320(SI), Z5
+	VADDPD      Z4, Z0, Z0
+	VADDPD      Z5, Z1, Z1
+	VMOVUPS     256(DI), Z6
+	VMOVUPS     320(DI), Z7
+	VFMADD231PD Z6, Z4, Z2
+	VFMADD231PD Z7, Z5, Z3
+	VMOVUPS     384(SI), Z4
+	VMOVUPS     448(SI), Z5
+	VADDPD      Z4, Z0, Z0
+	VADDPD      Z5, Z1, Z1
+	VMOVUPS     384(DI), Z6
+	VMOVUPS     448(DI), Z7
+	VFMADD231PD Z6, Z4, Z2
+	VFMADD231PD Z7, Z5, Z3
+	ADDQ        DX, SI
+	ADDQ        $+512, DI
+	SUBQ        $+1, R8
+	JGE         loop2
+
+done2:
+	ADDQ          $+1, R8
+	VADDPD        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, AX
+	VADDPD        Z3, Z2, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, AX
+	ADDQ          $+512, CX
 	SUBQ          $+1, BX
 	JGE           loop1
 

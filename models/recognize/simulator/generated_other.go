@@ -4,112 +4,114 @@
 
 package simulator
 
-func remember(memory, z, at, scale, spread []float32, n int) {
+import "catdb/models/kernel/simd"
+
+func remember[T simd.Float](memory, z, at, spread []T, n int) {
 	switch {
 	default:
-		rememberPortable(memory, z, at, scale, spread, n)
+		rememberPortable(memory, z, at, spread, n)
 	}
 }
 
-func logs(dst, src []float32, n int) {
+func logs[T simd.Float](dst, src []T, n int) {
 	switch {
 	default:
 		logsPortable(dst, src, n)
 	}
 }
 
-func exps(dst, src []float32, n int, factor float32) {
+func exps[T simd.Float](dst, src []T, n int, factor T) {
 	switch {
 	default:
 		expsPortable(dst, src, n, factor)
 	}
 }
 
-func similarities(evidence, eta, exponent, factors []float32, n int) {
+func similarities[T simd.Float](evidence, eta, exponent, factors []T, n int) {
 	switch {
 	default:
 		similaritiesPortable(evidence, eta, exponent, factors, n)
 	}
 }
 
-func termSlopes(sums, q, logQ, exponent, eta, factors, shares []float32, n int) {
+func termSlopes[T simd.Float](sums, q, logQ, exponent, eta, factors, shares []T, n int) {
 	switch {
 	default:
 		termSlopesPortable(sums, q, logQ, exponent, eta, factors, shares, n)
 	}
 }
 
-func distancesStraight(q, memory, circles []float32, items, origins, dims, stride int, metric float32) {
+func distancesStraight[T simd.Float](q, memory, circles []T, items, origins, dims, stride int, metric T) {
 	switch {
 	default:
 		distancesPortable(q, memory, circles, items, origins, dims, stride, metric)
 	}
 }
 
-func dimensionSlopesStraight(sums, byQ, z, memory, circles []float32, items, origins, dims, stride int, metric float32) {
+func dimensionSlopesStraight[T simd.Float](sums, byQ, z, memory, circles []T, items, origins, dims, stride int, metric T) {
 	switch {
 	default:
 		dimensionSlopesPortable(sums, byQ, z, memory, circles, items, origins, dims, stride, metric)
 	}
 }
 
-func distancesWrapped(q, memory, circles []float32, items, origins, dims, stride int, metric float32) {
+func distancesWrapped[T simd.Float](q, memory, circles []T, items, origins, dims, stride int, metric T) {
 	switch {
 	default:
 		distancesPortable(q, memory, circles, items, origins, dims, stride, metric)
 	}
 }
 
-func dimensionSlopesWrapped(sums, byQ, z, memory, circles []float32, items, origins, dims, stride int, metric float32) {
+func dimensionSlopesWrapped[T simd.Float](sums, byQ, z, memory, circles []T, items, origins, dims, stride int, metric T) {
 	switch {
 	default:
 		dimensionSlopesPortable(sums, byQ, z, memory, circles, items, origins, dims, stride, metric)
 	}
 }
 
-func distancesGeneral(q, memory, circles []float32, items, origins, dims, stride int, metric float32) {
+func distancesGeneral[T simd.Float](q, memory, circles []T, items, origins, dims, stride int, metric T) {
 	switch {
 	default:
 		distancesPortable(q, memory, circles, items, origins, dims, stride, metric)
 	}
 }
 
-func dimensionSlopesGeneral(sums, byQ, z, memory, circles []float32, items, origins, dims, stride int, metric float32) {
+func dimensionSlopesGeneral[T simd.Float](sums, byQ, z, memory, circles []T, items, origins, dims, stride int, metric T) {
 	switch {
 	default:
 		dimensionSlopesPortable(sums, byQ, z, memory, circles, items, origins, dims, stride, metric)
 	}
 }
 
-func moments(out, x []float32, n int, centre float32) {
+func moments[T simd.Float](out, x []T, n int, centre T) {
 	switch {
 	default:
 		momentsPortable(out, x, n, centre)
 	}
 }
 
-func countAbove(out, x []float32, n int, threshold float32) {
+func countAbove[T simd.Float](out, x []T, n int, threshold T) {
 	switch {
 	default:
 		countAbovePortable(out, x, n, threshold)
 	}
 }
 
-func logistic(out, density, x []float32, n int, centre, slope float32) {
+func logistic[T simd.Float](out, density, x []T, n int, centre, slope T) {
 	switch {
 	default:
 		logisticPortable(out, density, x, n, centre, slope)
 	}
 }
 
-func tilt(y, x []float32, n int, centre, slope float32) {
+func tilt[T simd.Float](y, x []T, n int, centre, slope T) {
 	switch {
 	default:
 		tiltPortable(y, x, n, centre, slope)
 	}
 }
 
-func project(out, rows, weights []float32, count, stride, n int) {
+func project[T simd.Float](out, rows, weights []T, count, stride, n int) {
 	switch {
 	default:
 		projectPortable(out, rows, weights, count, stride, n)

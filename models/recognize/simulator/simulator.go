@@ -5,8 +5,9 @@
 // each item, then each pair of items), and sums the terms' similarities. The
 // loops are described in gen, generated as assembly, and twinned in portable.go.
 //
-// Arithmetic is float32. Positions are relative to the probe, and scaled so that
-// sensitivity is 1, which makes precision independent of the features' units.
+// Positions are relative to the probe, and scaled so that sensitivity is 1, which
+// makes precision independent of the features' units. Arithmetic is float32 where
+// that resolves the evidence, and float64 elsewhere; precision.go decides.
 package simulator
 
 import (
@@ -27,7 +28,7 @@ type Parameters struct {
 }
 
 // List has the offset of each studied item from the probe, lag 0 first.
-type List []float32
+type List []float64
 
 // With appends the item of the next lag.
 func (l List) With(item, probe, periods []float64) List {
@@ -36,7 +37,7 @@ func (l List) With(item, probe, periods []float64) List {
 		if len(periods) > 0 && periods[k] > 0 {
 			offset = math.Remainder(offset, periods[k])
 		}
-		l = append(l, float32(offset))
+		l = append(l, offset)
 	}
 	return l
 }
@@ -46,137 +47,110 @@ type Free struct{ Homogeneity, Shape, Metric bool }
 
 // Simulator holds scratch memory for one goroutine.
 type Simulator struct {
+	setup
+	single engine[float32]
+	double engine[float64]
+	room   []float32
+}
+
+// setup is what follows from the parameters, in either precision.
+type setup struct {
 	*Parameters
 	free Free
 	dims int
-	unit float64 // the weight that stands in for sensitivity
 
-	scale, spread []float32 // by lag and dimension
-	circles       []float32
-	wrapped       bool
-
-	length, origins, terms int       // of the current list
-	factors, shares        []float32 // by term: its weight in the evidence, and in the mean over pairs
-
-	memory, q, logQ, exponent, eta []float32 // rows of one block
-	evidence, weights, slopes      []float32 // all the blocks
-	sums                           []float32
+	scale, spread []float64 // by dimension: of an offset, and of a draw
+	largestSpread float64
+	largestFactor float64 // of the recencies and homogeneity
 }
+
+// uniformNoise is the noise, in periods, that leaves no trace of a circular position.
+const uniformNoise = 2
 
 var idle = sync.Pool{New: func() any { return new(Simulator) }}
 
 // Borrow returns a simulator for lists no longer than p.Recency.
 func Borrow(p *Parameters, free Free) *Simulator {
 	s := idle.Get().(*Simulator)
-	s.Parameters, s.free, s.dims, s.length = p, free, len(p.Noise), 0
-	s.unit = math.Pow(p.Sensitivity, 1/p.Shape)
-	s.scale, s.spread, s.circles, s.wrapped = s.scale[:0], s.spread[:0], s.circles[:0], false
-	const largest = 1e18 // far enough for a similarity of 0, with a finite square
-	for k, weight := range p.Weight {
-		scale := min(weight*min(s.unit, math.MaxFloat64), largest/max(1, p.Noise[k]))
-		s.scale, s.spread = append(s.scale, float32(scale)), append(s.spread, float32(scale*p.Noise[k]))
-		if len(p.Periods) > 0 && p.Periods[k]*scale > tiny {
-			s.circles, s.wrapped = append(s.circles, float32(p.Periods[k]*scale), float32(1/(p.Periods[k]*scale))), true
-		} else {
-			s.circles = append(s.circles, 0, 0)
+	s.setup = setup{Parameters: p, free: free, dims: len(p.Noise), scale: s.scale[:0], spread: s.spread[:0]}
+	s.single.setup, s.double.setup = nil, nil
+	const largest = 1e140                                            // far enough for a similarity of 0, with a finite square
+	unit := min(math.Pow(p.Sensitivity, 1/p.Shape), math.MaxFloat64) // the weight that stands in for sensitivity
+	for k, noise := range p.Noise {
+		if s.uniform(k) {
+			noise = uniformNoise * p.Periods[k]
 		}
+		scale := min(p.Weight[k]*unit, largest/max(1, noise))
+		s.scale, s.spread = append(s.scale, scale), append(s.spread, scale*noise)
+		s.largestSpread = max(s.largestSpread, scale*noise)
 	}
-	for range len(p.Recency) - 1 {
-		s.scale, s.spread = append(s.scale, s.scale[:s.dims]...), append(s.spread, s.spread[:s.dims]...)
+	s.largestFactor = math.Abs(p.Homogeneity)
+	for _, recency := range p.Recency {
+		s.largestFactor = max(s.largestFactor, recency)
 	}
 	return s
 }
 
-// Release ends the use of s and of the slices that it returned.
+// Release ends the use of s and of the samples that it returned.
 func (s *Simulator) Release() { idle.Put(s) }
 
-// prepare lays out the terms of a list. Lists of one length share that work.
-func (s *Simulator) prepare(list List) {
-	if len(list) == s.length*s.dims {
-		return
+func (s *setup) period(k int) float64 {
+	if len(s.Periods) == 0 {
+		return 0
 	}
-	s.length = len(list) / s.dims
-	s.origins, s.terms = 1, s.length
-	if s.Homogeneity != 0 || s.free.Homogeneity {
-		s.origins, s.terms = s.length, s.length*(s.length+1)/2
-	}
-	s.factors = kernel.Resize(s.factors, s.terms)
-	s.shares = kernel.Resize(s.shares, s.terms)
-	for term := range s.terms {
-		if term < s.length {
-			s.factors[term], s.shares[term] = float32(s.Recency[term]), 0
-		} else {
-			share := 1 / float64(s.terms-s.length)
-			s.factors[term], s.shares[term] = float32(s.Homogeneity*share), float32(share)
-		}
-	}
-	for _, rows := range [...]*[]float32{&s.q, &s.logQ, &s.exponent, &s.eta} {
-		*rows = kernel.Resize(*rows, s.terms*Width)
-	}
-	s.memory = kernel.Resize(s.memory, (len(list)+s.dims)*Width)
-	clear(s.memory[:s.dims*Width])
+	return s.Periods[k]
+}
+
+// uniform reports whether more noise on a dimension would change nothing.
+func (s *setup) uniform(k int) bool { return s.period(k) > 0 && s.Noise[k] > uniformNoise*s.period(k) }
+
+func (s *setup) general() bool { return s.Metric != 2 || s.free.Metric }
+
+// Sample is a list's evidence on each draw.
+type Sample struct {
+	simulator *Simulator
+	list      List
+	draws     Draws
+	single    sample[float32] // empty where float32 does not resolve the evidence
 }
 
 // Evidence returns the evidence on each draw.
 func (s *Simulator) Evidence(list List, draws Draws) Sample {
-	s.evidence = kernel.Resize(s.evidence, draws.Room())
-	return s.EvidenceIn(s.evidence, list, draws)
+	s.room = kernel.Resize(s.room, draws.Room())
+	return s.EvidenceIn(s.room, list, draws)
 }
 
 // EvidenceIn is [Simulator.Evidence] in the caller's memory, of at least [Draws.Room].
 func (s *Simulator) EvidenceIn(room []float32, list List, draws Draws) Sample {
-	s.prepare(list)
-	for block := range draws.blocks() {
-		s.simulate(row(room, block), list, draws.block(block))
+	e := Sample{simulator: s, list: list, draws: draws}
+	if s.single.place(&s.setup, list); s.inSingleRange() {
+		if single := s.single.sample(room, draws); s.resolves(single) {
+			e.single = single
+		}
 	}
-	clear(room[draws.count:draws.Room()])
-	return Sample{room, draws.blocks(), draws.count}
+	return e
 }
 
-// simulate fills one block's evidence, and returns each term's −ln similarity.
-func (s *Simulator) simulate(evidence []float32, list List, z []float32) (exponent []float32) {
-	stride := s.dims * Width
-	remember(s.memory[stride:], z[stride:len(s.memory)], list, s.scale[:len(list)], s.spread, len(list))
-	distances := distancesStraight
-	switch {
-	case s.general():
-		distances = distancesGeneral
-	case s.wrapped:
-		distances = distancesWrapped
-	}
-	distances(s.q, s.memory, s.circles, s.length, s.origins, s.dims, stride, float32(s.Metric))
-	exponent = s.q
-	if s.Shape != s.Metric || s.free.Shape || s.free.Metric {
-		exponent = s.exponent
-		logs(s.logQ, s.q, s.terms)
-		exps(exponent, s.logQ, s.terms, float32(s.Shape/s.Metric))
-	}
-	similarities(evidence, s.eta, exponent, s.factors, s.terms)
-	return exponent
-}
-
-func (s *Simulator) general() bool { return s.Metric != 2 || s.free.Metric }
-
-// Sample is a list's evidence on each draw.
-type Sample struct {
-	evidence      []float32 // padded with zeros to whole blocks
-	blocks, count int
+func (e *Sample) double() sample[float64] {
+	double := &e.simulator.double
+	double.place(&e.simulator.setup, e.list)
+	double.evidence = kernel.Resize(double.evidence, e.draws.Room())
+	return double.sample(double.evidence, e.draws)
 }
 
 // Mean returns the mean evidence.
 func (e Sample) Mean() float64 {
-	var sums [2]float32
-	moments(sums[:], e.evidence, e.blocks, 0)
-	return float64(sums[0]) / float64(e.count)
+	if e.single.evidence == nil {
+		return e.double().mean
+	}
+	return e.single.mean
 }
 
 // Above returns the share of draws on which the evidence exceeds the criterion.
 func (e Sample) Above(criterion float64) float64 {
-	var above [1]float32
-	threshold := float32(criterion)
-	countAbove(above[:], e.evidence, e.blocks, threshold)
-	if threshold < 0 {
-		above[0] -= float32(e.blocks*Width - e.count)
+	above, sure := e.simulator.countInSingle(e.single, criterion)
+	if !sure {
+		above = e.double().countAbove(criterion)
 	}
-	return float64(above[0]) / float64(e.count)
+	return above / float64(e.draws.count)
 }

@@ -25,7 +25,7 @@ func drawParameters(t *rapid.T, length, dims int) *Parameters {
 }
 
 func drawList(t *rapid.T, length, dims int) List {
-	return rapid.SliceOfN(rapid.Float32Range(-1, 1), length*dims, length*dims).Draw(t, "list")
+	return rapid.SliceOfN(rapid.Float64Range(-1, 1), length*dims, length*dims).Draw(t, "list")
 }
 
 // exactEvidence is the definition in float64, on one of the draws.
@@ -35,7 +35,7 @@ func exactEvidence(p *Parameters, list List, draws Draws, draw int) (evidence fl
 		if lag < 0 {
 			return 0
 		}
-		return float64(list[lag*dims+k]) + p.Noise[k]*float64(row(draws.block(draw/Width), (lag+1)*dims+k)[draw%Width])
+		return list[lag*dims+k] + p.Noise[k]*float64(row(draws.block(draw/Width), (lag+1)*dims+k)[draw%Width])
 	}
 	for i := range length {
 		for j := -1; j < i; j++ {
@@ -71,8 +71,11 @@ func TestEveryLevelMatchesFloat64(t *testing.T) {
 			s := Borrow(p, Free{})
 			defer s.Release()
 			sample := s.Evidence(list, draws)
-			for draw, e := range sample.evidence[:count] {
-				if math.Abs(float64(e)-want[draw]) > 1e-4 {
+			for draw, e := range sample.double().evidence[:count] {
+				if single := sample.single.evidence; single != nil && math.Abs(float64(single[draw])-want[draw]) > 1e-4 {
+					t.Fatalf("%v: float32 evidence %v, want %v", level, single[draw], want[draw])
+				}
+				if math.Abs(e-want[draw]) > 1e-12 {
 					t.Fatalf("%v: evidence %v, want %v", level, e, want[draw])
 				}
 			}

@@ -23,38 +23,62 @@ var logisticSD = math.Pi / math.Sqrt(3)
 // Each draw is blurred by logistic noise whose SD is at most the share blur of the
 // evidence's, and pulled toward the mean by just enough to keep the variance.
 // So the bias vanishes with blur, and is slight while the evidence is near normal.
+// The result is NaN where float64 cannot tell the evidence from the criterion.
 func (s *Simulator) Smooth(list List, draws Draws, criterion, blur float64, out *Slopes) float64 {
-	var sample Sample
-	if out == nil {
-		sample = s.Evidence(list, draws)
-	} else {
-		sample = s.differentiate(list, draws)
+	if s.single.place(&s.setup, list); s.inSingleRange() {
+		if sample := s.single.prepare(draws, out != nil); s.resolves(sample) && s.smoothsInSingle(sample, criterion) {
+			return s.single.smooth(sample, criterion, blur, out)
+		}
 	}
-	n, mean := float64(sample.count), sample.Mean()
-	var sums [3]float32
-	moments(sums[:], sample.evidence, sample.blocks, float32(mean))
-	sd := math.Sqrt(float64(sums[1])/n) + 1e-6*math.Abs(mean) + 1e-18
+	s.double.place(&s.setup, list)
+	sample := s.double.prepare(draws, out != nil)
+	if beyondDouble(sample, criterion) {
+		return math.NaN()
+	}
+	return s.double.smooth(sample, criterion, blur, out)
+}
+
+// prepare simulates the current list, with or without slopes.
+func (e *engine[T]) prepare(draws Draws, slopes bool) sample[T] {
+	e.evidence = kernel.Resize(e.evidence, draws.Room())
+	if slopes {
+		return e.differentiate(draws)
+	}
+	return e.sample(e.evidence, draws)
+}
+
+func (e *engine[T]) smooth(sample sample[T], criterion, blur float64, out *Slopes) float64 {
+	n, mean := float64(sample.count), sample.mean
+	var sums [3]T
+	moments(sums[:], sample.evidence, sample.blocks(), T(mean))
+	sd := math.Sqrt(float64(sums[1])/n) + 1e-14*(sample.magnitude()+math.Abs(criterion))
 	narrowed, narrowedSlope := narrowing(criterion / sd)
 	blur *= narrowed
-	pull, width := math.Sqrt(1-blur*blur), blur*sd/logisticSD
+	pull, width := math.Sqrt(1-blur*blur), blur*sd/logisticSD+1e-150
 
-	s.weights = kernel.Resize(s.weights, sample.count)
-	logistic(sums[:], s.weights, sample.evidence, sample.blocks, float32(mean+(criterion-mean)/pull), float32(pull/width))
+	e.weights = kernel.Resize(e.weights, sample.count)
+	centre := criterion + (criterion-mean)*blur*blur/(pull*(1+pull)) // is pulled onto the criterion
+	logistic(sums[:], e.weights, sample.evidence, sample.blocks(), T(centre), T(pull/width))
 	above, density, byLogWidth := float64(sums[0])/n, float64(sums[1])/n, float64(sums[2])/n
 	if out == nil {
 		return above
+	}
+	steepness := pull / width
+	if density < 1e-11 {
+		// All the draws are saturated. What is left of the density would be magnified by a narrow blur.
+		density, byLogWidth, steepness = 0, 0, 0
 	}
 	byLogBlur := byLogWidth + blur*blur/(pull*pull)*(byLogWidth+density*(mean-criterion)/width)
 	byLogSD := byLogWidth - byLogBlur*narrowedSlope*criterion/sd
 	out.ByCriterion = byLogBlur*narrowedSlope/sd - density/width
 
 	// A draw's evidence acts directly, through the SD, and through the mean.
-	tilt(s.weights, sample.evidence, sample.blocks, float32(mean), float32(byLogSD*width/(pull*sd*sd)))
-	rows := s.slopeRows()
-	s.sums = kernel.Resize(s.sums, 2*rows)
-	project(s.sums, s.slopes, s.weights, rows, rows*Width, sample.blocks)
-	s.assemble(out.Mean, 1/n, 0)
-	s.assemble(out.Above, (1-pull)*density/(width*n), pull/(width*n))
+	tilt(e.weights, sample.evidence, sample.blocks(), T(mean), T(byLogSD*width/(pull*sd*sd)))
+	rows := e.slopeRows()
+	e.sums = kernel.Resize(e.sums, 2*rows)
+	project(e.sums, e.slopes, e.weights, rows, rows*Width, sample.blocks())
+	e.assemble(out.Mean, 1/n, 0)
+	e.assemble(out.Above, (1-pull)*density/(width*n), steepness/n)
 	return above
 }
 
@@ -62,69 +86,70 @@ func (s *Simulator) Smooth(list List, draws Draws, criterion, blur float64, out 
 // SDs from 0, and the slope of its logarithm. Where similarity falls off fast,
 // most draws pile up at 0, and must not be blurred across a criterion close by.
 func narrowing(criterion float64) (share, slope float64) {
-	const floor = 0.02
+	const floor = 1e-150
 	odds := criterion*criterion + floor*floor
 	return 1 / math.Sqrt(1+1/odds), criterion / (odds * (1 + odds))
 }
 
-// slopeRows counts a block's rows of s.slopes: three from termSlopes, one for
+// slopeRows counts a block's rows of e.slopes: three from termSlopes, one for
 // each lag, and two or three for each dimension.
-func (s *Simulator) slopeRows() int {
-	if s.free.Metric {
-		return 3 + s.length + 3*s.dims
+func (e *engine[T]) slopeRows() int {
+	if e.free.Metric {
+		return 3 + e.length + 3*e.dims
 	}
-	return 3 + s.length + 2*s.dims
+	return 3 + e.length + 2*e.dims
 }
 
-// differentiate is [Simulator.Evidence], and also fills s.slopes.
-func (s *Simulator) differentiate(list List, draws Draws) Sample {
-	s.prepare(list)
-	blocks, rows, stride := draws.blocks(), s.slopeRows(), s.dims*Width
-	s.evidence = kernel.Resize(s.evidence, blocks*Width)
-	s.slopes = kernel.Resize(s.slopes, blocks*rows*Width+stride) // a kernel may write unwanted rows past a block's
-	dimensionSlopes := dimensionSlopesStraight
-	switch {
-	case s.general():
-		dimensionSlopes = dimensionSlopesGeneral
-	case s.wrapped:
-		dimensionSlopes = dimensionSlopesWrapped
-	}
+// differentiate simulates the current list, and fills e.slopes.
+func (e *engine[T]) differentiate(draws Draws) sample[T] {
+	blocks, rows, stride := draws.blocks(), e.slopeRows(), e.dims*Width
+	e.slopes = kernel.Resize(e.slopes, blocks*rows*Width+stride) // a kernel may write unwanted rows past a block's
 	for block := range blocks {
-		z, slopes := draws.block(block), s.slopes[block*rows*Width:]
-		exponent := s.simulate(row(s.evidence, block), list, z)
-		termSlopes(slopes, s.q, s.logQ, exponent, s.eta, s.factors, s.shares, s.terms)
-		copy(slopes[3*Width:], s.eta[:s.length*Width])
-		dimensionSlopes(slopes[(3+s.length)*Width:], s.q, z, s.memory, s.circles, s.length, s.origins, s.dims, stride, float32(s.Metric))
+		z, slopes := e.normals(draws, block), e.slopes[block*rows*Width:]
+		exponent := e.simulate(row(e.evidence, block), z)
+		termSlopes(slopes, e.q, e.logQ, exponent, e.eta, e.factors, e.shares, e.terms)
+		copy(slopes[3*Width:], e.eta[:e.length*Width])
+		byDimension := slopes[(3+e.length)*Width:]
+		switch {
+		case e.general():
+			dimensionSlopesGeneral(byDimension, e.q, z, e.memory, e.circles, e.length, e.origins, e.dims, stride, T(e.Metric))
+		case e.wrapped:
+			dimensionSlopesWrapped(byDimension, e.q, z, e.memory, e.circles, e.length, e.origins, e.dims, stride, 2)
+		default:
+			dimensionSlopesStraight(byDimension, e.q, z, e.memory, e.circles, e.length, e.origins, e.dims, stride, 2)
+		}
 	}
-	return Sample{s.evidence, blocks, draws.count}
+	return e.summarize(e.evidence, draws.count)
 }
 
-// assemble turns the rows of s.slopes, mixed from their plain and weighted sums,
+// assemble turns the rows of e.slopes, mixed from their plain and weighted sums,
 // into derivatives by the parameters.
-func (s *Simulator) assemble(out []float64, plain, weighted float64) {
-	mix := func(row int) float64 { return plain*float64(s.sums[2*row]) + weighted*float64(s.sums[2*row+1]) }
+func (e *engine[T]) assemble(out []float64, plain, weighted float64) {
+	mix := func(row int) float64 { return plain*float64(e.sums[2*row]) + weighted*float64(e.sums[2*row+1]) }
 	clear(out)
-	byNoise, byWeight, byRecency := out, out[s.dims:], out[2*s.dims:]
-	for lag := range s.length {
+	byNoise, byWeight, byRecency := out, out[e.dims:], out[2*e.dims:]
+	for lag := range e.length {
 		byRecency[lag] = mix(3 + lag)
 	}
-	first, byPowers := 3+s.length, 0.0
-	for k, weight := range s.Weight {
-		byNoise[k] = -s.Shape * float64(s.scale[k]) * mix(first+k)
+	first, byPowers := 3+e.length, 0.0
+	for k, weight := range e.Weight {
+		if !e.uniform(k) {
+			byNoise[k] = -e.Shape * e.scale[k] * mix(first+k)
+		}
 		if weight > 0 {
-			byWeight[k] = -s.Shape / weight * mix(first+s.dims+k)
+			byWeight[k] = -e.Shape / weight * mix(first+e.dims+k)
 		}
-		if s.free.Metric {
-			byPowers += mix(first+2*s.dims+k) / 2
+		if e.free.Metric {
+			byPowers += mix(first+2*e.dims+k) / 2
 		}
 	}
-	numbers := byRecency[len(s.Recency):]
+	numbers := byRecency[len(e.Recency):]
 	numbers[0] = mix(2)
-	numbers[1] = -mix(0) / s.Sensitivity
-	if s.free.Shape {
-		numbers[2] = math.Log(s.unit)*mix(0) - mix(1)/s.Metric
+	numbers[1] = -mix(0) / e.Sensitivity
+	if e.free.Shape {
+		numbers[2] = math.Log(e.Sensitivity)/e.Shape*mix(0) - mix(1)/e.Metric
 	}
-	if s.free.Metric {
-		numbers[3] = s.Shape / s.Metric * (mix(1)/s.Metric - byPowers)
+	if e.free.Metric {
+		numbers[3] = e.Shape / e.Metric * (mix(1)/e.Metric - byPowers)
 	}
 }

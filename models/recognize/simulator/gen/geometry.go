@@ -30,7 +30,7 @@ func (g geometry) gap(b *vector.Builder, from, to, circle vector.Int) vector.Vec
 
 // power returns |u|^metric from ln u².
 func power(b *vector.Builder, logSquare vector.Vec) vector.Vec {
-	return b.Exp(clamp(b, b.Mul(logSquare, b.Mul(b.Scalar("metric"), b.Const(0.5))), largestExponent))
+	return b.Exp(clamp(b, b.Mul(logSquare, b.Mul(b.Scalar("metric"), b.Const(0.5))), largestExponent(b)))
 }
 
 // eachPair runs body with each origin's rows in from and each later item's in to.
@@ -58,14 +58,14 @@ func (g geometry) distances(b *vector.Builder) {
 			sum, from, to, circle := b.Zero(bundle(b)), b.Copy(origin), b.Copy(item[0]), b.Arg("circles")
 			b.Loop(b.Arg("dims"), 1, func() {
 				if u := g.gap(b, from, to, circle); g.general {
-					b.AddTo(sum, power(b, b.Log(b.MulAdd(u, u, b.Const(tiny)))))
+					b.AddTo(sum, power(b, b.Log(b.MulAdd(u, u, tiny(b)))))
 				} else {
 					b.AddProduct(sum, u, u)
 				}
 				b.Advance(width, from, to)
 				b.Advance(2, circle)
 			})
-			b.Store(q, 0, b.Min(b.Add(sum, b.Const(tiny)), b.Const(huge)))
+			b.Store(q, 0, b.Min(b.Add(sum, tiny(b)), huge(b)))
 			b.Advance(width, q)
 		})
 	})
@@ -96,7 +96,7 @@ func (g geometry) slopes(b *vector.Builder) {
 					b.AddProduct(byMetric, byU, logSquare)
 					// The gap is found again, as AVX2 has no registers to keep it in.
 					u := g.gap(b, from[0], to[0], circle)
-					byU = b.Mul(byU, b.Div(u, b.MulAdd(u, u, b.Const(tiny))))
+					byU = b.Mul(byU, b.Div(u, b.MulAdd(u, u, tiny(b))))
 				} else {
 					u := g.gap(b, from[0], to[0], circle)
 					byU = b.Mul(u, load(b, byQ))
@@ -118,5 +118,5 @@ func (g geometry) slopes(b *vector.Builder) {
 
 func (g geometry) square(b *vector.Builder, from, to, circle vector.Int) vector.Vec {
 	u := g.gap(b, from, to, circle)
-	return b.MulAdd(u, u, b.Const(tiny))
+	return b.MulAdd(u, u, tiny(b))
 }

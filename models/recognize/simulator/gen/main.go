@@ -11,17 +11,18 @@ import (
 
 // The constants that package simulator shares.
 const (
-	width           = 64
-	tiny, huge      = 1e-36, 1e36
-	largestExponent = 80
-	saturated       = 30
+	width     = 64
+	saturated = 30
 )
+
+func tiny(b *vector.Builder) vector.Vec { return b.Const(vector.Pick(b, 1e-36, 1e-300)) }
+
+func huge(b *vector.Builder) vector.Vec { return b.Const(vector.Pick(b, 1e36, 1e300)) }
+
+func largestExponent(b *vector.Builder) float64 { return vector.Pick(b, 80.0, 690) }
 
 func main() {
 	kernels := slices.Concat(termKernels, geometryKernels(), answerKernels)
-	for i := range kernels {
-		kernels[i].Size = 4
-	}
 	if err := vector.Write("simulator", kernels); err != nil {
 		log.Fatal(err)
 	}

@@ -3,7 +3,7 @@ package main
 import "catdb/models/kernel/vector"
 
 var termKernels = []vector.Kernel{
-	{Name: "remember", Params: "memory, z, at, scale, spread []T, n int", Body: remember},
+	{Name: "remember", Params: "memory, z, at, spread []T, n int", Body: remember},
 	{Name: "logs", Params: "dst, src []T, n int", Body: logs},
 	{Name: "exps", Params: "dst, src []T, n int, factor T", Body: exps},
 	{Name: "similarities", Params: "evidence, eta, exponent, factors []T, n int", Body: similarities},
@@ -11,14 +11,14 @@ var termKernels = []vector.Kernel{
 }
 
 func remember(b *vector.Builder) {
-	memory, z, at, scale, spread := b.Arg("memory"), b.Arg("z"), b.Arg("at"), b.Arg("scale"), b.Arg("spread")
+	memory, z, at, spread := b.Arg("memory"), b.Arg("z"), b.Arg("at"), b.Arg("spread")
 	b.Loop(b.Arg("n"), 1, func() {
-		centre, sd := b.Mul(b.Broadcast(at, 0), b.Broadcast(scale, 0)), b.Broadcast(spread, 0)
+		centre, sd := b.Broadcast(at, 0), b.Broadcast(spread, 0)
 		for lane := 0; lane < width; lane += b.Lanes {
 			b.Store(memory, lane, b.MulAdd(b.Load(z, lane, 1), sd, centre))
 		}
 		b.Advance(width, memory, z)
-		b.Advance(1, at, scale, spread)
+		b.Advance(1, at, spread)
 	})
 }
 
@@ -29,14 +29,14 @@ func logs(b *vector.Builder) {
 
 func exps(b *vector.Builder) {
 	dst, src, factor := b.Arg("dst"), b.Arg("src"), b.Scalar("factor")
-	sweep(b, func() { b.Store(dst, 0, b.Exp(clamp(b, b.Mul(load(b, src), factor), largestExponent))) }, dst, src)
+	sweep(b, func() { b.Store(dst, 0, b.Exp(clamp(b, b.Mul(load(b, src), factor), largestExponent(b)))) }, dst, src)
 }
 
 func similarities(b *vector.Builder) {
 	eachStrip(b, func(at func(string) vector.Int) {
 		eta, exponent, factors, sum := at("eta"), at("exponent"), b.Arg("factors"), b.Zero(bundle(b))
 		b.Loop(b.Arg("n"), 1, func() {
-			similarity := b.Exp(b.Max(b.Sub(b.Const(0), load(b, exponent)), b.Const(-largestExponent)))
+			similarity := b.Exp(b.Max(b.Sub(b.Const(0), load(b, exponent)), b.Const(-largestExponent(b))))
 			b.Store(eta, 0, similarity)
 			b.AddProduct(sum, similarity, b.Broadcast(factors, 0))
 			b.Advance(width, eta, exponent)
@@ -53,7 +53,7 @@ func termSlopes(b *vector.Builder) {
 		b.Loop(b.Arg("n"), 1, func() {
 			similarity := load(b, eta)
 			b.AddProduct(pairs, similarity, b.Broadcast(shares, 0))
-			slope := b.Mul(b.Mul(similarity, b.Broadcast(factors, 0)), b.Min(load(b, exponent), b.Const(largestExponent)))
+			slope := b.Mul(b.Mul(similarity, b.Broadcast(factors, 0)), b.Min(load(b, exponent), b.Const(largestExponent(b))))
 			b.AddTo(slopes, slope)
 			b.AddProduct(logSlopes, slope, load(b, logQ))
 			b.Store(q, 0, b.Div(slope, load(b, q)))
