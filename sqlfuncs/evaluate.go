@@ -74,11 +74,16 @@ func (s *Set) evaluate(ctx context.Context, call *session.Call) (engine.Source, 
 	if err != nil {
 		return nil, err
 	}
-	scores := make([][]score, len(tables))
+	scores, addedOne := make([][]score, len(tables)), make([]bool, len(tables))
 	err = parallel.For(ctx, len(tables), func(i int) (err error) {
-		scores[i], err = how.byBand(ctx, tables[i])
+		entropies := tables[i].Entropies()
+		addedOne[i] = entropies.AddedOne
+		scores[i], err = how.byBand(ctx, tables[i], entropies)
 		return err
 	})
+	if i := slices.Index(addedOne, false); err == nil && i >= 0 && how.cuts != nil {
+		call.Notice("%s: where the numbers of answers are uneven, as in group %s, cuts are entropies with nothing added to the counts", fit.Name, tables[i].name)
+	}
 	return scoreRows(slices.Concat(scores...)), err
 }
 
@@ -165,7 +170,7 @@ func readTables(ctx context.Context, call *session.Call, fit *store.Fit) ([]scor
 	return tables, nil
 }
 
-func (how scoring) byBand(ctx context.Context, t scored) ([]score, error) {
+func (how scoring) byBand(ctx context.Context, t scored, entropies measure.Entropies) ([]score, error) {
 	var reliabilities []float64
 	if how.task == models.Categorization {
 		var err error
@@ -173,10 +178,10 @@ func (how scoring) byBand(ctx context.Context, t scored) ([]score, error) {
 			return nil, err
 		}
 	}
-	cuts := t.DefaultCuts()
+	cuts := entropies.DefaultCuts()
 	copy(cuts[:], how.cuts)
 	scores := []score{how.score(t.name, "all", t.Table, reliabilities)}
-	for band, items := range t.Bands(cuts) {
+	for band, items := range entropies.Bands(cuts) {
 		var own []float64
 		for _, item := range items[:min(len(items), len(reliabilities))] {
 			own = append(own, reliabilities[item])
@@ -195,7 +200,7 @@ func (how scoring) score(group, band string, t measure.Table, reliabilities []fl
 	} else {
 		s.spearman, s.spearmanLeftOut = t.Spearman(how.threshold)
 		s.secondBest, s.withSecondResponse = t.SecondBestAccuracy()
-		s.ceiling, _ = measure.MeanDefined(reliabilities)
+		s.ceiling = t.NoiseCeiling(reliabilities)
 	}
 	return s
 }

@@ -7,24 +7,53 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"catdb/models/parallel"
 )
 
 const halfSplits = 100
 
+// CeilingAnswers is how many answers an item needs for its halves to have ranks worth correlating.
+const CeilingAnswers = 10
+
 // Reliabilities returns, for each item, the mean rank correlation between
 // random halves of its answers, with the Spearman–Brown correction and no less
-// than 0. Their [MeanDefined] is the noise ceiling of [Table.Spearman].
+// than 0. It is NaN for an item with too few answers, and for one that
+// [Table.Spearman] leaves out because all its counts are equal.
 func (t Table) Reliabilities(ctx context.Context, seed int64) ([]float64, error) {
 	const itemsEach = 64
 	reliabilities := make([]float64, t.Items())
 	return reliabilities, parallel.Ranges(ctx, t.Items(), itemsEach, func(first, end int) {
 		h := halver{random: rand.NewPCG(uint64(seed), uint64(first))}
 		for item := first; item < end && ctx.Err() == nil; item++ {
-			r := max(h.meanCorrelation(t.counts(item)), 0)
-			reliabilities[item] = 2 * r / (1 + r)
+			reliabilities[item] = math.NaN()
+			if counts := t.counts(item); floats.Sum(counts) >= CeilingAnswers && !constant(counts) {
+				r := max(h.meanCorrelation(counts), 0)
+				reliabilities[item] = 2 * r / (1 + r)
+			}
 		}
 	})
+}
+
+// NoiseCeiling returns the mean of the items' [Table.Reliabilities]. It is NaN
+// if over a tenth of the items have too few answers, since a ceiling of the rest
+// would not be one for [Table.Spearman], which scores them all.
+func (t Table) NoiseCeiling(reliabilities []float64) float64 {
+	var answered, few int
+	for _, n := range t.Totals() {
+		if n > 0 {
+			answered++
+			if n < CeilingAnswers {
+				few++
+			}
+		}
+	}
+	if 10*few > answered {
+		return math.NaN()
+	}
+	mean, _ := MeanDefined(reliabilities)
+	return mean
 }
 
 // halver splits the answers to one item. It skips the outcomes that nobody gave, which are most.

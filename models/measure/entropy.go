@@ -4,12 +4,12 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mathext"
 
 	"catdb/models/kernel"
 )
 
-// BandNames names the entropy bands, in the order that [Table.Bands] uses.
+// BandNames names the entropy bands, in the order that [Entropies.Bands] uses.
 var BandNames = [3]string{"low", "medium", "high"}
 
 // EntropyBatch finds the entropies of many distributions, taking all their
@@ -51,37 +51,78 @@ func (b *EntropyBatch) Drain(dst []float64) []float64 {
 	return dst
 }
 
-// Entropies returns the entropy of each item's counts after adding 1 to each.
-// It is NaN for an item that nobody answered.
-func (t Table) Entropies() []float64 {
+// Entropies says how much people disagree on each item, in nats.
+type Entropies struct {
+	// Values is NaN for an item with under two answers, which can show neither agreement nor disagreement.
+	Values []float64
+	// AddedOne is true for the entropies of the counts after adding 1 to each.
+	AddedOne bool
+}
+
+// Entropies adds 1 to each count, as Battleday, Peterson & Griffiths (2020) do,
+// if the items have about as many answers each. The fewer the answers, the more
+// that adds to an entropy, so other tables get [Table.CorrectedEntropies].
+func (t Table) Entropies() Entropies {
 	var batch EntropyBatch
-	for item := range t.Items() {
-		counts := t.counts(item)
-		if floats.Sum(counts) == 0 {
-			counts = nil
+	fewest, most := math.Inf(1), 0.0
+	for item, n := range t.Totals() {
+		if n < 2 {
+			batch.Add(nil, 1)
+			continue
 		}
-		batch.Add(counts, 1)
+		batch.Add(t.counts(item), 1)
+		fewest, most = min(fewest, n), max(most, n)
 	}
-	return batch.Drain(nil)
+	smoothed := Entropies{Values: batch.Drain(nil), AddedOne: true}
+	unanimous := func(n float64) float64 {
+		total := n + float64(t.Outcomes)
+		return math.Log(total) - (n+1)/total*math.Log(n+1)
+	}
+	// The number of answers alone must not move an item by the width of the low band.
+	if cuts := smoothed.DefaultCuts(); most <= 2*fewest && unanimous(fewest)-unanimous(most) <= cuts[1]-cuts[0] {
+		return smoothed
+	}
+	return t.CorrectedEntropies()
+}
+
+// CorrectedEntropies estimates each item's as Σ (c/n)(ψ(n) − ψ(c)) over its counts
+// c of n answers, up to the most that an entropy can be. That is 0 for unanimous
+// answers however many, and loses far less to a small n than the proportions' entropy.
+func (t Table) CorrectedEntropies() Entropies {
+	values := t.Totals()
+	for item, n := range values {
+		if n < 2 {
+			values[item] = math.NaN()
+			continue
+		}
+		sum, ofAll := 0.0, mathext.Digamma(n)
+		for _, count := range t.counts(item) {
+			if count > 0 {
+				sum += count * (ofAll - mathext.Digamma(count))
+			}
+		}
+		values[item] = min(sum/n, math.Log(float64(t.Outcomes)))
+	}
+	return Entropies{Values: values}
 }
 
 // DefaultCuts returns the entropies a quarter and half of the way from the
 // least to the greatest.
-func (t Table) DefaultCuts() [2]float64 {
-	entropies := slices.DeleteFunc(t.Entropies(), math.IsNaN)
-	if len(entropies) == 0 {
+func (e Entropies) DefaultCuts() [2]float64 {
+	known := slices.DeleteFunc(slices.Clone(e.Values), math.IsNaN)
+	if len(known) == 0 {
 		return [2]float64{math.NaN(), math.NaN()}
 	}
-	least, greatest := slices.Min(entropies), slices.Max(entropies)
+	least, greatest := slices.Min(known), slices.Max(known)
 	return [2]float64{least + (greatest-least)/4, least + (greatest-least)/2}
 }
 
 // Bands returns the items of low, medium and high entropy. An item on a cut
 // belongs to the lower band.
-func (t Table) Bands(cuts [2]float64) [3][]int {
+func (e Entropies) Bands(cuts [2]float64) [3][]int {
 	const rounding = 1e-12 // the same counts in another order must share a band
 	var bands [3][]int
-	for item, entropy := range t.Entropies() {
+	for item, entropy := range e.Values {
 		if !math.IsNaN(entropy) {
 			band, _ := slices.BinarySearch(cuts[:], entropy-rounding)
 			bands[band] = append(bands[band], item)
