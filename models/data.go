@@ -83,6 +83,25 @@ type Group struct {
 	Memories [][]Trace
 	// SelfMatch is false when a probe is left out of the memory it is compared with.
 	SelfMatch bool
-	Items     []Item
-	Counts    []float64 // row-major, items × outcomes; unused by Predict
+	// TwinsOut leaves out, with the probe, every stimulus that has its features.
+	TwinsOut bool
+	Items    []Item
+	Counts   []float64 // row-major, items × outcomes; unused by Predict
+	// People splits the counts by who answered. It is nil if that is not known.
+	People []Unit
+	// Blocks, if set, splits the counts into what cross-validation holds out whole, in place of stimuli.
+	Blocks []Unit
+}
+
+// HasLists reports whether the items are study lists.
+func (g *Group) HasLists() bool { return len(g.Items) > 0 && g.Items[0].Study != nil }
+
+// Cells is the number of proportions that are free to vary.
+func (g *Group) Cells() int { return len(g.Items) * (len(g.Outcomes) - 1) }
+
+// WithCounts returns the group with other answers, of which it is not known who gave them.
+func (g *Group) WithCounts(counts []float64) *Group {
+	other := *g
+	other.Counts, other.People, other.Blocks = counts, nil, nil
+	return &other
 }

@@ -55,8 +55,16 @@ type Result struct {
 	Converged  bool
 	Warnings   []string
 	Parameters []Parameter
-	// LogP and HeldoutLogP are items × outcomes. HeldoutLogP is nil without folds.
+	// LogP and HeldoutLogP are items × outcomes. HeldoutLogP is nil without folds,
+	// and where several folds have answers to one item. ByFold is set in its place.
 	LogP, HeldoutLogP []float64
+	ByFold            Rows
+}
+
+// Rows has some answers to items, and their predictions. An item may come more than once.
+type Rows struct {
+	Items        []int
+	Counts, LogP []float64 // rows × outcomes
 }
 
 // Parameter is one element of a fitted or fixed parameter.
@@ -64,7 +72,8 @@ type Parameter struct {
 	Name    string
 	Element string // the dimension, category, lag or list length; "" for a scalar
 	Value   float64
-	// StdError and the 95% interval are NaN where no true one can be given.
+	// StdError and each limit of the 95% interval are NaN where no true one can be given.
 	StdError, Lower, Upper float64
 	Free                   bool
+	Interval               string // the method, or "" if there is neither limit
 }

@@ -92,12 +92,12 @@ func Fit(ctx context.Context, groups []*models.Group, options models.Options, pr
 			members[i] = m
 		default:
 			defer report.finishGroup()
-			return (&pool{[]*member{m}, options, report}).run(ctx)
+			return (&pool{[]*member{m}, options, report, prepare}).run(ctx)
 		}
 		return nil
 	})
 	if members = slices.DeleteFunc(members, func(m *member) bool { return m == nil }); err == nil && len(members) > 0 {
-		err = (&pool{members, options, report}).run(ctx)
+		err = (&pool{members, options, report, prepare}).run(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -144,7 +144,6 @@ type member struct {
 	group  *models.Group
 	result *models.Result
 	ridged []int // the values that a ridge shrinks
-	folds  []int // each item's fold
 }
 
 func newMember(g *models.Group, result *models.Result, o models.Options, s param.Settings, prepare Prepare) (*member, error) {
@@ -164,8 +163,5 @@ func newMember(g *models.Group, result *models.Result, o models.Options, s param
 	if _, shared := m.Layout.Count(); shared > 0 && m.Search != nil {
 		return nil, fmt.Errorf(`%w: "shared" needs the default optimizer`, param.ErrSettings)
 	}
-	if o.Folds > 0 {
-		m.folds, err = assignFolds(g, g.Counts, o.Folds, o.Seed)
-	}
-	return m, err
+	return m, nil
 }

@@ -1,107 +1,60 @@
 package estimate
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"math/rand/v2"
-	"slices"
-
-	"gonum.org/v1/gonum/floats"
+	"math"
 
 	"catdb/models"
-	"catdb/models/parallel"
+	"catdb/models/crossval"
 )
 
-// Streams of random numbers under one seed.
-const (
-	startStream = iota + 1
-	foldStream
-)
-
-// unit is what is held out whole: a stimulus under every memory, or a list.
-type unit struct {
-	items    []int
-	stratum  int
-	answered bool
+// deal gives the members their folds before any work is done, so that too few stimuli fail at once.
+func (p *pool) deal() ([]crossval.Plan, error) {
+	if p.options.Folds == 0 {
+		return nil, nil
+	}
+	return crossval.Default(p.groups(), p.options.Folds, p.options.Seed)
 }
 
-// assignFolds returns each item's fold. Units are shuffled and dealt out
-// stratum by stratum: by modal response, or by list length and target.
-func assignFolds(g *models.Group, counts []float64, folds int, seed int64) ([]int, error) {
-	units := findUnits(g, counts)
-	answered := 0
-	for _, u := range units {
-		if u.answered {
-			answered++
-		}
+func (p *pool) groups() []*models.Group {
+	groups := make([]*models.Group, len(p.members))
+	for i, m := range p.members {
+		groups[i] = m.group
 	}
-	if answered < folds {
-		return nil, fmt.Errorf("%d folds need at least as many stimuli or lists with answers, and there are %d", folds, answered)
-	}
-	rand.New(rand.NewPCG(uint64(seed), foldStream)).Shuffle(len(units), func(i, j int) { units[i], units[j] = units[j], units[i] })
-	slices.SortStableFunc(units, func(a, b *unit) int { return cmp.Compare(a.stratum, b.stratum) })
-	assigned := make([]int, len(g.Items))
-	for i, u := range units {
-		for _, item := range u.items {
-			assigned[item] = i % folds
-		}
-	}
-	return assigned, nil
+	return groups
 }
 
-func findUnits(g *models.Group, counts []float64) []*unit {
-	units, byStimulus := make([]*unit, 0, len(g.Items)), make(map[string]*unit, len(g.Items))
-	for i, item := range g.Items {
-		id := g.Features.Stimuli[item.Probe]
-		u := byStimulus[id]
-		if u == nil || item.Study != nil {
-			u = &unit{stratum: -1}
-			units, byStimulus[id] = append(units, u), u
-		}
-		u.items = append(u.items, i)
-		if row := counts[i*len(g.Outcomes):][:len(g.Outcomes)]; !u.answered && floats.Sum(row) > 0 {
-			u.answered, u.stratum = true, stratum(item, row)
-		}
+func (p *pool) crossValidate(ctx context.Context, plans []crossval.Plan) error {
+	options := p.options
+	if p.report.groups > 1 && !p.report.pooled {
+		options.Progress = nil // which counts whole groups
 	}
-	return units
-}
-
-func stratum(item models.Item, counts []float64) int {
-	switch {
-	case item.Study == nil:
-		return floats.MaxIdx(counts)
-	case item.Target:
-		return 2*len(item.Study) + 1
+	fit := func(ctx context.Context, groups []*models.Group, options models.Options) ([]models.Result, error) {
+		return Fit(ctx, groups, options, p.prepare)
 	}
-	return 2 * len(item.Study)
-}
-
-// withoutFold returns each member's counts with one fold's items zeroed.
-func withoutFold(counts [][]float64, folds [][]int, fold int) [][]float64 {
-	training := make([][]float64, len(counts))
-	for m := range counts {
-		training[m] = slices.Clone(counts[m])
-		outcomes := len(counts[m]) / len(folds[m])
-		for item, f := range folds[m] {
-			if f == fold {
-				clear(training[m][item*outcomes:][:outcomes])
-			}
-		}
-	}
-	return training
-}
-
-// scoreFold predicts one fold's items from fits that did not see them.
-func scoreFold(ctx context.Context, trained []*search, folds [][]int, fold int, logP [][]float64) error {
-	return parallel.For(ctx, len(trained), func(m int) error {
-		var items []int
-		for item, f := range folds[m] {
-			if f == fold {
-				items = append(items, item)
-			}
-		}
-		_, err := trained[m].objective.Score(ctx, trained[m].values(), items, logP[m])
+	heldout, err := crossval.Run(ctx, fit, p.groups(), plans, options, len(p.members[0].Layout.Coordinates))
+	if err != nil {
 		return err
-	})
+	}
+	for i, m := range p.members {
+		h, r := heldout[i], m.result
+		if h.Err != nil {
+			return h.Err
+		}
+		if r.HeldoutNLL, r.HeldoutLogP = h.NLL(), h.ByItem(m.group); r.HeldoutLogP == nil {
+			r.ByFold = h.Joined()
+		}
+		if r.Converged && !h.Converged {
+			r.Warnings = append(r.Warnings, "the search did not converge in every fold")
+		}
+		warnOfGuessing(m, "heldout_nll", r.HeldoutNLL, "the model does not predict answers that it has not seen")
+	}
+	return nil
+}
+
+func warnOfGuessing(m *member, name string, nll float64, meaning string) {
+	if guessing := m.result.N * math.Log(float64(len(m.group.Outcomes))); nll > guessing+max(0.5, 1e-6*guessing) {
+		m.result.Warnings = append(m.result.Warnings, fmt.Sprintf("%s is worse than guessing (%.1f): %s", name, guessing, meaning))
+	}
 }

@@ -3,7 +3,6 @@ package estimate
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 
@@ -19,6 +18,7 @@ type pool struct {
 	members []*member
 	options models.Options
 	report  *reporter
+	prepare Prepare
 }
 
 // run fills the members' results. Only cancellation and panics are errors.
@@ -34,42 +34,41 @@ func (p *pool) run(ctx context.Context) error {
 }
 
 func (p *pool) fit(ctx context.Context) error {
-	counts := make([][]float64, len(p.members))
+	plans, err := p.deal()
+	if err == nil {
+		err = p.fitAll(ctx)
+	}
+	if err == nil && plans != nil {
+		err = p.crossValidate(ctx, plans)
+	}
+	return err
+}
+
+// fitAll chooses the ridge, and fits all the answers.
+func (p *pool) fitAll(ctx context.Context) (err error) {
+	ridge, counts := p.options.Ridge, make([][]float64, len(p.members))
 	for i, m := range p.members {
 		counts[i] = m.group.Counts
 	}
-	fitted, err := p.train(ctx, "fitting", counts, nil)
+	if p.options.RidgeByCV {
+		if ridge, err = p.chooseRidge(ctx); err != nil {
+			return err
+		}
+	}
+	fitted, err := p.solve(ctx, "fitting", counts, ridge, nil)
 	if err != nil {
 		return err
 	}
 	if err := parallel.For(ctx, len(fitted), func(i int) error { return fitted[i].describe(ctx) }); err != nil {
 		return err
 	}
-	p.countParameters()
-	if !p.options.PointEstimates {
-		if err := p.addErrors(ctx, fitted); err != nil {
-			return err
-		}
+	if p.countParameters(); p.options.PointEstimates {
+		return nil
 	}
-	if p.options.Folds > 0 {
-		return p.crossValidate(ctx, mementos(fitted))
-	}
-	return nil
+	return p.addErrors(ctx, fitted)
 }
 
-// train chooses the ridge and fits, from counts alone.
-func (p *pool) train(ctx context.Context, stage string, counts [][]float64, near []*search) ([]*search, error) {
-	ridge := p.options.Ridge
-	if p.options.RidgeByCV {
-		var err error
-		if ridge, err = p.chooseRidge(ctx, stage, counts); err != nil {
-			return nil, err
-		}
-	}
-	return p.solve(ctx, stage, counts, ridge, near)
-}
-
-// solve fits every member. near, if set, has fits to similar data to start from.
+// solve fits every member. near, if set, has fits to the same counts to start from.
 func (p *pool) solve(ctx context.Context, stage string, counts [][]float64, ridge float64, near []*search) ([]*search, error) {
 	searches := make([]*search, len(p.members))
 	watch := p.report.watcher(stage)
@@ -115,6 +114,7 @@ func (s *search) describe(ctx context.Context) error {
 	if !r.Converged {
 		r.Warnings = append(r.Warnings, "the search did not converge; try more starts, or bounds in params")
 	}
+	warnOfGuessing(s.member, "nll", r.NLL, "check the features, the labels and what params fixes")
 	return nil
 }
 
@@ -137,49 +137,4 @@ func (p *pool) countParameters() {
 		r.AIC = 2*float64(r.K) + 2*r.NLL
 		r.BIC = float64(own)*math.Log(r.N) + float64(shared)*math.Log(answers) + 2*r.NLL
 	}
-}
-
-func (p *pool) crossValidate(ctx context.Context, fitted []*search) error {
-	folds, logP := make([][]int, len(p.members)), make([][]float64, len(p.members))
-	counts := make([][]float64, len(p.members))
-	for i, m := range p.members {
-		folds[i], counts[i], logP[i] = m.folds, m.group.Counts, make([]float64, len(m.group.Counts))
-	}
-	converged := make([]bool, p.options.Folds)
-	err := p.eachFold(ctx, p.options.Folds, func(fold int) error {
-		stage := fmt.Sprintf("fold %d of %d", fold+1, p.options.Folds)
-		trained, err := p.train(ctx, stage, withoutFold(counts, folds, fold), fitted)
-		if err == nil {
-			converged[fold] = !slices.ContainsFunc(trained, func(s *search) bool { return s.status != optimize.Converged })
-			err = scoreFold(ctx, trained, folds, fold, logP)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", stage, err)
-		}
-		return nil
-	})
-	for i, m := range p.members {
-		r := m.result
-		r.HeldoutLogP, r.HeldoutNLL = logP[i], measure.Table{Counts: counts[i], LogP: logP[i]}.NLL()
-		if r.Converged && slices.Contains(converged, false) {
-			r.Warnings = append(r.Warnings, "the search did not converge in every fold")
-		}
-	}
-	return err
-}
-
-// mostConcurrent is the number of coordinates past which folds take turns, as
-// each holds several matrices.
-const mostConcurrent = 1000
-
-func (p *pool) eachFold(ctx context.Context, folds int, body func(fold int) error) error {
-	if len(p.members[0].Layout.Coordinates) <= mostConcurrent {
-		return parallel.For(ctx, folds, body)
-	}
-	for fold := range folds {
-		if err := body(fold); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
+	"catdb/models/crossval"
 	"catdb/models/measure"
 	"catdb/models/optimize"
 	"catdb/models/param"
@@ -43,36 +46,46 @@ func (s *search) penalize(values []float64, need optimize.Need, out *optimize.Po
 	}
 }
 
-// chooseRidge cross-validates within counts, weakening the ridge until the
-// held-out nll has clearly turned upward.
-func (p *pool) chooseRidge(ctx context.Context, stage string, counts [][]float64) (float64, error) {
-	folds, logP := make([][]int, len(counts)), make([][]float64, len(counts))
-	for i, m := range p.members {
-		var err error
-		if folds[i], err = assignFolds(m.group, counts[i], innerFolds, p.options.Seed+1); err != nil {
-			return 0, fmt.Errorf("choosing the ridge: %w", err)
-		}
-		logP[i] = make([]float64, len(counts[i]))
+// innerPlans deals blocks where enough are left, and otherwise stimuli.
+func (p *pool) innerPlans() ([]crossval.Plan, error) {
+	groups := p.groups()
+	plans, err := crossval.Default(groups, innerFolds, p.options.Seed+1)
+	if err == nil || groups[0].Blocks == nil {
+		return plans, err
+	}
+	for i, g := range groups {
+		groups[i] = g.WithCounts(g.Counts)
+	}
+	return crossval.Default(groups, innerFolds, p.options.Seed+1)
+}
+
+// chooseRidge cross-validates, weakening the ridge until the held-out nll has clearly turned upward.
+func (p *pool) chooseRidge(ctx context.Context) (float64, error) {
+	plans, err := p.innerPlans()
+	if err != nil {
+		return 0, fmt.Errorf("choosing the ridge: %w", err)
 	}
 	var previous [innerFolds][]*search
 	best, bestNLL := ridges[0], math.Inf(1)
 	for _, ridge := range ridges {
-		label := fmt.Sprintf("%s, trying ridge %g", stage, ridge)
-		err := p.eachFold(ctx, innerFolds, func(fold int) error {
-			trained, err := p.solve(ctx, label, withoutFold(counts, folds, fold), ridge, previous[fold])
+		var nlls [innerFolds]float64
+		err := crossval.Each(ctx, innerFolds, len(p.members[0].Layout.Coordinates), func(fold int) error {
+			counts := make([][]float64, len(plans))
+			for i, m := range p.members {
+				counts[i] = plans[i].Without(m.group, fold).Counts
+			}
+			trained, err := p.solve(ctx, fmt.Sprintf("trying ridge %g", ridge), counts, ridge, previous[fold])
 			if err != nil {
 				return err
 			}
 			previous[fold] = mementos(trained)
-			return scoreFold(ctx, trained, folds, fold, logP)
+			nlls[fold], err = scoreFold(ctx, trained, plans, fold)
+			return err
 		})
 		if err != nil {
 			return 0, err
 		}
-		nll := 0.0
-		for i := range counts {
-			nll += measure.Table{Counts: counts[i], LogP: logP[i]}.NLL()
-		}
+		nll := floats.Sum(nlls[:])
 		if nll > bestNLL+2 {
 			break
 		}
@@ -81,4 +94,19 @@ func (p *pool) chooseRidge(ctx context.Context, stage string, counts [][]float64
 		}
 	}
 	return best, nil
+}
+
+// scoreFold returns the nll of one fold under fits that did not see it.
+func scoreFold(ctx context.Context, trained []*search, plans []crossval.Plan, fold int) (nll float64, err error) {
+	for i, s := range trained {
+		k, logP := len(s.member.group.Outcomes), make([]float64, len(s.counts))
+		rows := plans[i].Rows(fold, k)
+		if _, err := s.objective.Score(ctx, s.values(), rows.Items, logP); err != nil {
+			return 0, err
+		}
+		for row, item := range rows.Items {
+			nll += measure.ItemNLL(rows.Counts[row*k:][:k], logP[item*k:])
+		}
+	}
+	return nll, nil
 }
