@@ -241,7 +241,7 @@ func TestUnitsDoNotMatter(t *testing.T) {
 func TestPredictsUnseenLists(t *testing.T) {
 	g := simulated([]int{1, 3}, 20, 4, 7)
 	r := fit(t, NEMO{}, g, models.Options{Folds: 4})
-	if !(r.HeldoutNLL > r.NLL && r.HeldoutNLL < 2*r.NLL) {
+	if !(r.HeldoutNLL > r.NLL && r.HeldoutNLL < r.N*math.Ln2) {
 		t.Errorf("held-out nll %v beside nll %v", r.HeldoutNLL, r.NLL)
 	}
 	alone := &models.Group{Features: g.Features, Outcomes: g.Outcomes, Items: g.Items[3:4]}
