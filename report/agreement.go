@@ -12,22 +12,24 @@ import (
 const (
 	mostDots = 1000 // in a panel; more are binned
 	binsWide = 25
+	// With fewer answers for each, points lie in rows, and need the line of their means.
+	fewAnswers = 5
 )
 
 // proportions returns a query for predicted, observed, n and target, of the fit $1. It pools many groups.
 func (f *fit) proportions() string {
 	// Of two categories, the second only mirrors the first. Each has a bias, which is the quick way to list them.
-	item, cells := "stimulus, category", `SELECT stimulus, category, probability AS predicted, observed, n::float8 AS n, true AS target
-		FROM models.predictions WHERE fit = $1 AND category IS DISTINCT FROM (
+	item, cells := "stimulus, category", `SELECT matched, stimulus, category, predicted, observed, n::float8 AS n, true AS target
+		FROM `+f.predictions()+` AS p WHERE category IS DISTINCT FROM (
 			SELECT max(element) FROM models.parameters WHERE fit = $1 AND parameter = 'bias' HAVING count(DISTINCT element) = 2)`
 	if f.recognition {
-		item, cells = "study, probe", "SELECT study, probe, p_yes AS predicted, observed, n::float8 AS n, target FROM models.list_predictions WHERE fit = $1"
+		item, cells = "study, probe", "SELECT matched, study, probe, predicted, observed, n::float8 AS n, target FROM "+f.predictions()+" AS p"
 	}
 	if !f.summarized() {
 		return cells
 	}
 	return `SELECT sum(predicted * n) / sum(n) AS predicted, sum(observed * n) / sum(n) AS observed, sum(n) AS n, target
-		FROM (` + cells + ") AS own GROUP BY target, " + item
+		FROM (` + cells + ") AS own GROUP BY target, matched, " + item
 }
 
 func (s *study) agreement(ctx context.Context, p *Part) error {
@@ -44,19 +46,27 @@ func (s *study) agreement(ctx context.Context, p *Part) error {
 		p.Chart.Columns, p.Chart.Width, p.Chart.Height = 4, 115, 115
 	}
 	for i, f := range fits {
-		series, points, err := s.bins(ctx, f)
-		if binned = binned || points > mostDots; err == nil && points <= mostDots {
+		g, err := s.bins(ctx, f)
+		series := []chart.Series{g.shades}
+		if binned = binned || g.points > mostDots; err == nil && g.points <= mostDots {
 			series, err = s.dots(ctx, f, chart.Style(i))
 		}
 		if err != nil {
 			return err
 		}
-		panel := chart.Panel{Title: f.Name, X: chart.Axis{Label: "Predicted " + what}, Series: append(series, diagonal)}
+		if g.points > mostDots || g.answers < fewAnswers*g.points {
+			series = append(series, g.means)
+		}
+		panel := chart.Panel{Title: f.Name, X: chart.Axis{Label: "Fitted prediction"}, Series: append(series, diagonal)}
+		if heldoutItems(f) {
+			panel.X.Label = "Held-out prediction"
+		}
 		if i%p.Chart.Columns == 0 {
 			panel.Y.Label = "Observed " + what
 		}
 		p.Chart.Panels = append(p.Chart.Panels, panel)
 	}
+	p.say("%s", basis(heldoutItems).describe(fits))
 	if slices.ContainsFunc(fits, (*fit).summarized) {
 		p.say("Fits of more than %d groups are pooled over them.", mostGroups)
 	}
@@ -90,46 +100,58 @@ func (s *study) dots(ctx context.Context, f *fit, style chart.Style) ([]chart.Se
 	return series, nil
 }
 
-// bins shades a grid by its numbers of points, under a line through the means of ten ranges of the predictions.
-func (s *study) bins(ctx context.Context, f *fit) (_ []chart.Series, points int, err error) {
+// grid is shaded by its numbers of points, under a line through the means of ten ranges of the predictions.
+type grid struct {
+	shades, means   chart.Series
+	points, answers int
+}
+
+func (s *study) bins(ctx context.Context, f *fit) (grid, error) {
 	rows, err := query[struct{ X, Y, Points, N, Predicted, Observed number }](ctx, s.conn, fmt.Sprintf(`
 		SELECT least(floor(predicted * %[2]d), %[2]d - 1), least(floor(observed * %[2]d), %[2]d - 1),
 			count(*)::float8, sum(n), sum(predicted * n), sum(observed * n)
 		FROM (%[1]s) AS cells GROUP BY 1, 2 ORDER BY 1, 2`, f.proportions(), binsWide), f.Name)
 	if err != nil {
-		return nil, 0, err
+		return grid{}, err
 	}
 	const side, steps = 1.0 / binsWide, 10
+	g := grid{shades: chart.Series{Mark: chart.Bins}, means: chart.Series{Name: "mean observed", Mark: chart.Line, Style: 5}}
 	var fullest number
 	var sums [steps]struct{ n, predicted, observed number }
 	for _, row := range rows {
 		sum := &sums[int(row.X)*steps/binsWide]
 		sum.n, sum.predicted, sum.observed = sum.n+row.N, sum.predicted+row.Predicted, sum.observed+row.Observed
-		points, fullest = points+int(row.Points), max(fullest, row.Points)
+		g.points, g.answers, fullest = g.points+int(row.Points), g.answers+int(row.N), max(fullest, row.Points)
 	}
-	grid, means := chart.Series{Mark: chart.Bins}, chart.Series{Name: "mean observed", Mark: chart.Line, Style: 5}
 	for _, row := range rows {
-		grid.Points = append(grid.Points, chart.Point{
+		g.shades.Points = append(g.shades.Points, chart.Point{
 			X: float64(row.X+0.5) * side, Y: float64(row.Y+0.5) * side, High: side, Value: math.Log(2*float64(row.Points)) / math.Log(2*float64(fullest)),
 		})
 	}
 	for _, sum := range sums {
-		means.Points = append(means.Points, xy(sum.predicted/sum.n, sum.observed/sum.n))
+		g.means.Points = append(g.means.Points, xy(sum.predicted/sum.n, sum.observed/sum.n))
 	}
-	return []chart.Series{grid, means}, points, nil
+	return g, nil
 }
 
 func (s *study) agreementTable(ctx context.Context, p *Part) error {
-	table := Table{Columns: columns(1, "Fit", "RMSD", "r", "Accuracy"), Note: "Accuracy is the share of answers that equal the model's top choice."}
-	fits := s.fits[:min(len(s.fits), mostFits)]
+	table := Table{Columns: columns(2, "Fit", "Predictions", "RMSD", "r", "Accuracy"), Note: "Accuracy is the share of answers that equal the model's top choice."}
+	fits, sparse := s.fits[:min(len(s.fits), mostFits)], false
 	for _, f := range fits {
 		row, err := s.scoresOf(ctx, f, "all")
 		if err != nil {
 			return err
 		}
-		table.add(f.Name, row.RMSD.decimals(4), row.R.decimals(3), row.Accuracy.decimals(3))
+		predictions := "fitted"
+		if heldoutScores(f) {
+			predictions = "held out"
+		}
+		table.add(f.Name, predictions, row.RMSD.decimals(4), row.R.decimals(3), row.Accuracy.decimals(3))
+		sparse = sparse || row.Answers < fewAnswers*row.Items
 	}
-	table.Note += groupNote(fits)
+	if table.Note += groupNote(fits); sparse {
+		table.Note += " A proportion of so few answers is noisy, so even the true model would have a high RMSD and a low r."
+	}
 	p.Tables = []Table{table}
 	return nil
 }

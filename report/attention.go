@@ -11,7 +11,7 @@ import (
 func (s *study) attention(ctx context.Context, p *Part) error {
 	c := &chart.Chart{Columns: 3, Width: 150, Height: 70}
 	var groups []string
-	var ranked, summarized bool
+	var ranked, summarized, unidentified bool
 	for _, f := range s.fits {
 		estimates, err := s.estimatesOf(ctx, f)
 		if err != nil {
@@ -21,11 +21,20 @@ func (s *study) attention(ctx context.Context, p *Part) error {
 		if !anyFree(weights) {
 			continue
 		}
+		if unknown := func(e estimate) bool { return !e.Value.known() || e.Unidentified > 0 && !f.summarized() }; slices.ContainsFunc(weights, unknown) {
+			weights, unidentified = slices.DeleteFunc(weights, unknown), true
+		}
+		if len(weights) == 0 {
+			continue
+		}
 		if summarized = summarized || f.summarized(); len(elementsOf(weights)) > mostElements {
 			c.Panels, c.Height, ranked = append(c.Panels, rankedWeights(f.Name, weights)), max(c.Height, 110), true
 		} else {
 			c.Panels, c.Height = append(c.Panels, namedWeights(f.Name, weights, &groups)), max(c.Height, min(260, 10*float64(len(weights))+30))
 		}
+	}
+	if c.Panels == nil && unidentified {
+		return errors.New("the data identify no fit's attention")
 	}
 	if c.Panels == nil {
 		return errors.New("no fit estimates attention")
@@ -36,6 +45,9 @@ func (s *study) attention(ctx context.Context, p *Part) error {
 	}
 	if summarized {
 		p.say("A fit of more than %d groups shows their median, and in place of an interval their middle 95%%.", mostGroups)
+	}
+	if unidentified {
+		p.say("Weights that the data do not identify are left out.")
 	}
 	if ranked {
 		p.say("More than %d weights are drawn as a curve, from the largest down.", mostElements)
@@ -58,7 +70,9 @@ func namedWeights(title string, weights []estimate, styles *[]string) chart.Pane
 	for _, e := range weights {
 		i := place(&groups, e.Group)
 		y := float64(slices.Index(elements, e.Element)) + 0.7*((float64(i)+0.5)/float64(len(groups))-0.5)
-		panel.Series[i].Points = append(panel.Series[i].Points, chart.Point{X: float64(e.Value), Y: y, Low: float64(e.Low), High: float64(e.High)})
+		// A weight on a bound has one limit, and its line starts from the weight.
+		point := chart.Point{X: float64(e.Value), Y: y, Low: float64(e.Low.or(e.Value)), High: float64(e.High.or(e.Value))}
+		panel.Series[i].Points = append(panel.Series[i].Points, point)
 	}
 	return panel
 }

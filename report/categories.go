@@ -24,8 +24,11 @@ func (s *study) categorizationSteps() []step {
 
 // sorting puts each judged stimulus in one category.
 type sorting struct {
-	// sql gives matched, stimulus and category. It has no parameters, since lda takes it as text.
+	// sql gives matched, stimulus, category and otherwise, which is the category if one answer that
+	// names it is set aside. It has no parameters, since lda takes it as text.
 	sql, name string
+	// byAnswers is true where the categories come from the answers themselves.
+	byAnswers bool
 	// byMatch is true where a stimulus's category depends on the fit's match_on.
 	byMatch bool
 }
@@ -50,30 +53,37 @@ func (s *study) byLabel(ctx context.Context) (sorting, error) {
 	if found, err := s.hasTable(ctx, "labels"); !found {
 		return sorting{}, err
 	}
-	labels := "SELECT DISTINCT NULL::text AS matched, stimulus::text AS stimulus, category::text AS category FROM " + pgx.Identifier{s.Dataset, "labels"}.Sanitize()
+	labels := "SELECT DISTINCT NULL::text AS matched, stimulus::text AS stimulus, category::text AS category, category::text AS otherwise FROM " +
+		pgx.Identifier{s.Dataset, "labels"}.Sanitize()
 	var oneEach bool
 	err := s.conn.QueryRow(ctx, `SELECT count(*) = count(category) AND count(*) = count(DISTINCT stimulus)
 		FROM (SELECT DISTINCT stimulus FROM models.predictions WHERE fit = $1) AS judged LEFT JOIN (`+labels+`) AS labels USING (stimulus)`, s.best().Name).Scan(&oneEach)
 	if !oneEach {
 		return sorting{}, err
 	}
-	return sorting{labels, "True category", false}, nil
+	return sorting{sql: labels, name: "True category"}, nil
 }
 
 // byChoice spells its result out, since finding it takes a pass over a row for each stimulus and category.
 func (s *study) byChoice(ctx context.Context) (sorting, error) {
-	var matched, stimuli, categories string
-	err := s.conn.QueryRow(ctx, `SELECT array_agg(matched)::text, array_agg(stimulus)::text, array_agg(category)::text FROM (
-		SELECT DISTINCT ON (matched, stimulus) * FROM (
+	var matched, stimuli, categories, otherwise string
+	err := s.conn.QueryRow(ctx, `
+		WITH totals AS (
 			SELECT matched, stimulus, category, round(sum(observed * n)) AS chosen FROM models.predictions WHERE fit = $1 AND observed > 0 GROUP BY 1, 2, 3
-		) AS totals ORDER BY matched, stimulus, chosen DESC, category) AS tops`, s.best().Name).Scan(&matched, &stimuli, &categories)
+		), ranked AS (
+			SELECT *, row_number() OVER own AS place, lead(category) OVER own AS rival, coalesce(lead(chosen) OVER own, 0) AS rival_chosen
+			FROM totals WINDOW own AS (PARTITION BY matched, stimulus ORDER BY chosen DESC, category)
+		)
+		SELECT array_agg(matched)::text, array_agg(stimulus)::text, array_agg(category)::text,
+			array_agg(CASE WHEN chosen - 1 > rival_chosen OR chosen - 1 = rival_chosen AND category < rival THEN category ELSE rival END)::text
+		FROM ranked WHERE place = 1`, s.best().Name).Scan(&matched, &stimuli, &categories, &otherwise)
 	if err != nil {
 		return sorting{}, err
 	}
 	// The casts stand apart from the texts, or the planner would copy every element many times.
-	sql := fmt.Sprintf(`SELECT unnest(m::text[]) AS matched, unnest(s::text[]) AS stimulus, unnest(c::text[]) AS category
-		FROM (SELECT %s::text AS m, %s::text AS s, %s::text AS c) AS spelt`, literal(matched), literal(stimuli), literal(categories))
-	return sorting{sql, "Commonest choice", s.best().MatchOn != ""}, nil
+	sql := fmt.Sprintf(`SELECT unnest(m::text[]) AS matched, unnest(s::text[]) AS stimulus, unnest(c::text[]) AS category, unnest(o::text[]) AS otherwise
+		FROM (SELECT %s::text AS m, %s::text AS s, %s::text AS c, %s::text AS o) AS spelt`, literal(matched), literal(stimuli), literal(categories), literal(otherwise))
+	return sorting{sql: sql, name: "Commonest choice", byAnswers: true, byMatch: s.best().MatchOn != ""}, nil
 }
 
 func (s *study) hasTable(ctx context.Context, name string) (found bool, err error) {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"catdb/report/chart"
@@ -23,7 +24,14 @@ func (s *study) confusions(ctx context.Context, p *Part) error {
 	if err != nil {
 		return err
 	}
-	p.say("Each row has the shares of the answers to one category's stimuli. Shading follows their square root.")
+	rowName := by.name
+	if by.byAnswers {
+		rowName = "Others' commonest choice"
+		p.say("Each answer is in the row of the commonest of the other answers to its stimulus, so that none sorts itself. A stimulus's only answer is left out.")
+	} else {
+		p.say("Each row has the answers to one category's stimuli.")
+	}
+	p.say("Shading follows the square root of the shares.")
 	if all > len(categories) {
 		if categories, err = s.mostConfused(ctx, by, categories); err != nil {
 			return err
@@ -33,31 +41,49 @@ func (s *study) confusions(ctx context.Context, p *Part) error {
 	fits := slices.DeleteFunc(slices.Clone(s.rivals), func(f *fit) bool { return by.byMatch && f.MatchOn != s.best().MatchOn })
 	side := min(max(36*float64(len(categories)), 120), max(160, 10*float64(len(categories))))
 	p.Chart = &chart.Chart{Columns: 3, Width: side, Height: side}
-	for i, f := range firstOf(p, fits, mostDetailed-1, "fits") {
-		cells, err := query[confusion](ctx, s.conn, `
-			SELECT * FROM (
-				SELECT sorted.category, p.category AS response, sum(observed * n) / sum(n)::float8, sum(probability * n) / sum(n)::float8
-				FROM `+by.withPredictions()+` WHERE fit = $1 AND sorted.category = ANY ($2::text[]) GROUP BY 1, 2
-			) AS cells WHERE $3 OR response = ANY ($2::text[]) ORDER BY 1, 2`, f.Name, categories, all < mostCategories)
+	fits = firstOf(p, fits, mostDetailed-1, "fits")
+	for i, label := range basis(heldoutItems).labels(fits) {
+		cells, err := query[confusion](ctx, s.conn, by.confusions(fits[i]), fits[i].Name, categories, all < mostCategories)
 		if err != nil {
 			return err
+		}
+		if len(cells) == 0 {
+			return errors.New("each stimulus has only one answer and no labels give its category, so people's matrix would be perfect by construction")
 		}
 		if i == 0 {
 			p.Chart.Panels = append(p.Chart.Panels, matrix("People", categories, cells, func(c confusion) number { return c.Observed }))
 		}
-		p.Chart.Panels = append(p.Chart.Panels, matrix(f.Name, categories, cells, func(c confusion) number { return c.Predicted }))
+		p.Chart.Panels = append(p.Chart.Panels, matrix(label, categories, cells, func(c confusion) number { return c.Predicted }))
 	}
+	p.say("%s", basis(heldoutItems).describe(fits))
 	for i := range p.Chart.Panels {
 		if y := &p.Chart.Panels[i].Y; i%p.Chart.Columns == 0 {
-			y.Label, y.Bare = by.name, false
+			y.Label, y.Bare = rowName, false
 		}
 	}
 	return nil
 }
 
-// withPredictions joins each row of models.predictions, as p, to its stimulus's row, as sorted.
-func (by sorting) withPredictions() string {
-	join := "models.predictions AS p JOIN (" + by.sql + ") AS sorted ON sorted.stimulus = p.stimulus"
+// confusions returns a query for the cells of the fit $1 in the rows $2, and unless $3 only in those columns.
+func (by sorting) confusions(f *fit) string {
+	return `
+		WITH answers AS (
+			SELECT grp, coalesce(p.matched, '') AS matched, p.stimulus, p.category AS response, observed * n AS chosen,
+				CASE WHEN p.category = sorted.category THEN otherwise ELSE sorted.category END AS place
+			FROM ` + by.joinedTo(f.predictions()) + ` WHERE observed > 0
+		), items AS (
+			SELECT grp, matched, stimulus, place, sum(chosen) AS weight FROM answers WHERE place = ANY ($2::text[]) GROUP BY 1, 2, 3, 4
+		), model AS (
+			SELECT place, category AS response, sum(weight) AS total, sum(predicted * weight) AS expected
+			FROM ` + f.predictions() + ` AS p JOIN items ON items.grp = p.grp AND items.matched = coalesce(p.matched, '') AND items.stimulus = p.stimulus
+			WHERE $3 OR category = ANY ($2::text[]) GROUP BY 1, 2
+		), people AS (SELECT place, response, sum(chosen) AS chosen FROM answers GROUP BY 1, 2)
+		SELECT place, response, coalesce(chosen, 0) / total, expected / total FROM model LEFT JOIN people USING (place, response) ORDER BY 1, 2`
+}
+
+// joinedTo joins each row of some predictions, as p, to its stimulus's row, as sorted.
+func (by sorting) joinedTo(predictions string) string {
+	join := predictions + " AS p JOIN (" + by.sql + ") AS sorted ON sorted.stimulus = p.stimulus"
 	if by.byMatch {
 		join += " AND sorted.matched = p.matched"
 	}
@@ -67,7 +93,7 @@ func (by sorting) withPredictions() string {
 // mostConfused takes the categories of the commonest wrong answers, and fills up from the largest.
 func (s *study) mostConfused(ctx context.Context, by sorting, largest []string) (categories []string, err error) {
 	pairs, err := query[struct{ Category, Response string }](ctx, s.conn, `
-		SELECT sorted.category, p.category FROM `+by.withPredictions()+`
+		SELECT sorted.category, p.category FROM `+by.joinedTo("models.predictions")+`
 		WHERE fit = $1 AND observed > 0 AND p.category <> sorted.category AND p.category IN (SELECT category FROM (`+by.sql+`) AS known)
 		GROUP BY 1, 2 ORDER BY round(sum(observed * n)) DESC, 1, 2 LIMIT $2`, s.best().Name, mostCategories*mostCategories)
 	for _, pair := range pairs {

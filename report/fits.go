@@ -20,13 +20,15 @@ const (
 // fit is a stored fit, with its figures summed over the groups that were fitted.
 type fit struct {
 	Name, Model, Features, Memory, Dimensions, GroupBy, MatchOn string
-	Groups, Failed, Warned, Answers, K                          int
+	Groups, HeldoutGroups, Failed, Warned, Answers, K           int
 	NLL, Heldout, AIC                                           number
 	Warning                                                     string
 
 	recognition bool
-	scores      []score
-	estimates   []estimate
+	// itemsHeldOut is true if each stimulus or list has one held-out prediction.
+	itemsHeldOut bool
+	scores       []score
+	estimates    []estimate
 }
 
 // study is the fits of one task, and what several parts know of them.
@@ -46,7 +48,7 @@ func (s *study) best() *fit { return s.fits[0] }
 func readFits(ctx context.Context, conn *pgx.Conn, request Request) ([]*fit, error) {
 	stored, err := query[fit](ctx, conn, `
 		SELECT fit, model, features, coalesce(memory, ''), dimensions, coalesce(group_by, ''), coalesce(match_on, ''),
-			count(nll), count(*) - count(nll), count(warnings), sum(n)::bigint, sum(k)::bigint, sum(nll),
+			count(nll), count(heldout_nll), count(*) - count(nll), count(warnings), sum(n)::bigint, sum(k)::bigint, sum(nll),
 			CASE WHEN count(heldout_nll) = count(nll) THEN sum(heldout_nll) END, sum(aic),
 			coalesce(min(CASE WHEN group_by IS NULL THEN warnings ELSE grp || ': ' || warnings END), '')
 		FROM models.fits WHERE dataset = $1 GROUP BY 1, 2, 3, 4, 5, 6, 7 ORDER BY min(created_at), fit`, request.Dataset)
@@ -73,6 +75,15 @@ func readFits(ctx context.Context, conn *pgx.Conn, request Request) ([]*fit, err
 	fits = slices.DeleteFunc(fits, func(f *fit) bool { return len(request.Fits) > 0 && !slices.Contains(request.Fits, f.Name) })
 	if len(request.By) > 0 && !slices.ContainsFunc(fits, func(f *fit) bool { return f.recognition }) {
 		return nil, fmt.Errorf("--by splits hits and false alarms, and none of these is a recognition fit: %s", choices.First(names(fits), mostFits))
+	}
+	for _, f := range fits {
+		view, column := f.view()
+		sql := "SELECT count(*) > 0 FROM (SELECT 1 FROM " + view + " WHERE fit = $1 AND heldout_" + column + " IS NOT NULL LIMIT 1) AS first"
+		if heldoutScores(f) {
+			if err := conn.QueryRow(ctx, sql, f.Name).Scan(&f.itemsHeldOut); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return fits, nil
 }

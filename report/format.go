@@ -37,10 +37,15 @@ func pValue(p number) string {
 }
 
 func interval(low, high number) string {
-	if !low.known() || !high.known() {
-		return ""
+	switch {
+	case low.finite() && high.finite():
+		return low.brief() + " to " + high.brief()
+	case low.finite():
+		return low.brief() + " or more"
+	case high.finite():
+		return high.brief() + " or less"
 	}
-	return low.brief() + " to " + high.brief()
+	return ""
 }
 
 // columns heads a table with some columns of text, and then numeric ones.

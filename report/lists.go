@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"catdb/report/chart"
 )
@@ -36,14 +37,16 @@ type accuracy struct {
 
 // accuracies sorts each rival's trials by two expressions, which may use length and lag.
 func (s *study) accuracies(ctx context.Context, p *Part, panel, place string) (byFit [][]accuracy, err error) {
-	for _, f := range firstOf(p, s.rivals, mostDetailed, "fits") {
+	fits := firstOf(p, s.rivals, mostDetailed, "fits")
+	p.say("%s", basis(heldoutItems).describe(fits))
+	for _, f := range fits {
 		rows, err := query[accuracy](ctx, s.conn, `
 			SELECT `+panel+`, `+place+`, sum(n * CASE WHEN target THEN observed ELSE 1 - observed END) / sum(n)::float8,
-				sum(n * CASE WHEN target THEN p_yes ELSE 1 - p_yes END) / sum(n)::float8
+				sum(n * CASE WHEN target THEN predicted ELSE 1 - predicted END) / sum(n)::float8
 			FROM (
 				SELECT *, cardinality(study) AS length,
 					CASE WHEN target THEN coalesce(array_position(list_reverse(study), probe) - 1, $2::int) ELSE $3::int END AS lag
-				FROM models.list_predictions WHERE fit = $1
+				FROM `+f.predictions()+` AS p
 			) AS lists GROUP BY 1, 2 ORDER BY 1, 2`, f.Name, unplacedLag, lureLag)
 		if err != nil {
 			return nil, err
@@ -57,8 +60,9 @@ func (s *study) accuracies(ctx context.Context, p *Part, panel, place string) (b
 func (s *study) accuracyPanel(byFit [][]accuracy, panel, apart int, name func(place int) string) chart.Panel {
 	var places []int
 	drawn, people := chart.Panel{}, chart.Series{Name: "people", Style: chart.Observed}
+	labels := basis(heldoutItems).labels(s.rivals[:len(byFit)])
 	for i, rows := range byFit {
-		line, dots := chart.Series{Mark: chart.Line, Style: chart.Style(i)}, chart.Series{Name: s.rivals[i].Name, Style: chart.Style(i)}
+		line, dots := chart.Series{Mark: chart.Line, Style: chart.Style(i)}, chart.Series{Name: labels[i], Style: chart.Style(i)}
 		for _, row := range rows {
 			drawn.Y.Span = append(drawn.Y.Span, float64(row.Observed), float64(row.Predicted), 1)
 			if row.Panel != panel {
@@ -148,15 +152,25 @@ func (s *study) similarity(ctx context.Context, p *Part) error {
 		panel := chart.Panel{Title: f.Name, X: chart.Axis{Label: "Distance"}, Y: chart.Axis{Label: "Similarity", Span: []float64{0, 1}}}
 		for _, e := range only("sensitivity", estimates) {
 			shape := estimates[slices.IndexFunc(estimates, func(o estimate) bool { return o.Parameter == "shape" && o.Group == e.Group })]
+			if !e.Value.finite() || !shape.Value.finite() {
+				p.lacks(strings.TrimSuffix(f.Name+", "+e.Group, ", "), errors.New("its sensitivity or shape diverged, or is not identified"))
+				continue
+			}
 			curve := chart.Series{Name: e.Group, Mark: chart.Line, Style: chart.Style(place(&groups, e.Group))}
 			if curve.Points, err = s.similarityCurve(ctx, e.Value, shape.Value); err != nil {
 				return err
 			}
 			panel.Series = append(panel.Series, curve)
 		}
+		if panel.Series == nil {
+			continue
+		}
 		if p.Chart.Panels = append(p.Chart.Panels, panel); f.summarized() {
 			p.say("%s is drawn at the median parameters of its %s groups.", f.Name, whole(f.Groups))
 		}
+	}
+	if p.Chart.Panels == nil {
+		p.Chart, p.Caption = nil, ""
 	}
 	return nil
 }

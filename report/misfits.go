@@ -39,6 +39,7 @@ func (s *study) misfits(ctx context.Context, p *Part) error {
 	}
 	p.say("The %d %s with the greatest deviance under %s, each with the response that deviates most.", len(rows), items, f.Name)
 	p.say("Of all %s, %s reject the model at a corrected p of 0.05.", whole(rows[0].All), whole(rows[0].Rejected))
+	p.say("The predictions are fitted to these same answers.")
 	table := Table{Columns: columns(4, "Group", "Studied", item, "Response", "Answers", "Observed", "Predicted", "Deviance", "p")}
 	for _, m := range rows {
 		table.add(m.Group, clip(m.Study, 120), m.Stimulus, m.Response, whole(m.N), m.Observed.decimals(3), m.Predicted.decimals(3), m.Deviance.decimals(1), pValue(m.PValue))

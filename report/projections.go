@@ -7,6 +7,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"catdb/report/chart"
@@ -43,20 +44,27 @@ func (s *study) projections(ctx context.Context, p *Part) error {
 	}
 	spaces = firstOf(p, spaces, mostDetailed, "representations")
 	matches = firstOf(p, matches, max(1, mostDetailed/len(spaces)), "values of "+s.best().MatchOn)
-	c, thinned := &chart.Chart{Columns: 2, Width: 240, Height: 200}, false
+	c := &chart.Chart{Columns: 2, Width: 240, Height: 200}
+	var thinned, anyHalved bool
 	for _, f := range spaces {
 		for _, match := range matches {
 			title := strings.TrimSuffix(clip(f.Features, 60)+", "+match, ", ")
-			points, err := s.project(ctx, f, "SELECT stimulus, category FROM ("+by.sql+") AS sorted WHERE coalesce(matched, '') = "+literal(match), categories)
+			points, halved, err := s.project(ctx, f, "SELECT stimulus, category FROM ("+by.sql+") AS sorted WHERE coalesce(matched, '') = "+literal(match), categories)
 			if err != nil {
 				p.lacks(title, err)
 				continue
 			}
+			if halved {
+				title, anyHalved = title+" (held out)", true
+			}
 			c.Panels, thinned = append(c.Panels, scatter(title, categories, points)), thinned || len(points) == mostProjected
 		}
 	}
+	if anyHalved {
+		p.say("Where there are enough dimensions to separate even random categories, half of the stimuli give the axes and the held-out half is drawn.")
+	}
 	if thinned {
-		p.say("The axes come from all the stimuli, and a sample of %s is drawn.", whole(mostProjected))
+		p.say("A sample of %s stimuli is drawn.", whole(mostProjected))
 	}
 	if len(c.Panels) == 0 {
 		p.Caption = ""
@@ -74,14 +82,39 @@ type projected struct {
 }
 
 // arrayDimensions matches how models.fits names all, or some, of the array features.
-var arrayDimensions = regexp.MustCompile(`^features\[(?:1:\d+|([\d,]+))\]$`)
+var arrayDimensions = regexp.MustCompile(`^features\[(?:1:(\d+)|([\d,]+))\]$`)
 
-func (s *study) project(ctx context.Context, f *fit, labels string, categories []string) ([]projected, error) {
-	return query[projected](ctx, s.conn, fmt.Sprintf(`
+func (f *fit) countDimensions() int {
+	if found := arrayDimensions.FindStringSubmatch(f.Dimensions); found != nil && found[1] != "" {
+		all, _ := strconv.Atoi(found[1]) // it is only digits
+		return all
+	}
+	return 1 + strings.Count(f.Dimensions, ",")
+}
+
+// project keeps the stimuli that it draws from shaping the axes, if they are few for their dimensions.
+func (s *study) project(ctx context.Context, f *fit, labels string, categories []string) (_ []projected, halved bool, err error) {
+	// With 20 stimuli for each dimension, two random categories lie about half a standard deviation apart.
+	const stimuliEach, fewDimensions = 20, 4
+	var stimuli int
+	if err := s.conn.QueryRow(ctx, "SELECT count(*) FROM ("+labels+") AS labels").Scan(&stimuli); err != nil {
+		return nil, false, err
+	}
+	dimensions, drawn := f.countDimensions(), labels
+	if halved = dimensions > fewDimensions && stimuli < stimuliEach*dimensions; halved {
+		if stimuli/2 <= dimensions+len(categories) {
+			return nil, false, fmt.Errorf("%s dimensions would separate %s stimuli whatever their categories", whole(dimensions), whole(stimuli))
+		}
+		half := "SELECT stimulus, category FROM (SELECT *, row_number() OVER (PARTITION BY category ORDER BY md5(stimulus)) AS place FROM (" +
+			labels + ") AS labels) AS dealt WHERE place % 2 = "
+		labels, drawn = half+"1", half+"0"
+	}
+	points, err := query[projected](ctx, s.conn, fmt.Sprintf(`
 		SELECT category, features[1], features[2]
 		FROM lda(dataset => $1, features => $2, columns => nullif($3, ''), labels => $4) JOIN (%s) AS labels USING (stimulus)
-		WHERE category = ANY ($5::text[]) ORDER BY md5(stimulus) LIMIT %d`, labels, mostProjected),
-		s.Dataset, f.Features, arrayDimensions.ReplaceAllString(f.Dimensions, "$1"), labels, categories)
+		WHERE category = ANY ($5::text[]) ORDER BY md5(stimulus) LIMIT %d`, drawn, mostProjected),
+		s.Dataset, f.Features, arrayDimensions.ReplaceAllString(f.Dimensions, "$2"), labels, categories)
+	return points, halved, err
 }
 
 // scatter gives each category a strip of its own where there is only one axis.

@@ -21,17 +21,18 @@ type rate struct {
 }
 
 // ratesOf goes by the fit's own groups if no column is named.
-func (s *study) ratesOf(ctx context.Context, f *fit, column string) ([]rate, error) {
+func (s *study) ratesOf(ctx context.Context, f *fit, column string, heldout bool) ([]rate, error) {
 	rows, err := query[rate](ctx, s.conn, `SELECT grp, n_targets, n - n_targets, hits, predicted_hits, false_alarms, predicted_false_alarms
-		FROM evaluate($1, group_by => nullif($2, '')) WHERE band = 'all'`, f.Name, column)
+		FROM evaluate($1, group_by => nullif($2, ''), heldout => $3) WHERE band = 'all'`, f.Name, column, heldout)
 	slices.SortFunc(rows, func(a, b rate) int { return compareNames(a.Value, b.Value) })
 	return rows, err
 }
 
 func (s *study) rates(ctx context.Context, p *Part, column string) error {
 	p.say("The share of “yes” to targets and to lures.")
-	fits := s.rivals
+	fits, heldout := s.rivals, basis(neverHeldout) // evaluate has held-out scores only by the fit's own groups
 	if column == "" {
+		heldout = heldoutScores
 		fits = slices.DeleteFunc(slices.Clone(fits), func(f *fit) bool { return f.GroupBy != s.best().GroupBy })
 		p.say("--by COLUMN splits them by any column of the trials.")
 	}
@@ -39,7 +40,7 @@ func (s *study) rates(ctx context.Context, p *Part, column string) error {
 	byFit := make([][]rate, len(fits))
 	for i, f := range fits {
 		var err error
-		if byFit[i], err = s.ratesOf(ctx, f, column); err != nil {
+		if byFit[i], err = s.ratesOf(ctx, f, column, heldout(f)); err != nil {
 			return err
 		}
 	}
@@ -52,10 +53,12 @@ func (s *study) rates(ctx context.Context, p *Part, column string) error {
 	}
 	if len(byFit[0]) > mostValues {
 		p.say("There is a point for each value of %s.", label)
+		p.say("%s", heldout.describe(fits[:1]))
 		p.Chart = rateCloud(firstOf(p, byFit[0], mostDots, "values"), fits[0].Name)
 		return nil
 	}
-	p.Chart, p.Tables = rateRows(label, fits, byFit), []Table{rateTable(label, fits[0], byFit[0])}
+	p.say("%s", heldout.describe(fits))
+	p.Chart, p.Tables = rateRows(label, heldout.labels(fits), byFit), []Table{rateTable(label, fits[0], byFit[0])}
 	return nil
 }
 
@@ -98,7 +101,7 @@ func pooled(rows []rate) rate {
 	return sum
 }
 
-func rateRows(label string, fits []*fit, byFit [][]rate) *chart.Chart {
+func rateRows(label string, fits []string, byFit [][]rate) *chart.Chart {
 	var values []string
 	for _, row := range byFit[0] {
 		values = append(values, row.Value)
@@ -107,7 +110,7 @@ func rateRows(label string, fits []*fit, byFit [][]rate) *chart.Chart {
 		drawn := chart.Panel{X: chart.Axis{Label: name, Span: []float64{0, 1}}, Y: y}
 		people := chart.Series{Name: "people", Mark: chart.Limits, Style: chart.Observed}
 		for i, rows := range byFit {
-			dots := chart.Series{Name: fits[i].Name, Style: chart.Style(i)}
+			dots := chart.Series{Name: fits[i], Style: chart.Style(i)}
 			for _, row := range rows {
 				at := slices.Index(values, row.Value)
 				observed, predicted := of(row)

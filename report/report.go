@@ -172,6 +172,15 @@ func (n *number) ScanFloat64(value pgtype.Float8) error {
 
 func (n number) known() bool { return !math.IsNaN(float64(n)) }
 
+func (n number) finite() bool { return n.known() && !math.IsInf(float64(n), 0) }
+
+func (n number) or(fallback number) number {
+	if n.known() {
+		return n
+	}
+	return fallback
+}
+
 func xy(x, y number) chart.Point { return chart.Point{X: float64(x), Y: float64(y)} }
 
 // place returns the position of a value in a list, to which it adds a new one.

@@ -138,8 +138,8 @@ func TestReportOfCategorization(t *testing.T) {
 		r.expect(r.points("Second-best accuracy", panel, chart.Bars, "*")[:1], pointX, "SELECT second_best_accuracy"+from)
 	}
 	r.expect(r.points("Entropy of the judgments", 0, chart.Columns, "*"), pointY, `
-		WITH shares AS (SELECT stimulus, (sum(n) + 1)::float8 / sum(sum(n) + 1) OVER (PARTITION BY stimulus) AS p FROM shapes.judgments GROUP BY stimulus, response),
-		entropies AS (SELECT -sum(p * ln(p)) AS h FROM shares GROUP BY stimulus),
+		WITH counts AS (SELECT stimulus, sum(n)::int AS c, (sum(sum(n)) OVER (PARTITION BY stimulus))::int AS total FROM shapes.judgments GROUP BY stimulus, response),
+		entropies AS (SELECT least(sum(c::float8 / total / i), ln(3)) AS h FROM counts JOIN generate_series(1, 5000) AS i ON i >= c AND i < total GROUP BY stimulus),
 		scaled AS (SELECT (h - min(h) OVER ()) / (max(h) OVER () - min(h) OVER ()) AS h FROM entropies)
 		SELECT count(*)::float8 FROM scaled GROUP BY least(floor(h * 30), 29) ORDER BY least(floor(h * 30), 29)`)
 	r.expect(r.points("Confusion matrices", 0, chart.Cells, "*"), pointValue, `
@@ -179,8 +179,9 @@ func TestReportOfCategorization(t *testing.T) {
 	r = buildReport(t, conn, report.Request{Dataset: "shapes", Fits: []string{"gcm"}})
 	r.expect(r.points("Confusion matrices", 0, chart.Cells, "*"), pointValue, `
 		WITH totals AS (SELECT stimulus, response, sum(n) AS n FROM shapes.judgments GROUP BY 1, 2),
-		tops AS (SELECT stimulus, (array_agg(response ORDER BY n DESC, response))[1] AS top FROM totals GROUP BY 1)
-		SELECT sum(n)::float8 / sum(sum(n)) OVER (PARTITION BY top) FROM totals JOIN tops USING (stimulus) GROUP BY top, response ORDER BY top, response`)
+		tops AS (SELECT stimulus, own.response, (array_agg(other.response ORDER BY other.n - (other.response = own.response)::int DESC, other.response))[1] AS top
+			FROM totals AS own JOIN totals AS other USING (stimulus) GROUP BY 1, 2)
+		SELECT sum(n)::float8 / sum(sum(n)) OVER (PARTITION BY top) FROM totals JOIN tops USING (stimulus, response) GROUP BY top, response ORDER BY top, response`)
 }
 
 const reportLists = `CREATE SCHEMA lists;
@@ -244,7 +245,7 @@ func TestReportKeepsNamesAsText(t *testing.T) {
 	mustExec(t, conn, "RESET search_path")
 
 	r := buildReport(t, conn, report.Request{Dataset: dataset})
-	r.lacksOnly(map[string]string{"Worst-fitted stimuli": "not a PNG"})
+	r.lacksOnly(map[string]string{"Worst-fitted stimuli": "not a PNG", "Second-best accuracy": "two categories"})
 	for markup, want := range map[string]int{"<img src=x": 0, "<script": 1, `<img src="data:image/png`: 8, "</svg>": strings.Count(r.page, "<figure>")} {
 		if got := strings.Count(r.page, markup); got != want {
 			t.Errorf("the page has %s %d times, want %d", markup, got, want)
@@ -284,7 +285,7 @@ func TestReportStaysSmall(t *testing.T) {
 	if len(shown) != 20 || shown[19] != "c73" || !slices.Contains(shown[:slices.Index(shown, "c10")], "c9") {
 		t.Errorf("the matrix has the categories %v", shown)
 	}
-	r.expect(r.points("Entropy of the judgments", 0, chart.Columns, "*")[:1], pointLow, "SELECT choice_entropy(ARRAY[5, 1])")
+	r.expect(r.points("Entropy of the judgments", 0, chart.Columns, "*")[:1], pointLow, "SELECT (5 / 5.0 + (1 + 1 / 2.0 + 1 / 3.0 + 1 / 4.0 + 1 / 5.0))::float8 / 6")
 }
 
 func TestReportCommand(t *testing.T) {
