@@ -44,7 +44,7 @@ var analyses = []analysis{
 	{"diagnostic_stimuli", byCategories, scored, onFits("SELECT sum(divergence) FROM diagnostic_stimuli(ARRAY['f', 'g'])"), 1e-6},
 	{"pca", byDimensions, projected, onFeatures("SELECT max(explained) FROM pca('d.features', 9)"), 1e-6},
 	{"lda", byDimensions, projected, onFeatures("SELECT var_samp(features[1]) FROM lda(dataset => 'd')"), 1e-4},
-	{"mds", "ratings of %d stimuli, in %d dimensions", [][2]int{{16, 2}, {1000, 3}}, onPairs, 1e-4},
+	{"mds", "%d stimuli in %d dimensions, two ratings a pair", [][2]int{{16, 2}, {360, 8}, {1000, 3}}, onPairs, 1e-4},
 	{"dimensionality_simulation", "complex categories, %d draws, sizes to %d", [][2]int{{30, 16}, {300, 256}}, simulationQuery, 0.02},
 }
 

@@ -1,6 +1,7 @@
 package sqlfuncs
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -14,13 +15,21 @@ import (
 	"catdb/sqlfuncs/dataset"
 )
 
-const defaultDimensions = 2
+const (
+	defaultDimensions = 2
+	defaultPairFolds  = 5
+	mostCompared      = 30 // dimensions, in mds_dimensions
+)
 
 var dimensionsParam = session.Param{Name: "dimensions", Kind: session.IntArg}
 
 // spaceFunctions make representations that are ready to fit on.
 func (s *Set) spaceFunctions() []session.Function {
 	projectionParams := []session.Param{{Name: schema.Features}, dimensionsParam, {Name: "dataset"}, {Name: "columns"}, {Name: "apply_to"}}
+	scalingParams := []session.Param{
+		{Name: "pairs", Required: true}, dimensionsParam, {Name: "kind", Required: true},
+		{Name: "metric", Kind: session.BoolArg}, {Name: "dataset"}, seedParam,
+	}
 	return []session.Function{{
 		Name:    "pca",
 		Summary: "Projects features onto their axes of greatest variance",
@@ -38,12 +47,15 @@ func (s *Set) spaceFunctions() []session.Function {
 	}, {
 		Name:    "mds",
 		Summary: "Places stimuli in a space, from similarity ratings, distances or confusions",
-		Params: []session.Param{
-			{Name: "pairs", Required: true}, dimensionsParam, {Name: "kind", Required: true},
-			{Name: "metric", Kind: session.BoolArg}, {Name: "dataset"}, seedParam,
-		},
+		Params:  scalingParams,
 		Columns: coordinateRows(nil, nil, "stress", 0).Columns(),
 		Run:     s.mds,
+	}, {
+		Name:    "mds_dimensions",
+		Summary: "Scores mds on held-out pairs, in each number of dimensions",
+		Params:  append(scalingParams, session.Param{Name: "folds", Kind: session.IntArg}),
+		Columns: dimensionRows(nil).Columns(),
+		Run:     s.mdsDimensions,
 	}}
 }
 
@@ -101,28 +113,70 @@ func discriminate(ctx context.Context, call *session.Call, f *models.Features) (
 	return represent.LDA(ctx, f.Values, len(f.Dimensions), categories, intOr(call, "dimensions", all))
 }
 
-func (s *Set) mds(ctx context.Context, call *session.Call) (engine.Source, error) {
+// readScaling reads the arguments and the pairs of mds or mds_dimensions.
+func readScaling(ctx context.Context, call *session.Call, name string, dimensions int) (*dataset.Pairs, represent.ScalingOptions, error) {
 	options := represent.ScalingOptions{
-		Kind: represent.PairKind(call.Text("kind")), Dimensions: intOr(call, "dimensions", defaultDimensions),
+		Kind: represent.PairKind(call.Text("kind")), Dimensions: intOr(call, "dimensions", dimensions),
 		Metric: call.Bool("metric"), Seed: call.Int("seed"),
 	}
 	if !call.Has("metric") {
 		options.Metric = options.Kind != represent.Similarity // ratings have an order, but no unit
 	}
+	pairs, err := dataset.ReadPairs(ctx, call, call.Text("dataset"), call.Text("pairs"), options.Kind)
+	if err != nil {
+		return nil, options, err
+	}
+	if pairs.Skipped > 0 {
+		call.Notice("%s: skipped %d pairs with a NULL value", name, pairs.Skipped)
+	}
+	if pairs.ZeroHalf {
+		call.Notice("%s: the matrix has only zeros on one side of its diagonal, and they count as missing", name)
+	}
+	return pairs, options, nil
+}
+
+func (s *Set) mds(ctx context.Context, call *session.Call) (engine.Source, error) {
 	defer s.running.start(call, "mds", "", "scaling").finish()
-	stimuli, pairs, skipped, err := dataset.ReadPairs(ctx, call, call.Text("dataset"), call.Text("pairs"))
+	pairs, options, err := readScaling(ctx, call, "mds", defaultDimensions)
 	if err != nil {
 		return nil, err
 	}
-	scaling, err := represent.MDS(ctx, stimuli, pairs, options)
+	scaling, err := represent.MDS(ctx, pairs.Stimuli, pairs.Pairs, options)
 	if err != nil {
 		return nil, err
-	}
-	if skipped > 0 {
-		call.Notice("mds: skipped %d pairs with a NULL value", skipped)
 	}
 	if !scaling.Converged {
-		call.Notice("mds: the stress was still falling at the last step")
+		call.Notice("mds: the error was still falling at the last step")
 	}
-	return coordinateRows(stimuli, scaling.Coordinates, "stress", scaling.Stress), nil
+	return coordinateRows(pairs.Stimuli, scaling.Coordinates, "stress", scaling.Stress), nil
+}
+
+func (s *Set) mdsDimensions(ctx context.Context, call *session.Call) (engine.Source, error) {
+	if err := cmp.Or(checkRange(call, "dimensions", 1, mostCompared), checkRange(call, "folds", 2, mostRepeats)); err != nil {
+		return nil, err
+	}
+	defer s.running.start(call, "mds_dimensions", "", "scaling").finish()
+	pairs, options, err := readScaling(ctx, call, "mds_dimensions", 0)
+	if err != nil {
+		return nil, err
+	}
+	fits, err := represent.CompareDimensions(ctx, pairs.Stimuli, pairs.Pairs, options, intOr(call, "folds", defaultPairFolds))
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(fits, func(fit represent.DimensionFit) bool { return !fit.Converged }); i >= 0 {
+		call.Notice("mds_dimensions: in %d dimensions, the error was still falling at the last step", i)
+	}
+	return dimensionRows(fits), nil
+}
+
+func dimensionRows(fits []represent.DimensionFit) *engine.Frame {
+	return engine.NewFrame(len(fits),
+		engine.Ints("dimensions", func(i int) int64 { return int64(fits[i].Dimensions) }),
+		engine.Floats("stress", func(i int) float64 { return fits[i].Stress }),
+		engine.Floats("explained", func(i int) float64 { return fits[i].Explained }),
+		engine.Floats("heldout_explained", func(i int) float64 { return fits[i].Heldout }),
+		engine.Floats("delta", func(i int) float64 { return fits[i].Delta }),
+		engine.Floats("delta_se", func(i int) float64 { return fits[i].DeltaSE }),
+		engine.Bools("chosen", func(i int) bool { return fits[i].Chosen }))
 }

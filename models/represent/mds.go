@@ -2,13 +2,15 @@ package represent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
-	"catdb/models/kernel"
+	"catdb/models/optimize"
 	"catdb/models/parallel"
 )
 
@@ -24,6 +26,16 @@ type ScalingOptions struct {
 	Seed   int64
 }
 
+func (o ScalingOptions) shape() shape {
+	switch {
+	case !o.Metric:
+		return smooth
+	case o.Kind == Similarity:
+		return linear
+	}
+	return proportional
+}
+
 // Scaling is a configuration of stimuli, centred and on its principal axes.
 type Scaling struct {
 	Coordinates []float64 // stimuli × dimensions
@@ -31,18 +43,44 @@ type Scaling struct {
 	Converged   bool
 }
 
+// MDS places stimuli so that a rising curve of their Euclidean distances predicts the dissimilarities.
+//
+// The squared error is taken in the judgments, where the noise is. Minimizing stress takes it in
+// the distances, and so answers noise by making them all alike, which bends the space into a shell.
+func MDS(ctx context.Context, stimuli []string, pairs []Pair, options ScalingOptions) (*Scaling, error) {
+	p, err := wholeProblem(stimuli, pairs, options)
+	if err != nil {
+		return nil, err
+	}
+	best, err := p.solve(ctx)
+	if err != nil {
+		return nil, err
+	}
+	scaling := &Scaling{Stress: stress(best.x, p.raw, p.shape()), Converged: best.converged}
+	axes, err := PCA(ctx, best.x.Data, p.Dimensions, p.Dimensions)
+	if err != nil {
+		return nil, err
+	}
+	scaling.Coordinates, err = axes.Apply(ctx, best.x.Data)
+	if p.shape() == proportional {
+		floats.Scale(best.predict(1), scaling.Coordinates)
+	}
+	return scaling, err
+}
+
 // scalingProblem is shared by all the starts.
 type scalingProblem struct {
 	ScalingOptions
-	n     int
-	links []link
-	// laplacian is the Cholesky factor that an update solves with. It is nil when all pairs weigh the same.
-	laplacian []float64
+	n int
+	// raw has the dissimilarities, and links has what is fitted: their scores, less origin, over unit.
+	raw, links   []link
+	score        func(dissimilarity float64) float64
+	origin, unit float64
+	// weight is that of all the links, and total their sum of squares.
+	weight, total float64
 }
 
-// MDS places stimuli so that their Euclidean distances match the pairs, by
-// stress majorization from a classical solution and from random starts.
-func MDS(ctx context.Context, stimuli []string, pairs []Pair, options ScalingOptions) (*Scaling, error) {
+func wholeProblem(stimuli []string, pairs []Pair, options ScalingOptions) (*scalingProblem, error) {
 	n, k := len(stimuli), options.Dimensions
 	switch {
 	case n < 3 || n > MaxScaled:
@@ -50,107 +88,191 @@ func MDS(ctx context.Context, stimuli []string, pairs []Pair, options ScalingOpt
 	case k < 1 || k >= n:
 		return nil, fmt.Errorf("dimensions must be from 1 to %d for %d stimuli, not %d", n-1, n, k)
 	}
-	found, err := links(stimuli, pairs, options.Kind)
-	if err != nil {
+	if err := checkPairs(stimuli, pairs, options.Kind); err != nil {
 		return nil, err
 	}
-	if needed := n*k - k*(k+1)/2; len(found) < needed {
-		return nil, fmt.Errorf("%d stimuli in %d dimensions need at least %d different pairs, and there are %d", n, k, needed, len(found))
-	}
-	p := &scalingProblem{ScalingOptions: options, n: n, links: found}
-	if err := p.factorLaplacian(ctx); err != nil {
-		return nil, err
-	}
-	best, err := p.bestOfStarts(ctx)
-	if err != nil {
-		return nil, err
-	}
-	axes, err := PCA(ctx, best.Coordinates, k, k)
-	if err != nil {
-		return nil, err
-	}
-	best.Coordinates, err = axes.Apply(ctx, best.Coordinates)
-	return best, err
+	return newProblem(stimuli, dissimilarities(pairs, n, options.Kind, leastPositive(pairs)), options)
 }
 
-func (p *scalingProblem) bestOfStarts(ctx context.Context) (best *Scaling, err error) {
+// freeCoordinates leaves out those that only move or turn the whole.
+func freeCoordinates(n, k int) int { return n*k - k*(k+1)/2 }
+
+func newProblem(stimuli []string, judgments []Pair, options ScalingOptions) (*scalingProblem, error) {
+	if err := checkConnected(stimuli, judgments); err != nil {
+		return nil, err
+	}
+	p := &scalingProblem{ScalingOptions: options, n: len(stimuli), raw: links(judgments), score: func(value float64) float64 { return value }}
+	if needed := freeCoordinates(p.n, p.Dimensions); len(p.raw) < needed {
+		return nil, fmt.Errorf("%d stimuli in %d dimensions need at least %d different pairs, and there are %d", p.n, p.Dimensions, needed, len(p.raw))
+	}
+	if !p.Metric {
+		judgments, p.score = normalScores(judgments)
+	}
+	p.links = links(judgments)
+	if p.shape() != proportional {
+		p.origin = meanValue(p.links)
+	}
+	for _, l := range p.links {
+		p.weight += l.weight
+		p.unit += l.weight * (l.value - p.origin) * (l.value - p.origin)
+	}
+	p.unit, p.total = math.Sqrt(p.unit/p.weight), p.weight
+	if p.unit <= 1e-10*math.Abs(p.origin) {
+		return nil, errors.New("all the pairs have the same value")
+	}
+	for i := range p.links {
+		p.links[i].value = (p.links[i].value - p.origin) / p.unit
+	}
+	return p, nil
+}
+
+// solution has standardized points, and the curve that turns their distances into scores.
+type solution struct {
+	x         matrix
+	predict   func(distance float64) float64
+	loss      float64
+	converged bool
+}
+
+// Losses are shares of the variance.
+const (
+	tolerance      = 1e-9
+	roughTolerance = 1e-5
+	nearlyExact    = 0.02
+)
+
+// slopeChange is how much the slope is expected to change between knots, before the data are seen.
+const slopeChange = 0.5
+
+// solve finds the best solution with a straight curve. In ordinal scaling, it then lets the curve bend.
+func (p *scalingProblem) solve(ctx context.Context) (best *solution, err error) {
 	// Local minima trouble small problems, where starts are cheap.
 	starts := min(max(20000/len(p.links), 1), 16)
 	err = parallel.Ordered(ctx, starts, func(start int) (func(), error) {
-		x, err := p.start(ctx, start)
-		if err != nil {
-			return nil, err
-		}
-		scaling, err := p.majorize(ctx, x)
+		found, err := p.fromStart(ctx, start)
 		return func() {
-			if best == nil || scaling.Stress < best.Stress-1e-9 {
-				best = scaling
+			if best == nil || found.loss < best.loss-tolerance {
+				best = found
 			}
 		}, err
 	})
-	return best, err
+	if err != nil || p.Metric {
+		return best, err
+	}
+	bent := newCurve(smooth)
+	errorVariance := max(best.loss, 1e-6) * p.total / float64(max(len(p.links)-freeCoordinates(p.n, p.Dimensions), 1))
+	bent.stiffness = errorVariance / (slopeChange * slopeChange)
+	if best, err = newMisfit(p).descend(ctx, best.x, bent, tolerance); err != nil || best.loss > nearlyExact {
+		return best, err
+	}
+	return p.matchOrder(ctx, best)
 }
 
-func (p *scalingProblem) factorLaplacian(ctx context.Context) error {
-	n, even := p.n, len(p.links) == p.n*(p.n-1)/2
-	for _, l := range p.links {
-		even = even && l.weight == p.links[0].weight
-	}
-	if even {
-		return nil
-	}
-	p.laplacian = make([]float64, n*n)
-	floats.AddConst(1, p.laplacian) // pins the centre, which distances leave free
-	for _, l := range p.links {
-		a, b := int(l.a), int(l.b)
-		p.laplacian[a*n+a] += l.weight
-		p.laplacian[b*n+b] += l.weight
-		p.laplacian[a*n+b] -= l.weight
-		p.laplacian[b*n+a] -= l.weight
-	}
-	_, err := kernel.Cholesky(ctx, p.laplacian, n) // positive definite, since the pairs connect
-	return err
-}
-
-func (p *scalingProblem) start(ctx context.Context, index int) (matrix, error) {
-	random := rand.New(rand.NewPCG(uint64(p.Seed), uint64(index)))
+func (p *scalingProblem) fromStart(ctx context.Context, start int) (*solution, error) {
+	random := rand.New(rand.NewPCG(uint64(p.Seed), uint64(start)))
 	x := newMatrix(p.n, p.Dimensions)
 	for i := range x.Data {
 		x.Data[i] = random.NormFloat64()
 	}
-	if index > 0 {
-		return x, nil
+	var err error
+	if start == 0 {
+		err = p.classical(ctx, x)
+	} else {
+		// A curve with an intercept would lie flat across random points, and move none of them.
+		_, err = newMisfit(p.positive()).descend(ctx, x, newCurve(proportional), roughTolerance)
 	}
-	values, vectors, err := leading(ctx, p.innerProducts(), p.Dimensions)
-	if err != nil {
-		return x, err
+	switch {
+	case err != nil:
+		return nil, err
+	case p.Metric:
+		return newMisfit(p).descend(ctx, x, newCurve(p.shape()), tolerance)
 	}
-	for j, value := range values {
-		for i := range p.n {
-			// Majorization never leaves a subspace, so no axis may start flat.
-			row(x, i)[j] = math.Sqrt(max(value, 1e-8*values[0])) * (row(vectors, j)[i] + 1e-6*row(x, i)[j])
-		}
-	}
-	return x, nil
+	return newMisfit(p).descend(ctx, x, newCurve(linear), roughTolerance)
 }
 
-// innerProducts double-centres the squared dissimilarities. A missing pair takes their mean.
-func (p *scalingProblem) innerProducts() matrix {
-	shift := 0.0
-	if least, greatest := p.links[0].dissimilarity, p.links[len(p.links)-1].dissimilarity; p.Kind == Similarity {
-		shift = (greatest-least)/10 - least
+// descend moves x to a local minimum.
+func (m *misfit) descend(ctx context.Context, x matrix, c *curve, tolerance float64) (*solution, error) {
+	m.setCurve(c)
+	standardize(x)
+	var minimizer optimize.Minimizer
+	result, err := minimizer.Minimize(ctx, m.evaluate, m.axes(), x.Data, optimize.Settings{Tolerance: tolerance, MatrixFree: true})
+	if err != nil {
+		return nil, err
 	}
-	square := func(l link) float64 { return (l.dissimilarity + shift) * (l.dissimilarity + shift) }
-	b, mean := newMatrix(p.n, p.n), 0.0
+	standardize(x)
+	// The search's last evaluation may have been of a point that it refused.
+	result.Point.Reset(len(x.Data), optimize.Gradient)
+	err = m.evaluate(ctx, x.Data, optimize.Gradient, result.Point)
+	fitted, origin, unit := m.curve.polynomials, m.origin, m.unit
+	return &solution{x: x, loss: result.Point.Value, converged: result.Status == optimize.Converged, predict: func(distance float64) float64 {
+		value, _ := fitted.at(distance)
+		return origin + unit*value
+	}}, err
+}
+
+// axes give longer steps to the stimuli that were judged less often.
+func (p *scalingProblem) axes() []optimize.Axis {
+	weights := make([]float64, p.n)
 	for _, l := range p.links {
-		mean += square(l) / float64(len(p.links))
+		weights[l.a] += l.weight
+		weights[l.b] += l.weight
 	}
-	floats.AddConst(mean, b.Data)
+	axes := make([]optimize.Axis, p.n*p.Dimensions)
+	for i := range axes {
+		axes[i] = optimize.Axis{Min: math.Inf(-1), Max: math.Inf(1), Unit: math.Sqrt(2 * p.weight / float64(p.n) / weights[i/p.Dimensions])}
+	}
+	return axes
+}
+
+// matchOrder is for judgments with no error, whose ranks are too uneven for a smooth curve to follow.
+// Kruskal's method finds their exact order. Its result is kept only if it has all but done so.
+func (p *scalingProblem) matchOrder(ctx context.Context, near *solution) (*solution, error) {
+	m, x := newMisfit(p), packed(near.x)
+	m.ranked = slices.Clone(p.links)
+	if _, err := m.descend(ctx, x, newCurve(proportional), tolerance/10); err != nil || disorder(x, p.links) > disorder(near.x, p.links)/10 {
+		return near, err
+	}
+	return &solution{x: x, predict: near.predict, loss: near.loss, converged: true}, nil
+}
+
+// positive returns the problem with its values shifted to pass for distances.
+func (p *scalingProblem) positive() *scalingProblem {
+	if p.shape() == proportional {
+		return p
+	}
+	least, greatest := math.Inf(1), math.Inf(-1)
+	for _, l := range p.links {
+		least, greatest = min(least, l.value), max(greatest, l.value)
+	}
+	shifted, shift := *p, (greatest-least)/10-least
+	shifted.links, shifted.total = slices.Clone(p.links), p.total+shift*shift*p.weight
+	for i := range shifted.links {
+		shifted.links[i].value += shift
+	}
+	return &shifted
+}
+
+// classical turns random points into Torgerson's solution.
+func (p *scalingProblem) classical(ctx context.Context, x matrix) error {
+	values, vectors, err := leading(ctx, p.positive().innerProducts(), p.Dimensions)
+	for j, value := range values {
+		for i := range p.n {
+			// The search never leaves a subspace, so no axis may start flat.
+			row(x, i)[j] = math.Sqrt(max(value, 1e-4*values[0])) * (row(vectors, j)[i] + 1e-6*row(x, i)[j])
+		}
+	}
+	return err
+}
+
+// innerProducts double-centres the squared values. A missing pair takes their mean.
+func (p *scalingProblem) innerProducts() matrix {
+	b := newMatrix(p.n, p.n)
+	floats.AddConst(p.total/p.weight, b.Data)
 	for i := range p.n {
 		row(b, i)[i] = 0
 	}
 	for _, l := range p.links {
-		row(b, int(l.a))[l.b], row(b, int(l.b))[l.a] = square(l), square(l)
+		row(b, int(l.a))[l.b], row(b, int(l.b))[l.a] = l.value*l.value, l.value*l.value
 	}
 	means := columnMeans(b)
 	grand := floats.Sum(means) / float64(p.n)
@@ -160,87 +282,4 @@ func (p *scalingProblem) innerProducts() matrix {
 		}
 	}
 	return b
-}
-
-const (
-	maxMajorizations = 5000
-	stressTolerance  = 1e-8 // of squared stress, relative
-	// A step this many times as long still lowers the stress, as any under 2 does.
-	stride = 1.7
-	// linksEach is one core's share of the links at a time.
-	linksEach = 1 << 16
-)
-
-func (p *scalingProblem) majorize(ctx context.Context, x matrix) (*Scaling, error) {
-	fit := newDisparities(p)
-	next, previous := newMatrix(x.Rows, x.Cols), math.Inf(1)
-	pulls := newMatrix(len(fit.shares), len(x.Data))
-	for step := 0; ; step++ {
-		if err := parallel.Ranges(ctx, len(p.links), linksEach, func(first, end int) { p.measure(x, fit, first, end) }); err != nil {
-			return nil, err
-		}
-		squaredStress, scale, err := fit.update(ctx)
-		if err != nil {
-			return nil, err
-		}
-		floats.Scale(scale, x.Data)
-		// The first step only brings the start to the scale of the targets.
-		converged := step > 1 && previous-squaredStress <= stressTolerance*squaredStress+1e-15
-		if converged || step == maxMajorizations {
-			return &Scaling{Coordinates: x.Data, Stress: math.Sqrt(squaredStress), Converged: converged}, nil
-		}
-		err = parallel.Ranges(ctx, len(p.links), linksEach, func(first, end int) { p.pull(row(pulls, first/linksEach), x, fit, first, end) })
-		if err != nil {
-			return nil, err
-		}
-		p.guttman(next, pulls)
-		kernel.Combine(x.Data, 1-stride, x.Data, stride/scale, next.Data) // x has grown by scale since it was measured
-		previous = squaredStress
-	}
-}
-
-func (p *scalingProblem) measure(x matrix, fit *disparities, first, end int) {
-	k, points, distances := x.Cols, x.Data, fit.distances[first:end]
-	for i, l := range p.links[first:end] {
-		a, b, sum := points[int(l.a)*k:][:k], points[int(l.b)*k:][:k], 0.0
-		for j := range a {
-			sum += (a[j] - b[j]) * (a[j] - b[j])
-		}
-		distances[i] = math.Sqrt(sum)
-	}
-}
-
-// pull sets sums to where some links would draw each stimulus.
-func (p *scalingProblem) pull(sums []float64, x matrix, fit *disparities, first, end int) {
-	clear(sums)
-	k, points, distances, targets := x.Cols, x.Data, fit.distances[first:end], fit.targets[first:end]
-	for i, l := range p.links[first:end] {
-		if distances[i] == 0 {
-			continue
-		}
-		ratio, atA, atB := l.weight*targets[i]/distances[i], int(l.a)*k, int(l.b)*k
-		a, b, toA, toB := points[atA:][:k], points[atB:][:k], sums[atA:][:k], sums[atB:][:k]
-		for j := range a {
-			force := ratio * (a[j] - b[j])
-			toA[j] += force
-			toB[j] -= force
-		}
-	}
-}
-
-// guttman sets next to the minimum of the quadratic that touches the stress where the pulls were taken.
-func (p *scalingProblem) guttman(next, pulls matrix) {
-	clear(next.Data)
-	for i := range pulls.Rows {
-		floats.Add(next.Data, row(pulls, i))
-	}
-	if p.laplacian == nil {
-		floats.Scale(1/(float64(p.n)*p.links[0].weight), next.Data)
-		return
-	}
-	axes := packed(next.T())
-	for j := range axes.Rows {
-		kernel.SolveCholesky(p.laplacian, row(axes, j))
-	}
-	copy(next.Data, packed(axes.T()).Data)
 }

@@ -2,10 +2,11 @@ package represent
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
+	"sort"
 
 	"catdb/choices"
 	"catdb/models/kernel"
@@ -27,83 +28,142 @@ type Pair struct {
 	Value float64
 }
 
-// link is all that is known of two different stimuli, a < b.
+// checkPairs refuses values that the kind cannot have, and confusions that leave some stimuli apart.
+func checkPairs(stimuli []string, pairs []Pair, kind PairKind) error {
+	if kinds := []string{string(Similarity), string(Distance), string(Confusion)}; !slices.Contains(kinds, string(kind)) {
+		return choices.Unknown("kind", string(kind), kinds)
+	}
+	for _, p := range pairs {
+		if !(math.Abs(p.Value) < 1e100) || p.Value < 0 && kind != Similarity {
+			return fmt.Errorf("the %s of %s and %s is %g", kind, stimuli[p.A], stimuli[p.B], p.Value)
+		}
+	}
+	if kind != Confusion {
+		return nil
+	}
+	seen, named := slices.DeleteFunc(slices.Clone(pairs), func(p Pair) bool { return p.Value == 0 }), make([]bool, len(stimuli))
+	for _, p := range seen {
+		named[p.A] = named[p.A] || p.A == p.B
+	}
+	if i := slices.Index(named, false); i >= 0 {
+		return fmt.Errorf("confusions need the count of right answers, and there is none for %s", stimuli[i])
+	}
+	return checkConnected(stimuli, seen)
+}
+
+// dissimilarities returns the judgments of different stimuli, with A < B and values that grow with
+// distance. They are sorted, so that no result depends on the order of the rows.
+// Confusions become one judgment of each pair, for which one response counts as much as response.
+func dissimilarities(pairs []Pair, n int, kind PairKind, response float64) []Pair {
+	if kind == Confusion {
+		return confusionDistances(sorted(pairs, n), n, response/2)
+	}
+	found := make([]Pair, 0, len(pairs))
+	for _, p := range pairs {
+		if kind == Similarity {
+			p.Value = -p.Value
+		}
+		if p.A != p.B {
+			found = append(found, Pair{min(p.A, p.B), max(p.A, p.B), p.Value})
+		}
+	}
+	return sorted(found, n)
+}
+
+// sorted returns a copy in the order of A, B and Value.
+func sorted(pairs []Pair, n int) []Pair {
+	ordered := make([]Pair, len(pairs))
+	for i, at := range kernel.Order(len(pairs), func(i int) float64 { return float64(pairs[i].A*n + pairs[i].B) }) {
+		ordered[i] = pairs[at]
+	}
+	for repeats := range eachPair(ordered) {
+		slices.SortFunc(repeats, func(p, q Pair) int { return cmp.Compare(p.Value, q.Value) })
+	}
+	return ordered
+}
+
+// eachPair yields the runs of judgments of the same two stimuli.
+func eachPair(pairs []Pair) iter.Seq[[]Pair] {
+	return func(yield func([]Pair) bool) {
+		for first, end := 0, 0; first < len(pairs); first = end {
+			for end < len(pairs) && pairs[end].A == pairs[first].A && pairs[end].B == pairs[first].B {
+				end++
+			}
+			if !yield(pairs[first:end]) {
+				return
+			}
+		}
+	}
+}
+
+// link is the mean of all the judgments of two stimuli, a < b.
 type link struct {
 	a, b          int32
-	dissimilarity float64
-	weight        float64
+	value, weight float64
 }
 
-// links pools repeated pairs and both orders of each. The result is sorted by dissimilarity.
-func links(stimuli []string, pairs []Pair, kind PairKind) ([]link, error) {
-	n := len(stimuli)
-	if kinds := []string{string(Similarity), string(Distance), string(Confusion)}; !slices.Contains(kinds, string(kind)) {
-		return nil, choices.Unknown("kind", string(kind), kinds)
+// links pools sorted judgments.
+func links(judgments []Pair) []link {
+	found := make([]link, 0, len(judgments))
+	for repeats := range eachPair(judgments) {
+		l := link{a: int32(repeats[0].A), b: int32(repeats[0].B), weight: float64(len(repeats))}
+		for _, p := range repeats {
+			l.value += p.Value
+		}
+		l.value /= l.weight
+		found = append(found, l)
 	}
+	return found
+}
+
+// meanValue is that of all the judgments.
+func meanValue(links []link) float64 {
+	var sum, weight float64
+	for _, l := range links {
+		sum, weight = sum+l.weight*l.value, weight+l.weight
+	}
+	return sum / weight
+}
+
+// normalScores keeps only the order of the values: each becomes the normal quantile of its mid-rank.
+// It returns the scored judgments, and the score of any other value.
+func normalScores(judgments []Pair) (scored []Pair, score func(value float64) float64) {
+	order := kernel.Order(len(judgments), func(i int) float64 { return judgments[i].Value })
+	values := make([]float64, len(order))
+	for i, at := range order {
+		values[i] = judgments[at].Value
+	}
+	quantile := func(below, upTo int) float64 {
+		return math.Sqrt2 * math.Erfinv(float64(below+upTo+1)/float64(len(values)+1)-1)
+	}
+	scored = slices.Clone(judgments)
+	for first, end := 0, 0; first < len(values); first = end {
+		for end < len(values) && values[end] == values[first] {
+			end++
+		}
+		z := quantile(first, end)
+		for _, at := range order[first:end] {
+			scored[at].Value = z
+		}
+	}
+	return scored, func(value float64) float64 {
+		return quantile(sort.SearchFloat64s(values, value), sort.Search(len(values), func(i int) bool { return values[i] > value }))
+	}
+}
+
+// confusionDistances has every pair, since one that is absent was never confused.
+func confusionDistances(pairs []Pair, n int, half float64) []Pair {
+	counts := newMatrix(n, n)
 	for _, p := range pairs {
-		if math.IsNaN(p.Value) || math.IsInf(p.Value, 0) || p.Value < 0 && kind != Similarity {
-			return nil, fmt.Errorf("the %s of %s and %s is %g", kind, stimuli[p.A], stimuli[p.B], p.Value)
-		}
+		row(counts, p.A)[p.B] += p.Value
 	}
-	sums, counts := sumPairs(pairs, n)
-	for a := range n {
-		if kind == Confusion && sums[a*n+a] == 0 {
-			return nil, fmt.Errorf("confusions need the count of right answers, and there is none for %s", stimuli[a])
-		}
-	}
-	found := make([]link, 0, min(len(pairs), n*n/2))
-	half := leastPositive(pairs) / 2
+	found := make([]Pair, 0, n*(n-1)/2)
 	for a := range n {
 		for b := a + 1; b < n; b++ {
-			there, back := a*n+b, b*n+a
-			l := link{a: int32(a), b: int32(b), weight: counts[there] + counts[back]}
-			l.dissimilarity = (sums[there] + sums[back]) / l.weight
-			switch kind {
-			case Similarity:
-				l.dissimilarity = -l.dissimilarity
-			case Confusion: // a pair that is absent was never confused
-				l.weight, l.dissimilarity = 1, confusionDistance(sums[there], sums[back], sums[a*n+a], sums[b*n+b], half)
-			}
-			if l.weight > 0 {
-				found = append(found, l)
-			}
+			found = append(found, Pair{a, b, confusionDistance(row(counts, a)[b], row(counts, b)[a], row(counts, a)[a], row(counts, b)[b], half)})
 		}
 	}
-	if err := checkConnected(stimuli, found, func(l link) bool {
-		return kind != Confusion || sums[int(l.a)*n+int(l.b)]+sums[int(l.b)*n+int(l.a)] > 0
-	}); err != nil {
-		return nil, err
-	}
-	sorted := make([]link, len(found))
-	for i, at := range kernel.Order(len(found), func(i int) float64 { return found[i].dissimilarity }) {
-		sorted[i] = found[at]
-	}
-	found = sorted
-	if least, greatest := found[0].dissimilarity, found[len(found)-1].dissimilarity; least == greatest && (kind != Distance || least == 0) {
-		return nil, errors.New("all the pairs have the same value")
-	}
-	return found, nil
-}
-
-// sumPairs returns two n×n matrices that do not depend on the order of the pairs.
-func sumPairs(pairs []Pair, n int) (sums, counts []float64) {
-	sums, counts = make([]float64, n*n), make([]float64, n*n)
-	for _, p := range pairs {
-		counts[p.A*n+p.B]++
-	}
-	var repeated []Pair // order changes the rounding only of three or more terms
-	for _, p := range pairs {
-		if counts[p.A*n+p.B] > 2 {
-			repeated = append(repeated, p)
-		} else {
-			sums[p.A*n+p.B] += p.Value
-		}
-	}
-	slices.SortFunc(repeated, func(p, q Pair) int { return cmp.Compare(p.Value, q.Value) })
-	for _, p := range repeated {
-		sums[p.A*n+p.B] += p.Value
-	}
-	return sums, counts
+	return found
 }
 
 // confusionDistance is −ln of the similarity in Luce's choice model, in which response biases cancel.
@@ -124,26 +184,24 @@ func leastPositive(pairs []Pair) float64 {
 }
 
 // checkConnected refuses sets of stimuli with no pair between them, which could lie anywhere relative to each other.
-func checkConnected(stimuli []string, links []link, joins func(link) bool) error {
-	parent := make([]int32, len(stimuli))
+func checkConnected(stimuli []string, pairs []Pair) error {
+	parent := make([]int, len(stimuli))
 	for i := range parent {
-		parent[i] = int32(i)
+		parent[i] = i
 	}
-	root := func(i int32) int32 {
+	root := func(i int) int {
 		for parent[i] != i {
 			parent[i] = parent[parent[i]]
 			i = parent[i]
 		}
 		return i
 	}
-	for _, l := range links {
-		if joins(l) {
-			parent[root(l.a)] = root(l.b)
-		}
+	for _, p := range pairs {
+		parent[root(p.A)] = root(p.B)
 	}
 	var apart []string
 	for i, id := range stimuli {
-		if root(int32(i)) != root(0) {
+		if root(i) != root(0) {
 			apart = append(apart, id)
 		}
 	}

@@ -102,31 +102,6 @@ func distances(x matrix) (all []float64) {
 	return all
 }
 
-// 400 stimuli have more links than one core's share.
-func TestMDSPoolsAcrossShares(t *testing.T) {
-	x, noise := normals(5, 400, 2), normals(6, 400, 400)
-	var pairs []Pair
-	for a := range x.Rows {
-		for b := range a {
-			pairs = append(pairs, Pair{a, b, 0.3*row(noise, a)[b] - floats.Distance(row(x, a), row(x, b), 2)})
-		}
-	}
-	p := &scalingProblem{n: x.Rows, links: must(links(names(x.Rows), pairs, Similarity))}
-	fit := newDisparities(p)
-	p.measure(x, fit, 0, len(p.links))
-	if err := fit.fitMonotone(t.Context()); err != nil {
-		t.Fatal(err)
-	}
-	// A monotone fit is the best one if no run from the start has a residual under 0, and each step has 0.
-	residual := 0.0
-	for i, target := range fit.targets {
-		if i > 0 && (target < fit.targets[i-1] || residual < -1e-6 || target > fit.targets[i-1] && residual > 1e-6) {
-			t.Fatalf("link %d: target %v after %v, with residual %v", i, target, fit.targets[i-1], residual)
-		}
-		residual += fit.distances[i] - target
-	}
-}
-
 func TestMDSRecoversAConfiguration(t *testing.T) {
 	circle := newMatrix(120, 2) // its two eigenvalues are equal
 	for i := range circle.Rows {

@@ -4,10 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"catdb/choices"
-	"catdb/engine"
 	"catdb/models"
-	"catdb/models/represent"
 	"catdb/pgerr"
 	"catdb/schema"
 	"catdb/session"
@@ -87,43 +84,4 @@ func ReadLabels(ctx context.Context, call *session.Call, dataset, name string, f
 		return nil, err
 	}
 	return categories, conflicting.err(labels, "more than one category for stimulus", "Pick one condition with labels => 'SELECT … WHERE …'.")
-}
-
-// ReadPairs reads judgments of pairs, from the columns a, b and value, or from
-// the only three that there are. It counts the NULL values, which it skips.
-func ReadPairs(ctx context.Context, call *session.Call, dataset, name string) (stimuli []string, pairs []represent.Pair, skipped int, err error) {
-	from, err := open(ctx, call, dataset, "pairs", name)
-	if err != nil {
-		return nil, nil, 0, err
-	}
-	columns := []string{"a", "b", "value"}
-	if len(from.having(columns)) < len(columns) {
-		if columns = slices.DeleteFunc(from.columnNames(), schema.IsRowNumber); len(columns) != 3 {
-			return nil, nil, 0, pgerr.Invalid("cannot tell the pairs in %s, whose columns are %s", from, choices.First(columns, 20)).
-				WithHint("Give three columns: two stimuli, then their rating, distance or count. Or name them a, b and value.")
-		}
-	}
-	var r reading
-	expressions := []string{from.id(columns[0]), from.id(columns[1]), from.weight(columns[2])}
-	err = from.scan(ctx, expressions, &partitions{}, func(chunk *engine.Chunk) error {
-		a, b, values := chunk.Vector(0), chunk.Vector(1), chunk.Vector(2)
-		for row := range chunk.Len() {
-			switch {
-			case values.IsNull(row):
-				skipped++
-			case a.IsNull(row):
-				return from.nullIn(columns[0])
-			case b.IsNull(row):
-				return from.nullIn(columns[1])
-			default:
-				pairs = append(pairs, represent.Pair{A: int(r.stimuli.intern(a.Bytes(row))), B: int(r.stimuli.intern(b.Bytes(row))), Value: values.Float(row)})
-			}
-		}
-		return r.budget.spend(chunk.Len()*4*bytesPerRow, "rows of "+from.String())
-	})
-	ranks := r.stimuli.ranks()
-	for i, p := range pairs {
-		pairs[i].A, pairs[i].B = int(ranks[p.A]), int(ranks[p.B])
-	}
-	return slices.SortedFunc(slices.Values(r.stimuli.list), compareIDs), pairs, skipped, err
 }
