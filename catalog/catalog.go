@@ -34,8 +34,8 @@ type Argument struct {
 // User is someone who can log in. Role is admin, analyst or reader.
 type User struct{ Name, Role string }
 
-// Setting is a row of pg_settings.
-type Setting struct{ Name, Value string }
+// Setting is a row of pg_settings. Reset is the value that RESET gives it.
+type Setting struct{ Name, Value, Reset string }
 
 // Client is the state of a session that names depend on. It is asked only
 // during calls to the [Session]'s methods.

@@ -54,6 +54,8 @@ var inlineFunctions = map[string][]dialect.Function{
 	"pg_ts_template_is_visible":    alwaysVisible,
 	"pg_type_is_visible":           alwaysVisible,
 
+	"pg_stat_get_numscans": {fixed(pgtypes.Int8, "0", pgtypes.OID)}, // as in a PostgreSQL that does not count scans
+
 	"getdatabaseencoding":        {fixed(pgtypes.Name, "'UTF8'")},
 	"pg_client_encoding":         {fixed(pgtypes.Name, "'UTF8'")},
 	"pg_is_in_recovery":          {fixed(pgtypes.Bool, "false")},

@@ -19,11 +19,6 @@ func quoteIdent(name string) string { return pgfunc.QuoteIdent(name) }
 
 func keepCase(name string) string { return name }
 
-// foldCase lowers only ASCII letters, as PostgreSQL does.
-func foldCase(name string) string {
-	return strings.Map(func(r rune) rune { return either('A' <= r && r <= 'Z', r+'a'-'A', r) }, name)
-}
-
 // splitName splits a dotted name, passing the parts that are not quoted through fold.
 func splitName(text string, fold func(string) string) (parts []string, err error) {
 	for {
@@ -40,7 +35,7 @@ func splitName(text string, fold func(string) string) (parts []string, err error
 
 // parseName reads a name as a user writes it, with an optional schema and database.
 func parseName(text string) (name dialect.RelationName, err error) {
-	parts, err := splitName(text, foldCase)
+	parts, err := splitName(text, pgfunc.FoldCase)
 	if err != nil {
 		return name, err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgerrcode"
 
 	"catdb/dialect"
+	"catdb/dialect/pgfunc"
 	"catdb/engine"
 	"catdb/pgerr"
 	"catdb/pgtypes"
@@ -171,7 +172,7 @@ func printProcedure(v *viewpoint, id oid) string {
 }
 
 func parseBareName(text string) (string, error) {
-	parts, err := splitName(text, foldCase)
+	parts, err := splitName(text, pgfunc.FoldCase)
 	if err != nil || len(parts) > 1 {
 		return "", pgerr.New(pgerrcode.InvalidName, "invalid name syntax")
 	}

@@ -68,5 +68,5 @@ func keywordRows() []row {
 }
 
 func settingRow(s Setting) row {
-	return row{"name": s.Name, "setting": s.Value, "vartype": "string", "context": "user", "pending_restart": false}
+	return row{"name": s.Name, "setting": s.Value, "reset_val": s.Reset, "vartype": "string", "context": "user", "pending_restart": false}
 }

@@ -3,6 +3,8 @@ package catalog
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -124,10 +126,28 @@ var keywordList = &relation{schema: pgCatalogNamespace, name: "pg_get_keywords",
 	{Column: dialect.Column{Name: "catdesc", Type: pgtypes.Text}},
 }}
 
-// TableFunction gives the rows of pg_get_keywords(), and nil for any other call.
-func (s *Session) TableFunction(call *pg.FuncCall) *dialect.Relation {
-	if call.Funcname[len(call.Funcname)-1].GetString_().GetSval() != keywordList.name || len(call.Args) > 0 {
-		return nil
+// functionViews names the view that has the rows of each function.
+var functionViews = map[string]string{
+	"pg_show_all_settings":            "pg_settings",
+	"pg_available_extensions":         "pg_available_extensions",
+	"pg_available_extension_versions": "pg_available_extension_versions",
+}
+
+// TableFunction gives the rows of a function of pg_catalog that lists something, and nil for any other call.
+func (s *Session) TableFunction(ctx context.Context, call *pg.FuncCall) (*dialect.Relation, error) {
+	name := call.Funcname[len(call.Funcname)-1].GetString_().GetSval()
+	switch {
+	case len(call.Args) > 0:
+		return nil, nil
+	case name == keywordList.name:
+		return s.publish(keywordList, newFrame(keywordList.columns, keywordRows())), nil
+	case functionViews[name] == "":
+		return nil, nil
 	}
-	return s.publish(keywordList, newFrame(keywordList.columns, keywordRows()))
+	rows, err := s.Relation(ctx, pgCatalog, functionViews[name])
+	if err == nil {
+		// Only the views say what is installed.
+		rows.Columns = slices.DeleteFunc(rows.Columns, func(c dialect.Column) bool { return strings.HasPrefix(c.Name, "installed") })
+	}
+	return rows, err
 }

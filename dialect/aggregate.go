@@ -10,7 +10,7 @@ import (
 
 // aggregate adds the call's DISTINCT, ORDER BY, FILTER and OVER to SQL such as sum(x).
 func (c *call) aggregate(sql string) string {
-	return c.aggregateInOrder(sql, c.sortList(c.node.AggOrder))
+	return c.aggregateInOrder(sql, c.sortList(c.node.AggOrder, c.value))
 }
 
 func (c *call) aggregateInOrder(sql string, order []string) string {
@@ -32,13 +32,13 @@ func (c *call) aggregateInOrder(sql string, order []string) string {
 
 // collect is an aggregate whose result shows the order of its input.
 func (c *call) collect(sql string) string {
-	order := c.sortList(c.node.AggOrder)
+	order := c.sortList(c.node.AggOrder, c.value)
 	switch {
 	case len(order) > 0 || c.node.Over != nil:
 	case c.node.AggDistinct:
 		order = []string{c.args[0].sql + " NULLS LAST"} // PostgreSQL finds the distinct values by sorting
 	default:
-		order = c.scope.order.use()
+		order = positions(c.scope.items...)
 	}
 	return c.aggregateInOrder(sql, order)
 }

@@ -113,7 +113,7 @@ func (t *translator) call(f *pg.FuncCall) (e expr, isSet bool) {
 		panic(t.noFunction(name, args))
 	}
 	t.checkDecorations(f, o.kind)
-	return o.build(&call{t, name, t.arguments(o, args), f}), o.kind == setKind
+	return t.scope.drawn(name, o.build(&call{t, name, t.arguments(o, args), f})), o.kind == setKind
 }
 
 // callArguments returns the arguments, and a name or "" for each if any is named.

@@ -17,7 +17,8 @@ type fromItem struct {
 	sql string
 	namespace
 	order *rowOrder // nil for a join
-	empty bool      // known to have no rows
+	join  *joinedItems
+	empty bool // known to have no rows
 }
 
 // rowOrder numbers the rows of a FROM item. Queries lean on PostgreSQL's reading them
@@ -29,21 +30,57 @@ type rowOrder struct {
 	used     bool
 }
 
-func (o *rowOrder) use() []string {
-	if o == nil {
-		return nil
-	}
+func (o *rowOrder) use() string {
 	o.used = true
-	return []string{o.position}
+	return o.position
 }
+
+// joinedItems are the parts of a join.
+type joinedItems struct {
+	left, right fromItem
+	words, on   string
+}
+
+func (j *joinedItems) sql() string {
+	right := j.right.numberedSQL()
+	if j.right.join != nil {
+		right = "(" + right + ")"
+	}
+	return j.left.numberedSQL() + j.words + right + " ON " + j.on
+}
+
+// numberedSQL is the item with those positions that have been used so far.
+func (item fromItem) numberedSQL() string {
+	switch {
+	case item.join != nil:
+		return item.join.sql()
+	case item.order != nil && item.order.used:
+		return item.order.sql
+	}
+	return item.sql
+}
+
+// positions sort the rows of some items as nested loops would give them.
+func positions(items ...fromItem) (keys []string) {
+	for _, item := range items {
+		if item.join != nil {
+			keys = append(keys, positions(item.join.left, item.join.right)...)
+		} else {
+			keys = append(keys, item.order.use())
+		}
+	}
+	return keys
+}
+
+func (item *fromItem) setOrder(order *rowOrder) { item.order, item.sources[0].order = order, order }
 
 // numberedItem is a FROM item of some rows, which are numbered if their order comes to matter.
 func (t *translator) numberedItem(rows, sqlAlias string, s source, alias *pg.Alias) fromItem {
 	item := t.aliased(rows+" AS "+sqlAlias, s, alias)
-	item.order = &rowOrder{
+	item.setOrder(&rowOrder{
 		position: sqlAlias + ".catdb_position",
 		sql:      "(SELECT *, row_number() OVER () AS catdb_position FROM " + strings.TrimPrefix(rows, "LATERAL ") + ") AS " + sqlAlias,
-	}
+	})
 	return item
 }
 
@@ -53,9 +90,7 @@ func (t *translator) from(nodes []*pg.Node) []string {
 		item := t.fromItem(node)
 		t.scope.namespace = t.combined(t.scope.namespace, item.namespace)
 		t.scope.empty = t.scope.empty || item.empty
-		if len(nodes) == 1 {
-			t.scope.order = item.order
-		}
+		t.scope.items = append(t.scope.items, item)
 		return item.sql
 	})
 }
@@ -139,7 +174,7 @@ func (t *translator) relationItem(r *Relation, name string, alias *pg.Alias) fro
 	item := t.numberedItem(r.SQL, sqlAlias, s, alias)
 	item.empty = r.Empty
 	if r.Kind == Table && !slices.ContainsFunc(r.Columns, func(c Column) bool { return strings.EqualFold(c.Name, "rowid") }) {
-		item.order = &rowOrder{position: sqlAlias + ".rowid", sql: item.sql}
+		item.setOrder(&rowOrder{position: sqlAlias + ".rowid", sql: item.sql})
 	}
 	return item
 }
@@ -207,9 +242,6 @@ func (t *translator) join(j *pg.JoinExpr) fromItem {
 	left := t.fromItem(j.Larg)
 	defer t.seeing(t.scope.plus(left.namespace))()
 	right := t.fromItem(j.Rarg)
-	if j.Rarg.GetJoinExpr() != nil {
-		right.sql = "(" + right.sql + ")"
-	}
 	both := t.combined(left.namespace, right.namespace)
 	on := "true"
 	if j.Quals != nil {
@@ -223,12 +255,12 @@ func (t *translator) join(j *pg.JoinExpr) fromItem {
 	}
 	left.markOptional(j.Jointype == pg.JoinType_JOIN_RIGHT || j.Jointype == pg.JoinType_JOIN_FULL)
 	right.markOptional(j.Jointype == pg.JoinType_JOIN_LEFT || j.Jointype == pg.JoinType_JOIN_FULL)
-	sql := left.sql + joinWords[j.Jointype] + right.sql + " ON " + on
+	parts := &joinedItems{left, right, joinWords[j.Jointype], on}
 	if j.Alias != nil {
-		return t.aliased(sql, source{columns: both.columns}, j.Alias)
+		both = t.aliased("", source{columns: both.columns}, j.Alias).namespace
 	}
 	isInner := j.Jointype == pg.JoinType_JOIN_INNER
-	return fromItem{sql: sql, namespace: both, empty: left.empty && (isInner || j.Jointype == pg.JoinType_JOIN_LEFT) || right.empty && isInner}
+	return fromItem{sql: parts.sql(), join: parts, namespace: both, empty: left.empty && (isInner || j.Jointype == pg.JoinType_JOIN_LEFT) || right.empty && isInner}
 }
 
 func sharedNames(j *pg.JoinExpr, left, right []column) []string {

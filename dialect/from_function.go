@@ -34,7 +34,7 @@ func (t *translator) functionItem(f *pg.RangeFunction) fromItem {
 		sql, columns = order.sql, append(columns, column{"ordinality", expr{sql: order.position, typ: int8Type}})
 	}
 	item := t.aliased(sql, source{name: name, columns: columns, isScalar: len(columns) == 1}, f.Alias)
-	item.order = order
+	item.setOrder(order)
 	return item
 }
 

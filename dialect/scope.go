@@ -23,8 +23,9 @@ type source struct {
 	schema, name string // schema is empty once there is an alias
 	columns      []column
 	key          []string
-	isOptional   bool // an outer join may have no row of it
-	isScalar     bool // a function of one column, whose name stands for that column
+	order        *rowOrder // nil for a join
+	isOptional   bool      // an outer join may have no row of it
+	isScalar     bool      // a function of one column, whose name stands for that column
 }
 
 // namespace is the names that some FROM items bring into view.
@@ -46,13 +47,16 @@ func (n namespace) markOptional(optional bool) {
 // scope is one level of a query.
 type scope struct {
 	namespace
-	parent     *scope
-	aliases    nameSet
-	ctes       []*cte
-	windows    []*pg.WindowDef
-	order      *rowOrder // of a lone FROM item
-	aggregated bool
-	empty      bool // FROM is known to give no rows
+	parent      *scope
+	aliases     nameSet
+	ctes        []*cte
+	windows     []*pg.WindowDef
+	items       []fromItem
+	draws       draws
+	outerColumn string // one of an outer level that this level names, if any
+	grouped     bool   // it has a GROUP BY
+	aggregated  bool
+	empty       bool // FROM is known to give no rows
 }
 
 // nameSet hands out names that DuckDB, which ignores case, can tell apart.
@@ -151,12 +155,14 @@ func (t *translator) columnRef(ref *pg.ColumnRef) expr {
 	if len(qualifier) > 0 {
 		s := t.source(qualifier)
 		if c, ok := t.pick(s.columns, name); ok {
+			t.noteOuter(c, func(level *scope) bool { return slices.Contains(level.sources, s) })
 			return c.expr
 		}
 		panic(t.hinted(pgerrcode.UndefinedColumn, columnsHint(s.columns), "column %s.%s does not exist", s.name, name))
 	}
 	for level := t.scope; level != nil; level = level.parent {
 		if c, ok := t.pick(level.columns, name); ok {
+			t.noteOuter(c, func(other *scope) bool { return other == level })
 			return c.expr
 		}
 	}
@@ -166,7 +172,14 @@ func (t *translator) columnRef(ref *pg.ColumnRef) expr {
 	panic(t.hinted(pgerrcode.UndefinedColumn, columnsHint(t.scope.columns), "column %q does not exist", name))
 }
 
-// wholeRow is a FROM item used as a value. One that an outer join filled with NULLs is NULL.
+// noteOuter tells the levels inside a column's own that they name it.
+func (t *translator) noteOuter(c column, owns func(*scope) bool) {
+	for level := t.scope; !owns(level); level = level.parent {
+		level.outerColumn = c.sql
+	}
+}
+
+// wholeRow is a FROM item used as a value. It is NULL where an outer join had no row of it.
 func (s *source) wholeRow() expr {
 	if s.isScalar {
 		return s.columns[0].expr
@@ -176,6 +189,9 @@ func (s *source) wholeRow() expr {
 		return row
 	}
 	present := mapSlice(s.columns, func(c column) string { return c.sql + " IS NOT NULL" })
+	if s.order != nil && len(s.key) == 0 { // a row of its own may be all NULL too
+		present = []string{s.order.use() + " IS NOT NULL"}
+	}
 	row.sql = "CASE WHEN " + strings.Join(present, " OR ") + " THEN " + row.sql + " END"
 	return row
 }

@@ -15,7 +15,9 @@ func (t *translator) simpleSelect(s *pg.SelectStmt) *query {
 	t.refuse(s.GroupDistinct, "GROUP BY DISTINCT")
 	t.scope.windows = mapSlice(s.WindowClause, (*pg.Node).GetWindowDef)
 	q := &query{head: "SELECT "}
-	from, input := t.from(s.FromClause), t.scope
+	t.from(s.FromClause)
+	input := t.scope
+	input.grouped = s.GroupClause != nil
 	q.columns = t.targets(s.TargetList)
 	q.tail += t.conditionClause("WHERE", s.WhereClause)
 	q.tail += clause("GROUP BY", t.groupBy(s.GroupClause, q.columns))
@@ -33,12 +35,12 @@ func (t *translator) simpleSelect(s *pg.SelectStmt) *query {
 	if input.empty && !isGrouped {
 		return withoutRows(q.columns)
 	}
-	if len(order) == 0 && input.order != nil && input.order.shuffled && !isGrouped && s.DistinctClause == nil {
-		order = input.order.use()
+	if len(order) == 0 && len(input.items) == 1 && !isGrouped && s.DistinctClause == nil {
+		if lone := input.items[0].order; lone != nil && lone.shuffled {
+			order = []string{lone.use()}
+		}
 	}
-	if input.order != nil && input.order.used {
-		from = []string{input.order.sql}
-	}
+	from := append(mapSlice(input.items, fromItem.numberedSQL), input.drawnItem()...)
 	q.tail = clause("FROM", from) + q.tail + clause("ORDER BY", order)
 	return q
 }
@@ -187,9 +189,9 @@ func (t *translator) orderBy(nodes []*pg.Node, outputs []column, onlyOutputs boo
 }
 
 // sortList translates the ORDER BY of an aggregate or window, which has no positions.
-func (t *translator) sortList(nodes []*pg.Node) []string {
+func (t *translator) sortList(nodes []*pg.Node, value func(*pg.Node) expr) []string {
 	return mapSlice(nodes, func(node *pg.Node) string {
-		e := t.value(node.GetSortBy().Node)
+		e := value(node.GetSortBy().Node)
 		return notPosition(e) + t.direction(node.GetSortBy(), e.typ)
 	})
 }

@@ -24,6 +24,8 @@ func defineStrings() {
 	defineFunc("format(text)", format)
 	defineFunc("format(text, any...)", format)
 	define("quote_ident(text) text", "CASE WHEN {1} IS NOT NULL THEN catdb_format('%I', [{1}]) END")
+	define("parse_ident(text) text[]", "catdb_parse_ident({1}, true)")
+	define("parse_ident(text, bool) text[]", "catdb_parse_ident({1}, {2})")
 	defineFunc("quote_nullable(any)", func(c *call) expr { return textExpr("catdb_format('%L', [" + c.asText(c.args[0]) + "])") })
 	defineFunc("quote_literal(any)", func(c *call) expr {
 		return textExpr("nullif(catdb_format('%L', [" + c.asText(c.args[0]) + "]), 'NULL')")

@@ -58,7 +58,8 @@ func (t *translator) window(w *pg.WindowDef) string {
 			order = base.OrderClause
 		}
 	}
-	return strings.TrimSpace(clause("PARTITION BY", mapSlice(t.values(partition), identity)) + clause("ORDER BY", t.sortList(order)) + t.frame(w, order))
+	groups := mapSlice(partition, func(node *pg.Node) string { return identity(t.windowKey(node)) })
+	return strings.TrimSpace(clause("PARTITION BY", groups) + clause("ORDER BY", t.sortList(order, t.windowKey)) + t.frame(w, order))
 }
 
 func (t *translator) namedWindow(name string, windows []*pg.WindowDef) *pg.WindowDef {

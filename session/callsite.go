@@ -32,7 +32,7 @@ type callSite struct {
 func (e *environment) TableFunction(ctx context.Context, call *pg.FuncCall) (*dialect.Relation, error) {
 	function := e.session.db.tableFunction(call)
 	if function == nil {
-		return e.session.catalog.TableFunction(call), nil
+		return e.session.catalog.TableFunction(ctx, call)
 	}
 	given, values, err := function.match(call.Args)
 	if err != nil {

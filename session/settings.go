@@ -114,9 +114,16 @@ func unknownSetting(name string) error {
 func (s *settings) all() []Setting {
 	var all []Setting
 	for _, key := range slices.Sorted(maps.Keys(knownSettings)) {
-		all = append(all, Setting{Name: knownSettings[key].name, Value: s.get(key)})
+		all = append(all, Setting{Name: knownSettings[key].name, Value: s.get(key), Reset: s.resetValue(key)})
 	}
 	return all
+}
+
+func (s *settings) resetValue(key string) string {
+	if value, ok := s.initial[key]; ok {
+		return value
+	}
+	return knownSettings[key].value
 }
 
 // set changes a setting, or resets it when value is nil.
@@ -133,10 +140,7 @@ func (s *settings) set(name string, value *string, local bool) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	parsed, ok := s.initial[key]
-	if !ok {
-		parsed = known.value
-	}
+	parsed := s.resetValue(key)
 	if value != nil {
 		var err error
 		if parsed, err = known.parse(*value); err != nil {

@@ -72,6 +72,7 @@ var knownSettings = func() map[string]knownSetting {
 		{name: "server_version", value: serverVersion, reported: true},
 		{name: "server_version_num", value: "150000"},
 		{name: "session_authorization", reported: true},
+		{name: "ssl_renegotiation_limit", value: "0", parse: only("0")}, // Npgsql sends it at login over TLS
 		{name: "standard_conforming_strings", value: "on", parse: only("on"), reported: true},
 		{name: "statement_timeout", value: "0", parse: duration},
 		{name: "synchronous_commit", value: "on", parse: anyText}, // commits are durable whatever it says

@@ -6,14 +6,26 @@ package pgfunc
 
 import (
 	"slices"
+	"strings"
 
 	"catdb/engine"
+	"catdb/pgerr"
 )
 
 // Scalars returns the functions to register when a database is opened.
 func Scalars() []engine.Scalar {
 	return slices.Concat(conversionScalars(), numberScalars(), floatScalars[float64](double.typ), floatScalars[float32](engine.Real.Type()),
-		columnScalars(), stringScalars(), regexpScalars(), jsonScalars(), timeScalars())
+		columnScalars(), stringScalars(), regexpScalars(), jsonScalars(), timeScalars(), []engine.Scalar{raising()})
+}
+
+// raising is DuckDB's error(), but not volatile. It takes an [engine.ErrorText].
+func raising() engine.Scalar {
+	return vectorwise("error", engine.SQLNull.Type(), []engine.Type{text.typ}, func(*engine.Chunk, *engine.Vector) func(engine.Row) error {
+		return func(row engine.Row) error {
+			code, message, _ := strings.Cut(row.Text(0), ": ")
+			return pgerr.New(code[strings.LastIndexByte(code, ' ')+1:], "%s", message)
+		}
+	})
 }
 
 // kind ties a DuckDB type to the way a Go value is written to it.

@@ -22,6 +22,7 @@ func stringScalars() []engine.Scalar {
 	return []engine.Scalar{
 		mapping("upper", strings.ToUpper), mapping("initcap", initcap), mapping("reverse", reverse),
 		strict("format", text, func(row engine.Row) (string, error) { return format(row.Text(0), textsAt(row, 1)) }, text.typ, texts.typ),
+		strict("parse_ident", listOf(text), func(row engine.Row) ([]string, error) { return parseIdent(row.Text(0), row.Bool(1)) }, text.typ, boolean.typ),
 		strict("join", text, func(row engine.Row) (string, error) { return join(textsAt(row, 0), row.Text(1)), nil }, texts.typ, text.typ),
 	}
 }
@@ -111,4 +112,26 @@ func QuoteIdent(name string) string {
 		return engine.Ident(name)
 	}
 	return name
+}
+
+// FoldCase lowers only ASCII letters, as PostgreSQL does in a name.
+func FoldCase(name string) string {
+	return strings.Map(func(r rune) rune { return ifElse('A' <= r && r <= 'Z', r+'a'-'A', r) }, name)
+}
+
+// identifier matches a quoted or a bare name, and any dot after it.
+var identifier = regexp.MustCompile(`^\s*(?:"((?:[^"]|"")+)"|([A-Za-z_[:^ascii:]][\w$[:^ascii:]]*))\s*(\.?)`)
+
+// parseIdent splits a dotted name. If wholly is set, nothing may follow it.
+func parseIdent(name string, wholly bool) (parts []string, err error) {
+	for rest := name; ; {
+		match := identifier.FindStringSubmatch(rest)
+		if match == nil || wholly && match[3] == "" && match[0] != rest {
+			return nil, pgerr.Invalid("string is not a valid identifier: %q", name)
+		}
+		parts, rest = append(parts, strings.ReplaceAll(match[1], `""`, `"`)+FoldCase(match[2])), rest[len(match[0]):]
+		if match[3] == "" {
+			return parts, nil
+		}
+	}
 }
