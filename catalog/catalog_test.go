@@ -14,7 +14,7 @@ type client struct{ path []string }
 
 func (*client) User() string           { return "ann" }
 func (c *client) SearchPath() []string { return c.path }
-func (*client) Settings() []Setting    { return []Setting{{"TimeZone", "UTC"}} }
+func (*client) Settings() []Setting    { return []Setting{{Name: "TimeZone", Value: "UTC"}} }
 
 type database struct {
 	t       *testing.T
