@@ -55,7 +55,7 @@ func (n Notation) Integer(text string) (value int64, ok bool) {
 		return value, true
 	}
 	x, class := n.Read(text)
-	return int64(x), class.Has(Number) && isWhole(x)
+	return int64(x), class.Has(Whole)
 }
 
 // Float reads trimmed text that is a [Number].
@@ -123,7 +123,7 @@ func (n Notation) decimal(text string) (float64, Class) {
 	switch {
 	case err != nil:
 		return 0, 0
-	case isWhole(x):
+	case isWhole(x) && !IsRounded(text, x):
 		return x, class | Whole
 	}
 	return x, class | Fraction

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"catdb/choices"
 	"catdb/engine"
 	"catdb/pgerr"
 	"catdb/pgtypes"
@@ -20,19 +21,22 @@ func (d *dataset) extend(ctx context.Context, table *staged) error {
 		return err
 	}
 	stored := map[string]pgtypes.Type{}
+	var unsent, added []string
 	for _, column := range described.Fields {
 		stored[column.Name] = pgtypes.Type{OID: column.DataTypeOID, Mod: column.TypeModifier}
 		if _, sent := table.column(column.Name); !sent {
 			if err := table.checkAppendable(column.Name, "the table has it and the new rows do not"); err != nil {
 				return err
 			}
-			table.note("the new rows have no %s", column.Name)
+			unsent = append(unsent, column.Name)
 		}
 	}
 	for _, column := range table.columns {
 		change, err := table.changeFor(column, stored)
 		if has, exists := stored[column.Name]; err == nil && exists {
 			err = d.checkUnrounded(ctx, table, column, has)
+		} else {
+			added = append(added, column.Name)
 		}
 		if err == nil && change != "" {
 			_, err = d.conn.Exec(ctx, "ALTER TABLE "+ident+" "+change)
@@ -40,6 +44,12 @@ func (d *dataset) extend(ctx context.Context, table *staged) error {
 		if err != nil {
 			return err
 		}
+	}
+	if unsent != nil {
+		table.note("the new rows have no %s", choices.First(unsent, mostNamed))
+	}
+	if added != nil {
+		table.note("the earlier rows have no %s", choices.First(added, mostNamed))
 	}
 	table.note("added to the earlier rows")
 	return nil
@@ -74,7 +84,6 @@ func (s *staged) changeFor(column engine.Column, stored map[string]pgtypes.Type)
 	name, sent := engine.Ident(column.Name), pgtypes.Of(column.Type)
 	has, exists := stored[column.Name]
 	if !exists {
-		s.note("the earlier rows have no %s", column.Name)
 		return fmt.Sprintf("ADD COLUMN %s %s", name, sent), s.checkAppendable(column.Name, "the new rows have it and the table does not")
 	}
 	wide := wider(has, sent)
@@ -84,7 +93,11 @@ func (s *staged) changeFor(column engine.Column, stored map[string]pgtypes.Type)
 	if wide.Is(pgtypes.Text) && (has.IsArray() || sent.IsArray() || s.Kind == schema.Features && column.Name != schema.Stimulus) {
 		return "", pgerr.Invalid("cannot append: column %s is %s in the table and %s in the new rows", column.Name, has, sent)
 	}
-	s.note("column %s changed from %s to %s, to hold the new rows", column.Name, has, wide)
+	respelt := ""
+	if wide.Is(pgtypes.Text) && !has.Is(pgtypes.Varchar) {
+		respelt = "; the earlier values lack the spelling of their files, which loading all the files together keeps"
+	}
+	s.note("column %s changed from %s to %s, to hold the new rows%s", column.Name, has, wide, respelt)
 	return fmt.Sprintf("ALTER COLUMN %s TYPE %s", name, wide), nil
 }
 
@@ -108,6 +121,8 @@ func wider(a, b pgtypes.Type) pgtypes.Type {
 		return a
 	case a.IsArray() && b.IsArray():
 		return wider(a.Elem(), b.Elem()).Array()
+	case a.Is(pgtypes.Date) && b.Is(pgtypes.Timestamp), a.Is(pgtypes.Timestamp) && b.Is(pgtypes.Date):
+		return pgtypes.Timestamp
 	case rankA < 0 || rankB < 0:
 		return pgtypes.Text
 	case max(rankA, rankB) <= slices.Index(numbers, pgtypes.Int8):

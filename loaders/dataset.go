@@ -24,16 +24,23 @@ type dataset struct {
 	name string
 	// tables holds the names of each table's columns.
 	tables map[string][]string
+	// textColumns marks those of them that are text.
+	textColumns map[string]map[string]bool
 	// staged holds this load's tables so far.
 	staged []*staged
 }
 
 func survey(ctx context.Context, conn *pgx.Conn, name string) (*dataset, error) {
-	d := &dataset{conn: conn, name: name, tables: map[string][]string{}}
-	rows, _ := conn.Query(ctx, `SELECT table_name::text, column_name::text FROM information_schema.columns
+	d := &dataset{conn: conn, name: name, tables: map[string][]string{}, textColumns: map[string]map[string]bool{}}
+	rows, _ := conn.Query(ctx, `SELECT table_name::text, column_name::text, data_type IN ('text', 'character varying') FROM information_schema.columns
 		WHERE table_schema = $1`, name)
 	var table, column string
-	_, err := pgx.ForEachRow(rows, []any{&table, &column}, func() error {
+	var isText bool
+	_, err := pgx.ForEachRow(rows, []any{&table, &column, &isText}, func() error {
+		if d.textColumns[table] == nil {
+			d.textColumns[table] = map[string]bool{}
+		}
+		d.textColumns[table][column] = isText
 		d.tables[table] = append(d.tables[table], column)
 		return nil
 	})

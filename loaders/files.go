@@ -39,7 +39,7 @@ func Folder(path string, template Request) (requests []Request, others []string,
 	}
 	if len(requests) == 0 {
 		return nil, nil, pgerr.Invalid("no file in %s is named for its kind", path).
-			WithHint("Name the files features, exemplars, labels, judgments or trials, or give the kind: catdb load DATASET KIND FILE…")
+			WithHint("Name the files features, exemplars, labels, judgments, trials or pairs, or give the kind: catdb load DATASET KIND FILE…")
 	}
 	order := Kinds()
 	slices.SortStableFunc(requests, func(a, b Request) int { return slices.Index(order, a.Kind) - slices.Index(order, b.Kind) })
@@ -50,11 +50,27 @@ func Folder(path string, template Request) (requests []Request, others []string,
 func dataFiles(folder string, wanted func(name string) bool) (files []string, err error) {
 	entries, err := os.ReadDir(folder)
 	for _, entry := range entries {
-		if name := entry.Name(); !entry.IsDir() && wanted(name) && name[0] != '.' && name[0] != '~' {
+		if name := entry.Name(); !entry.IsDir() && wanted(name) && !isHidden(name) {
 			files = append(files, filepath.Join(folder, name))
 		}
 	}
 	return files, err
+}
+
+func isHidden(name string) bool { return name[0] == '.' || name[0] == '~' }
+
+// glob matches a dot that starts a name only where the pattern has it, as a shell
+// does. The lock files of an open workbook are treated alike.
+func glob(pattern string) ([]string, error) {
+	found, err := filepath.Glob(pattern)
+	return slices.DeleteFunc(found, func(path string) bool {
+		for pattern := filepath.Clean(pattern); path != filepath.Dir(path); path, pattern = filepath.Dir(path), filepath.Dir(pattern) {
+			if name := filepath.Base(path); (name[0] == '.' || strings.HasPrefix(name, "~$")) && filepath.Base(pattern)[0] != name[0] {
+				return true
+			}
+		}
+		return false
+	}), err
 }
 
 // expand resolves patterns and folders. many reports that the arguments could
@@ -68,7 +84,7 @@ func expand(arguments []string, wanted func(name string) bool) (files []string, 
 			found, err = dataFiles(argument, wanted)
 			many = true
 		case statErr != nil && strings.ContainsAny(argument, "*?["):
-			found, err = filepath.Glob(argument)
+			found, err = glob(argument)
 			many = true
 		}
 		if err != nil {

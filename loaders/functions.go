@@ -1,8 +1,10 @@
 package loaders
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"unsafe"
 
@@ -28,6 +30,34 @@ type cellFunctions struct {
 	grouped bool
 	// rows counts what tally saw, by reason.
 	rows [reasons]atomic.Int64
+
+	mu sync.Mutex
+	// By the name of the column: whether a cell of one space is a value, and what was done to cells.
+	spaces  map[string]bool
+	changes map[string]*changes
+}
+
+// batch is some cells of one column, and the results for them.
+type batch struct {
+	cells, out *engine.Vector
+	rows       int
+	keepsSpace bool
+	changes
+}
+
+func (c *cellFunctions) keepSpace(column string, keep bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.spaces[column] = keep
+}
+
+func (c *cellFunctions) changesOf(column string) changes {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if seen := c.changes[column]; seen != nil {
+		return *seen
+	}
+	return changes{}
 }
 
 const numberHint = "Give --missing for cells that mean no value, and --decimal . or --decimal , if thousands are grouped."
@@ -38,10 +68,10 @@ func (c *cellFunctions) scalars() []engine.Scalar {
 		c.rewriting("cell_text", func(text string) string { return text }),
 		c.rewriting("cell_id", cell.ID),
 		c.rewriting("cell_id_or_missing", idOrMissing),
-		parsing(c, "cell_integer", engine.BigInt, point.Integer, "a whole number", numberHint),
-		parsing(c, "cell_integer_comma", engine.BigInt, comma.Integer, "a whole number", numberHint),
-		parsing(c, "cell_double", engine.Double, point.Float, "a number", numberHint),
-		parsing(c, "cell_double_comma", engine.Double, comma.Float, "a number", numberHint),
+		parsing(c, "cell_integer", engine.BigInt, point.Integer, nil, "a whole number", numberHint),
+		parsing(c, "cell_integer_comma", engine.BigInt, comma.Integer, nil, "a whole number", numberHint),
+		parsing(c, "cell_double", engine.Double, point.Float, (*cell.Spelling).See, "a number", numberHint),
+		parsing(c, "cell_double_comma", engine.Double, comma.Float, (*cell.Spelling).See, "a number", numberHint),
 		c.yesOrNo("cell_boolean", []string{"true"}, []string{"false"}, ""),
 		c.yesOrNo("cell_response", c.yes, c.no, "Name other answers with --yes and --no, and cells that are no answer with --missing."),
 		c.yesOrNo("cell_target", cell.Yes, cell.No,
@@ -67,7 +97,7 @@ func (c *cellFunctions) trim(text string) string {
 	if text != "" && isGraphic(text[0]) && isGraphic(text[len(text)-1]) && c.missing == nil {
 		return text
 	}
-	if text = strings.TrimSpace(text); slices.Contains(c.missing, text) {
+	if text = strings.TrimSpace(text); c.missing != nil && (slices.Contains(c.missing, text) || !c.grouped && slices.Contains(c.missing, cell.ID(text))) {
 		return ""
 	}
 	return text
@@ -75,41 +105,71 @@ func (c *cellFunctions) trim(text string) string {
 
 func isGraphic(b byte) bool { return ' ' < b && b <= '~' }
 
-func (c *cellFunctions) view(cells *engine.Vector, row int) string {
-	return c.trim(rawText(cells, row))
-}
-
-func cellScalar(name string, result engine.Type, run func(cells, out *engine.Vector, rows int) *pgerr.Error) engine.Scalar {
+func (c *cellFunctions) scalar(name string, result engine.Type, run func(*batch) *pgerr.Error) engine.Scalar {
 	text := engine.Varchar.Type()
 	return engine.Scalar{Name: name, Params: []engine.Type{text, text}, Result: result, Run: func(args *engine.Chunk, out *engine.Vector) error {
-		if failure := run(args.Vector(0), out, args.Len()); failure != nil {
-			failure.Message = "column " + args.Vector(1).Text(0) + ": " + failure.Message
+		if args.Len() == 0 {
+			return nil
+		}
+		column := args.Vector(1).Text(0)
+		c.mu.Lock()
+		b := &batch{cells: args.Vector(0), out: out, rows: args.Len(), keepsSpace: c.spaces[column]}
+		c.mu.Unlock()
+		if failure := run(b); failure != nil {
+			failure.Message = "column " + column + ": " + failure.Message
 			return failure
 		}
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.changes[column] == nil {
+			c.changes[column] = &changes{}
+		}
+		c.changes[column].add(&b.changes)
 		return nil
 	}}
 }
 
 func (c *cellFunctions) test(name string, holds func(raw, trimmed string) bool) engine.Scalar {
-	return cellScalar(name, engine.Boolean.Type(), func(cells, out *engine.Vector, rows int) *pgerr.Error {
-		results := engine.Values[bool](out)
-		for row := range rows {
-			raw := rawText(cells, row)
+	return c.scalar(name, engine.Boolean.Type(), func(b *batch) *pgerr.Error {
+		results := engine.Values[bool](b.out)
+		for row := range b.rows {
+			raw := rawText(b.cells, row)
 			results[row] = holds(raw, c.trim(raw))
 		}
 		return nil
 	})
 }
 
+// setMissing records a cell that held something, unless --missing names it.
+func (c *cellFunctions) setMissing(b *batch, row int, raw, text string) {
+	b.out.SetNull(row)
+	if text != "" {
+		remember(&b.missing, text)
+	} else if raw != "" && strings.TrimSpace(raw) == "" && !slices.Contains(c.missing, raw) {
+		remember(&b.blank, raw)
+	}
+}
+
 // rewriting gives NULL where rewrite gives "".
 func (c *cellFunctions) rewriting(name string, rewrite func(string) string) engine.Scalar {
-	return cellScalar(name, engine.Varchar.Type(), func(cells, out *engine.Vector, rows int) *pgerr.Error {
-		for row := range rows {
-			if text := rewrite(c.view(cells, row)); text == "" {
-				out.SetNull(row)
-			} else {
-				out.SetText(row, text)
+	return c.scalar(name, engine.Varchar.Type(), func(b *batch) *pgerr.Error {
+		for row := range b.rows {
+			raw := rawText(b.cells, row)
+			text := c.trim(raw)
+			result := rewrite(text)
+			switch {
+			case raw == space && b.keepsSpace:
+				result, b.keptSpace = raw, true
+			case result == "":
+				c.setMissing(b, row, raw, text)
+				continue
+			case result != text:
+				remember(&b.rewritten, text)
 			}
+			if text != "" && text != raw {
+				remember(&b.trimmed, raw)
+			}
+			b.out.SetText(row, result)
 		}
 		return nil
 	})
@@ -122,17 +182,26 @@ func idOrMissing(text string) string {
 	return cell.ID(text)
 }
 
-// parsing accepts a cell that parse cannot read only if it is a missing value.
-func parsing[T int64 | float64 | bool](c *cellFunctions, name string, result engine.TypeID, parse func(string) (T, bool), wanted, hint string) engine.Scalar {
-	return cellScalar(name, result.Type(), func(cells, out *engine.Vector, rows int) *pgerr.Error {
-		values := engine.Values[T](out)
-		for row := range rows {
-			text := c.view(cells, row)
+// parsing accepts a cell that parse cannot read only if it is a missing value. see may be nil.
+func parsing[T int64 | float64 | bool](c *cellFunctions, name string, result engine.TypeID, parse func(string) (T, bool), see func(*cell.Spelling, string, T), wanted, hint string) engine.Scalar {
+	return c.scalar(name, result.Type(), func(b *batch) *pgerr.Error {
+		values := engine.Values[T](b.out)
+		for row := range b.rows {
+			raw := rawText(b.cells, row)
+			text := c.trim(raw)
+			if raw == space {
+				if value, ok := parse(raw); ok { // by --yes or --no
+					values[row] = value
+					continue
+				}
+			}
 			switch value, ok := parse(text); {
 			case ok && text != "":
-				values[row] = value
+				if values[row] = value; see != nil {
+					see(&b.Spelling, text, value)
+				}
 			case cell.IsMissing(text):
-				out.SetNull(row)
+				c.setMissing(b, row, raw, text)
 			default:
 				return pgerr.Invalid("%.80q is not %s", text, wanted).WithHint("%s", hint)
 			}
@@ -143,19 +212,20 @@ func parsing[T int64 | float64 | bool](c *cellFunctions, name string, result eng
 
 func (c *cellFunctions) yesOrNo(name string, yes, no []string, hint string) engine.Scalar {
 	return parsing(c, name, engine.Boolean, func(text string) (isYes, ok bool) {
-		answer := cell.ID(text)
+		answer := cmp.Or(cell.ID(text), text)
 		isYes = cell.OneOf(answer, yes)
 		return isYes, isYes || cell.OneOf(answer, no)
-	}, "yes ("+commas(yes)+") or no ("+commas(no)+")", hint)
+	}, nil, "yes ("+commas(yes)+") or no ("+commas(no)+")", hint)
 }
 
 // listScalar makes room for all the lists of a chunk at once.
 func (c *cellFunctions) listScalar() engine.Scalar {
-	return cellScalar("cell_list", engine.ListOf(engine.Varchar.Type()), func(cells, out *engine.Vector, rows int) *pgerr.Error {
+	return c.scalar("cell_list", engine.ListOf(engine.Varchar.Type()), func(b *batch) *pgerr.Error {
+		out := b.out
 		var ids []string
 		var err error
-		for row := range rows {
-			start, text := len(ids), c.view(cells, row)
+		for row := range b.rows {
+			start, text := len(ids), c.trim(rawText(b.cells, row))
 			if ids, err = cell.AppendList(ids, text); err != nil {
 				return pgerr.Invalid("%.80q is not a list: %v", text, err)
 			}
@@ -185,7 +255,11 @@ func (c *cellFunctions) tally(args *engine.Chunk, out *engine.Vector) error {
 	return nil
 }
 
-func (c *cellFunctions) resetTally() {
+// reset forgets what earlier queries saw.
+func (c *cellFunctions) reset() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	clear(c.changes)
 	for reason := range c.rows {
 		c.rows[reason].Store(0)
 	}

@@ -19,10 +19,16 @@ func (w *workspace) nameRows(ctx context.Context, in *input, ids []string) error
 	if hasIDs && w.IDs != "" {
 		return pgerr.Invalid("the file has a stimulus column, so --ids does not apply")
 	}
-	if hasIDs || w.Kind == schema.Trials {
+	if hasIDs || w.Kind == schema.Trials || w.Kind == schema.Pairs && in.find(schema.Value) != nil && w.IDs == "" {
+		if ids != nil {
+			in.notes = append(in.notes, "left out the names of the rows")
+		}
 		return nil
 	}
 	in.bare = in.bare || w.Kind == schema.Features && source.IsNumbering(each(in.fields, func(f *field) string { return f.Label }))
+	if w.IDs != "" && ids != nil {
+		in.notes = append(in.notes, "--ids replaces the file's own names of the rows")
+	}
 	if w.IDs != "" || ids != nil {
 		return w.joinIDs(ctx, in, ids)
 	}
@@ -61,7 +67,7 @@ var idHeaders = []string{schema.Stimulus, "stimuli", "id", "ids", "stimulus_id",
 
 // readIDs returns the only column of the --ids file, or the one named for ids.
 func (w *workspace) readIDs(ctx context.Context) ([]string, error) {
-	table, err := source.Read(ctx, w.conn, w.IDs, source.Options{Headless: true})
+	table, err := source.Read(ctx, w.conn, w.IDs, source.Options{Headless: true, Encoding: w.Encoding, Preferred: "ids"})
 	if err != nil {
 		return nil, err
 	}

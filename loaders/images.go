@@ -20,7 +20,7 @@ import (
 	"catdb/schema"
 )
 
-// Images is the kind for pictures, which become three tables.
+// Images is the kind for pictures, which become three tables, and labels if they lie in a folder for each category.
 const Images = "images"
 
 // A batch of images is decoded and then sent, which bounds the memory of a load.
@@ -33,14 +33,18 @@ type imageTable struct {
 	cell func(images.Image) []byte
 }
 
+func (d *dataset) stimulusTable(prefix, name, kind string, column engine.Column) *staged {
+	if prefix != "" {
+		name = prefix + "_" + name
+	}
+	table := d.newTable(&workspace{Request: Request{Kind: kind, As: name}})
+	table.columns = []engine.Column{{Name: schema.Stimulus, Type: engine.Varchar.Type()}, column}
+	return table
+}
+
 func (d *dataset) imageTables(prefix string) []imageTable {
 	table := func(name, kind string, column engine.Column, cell func(images.Image) []byte) imageTable {
-		if prefix != "" {
-			name = prefix + "_" + name
-		}
-		table := d.newTable(&workspace{Request: Request{Kind: kind, As: name}})
-		table.columns = []engine.Column{{Name: schema.Stimulus, Type: engine.Varchar.Type()}, column}
-		return imageTable{table, cell}
+		return imageTable{d.stimulusTable(prefix, name, kind, column), cell}
 	}
 	features := engine.Column{Name: schema.FeatureArray, Type: engine.ListOf(engine.Real.Type())}
 	return []imageTable{
@@ -61,6 +65,10 @@ func (d *dataset) loadImages(ctx context.Context, request Request, mode Mode) (s
 	if err != nil {
 		return nil, err
 	}
+	labels := d.stimulusTable(request.As, schema.Labels, schema.Labels, engine.Column{Name: schema.Category, Type: engine.Varchar.Type()})
+	if err := d.checkFree(labels.tableName(), mode); err != nil && found.categories != nil {
+		return nil, err
+	}
 	thumbnails, pixels, hog := tables[0], tables[1], tables[2]
 	thumbnails.input, thumbnails.summary.Notes = &input{numbered: found.numbered}, found.Notes
 	pixels.state(fmt.Sprintf("%s (%s)", counted(found.PixelLength(), "dimension"), found.Shape()))
@@ -78,6 +86,9 @@ func (d *dataset) loadImages(ctx context.Context, request Request, mode Mode) (s
 		if err := d.copyImages(ctx, tables, found); err != nil {
 			return err
 		}
+		if found.categories != nil {
+			return d.storeLabels(ctx, labels, found, mode)
+		}
 		return thumbnails.compareRows(ctx)
 	})
 	if err != nil {
@@ -86,7 +97,20 @@ func (d *dataset) loadImages(ctx context.Context, request Request, mode Mode) (s
 	for _, table := range tables {
 		summaries = append(summaries, table.summary)
 	}
+	if found.categories != nil {
+		summaries = append(summaries, labels.summary)
+	}
 	return summaries, nil
+}
+
+func (d *dataset) storeLabels(ctx context.Context, labels *staged, found *pictures, mode Mode) error {
+	labels.summary.Rows, labels.summary.Stimuli = found.Len, found.Len
+	labels.stateCategories(slices.Compact(slices.Clone(found.categories)))
+	if err := d.define(ctx, labels, mode); err != nil {
+		return err
+	}
+	_, err := d.conn.Exec(ctx, "INSERT INTO "+d.ident(labels.tableName())+" (stimulus, category) SELECT unnest($1::text[]), unnest($2::text[])", found.ids, found.categories)
+	return err
 }
 
 // defineImages keeps the images' shape as the table's comment, so that an append can be held to it.

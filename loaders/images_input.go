@@ -3,8 +3,10 @@ package loaders
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strconv"
 
 	"catdb/choices"
@@ -19,6 +21,8 @@ type pictures struct {
 	ids []string
 	// numbered marks images that had no ids but their positions.
 	numbered bool
+	// categories is nil unless the images lie in a subfolder for each.
+	categories []string
 }
 
 func findPictures(ctx context.Context, request Request) (*pictures, error) {
@@ -31,6 +35,12 @@ func findPictures(ctx context.Context, request Request) (*pictures, error) {
 	if err != nil {
 		return nil, err
 	}
+	subfolders := imageSubfolders(request.Files)
+	if len(subfolders) > 0 && request.IDs == "" && request.Array == "" {
+		if top, _ := dataFiles(request.Files[0], images.IsFile); len(top) == 0 {
+			return picturesByCategory(ctx, subfolders, size)
+		}
+	}
 	files, many, err := expand(request.Files, func(string) bool { return true })
 	switch {
 	case err != nil:
@@ -41,11 +51,73 @@ func findPictures(ctx context.Context, request Request) (*pictures, error) {
 	case request.IDs != "" || request.Array != "":
 		return nil, pgerr.Invalid("--ids and --array apply to one array; the id of an image file is its name")
 	}
-	return picturesInFiles(ctx, files, size)
+	found, err := picturesInFiles(ctx, files, size, fileStem)
+	if err == nil {
+		found.noteUnread(subfolders)
+	}
+	return found, err
+}
+
+func fileStem(path string) string {
+	stem, _ := source.Split(path)
+	return stem
+}
+
+func folderName(path string) string { return filepath.Base(filepath.Dir(path)) }
+
+// imageSubfolders returns the folders that lie in the only argument.
+func imageSubfolders(arguments []string) (folders []string) {
+	if len(arguments) != 1 {
+		return nil
+	}
+	entries, _ := os.ReadDir(arguments[0])
+	for _, entry := range entries {
+		path := filepath.Join(arguments[0], entry.Name())
+		if info, err := os.Stat(path); err == nil && info.IsDir() && !isHidden(entry.Name()) && entry.Name() != "__MACOSX" {
+			folders = append(folders, path)
+		}
+	}
+	return folders
+}
+
+func (p *pictures) noteUnread(folders []string) {
+	if len(folders) > 0 {
+		p.Notes = append(p.Notes, "subfolders that were not loaded: "+choices.First(folders, mostNamed))
+	}
+}
+
+// picturesByCategory takes each folder's name for the category of its images.
+func picturesByCategory(ctx context.Context, folders []string, size images.Size) (*pictures, error) {
+	var files, deeper []string
+	for _, folder := range folders {
+		inside, err := dataFiles(folder, func(string) bool { return true })
+		if err != nil {
+			return nil, err
+		}
+		files, deeper = append(files, inside...), append(deeper, imageSubfolders([]string{folder})...)
+	}
+	paths := slices.DeleteFunc(slices.Clone(files), func(path string) bool { return !images.IsFile(path) })
+	if len(paths) == 0 && len(deeper) > 0 {
+		return nil, pgerr.Invalid("there are folders such as %s where the images should be", deeper[0]).WithHint("Give the folder whose subfolders are the categories.")
+	}
+	id, stems := fileStem, each(paths, fileStem)
+	repeats := len(slices.Compact(slices.Sorted(slices.Values(stems)))) < len(stems)
+	if repeats {
+		id = func(path string) string { return folderName(path) + "/" + fileStem(path) }
+	}
+	found, err := picturesInFiles(ctx, files, size, id)
+	if err != nil {
+		return nil, err
+	}
+	if found.categories = each(paths, folderName); repeats {
+		found.Notes = append(found.Notes, "the folders share file names, so the ids are such as "+found.ids[0])
+	}
+	found.noteUnread(deeper)
+	return found, nil
 }
 
 func picturesInArray(ctx context.Context, request Request, path string, size images.Size) (found *pictures, err error) {
-	request.Kind, request.Size, request.Expected = Table, "", []string{Images}
+	request.Kind, request.Size, request.Preferred = Table, "", Images
 	w, err := newWorkspace(request)
 	if err != nil {
 		return nil, err
@@ -74,12 +146,12 @@ func picturesInArray(ctx context.Context, request Request, path string, size ima
 	return found, checkIDs(found.ids, func(i int) string { return "image " + strconv.Itoa(i) })
 }
 
-func picturesInFiles(ctx context.Context, files []string, size images.Size) (found *pictures, err error) {
+func picturesInFiles(ctx context.Context, files []string, size images.Size, id func(path string) string) (found *pictures, err error) {
 	found = &pictures{}
 	var paths, others []string
 	for _, file := range files {
-		if stem, _ := source.Split(file); images.IsFile(file) {
-			paths, found.ids = append(paths, file), append(found.ids, stem)
+		if images.IsFile(file) {
+			paths, found.ids = append(paths, file), append(found.ids, id(file))
 		} else {
 			others = append(others, filepath.Base(file))
 		}

@@ -2,7 +2,6 @@ package loaders
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"catdb/engine"
 	"catdb/loaders/source"
 	"catdb/pgerr"
-	"catdb/pgtypes"
 	"catdb/schema"
 )
 
@@ -48,6 +46,10 @@ type field struct {
 	repeats string
 	// added marks the ids and file names that the load supplies.
 	added bool
+	// isPart marks a piece of another field, which only --map can store.
+	isPart bool
+	// merging holds two cells that would be one number, which makes the field text.
+	merging string
 	profile
 }
 
@@ -57,7 +59,7 @@ func (w *workspace) readInput(ctx context.Context) (*input, error) {
 		return nil, err
 	}
 	options := w.Options
-	options.Expected = w.expectedNames()
+	options.Expected, options.Preferred = w.expectedNames(), w.Kind
 	inputs := make([]*input, len(files))
 	for i, file := range files {
 		table, err := source.Read(ctx, w.conn, file, options)
@@ -72,38 +74,48 @@ func (w *workspace) readInput(ctx context.Context) (*input, error) {
 			return nil, source.Explain(file, err)
 		}
 	}
-	if !many {
-		return inputs[0], nil
+	in := inputs[0]
+	if many {
+		if in, err = w.unite(ctx, inputs, shortNames(files)); err != nil {
+			return nil, err
+		}
 	}
-	return w.unite(ctx, inputs, shortNames(files))
+	return in, source.Explain(in.name, w.addParts(in))
 }
 
 func (w *workspace) expectedNames() []string {
 	relation, _ := schema.FindRelation(w.Kind)
-	names := slices.Clone(relation.Required)
-	for _, entry := range w.mappings {
-		names = append(names, entry.sources...)
+	if w.Kind == schema.Pairs {
+		relation.Required = []string{schema.Value, schema.Stimulus} // a and b are as likely to be stimuli
 	}
-	return names
+	return slices.Concat(relation.Required, w.mappedColumns())
 }
 
 func newInput(file string, table *source.Table) *input {
 	in := &input{name: file, sql: table.SQL, parquet: table.Parquet, bare: table.Bare, headerDoubt: table.HeaderDoubt, emptyRows: table.EmptyRows, notes: table.Notes}
 	taken := map[string]bool{}
+	var repeated, shortened []string
 	for i, column := range table.Columns {
 		f := &field{Column: column, ident: source.Ident(i), name: cell.Name(column.Label)}
 		if len(f.name) > maxNameBytes {
 			f.name = strings.ToValidUTF8(f.name[:maxNameBytes], "")
+			shortened = append(shortened, f.name)
 		}
 		if f.name == "" {
 			f.name = "column" + strconv.Itoa(i+1)
 		}
 		if taken[f.name] {
 			f.repeats, f.name = f.name, freeName(f.name, func(name string) bool { return taken[name] })
-			in.notes = append(in.notes, fmt.Sprintf("column %d repeats the name %s, and is now %s", i+1, f.repeats, f.name))
+			repeated = append(repeated, f.name)
 		}
 		taken[f.name] = true
 		in.fields = append(in.fields, f)
+	}
+	if shortened != nil {
+		in.notes = append(in.notes, "shortened the name of "+columnList(shortened))
+	}
+	if repeated != nil {
+		in.notes = append(in.notes, "numbered a name that is repeated, which gives "+columnList(repeated))
 	}
 	return in
 }
@@ -142,59 +154,6 @@ func (in *input) add(name string, id engine.TypeID) *field {
 	f := &field{Column: source.Column{Label: name, Type: id.Type()}, name: name, ident: source.Ident(len(in.fields)), added: true}
 	in.fields = append(in.fields, f)
 	return f
-}
-
-// unite stacks the files in one table, matching their columns by name.
-func (w *workspace) unite(ctx context.Context, inputs []*input, fileNames []string) (*input, error) {
-	all := &input{name: strings.Join(w.Files, " "), sql: "SELECT * FROM united", bare: inputs[0].bare}
-	if len(w.Files) > 2 {
-		all.name = fmt.Sprintf("%s and %d more files", w.Files[0], len(w.Files)-1)
-	}
-	for _, in := range inputs {
-		all.merge(in)
-	}
-	for _, f := range all.fields {
-		if lacking := slices.DeleteFunc(slices.Clone(inputs), func(in *input) bool { return in.find(f.name) != nil }); len(lacking) > 0 {
-			all.notes = append(all.notes, fmt.Sprintf("column %s is absent from %s, such as %s", f.name, counted(len(lacking), "file"), lacking[0].name))
-		}
-	}
-	file := all.add(fileColumn, engine.Varchar)
-	all.notes = append(all.notes, fmt.Sprintf("read %s, named in column %s", counted(len(inputs), "file"), file.name))
-	columns := each(all.fields, func(f *field) string { return f.ident + " " + pgtypes.Of(f.Type).DuckDB() })
-	if _, err := w.conn.Exec(ctx, "CREATE TABLE united ("+commas(columns)+")"); err != nil {
-		return nil, err
-	}
-	for i, in := range inputs {
-		targets := each(in.fields, func(f *field) string { return all.find(f.name).ident })
-		insert := fmt.Sprintf("INSERT INTO united (%s, %s) SELECT *, %s FROM (%s)", commas(targets), file.ident, engine.Literal(fileNames[i]), in.sql)
-		if _, err := w.conn.Exec(ctx, insert); err != nil {
-			return nil, source.Explain(in.name, err)
-		}
-	}
-	return all, nil
-}
-
-func (in *input) merge(other *input) {
-	in.emptyRows += other.emptyRows
-	in.numbered = in.numbered || other.numbered
-	for _, note := range other.notes {
-		if !slices.Contains(in.notes, note) {
-			in.notes = append(in.notes, note)
-		}
-	}
-	for _, f := range other.fields {
-		known := in.find(f.name)
-		switch {
-		case known == nil:
-			united := *f
-			united.ident = source.Ident(len(in.fields))
-			in.fields = append(in.fields, &united)
-		case known.Type.Equal(f.Type):
-			known.Untyped = known.Untyped || f.Untyped
-		default:
-			known.Type, known.Untyped = engine.Varchar.Type(), true
-		}
-	}
 }
 
 func each[T any](items []T, text func(T) string) []string {

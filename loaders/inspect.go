@@ -208,7 +208,11 @@ func (s *staged) tallyAnswers(ctx context.Context) (tally, error) {
 }
 
 func (s *staged) stateCategories(categories []string) {
-	s.state(fmt.Sprintf("%s (%s)", counted(len(categories), "category"), choices.First(categories, mostNamed)))
+	shown := slices.Clone(categories)
+	if at := slices.Index(shown, space); at >= 0 {
+		shown[at] = `" "`
+	}
+	s.state(fmt.Sprintf("%s (%s)", counted(len(categories), "category"), choices.First(shown, mostNamed)))
 	spellings := map[string]string{}
 	for _, category := range categories {
 		folded := strings.ToLower(category)

@@ -39,7 +39,7 @@ type Request struct {
 	Files []string
 	// As names the table. By default the kind does, or for [Table] the first file.
 	As string
-	// Map holds entries such as "stimulus=image" or "stimulus=subject+token".
+	// Map holds entries such as "stimulus=image", "stimulus=subject+token" or "participant=file:sub-{}_*".
 	Map []string
 	// Where is a condition in DuckDB's SQL on the file's columns.
 	Where string
@@ -76,6 +76,7 @@ var kinds = []kind{
 	{schema.Labels, (*plan).memory, (*staged).inspectMemory},
 	{schema.Judgments, (*plan).judgments, (*staged).inspectJudgments},
 	{schema.Trials, (*plan).trials, (*staged).inspectTrials},
+	{schema.Pairs, (*plan).pairs, (*staged).inspectPairs},
 	{name: Images}, // stored by loadImages
 	{Table, (*plan).table, func(*staged, context.Context) error { return nil }},
 }
@@ -158,6 +159,9 @@ func (b *Batch) Store(ctx context.Context, conn *pgx.Conn, dataset string, mode 
 	}
 	for _, w := range read {
 		table := target.newTable(w)
+		if mode == Append {
+			table.textColumns = target.textColumns[w.tableName()]
+		}
 		if err := table.fill(ctx); err != nil {
 			return nil, err
 		}

@@ -14,12 +14,22 @@ import (
 type mapping struct {
 	target  string
 	sources []string
+	// parts are the sources that have a pattern.
+	parts []*part
 }
 
 func parseMappings(entries []string) (mappings []mapping, err error) {
 	for _, entry := range entries {
 		target, sources, _ := strings.Cut(entry, "=")
-		m := mapping{cell.Name(target), each(strings.Split(sources, "+"), cell.Name)}
+		m := mapping{target: cell.Name(target)}
+		for source := range strings.SplitSeq(sources, "+") {
+			column, pattern, _ := strings.Cut(source, ":")
+			if strings.Count(pattern, "{}") == 1 {
+				m.sources, m.parts = append(m.sources, source), append(m.parts, &part{name: source, column: cell.Name(column), pattern: pattern})
+			} else if m.sources = append(m.sources, cell.Name(source)); strings.Contains(pattern, "{") {
+				return nil, pgerr.Invalid("--map cannot read %q", entry).WithHint("A pattern has one {} for the part to take, as in participant=file:sub-{}_*")
+			}
+		}
 		if m.target == "" || slices.Contains(m.sources, "") {
 			return nil, pgerr.Invalid("--map cannot read %q", entry).WithHint("Write NAME=COLUMN, or NAME=COLUMN+COLUMN for an id from several.")
 		}
@@ -41,13 +51,20 @@ func (w *workspace) mapped(target string) []string {
 	return nil
 }
 
-// checkNames refuses flags that name a column which the files lack.
-func (w *workspace) checkNames() error {
-	names := slices.Concat(w.Drop, w.Text)
+// mappedColumns returns the file's columns that --map reads.
+func (w *workspace) mappedColumns() (names []string) {
 	for _, m := range w.mappings {
 		names = append(names, m.sources...)
+		for _, part := range m.parts {
+			names = append(names, part.column)
+		}
 	}
-	for _, name := range names {
+	return names
+}
+
+// checkNames refuses flags that name a column which the files lack.
+func (w *workspace) checkNames() error {
+	for _, name := range slices.Concat(w.Drop, w.Text, w.mappedColumns()) {
 		if w.input.find(name) == nil {
 			return choices.Unknown("column", name, w.input.names())
 		}
@@ -69,6 +86,10 @@ func (p *plan) sources(name string) (fields []*field) {
 // isRenamed reports whether --map takes the field, as it is, under another name.
 func (p *plan) isRenamed(f *field) bool {
 	return slices.ContainsFunc(p.mappings, func(m mapping) bool { return len(m.sources) == 1 && m.sources[0] == f.name })
+}
+
+func (p *plan) isMapped(f *field) bool {
+	return slices.ContainsFunc(p.mappings, func(m mapping) bool { return slices.Contains(m.sources, f.name) })
 }
 
 // joinedID is the SQL for an id made of several cells, joined by slashes.

@@ -33,7 +33,7 @@ func (s *staged) passThrough(ctx context.Context, p *plan) (done bool, err error
 	if slices.Contains(sent, "") {
 		return false, nil
 	}
-	s.cells.resetTally()
+	s.cells.reset()
 	changed, err := s.count(ctx, fmt.Sprintf("SELECT count(*) FILTER (%s) FROM (%s)", strings.Join(changes, " OR "), p.rows))
 	if err != nil || changed > 0 || s.cells.rows[noID].Load() > 0 {
 		return false, err

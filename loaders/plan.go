@@ -19,6 +19,8 @@ import (
 type plan struct {
 	*workspace
 	target *dataset
+	// textColumns are those of the table that the rows are appended to. Cells for them stay as written.
+	textColumns map[string]bool
 	// sample lets the first rows stand for all. guessed reports that there were more.
 	sample, guessed bool
 	// marks holds the decimal marks that the input's numbers are sure to use.
@@ -28,8 +30,13 @@ type plan struct {
 	outputs []output
 	used    map[*field]bool
 	// keep is a condition on the outputs, or "".
-	keep  string
-	notes []string
+	keep string
+	// inferred holds the fields that are numbers only because their cells look so.
+	inferred []*field
+	// positionsUnused marks a matrix whose rows turned out to be no stimuli.
+	positionsUnused bool
+	notes           []string
+	columnNotes     []columnNote
 }
 
 // output is a column of the table to store.
@@ -47,7 +54,7 @@ func (p *plan) build(ctx context.Context) (string, error) {
 	}
 	// A conversion fails on a cell that the sample did not foresee, but a
 	// column that is left out would hide it.
-	if p.guessed && slices.ContainsFunc(p.input.fields, (*field).isEmpty) {
+	if p.guessed && slices.ContainsFunc(p.input.fields, func(f *field) bool { return f.Untyped && f.class == 0 }) {
 		return "", errSampleTooSmall
 	}
 	if err := p.kind.shape(p, ctx); err != nil {
@@ -70,7 +77,7 @@ func (p *plan) build(ctx context.Context) (string, error) {
 // filter skips the rows that fail --where, and those without their id.
 func (p *plan) filter(ctx context.Context) error {
 	var cases []string
-	from := p.input.sql
+	from, wanted := p.input.sql, p.input.sql
 	if p.Where != "" {
 		if err := p.study(ctx, from); err != nil {
 			return err
@@ -81,8 +88,12 @@ func (p *plan) filter(ctx context.Context) error {
 			return p.whereError(err)
 		}
 		cases = append(cases, fmt.Sprintf("WHEN %s IS NOT TRUE THEN %d", condition, notWhere))
+		wanted = fmt.Sprintf("SELECT * FROM (%s) WHERE %s", from, condition)
 	}
-	for _, f := range p.sources(p.idColumn()) {
+	if err := p.checkParts(ctx, wanted); err != nil {
+		return err
+	}
+	for _, f := range p.idFields() {
 		blank := f.ident + " IS NULL"
 		if f.Type.ID == engine.Varchar || len(p.Missing) > 0 {
 			blank = f.call("cell_is_blank") + " IS NOT FALSE"
@@ -103,8 +114,17 @@ func (w *workspace) idColumn() string {
 		return ""
 	case schema.Trials:
 		return schema.Probe
+	case schema.Pairs:
+		return schema.First
 	}
 	return schema.Stimulus
+}
+
+func (p *plan) idFields() []*field {
+	if p.Kind == schema.Pairs && !p.namesPairs() {
+		return nil
+	}
+	return p.sources(p.idColumn())
 }
 
 // whereColumns gives --where each column under its name in the file and in --map.
@@ -155,7 +175,7 @@ func (p *plan) note(format string, args ...any) {
 // unused returns the fields that have no place in the table yet.
 func (p *plan) unused() []*field {
 	return slices.DeleteFunc(slices.Clone(p.input.fields), func(f *field) bool {
-		return p.used[f] || p.isRenamed(f) || slices.Contains(p.Drop, f.name)
+		return p.used[f] || f.isPart || p.isRenamed(f) || slices.Contains(p.Drop, f.name)
 	})
 }
 
@@ -199,12 +219,24 @@ func (p *plan) addOthers() error {
 }
 
 func (p *plan) addValue(name string, f *field) error {
+	f.appendsToText = p.textColumns[name]
 	value, err := p.value(f)
 	p.add(name, value, f)
-	if f.Untyped && f.words > 0 && f.class&^cell.Missing != cell.Boolean {
+	switch {
+	case !f.Untyped:
+	case f.merging != "":
+		p.noteColumn("stored %s as text, because cells such as %s would be one number; --decimal names the mark of true numbers", name, f.merging)
+	case p.listsChoices(f):
+		p.noteColumn("stored %s as text, because cells such as %q may be lists; if they are numbers, give --decimal ,", name, f.comma)
+	case p.isText(f) || f.words > 0 && f.class&^cell.Missing != cell.Boolean:
 		p.noteSpelling(name, f)
 		if f.numbers > f.words && f.class.Has(cell.Text) && !p.isText(f) {
-			p.note("column %s is stored as text, because it holds %.40q", name, f.word)
+			p.noteColumn("stored %s as text, because of cells such as %.40q", name, f.word)
+		}
+	case f.isNumeric():
+		p.inferred = append(p.inferred, f)
+		if f.comma != "" && !f.spelling.Measured && p.Decimal == "" && !p.measuresWithCommas() {
+			p.noteColumn("read cells such as %[2]q as decimal numbers in %[1]s; if they are lists, give --text", name, f.comma)
 		}
 	}
 	return err
@@ -212,7 +244,7 @@ func (p *plan) addValue(name string, f *field) error {
 
 func (p *plan) noteSpelling(name string, f *field) {
 	if f.missing != "" {
-		p.note("kept %q in column %s as written; if it means no value, give --missing %s", f.missing, name, f.missing)
+		p.noteColumn("kept %[2]q in %[1]s as written; if it means no value, give --missing %[2]s", name, f.missing)
 	}
 }
 
@@ -231,5 +263,15 @@ var personColumn = regexp.MustCompile(`^(participant|subject|subj|sbj|pid|id)(_?
 // isText reports whether a field stays text although it may look like numbers.
 // Participants 1.1 and 1.10 are different people.
 func (p *plan) isText(f *field) bool {
-	return slices.Contains(p.Text, f.name) || f.class.Has(cell.Fraction) && personColumn.MatchString(f.name)
+	return slices.Contains(p.Text, f.name) || f.Untyped && f.appendsToText || f.merging != "" || p.listsChoices(f) ||
+		f.class.Has(cell.Fraction) && personColumn.MatchString(f.name)
+}
+
+// listsChoices reports whether cells such as 1,3 stand in a file whose decimal mark is a point.
+func (p *plan) listsChoices(f *field) bool {
+	return f.class.Has(cell.Comma) && f.isNumeric() && !f.spelling.Measured && p.marks.Has(cell.Point) && p.mayBeLabels() && !p.measuresWithCommas()
+}
+
+func (p *plan) measuresWithCommas() bool {
+	return slices.ContainsFunc(p.input.fields, func(f *field) bool { return f.isNumeric() && f.class.Has(cell.Comma) && f.spelling.Measured })
 }

@@ -3,6 +3,7 @@ package loaders
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"catdb/cell"
@@ -19,14 +20,31 @@ type profile struct {
 	// hasUnmarked reports a number with no decimal mark.
 	hasUnmarked bool
 	// The first examples, for messages.
-	word, missing, doubtful string
+	word, missing, doubtful, comma string
+	spelling                       cell.Spelling
+	// filled counts the cells with more than spaces, and padded those of them with spaces around.
+	filled, padded int
+	hasSpace       bool
+	// keepsSpace marks a column in which a cell of one space is a value.
+	keepsSpace bool
+	// appendsToText marks a field for a column that is text already.
+	appendsToText bool
 }
 
-func (p *profile) see(text string, notation cell.Notation) {
-	_, class := notation.Read(text)
+func (p *profile) see(raw, text string, notation cell.Notation) {
+	x, class := notation.Read(text)
 	p.class |= class
+	p.hasSpace = p.hasSpace || raw == space
+	if text != "" {
+		if p.filled++; len(raw) > len(text) {
+			p.padded++
+		}
+	}
 	switch {
 	case class.Has(cell.Number):
+		if p.spelling.See(text, x); class.Has(cell.Comma) {
+			remember(&p.comma, text)
+		}
 		p.hasUnmarked = p.hasUnmarked || class == cell.Whole
 		if p.numbers++; p.doubtful == "" && class.Has(cell.MaybePoint|cell.MaybeComma) {
 			p.doubtful = strings.Clone(text)
@@ -61,7 +79,8 @@ func (p *plan) study(ctx context.Context, rows string) error {
 		seen += chunk.Len()
 		for i, f := range fields {
 			for row, cells := 0, chunk.Vector(i); row < chunk.Len(); row++ {
-				f.see(p.cells.view(cells, row), p.notation)
+				raw := rawText(cells, row)
+				f.see(raw, p.cells.trim(raw), p.notation)
 			}
 		}
 		return nil
@@ -73,11 +92,31 @@ func (p *plan) study(ctx context.Context, rows string) error {
 			p.marks |= f.class & (cell.Point | cell.Comma)
 		}
 	}
+	p.settleSpaces(fields)
 	return err
 }
 
+// settleSpaces takes a cell of one space for the space bar, but not among numbers,
+// where SPSS writes it for no value, nor where cells are padded.
+func (p *plan) settleSpaces(fields []*field) {
+	isPadded := func(f *field) bool { return 2*f.padded > f.filled }
+	anyPadded := slices.ContainsFunc(fields, isPadded)
+	for _, f := range fields {
+		switch {
+		case slices.Contains(p.Missing, space):
+		case slices.Contains(p.Text, f.name), !f.Untyped:
+			f.keepsSpace = true
+		case f.filled == 0:
+			f.keepsSpace = !anyPadded && f.Label != ""
+		default:
+			f.keepsSpace = !isPadded(f) && (f.words > 0 || f.numbers == 0)
+		}
+		p.cells.keepSpace(f.name, f.keepsSpace)
+	}
+}
+
 // isEmpty reports whether a column of a text file holds nothing at all.
-func (f *field) isEmpty() bool { return f.Untyped && f.class == 0 }
+func (f *field) isEmpty() bool { return f.Untyped && f.class == 0 && (!f.hasSpace || !f.keepsSpace) }
 
 // isNumeric reports whether a field's values are numbers, in one notation.
 func (f *field) isNumeric() bool {
@@ -172,6 +211,8 @@ func (p *plan) value(f *field) (string, error) {
 		return p.number(f, f.class.Has(cell.Whole) && !f.class.Has(cell.Fraction))
 	case f.isNumeric() && len(p.Missing) > 0:
 		return p.number(f, f.Type.ID.IsInteger())
+	case !f.Untyped && f.Type.ID == engine.Varchar && len(p.Missing) > 0:
+		return fmt.Sprintf("CASE WHEN %[1]s NOT IN (%s) THEN %[1]s END", f.ident, commas(each(p.Missing, engine.Literal))), nil
 	case !f.Untyped:
 		return f.ident, nil
 	case f.class&^cell.Missing == cell.Boolean:

@@ -39,8 +39,7 @@ func (w *workspace) dropRereadRowNumbers(ctx context.Context, table *source.Tabl
 }
 
 func (w *workspace) flagsName(name string) bool {
-	return slices.Contains(slices.Concat(w.Drop, w.Text), name) ||
-		slices.ContainsFunc(w.mappings, func(m mapping) bool { return slices.Contains(m.sources, name) })
+	return slices.Contains(slices.Concat(w.Drop, w.Text, w.mappedColumns()), name)
 }
 
 // numbersRows refuses features whose column could as well be a dimension.

@@ -61,6 +61,9 @@ func (p *plan) addStudy(ctx context.Context) error {
 	if probe := p.sources(schema.Probe); len(probe) == 1 && probe[0].missing != "" && probe[0].words > 0 {
 		known = append(known, probe[0].missing)
 	}
+	for _, f := range items {
+		p.cells.keepSpace(f.name, false)
+	}
 	ids := each(items, func(f *field) string { return idUnlessMissing(f, known) })
 	p.add(schema.Study, "list_filter(["+commas(ids)+"], lambda item: item IS NOT NULL)", items...)
 	return nil

@@ -36,8 +36,10 @@ var (
 // staged is a table that is ready to send.
 type staged struct {
 	*workspace
-	target  *dataset
-	columns []engine.Column
+	target *dataset
+	// textColumns are those of the table that the rows are appended to.
+	textColumns map[string]bool
+	columns     []engine.Column
 	// path is the Parquet file to send, and sent names its columns in their order.
 	path string
 	sent []string
@@ -62,23 +64,36 @@ func (s *staged) convert(ctx context.Context) error {
 	if err := s.checkNames(); err != nil {
 		return err
 	}
-	p := &plan{workspace: s.workspace, target: s.target, used: map[*field]bool{}, sample: true}
-	err := s.write(ctx, p)
+	p, err := s.attempt(ctx, true)
 	if err != nil && p.guessed && ctx.Err() == nil {
-		p = &plan{workspace: s.workspace, target: s.target, used: map[*field]bool{}}
-		err = s.write(ctx, p)
+		p, err = s.attempt(ctx, false)
 	}
 	if err != nil {
 		return err
 	}
-	s.summary.Notes = slices.Concat(s.input.notes, p.notes)
-	s.noteSkipped()
+	s.input.numbered = s.input.numbered && !p.positionsUnused
+	s.summary.Notes = slices.Concat(s.input.notes, p.notes, each(p.columnNotes, columnNote.String))
 	if s.summary.Rows == 0 {
 		failure := *errNoRows
 		failure.Detail = strings.Join(s.summary.Notes, "; ")
 		return &failure
 	}
 	return nil
+}
+
+// attempt makes a plan and writes its rows: again, if that shows a column to be no numbers.
+func (s *staged) attempt(ctx context.Context, sample bool) (*plan, error) {
+	p := &plan{workspace: s.workspace, target: s.target, used: map[*field]bool{}, sample: sample, textColumns: s.textColumns}
+	if err := s.write(ctx, p); err != nil {
+		return p, err
+	}
+	p.noteChanges()
+	p.notes = append(p.notes, s.skipped()...)
+	merged, err := p.findMerges(ctx)
+	if merged {
+		return s.attempt(ctx, sample)
+	}
+	return p, err
 }
 
 func (s *staged) write(ctx context.Context, p *plan) error {
@@ -95,7 +110,7 @@ func (s *staged) write(ctx context.Context, p *plan) error {
 	if done, err := s.passThrough(ctx, p); done || err != nil {
 		return err
 	}
-	s.cells.resetTally()
+	s.cells.reset()
 	s.path = filepath.Join(s.conn.DB().SpoolDir(), "staged.parquet")
 	s.sent = each(s.columns, func(c engine.Column) string { return c.Name })
 	s.rows = "SELECT * FROM read_parquet(" + engine.Literal(s.path) + ", hive_partitioning = false)"
@@ -110,16 +125,17 @@ func (s *staged) write(ctx context.Context, p *plan) error {
 	return err
 }
 
-func (s *staged) noteSkipped() {
+func (s *staged) skipped() (notes []string) {
 	if s.input.emptyRows > 0 {
-		s.note("skipped %s", counted(s.input.emptyRows, "empty row"))
+		notes = append(notes, "skipped "+counted(s.input.emptyRows, "empty row"))
 	}
 	if n := int(s.cells.rows[notWhere].Load()); n > 0 {
-		s.note("skipped %s that --where leaves out", counted(n, "row"))
+		notes = append(notes, "skipped "+counted(n, "row")+" that --where leaves out")
 	}
 	if n := int(s.cells.rows[noID].Load()); n > 0 {
-		s.note("skipped %s with no %s", counted(n, "row"), s.idColumn())
+		notes = append(notes, "skipped "+counted(n, "row")+" with no "+s.idColumn())
 	}
+	return notes
 }
 
 // compareRows points out a matrix that cannot have one row for each of the dataset's stimuli.
@@ -128,6 +144,9 @@ func (s *staged) compareRows(ctx context.Context) error {
 		return nil
 	}
 	s.note("the rows are the stimuli 0, 1, …; --ids FILE gives them other names")
+	if s.summary.Stimuli == 0 {
+		return nil // a plain table, which need not have a row for each stimulus
+	}
 	table, stimuli, err := s.target.countStimuli(ctx, s.tableName())
 	if err == nil && table != "" && stimuli != s.summary.Stimuli {
 		s.note("warning: the matrix has %s, but %s has %s", counted(s.summary.Stimuli, "row"), table, counted(stimuli, "stimulus"))

@@ -56,16 +56,17 @@ func outcome(t *testing.T, request Request) (table, summary string) {
 	return strings.Join(lines, "\n"), s.summary.String()
 }
 
-// expect compares a whole table, or looks for a part of an error.
-func expect(t *testing.T, request Request, want string) {
+// expect compares a whole table, or looks for a part of an error. It returns the summary.
+func expect(t *testing.T, request Request, want string) (summary string) {
 	t.Helper()
-	got, _ := outcome(t, request)
+	got, summary := outcome(t, request)
 	if part, fails := strings.CutPrefix(want, "error: "); fails && strings.HasPrefix(got, "error: ") && strings.Contains(got, part) {
-		return
+		return ""
 	}
 	if got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
+	return summary
 }
 
 const cleanFeatures = "stimulus text, size double precision, line_angle double precision\n007|0.5|-1.25\n7|1.125|2.5"

@@ -59,6 +59,8 @@ func (w *workspace) readFlags() error {
 		return pgerr.Invalid("there are no files to load")
 	case w.Decimal != "" && w.Decimal != "." && w.Decimal != ",":
 		return pgerr.Invalid("--decimal takes . or , and not %q", w.Decimal)
+	case w.HeaderRow < 0 || w.DataRow < 0:
+		return pgerr.Invalid("--header-row and --data-row count from 1")
 	case w.Kind == Images:
 		return pgerr.Invalid("images need a load of their own")
 	case w.Size != "":
@@ -71,7 +73,7 @@ func (w *workspace) readFlags() error {
 		w.notation = cell.Notation{Mark: w.Decimal[0], Grouped: true}
 	}
 	w.Drop, w.Text = each(w.Drop, cell.Name), each(w.Text, cell.Name)
-	w.cells = &cellFunctions{missing: w.Missing, grouped: w.notation.Grouped, yes: cell.Yes, no: cell.No}
+	w.cells = &cellFunctions{missing: w.Missing, grouped: w.notation.Grouped, yes: cell.Yes, no: cell.No, spaces: map[string]bool{}, changes: map[string]*changes{}}
 	if len(w.Yes) > 0 {
 		w.cells.yes, w.cells.no = w.Yes, w.No
 	}

@@ -34,6 +34,14 @@ const (
 	Target       = "target"
 )
 
+// Pairs is the table that mds reads. Fits do not, so the names of its columns stay free for dimensions.
+const (
+	Pairs  = "pairs"
+	First  = "a"
+	Second = "b"
+	Value  = "value"
+)
+
 // Relation is one kind of table in a dataset.
 type Relation struct {
 	Name     string
@@ -53,6 +61,9 @@ var Relations = []Relation{
 
 // FindRelation returns the contract of the named relation.
 func FindRelation(name string) (Relation, bool) {
+	if name == Pairs {
+		return Relation{Name: Pairs, Required: []string{First, Second, Value}}, true
+	}
 	i := slices.IndexFunc(Relations, func(r Relation) bool { return r.Name == name })
 	if i < 0 {
 		return Relation{}, false

@@ -124,3 +124,14 @@ func TestImageArrays(t *testing.T) {
 	s.fails("run from NaN", "load", "e", "images", "nan.npy")
 	s.fails("0 to 1 or 0 to 255", "load", "e", "images", "dim.npy")
 }
+
+func TestSubfoldersOfImagesGiveLabels(t *testing.T) {
+	s, _ := servedShell(t)
+	for _, name := range []string{"pets/cat/1.png", "pets/Great Dane/2.png", "pets/.cache/3.png", "more/cat/1.png", "more/eel/1.png", "flat/a.png", "flat/small/a.png"} {
+		s.writeImage(name, image.NewGray(image.Rect(0, 0, 16, 16)), color.White)
+	}
+	s.prints("d.labels: 2 rows, 2 stimuli, 2 categories (Great Dane, cat)", "load", "d", "images", "pets")
+	s.prints("the ids are such as cat/1", "load", "d", "images", "more", "--append")
+	s.holds("SELECT stimulus, category FROM d.labels JOIN d.hog USING (stimulus) ORDER BY 1", "1,cat\n2,Great Dane\ncat/1,cat\neel/1,eel")
+	s.prints("subfolders that were not loaded: flat/small", "load", "d", "images", "flat", "--as", "flat")
+}

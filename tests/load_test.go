@@ -3,6 +3,7 @@ package tests
 import (
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"catdb/engine"
@@ -163,5 +164,28 @@ func TestLoadNosofskyFilesGiveThePublishedFit(t *testing.T) {
 		s.holds(`SELECT count(*) FROM models.parameters JOIN (VALUES
 			('s', 'sensitivity', 1.60), ('s', 'xi1', 0.10), ('s', '1', 0.50), ('a', 'sensitivity', 3.20), ('a', 'xi1', 0.98), ('a', '1', 0.43)
 			) published(grp, name, quoted) USING (grp) WHERE name = coalesce(element, parameter) AND abs(value - quoted) < 0.011`, "6")
+	}
+}
+
+func TestAppendKeepsTheSpellingOfText(t *testing.T) {
+	s, _ := servedShell(t)
+	s.write("1.csv", "id,version\n1,pilot\n2,1.1\n")
+	s.write("2.csv", "id,version\n3,1.10\n4,2.0\n")
+	s.run("load", "d", "table", "1.csv", "--as", "t")
+	s.run("load", "d", "table", "2.csv", "--as", "t", "--append", "--where", "version > 1")
+	s.holds("SELECT version FROM d.t ORDER BY id", "pilot\n1.1\n1.10\n2.0")
+	s.run("load", "d", "table", "2.csv", "--as", "u")
+	s.prints("the earlier values lack the spelling of their files", "load", "d", "table", "1.csv", "--as", "u", "--append")
+}
+
+func TestLoadedPairsAreScaled(t *testing.T) {
+	s, _ := servedShell(t)
+	s.write("study/pairs.csv", ",a,b,c,d\na,0,3,4,5\nb,3,0,5,4\nc,4,5,0,3\nd,5,4,3,0\n")
+	s.write("study/labels.csv", "stimulus,category\na,A\n")
+	s.prints("d.pairs: 16 rows, 4 stimuli", "load", "d", "study")
+	s.holds("SELECT count(*), max(stress) < 1e-4 FROM mds('d.pairs', kind => 'distance')", "4,t")
+	s.write("bare.csv", "1,2\n3,4\n")
+	if summary := s.run("load", "d", "table", "bare.csv"); strings.Contains(summary, "warning") {
+		t.Errorf("a table with no header gave\n%s", summary)
 	}
 }

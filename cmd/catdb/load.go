@@ -24,16 +24,19 @@ A load that fails changes nothing.
   labels     stimulus, category: the true categories of the judged stimuli
   judgments  stimulus, response, optional n; or stimulus and a column a category
   trials     study (or item1, item2, …), probe, response, optional n and target
-  images     a folder of PNG or JPEG files, or an array: gives images, pixels and hog
+  pairs      a, b, value; any three columns in that order; or a square matrix
+  images     a folder of PNG or JPEG files, or an array: gives images, pixels and hog,
+             and labels if there is a subfolder for each category
   table      anything else
 
 Other columns are kept. Files may be CSV, TSV, .xlsx, JSON, JSON Lines, Parquet,
-.npy or .npz, and gzipped. Several files become one table, with a column "file".
-In a FOLDER, each file that is named for its kind becomes a table.`
+.npy, .npz, .mat, .rds or .RData, and gzipped. Several files become one table, with
+a column "file". In a FOLDER, each file that is named for its kind becomes a table.`
 
 const loadExamples = `  catdb load study1 data/study1/
   catdb load cifar10h features resnet56.npy --as resnet56
   catdb load study2 judgments 'raw/*.csv' --map stimulus=image,response=key --where "phase = 'test'"
+  catdb load study2 table 'raw/*.csv' --as raw --map 'participant=file:sub-{}_*'
   catdb load study3 judgments counts.npy --columns cat,dog,bird
   catdb load study3 images stimuli/ --size 64`
 
@@ -77,10 +80,10 @@ func (a *app) load() *cobra.Command {
 
 func addRequestFlags(flags *pflag.FlagSet, r *loaders.Request) {
 	flags.StringVar(&r.As, "as", "", "name the `TABLE`; by default the kind does")
-	flags.StringSliceVar(&r.Map, "map", nil, "say which column is which, as `NAME=COLUMN,…`; COLUMN+COLUMN builds an id")
+	flags.StringSliceVar(&r.Map, "map", nil, "say which column is which, as `NAME=COLUMN,…`; COLUMN+COLUMN builds an id, and COLUMN:sub-{}_* takes a part")
 	flags.StringVar(&r.Where, "where", "", "load only the rows that meet this `SQL` condition")
 	flags.StringVar(&r.IDs, "ids", "", "the `FILE` that names a matrix's rows, which are otherwise 0, 1, …")
-	flags.StringSliceVar(&r.Columns, "columns", nil, "name a matrix's columns `A,B,…`")
+	flags.StringSliceVar(&r.Columns, "columns", nil, "name the columns `A,B,…` of a matrix, or of a file with no header")
 	flags.StringSliceVar(&r.Wide, "wide", nil, "the columns of counts, as `HEADERS` or a pattern such as 'Cat-{response}-{condition}'")
 	flags.StringSliceVar(&r.Drop, "drop", nil, "leave out these `COLUMNS`")
 	flags.StringSliceVar(&r.Text, "text", nil, "store these `COLUMNS` as text")
@@ -88,11 +91,15 @@ func addRequestFlags(flags *pflag.FlagSet, r *loaders.Request) {
 	flags.StringSliceVar(&r.Yes, "yes", nil, "the `RESPONSES` in trials that mean yes")
 	flags.StringSliceVar(&r.No, "no", nil, "the `RESPONSES` in trials that mean no")
 	flags.StringVar(&r.Decimal, "decimal", "", "the decimal `MARK`, . or , (the other may then group thousands)")
-	flags.StringVar(&r.Delimiter, "delimiter", "", "the `CHARACTER` between cells, or the word tab")
+	flags.StringVar(&r.Delimiter, "delimiter", "", "the `CHARACTER` between cells, or the word tab or spaces")
 	flags.IntVar(&r.HeaderRow, "header-row", 0, "the `ROW` that holds the header, from 1")
+	flags.IntVar(&r.DataRow, "data-row", 0, "the first `ROW` of data, from 1")
+	flags.BoolVar(&r.ShortLines, "short-lines", false, "let lines end early; their last cells are missing")
+	flags.BoolVar(&r.StrayQuotes, "stray-quotes", false, "take a quote that its line does not close for text")
+	flags.StringVar(&r.Encoding, "encoding", "", "the `NAME` of the text's encoding, such as windows-1252, if it is not UTF-8")
 	flags.StringVar(&r.Sheet, "sheet", "", "the `NAME` of the workbook's sheet")
 	flags.StringVar(&r.Size, "size", "", "resize images to `SIDE` or WIDTHxHEIGHT pixels")
-	flags.StringVar(&r.Array, "array", "", "the `NAME` of the array in an .npz file")
+	flags.StringVar(&r.Array, "array", "", "the `NAME` of the array or variable in an .npz, .mat or R file")
 }
 
 func loadMode(replace, add bool) loaders.Mode {

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"codeberg.org/sbinet/npyio/npy"
 
@@ -72,6 +73,9 @@ func ReadArray(in io.Reader, fileBytes int64) (*Array, error) {
 	a.data = make([]byte, min(int64(size), max(fileBytes, 0)))
 	if read, _ := io.ReadFull(in, a.data); read < int(size) {
 		return nil, fmt.Errorf("the file is cut off or damaged: it gives %d of the array's %d bytes", read, int(size))
+	}
+	if a.Kind == 'S' && !utf8.Valid(a.data) {
+		return nil, pgerr.Invalid("the array's bytes are not UTF-8 text").WithHint("Save it after numpy.char.decode(array, ENCODING).")
 	}
 	// An archive checks its checksum at the end.
 	_, err = io.Copy(io.Discard, in)

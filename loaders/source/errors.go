@@ -11,10 +11,13 @@ import (
 var (
 	errEmpty   = pgerr.Invalid("the file is empty")
 	errNotText = pgerr.Invalid("this is not a text file").
-			WithHint("catdb reads CSV, TSV, .xlsx, JSON, JSON Lines, Parquet, .npy and .npz, each also gzipped, and goes by the file's ending.")
+			WithHint("catdb reads CSV, TSV, .xlsx, JSON, JSON Lines, Parquet, .npy, .npz, .mat, .rds and .RData, each also gzipped, and goes by the file's ending. For UTF-16 with no byte-order mark, give --encoding utf-16le.")
 )
 
-const encodingHint = `Save the file as UTF-8 (in Excel, "CSV UTF-8") or as "Unicode text".`
+const (
+	encodingHint = "Name its encoding, such as --encoding windows-1252 for Excel on Windows in western Europe and the Americas, or save it as UTF-8."
+	widthHint    = "Mend or remove that line, or give --short-lines if lines may end early. If the table was misread, give --delimiter or --header-row."
+)
 
 var (
 	spooledFile = regexp.MustCompile(`( in)?( file)? ["'][^"']*[/\\]input\d+["']`)
@@ -26,6 +29,9 @@ var (
 func reword(e pgerr.Error) *pgerr.Error {
 	if parts := badJSON.FindStringSubmatch(e.Message); parts != nil {
 		next, _ := strconv.Atoi(parts[1]) // DuckDB names the record after the faulty one
+		if strings.Contains(strings.ToLower(parts[2]), "utf-8") {
+			return pgerr.Invalid("record %d is not UTF-8 text", next-1).WithHint(encodingHint)
+		}
 		return pgerr.Invalid("record %d is not valid JSON: %s", next-1, parts[2]).WithHint("JSON has no comments, and no comma after the last item.")
 	}
 	line := failedLine.FindStringSubmatch(e.Message)
@@ -38,7 +44,7 @@ func reword(e pgerr.Error) *pgerr.Error {
 	}
 	if counts := cellCounts.FindStringSubmatch(e.Detail); counts != nil {
 		return pgerr.Invalid("line %s does not have the %s cells that the table has in a row", line[1], counts[1]).
-			WithHint("Mend or remove that line. If the table was misread, give --delimiter or --header-row.")
+			WithHint(widthHint)
 	}
 	cause, _, _ := strings.Cut(e.Detail, "Possible")
 	failure := pgerr.Invalid("line %s is not valid CSV", line[1])

@@ -1,7 +1,7 @@
 package source
 
 import (
-	"encoding/csv"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,12 +17,18 @@ const headRows = 200
 
 // layout is where the table lies in a delimited text.
 type layout struct {
-	delimiter  rune
+	dialect
 	labels     []string
+	header     header
 	bare       bool
-	titleLines int
+	shortLines bool
 	linesAbove int // above the first row of data
 	doubt      *pgerr.Error
+	notes      []string
+}
+
+func (l *layout) note(format string, args ...any) {
+	l.notes = append(l.notes, fmt.Sprintf(format, args...))
 }
 
 // record is a row that holds something, with its cells trimmed.
@@ -31,16 +37,15 @@ type record struct {
 	first, last int // lines, from 1
 }
 
-func findLayout(head []string, options Options) (*layout, error) {
-	text := strings.Join(head, "\n")
-	if strings.Contains(text, "\x00") {
-		return nil, errNotText
-	}
-	delimiter, err := chooseDelimiter(text, options.Delimiter)
-	if err != nil {
+func findLayout(head []string, options Options, backslashes bool) (l *layout, err error) {
+	if err := checkHead(head); err != nil {
 		return nil, err
 	}
-	records := parseRecords(text, delimiter)
+	l = &layout{shortLines: options.ShortLines}
+	if l.dialect, err = chooseDialect(head, options, backslashes); err != nil {
+		return nil, err
+	}
+	records := l.records(head)
 	if len(records) == 0 {
 		return nil, errEmpty
 	}
@@ -48,94 +53,78 @@ func findLayout(head []string, options Options) (*layout, error) {
 	if err != nil {
 		return nil, err
 	}
+	data := slices.IndexFunc(records, func(row record) bool { return row.first >= options.DataRow })
+	switch {
+	case options.DataRow > 0 && (data < 0 || options.DataRow <= options.HeaderRow):
+		return nil, pgerr.Invalid("--data-row %d is not a row below the header", options.DataRow)
+	case options.DataRow > 0 && at >= data, options.HeaderRow == 0 && isData(records[at:], options):
+		if options.DataRow > 0 {
+			at = data
+		}
+		err = l.withoutHeader(records[at:], options)
+	default:
+		err = l.underHeader(records, at, options)
+	}
+	if at > 0 && options.DataRow == 0 {
+		l.note("the table starts in row %d, below a title", records[at].first)
+	}
+	return l, err
+}
+
+func checkHead(head []string) error {
+	if slices.ContainsFunc(head, func(line string) bool { return strings.Contains(line, "\x00") }) {
+		return errNotText
+	}
+	if len(head) > 0 && strings.HasPrefix(head[0], "*** Header Start ***") {
+		return pgerr.Invalid("this is E-Prime's log of a session, not a table").
+			WithHint("Open the session's .edat file in E-DataAid, export it as text, and load that.")
+	}
+	return nil
+}
+
+func (l *layout) withoutHeader(body []record, options Options) error {
+	width := len(body[0].cells)
+	if l.shortLines {
+		width = max(len(options.Columns), len(slices.MaxFunc(body, func(a, b record) int { return len(a.cells) - len(b.cells) }).cells))
+	} else if err := checkWidth(body, len(options.Columns)); err != nil {
+		return err
+	}
+	l.bare, l.labels, l.linesAbove = true, make([]string, width), body[0].first-1
+	if options.DataRow == 0 && !options.Headless {
+		l.checkFirstRow(body)
+	}
+	return nil
+}
+
+func (l *layout) underHeader(records []record, at int, options Options) error {
 	first := records[at]
-	l := &layout{delimiter: delimiter}
-	if at > 0 {
-		l.titleLines = first.first - 1
-	}
-	if options.HeaderRow == 0 && isData(records[at:], options) {
-		l.bare, l.labels, l.linesAbove = true, make([]string, len(first.cells)), first.first-1
-		return l, checkWidth(records[at:])
-	}
-	l.labels, l.linesAbove = headerLabels(records, at), first.last
-	if options.HeaderRow == 0 {
-		l.doubt = doubtHeader(records[at:])
-	}
+	l.labels, l.linesAbove = headerLabels(records, at), max(first.last, options.DataRow-1)
 	if !utf8.ValidString(strings.Join(l.labels, "")) {
-		return nil, pgerr.Invalid("line %d is not UTF-8 text", first.first).WithHint(encodingHint)
+		return pgerr.Invalid("line %d is not UTF-8 text", first.first).WithHint(encodingHint)
 	}
-	return l, nil
+	if options.DataRow > 0 {
+		return nil
+	}
+	l.header = newHeader(l.dialect, first.cells)
+	extra := qualtricsRows(records[at:])
+	if extra > 0 {
+		l.linesAbove = records[at+extra].last
+		l.note("skipped Qualtrics' description of the columns, up to line %d", l.linesAbove)
+	}
+	l.checkFirstRow(records[at+extra+1:])
+	if options.HeaderRow > 0 || extra > 0 {
+		return nil
+	}
+	l.doubt = doubtHeader(records[at:])
+	return l.checkHeader(records[at:], options)
 }
 
 func (l *layout) table() *Table {
-	table := &Table{Bare: l.bare, HeaderDoubt: l.doubt}
+	table := &Table{Bare: l.bare, HeaderDoubt: l.doubt, Notes: l.notes}
 	for _, label := range l.labels {
 		table.Columns = append(table.Columns, Column{Label: label, Type: engine.Varchar.Type(), Untyped: true})
 	}
-	if l.titleLines > 0 {
-		table.note("the table starts in row %d, below a title", l.titleLines+1)
-	}
 	return table
-}
-
-func parseRecords(text string, delimiter rune) (records []record) {
-	rows := csv.NewReader(strings.NewReader(text))
-	rows.Comma, rows.FieldsPerRecord, rows.LazyQuotes = delimiter, -1, true
-	rows.TrimLeadingSpace = delimiter != '\t' && delimiter != ' '
-	for {
-		cells, err := rows.Read()
-		if err != nil {
-			return records
-		}
-		row := record{cells: cells}
-		row.first, _ = rows.FieldPos(0)
-		row.last = row.first + strings.Count(strings.Join(cells, ""), "\n")
-		for i := range cells {
-			cells[i] = strings.TrimSpace(cells[i])
-		}
-		if row.filled() > 0 {
-			records = append(records, row)
-		}
-	}
-}
-
-// chooseDelimiter takes the one that gives the most rows the same width. A
-// comma loses ties, since it may be a decimal mark.
-func chooseDelimiter(text, given string) (rune, error) {
-	if given == "tab" || given == `\t` {
-		return '\t', nil
-	}
-	if given != "" {
-		if len(given) > 1 || strings.ContainsAny(given, "\"\r\n") {
-			return 0, pgerr.Invalid("--delimiter takes one character, or the word tab")
-		}
-		return rune(given[0]), nil
-	}
-	best, most := ',', 0
-	for _, delimiter := range "\t;,|" {
-		records := parseRecords(text, delimiter)
-		if width, rows := commonWidth(records); width > 1 && rows > most {
-			best, most = delimiter, rows
-		}
-	}
-	// Spaces also occur in ids, so they split only rows that are mostly numbers.
-	if records := parseRecords(text, ' '); most == 0 && len(records) > 0 {
-		if last := records[len(records)-1]; last.numbers() > 1 && 2*last.numbers() > len(last.cells) {
-			return ' ', nil
-		}
-	}
-	return best, nil
-}
-
-func commonWidth(records []record) (width, rows int) {
-	counts := map[int]int{}
-	for _, row := range records {
-		n := len(row.cells)
-		if counts[n]++; counts[n] >= rows {
-			width, rows = n, counts[n]
-		}
-	}
-	return width, rows
 }
 
 // firstRow finds the header, or the first row of a table that has none.
@@ -145,6 +134,10 @@ func firstRow(records []record, options Options) (int, error) {
 		if at < 0 {
 			return 0, pgerr.Invalid("row %d, which --header-row names, is empty", options.HeaderRow)
 		}
+		return at, nil
+	}
+	// Short lines would pass for titles.
+	if at := ePrimeHeader(records); at > 0 || options.ShortLines {
 		return at, nil
 	}
 	widest := 0
@@ -191,25 +184,16 @@ func isData(records []record, options Options) bool {
 }
 
 // checkWidth blames the first row of a matrix if that is the odd one. DuckDB would blame the second.
-func checkWidth(records []record) error {
+func checkWidth(records []record, named int) error {
 	first := records[0]
+	if len(first.cells) < named && slices.ContainsFunc(records, func(row record) bool { return len(row.cells) == named }) {
+		return pgerr.Invalid("line %d has %d cells, and --columns names %d", first.first, len(first.cells), named).WithHint(widthHint)
+	}
 	if width, rows := commonWidth(records); rows > 1 && len(first.cells) != width && first.filled() != records[1].filled() {
 		return pgerr.Invalid("line %d has %d cells, and most lines have %d", first.first, len(first.cells), width).
-			WithHint("Mend or remove that line. If the table was misread, give --delimiter.")
+			WithHint(widthHint)
 	}
 	return nil
-}
-
-// doubtHeader returns the fault of a header that could as well be the damaged first row of a matrix.
-func doubtHeader(records []record) *pgerr.Error {
-	header := records[0]
-	stray := slices.IndexFunc(header.cells, func(text string) bool { return !isNumber(text) })
-	values := count(header.cells, func(text string) bool { return isNumber(text) || isFilled(text) && cell.IsMissing(text) })
-	if stray < 0 || 2*values < len(header.cells) || len(records) < 2 || !records[1].isMeasured() {
-		return nil
-	}
-	return pgerr.Invalid("line %d was taken for a header, because %.80q in its column %d is not a number", header.first, header.cells[stray], stray+1).
-		WithHint("If the file is a matrix, mend that cell. If the line is the header, say which column has the ids with --map stimulus=COLUMN.")
 }
 
 func headerLabels(records []record, at int) []string {

@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -83,10 +84,14 @@ func (r *reader) archived() (*Array, error) {
 	if err != nil {
 		return nil, err
 	}
-	if array.idsName = idsName; len(ids.Shape) == 1 {
-		for row := range ids.Shape[0] {
-			array.IDs = append(array.IDs, ids.Text(row))
-		}
+	// A row or a column of ids may have further axes of length 1.
+	length := slices.Max(append(ids.Shape, 1))
+	if len(ids.data) != length*ids.ItemSize {
+		return nil, pgerr.Invalid("array %q has shape %v, and ids need one axis", idsName, ids.Shape).WithHint("Save it with one id a row, or under another name.")
+	}
+	array.idsName = idsName
+	for row := range length {
+		array.IDs = append(array.IDs, ids.Text(row))
 	}
 	return array, nil
 }
@@ -117,8 +122,8 @@ func (r *reader) chooseArray(names []string) (name, ids string, err error) {
 		return "", "", choices.Unknown("array", r.Array, names)
 	case len(others) == 1:
 		return others[0], ids, nil
-	case len(r.Expected) == 1 && slices.Contains(others, r.Expected[0]):
-		return r.Expected[0], ids, nil
+	case slices.Contains(others, r.Preferred):
+		return r.Preferred, ids, nil
 	}
 	return "", "", pgerr.Invalid("the file holds %d arrays: %s", len(names), choices.First(names, 20)).WithHint("Choose one with --array.")
 }
@@ -147,14 +152,35 @@ func (r *reader) matrix(a *Array) (*Table, error) {
 	case a.Kind == 'f' && a.ItemSize <= 4:
 		series = append(series, rowLists[float32](a, engine.Real))
 	default:
+		if a.hasLongInteger() {
+			return nil, errLongInteger
+		}
 		series = append(series, rowLists[float64](a, engine.Double))
 	}
 	for i := range series {
-		series[i].Name = strings.Trim(Ident(i), `"`)
 		table.Columns = append(table.Columns, Column{Type: series[i].Type, Length: a.Shape[1] / len(series), Untyped: a.IsText()})
 	}
-	table.SQL = "SELECT * FROM " + r.conn.DB().Publish(engine.NewFrame(a.Shape[0], series...)).SQL()
+	table.SQL = r.publish(a.Shape[0], series)
 	return table, nil
+}
+
+var errLongInteger = pgerr.Invalid("the matrix holds whole numbers that an array of double precision would round").WithHint("Name its columns with --columns.")
+
+func (a *Array) hasLongInteger() bool {
+	for i := 0; a.Kind != 'f' && a.ItemSize == 8 && i < len(a.data)/8; i++ {
+		if math.Abs(a.Float(i)) >= 1<<53 {
+			return true
+		}
+	}
+	return false
+}
+
+// publish returns a query on columns that lie in memory.
+func (r *reader) publish(rows int, series []engine.Series) string {
+	for i := range series {
+		series[i].Name = strings.Trim(Ident(i), `"`)
+	}
+	return "SELECT * FROM " + r.conn.DB().Publish(engine.NewFrame(rows, series...)).SQL()
 }
 
 func (a *Array) column(column int) engine.Series {

@@ -21,15 +21,24 @@ import (
 // Options settle what a file leaves open. The zero value suits most files.
 type Options struct {
 	Sheet     string // of a workbook
-	Array     string // of an .npz file
+	Array     string // or variable, of an .npz, .mat or R file
 	Delimiter string
+	// Encoding is that of text with no byte-order mark. By default it is UTF-8.
+	Encoding string
 	// HeaderRow counts lines, or a sheet's rows, from 1. Zero finds the header.
 	HeaderRow int
+	// DataRow is the first row of data, counted likewise. Zero finds it.
+	DataRow int
+	// ShortLines lets a line end before its last cells.
+	ShortLines bool
+	// StrayQuotes takes a quote that its line does not close for text.
+	StrayQuotes bool
 	// Columns names the columns of a file that has no header.
 	Columns []string
-	// Expected holds names that mark a row as the header, in the form of [cell.Name],
-	// and a single one also picks an array in an .npz file.
+	// Expected holds names that mark a row as the header, in the form of [cell.Name].
 	Expected []string
+	// Preferred picks the array or variable of that name, among several.
+	Preferred string
 	// Headless takes the first row of text as data, whatever it holds.
 	Headless bool
 }
@@ -73,15 +82,15 @@ type reader struct {
 	Options
 	conn *engine.Conn
 	path string
-	// format is the ending that the file had before it was unzipped.
-	format string
+	// stem and format are the name and ending that the file had before it was unzipped.
+	stem, format string
 }
 
 var formats = map[string]func(*reader, context.Context) (*Table, error){
 	".csv":     (*reader).delimited,
 	".tsv":     (*reader).delimited,
-	".txt":     (*reader).delimited,
-	".dat":     (*reader).delimited,
+	".txt":     (*reader).text,
+	".dat":     (*reader).text,
 	".xlsx":    (*reader).workbook,
 	".xlsm":    (*reader).workbook,
 	".json":    (*reader).json,
@@ -91,6 +100,10 @@ var formats = map[string]func(*reader, context.Context) (*Table, error){
 	".pq":      (*reader).parquet,
 	".npy":     (*reader).numpy,
 	".npz":     (*reader).numpy,
+	".mat":     (*reader).variable,
+	".rds":     (*reader).variable,
+	".rdata":   (*reader).variable,
+	".rda":     (*reader).variable,
 }
 
 // Split returns a file's name without its folder and endings, and the ending
@@ -123,7 +136,7 @@ func Read(ctx context.Context, conn *engine.Conn, path string, options Options) 
 
 // prepare checks that the file exists, and unzips it.
 func (r *reader) prepare() error {
-	_, r.format = Split(r.path)
+	r.stem, r.format = Split(r.path)
 	if _, err := os.Stat(r.path); err != nil || !isGzip(r.path) {
 		return err
 	}
@@ -134,7 +147,7 @@ func (r *reader) read(ctx context.Context) (*Table, error) {
 	if err := r.prepare(); err != nil {
 		return nil, err
 	}
-	read := (*reader).delimited
+	read := (*reader).text
 	if formats[r.format] != nil {
 		read = formats[r.format]
 	}

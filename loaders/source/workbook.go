@@ -5,13 +5,13 @@ import (
 	"context"
 	"encoding/csv"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/xuri/excelize/v2"
 
 	"catdb/choices"
+	"catdb/engine"
 	"catdb/pgerr"
 )
 
@@ -28,49 +28,97 @@ func (r *reader) workbook(ctx context.Context) (*Table, error) {
 			WithHint("It must be an .xlsx file without a password, of at most %d MB unzipped.", maxWorkbookBytes>>20)
 	}
 	defer book.Close()
-	name, rows, err := r.chooseSheet(ctx, book)
+	found, err := r.chooseSheet(ctx, book)
 	if err != nil {
 		return nil, err
 	}
+	if err := found.applyMarkup(ctx, book); err != nil {
+		return nil, fmt.Errorf("sheet %q: %w", found.name, err)
+	}
 	var text bytes.Buffer
-	if err := csv.NewWriter(&text).WriteAll(rows); err != nil {
+	if err := csv.NewWriter(&text).WriteAll(found.rows); err != nil {
 		return nil, err
 	}
-	r.Delimiter = ","
-	table, err := r.readDelimited(ctx, &text)
-	if err == nil && name != book.GetSheetName(0) && r.Sheet == "" {
-		table.note("read sheet %q", name)
+	r.Delimiter, r.Encoding, r.StrayQuotes = ",", "", false
+	table, err := r.readDelimited(ctx, &text, false)
+	if err != nil {
+		return nil, err
 	}
-	return table, err
+	if found.name != book.GetSheetName(0) && r.Sheet == "" {
+		table.note("read sheet %q", found.name)
+	}
+	if found.merged > 0 {
+		table.note("gave each cell of a merged range its value")
+	}
+	if found.uncomputed != "" {
+		table.note("warning: formulas such as that in %s were saved without results, and are missing; open and save the workbook to compute them", found.uncomputed)
+	}
+	return table, r.typeDates(ctx, table, found.dated)
+}
+
+func (r *reader) isWorkbook() bool { return r.format == ".xlsx" || r.format == ".xlsm" }
+
+// typeDates gives a type to each column that holds nothing but dates.
+func (r *reader) typeDates(ctx context.Context, table *Table, dated map[int]bool) error {
+	var casts []string
+	for i := range table.Columns {
+		if !dated[i] {
+			continue
+		}
+		query := fmt.Sprintf(`SELECT count(x) > 0 AND count(x) = count(TRY_CAST(x AS TIMESTAMP)) FILTER (x SIMILAR TO '\d{4}-\d\d-\d\d([ T][\d:.]+)?'),
+			max(length(x)) = 10 FROM (SELECT %s AS x FROM (%s))`, Ident(i), table.SQL)
+		err := r.conn.EachRow(ctx, query, func(row engine.Row) error {
+			if !row.Bool(0) {
+				return nil
+			}
+			id, name := engine.Timestamp, "TIMESTAMP"
+			if row.Bool(1) {
+				id, name = engine.Date, "DATE"
+			}
+			table.Columns[i].Type, table.Columns[i].Untyped = id.Type(), false
+			casts = append(casts, fmt.Sprintf("CAST(%[1]s AS %s) AS %[1]s", Ident(i), name))
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if len(casts) > 0 {
+		table.SQL = fmt.Sprintf("SELECT * REPLACE (%s) FROM (%s)", strings.Join(casts, ", "), table.SQL)
+	}
+	return nil
 }
 
 // chooseSheet reads the sheet that was asked for, or the only one with a table.
-func (r *reader) chooseSheet(ctx context.Context, book *excelize.File) (name string, rows [][]string, err error) {
+func (r *reader) chooseSheet(ctx context.Context, book *excelize.File) (found *sheet, err error) {
 	names := book.GetSheetList()
 	if r.Sheet != "" {
 		at := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, r.Sheet) })
 		if at < 0 {
-			return "", nil, choices.Unknown("sheet", r.Sheet, names)
+			return nil, choices.Unknown("sheet", r.Sheet, names)
 		}
 		names = names[at : at+1]
 	}
 	var tables []string
-	for _, candidate := range names {
-		cells, err := readSheet(ctx, book, candidate)
+	for _, name := range names {
+		rows, err := readCells(ctx, book, name)
 		if err != nil {
-			return "", nil, err
+			return nil, err
 		}
-		if isTable(cells) {
-			tables = append(tables, candidate)
+		if isTable(rows) {
+			tables = append(tables, name)
 		}
-		if isTable(cells) || rows == nil {
-			name, rows = candidate, cells
+		if isTable(rows) || found == nil || found.rows == nil {
+			found = &sheet{name: name, rows: rows, dated: map[int]bool{}}
 		}
 	}
-	if len(tables) > 1 {
-		return "", nil, pgerr.Invalid("several sheets hold a table: %s", choices.First(tables, 20)).WithHint("Choose one with --sheet.")
+	switch {
+	case found == nil:
+		return nil, errEmpty
+	case len(tables) > 1:
+		return nil, pgerr.Invalid("several sheets hold a table: %s", choices.First(tables, 20)).WithHint("Choose one with --sheet.")
 	}
-	return name, rows, nil
+	return found, nil
 }
 
 // isTable tells data from a sheet of notes, which has one column.
@@ -84,47 +132,16 @@ func isTable(rows [][]string) bool {
 	return wide > 1
 }
 
-// readSheet returns rows of one width.
-func readSheet(ctx context.Context, book *excelize.File, name string) ([][]string, error) {
-	rows, err := readCells(ctx, book, name, excelize.Options{RawCellValue: true})
-	if err != nil {
-		return nil, err
-	}
-	shown, err := readCells(ctx, book, name, excelize.Options{})
-	if err != nil {
-		return nil, err
-	}
-	width := 0
-	for _, row := range rows {
-		width = max(width, len(row))
-	}
-	for i := range rows {
-		rows[i] = append(rows[i], make([]string, width-len(rows[i]))...)
-		for j, text := range shown[i] {
-			if j < width && isShownAsMeant(text, rows[i][j]) {
-				rows[i][j] = text
-			}
-		}
-	}
-	return rows, nil
-}
-
-// isShownAsMeant reports whether a cell's format carries meaning, as it does for
-// ids padded with zeros, truth values, dates and times. Other formats only round.
-func isShownAsMeant(shown, raw string) bool {
-	return shown != raw && (len(shown) > len(raw) && strings.TrimLeft(shown, "0") == strings.TrimLeft(raw, "0") || truthOrTime.MatchString(shown))
-}
-
-var truthOrTime = regexp.MustCompile(`^(TRUE|FALSE)$|\d[-/.]\w+[-/.]\d|\d:\d\d|\d-\pL{3}|\pL{3}-\d`)
-
-func readCells(ctx context.Context, book *excelize.File, name string, options excelize.Options) (cells [][]string, err error) {
+// readCells returns the values as they are stored, in rows of one width.
+func readCells(ctx context.Context, book *excelize.File, name string) (cells [][]string, err error) {
 	rows, err := book.Rows(name)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	for width := 1; rows.Next() && ctx.Err() == nil; {
-		row, err := rows.Columns(options)
+	width := 1
+	for rows.Next() && ctx.Err() == nil {
+		row, err := rows.Columns(excelize.Options{RawCellValue: true})
 		if err != nil {
 			return nil, fmt.Errorf("sheet %q: %w", name, err)
 		}
@@ -135,6 +152,9 @@ func readCells(ctx context.Context, book *excelize.File, name string, options ex
 	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
+	}
+	for i, row := range cells {
+		cells[i] = append(row, make([]string, width-len(row))...)
 	}
 	return cells, rows.Error()
 }
