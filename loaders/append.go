@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"catdb/cell"
 	"catdb/choices"
 	"catdb/engine"
 	"catdb/pgerr"
@@ -53,6 +54,22 @@ func (d *dataset) extend(ctx context.Context, table *staged) error {
 	}
 	table.note("added to the earlier rows")
 	return nil
+}
+
+// fitTo keeps a field's cells as written if the column that it is appended to has to be text.
+func (f *field) fitTo(storedType string) {
+	switch storedType {
+	case "":
+	case "smallint", "integer", "bigint", "real", "double precision", "numeric":
+		f.appendsToText = !f.isNumeric()
+	case "boolean":
+		if f.class == cell.Missing {
+			f.class, f.words = cell.Boolean, 1
+		}
+		f.appendsToText = f.class&^cell.Missing != cell.Boolean
+	default:
+		f.appendsToText = true
+	}
 }
 
 // checkUnrounded refuses a column that must become a double while it has, or gets, a number with more digits than one holds.

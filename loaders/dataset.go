@@ -24,23 +24,22 @@ type dataset struct {
 	name string
 	// tables holds the names of each table's columns.
 	tables map[string][]string
-	// textColumns marks those of them that are text.
-	textColumns map[string]map[string]bool
+	// types holds their types, as information_schema names them.
+	types map[string]map[string]string
 	// staged holds this load's tables so far.
 	staged []*staged
 }
 
 func survey(ctx context.Context, conn *pgx.Conn, name string) (*dataset, error) {
-	d := &dataset{conn: conn, name: name, tables: map[string][]string{}, textColumns: map[string]map[string]bool{}}
-	rows, _ := conn.Query(ctx, `SELECT table_name::text, column_name::text, data_type IN ('text', 'character varying') FROM information_schema.columns
+	d := &dataset{conn: conn, name: name, tables: map[string][]string{}, types: map[string]map[string]string{}}
+	rows, _ := conn.Query(ctx, `SELECT table_name::text, column_name::text, data_type::text FROM information_schema.columns
 		WHERE table_schema = $1`, name)
-	var table, column string
-	var isText bool
-	_, err := pgx.ForEachRow(rows, []any{&table, &column, &isText}, func() error {
-		if d.textColumns[table] == nil {
-			d.textColumns[table] = map[string]bool{}
+	var table, column, dataType string
+	_, err := pgx.ForEachRow(rows, []any{&table, &column, &dataType}, func() error {
+		if d.types[table] == nil {
+			d.types[table] = map[string]string{}
 		}
-		d.textColumns[table][column] = isText
+		d.types[table][column] = dataType
 		d.tables[table] = append(d.tables[table], column)
 		return nil
 	})

@@ -160,7 +160,7 @@ func (b *Batch) Store(ctx context.Context, conn *pgx.Conn, dataset string, mode 
 	for _, w := range read {
 		table := target.newTable(w)
 		if mode == Append {
-			table.textColumns = target.textColumns[w.tableName()]
+			table.storedTypes = target.types[w.tableName()]
 		}
 		if err := table.fill(ctx); err != nil {
 			return nil, err

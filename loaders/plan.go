@@ -19,8 +19,8 @@ import (
 type plan struct {
 	*workspace
 	target *dataset
-	// textColumns are those of the table that the rows are appended to. Cells for them stay as written.
-	textColumns map[string]bool
+	// storedTypes is that of [staged].
+	storedTypes map[string]string
 	// sample lets the first rows stand for all. guessed reports that there were more.
 	sample, guessed bool
 	// marks holds the decimal marks that the input's numbers are sure to use.
@@ -219,7 +219,7 @@ func (p *plan) addOthers() error {
 }
 
 func (p *plan) addValue(name string, f *field) error {
-	f.appendsToText = p.textColumns[name]
+	f.fitTo(p.storedTypes[name])
 	value, err := p.value(f)
 	p.add(name, value, f)
 	switch {

@@ -27,7 +27,7 @@ type profile struct {
 	hasSpace       bool
 	// keepsSpace marks a column in which a cell of one space is a value.
 	keepsSpace bool
-	// appendsToText marks a field for a column that is text already.
+	// appendsToText marks a field for a column that is text, or will be.
 	appendsToText bool
 }
 

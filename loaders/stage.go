@@ -37,8 +37,8 @@ var (
 type staged struct {
 	*workspace
 	target *dataset
-	// textColumns are those of the table that the rows are appended to.
-	textColumns map[string]bool
+	// storedTypes are those of the table that the rows are appended to, by column.
+	storedTypes map[string]string
 	columns     []engine.Column
 	// path is the Parquet file to send, and sent names its columns in their order.
 	path string
@@ -83,7 +83,7 @@ func (s *staged) convert(ctx context.Context) error {
 
 // attempt makes a plan and writes its rows: again, if that shows a column to be no numbers.
 func (s *staged) attempt(ctx context.Context, sample bool) (*plan, error) {
-	p := &plan{workspace: s.workspace, target: s.target, used: map[*field]bool{}, sample: sample, textColumns: s.textColumns}
+	p := &plan{workspace: s.workspace, target: s.target, used: map[*field]bool{}, sample: sample, storedTypes: s.storedTypes}
 	if err := s.write(ctx, p); err != nil {
 		return p, err
 	}

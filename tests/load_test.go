@@ -176,6 +176,11 @@ func TestAppendKeepsTheSpellingOfText(t *testing.T) {
 	s.holds("SELECT version FROM d.t ORDER BY id", "pilot\n1.1\n1.10\n2.0")
 	s.run("load", "d", "table", "2.csv", "--as", "u")
 	s.prints("the earlier values lack the spelling of their files", "load", "d", "table", "1.csv", "--as", "u", "--append")
+	for _, cell := range []string{"TRUE", "NA", "1.50"} {
+		s.write("ok.csv", "id,ok\n1,"+cell+"\n")
+		s.run("load", "d", "table", "ok.csv", "--append")
+	}
+	s.holds("SELECT id, ok FROM d.ok ORDER BY ok", "1,1.50\n1,true\n1,")
 }
 
 func TestLoadedPairsAreScaled(t *testing.T) {
