@@ -22,7 +22,7 @@ type DimensionFit struct {
 	Explained, Heldout float64
 	// Delta is how far Heldout is below the best, with its standard error over pairs.
 	Delta, DeltaSE float64
-	// Chosen marks the fewest dimensions whose Delta is within its standard error.
+	// Chosen marks the best, or the fewest dimensions that tie with it.
 	Chosen    bool
 	Converged bool
 }
@@ -177,7 +177,7 @@ func (h *heldout) summarize(links []link) []DimensionFit {
 		fits[k] = DimensionFit{
 			Dimensions: k, Stress: math.NaN(), Heldout: 1 - share(total, totals[0]), Delta: share(gap, totals[0]), DeltaSE: share(se, totals[0]),
 			// Exact data leave only what the search's tolerance does, which is no reason for another dimension.
-			Chosen: !found && gap <= max(se, roughTolerance*totals[0]), Converged: h.converged[k],
+			Chosen: !found && gap <= roughTolerance*totals[0], Converged: h.converged[k],
 		}
 		found = found || fits[k].Chosen
 	}

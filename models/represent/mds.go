@@ -97,6 +97,7 @@ func wholeProblem(stimuli []string, pairs []Pair, options ScalingOptions) (*scal
 // freeCoordinates leaves out those that only move or turn the whole.
 func freeCoordinates(n, k int) int { return n*k - k*(k+1)/2 }
 
+// newProblem overwrites the judgments.
 func newProblem(stimuli []string, judgments []Pair, options ScalingOptions) (*scalingProblem, error) {
 	if err := checkConnected(stimuli, judgments); err != nil {
 		return nil, err
@@ -106,7 +107,7 @@ func newProblem(stimuli []string, judgments []Pair, options ScalingOptions) (*sc
 		return nil, fmt.Errorf("%d stimuli in %d dimensions need at least %d different pairs, and there are %d", p.n, p.Dimensions, needed, len(p.raw))
 	}
 	if !p.Metric {
-		judgments, p.score = normalScores(judgments)
+		p.score = normalScores(judgments)
 	}
 	p.links = links(judgments)
 	if p.shape() != proportional {

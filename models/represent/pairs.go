@@ -53,28 +53,36 @@ func checkPairs(stimuli []string, pairs []Pair, kind PairKind) error {
 
 // dissimilarities returns the judgments of different stimuli, with A < B and values that grow with
 // distance. They are sorted, so that no result depends on the order of the rows.
-// Confusions become one judgment of each pair, for which one response counts as much as response.
+// Confusions become one judgment of each pair, and response is the value of a single one.
 func dissimilarities(pairs []Pair, n int, kind PairKind, response float64) []Pair {
 	if kind == Confusion {
-		return confusionDistances(sorted(pairs, n), n, response/2)
+		return confusionDistances(sorted(pairs, n, func(p Pair) (Pair, bool) { return p, true }), n, response/2)
 	}
-	found := make([]Pair, 0, len(pairs))
-	for _, p := range pairs {
+	return sorted(pairs, n, func(p Pair) (Pair, bool) {
 		if kind == Similarity {
 			p.Value = -p.Value
 		}
-		if p.A != p.B {
-			found = append(found, Pair{min(p.A, p.B), max(p.A, p.B), p.Value})
-		}
-	}
-	return sorted(found, n)
+		return Pair{min(p.A, p.B), max(p.A, p.B), p.Value}, p.A != p.B
+	})
 }
 
-// sorted returns a copy in the order of A, B and Value.
-func sorted(pairs []Pair, n int) []Pair {
-	ordered := make([]Pair, len(pairs))
-	for i, at := range kernel.Order(len(pairs), func(i int) float64 { return float64(pairs[i].A*n + pairs[i].B) }) {
-		ordered[i] = pairs[at]
+// sorted returns the pairs that change keeps, in the order of A, B and Value.
+func sorted(pairs []Pair, n int, change func(Pair) (changed Pair, keep bool)) []Pair {
+	starts := make([]int32, n*n+1)
+	for _, p := range pairs {
+		if p, keep := change(p); keep {
+			starts[p.A*n+p.B+1]++
+		}
+	}
+	for i := range n * n {
+		starts[i+1] += starts[i]
+	}
+	ordered := make([]Pair, starts[n*n])
+	for _, p := range pairs {
+		if p, keep := change(p); keep {
+			ordered[starts[p.A*n+p.B]] = p
+			starts[p.A*n+p.B]++
+		}
 	}
 	for repeats := range eachPair(ordered) {
 		slices.SortFunc(repeats, func(p, q Pair) int { return cmp.Compare(p.Value, q.Value) })
@@ -104,7 +112,11 @@ type link struct {
 
 // links pools sorted judgments.
 func links(judgments []Pair) []link {
-	found := make([]link, 0, len(judgments))
+	count := 0
+	for range eachPair(judgments) {
+		count++
+	}
+	found := make([]link, 0, count)
 	for repeats := range eachPair(judgments) {
 		l := link{a: int32(repeats[0].A), b: int32(repeats[0].B), weight: float64(len(repeats))}
 		for _, p := range repeats {
@@ -126,8 +138,8 @@ func meanValue(links []link) float64 {
 }
 
 // normalScores keeps only the order of the values: each becomes the normal quantile of its mid-rank.
-// It returns the scored judgments, and the score of any other value.
-func normalScores(judgments []Pair) (scored []Pair, score func(value float64) float64) {
+// It returns the score that any other value would get.
+func normalScores(judgments []Pair) (score func(value float64) float64) {
 	order := kernel.Order(len(judgments), func(i int) float64 { return judgments[i].Value })
 	values := make([]float64, len(order))
 	for i, at := range order {
@@ -136,17 +148,16 @@ func normalScores(judgments []Pair) (scored []Pair, score func(value float64) fl
 	quantile := func(below, upTo int) float64 {
 		return math.Sqrt2 * math.Erfinv(float64(below+upTo+1)/float64(len(values)+1)-1)
 	}
-	scored = slices.Clone(judgments)
 	for first, end := 0, 0; first < len(values); first = end {
 		for end < len(values) && values[end] == values[first] {
 			end++
 		}
 		z := quantile(first, end)
 		for _, at := range order[first:end] {
-			scored[at].Value = z
+			judgments[at].Value = z
 		}
 	}
-	return scored, func(value float64) float64 {
+	return func(value float64) float64 {
 		return quantile(sort.SearchFloat64s(values, value), sort.Search(len(values), func(i int) bool { return values[i] > value }))
 	}
 }
