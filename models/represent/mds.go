@@ -135,7 +135,7 @@ type solution struct {
 	converged bool
 }
 
-// Losses are shares of the variance.
+// Losses are shares of the variance, or of the sum of squares if the curve has no intercept.
 const (
 	tolerance      = 1e-9
 	roughTolerance = 1e-5

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"compress/zlib"
 	"encoding/binary"
+	"errors"
 	"io"
 
 	"catdb/loaders/source/variable"
@@ -125,7 +126,7 @@ func (d *decoder) inflate(packed io.Reader) ([]byte, error) {
 	// The checksum comes after any padding.
 	if _, err := io.CopyN(io.Discard, in, tagBytes); err == nil {
 		return nil, variable.ErrDamaged
-	} else if err != io.EOF {
+	} else if !errors.Is(err, io.EOF) {
 		return nil, variable.Damaged(err)
 	}
 	_, err = io.Copy(io.Discard, packed)
