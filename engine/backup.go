@@ -5,69 +5,48 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"math"
 	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/jackc/pgerrcode"
+
+	"catdb/pgerr"
 )
 
-const (
-	logSuffix = ".wal"
-	// allCommits is the weight in DB.commits that keeps every commit waiting.
-	allCommits = math.MaxInt64
-)
+// Prepare gives a database in memory whatever the stored views need from outside the file.
+type Prepare func(context.Context, *Conn) error
 
-// Commit runs COMMIT or CHECKPOINT, waiting while [DB.CopyTo] reads the file.
-// Once a copy may be under way, no change may reach the file by another route.
-func (c *Conn) Commit(ctx context.Context, sql string) error {
-	c.setStreamAside(ctx)
-	if err := c.db.commits.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer c.db.commits.Release(1)
-	return c.Script(ctx, sql)
-}
+var errInMemory = errors.New("a database in memory has no file")
 
-// LogSize returns the bytes of commits since the last checkpoint.
-func (db *DB) LogSize() int64 {
+// CopyTo writes what is committed to a new file, which holds nothing that was deleted.
+func (db *DB) CopyTo(ctx context.Context, path string, prepare Prepare) error {
 	if db.file == nil {
-		return 0
+		return errInMemory
 	}
-	info, err := os.Stat(db.file.Name() + logSuffix)
-	if err != nil {
-		return 0
-	}
-	return info.Size()
-}
-
-// CopyTo writes what is committed to a new file. It copies the file and its log
-// between two commits, and opens the copy as after a crash. DuckDB's COPY FROM
-// DATABASE will not do: a view over a view can make it shut the source down.
-func (db *DB) CopyTo(ctx context.Context, path string) error {
-	if db.file == nil {
-		return errors.New("a database in memory cannot be copied")
-	}
-	if err := db.copyFiles(ctx, path); err != nil {
+	// A fault of DuckDB's while it rebuilds then ends only the copy's database.
+	raw := path + ".raw"
+	defer os.Remove(raw)
+	if err := db.copyFiles(ctx, raw); err != nil {
 		return err
 	}
-	config := db.config
-	config.Path = path
-	copied, err := Open(config)
-	if err != nil {
-		return err
-	}
-	// Close would not report a checkpoint that failed.
-	return errors.Join(copied.script("CHECKPOINT "+Catalog), copied.Close())
+	return rebuild(ctx, db.config, raw, path, prepare)
 }
 
+// copyFiles copies the file and its log between two commits.
 func (db *DB) copyFiles(ctx context.Context, path string) error {
-	if err := db.commits.Acquire(ctx, allCommits); err != nil {
+	if err := db.commits.Acquire(ctx, everyone); err != nil {
 		return err
 	}
-	defer db.commits.Release(allCommits)
-	if err := copyFile(ctx, path, db.file); err != nil {
+	defer db.commits.Release(everyone)
+	if err := db.file.locked(db.file.checkInPlace); err != nil {
 		return err
 	}
-	log, err := os.Open(db.file.Name() + logSuffix)
-	if errors.Is(err, fs.ErrNotExist) {
+	if err := copyFile(ctx, path, db.file.file); err != nil {
+		return err
+	}
+	log, err := os.Open(db.file.stem + logSuffix)
+	if errors.Is(err, fs.ErrNotExist) && !db.file.lostLog() {
 		return nil
 	}
 	if err != nil {
@@ -92,4 +71,79 @@ func copyFile(ctx context.Context, path string, from *os.File) error {
 		err = nil
 	}
 	return errors.Join(err, to.Close())
+}
+
+// compactPatience bounds the wait for other connections, since new statements wait behind it.
+const compactPatience = 5 * time.Second
+
+// Compact replaces the file with a copy that holds nothing that was deleted.
+// All other connections wait for it. c must have no transaction open.
+func (c *Conn) Compact(ctx context.Context, prepare Prepare) error {
+	db := c.db
+	if db.file == nil {
+		return errInMemory
+	}
+	c.setStreamAside(ctx)
+	waiting, cancel := context.WithTimeout(ctx, compactPatience)
+	defer cancel()
+	if db.users.Acquire(waiting, everyone) != nil {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return pgerr.New(pgerrcode.ObjectInUse, "cannot rewrite the file while other sessions use it").
+			WithHint("Let their queries finish, and end their transactions and cursors. Nothing was changed.")
+	}
+	defer db.users.Release(everyone)
+	alone, err := db.connect()
+	if err != nil {
+		return err
+	}
+	defer alone.Close()
+	alone.entered = 1 // for good, as this holds every share
+
+	folder, err := os.MkdirTemp(db.spoolDir, "compact-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	fresh := filepath.Join(folder, "fresh.duckdb")
+	// With no log, a crash leaves one whole file or the other.
+	if err := alone.Checkpoint(ctx); err != nil {
+		return err
+	}
+	if err := db.CopyTo(ctx, fresh, prepare); err != nil {
+		return err
+	}
+	if err := db.commits.Acquire(ctx, everyone); err != nil {
+		return err
+	}
+	defer db.commits.Release(everyone)
+	return db.file.locked(func() error { return db.file.replace(alone, fresh) })
+}
+
+// replace puts another file in f's place, and has DuckDB use it.
+func (f *dataFile) replace(conn *Conn, path string) error {
+	ctx := context.Background()
+	old, err := f.file.Stat()
+	if err := errors.Join(err, f.checkInPlace()); err != nil {
+		return err
+	}
+	fresh, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	takeOwner(fresh, old)
+	_ = fresh.Chmod(old.Mode()) // some file systems have no modes
+	if err = errors.Join(fresh.Sync(), lock(fresh)); err == nil {
+		err = os.Rename(path, f.path)
+	}
+	if err != nil {
+		return errors.Join(err, fresh.Close())
+	}
+	err = errors.Join(SyncFolder(filepath.Dir(f.path)), conn.Script(ctx, "DETACH "+Catalog), f.closeLog(), f.file.Close())
+	f.file = fresh
+	if err := errors.Join(err, f.link()); err != nil {
+		return err
+	}
+	return f.attach(conn)
 }

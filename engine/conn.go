@@ -12,6 +12,10 @@ type Conn struct {
 	db     *DB
 	handle duckdb.Connection
 	stream *Rows // DuckDB streams one result at a time
+
+	entered       int  // calls under way
+	inTransaction bool // after a BEGIN through [Conn.Script]
+	usesFile      bool // it has a share of DB.users
 }
 
 // DB returns the database that c belongs to.
@@ -23,6 +27,32 @@ func (c *Conn) Close() {
 		c.stream.Close()
 	}
 	duckdb.Disconnect(&c.handle)
+	c.inTransaction = false
+	c.releaseIfIdle()
+}
+
+// enter waits while [Conn.Compact] replaces the file, and keeps it from starting until leave.
+func (c *Conn) enter(ctx context.Context) error {
+	if c.entered == 0 && !c.usesFile {
+		if c.db.users.Acquire(ctx, 1) != nil {
+			return context.Cause(ctx)
+		}
+		c.usesFile = true
+	}
+	c.entered++
+	return nil
+}
+
+func (c *Conn) leave() {
+	c.entered--
+	c.releaseIfIdle()
+}
+
+func (c *Conn) releaseIfIdle() {
+	if c.usesFile && c.entered == 0 && !c.inTransaction && c.stream == nil {
+		c.usesFile = false
+		c.db.users.Release(1)
+	}
 }
 
 // Exec runs one statement and returns the number of rows that it changed.
@@ -55,7 +85,14 @@ func (c *Conn) runOnce(ctx context.Context, sql string) (int64, error) {
 	defer duckdb.DestroyResult(&result)
 	err := c.interruptible(ctx, func() error {
 		duckdb.Query(c.handle, sql, &result)
-		return resultError(&result)
+		err := resultError(&result)
+		switch sql {
+		case "BEGIN":
+			c.inTransaction = c.inTransaction || err == nil
+		case "COMMIT", "ROLLBACK":
+			c.inTransaction = false
+		}
+		return err
 	})
 	if err != nil {
 		return 0, err
@@ -112,6 +149,10 @@ func (c *Conn) setStreamAside(ctx context.Context) {
 
 // interruptible runs a call into DuckDB that ends early when ctx does.
 func (c *Conn) interruptible(ctx context.Context, call func() error) error {
+	if err := c.enter(ctx); err != nil {
+		return err
+	}
+	defer c.leave()
 	if ctx.Done() == nil {
 		return call()
 	}

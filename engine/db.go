@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
-	"syscall"
+	"time"
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
 	"golang.org/x/sync/semaphore"
@@ -35,19 +35,21 @@ const NoPrefetch = "SET GLOBAL disable_parquet_prefetching = true"
 type DB struct {
 	handle duckdb.Database
 	config Config
-	// file is kept open for backups, since closing any descriptor of it would drop DuckDB's lock.
-	file     *os.File
-	commits  *semaphore.Weighted
-	spoolDir string
-	slots    sync.Map // id → *Slot
-	lastSlot atomic.Int64
-	held     heldRows
+	file   *dataFile // nil in memory
+	// A connection has a share of users while it uses the file, and of commits while it commits.
+	users, commits *semaphore.Weighted
+	lastCommit     atomic.Pointer[time.Time]
+	spoolDir       string
+	slots          sync.Map // id → *Slot
+	lastSlot       atomic.Int64
+	held           heldRows
 }
 
 // Open opens a database. The file is attached last, because replaying its log
 // fails if that names a function that is not registered yet.
 func Open(config Config) (*DB, error) {
-	db := &DB{config: config, commits: semaphore.NewWeighted(allCommits)}
+	db := &DB{config: config, users: semaphore.NewWeighted(everyone), commits: semaphore.NewWeighted(everyone)}
+	db.lastCommit.Store(new(time.Now()))
 	if err := db.start(); err != nil {
 		return nil, err
 	}
@@ -94,45 +96,56 @@ func (db *DB) attach(config Config) error {
 	if err := conn.registerTables(config.Tables); err != nil {
 		return err
 	}
-	path := ":memory:"
-	if config.Path != "" {
-		// An absolute path cannot be mistaken for a URL or another database's prefix.
-		if path, err = filepath.Abs(config.Path); err != nil {
-			return err
-		}
-		// DuckDB makes its log and spill files as it goes, with no option for their mode.
-		syscall.Umask(0o077)
-	}
-	attach := fmt.Sprintf("ATTACH %s AS %s (TYPE duckdb)", Literal(path), Catalog)
-	if err := conn.Script(context.Background(), append(config.Setup[:len(config.Setup):len(config.Setup)], attach)...); err != nil {
+	if err := conn.Script(context.Background(), append([]string{noCheckpoints}, config.Setup...)...); err != nil {
 		return err
 	}
-	if err := db.makeSpoolDir(config.Path, path); err != nil {
-		return err
+	if config.Path == "" {
+		err = conn.attachMemory()
+	} else {
+		err = conn.attachFile(config.Path)
 	}
-	if config.Path != "" {
-		if db.file, err = os.Open(path); err != nil {
-			return err
-		}
+	if err != nil {
+		return err
 	}
 	settings := []string{"SET temp_directory = " + Literal(filepath.Join(db.spoolDir, "spill"))}
 	if config.Sandbox {
+		// DuckDB adds the attached file and its logs, which [Conn.Compact] attaches again.
 		settings = append(settings, "SET allowed_directories = ["+Literal(db.spoolDir)+"]", "SET enable_external_access = false")
 	}
 	return conn.Script(context.Background(), settings...)
 }
 
-// makeSpoolDir runs once the file's lock is held, so what it clears was left by a crash.
-func (db *DB) makeSpoolDir(given, absolute string) (err error) {
-	if given == "" {
-		db.spoolDir, err = os.MkdirTemp("", "catdb-")
+func attachSQL(path, alias string) string {
+	return fmt.Sprintf("ATTACH %s AS %s (TYPE duckdb)", Literal(path), alias)
+}
+
+func (c *Conn) attachMemory() (err error) {
+	if c.db.spoolDir, err = os.MkdirTemp("", "catdb-"); err != nil {
 		return err
 	}
-	db.spoolDir = absolute + ".spool"
-	if err := os.RemoveAll(db.spoolDir); err != nil {
+	return c.Script(context.Background(), attachSQL(":memory:", Catalog))
+}
+
+func (c *Conn) attachFile(given string) error {
+	// An absolute path cannot be mistaken for a URL or another database's prefix.
+	path, err := filepath.Abs(given)
+	if err != nil {
 		return err
 	}
-	return os.Mkdir(db.spoolDir, 0o700)
+	keepFilesPrivate()
+	f, err := c.openFile(path)
+	if err != nil {
+		return err
+	}
+	if err := f.attach(c); err != nil {
+		return errors.Join(err, f.file.Close())
+	}
+	// The lock is held, so what this clears was left by a crash.
+	c.db.file, c.db.spoolDir = f, f.stem+".spool"
+	if err := os.RemoveAll(c.db.spoolDir); err != nil {
+		return err
+	}
+	return os.Mkdir(c.db.spoolDir, 0o700)
 }
 
 // SpoolDir is a private folder for temporary files, removed at [DB.Close].
@@ -161,19 +174,29 @@ func (db *DB) connect() (*Conn, error) {
 }
 
 // Close checkpoints and releases the file. Close every connection first.
-func (db *DB) Close() error {
-	// Once the lock is released, the folder may belong to the next process.
-	err := os.RemoveAll(db.spoolDir)
+func (db *DB) Close() (err error) {
+	f := db.file
+	if f != nil && f.locked(f.checkInPlace) != nil {
+		// A checkpoint would write into another's file, or remove a log that the old one needs.
+		err = db.script(keepLog)
+	}
+	// Once the lock is released, these names may belong to the next process.
+	err = errors.Join(err, os.RemoveAll(db.spoolDir))
+	if f != nil {
+		err = errors.Join(err, f.unlink())
+	}
 	duckdb.Close(&db.handle)
-	if db.file != nil {
-		err = errors.Join(err, db.file.Close())
+	if f != nil {
+		err = errors.Join(err, f.closeLog(), f.file.Close())
 	}
 	return err
 }
 
+const keepLog = "PRAGMA disable_checkpoint_on_shutdown"
+
 // Abandon releases the file without a checkpoint, so that a refused file stays untouched.
 func (db *DB) Abandon() error {
-	return errors.Join(db.script("PRAGMA disable_checkpoint_on_shutdown"), db.Close())
+	return errors.Join(db.script(keepLog), db.Close())
 }
 
 func (db *DB) script(sql string) error {

@@ -33,6 +33,9 @@ func (c *Conn) limitMemory(given string) error {
 	return c.Script(ctx, fmt.Sprintf("SET memory_limit = '%dB'", bytes))
 }
 
+// checkpoints counts those under way in the process.
+var checkpoints atomic.Int32
+
 const leastMemory = 100_000_000
 
 // heldRows counts the bytes of the streams that all connections have set aside.

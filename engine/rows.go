@@ -100,6 +100,7 @@ func (r *Rows) finish() {
 	}
 	if r.conn.stream == r {
 		r.conn.stream = nil
+		defer r.conn.releaseIfIdle()
 		// DuckDB waits for the stream's threads without stopping them, even after an
 		// interrupt, and one may search for hours before it has another row.
 		ctx, cancel := context.WithTimeout(context.Background(), interruptInterval)

@@ -79,6 +79,10 @@ func (s *Stmt) Query(ctx context.Context, args ...Value) (*Rows, error) {
 	if streamed {
 		execute = duckdb.ExecutePreparedStreaming
 	}
+	if err := s.conn.enter(ctx); err != nil {
+		return nil, err
+	}
+	defer s.conn.leave()
 	result, err := s.run(ctx, execute, args)
 	if err != nil {
 		return nil, err

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
-	"strings"
 	"sync"
 
 	"github.com/jackc/pgerrcode"
@@ -49,13 +48,13 @@ func resolve(path string) (string, error) {
 // open fails with object_in_use when the file is held. path comes from [resolve].
 func open(path, memoryLimit string) (*database, error) {
 	if _, held := openFiles.LoadOrStore(path, true); held {
-		return nil, inUse(path, "this process")
+		return nil, withAddress(path, pgerr.New(pgerrcode.ObjectInUse, "%s is in use by this process", path))
 	}
 	opened, err := openWithFunctions(path, memoryLimit)
 	if err != nil {
 		openFiles.Delete(path)
 		if pgerr.HasCode(err, pgerrcode.ObjectInUse) {
-			return nil, inUse(path, lockHolder(err))
+			return nil, withAddress(path, err)
 		}
 		return nil, err
 	}
@@ -84,19 +83,10 @@ func (db *database) close() error {
 	return db.Close()
 }
 
-// lockHolder picks the program, process and user out of DuckDB's refusal.
-func lockHolder(refusal error) string {
-	_, holder, found := strings.Cut(refusal.Error(), "lock is held in ")
-	if !found {
-		return "another process"
-	}
-	holder, _, _ = strings.Cut(holder, ". ")
-	return holder
-}
-
-func inUse(path, holder string) error {
+// withAddress adds to a refusal where the file's holder serves it.
+func withAddress(path string, inUse error) error {
 	if entry, err := readPassfile(path); err == nil {
-		holder += ", which serves it at " + entry.address()
+		return pgerr.New(pgerrcode.ObjectInUse, "%v, which serves it at %s", inUse, entry.address())
 	}
-	return pgerr.New(pgerrcode.ObjectInUse, "%s is in use by %s", path, holder)
+	return inUse
 }

@@ -19,7 +19,7 @@ import (
 // passEntry is what FILE.pgpass says: where the running server is, and how to log in.
 type passEntry struct{ host, port, password string }
 
-func passfilePath(path string) string { return path + ".pgpass" }
+func passfilePath(path string) string { return engine.Stem(path) + ".pgpass" }
 
 // passfileHeader names the database, so that a copy of a served folder does not lead to the original.
 func passfileHeader(path string) string { return fmt.Sprintf("# catdb serves %q\n", path) }

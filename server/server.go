@@ -86,7 +86,11 @@ func serve(db *database, config Config) (*Server, error) {
 
 	return &Server{url: entry.url(db.path), usable: db.Usable(), stop: sync.OnceValue(func() error {
 		config.Log.Info().Msg("shutting down")
-		err := removePassfile(db.path)
+		var err error
+		// If the file was replaced, its name may have another server by now.
+		if found, _ := readPassfile(db.path); found == entry {
+			err = removePassfile(db.path)
+		}
 		protocol.Shutdown(drainTime)
 		return errors.Join(err, db.close())
 	})}, nil

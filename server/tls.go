@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/google/renameio/v2"
+
+	"catdb/engine"
 )
 
 const certificateYears = 10
@@ -31,7 +33,7 @@ func certificate(config Config, address *net.TCPAddr) (*tls.Certificate, error) 
 	case certFile == "" && address.IP.IsLoopback():
 		return nil, nil
 	case certFile == "":
-		certFile, keyFile = config.Path+".crt", config.Path+".key"
+		certFile, keyFile = engine.Stem(config.Path)+".crt", engine.Stem(config.Path)+".key"
 		if _, err := os.Stat(certFile); errors.Is(err, fs.ErrNotExist) {
 			if err := generateCertificate(certFile, keyFile); err != nil {
 				return nil, fmt.Errorf("make a TLS certificate: %w", err)

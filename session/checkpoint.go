@@ -2,42 +2,40 @@ package session
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgerrcode"
+	pg "github.com/pganalyze/pg_query_go/v6"
 
-	"catdb/engine"
 	"catdb/pgerr"
+	"catdb/schema"
 )
 
-// DuckDB would checkpoint inside the commit that takes the log past its threshold, which can take
-// longer than a large fit. So that threshold is raised, and a pause in the commits is used first.
+// A checkpoint waits for a pause in the commits, so that it seldom delays one.
 const (
-	longestLog       = "64MB"
-	logForCheckpoint = 16 << 20
-	pause            = time.Second
+	pause        = time.Second
+	lookInterval = 200 * time.Millisecond
 )
 
-// checkpointer checkpoints while nobody is waiting for it.
+// checkpointer keeps the file complete without its log, and notices when it is taken away.
 type checkpointer struct {
-	paused *time.Timer
 	cancel context.CancelFunc
 	ended  chan struct{}
 }
 
 func (db *Database) startCheckpointer() {
-	ctx, cancel := context.WithCancel(context.Background())
-	c := checkpointer{time.NewTimer(pause), cancel, make(chan struct{})}
-	db.checkpointer = c
+	ctx, cancel := context.WithCancel(db.usable)
+	db.checkpointer = checkpointer{cancel, make(chan struct{})}
 	go func() {
-		defer close(c.ended)
-		for {
+		defer close(db.checkpointer.ended)
+		for looks := time.Tick(lookInterval); ; {
 			select {
 			case <-ctx.Done():
 				return
-			case <-c.paused.C:
-				// An open transaction can refuse it, and the next commit tries again.
-				if err := db.checkpointIfDue(); err != nil {
+			case <-looks:
+				// An open transaction can refuse a checkpoint, until a later look.
+				if err := db.engine.Maintain(ctx, pause); err != nil {
 					db.checkAfter(pgerr.From(err, pgerrcode.InternalError))
 				}
 			}
@@ -45,26 +43,35 @@ func (db *Database) startCheckpointer() {
 	}()
 }
 
-func (db *Database) checkpointIfDue() error {
-	if db.engine.LogSize() < logForCheckpoint {
-		return nil
-	}
-	conn, err := db.engine.Connect()
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	return checkpoint(context.Background(), conn)
-}
-
-// checkpoint is never forced, which would stall every session behind an idle reader.
-func checkpoint(ctx context.Context, conn *engine.Conn) error {
-	return conn.Commit(ctx, "CHECKPOINT "+engine.Catalog)
-}
-
-func (c checkpointer) noteCommit() { c.paused.Reset(pause) }
-
 func (c checkpointer) stop() {
 	c.cancel()
 	<-c.ended
+}
+
+func isFull(stmt *pg.VacuumStmt) bool {
+	return slices.ContainsFunc(stmt.Options, func(node *pg.Node) bool {
+		option := node.GetDefElem()
+		return option.Defname == "full" && (option.Arg == nil || !slices.Contains([]string{"false", "off", "0"}, constantText(option.Arg)))
+	})
+}
+
+// vacuumFull rewrites the whole file, whichever tables it names.
+func (s *Session) vacuumFull(ctx context.Context, p *portal) (result, error) {
+	if err := s.mayWrite("VACUUM FULL"); err != nil {
+		return result{}, err
+	}
+	if s.tx.explicit {
+		return result{}, pgerr.New(pgerrcode.ActiveSQLTransaction, "VACUUM cannot run inside a transaction block")
+	}
+	if s.tx.open {
+		return result{}, pgerr.New(pgerrcode.ActiveSQLTransaction, "VACUUM FULL cannot run in the same query as a change").WithHint("Send it by itself.")
+	}
+	// Planning checks the names of the tables.
+	names, err := s.plan(ctx, p.statement.parsed, nil)
+	if err != nil {
+		return result{}, err
+	}
+	names.close()
+	defer s.catalog.SchemaChanged()
+	return result{tag: "VACUUM"}, s.conn.Compact(ctx, schema.Migrate)
 }

@@ -35,6 +35,10 @@ func (s *Session) command(tree *pg.Node) command {
 		return tagged(node.DropRoleStmt, s.dropUser)
 	case *pg.Node_CheckPointStmt:
 		return tagged(node.CheckPointStmt, s.checkpoint)
+	case *pg.Node_VacuumStmt:
+		if isFull(node.VacuumStmt) {
+			return s.vacuumFull
+		}
 	case *pg.Node_UnlistenStmt: // Pools send it on reset. LISTEN is refused, so it has nothing to undo.
 		return func(context.Context, *portal) (result, error) { return result{tag: "UNLISTEN"}, nil }
 	case *pg.Node_VariableShowStmt:
@@ -212,5 +216,5 @@ func (s *Session) checkpoint(ctx context.Context, _ *pg.CheckPointStmt) (string,
 	if err := s.needAdmin("CHECKPOINT"); err != nil {
 		return "", err
 	}
-	return "CHECKPOINT", checkpoint(ctx, s.conn)
+	return "CHECKPOINT", s.conn.Checkpoint(ctx)
 }

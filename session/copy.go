@@ -15,6 +15,7 @@ import (
 	"catdb/dialect"
 	"catdb/engine"
 	"catdb/pgerr"
+	"catdb/schema"
 )
 
 func (s *Session) copy(ctx context.Context, p *portal) (result, error) {
@@ -184,7 +185,7 @@ func (s *Session) backup(ctx context.Context, stmt *pg.CopyStmt) error {
 	}
 	defer os.RemoveAll(folder)
 	path := filepath.Join(folder, "backup.duckdb")
-	if err := s.db.engine.CopyTo(ctx, path); err != nil {
+	if err := s.db.engine.CopyTo(ctx, path, schema.Migrate); err != nil {
 		return fmt.Errorf("backup: %w", err)
 	}
 	file, err := os.Open(path)

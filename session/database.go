@@ -65,7 +65,7 @@ func Open(config Config) (*Database, error) {
 	db.engine, err = engine.Open(engine.Config{
 		Path: config.Path, MemoryLimit: config.MemoryLimit, Sandbox: true,
 		Scalars: slices.Concat(scalars, db.catalog.Scalars(), pgfunc.Scalars()),
-		Setup:   []string{"SET GLOBAL TimeZone = " + engine.Literal(defaultZone), "SET checkpoint_threshold = " + engine.Literal(longestLog), engine.NoPrefetch},
+		Setup:   []string{"SET GLOBAL TimeZone = " + engine.Literal(defaultZone), engine.NoPrefetch},
 	})
 	if err != nil {
 		return nil, err

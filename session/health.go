@@ -16,6 +16,9 @@ func (db *Database) Usable() context.Context { return db.usable }
 
 // checkAfter finds out whether an error was DuckDB's last. Its text cannot say, since it may quote a user's.
 func (db *Database) checkAfter(failure *pgerr.Error) {
+	if err := db.engine.Fault(); err != nil {
+		db.fail(fmt.Errorf("the database has stopped: %w", err))
+	}
 	if !slices.Contains([]string{pgerrcode.InternalError, pgerrcode.DiskFull, pgerrcode.IOError}, failure.Code) {
 		return
 	}

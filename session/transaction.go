@@ -116,7 +116,6 @@ func (s *Session) closeEngineTransaction(commit bool) (err error) {
 		// DuckDB answers COMMIT of an aborted transaction with a silent rollback.
 		if err = s.checkEngineTransaction(ctx); err == nil {
 			err = s.conn.Commit(ctx, "COMMIT")
-			s.db.checkpointer.noteCommit()
 			s.engineTransactionEnded()
 			return err
 		}

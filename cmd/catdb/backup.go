@@ -10,6 +10,8 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/jackc/pgx/v5"
 	"github.com/spf13/cobra"
+
+	"catdb/engine"
 )
 
 func (a *app) backup() *cobra.Command {
@@ -17,8 +19,9 @@ func (a *app) backup() *cobra.Command {
 		Use:   "backup FILE",
 		Short: "Write a consistent copy of the database",
 		Long: `Copies the database as it is at one moment, also while it is served and in use.
-The copy is a database file, with the users and the fits: to restore it, name it
-with --db. It needs an admin, and never overwrites a file.`,
+The copy is a database file, with the users and the fits, and with nothing that
+was deleted. To restore it, name it with --db.
+It needs an admin, and never overwrites a file.`,
 		Example: "  catdb backup lab-monday.duckdb\n  catdb serve --db lab-monday.duckdb",
 		Args:    withUsage(cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -34,14 +37,12 @@ with --db. It needs an admin, and never overwrites a file.`,
 	}
 }
 
-// checkUnused also refuses a leftover log, which DuckDB would replay into the copy.
+// checkUnused also refuses a leftover log, beside which the copy would not open.
 func checkUnused(path string) error {
-	for _, file := range []string{path, path + ".wal"} {
-		if _, err := os.Lstat(file); err == nil {
-			return fmt.Errorf("%s already exists; choose another name, or remove it", file)
-		}
+	if _, err := os.Lstat(path); err == nil {
+		return fmt.Errorf("%s already exists; choose another name, or remove it", path)
 	}
-	return nil
+	return engine.CheckNoLog(path)
 }
 
 // writeBackup gives the file its name only once it is whole and on disk.
@@ -60,5 +61,5 @@ func writeBackup(ctx context.Context, conn *pgx.Conn, path string) error {
 	if err := copied.CloseAtomicallyReplace(); err != nil {
 		return err
 	}
-	return syncFolder(filepath.Dir(path))
+	return engine.SyncFolder(filepath.Dir(path))
 }

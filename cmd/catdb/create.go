@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 
 	"github.com/jackc/pgx/v5"
+
+	"catdb/engine"
 )
 
 func isAbsent(path string) bool {
@@ -18,7 +20,7 @@ func isAbsent(path string) bool {
 
 // isNew reports whether the flags name a database file of which there is no trace.
 func (a *app) isNew() bool {
-	return a.url == "" && a.path != "" && isAbsent(a.path) && isAbsent(a.path+".wal") && isAbsent(a.path+".pgpass")
+	return a.url == "" && a.path != "" && isAbsent(a.path) && engine.CheckNoLog(a.path) == nil && isAbsent(a.path+".pgpass")
 }
 
 func checkFolderOf(path string) error {
@@ -41,7 +43,7 @@ func (a *app) connectedOrUntouched(ctx context.Context, work func(*pgx.Conn) err
 	if err := checkFolderOf(a.path); err != nil {
 		return err
 	}
-	folder, err := os.MkdirTemp(filepath.Dir(a.path), filepath.Base(a.path)+".new")
+	folder, err := os.MkdirTemp(filepath.Dir(a.path), "catdb.new")
 	if err != nil {
 		return err
 	}
@@ -50,17 +52,9 @@ func (a *app) connectedOrUntouched(ctx context.Context, work func(*pgx.Conn) err
 	if err := a.connectedTo(ctx, draft, work); err != nil {
 		return err
 	}
-	if !isAbsent(draft+".wal") || os.Link(draft, a.path) != nil {
+	if engine.CheckNoLog(draft) != nil || os.Link(draft, a.path) != nil {
 		return a.connected(ctx, work)
 	}
 	a.noteNew()
-	return syncFolder(filepath.Dir(a.path))
-}
-
-func syncFolder(path string) error {
-	folder, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return engine.SyncFolder(filepath.Dir(a.path))
 }

@@ -35,9 +35,13 @@ func main() {
 	// Past a limit on file size a write then fails, also on DuckDB's threads, where the signal would end the process.
 	signal.Ignore(syscall.SIGXFSZ)
 	boundGarbage()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
 	// The first signal asks the work to stop, and a second ends the process.
-	context.AfterFunc(ctx, stop)
+	context.AfterFunc(ctx, func() {
+		// A closing terminal sends SIGHUP twice, and may take the reader of the log with it.
+		signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE)
+		stop()
+	})
 	a := &app{console: newConsole(os.Stderr)}
 	if err := a.root().ExecuteContext(ctx); err != nil {
 		a.console.fail(err)
@@ -46,6 +50,14 @@ func main() {
 		}
 		os.Exit(1)
 	}
+}
+
+// stopSignals has SIGHUP, which a closing terminal sends, unless nohup has asked to outlive that.
+func stopSignals() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) {
+		return []os.Signal{os.Interrupt, syscall.SIGTERM}
+	}
+	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
 }
 
 func (a *app) root() *cobra.Command {

@@ -158,25 +158,28 @@ func entry[T any](list *[]T, i int) *T {
 func (b *blobs) sweep(ctx context.Context) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.change(ctx, func(conn *engine.Conn) error {
-		named := map[string]bool{}
-		err := conn.EachRow(ctx, "SELECT features_key, design_key FROM "+schema.FitsTable, func(row engine.Row) error {
+	named := map[string]bool{}
+	err := b.connected(func(conn *engine.Conn) error {
+		return conn.EachRow(ctx, "SELECT features_key, design_key FROM "+schema.FitsTable, func(row engine.Row) error {
 			named[row.Text(0)], named[row.Text(1)] = true, true
 			return nil
 		})
-		if err != nil {
-			return err
+	})
+	if err != nil {
+		return err
+	}
+	var unused []string
+	for key, blob := range b.known {
+		if blob.pins == 0 && !named[key] {
+			unused = append(unused, key)
+			delete(b.known, key)
 		}
-		var unused []string
-		for key, blob := range b.known {
-			if blob.pins == 0 && !named[key] {
-				unused = append(unused, key)
-				delete(b.known, key)
-			}
-		}
-		if len(unused) > 0 {
-			_, err = conn.Exec(ctx, "DELETE FROM "+schema.BlobsTable+" WHERE list_contains($1, key)", engine.TextsValue(unused))
-		}
+	}
+	if unused == nil {
+		return nil // even an empty commit would change the file's time
+	}
+	return b.change(ctx, func(conn *engine.Conn) error {
+		_, err := conn.Exec(ctx, "DELETE FROM "+schema.BlobsTable+" WHERE list_contains($1, key)", engine.TextsValue(unused))
 		return err
 	})
 }
