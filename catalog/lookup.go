@@ -119,7 +119,7 @@ func (s *Session) Namesakes(ctx context.Context, name string) (names []string, e
 
 func (s *Session) storedRelation(ctx context.Context, snapshot *snapshot, name dialect.RelationName, kind dialect.Kind) (*dialect.Relation, error) {
 	found := &dialect.Relation{Schema: name.Schema, Name: name.Name, Kind: kind, Key: snapshot.keys[name], Indexed: snapshot.indexed[name],
-		SQL: dialect.StoredName(name.Schema, name.Name)}
+		Unique: snapshot.unique[name], References: snapshot.references[name], SQL: dialect.StoredName(name.Schema, name.Name)}
 	if kind != dialect.Table && kind != dialect.View {
 		return found, nil
 	}

@@ -144,17 +144,21 @@ var constraintKinds = map[string]contype{"PRIMARY KEY": primaryKey, "UNIQUE": un
 func (o *objects) readConstraints(ctx context.Context, conn *engine.Conn) error {
 	// Keys come before the foreign keys that refer to them.
 	query := listing("table_name, constraint_type, constraint_column_names, expression, referenced_table, referenced_column_names", "duckdb_constraints()") +
-		" AND constraint_type <> 'NOT NULL' ORDER BY constraint_type = 'FOREIGN KEY', constraint_index"
+		" AND constraint_type <> 'NOT NULL' ORDER BY constraint_type IN ('FOREIGN KEY', 'CHECK'), constraint_index"
 	return conn.EachRow(ctx, query, func(row engine.Row) error {
 		on := o.relationOf(row)
 		if _, isDeclaration := dialect.ReadDeclaration(row.Text(4)); on == nil || isDeclaration {
 			return nil
 		}
 		c := &constraint{kind: constraintKinds[row.Text(2)], table: on, columns: on.columnsNamed(row.Texts(3)), expression: row.Text(4)}
+		parentName, targets := row.Text(5), row.Texts(6)
+		if reference, ok := dialect.ReadReference(dialect.RelationName{Name: on.name}, row.Texts(3), row.Text(4)); ok {
+			c.kind, c.expression, parentName, targets = foreignKey, "", reference.Parent.Name, reference.ParentColumns
+		}
 		if c.kind == foreignKey {
-			// DuckDB keeps foreign keys within a schema.
-			parent := o.byName[dialect.RelationName{Schema: on.schema.name, Name: row.Text(5)}]
-			if parent == nil || !c.referTo(parent, row.Texts(6)) {
+			// Foreign keys stay within a schema.
+			parent := o.byName[dialect.RelationName{Schema: on.schema.name, Name: parentName}]
+			if parent == nil || !c.referTo(parent, targets) {
 				return nil
 			}
 		}

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -13,14 +14,16 @@ import (
 // snapshot is what a connection saw at one version. Names are read at once,
 // and the rest when a statement first needs it.
 type snapshot struct {
-	version  uint64
-	schemas  map[string]bool
-	kinds    map[dialect.RelationName]dialect.Kind
-	keys     map[dialect.RelationName][]string
-	indexed  map[dialect.RelationName][]string
-	declared map[columnName]dialect.Declaration
-	columns  sync.Map // dialect.RelationName → []dialect.Column
-	objects  atomic.Pointer[objects]
+	version    uint64
+	schemas    map[string]bool
+	kinds      map[dialect.RelationName]dialect.Kind
+	keys       map[dialect.RelationName][]string
+	indexed    map[dialect.RelationName][]string
+	unique     map[dialect.RelationName][][]string
+	references map[dialect.RelationName][]dialect.Reference
+	declared   map[columnName]dialect.Declaration
+	columns    sync.Map // dialect.RelationName → []dialect.Column
+	objects    atomic.Pointer[objects]
 }
 
 type columnName struct {
@@ -36,13 +39,15 @@ const (
 	schemaOf = `if(database_name = 'temp', '` + dialect.TempSchema + `', schema_name)`
 )
 
-const listNames = `SELECT ` + schemaOf + `, name, kind, columns, expression FROM (
-	SELECT database_name, schema_name, '' AS name, '' AS kind, NULL::VARCHAR[] AS columns, '' AS expression FROM duckdb_schemas() WHERE NOT internal
-	UNION ALL SELECT database_name, schema_name, table_name, 'r', NULL, '' FROM duckdb_tables()
-	UNION ALL SELECT database_name, schema_name, view_name, 'v', NULL, '' FROM duckdb_views() WHERE NOT internal
-	UNION ALL SELECT database_name, schema_name, sequence_name, 'S', NULL, '' FROM duckdb_sequences()
-	UNION ALL SELECT database_name, schema_name, index_name, 'i', [expressions::VARCHAR], table_name FROM duckdb_indexes()
-	UNION ALL SELECT database_name, schema_name, table_name, constraint_type, constraint_column_names, expression FROM duckdb_constraints()
+const listNames = `SELECT ` + schemaOf + `, name, kind, columns, expression, parent_columns FROM (
+	SELECT database_name, schema_name, '' AS name, '' AS kind, NULL::VARCHAR[] AS columns, '' AS expression, NULL::VARCHAR[] AS parent_columns
+		FROM duckdb_schemas() WHERE NOT internal
+	UNION ALL SELECT database_name, schema_name, table_name, 'r', NULL, '', NULL FROM duckdb_tables()
+	UNION ALL SELECT database_name, schema_name, view_name, 'v', NULL, '', NULL FROM duckdb_views() WHERE NOT internal
+	UNION ALL SELECT database_name, schema_name, sequence_name, 'S', NULL, '', NULL FROM duckdb_sequences()
+	UNION ALL SELECT database_name, schema_name, index_name, if(is_unique, 'u', 'i'), expressions::VARCHAR[], table_name, NULL FROM duckdb_indexes()
+	UNION ALL SELECT database_name, schema_name, table_name, constraint_type, constraint_column_names,
+		coalesce(referenced_table, expression), referenced_column_names FROM duckdb_constraints()
 		WHERE constraint_type IN ('PRIMARY KEY', 'UNIQUE', 'FOREIGN KEY') OR starts_with(expression, '` + internalPrefix + `')
 ) WHERE ` + inSight
 
@@ -50,7 +55,8 @@ var dialectKinds = map[relkind]dialect.Kind{table: dialect.Table, view: dialect.
 
 func readSnapshot(ctx context.Context, conn *engine.Conn, version uint64) (*snapshot, error) {
 	s := &snapshot{version: version, schemas: map[string]bool{}, kinds: map[dialect.RelationName]dialect.Kind{},
-		keys: map[dialect.RelationName][]string{}, indexed: map[dialect.RelationName][]string{}, declared: map[columnName]dialect.Declaration{}}
+		keys: map[dialect.RelationName][]string{}, indexed: map[dialect.RelationName][]string{}, declared: map[columnName]dialect.Declaration{},
+		unique: map[dialect.RelationName][][]string{}, references: map[dialect.RelationName][]dialect.Reference{}}
 	return s, conn.EachRow(ctx, listNames, func(row engine.Row) error {
 		name := dialect.RelationName{Schema: row.Text(0), Name: row.Text(1)}
 		switch kind := row.Text(2); kind {
@@ -58,12 +64,23 @@ func readSnapshot(ctx context.Context, conn *engine.Conn, version uint64) (*snap
 		case "PRIMARY KEY":
 			s.keys[name] = row.Texts(3)
 			fallthrough
-		case "UNIQUE", "FOREIGN KEY":
+		case "UNIQUE":
 			s.indexed[name] = append(s.indexed[name], row.Texts(3)...)
-		case string(index):
+			s.unique[name] = append(s.unique[name], each(row.Texts(3), func(column string) string { return engine.Ident(column) }))
+		case "FOREIGN KEY":
+			s.indexed[name] = append(s.indexed[name], row.Texts(3)...)
+			parent := dialect.RelationName{Schema: name.Schema, Name: row.Text(4)}
+			s.addReference(dialect.Reference{Child: name, Parent: parent, Columns: row.Texts(3), ParentColumns: row.Texts(5), Native: true})
+		case string(index), "u":
 			on := dialect.RelationName{Schema: name.Schema, Name: row.Text(4)}
 			s.kinds[name], s.indexed[on] = dialect.Index, append(s.indexed[on], row.Texts(3)...)
+			if kind == "u" {
+				s.unique[on] = append(s.unique[on], each(row.Texts(3), indexPart))
+			}
 		case "CHECK":
+			if reference, ok := dialect.ReadReference(name, row.Texts(3), row.Text(4)); ok {
+				s.addReference(reference)
+			}
 			if declaration, ok := dialect.ReadDeclaration(row.Text(4)); ok {
 				s.declared[columnName{name, row.Texts(3)[0]}] = declaration
 			}
@@ -73,6 +90,21 @@ func readSnapshot(ctx context.Context, conn *engine.Conn, version uint64) (*snap
 		s.schemas[name.Schema] = true
 		return nil
 	})
+}
+
+func (s *snapshot) addReference(r dialect.Reference) {
+	s.references[r.Child] = append(s.references[r.Child], r)
+	if r.Parent != r.Child {
+		s.references[r.Parent] = append(s.references[r.Parent], r)
+	}
+}
+
+// indexPart spells a column as a key does. An expression has parentheses around it.
+func indexPart(sql string) string {
+	if names, err := splitName(sql, keepCase); err == nil && !strings.HasSuffix(sql, ")") {
+		return engine.Ident(names[len(names)-1])
+	}
+	return sql
 }
 
 // declaredType adds what DuckDB's type does not hold.

@@ -71,6 +71,7 @@ func (t *translator) alteration(r *Relation, cmd *pg.AlterTableCmd) string {
 			return ""
 		}
 		dropped := t.tableColumn(r, cmd.Name)
+		t.keepReferences(r, cmd.Name)
 		r.Columns = slices.DeleteFunc(r.Columns, func(c Column) bool { return c == dropped })
 		t.affects(r, reshapes)
 		return "DROP COLUMN " + engine.Ident(cmd.Name)
@@ -84,6 +85,7 @@ func (t *translator) alteration(r *Relation, cmd *pg.AlterTableCmd) string {
 	case pg.AlterTableType_AT_DropNotNull:
 		return alterColumn() + " DROP NOT NULL"
 	case pg.AlterTableType_AT_AlterColumnType:
+		t.keepReferences(r, cmd.Name)
 		t.retype(r, cmd.Name, cmd.Def.GetColumnDef())
 		return ""
 	case pg.AlterTableType_AT_AddConstraint:
@@ -101,12 +103,14 @@ func (t *translator) rename(s *pg.RenameStmt) {
 	if s.RenameType == pg.ObjectType_OBJECT_COLUMN {
 		t.plan.Tag = "ALTER TABLE"
 		if r := t.altered(s.Relation, Table, s.MissingOk); r != nil {
+			t.keepReferences(r, s.Subname)
 			t.alter(r, "RENAME COLUMN "+engine.Ident(t.tableColumn(r, s.Subname).Name)+" TO "+engine.Ident(s.Newname))
 		}
 		return
 	}
 	t.plan.Tag = "ALTER " + objectWord(s.RenameType)
 	if r := t.altered(s.Relation, t.objectKind("renaming a", s.RenameType), s.MissingOk); r != nil {
+		t.keepReferences(r, "")
 		t.newRelation(&pg.RangeVar{Schemaname: r.Schema, Relname: s.Newname, Location: -1}, false)
 		t.plan.effects = append(t.plan.effects, tableEffect{RelationName{r.Schema, s.Newname}, renames, RelationName{r.Schema, r.Name}})
 		t.run(t.plan.Tag + " " + r.SQL + " RENAME TO " + engine.Ident(s.Newname))
@@ -123,6 +127,7 @@ func rangeVar(parts []string) *pg.RangeVar {
 func (t *translator) drop(s *pg.DropStmt) {
 	t.plan.Tag = "DROP " + objectWord(s.RemoveType)
 	cascade := ifElse(s.Behavior == pg.DropBehavior_DROP_CASCADE, " CASCADE", "")
+	var relations []*Relation
 	for _, object := range s.Objects {
 		if s.RemoveType == pg.ObjectType_OBJECT_SCHEMA {
 			name := object.GetString_().Sval
@@ -133,8 +138,12 @@ func (t *translator) drop(s *pg.DropStmt) {
 		}
 		kind := t.objectKind("DROP", s.RemoveType)
 		if r := t.altered(rangeVar(words(object.GetList().Items)), kind, s.MissingOk); r != nil {
-			t.dropRelation(r, cascade)
+			relations, t.dropped = append(relations, r), append(t.dropped, r.FullName())
 		}
+	}
+	for _, r := range relations {
+		t.keepReferences(r, "")
+		t.dropRelation(r, cascade)
 	}
 }
 

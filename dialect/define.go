@@ -243,6 +243,7 @@ func (t *translator) unusedName(schema, stem string) string {
 func (t *translator) createSequence(s *pg.CreateSeqStmt) {
 	t.plan.Tag = "CREATE SEQUENCE"
 	if r := t.newRelation(s.Sequence, s.IfNotExists); r != nil {
+		t.plan.MakesSequences = true
 		t.run("CREATE " + createSQL("SEQUENCE", r) + t.sequenceOptions(s.Options))
 	}
 }

@@ -25,7 +25,7 @@ type Env interface {
 	Function(ctx context.Context, name string) ([]Function, error)
 	// CreationSchema is the schema of a new relation whose name has none.
 	CreationSchema(ctx context.Context) (string, error)
-	// Defaults lists those defaults that a table's columns have, in DuckDB's SQL.
+	// Defaults lists the default of each of a table's columns in DuckDB's SQL, or "" where it has none.
 	Defaults(ctx context.Context, table *Relation) ([]string, error)
 	// Describe prepares a DuckDB SELECT of one column, without running it, and returns that column's type.
 	Describe(ctx context.Context, sql string) (engine.Type, error)
@@ -49,10 +49,12 @@ type Relation struct {
 	Kind         Kind
 	SQL          string // DuckDB text with no alias: a quoted name, a call, or a subquery in parentheses
 	Columns      []Column
-	Key          []string // the columns of a table's primary key
-	Indexed      []string // the columns of its keys, and the text of its indexes' expressions
-	Identities   []string // the columns that are GENERATED ALWAYS AS IDENTITY
-	Empty        bool     // a Virtual relation that is known to have no rows
+	Key          []string    // the columns of a table's primary key
+	Indexed      []string    // the columns of its keys, and the text of its indexes' expressions
+	Unique       [][]string  // the SQL of each part of each key and unique index; a column is its [engine.Ident]
+	References   []Reference // the foreign keys from and to it
+	Identities   []string    // the columns that are GENERATED ALWAYS AS IDENTITY
+	Empty        bool        // a Virtual relation that is known to have no rows
 }
 
 // Column is a column of a relation or of a result.
@@ -85,10 +87,11 @@ type Argument struct {
 	Literal *string // the text of a string or number constant, else nil
 }
 
-// Plan is a statement in DuckDB's SQL. Before and SQL run in that order in one transaction.
+// Plan is a statement in DuckDB's SQL. Before, SQL and After run in that order in one transaction.
 type Plan struct {
 	Before []string
 	SQL    string // empty when there is nothing to do
+	After  []string
 
 	Columns     []Column
 	ReturnsRows bool
@@ -105,5 +108,6 @@ type Plan struct {
 
 	Writes        []RelationName
 	ChangesSchema bool
-	effects       []tableEffect
+	Access
+	effects []tableEffect
 }

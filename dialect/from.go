@@ -164,8 +164,7 @@ func (t *translator) namedItem(name *pg.RangeVar) fromItem {
 		panic(t.errorf(pgerrcode.WrongObjectType, "%q is not a table or view", r.Name))
 	}
 	t.refuse(r.Kind == Virtual && t.storing != "", t.storing+" that reads the system catalog")
-	t.uses(r)
-	return t.relationItem(r, name.Relname, name.Alias)
+	return t.relationItem(t.reading(r), name.Relname, name.Alias)
 }
 
 func (t *translator) relationItem(r *Relation, name string, alias *pg.Alias) fromItem {
@@ -173,7 +172,7 @@ func (t *translator) relationItem(r *Relation, name string, alias *pg.Alias) fro
 	s := source{schema: r.Schema, name: name, columns: columnsOf(r.Columns, sqlAlias+"."), key: r.Key}
 	item := t.numberedItem(r.SQL, sqlAlias, s, alias)
 	item.empty = r.Empty
-	if r.Kind == Table && !slices.ContainsFunc(r.Columns, func(c Column) bool { return strings.EqualFold(c.Name, "rowid") }) {
+	if r.Kind == Table && r.HasRowIDs() {
 		item.setOrder(&rowOrder{position: sqlAlias + ".rowid", sql: item.sql})
 	}
 	return item

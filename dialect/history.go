@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -66,4 +67,25 @@ func (h *History) Add(plan *Plan) error {
 		}
 	}
 	return nil
+}
+
+// Clone returns a history that later additions to h leave as it is.
+func (h *History) Clone() History { return History{maps.Clone(h.reached)} }
+
+func (p *Plan) has(e effect) bool {
+	return slices.ContainsFunc(p.effects, func(done tableEffect) bool { return done.effect == e })
+}
+
+// Redefines reports whether the statement alters or drops what it writes.
+func (p *Plan) Redefines() bool { return strings.HasPrefix(p.Tag, "ALTER ") || p.Drops() }
+
+// Drops reports whether the statement is a DROP.
+func (p *Plan) Drops() bool { return strings.HasPrefix(p.Tag, "DROP ") }
+
+// Fills returns the table that CREATE TABLE AS makes.
+func (p *Plan) Fills() (table RelationName, ok bool) {
+	if !p.has(creates) || p.Tag == "CREATE TABLE" {
+		return table, false
+	}
+	return p.effects[len(p.effects)-1].table, true
 }

@@ -78,77 +78,6 @@ func quoted(names []string) []string {
 	return mapSlice(names, func(name string) string { return engine.Ident(name) })
 }
 
-func (t *translator) insert(s *pg.InsertStmt) *query {
-	with := t.with(s.WithClause)
-	r := t.table(s.Relation)
-	t.refuse(s.Override == pg.OverridingKind_OVERRIDING_USER_VALUE, "OVERRIDING USER VALUE")
-	rows := t.insertedRows(r, s)
-	target := t.relationItem(r, r.Name, s.Relation.Alias)
-	t.scope.namespace = target.namespace
-	sql := "INSERT INTO " + target.sql + rows + t.onConflict(r, s.OnConflictClause)
-	// DuckDB's RETURNING does not know the alias of an INSERT.
-	t.scope.namespace = t.aliased("", source{schema: r.Schema, name: r.Name, columns: columnsOf(r.Columns, "")}, s.Relation.Alias).namespace
-	return t.returning(with, sql, s.ReturningList)
-}
-
-func (t *translator) insertedRows(r *Relation, s *pg.InsertStmt) string {
-	rows := s.SelectStmt.GetSelectStmt()
-	if rows == nil {
-		return " DEFAULT VALUES"
-	}
-	columns := r.Columns
-	if len(s.Cols) > 0 {
-		columns = t.targetColumns(r, s.Cols, pgerrcode.DuplicateColumn)
-	}
-	assign := func(i int, e expr) expr {
-		if s.Override != pg.OverridingKind_OVERRIDING_SYSTEM_VALUE {
-			t.keepIdentity(r, columns[i], e)
-		}
-		return t.assignOrDefault(e, columns[i])
-	}
-	// into writes the list of columns, and rows of that width.
-	into := func(width int, rows string, several bool) string {
-		if width > len(columns) {
-			panic(t.errorf(pgerrcode.SyntaxError, "INSERT has more expressions than target columns"))
-		}
-		if width < len(s.Cols) {
-			panic(t.errorf(pgerrcode.SyntaxError, "INSERT has more target columns than expressions"))
-		}
-		names := mapSlice(columns[:width], func(c Column) string { return c.Name })
-		if c := s.OnConflictClause; several && c.GetAction() == pg.OnConflictAction_ONCONFLICT_UPDATE && c.Infer != nil {
-			rows = eachKeyOnce(rows, names, t.conflictKey(r, c.Infer))
-		}
-		return " (" + commas(quoted(names)) + ") " + rows
-	}
-	if rows.ValuesLists == nil || rows.SortClause != nil || rows.LimitCount != nil || rows.LimitOffset != nil || rows.WithClause != nil {
-		q := t.query(rows)
-		if len(q.columns) <= len(columns) {
-			q = t.convertColumns(q, assign)
-		}
-		return into(len(q.columns), "("+q.sql()+")", true)
-	}
-	values := t.valueRows(rows.ValuesLists, t.valueOrDefault)
-	for _, row := range values {
-		for i, e := range row[:min(len(row), len(columns))] {
-			t.refuse(e.sql == defaultSQL && len(values) > 1 && s.OnConflictClause.GetAction() == pg.OnConflictAction_ONCONFLICT_UPDATE,
-				"DEFAULT in one of several rows with ON CONFLICT DO UPDATE")
-			row[i] = assign(i, e)
-		}
-	}
-	return into(len(values[0]), valuesSQL(values), len(values) > 1)
-}
-
-// eachKeyOnce makes rows fail if two have the same key. DuckDB's upsert would drop one of them.
-func eachKeyOnce(rows string, columns, key []string) string {
-	if slices.ContainsFunc(key, func(name string) bool { return !slices.Contains(columns, name) }) {
-		return rows
-	}
-	repeats := fmt.Sprintf("EXISTS (SELECT 1 FROM catdb_new WHERE %s IS NOT NULL GROUP BY %s HAVING count(*) > 1)",
-		strings.Join(quoted(key), " IS NOT NULL AND "), commas(quoted(key)))
-	return "(WITH catdb_new(" + commas(quoted(columns)) + ") AS MATERIALIZED (" + rows + ") SELECT * FROM catdb_new WHERE " +
-		guard(repeats, pgerrcode.CardinalityViolation, "ON CONFLICT DO UPDATE command cannot affect row a second time", "true") + ")"
-}
-
 const defaultSQL = "DEFAULT"
 
 func (t *translator) valueOrDefault(node *pg.Node) expr {
@@ -158,47 +87,22 @@ func (t *translator) valueOrDefault(node *pg.Node) expr {
 	return t.expr(node)
 }
 
-func (t *translator) assignOrDefault(e expr, target Column) expr {
+func (t *translator) assignOrDefault(r *Relation, e expr, target Column) expr {
 	if e.sql == defaultSQL {
-		return e
+		return expr{sql: t.spelledDefault(r, target)}
 	}
 	return t.assign(e, target)
 }
 
-func (t *translator) onConflict(r *Relation, c *pg.OnConflictClause) string {
-	if c == nil {
-		return ""
-	}
-	sql := " ON CONFLICT"
-	if c.Infer != nil {
-		sql += " (" + commas(quoted(t.conflictKey(r, c.Infer))) + ")"
-	}
-	if c.Action == pg.OnConflictAction_ONCONFLICT_NOTHING {
-		return sql + " DO NOTHING"
-	}
-	if c.Infer == nil {
-		panic(t.errorf(pgerrcode.SyntaxError, "ON CONFLICT DO UPDATE requires inference specification or constraint name"))
-	}
-	excluded := t.aliased("", source{name: "excluded", columns: columnsOf(r.Columns, "excluded.")}, nil)
-	defer t.seeing(t.combined(t.scope.namespace, excluded.namespace))()
-	return sql + " DO UPDATE" + t.setClause(r, c.TargetList, func(sql string) string { return sql }) + t.conditionClause("WHERE", c.WhereClause)
+// setItem is one item of SET.
+type setItem struct{ column, sql string }
+
+func setClause(assignments []setItem) string {
+	return clause("SET", mapSlice(assignments, func(a setItem) string { return engine.Ident(a.column) + " = " + a.sql }))
 }
 
-func (t *translator) conflictKey(r *Relation, infer *pg.InferClause) []string {
-	t.location = infer.Location
-	if infer.Conname != "" {
-		t.refuse(infer.Conname != r.Name+"_pkey" || len(r.Key) == 0, "ON CONFLICT ON CONSTRAINT other than the primary key")
-		return r.Key
-	}
-	return mapSlice(infer.IndexElems, func(node *pg.Node) string {
-		t.refuse(node.GetIndexElem().Expr != nil || infer.WhereClause != nil, "ON CONFLICT with an expression or a predicate")
-		return t.tableColumn(r, node.GetIndexElem().Name).Name
-	})
-}
-
-// setClause writes each value but DEFAULT as spell returns it.
-func (t *translator) setClause(r *Relation, targets []*pg.Node, spell func(sql string) string) string {
-	assignments := make([]string, len(targets))
+func (t *translator) assignments(r *Relation, targets []*pg.Node) []setItem {
+	assignments := make([]setItem, len(targets))
 	for i, c := range t.targetColumns(r, targets, pgerrcode.SyntaxError) {
 		value := targets[i].GetResTarget().Val
 		if multiple := value.GetMultiAssignRef(); multiple != nil {
@@ -211,49 +115,96 @@ func (t *translator) setClause(r *Relation, targets []*pg.Node, spell func(sql s
 		}
 		t.updates(r, c)
 		e := t.valueOrDefault(value)
-		if t.keepIdentity(r, c, e); e.sql != defaultSQL {
-			e.sql = spell(t.assign(e, c).sql)
-		}
-		assignments[i] = engine.Ident(c.Name) + " = " + e.sql
+		t.keepIdentity(r, c, e)
+		assignments[i] = setItem{c.Name, t.assignOrDefault(r, e, c).sql}
+		change := &t.plan.Changes[len(t.plan.Changes)-1]
+		change.set = append(change.set, c.Name)
 	}
-	return clause("SET", assignments)
+	return assignments
 }
 
 func (t *translator) update(s *pg.UpdateStmt) *query {
-	with := t.with(s.WithClause)
+	with := t.withChanging(s.WithClause, s.Relation)
 	r := t.table(s.Relation)
+	defer t.changing(r, Updates)()
 	target := t.relationItem(r, r.Name, s.Relation.Alias)
 	t.scope.namespace = target.namespace
-	if len(s.FromClause) > 0 {
-		return t.returning(with, "UPDATE "+target.sql+t.joinedUpdate(r, target, s), s.ReturningList)
+	t.refuse(len(s.FromClause) > 0 && !r.HasRowIDs(), "UPDATE with FROM on a table with a column named rowid")
+	m := matches{table: r, target: target, others: t.from(s.FromClause)}
+	set := t.assignments(r, s.TargetList)
+	m.where = t.conditionClause("WHERE", s.WhereClause)
+	values := mapSlice(set, func(a setItem) string { return a.sql })
+	fromMatches := "UPDATE " + target.sql + setClause(takenFromMatches(set)) + " FROM "
+	sql := "UPDATE " + target.sql + setClause(set) + m.where
+	if len(m.others) > 0 { // DuckDB would count a row once for each of its matches
+		sql = fromMatches + "(" + m.query(values) + ") AS catdb_new WHERE " + target.order.position + " = catdb_new.catdb_0"
 	}
-	set := t.setClause(r, s.TargetList, func(sql string) string { return sql })
-	return t.returning(with, "UPDATE "+target.sql+set+t.conditionClause("WHERE", s.WhereClause), s.ReturningList)
-}
-
-// joinedUpdate keeps one match for each row. DuckDB would count a row once for each of its matches.
-func (t *translator) joinedUpdate(r *Relation, target fromItem, s *pg.UpdateStmt) string {
-	t.refuse(target.order == nil, "UPDATE with FROM on a table with a column named rowid")
-	from := append([]string{target.sql}, t.from(s.FromClause)...)
-	row := target.order.position
-	values := []string{row + " AS catdb_0"}
-	set := t.setClause(r, s.TargetList, func(sql string) string {
-		name := fmt.Sprint("catdb_", len(values))
-		values = append(values, sql+" AS "+name)
-		return "catdb_new." + name
-	})
-	return set + " FROM (SELECT DISTINCT ON (1) " + commas(values) + clause("FROM", from) + t.conditionClause("WHERE", s.WhereClause) +
-		") AS catdb_new WHERE " + row + " = catdb_new.catdb_0"
+	return t.stageMatches(t.returning(with, sql, s.ReturningList), m, values, fromMatches)
 }
 
 func (t *translator) delete(s *pg.DeleteStmt) *query {
-	with := t.with(s.WithClause)
+	with := t.withChanging(s.WithClause, s.Relation)
 	r := t.table(s.Relation)
+	defer t.changing(r, Deletes)()
 	target := t.relationItem(r, r.Name, s.Relation.Alias)
 	t.scope.namespace = target.namespace
 	t.affects(r, deletes)
-	sql := "DELETE FROM " + target.sql + clause("USING", t.from(s.UsingClause)) + t.conditionClause("WHERE", s.WhereClause)
-	return t.returning(with, sql, s.ReturningList)
+	m := matches{r, target, t.from(s.UsingClause), t.conditionClause("WHERE", s.WhereClause)}
+	sql := "DELETE FROM " + target.sql
+	return t.stageMatches(t.returning(with, sql+clause("USING", m.others)+m.where, s.ReturningList), m, nil, sql+" USING ")
+}
+
+// matches are the rows that an UPDATE or DELETE changes.
+type matches struct {
+	table  *Relation
+	target fromItem
+	others []string
+	where  string
+}
+
+// query selects each row's rowid once, as catdb_0, and then the values as catdb_1 and so on.
+func (m matches) query(values []string) string {
+	list := append([]string{m.target.order.position}, values...)
+	for i := range list {
+		list[i] += fmt.Sprint(" AS catdb_", i)
+	}
+	return "SELECT " + ifElse(len(m.others) > 0, "DISTINCT ON (1) ", "") + commas(list) + clause("FROM", append([]string{m.target.sql}, m.others...)) + m.where
+}
+
+func takenFromMatches(set []setItem) []setItem {
+	taken := slices.Clone(set)
+	for i := range taken {
+		taken[i].sql = fmt.Sprint("catdb_new.catdb_", i+1)
+	}
+	return taken
+}
+
+// stageMatches stages an UPDATE or DELETE. Its opening is what comes before a FROM item of the matches.
+func (t *translator) stageMatches(q *query, m matches, values []string, opening string) *query {
+	if !m.table.HasRowIDs() {
+		return q
+	}
+	rowid := m.target.order.position
+	hash := rowHash(m.table, strings.TrimSuffix(rowid, "rowid"))
+	t.stage(q, m.query(append(values, hash)), func(kept string) string {
+		return fmt.Sprintf("%s%s AS catdb_new WHERE %s = CAST(catdb_new.catdb_0 AS BIGINT) AND %s = CAST(catdb_new.catdb_%d AS UBIGINT)",
+			opening, kept, rowid, hash, len(values)+1)
+	})
+	if t.plan.Staging != nil && len(t.plan.Reads) == 0 && q.with == "" && len(m.others) == 0 && !mayVary(m.where) {
+		t.plan.Matching = m.query(nil)
+	}
+	return q
+}
+
+// stage records how to split a modification in two, if it is the whole statement.
+func (t *translator) stage(q *query, rows string, apply func(kept string) string) {
+	if len(t.written) > 0 {
+		return
+	}
+	t.plan.Staging = &Staging{Query: q.with + rows, Apply: func(kept string) string {
+		applied := query{head: apply(kept) + ifElse(len(q.columns) > 0, " RETURNING ", ""), columns: q.columns}
+		return applied.sql()
+	}}
 }
 
 func (t *translator) returning(with, sql string, targets []*pg.Node) *query {
@@ -270,13 +221,27 @@ func (t *translator) returning(with, sql string, targets []*pg.Node) *query {
 
 func (t *translator) truncate(s *pg.TruncateStmt) {
 	t.plan.Tag = "TRUNCATE TABLE"
+	var tables []*Relation
+	add := func(r *Relation) {
+		if !slices.ContainsFunc(tables, func(other *Relation) bool { return other.FullName() == r.FullName() }) {
+			tables = append(tables, t.changed(r, Table))
+		}
+	}
 	for _, node := range s.Relations {
-		r := t.table(node.GetRangeVar())
+		add(t.relation(node.GetRangeVar()))
+	}
+	for i := 0; s.Behavior == pg.DropBehavior_DROP_CASCADE && i < len(tables); i++ {
+		for _, ref := range tables[i].References {
+			add(t.existing(ref.Child.Schema, ref.Child.Name))
+		}
+	}
+	for _, r := range tables {
 		t.affects(r, deletes)
+		t.plan.Changes = append(t.plan.Changes, Change{Table: r, Verb: Deletes})
 		t.run("DELETE FROM " + r.SQL)
 		if s.RestartSeqs {
 			for _, sequence := range t.serials(r) {
-				t.run(restart(sequence))
+				t.plan.Restarts = append(t.plan.Restarts, SequenceKey(sequence))
 			}
 		}
 	}

@@ -16,6 +16,7 @@ import (
 func (t *translator) serial(table *Relation, c Column, options []*pg.Node) string {
 	name := t.unusedName(table.Schema, table.Name+"_"+c.Name+"_seq")
 	sequence := &Relation{Schema: table.Schema, Name: name, SQL: StoredName(table.Schema, name)}
+	t.plan.MakesSequences = true
 	t.run("CREATE " + createSQL("SEQUENCE", sequence) + t.sequenceOptions(options))
 	return "nextval(" + engine.Literal(strings.Replace(sequence.SQL, `"`, "", 2)) + ")"
 }
@@ -30,10 +31,4 @@ func (t *translator) serials(table *Relation) (sequences []string) {
 		}
 	}
 	return sequences
-}
-
-// restart is SQL that sets a serial's sequence back to its start.
-func restart(sequence string) string {
-	return fill(`SELECT setval({1}, start_value, false) FROM duckdb_sequences()
-		WHERE printf('%s."%s"."%s"', database_name, replace(schema_name, '"', '""'), replace(sequence_name, '"', '""')) = {1}`, engine.Literal(sequence))
 }

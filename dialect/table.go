@@ -32,6 +32,7 @@ func (t *translator) createTable(s *pg.CreateStmt) {
 		t.checkWidth(len(r.Columns))
 	}
 	t.refuse(len(r.Columns) == 0, "a table with no columns")
+	declareKeys(r, s.TableElts)
 	var columns, constraints []string
 	for _, element := range s.TableElts {
 		switch def := element.GetColumnDef(); {
@@ -146,28 +147,11 @@ func (t *translator) constraint(r *Relation, con *pg.Constraint, own []string) s
 	case pg.ConstrType_CONSTR_UNIQUE:
 		return "UNIQUE " + t.columnList(r, keys)
 	case pg.ConstrType_CONSTR_FOREIGN:
-		return "FOREIGN KEY " + t.columnList(r, keys) + " REFERENCES " + t.reference(r, con)
+		return t.foreignKey(r, keys, con)
 	}
 	panic(t.unsupported("an exclusion or deferrable constraint"))
 }
 
 func (t *translator) columnList(r *Relation, names []string) string {
 	return "(" + commas(mapSlice(names, func(name string) string { return engine.Ident(t.tableColumn(r, name).Name) })) + ")"
-}
-
-func (t *translator) reference(r *Relation, con *pg.Constraint) string {
-	const noAction, restrict = "a", "r"
-	for _, action := range []string{con.FkDelAction, con.FkUpdAction} {
-		t.refuse(action != noAction && action != restrict, "a foreign key with CASCADE, SET NULL or SET DEFAULT")
-	}
-	t.refuse(con.FkMatchtype == "f", "MATCH FULL")
-	target := r
-	if name := con.Pktable; name.Relname != r.Name || name.Schemaname != "" && name.Schemaname != r.Schema {
-		target = t.table(name) // the key restricts what can be done to that table
-	}
-	t.refuse(target.Schema != r.Schema, "a foreign key to another schema")
-	if len(con.PkAttrs) == 0 {
-		return target.SQL
-	}
-	return target.SQL + " " + t.columnList(target, words(con.PkAttrs))
 }

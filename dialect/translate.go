@@ -15,7 +15,7 @@ import (
 // Translate plans a query, or a statement that changes rows or definitions.
 // paramTypes are those the client declared; zero or missing ones are inferred.
 func Translate(ctx context.Context, stmt *Statement, env Env, paramTypes []pgtypes.Type) (plan *Plan, err error) {
-	t := &translator{ctx: ctx, stmt: stmt, env: env, location: -1, scope: &scope{}}
+	t := &translator{ctx: ctx, stmt: stmt, env: env, location: -1, scope: &scope{}, copies: map[RelationName]*Relation{}}
 	t.plan.Params = append(t.plan.Params, paramTypes...)
 	defer func() {
 		switch cause := recover().(type) {
@@ -27,6 +27,7 @@ func Translate(ctx context.Context, stmt *Statement, env Env, paramTypes []pgtyp
 		}
 	}()
 	t.statement(stmt.Tree)
+	t.noteEvaluations()
 	return &t.plan, nil
 }
 
@@ -44,6 +45,11 @@ type translator struct {
 	temporary string // the name of a temporary relation that the SQL uses, if any
 	cteNames  nameSet
 	calls     map[*pg.FuncCall]*Relation // the answers of Env.TableFunction
+
+	written map[RelationName]int       // the number of changes to each table, if WITH has any
+	target  RelationName               // of the modification being translated
+	copies  map[RelationName]*Relation // from before those changes
+	dropped []RelationName
 }
 
 // failure unwinds the walk to Translate, as text/template's errors do.
@@ -153,6 +159,7 @@ func (t *translator) explain(s *pg.ExplainStmt) {
 	}
 	t.refuse(!t.rowStatement(s.Query), "EXPLAIN of this statement")
 	t.plan.SQL, t.plan.OnlyExplains = prefix+t.plan.SQL, prefix == "EXPLAIN "
+	t.plan.Staging = nil
 	t.plan.Columns = []Column{{"kind", pgtypes.Text}, {"QUERY PLAN", pgtypes.Text}}
 	t.plan.Tag, t.plan.Counted, t.plan.ReturnsRows = "EXPLAIN", false, true
 }

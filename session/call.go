@@ -98,13 +98,11 @@ func (c *Call) InTransaction() bool { return c.session.tx.open }
 // Write makes changes whole or not at all. They are committed at once, unless
 // the caller's transaction already holds changes or a snapshot: pandas and
 // psycopg open transactions unasked, and never commit a SELECT.
+// Until that transaction ends, change may be run again, and has to do the same.
 func (c *Call) Write(ctx context.Context, change func(*engine.Conn) error) error {
 	s := c.session
-	joins := s.tx.open
-	if err := s.beginWrite(); err != nil {
-		return err
-	}
-	err := change(s.conn)
+	joins, writes := s.tx.open, s.tx.writes
+	err := s.writeDirectly(ctx, c.function.Name, func(context.Context) error { return change(s.conn) }, storedFits)
 	if err == nil {
 		err = context.Cause(ctx)
 	}
@@ -114,7 +112,7 @@ func (c *Call) Write(ctx context.Context, change func(*engine.Conn) error) error
 		}
 		return err
 	}
-	s.tx.writes = 0
+	s.tx.writes = writes
 	return errors.Join(err, s.closeEngineTransaction(err == nil))
 }
 

@@ -28,6 +28,9 @@ func (c *Call) Relation(ctx context.Context, dataset, nameOrQuery string) (*Rela
 	case err != nil:
 		return nil, err
 	case named != nil:
+		if err := c.session.catchUpReading(ctx, named); err != nil {
+			return nil, err
+		}
 		columns, err := c.session.columnsOf(ctx, named)
 		return &Relation{SQL: named.SQL, Columns: columns}, err
 	case !looksLikeQuery(nameOrQuery):
@@ -43,15 +46,15 @@ func (c *Call) Relation(ctx context.Context, dataset, nameOrQuery string) (*Rela
 }
 
 // descriptions are the columns of stored relations, by their SQL.
-type descriptions struct {
+type descriptions[C any] struct {
 	version catalog.Version
-	columns map[string][]engine.Column
+	columns map[string][]C
 }
 
 // columnsOf remembers its answers, since asking DuckDB takes longer than reading a small table.
 func (s *Session) columnsOf(ctx context.Context, relation *dialect.Relation) ([]engine.Column, error) {
 	if version := s.catalog.Version(); s.described.columns == nil || s.described.version != version {
-		s.described = descriptions{version, map[string][]engine.Column{}}
+		s.described = descriptions[engine.Column]{version, map[string][]engine.Column{}}
 	}
 	// A transaction's snapshot may be older than the version.
 	followsVersion := relation.Kind != dialect.Virtual && !s.tx.open
@@ -126,6 +129,9 @@ func (c *Call) queryRelation(ctx context.Context, env *environment, sql string) 
 	c.plans = append(c.plans, p)
 	if p.writes() || len(p.Params) > 0 {
 		return nil, notOneSelect
+	}
+	if err := c.session.catchUpReading(ctx, p.Reads...); err != nil {
+		return nil, err
 	}
 	if err := c.session.runCalls(ctx, p, nil); err != nil {
 		return nil, err

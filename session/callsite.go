@@ -98,6 +98,10 @@ func (s *Session) runCall(ctx context.Context, site *callSite, args []engine.Val
 			return err
 		}
 	}
+	if err := s.catchUp(ctx, s.tx.writing && !site.function.Writes, storedFits); err != nil {
+		return err
+	}
+	s.tx.writing = s.tx.writing || site.function.Writes
 	call := &Call{session: s, function: site.function, args: maps.Clone(site.constants)}
 	defer func() {
 		for _, p := range call.plans {
@@ -131,6 +135,9 @@ func (s *Session) runCall(ctx context.Context, site *callSite, args []engine.Val
 
 // evaluate runs a query of the session's own making.
 func (s *Session) evaluate(ctx context.Context, p *plan, args []engine.Value, visit func(engine.Row) error) error {
+	if err := s.catchUpReading(ctx, p.Reads...); err != nil {
+		return err
+	}
 	rows, _, err := s.run(ctx, p, args)
 	if err != nil {
 		return err

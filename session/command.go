@@ -131,6 +131,9 @@ func (s *Session) executeCommand(ctx context.Context, p *portal) (result, error)
 	if err != nil {
 		return result{}, err
 	}
+	if err := s.ready(ctx, st, args); err != nil {
+		return result{}, err
+	}
 	return s.runForResult(ctx, st.plan, args)
 }
 
@@ -205,11 +208,12 @@ func (s *Session) dropTemporaries(ctx context.Context) error {
 	if err != nil || drops == nil {
 		return err
 	}
-	if err := s.beginWrite(); err != nil {
+	if _, err := s.settle(ctx); err != nil {
 		return err
 	}
 	defer s.catalog.SchemaChanged()
-	return s.conn.Script(ctx, drops...)
+	s.tx.journal.adding, s.tx.journal.defines = nil, true
+	return s.writeDirectly(ctx, "DISCARD", func(ctx context.Context) error { return s.conn.Script(ctx, drops...) })
 }
 
 func (s *Session) checkpoint(ctx context.Context, _ *pg.CheckPointStmt) (string, error) {

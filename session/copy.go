@@ -81,11 +81,12 @@ func copyQuery(stmt *pg.CopyStmt) *pg.Node {
 }
 
 func (s *Session) copyOut(ctx context.Context, query *dialect.Statement, options []CopyOption) (int64, error) {
-	p, err := s.plan(ctx, query, nil)
-	if err != nil {
+	st := &statement{parsed: query}
+	defer st.dropPlan()
+	if err := s.ready(ctx, st, nil); err != nil {
 		return 0, err
 	}
-	defer p.close()
+	p := st.plan
 	if !p.ReturnsRows {
 		return 0, pgerr.Unsupported("COPY query must have a RETURNING clause")
 	}
@@ -116,6 +117,35 @@ func (s *Session) copyIn(ctx context.Context, stmt *pg.CopyStmt, options []CopyO
 	if err := s.beginWrite(); err != nil {
 		return 0, err
 	}
+	change := dialect.Change{Table: table}
+	sequences, err := s.sequencesOfDefaults(ctx, table, columns)
+	if err != nil {
+		return 0, err
+	}
+	rows, err := s.receiveRows(ctx, table, columns, options)
+	if err != nil {
+		return 0, err
+	}
+	s.noteRows(&step{tag: "COPY", marks: marksOf(change), sequences: sequences}, table, rows)
+	return rows, s.checkReferences(ctx, rows, change)
+}
+
+// sequencesOfDefaults lists those that the columns which are not given will advance.
+func (s *Session) sequencesOfDefaults(ctx context.Context, table *dialect.Relation, given []Column) ([]string, error) {
+	if len(given) == len(table.Columns) {
+		return nil, nil
+	}
+	var access dialect.Access
+	stored, err := s.storedColumns(ctx, table)
+	for _, c := range stored {
+		if !slices.ContainsFunc(given, func(other Column) bool { return other.Name == c.name }) {
+			access.Evaluates(c.byDefault)
+		}
+	}
+	return access.Sequences, err
+}
+
+func (s *Session) receiveRows(ctx context.Context, table *dialect.Relation, columns []Column, options []CopyOption) (int64, error) {
 	names := make([]string, len(columns))
 	for i, column := range columns {
 		names[i] = engine.Ident(column.Name)
@@ -132,7 +162,7 @@ func (s *Session) copyIn(ctx context.Context, stmt *pg.CopyStmt, options []CopyO
 }
 
 func (s *Session) copyTarget(ctx context.Context, stmt *pg.CopyStmt) (*dialect.Relation, []Column, error) {
-	table, err := s.catalog.Relation(ctx, stmt.Relation.Schemaname, stmt.Relation.Relname)
+	table, err := s.relation(ctx, stmt.Relation.Schemaname, stmt.Relation.Relname)
 	switch {
 	case err != nil:
 		return nil, nil, err
@@ -168,7 +198,7 @@ func (s *Session) copyParquet(ctx context.Context, target string) (int64, error)
 	if err := errors.Join(s.client.ReceiveFile(ctx, file), file.Close()); err != nil {
 		return 0, err
 	}
-	return s.conn.Exec(ctx, "INSERT INTO "+target+" SELECT * FROM read_parquet("+engine.Literal(file.Name())+", hive_partitioning = false)")
+	return s.conn.Exec(ctx, "INSERT INTO "+target+" SELECT * FROM "+readParquet(file.Name()))
 }
 
 // backup answers COPY catdb TO STDOUT (FORMAT duckdb) with a database file of what is committed.

@@ -30,6 +30,7 @@ type Database struct {
 	functions map[string]*Function
 	scalars   map[string][]dialect.Function
 	users     users
+	writers   writers
 	usable    context.Context
 	fail      context.CancelCauseFunc
 

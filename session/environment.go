@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgerrcode"
 
@@ -19,6 +20,7 @@ type environment struct {
 	statement *dialect.Statement
 	declared  []pgtypes.Type
 	calls     []*callSite
+	transient bool // it calls a function whose answer depends on the session or the catalog
 }
 
 // Relation implements [dialect.Env].
@@ -28,7 +30,15 @@ func (e *environment) Relation(ctx context.Context, schema, name string) (*diale
 			return relation, err
 		}
 	}
-	return e.session.catalog.Relation(ctx, schema, name)
+	return e.session.relation(ctx, schema, name)
+}
+
+// relation also finds what others have made or altered since the transaction's snapshot.
+func (s *Session) relation(ctx context.Context, schema, name string) (*dialect.Relation, error) {
+	if err := s.catchUp(ctx, false, definitionOf(name)); err != nil {
+		return nil, err
+	}
+	return s.catalog.Relation(ctx, schema, name)
 }
 
 // Namesakes implements [dialect.Env].
@@ -43,10 +53,10 @@ func (e *environment) CreationSchema(ctx context.Context) (string, error) {
 
 // Defaults implements [dialect.Env].
 func (e *environment) Defaults(ctx context.Context, table *dialect.Relation) (defaults []string, err error) {
-	err = e.session.conn.EachRow(ctx, `SELECT "default" FROM (DESCRIBE `+table.SQL+`) WHERE "default" IS NOT NULL`, func(row engine.Row) error {
-		defaults = append(defaults, row.Text(0))
-		return nil
-	})
+	columns, err := e.session.storedColumns(ctx, table)
+	for _, column := range columns {
+		defaults = append(defaults, column.byDefault)
+	}
 	return defaults, err
 }
 
@@ -65,6 +75,12 @@ func (e *environment) Function(ctx context.Context, name string) ([]dialect.Func
 	if name == "now" {
 		return e.nowFunction(), nil
 	}
+	overloads, err := e.overloads(ctx, name)
+	e.transient = e.transient || slices.ContainsFunc(overloads, func(f dialect.Function) bool { return f.Transient })
+	return overloads, err
+}
+
+func (e *environment) overloads(ctx context.Context, name string) ([]dialect.Function, error) {
 	db := e.session.db
 	if overloads := db.scalars[name]; overloads != nil {
 		return overloads, nil

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"strings"
 
 	"github.com/jackc/pgerrcode"
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -15,10 +16,11 @@ import (
 // plan is a translated statement with the table functions that it calls.
 type plan struct {
 	*dialect.Plan
-	calls []*callSite
-	stmt  *engine.Stmt // nil for a statement that DuckDB can plan only when it runs
-	runs  int
-	now   string // the SQL that stands for now(), if it is used
+	calls     []*callSite
+	stmt      *engine.Stmt // nil for a statement that DuckDB can plan only when it runs
+	runs      int
+	now       string // the SQL that stands for now(), if it is used
+	transient bool   // as in [environment]
 }
 
 func (s *Session) plan(ctx context.Context, stmt *dialect.Statement, declared []pgtypes.Type) (*plan, error) {
@@ -29,11 +31,13 @@ func (e *environment) plan(ctx context.Context, stmt *dialect.Statement, declare
 	e.statement, e.declared = e.session.db.callInFrom(stmt), declared
 	clockReads := e.session.clockReads
 	translated, err := dialect.Translate(ctx, e.statement, e, declared)
-	p = &plan{Plan: translated, calls: e.calls}
+	p = &plan{Plan: translated, calls: e.calls, transient: e.transient}
 	if e.session.clockReads != clockReads {
 		p.now = e.session.now(stmt)
 	}
-	if err == nil && p.SQL != "" && !p.ChangesSchema && len(p.Before) == 0 {
+	// DuckDB plans DEFAULT VALUES only once, with the time that it is then.
+	keepsTime := err == nil && p.now != "" && strings.Contains(p.SQL, " DEFAULT VALUES")
+	if err == nil && p.SQL != "" && !p.ChangesSchema && len(p.Before) == 0 && !keepsTime {
 		p.stmt, err = e.session.conn.Prepare(ctx, p.SQL)
 	}
 	if err != nil {
@@ -118,29 +122,21 @@ func (s *Session) run(ctx context.Context, p *plan, args []engine.Value) (rows *
 			return nil, 0, err
 		}
 	}
-	if p.writes() {
-		if err := s.tx.history.Add(p.Plan); err != nil {
-			return nil, 0, err
-		}
-		if err := s.beginWrite(); err != nil {
-			return nil, 0, err
-		}
-	}
-	if p.ChangesSchema {
-		defer s.catalog.SchemaChanged()
-	}
 	for _, notice := range p.Notices {
 		s.notify(noticeLevel, pgerr.New(pgerrcode.SuccessfulCompletion, "%s", notice))
 	}
-	if err := s.conn.Script(ctx, p.Before...); err != nil {
-		return nil, 0, err
-	}
-	if p.SQL != "" {
-		if rows, changed, err = s.runMain(ctx, p, args); err != nil {
+	switch {
+	case p.writes() && !p.OnlyExplains:
+		return s.change(ctx, p, args)
+	case p.Before != nil: // copies for an EXPLAIN, which only a transaction takes away for certain
+		if err := s.beginWrite(); err != nil {
 			return nil, 0, err
 		}
+		return s.complete(ctx, p, args)
+	case p.SQL == "":
+		return nil, 0, nil
 	}
-	return rows, changed, nil
+	return s.runMain(ctx, p, args)
 }
 
 func (s *Session) runMain(ctx context.Context, p *plan, args []engine.Value) (rows *engine.Rows, changed int64, err error) {

@@ -214,7 +214,7 @@ func (s *Session) start(ctx context.Context, p *portal) (err error) {
 	if p.started || st.parsed == nil {
 		return nil
 	}
-	if err := s.refresh(ctx, st); err != nil {
+	if err := s.ready(ctx, st, p.args); err != nil {
 		return err
 	}
 	p.started, p.columns = true, st.Columns

@@ -31,7 +31,8 @@ type Session struct {
 
 	statements map[string]*statement
 	portals    map[string]*portal
-	described  descriptions
+	described  descriptions[engine.Column]
+	stored     descriptions[storedColumn]
 	engineZone string // the time zone that DuckDB has
 	callDepth  int
 }

@@ -3,8 +3,6 @@ package session
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 
 	"github.com/jackc/pgerrcode"
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -22,17 +20,20 @@ type transaction struct {
 	open       bool   // DuckDB has a transaction
 	queried    bool   // too late to choose the isolation level
 	writes     int    // statements that began to change something
+	writing    bool   // the present statement is one
 	now        string // the SQL for now(), once a query has fixed it
 	savepoints []savepoint
+	lost       error // why the last ROLLBACK TO failed, if it did
 	atEnd      []func()
 	history    dialect.History
-}
+	locks      []dialect.RelationName
 
-type savepoint struct {
-	name     string
-	writes   int
-	settings settingValues
-	portals  map[string]*portal
+	journal journal
+	// began and snapshot are the times of DuckDB's first transaction and of its present one. They differ once redone.
+	began, snapshot uint64
+	redone          bool
+	refers          bool     // a foreign key has been checked
+	unlogged        []string // see [Session.logSequences]
 }
 
 const touchFile = "SELECT 1 FROM " + usersTable + " LIMIT 0"
@@ -54,6 +55,10 @@ func (s *Session) Status() byte {
 func (s *Session) Fail() {
 	if s.tx.explicit {
 		s.tx.failed = true
+		// Others need not wait until the client has heard of it.
+		if point := s.lastSavepoint(); len(s.tx.locks) > point.locks {
+			_ = s.undo(point)
+		}
 		return
 	}
 	// The error that brought us here is the one to report.
@@ -97,6 +102,9 @@ func (s *Session) beginWrite() error {
 }
 
 func (s *Session) openEngineTransaction() error {
+	if s.tx.snapshot = s.db.writers.commits.time(); !s.tx.redone {
+		s.tx.began = s.tx.snapshot
+	}
 	s.catalog.Begin()
 	if err := s.conn.Script(context.Background(), "BEGIN"); err != nil {
 		s.catalog.End()
@@ -108,39 +116,63 @@ func (s *Session) openEngineTransaction() error {
 
 // closeEngineTransaction cannot be cancelled: the client must learn which way it went.
 func (s *Session) closeEngineTransaction(commit bool) (err error) {
+	defer s.forgetChanges()
+	if commit && s.tx.open {
+		if err = s.commitEngine(context.Background()); err == nil {
+			return nil
+		}
+	}
+	return errors.Join(err, s.rollBackEngine(), s.undoRestarts(s.tx.journal.steps))
+}
+
+func (s *Session) commitEngine(ctx context.Context) error {
+	// DuckDB answers COMMIT of an aborted transaction with a silent rollback.
+	if err := s.checkEngineTransaction(ctx); err != nil {
+		return err
+	}
+	marks := s.tx.journal.marks()
+	release, err := s.holdReferences(ctx, marks)
+	defer release()
+	if err == nil {
+		err = s.logSequences(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	defer s.db.writers.commits.begin(marks)()
+	err = s.conn.Commit(ctx, "COMMIT")
+	s.tx.open = false
+	s.catalog.End()
+	return err
+}
+
+// rollBackEngine ends DuckDB's transaction, and leaves the journal.
+func (s *Session) rollBackEngine() error {
 	if !s.tx.open {
 		return nil
 	}
-	ctx := context.Background()
-	if commit {
-		// DuckDB answers COMMIT of an aborted transaction with a silent rollback.
-		if err = s.checkEngineTransaction(ctx); err == nil {
-			err = s.conn.Commit(ctx, "COMMIT")
-			s.engineTransactionEnded()
-			return err
-		}
-	}
-	err = errors.Join(err, s.conn.Script(ctx, "ROLLBACK"))
-	s.engineTransactionEnded()
-	return err
+	defer s.catalog.End()
+	s.tx.open = false
+	return s.conn.Script(context.Background(), "ROLLBACK")
 }
 
 func (s *Session) checkEngineTransaction(ctx context.Context) error {
 	return s.conn.Script(ctx, "SELECT 1")
 }
 
-func (s *Session) engineTransactionEnded() {
-	s.tx.open = false
-	s.catalog.End()
+// forgetChanges follows their commit or rollback.
+func (s *Session) forgetChanges() {
 	for _, f := range s.tx.atEnd {
 		f()
 	}
-	s.tx.atEnd, s.tx.history = nil, dialect.History{}
+	s.tx.journal.cut(0)
+	s.tx.atEnd, s.tx.history, s.tx.journal, s.tx.unlogged, s.tx.redone = nil, dialect.History{}, journal{}, nil, false
 }
 
 func (s *Session) endTransaction(commit bool) error {
 	s.endPortals(commit)
 	err := s.closeEngineTransaction(commit)
+	s.unlockAfter(0)
 	s.settings.end(commit && err == nil)
 	s.tx = transaction{}
 	return err
@@ -156,21 +188,19 @@ func (s *Session) transactionCommand(ctx context.Context, stmt *pg.TransactionSt
 		if !s.tx.failed {
 			return "COMMIT", s.finish(true, stmt.Chain)
 		}
+		// A client may take the failure of ROLLBACK TO for that of the statement which it was undoing.
+		if lost := s.tx.lost; lost != nil && !stmt.Chain {
+			failure := pgerr.New(pgerrcode.TransactionRollback, "the transaction was rolled back, because ROLLBACK TO SAVEPOINT had failed")
+			failure.Detail = lost.Error()
+			return "", errors.Join(failure, s.endTransaction(false))
+		}
 		fallthrough
 	case pg.TransactionStmtKind_TRANS_STMT_ROLLBACK:
 		return "ROLLBACK", s.finish(false, stmt.Chain)
 	case pg.TransactionStmtKind_TRANS_STMT_SAVEPOINT:
-		if err := s.needBlock("SAVEPOINT"); err != nil {
-			return "", err
-		}
-		s.tx.savepoints = append(s.tx.savepoints, savepoint{stmt.SavepointName, s.tx.writes, s.settings.snapshot(), maps.Clone(s.portals)})
-		return "SAVEPOINT", nil
+		return "SAVEPOINT", s.savepoint(ctx, stmt.SavepointName)
 	case pg.TransactionStmtKind_TRANS_STMT_RELEASE:
-		at, err := s.findSavepoint("RELEASE SAVEPOINT", stmt.SavepointName)
-		if err == nil {
-			s.tx.savepoints = s.tx.savepoints[:at]
-		}
-		return "RELEASE", err
+		return "RELEASE", s.release(stmt.SavepointName)
 	case pg.TransactionStmtKind_TRANS_STMT_ROLLBACK_TO:
 		return "ROLLBACK", s.rollbackTo(ctx, stmt.SavepointName)
 	}
@@ -203,44 +233,6 @@ func (s *Session) needBlock(command string) error {
 		return nil
 	}
 	return pgerr.New(pgerrcode.NoActiveSQLTransaction, "%s can only be used in transaction blocks", command)
-}
-
-func (s *Session) findSavepoint(command, name string) (int, error) {
-	if err := s.needBlock(command); err != nil {
-		return 0, err
-	}
-	for at, point := range slices.Backward(s.tx.savepoints) {
-		if point.name == name {
-			return at, nil
-		}
-	}
-	return 0, pgerr.New(pgerrcode.InvalidSavepointSpecification, "savepoint %q does not exist", name)
-}
-
-// rollbackTo does what can be done without savepoints in DuckDB: undo nothing, or undo everything.
-func (s *Session) rollbackTo(ctx context.Context, name string) error {
-	at, err := s.findSavepoint("ROLLBACK TO SAVEPOINT", name)
-	if err != nil {
-		return err
-	}
-	point := s.tx.savepoints[at]
-	for name, p := range s.portals {
-		if point.portals[name] != p {
-			s.ClosePortal(name)
-		}
-	}
-	switch {
-	case point.writes == s.tx.writes && (!s.tx.open || s.checkEngineTransaction(ctx) == nil):
-	case point.writes == 0 && !s.settings.keepsSnapshot():
-		if err := s.closeEngineTransaction(false); err != nil {
-			return err
-		}
-	default:
-		return pgerr.Unsupported("cannot undo part of a transaction").WithHint("ROLLBACK the whole transaction.")
-	}
-	s.settings.restore(point.settings)
-	s.tx.savepoints, s.tx.writes, s.tx.failed = s.tx.savepoints[:at+1], point.writes, false
-	return nil
 }
 
 // endsFailure reports whether a statement may run in a failed transaction.

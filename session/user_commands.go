@@ -9,6 +9,7 @@ import (
 	"github.com/rs/zerolog/log"
 
 	"catdb/choices"
+	"catdb/dialect"
 	"catdb/engine"
 	"catdb/pgerr"
 )
@@ -108,11 +109,15 @@ func readUserOptions(options []*pg.Node) (u user, err error) {
 	return u, err
 }
 
-func (s *Session) changeUsers(ctx context.Context, what, sql string, args ...string) (int64, error) {
+func (s *Session) changeUsers(ctx context.Context, what, sql string, args ...string) (changed int64, err error) {
 	if err := s.mayWrite(what); err != nil {
 		return 0, err
 	}
-	if err := s.beginWrite(); err != nil {
+	users := mark{dialect.RelationName{Name: "users"}, rewritten}
+	if err := s.lock(ctx, users.table); err != nil {
+		return 0, err
+	}
+	if err := s.catchUpLocked(ctx, users); err != nil {
 		return 0, err
 	}
 	s.tx.atEnd = append(s.tx.atEnd, func() {
@@ -125,5 +130,9 @@ func (s *Session) changeUsers(ctx context.Context, what, sql string, args ...str
 	for i, arg := range args {
 		values[i] = engine.TextValue(arg)
 	}
-	return s.conn.Exec(ctx, sql, values...)
+	err = s.writeDirectly(ctx, what, func(ctx context.Context) (err error) {
+		changed, err = s.conn.Exec(ctx, sql, values...)
+		return err
+	}, users, anyDefinition)
+	return changed, err
 }

@@ -45,16 +45,7 @@ func awaitMessage[M pgproto3.BackendMessage](t *testing.T, conn *pgx.Conn) M {
 // awaitRelease waits until no other transaction holds the row, and checks that the holder was rolled back.
 func awaitRelease(t *testing.T, conn *pgx.Conn) {
 	t.Helper()
-	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(20 * time.Millisecond) {
-		var n int
-		err := conn.QueryRow(t.Context(), "UPDATE held SET n = n + 1 RETURNING n").Scan(&n)
-		if err == nil && n == 1 {
-			return
-		}
-		if sqlState(err) != "40001" || time.Now().After(deadline) {
-			t.Fatalf("got %d, %v", n, err)
-		}
-	}
+	wantText(t, conn, "SET LOCAL lock_timeout = '20s'; UPDATE held SET n = n + 1 RETURNING n", "1")
 }
 
 func TestCancelNeedsTheKey(t *testing.T) {
@@ -77,7 +68,7 @@ func TestCancelNeedsTheKey(t *testing.T) {
 	}
 	time.Sleep(50 * time.Millisecond)
 	other := s.connect(t)
-	if code := queryError(t, other, "UPDATE held SET n = 5").Code; code != "40001" {
+	if code := queryError(t, other, "SET lock_timeout = 1; UPDATE held SET n = 5").Code; code != "55P03" {
 		t.Fatalf("the query should still hold its row: %s", code)
 	}
 

@@ -44,9 +44,7 @@ func TestClientConformance(t *testing.T) {
 	cmd := exec.CommandContext(t.Context(), script, c.Host, fmt.Sprint(c.Port), c.User, c.Database)
 	cmd.Env = append(s.env(t), "PYTHON="+python, "CHECK_TIMEOUT=30", "RUN_BUDGET=300")
 	output, _ := cmd.CombinedOutput()
-	// DuckDB has no savepoints, so undoing part of a transaction's writes is refused.
-	want := regexp.MustCompile(`^FAIL txn\.savepoint_partial_undo: .*\n100 passed, 1 failed\n$`)
-	if !want.Match(output) {
+	if string(output) != "101 passed, 0 failed\n" {
 		t.Errorf("got:\n%s", output)
 	}
 }

@@ -68,8 +68,6 @@ func TestPreparingSeveralStatementsRunsNone(t *testing.T) {
 func TestPartOfATransactionIsNeverKept(t *testing.T) {
 	conn := startServer(t).connect(t)
 	mustExec(t, conn, "CREATE TABLE t (n int PRIMARY KEY)")
-	wantCode(t, conn, "BEGIN; INSERT INTO t VALUES (1); SAVEPOINT s; INSERT INTO t VALUES (2); ROLLBACK TO s", pgerrcode.FeatureNotSupported)
-	wantText(t, conn, "COMMIT; TABLE t", "")
 	wantText(t, conn, "BEGIN; SAVEPOINT s; INSERT INTO t VALUES (1); ROLLBACK TO s; INSERT INTO t VALUES (2); COMMIT; TABLE t", "2")
 
 	// A cursor that fails while it is set aside takes DuckDB's transaction with it.

@@ -15,7 +15,7 @@ import (
 // Scalars returns the functions to register when a database is opened.
 func Scalars() []engine.Scalar {
 	return slices.Concat(conversionScalars(), numberScalars(), floatScalars[float64](double.typ), floatScalars[float32](engine.Real.Type()),
-		columnScalars(), stringScalars(), regexpScalars(), jsonScalars(), timeScalars(), []engine.Scalar{raising()})
+		columnScalars(), keyScalars(), stringScalars(), regexpScalars(), jsonScalars(), timeScalars(), []engine.Scalar{raising()})
 }
 
 // raising is DuckDB's error(), but not volatile. It takes an [engine.ErrorText].

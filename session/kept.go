@@ -1,0 +1,106 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+
+	"catdb/dialect"
+	"catdb/engine"
+)
+
+// firstNewRow is the rowid of the first row that a DuckDB transaction adds to a table. Committed rows lie below it.
+const firstNewRow = 36028797018960000
+
+// exactInParquet matches the types that come back from Parquet as they were. Any other is kept as DuckDB's text.
+var exactInParquet = regexp.MustCompile(`^(BOOLEAN|SMALLINT|INTEGER|BIGINT|FLOAT|DOUBLE|DECIMAL\(.*\)|VARCHAR|BLOB|UUID)(\[\])?$`)
+
+// keep writes a query's rows to a step's file, and returns the FROM item that reads them.
+func (s *Session) keep(ctx context.Context, st *step, query string, args ...engine.Value) (string, error) {
+	file, err := os.CreateTemp(s.db.engine.SpoolDir(), "kept-*.parquet")
+	if err != nil {
+		return "", err
+	}
+	st.file = file.Name()
+	if err := file.Close(); err != nil {
+		return "", err
+	}
+	_, err = s.conn.Exec(ctx, "COPY ("+query+") TO "+engine.Literal(st.file)+" (FORMAT parquet, COMPRESSION uncompressed, USE_TMP_FILE false)", args...)
+	return readParquet(st.file), err
+}
+
+func readParquet(path string) string {
+	return "read_parquet(" + engine.Literal(path) + ", hive_partitioning = false)"
+}
+
+// stage keeps the part of a change that may vary, and returns the plan that applies it.
+func (s *Session) stage(ctx context.Context, p *plan, args []engine.Value, st *step) (*plan, error) {
+	kept, err := s.keep(ctx, st, "SELECT CAST(COLUMNS(*) AS VARCHAR) FROM ("+p.Staging.Query+")", args...)
+	applying := *p.Plan
+	applying.SQL = p.Staging.Apply(kept)
+	return &plan{Plan: &applying}, err
+}
+
+// keepOwed copies the rows that are owed to a table out of DuckDB's transaction.
+func (s *Session) keepOwed(ctx context.Context, table dialect.RelationName) error {
+	st := s.tx.journal.owedTo(table)
+	if st == nil {
+		return nil
+	}
+	stored, err := s.storedColumns(ctx, st.into)
+	if err != nil {
+		return err
+	}
+	var names, values []string
+	for _, c := range stored {
+		if c.generated {
+			continue
+		}
+		value := engine.Ident(c.name)
+		if names = append(names, value); !exactInParquet.MatchString(c.typeName) {
+			value = "CAST(" + value + " AS VARCHAR)"
+		}
+		values = append(values, fmt.Sprint(value, " AS catdb_", len(values)))
+	}
+	into := st.into.SQL
+	last, err := s.number(ctx, fmt.Sprint("SELECT max(rowid) FROM ", into, " WHERE rowid >= ", firstNewRow))
+	if err != nil {
+		return err
+	}
+	kept, err := s.keep(ctx, st, fmt.Sprint("SELECT ", strings.Join(values, ", "), " FROM ", into, " WHERE rowid > ", last-st.rows))
+	if err != nil {
+		return err
+	}
+	st.zone, st.run = s.engineZone, func(ctx context.Context) error {
+		return s.conn.Script(ctx, "INSERT INTO "+into+" ("+strings.Join(names, ", ")+") SELECT * FROM "+kept)
+	}
+	return nil
+}
+
+// storedColumn is a column as DuckDB has it.
+type storedColumn struct {
+	name, typeName, byDefault string
+	generated                 bool
+}
+
+// storedColumns remembers its answers, since most INSERTs ask.
+func (s *Session) storedColumns(ctx context.Context, table *dialect.Relation) (columns []storedColumn, err error) {
+	if version := s.catalog.Version(); s.stored.columns == nil || s.stored.version != version {
+		s.stored = descriptions[storedColumn]{version, map[string][]storedColumn{}}
+	}
+	if columns, known := s.stored.columns[table.SQL]; known {
+		return columns, nil
+	}
+	// Only DESCRIBE leaves out the expression of a generated column.
+	err = s.conn.EachRow(ctx, `SELECT name, type, "default", "default" IS NULL AND dflt_value IS NOT NULL
+		FROM (DESCRIBE `+table.SQL+`) POSITIONAL JOIN pragma_table_info(`+engine.Literal(table.SQL)+`)`, func(row engine.Row) error {
+		columns = append(columns, storedColumn{row.Text(0), row.Text(1), row.Text(2), row.Bool(3)})
+		return nil
+	})
+	if err == nil {
+		s.stored.columns[table.SQL] = columns
+	}
+	return columns, err
+}

@@ -1,0 +1,113 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgerrcode"
+
+	"catdb/dialect"
+	"catdb/engine"
+	"catdb/pgerr"
+)
+
+// checkReferences fails if a statement has broken a foreign key. It has inserted at most so many rows.
+func (s *Session) checkReferences(ctx context.Context, inserted int64, changes ...dialect.Change) error {
+	for _, change := range changes {
+		for _, check := range change.Checks() {
+			if s.tx.refers = true; check.Native {
+				continue
+			}
+			from := firstNewRow + max(s.tx.journal.rowsAdded(check.Child)-inserted, 0)
+			err := s.check(ctx, check, from)
+			if _, missed := s.missed(mark{check.Parent, written}, mark{check.Child, rewritten}); missed && pgerr.HasCode(err, pgerrcode.ForeignKeyViolation) {
+				if err = s.catchUp(ctx, true, anyCommit); err == nil {
+					err = s.check(ctx, check, from)
+				}
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Session) check(ctx context.Context, check dialect.Check, from int64) error {
+	return s.conn.EachRow(ctx, check.Orphan(from), func(row engine.Row) error {
+		constraint := check.Child.Name + "_" + strings.Join(check.Columns, "_") + "_fkey"
+		failure := pgerr.New(pgerrcode.ForeignKeyViolation, "insert or update on table %q violates foreign key constraint %q", check.Child.Name, constraint)
+		failure.Detail = fmt.Sprintf("Key (%s)=(%s) is not present in table %q.", strings.Join(check.Columns, ", "), row.Text(0), check.Parent.Name)
+		if check.Freed {
+			failure.Message = fmt.Sprintf("update or delete on table %q violates foreign key constraint %q on table %q", check.Parent.Name, constraint, check.Child.Name)
+			failure.Detail = fmt.Sprintf("Key (%s)=(%s) is still referenced from table %q.", strings.Join(check.ParentColumns, ", "), row.Text(0), check.Child.Name)
+		}
+		return failure
+	})
+}
+
+// holdReferences checks foreign keys against what others have committed since the snapshot,
+// and keeps further commits from breaking them until release is called.
+func (s *Session) holdReferences(ctx context.Context, marks map[mark]bool) (release func(), err error) {
+	if !s.tx.refers {
+		return func() {}, nil
+	}
+	checks, err := s.checksAtCommit(ctx, marks)
+	lock := s.db.writers.references.RLocker()
+	if slices.ContainsFunc(checks, func(c dialect.Check) bool { return c.Freed }) {
+		lock = &s.db.writers.references
+	}
+	lock.Lock()
+	var threat mark
+	checks = slices.DeleteFunc(checks, func(c dialect.Check) bool {
+		other := mark{c.Parent, freed}
+		if c.Freed {
+			other = mark{c.Child, written}
+		}
+		_, missed := s.missed(other)
+		if missed {
+			threat = other
+		}
+		return !missed
+	})
+	switch {
+	case err != nil || len(checks) == 0:
+	case s.tx.journal.unrepeatable() != "":
+		err = concurrentChange(threat)
+	default:
+		err = s.rebase(ctx)
+	}
+	for _, check := range checks {
+		if err == nil {
+			err = s.check(ctx, check, firstNewRow)
+		}
+	}
+	return lock.Unlock, err
+}
+
+// checksAtCommit goes by the tables as they are now, since the transaction may have renamed or dropped some.
+func (s *Session) checksAtCommit(ctx context.Context, marks map[mark]bool) (checks []dialect.Check, err error) {
+	for m := range marks {
+		if m.kind != written || m.table.Name == "" {
+			continue
+		}
+		table, err := s.catalog.Relation(ctx, m.table.Schema, m.table.Name)
+		if err != nil {
+			return nil, err
+		}
+		if table == nil {
+			continue
+		}
+		for _, reference := range table.References {
+			if reference.Child == m.table {
+				checks = append(checks, dialect.Check{Reference: reference, OnlyNew: !marks[mark{m.table, rewritten}] && table.HasRowIDs()})
+			}
+			if reference.Parent == m.table && marks[mark{m.table, freed}] {
+				checks = append(checks, dialect.Check{Reference: reference, Freed: true})
+			}
+		}
+	}
+	return checks, nil
+}
