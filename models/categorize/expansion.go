@@ -2,6 +2,7 @@ package categorize
 
 import (
 	"math"
+	"slices"
 
 	"catdb/models/kernel"
 	"catdb/models/kernel/simd"
@@ -26,35 +27,34 @@ type expansion[T kernel.Float] struct {
 }
 
 // expand may use float32 for a pass that only steers a search, and so is one of many.
+// It returns nil if even float64 would lose too many digits.
 func (p *prototypes) expand(s similarity, steers bool) expander {
-	if steers && p.suitsSingle(s) {
+	size := p.termSize(s)
+	fitsSingle := !slices.ContainsFunc(p.squares(), func(square float64) bool { return square > 1e15 || square > 0 && square < 1e-15 })
+	switch {
+	case steers && fitsSingle && size*0x1p-23 <= s.Tolerance:
 		return newExpansion(p, s.Weights, p.singlePowers())
+	case size*0x1p-52 <= s.Tolerance:
+		return newExpansion[float64](p, s.Weights, nil)
 	}
-	return newExpansion[float64](p, s.Weights, nil)
+	return nil
 }
 
-// suitsSingle bounds the rounding for a typical probe by the sum of the sizes of its terms.
-func (p *prototypes) suitsSingle(s similarity) bool {
-	d, squares := p.dims, p.meanSquares()
+// termSize is the sum of the sizes of a typical probe's terms, to which rounding is proportional.
+func (p *prototypes) termSize(s similarity) (largest float64) {
+	d, squares := p.dims, p.squares()
 	for c := range p.categories {
 		size := 0.0
 		for k, w := range s.Weights[c*d%len(s.Weights):][:d] {
 			size += w * (2*squares[k] + p.centred[c*d+k]*p.centred[c*d+k])
 		}
-		if !(size*0x1p-23 <= s.Tolerance) {
-			return false
-		}
+		largest = max(largest, size)
 	}
-	for _, square := range squares {
-		if square > 1e15 || square > 0 && square < 1e-15 {
-			return false
-		}
-	}
-	return true
+	return largest
 }
 
 func newExpansion[T kernel.Float](p *prototypes, weights []float64, kept []T) *expansion[T] {
-	d, padded, squares := p.dims, kernel.Padded[T](p.categories), p.meanSquares()
+	d, padded, squares := p.dims, kernel.Padded[T](p.categories), p.squares()
 	e := &expansion[T]{
 		prototypes: p, kept: kept, offsets: make([]float64, p.categories), moments: make([]float64, p.categories*p.powers()),
 		coefficients: kernel.Dense(kernel.Aligned[T](2*d*padded), 2*d, padded),
@@ -74,7 +74,7 @@ func (p *prototypes) powers() int { return kernel.Padded[float32](2*p.dims + 1) 
 
 // setPowers writes a row for each of some probes.
 func setPowers[T kernel.Float](rows []T, p *prototypes, probes []int) {
-	d, centre, squares := p.dims, p.centre[:p.dims], p.meanSquares()[:p.dims]
+	d, centre, squares := p.dims, p.centre[:p.dims], p.squares()[:p.dims]
 	for i, probe := range probes {
 		row := rows[i*p.powers():][:p.powers()]
 		second, first := row[:d], row[d:][:d]
@@ -145,7 +145,7 @@ func (e *expansion[T]) addMoments(b *prototypeBlock) {
 }
 
 func (e *expansion[T]) addGradient(sum []float64) {
-	d, squares := e.dims, e.meanSquares()
+	d, squares := e.dims, e.squares()
 	for c := range e.categories {
 		moments, run := e.moments[c*e.powers():], sum[c*d%len(sum):]
 		for k, mean := range e.centred[c*d:][:d] {

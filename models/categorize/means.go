@@ -20,9 +20,7 @@ type means struct {
 	centre           []float64 // of all the traces
 	centred          []float64 // the means less the centre
 	empty            []int     // the categories that have no trace
-	// meanSquares is the traces' mean squared distance from the centre, by dimension.
-	meanSquares func() []float64
-	blocks      sync.Pool
+	blocks           sync.Pool
 }
 
 func newMeans(problem summed.Problem) *means {
@@ -63,14 +61,6 @@ func newMeans(problem summed.Problem) *means {
 	for c := range k {
 		kernel.Combine(m.centred[c*d:][:d], 1, m.mean[c*d:], -1, m.centre)
 	}
-	m.meanSquares = sync.OnceValue(func() []float64 {
-		squares, own := make([]float64, d), make([]float64, d)
-		for _, trace := range problem.Traces {
-			kernel.SquaredGaps(own, m.features.Row(trace.Stimulus), m.centre)
-			kernel.Combine(squares, 1, squares, 1/float64(len(problem.Traces)), own)
-		}
-		return squares
-	})
 	return m
 }
 

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"catdb/models/pairwise"
 	"catdb/models/param"
 )
 
@@ -137,6 +138,9 @@ func (f *family) newLayout(settings param.Settings) (*param.Layout, error) {
 		return nil, err
 	}
 	v := f.read(layout.Initial())
+	if err := pairwise.CheckRange(math.Sqrt(slices.Max(spreads)), v.shape, v.metric); err != nil {
+		return nil, err
+	}
 	if v.metric != 2 {
 		spreads = f.spreads(v.metric)
 	}

@@ -19,6 +19,8 @@ type prototypes struct {
 	*means
 	probes []int
 	own    [][]models.Trace // by probe: the traces to leave out
+	// squares is the probes' mean squared distance from the centre, by dimension.
+	squares func() []float64
 	// singlePowers has the probes' side of an [expander].
 	singlePowers func() []float32
 }
@@ -55,6 +57,14 @@ func newPrototypes(problem summed.Problem, names []string) (*prototypes, error) 
 
 func (m *means) against(probes []int, own [][]models.Trace) *prototypes {
 	p := &prototypes{means: m, probes: probes, own: own}
+	p.squares = sync.OnceValue(func() []float64 {
+		squares, gaps := make([]float64, m.dims), make([]float64, m.dims)
+		for _, probe := range probes {
+			kernel.SquaredGaps(gaps, m.features.Row(probe), m.centre)
+			kernel.Combine(squares, 1, squares, 1/float64(len(probes)), gaps)
+		}
+		return squares
+	})
 	p.singlePowers = sync.OnceValue(func() []float32 {
 		const probesEach = 256
 		rows := kernel.Aligned[float32](len(probes) * p.powers())

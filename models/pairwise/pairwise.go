@@ -4,6 +4,8 @@
 package pairwise
 
 import (
+	"cmp"
+	"fmt"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -56,6 +58,35 @@ func (s *Similarity) Logs(powered []float64) {
 	for i := range powered {
 		powered[i] *= -s.Sensitivity
 	}
+}
+
+// ScaledLog returns the logarithm of a similarity, under a metric so high that d^Metric could
+// overflow or underflow. scratch has room for each dimension.
+func (s *Similarity) ScaledLog(a, b, scratch []float64) float64 {
+	gaps, sum := scratch[:len(a)], 0.0
+	Terms(gaps, a, b, s.Periods, 1)
+	for k := range gaps {
+		gaps[k] *= math.Pow(s.Attention[k], 1/s.Metric)
+	}
+	widest := floats.Max(gaps)
+	if widest == 0 {
+		return 0
+	}
+	for _, gap := range gaps {
+		sum += math.Pow(gap/widest, s.Metric)
+	}
+	return -s.Sensitivity * math.Pow(widest*math.Pow(sum, 1/s.Metric), s.Shape)
+}
+
+// CheckRange refuses exponents under which float64 cannot hold the powers of distances, or of sensitivities,
+// from a thousandth to a thousand times the typical. gap is the typical difference on the widest dimension.
+func CheckRange(gap, shape, metric float64) error {
+	const thousand, limit = 7, 690 // as logarithms
+	if thousand*metric/min(shape, 1)+metric*math.Abs(math.Log(cmp.Or(gap, 1))) > limit {
+		return fmt.Errorf("floating point cannot hold differences of about %.2g under metric %g and shape %g; "+
+			"lower the metric, raise the shape, or rescale the features toward 1", gap, metric, shape)
+	}
+	return nil
 }
 
 func raise(x []float64, power float64) {

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"catdb/models"
 	"catdb/models/measure"
 )
@@ -97,4 +99,28 @@ func TestNoisePastThePeriodIsUniform(t *testing.T) {
 		return fit(t, NEMO{}, g, models.Options{Params: fixing(p), Periods: map[string]float64{"x1": 1}}).NLL
 	}
 	near(t, "nll", nll(math.Exp(40)), nll(1), 0.1)
+}
+
+func TestGCMHoldsOverTheWholeRange(t *testing.T) {
+	g := randomDesign(2, []int{1, 5}, 6, seeded(1))
+	for seed := range uint64(200) {
+		random := seeded(seed)
+		decades := func() float64 { return math.Pow(10, 26*random.Float64()-13) }
+		sensitivity, criterion, attention := decades(), decades(), min(decades(), 1)
+		shape, metric := 0.5+2.5*random.Float64(), 1+3*random.Float64()
+		want := 0.0
+		for _, item := range g.Items {
+			var logs []float64
+			for _, studied := range item.Study {
+				a, b := g.Features.Row(item.Probe), g.Features.Row(studied)
+				sum := attention*math.Pow(math.Abs(a[0]-b[0]), metric) + (1-attention)*math.Pow(math.Abs(a[1]-b[1]), metric)
+				logs = append(logs, -sensitivity*math.Pow(sum, shape/metric))
+			}
+			yes, no := floats.LogSumExp(logs), math.Log(criterion)
+			want -= 4 * (yes + no - 2*floats.LogSumExp([]float64{yes, no}))
+		}
+		params := fmt.Sprintf(`{"sensitivity": %v, "criterion": %v, "attention": [%v, %v], "shape": %v, "metric": %v}`,
+			sensitivity, criterion, attention, 1-attention, shape, metric)
+		near(t, params, fit(t, GCM{}, g, models.Options{Params: params}).NLL, want, 1e-10*want)
+	}
 }

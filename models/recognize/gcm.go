@@ -10,6 +10,7 @@ import (
 
 	"catdb/models"
 	"catdb/models/estimate"
+	"catdb/models/pairwise"
 	"catdb/models/param"
 )
 
@@ -114,6 +115,9 @@ func (f *familiarity) layout(settings param.Settings) (*param.Layout, error) {
 		return nil, err
 	}
 	metric, terms := draft.Initial()[gcmMetric], spreads(f.group, f.periods)
+	if err := pairwise.CheckRange(slices.Max(terms), draft.Initial()[gcmShape], metric); err != nil {
+		return nil, err
+	}
 	for k, sd := range terms {
 		terms[k] = math.Pow(sd, metric)
 	}

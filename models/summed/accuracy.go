@@ -29,9 +29,11 @@ func (j *job) singleMethods() []method {
 
 // fitsSingle reports whether every quantity stays far inside float32's range.
 func (j *job) fitsSingle() bool {
-	s := j.single()
-	return slices.Min(j.strength) > 1e-6 && slices.Max(j.Weights) < 1e15 &&
-		math.Pow(s.widest, j.Metric) < 1e15 && math.Pow(s.narrowest, j.Metric) > 1e-24
+	s, heaviest := j.single(), slices.Max(j.Weights)
+	widest, narrowest := math.Pow(s.widest, j.Metric), math.Pow(s.narrowest, j.Metric)
+	// A high root brings a sum that has underflowed back to a size that matters.
+	keepsSmallSums := heaviest*narrowest > 1e-24 && math.Pow(1e-30, j.power) < j.Tolerance
+	return slices.Min(j.strength) > 1e-6 && heaviest < 1e15 && widest < 1e15 && narrowest > 1e-24 && keepsSmallSums
 }
 
 // relevant is how far v may exceed the nearest trace's and still carry much of a sum.

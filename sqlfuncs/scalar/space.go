@@ -39,6 +39,9 @@ func (s *space) readParameters(row int) error {
 	return err
 }
 
+// highMetric is the greatest under which differences are raised as they are.
+const highMetric = 8
+
 // logSimilarities fills logs, row after row. spans has each row's part of stimuli.
 func (s *space) logSimilarities(logs []float64, rows []int, stimuli *arrayColumn, spans []span) error {
 	rest := logs
@@ -55,13 +58,17 @@ func (s *space) logSimilarities(logs []float64, rows []int, stimuli *arrayColumn
 			if len(x) != len(at) {
 				return stimuli.wrongSize(len(x), len(at), "dimension of the probe")
 			}
-			powered[j] = s.Powered(at, x, s.scratch)
+			if s.Metric > highMetric {
+				powered[j] = s.ScaledLog(at, x, s.scratch)
+			} else {
+				powered[j] = s.Powered(at, x, s.scratch)
+			}
 		}
-		if !s.steady {
+		if !s.steady && s.Metric <= highMetric {
 			s.Logs(powered)
 		}
 	}
-	if s.steady {
+	if s.steady && s.Metric <= highMetric {
 		s.Logs(logs)
 	}
 	for i, row := range rows {
