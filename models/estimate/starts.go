@@ -7,8 +7,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"catdb/models"
 	"catdb/models/optimize"
 	"catdb/models/parallel"
@@ -29,7 +27,7 @@ type optimum struct {
 
 // explore looks for the best optimum within the axes.
 func (s *search) explore(ctx context.Context, options models.Options) error {
-	m := s.member
+	m, first := s.member, slices.Clone(s.x)
 	switch {
 	case len(s.x) == 0:
 		return nil
@@ -40,34 +38,41 @@ func (s *search) explore(ctx context.Context, options models.Options) error {
 		}
 		return err
 	}
-	optima := []optimum{{x: s.x}}
+	optima := []optimum{{x: first}}
 	if m.Rough != nil || cmp.Or(options.Starts, m.Starts) > 1 {
 		var err error
-		if optima, err = s.scout(ctx, options); err == nil && m.Rough != nil {
-			optima, err = s.shortlist(ctx, optima)
+		if optima, err = s.scout(ctx, options); err != nil {
+			return err
 		}
-		if err != nil {
+	}
+	for {
+		if err := s.settle(ctx, options, slices.Clone(optima), first); err != nil {
+			return err
+		}
+		if refined, err := s.refine(ctx); err != nil || !refined {
+			return err
+		}
+	}
+}
+
+// settle goes from the optima of the starts to the best of the objective.
+func (s *search) settle(ctx context.Context, options models.Options, optima []optimum, first []float64) (err error) {
+	if s.member.Rough != nil {
+		if optima, err = s.shortlist(ctx, optima); err != nil {
 			return err
 		}
 	}
 	s.rivals = optima[1:]
-	if err := s.polish(ctx, optima[:min(len(optima), max(m.Keep, 1))]); err != nil {
+	if err := s.polish(ctx, optima[:min(len(optima), max(s.member.Keep, 1))]); err != nil {
 		return err
 	}
 	if s.status == optimize.NotFinite {
 		return errImpossible
 	}
-	if m.LastResort == nil || s.status == optimize.Converged && s.point.Value <= s.guessingLoss() {
-		return nil
+	if err := s.escapeGuessing(ctx, options); err != nil {
+		return err
 	}
-	again := make([]float64, len(s.x))
-	m.Layout.Locate(m.LastResort, again)
-	return s.polish(ctx, []optimum{{x: slices.Clone(s.x)}, {x: again}})
-}
-
-// guessingLoss is the nll of equal probabilities.
-func (s *search) guessingLoss() float64 {
-	return floats.Sum(s.counts) * math.Log(float64(len(s.member.group.Outcomes)))
+	return s.matchSpecialCase(ctx, options, first)
 }
 
 // shortlist ranks the optima of the rough loss by the true one, and drops those
@@ -85,9 +90,11 @@ func (s *search) shortlist(ctx context.Context, optima []optimum) ([]optimum, er
 		if err := s.loss(ctx, s.current, optimize.Value); err != nil {
 			return nil, err
 		}
-		optima[i].loss = s.bySlot.Value
+		if optima[i].loss = s.bySlot.Value; math.IsNaN(optima[i].loss) {
+			optima[i].loss = math.Inf(1)
+		}
 	}
-	slices.SortStableFunc(optima, func(a, b optimum) int { return cmp.Compare(a.loss, b.loss) })
+	sortByLoss(optima)
 	return within(s.member.Margin), nil
 }
 
@@ -117,28 +124,52 @@ func (s *search) scout(ctx context.Context, options models.Options) ([]optimum, 
 	random := rand.New(rand.NewPCG(uint64(options.Seed), startStream))
 	starts := append([][]float64{slices.Clone(s.x)}, s.drawStarts(random, max(cmp.Or(options.Starts, m.Starts), 1)-1, m.Corners)...)
 	optima, err := s.runStarts(ctx, starts, nil)
-	if err == nil && options.Starts == 0 && len(optima) > 1 && m.MostStarts > len(starts) {
+	if err == nil && options.Starts == 0 && m.MostStarts > len(starts) && s.isRugged(optima) {
 		optima, err = s.runStarts(ctx, s.drawStarts(random, m.MostStarts-len(starts), 0), optima)
 	}
 	if err == nil && len(optima) == 0 {
 		err = errImpossible
 	}
-	slices.SortStableFunc(optima, func(a, b optimum) int { return cmp.Compare(a.loss, b.loss) })
+	sortByLoss(optima)
 	return optima, err
 }
 
-// drawStarts returns a Latin hypercube of starting points.
+// isRugged reports whether more starts may find a better optimum. The optima of a rough loss always
+// scatter, so there several must be nearly as good as the best, and that one far from all the starts.
+func (s *search) isRugged(optima []optimum) bool {
+	const several, far = 4, 5
+	if s.member.Rough == nil || len(optima) < 2 {
+		return len(optima) > 1
+	}
+	if sortByLoss(optima); len(optima) < several || optima[several-1].loss > optima[0].loss+s.member.Margin {
+		return false
+	}
+	for i, c := range s.member.Layout.Coordinates {
+		if x := optima[0].x[i]; !c.Log && math.Abs(x-c.Entry.Starts.Clamp(x)) > far*c.Unit {
+			return true
+		}
+	}
+	return false
+}
+
+// latinHypercube returns count rows of numbers in (0, 1), each column spread evenly.
+func latinHypercube(random *rand.Rand, count, columns int) []float64 {
+	u := make([]float64, count*columns)
+	for column := range columns {
+		for i := range count {
+			j := random.IntN(i + 1)
+			u[i*columns+column] = u[j*columns+column]
+			u[j*columns+column] = (float64(i) + 0.001 + 0.998*random.Float64()) / float64(count)
+		}
+	}
+	return u
+}
+
+// drawStarts returns starting points, of which the first few favour a corner each.
 func (s *search) drawStarts(random *rand.Rand, count, corners int) [][]float64 {
 	l := s.member.Layout
 	slots, n := l.Slots(), len(s.x)
-	u := make([]float64, count*slots)
-	for slot := range slots {
-		for i := range count {
-			j := random.IntN(i + 1)
-			u[i*slots+slot] = u[j*slots+slot]
-			u[j*slots+slot] = (float64(i) + 0.001 + 0.998*random.Float64()) / float64(count)
-		}
-	}
+	u := latinHypercube(random, count, slots)
 	starts, all := make([][]float64, count), make([]float64, count*n)
 	for i := range starts {
 		starts[i] = all[i*n:][:n]

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"catdb/models/estimate"
 	"catdb/models/parallel"
 	"catdb/models/recognize/simulator"
 )
@@ -52,13 +53,22 @@ type fidelity struct {
 // rough serves the starts.
 var rough = fidelity{simulator.Width, 0.4}
 
-// fine makes a list's simulation error small beside its sampling error. Its blur
-// balances bias against the roughness of few draws.
+// fine makes a list's simulation error small beside its sampling error.
 func (f *fitting) fine() fidelity {
 	const drawsAnAnswer = 128
 	answers := floats.Sum(f.group.Counts) / float64(len(f.offsets))
-	draws := powerOfTwo(drawsAnAnswer*answers, 512, f.poolSize())
-	return fidelity{draws, 1.5 / math.Cbrt(float64(draws))}
+	return fidelityOf(powerOfTwo(drawsAnAnswer*answers, 512, f.poolSize()))
+}
+
+// fidelityOf balances the blur's bias against the roughness of few draws.
+func fidelityOf(draws int) fidelity { return fidelity{draws, 1.5 / math.Cbrt(float64(draws))} }
+
+// Finer implements [estimate.Simulated]. Where evidence comes from rare draws, a few hundred misplace its mean.
+func (o *objective) Finer() (estimate.Objective, error) {
+	if o.draws >= o.poolSize() {
+		return nil, nil
+	}
+	return o.newObjective(o.counts, fidelityOf(min(8*o.draws, o.poolSize())))
 }
 
 // eachList visits n lists on all cores, with a simulator and the number of the list's run.

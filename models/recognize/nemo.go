@@ -132,7 +132,7 @@ func (f *fitting) problem(alone bool) *estimate.Problem {
 		Rough: func(counts []float64) (estimate.Objective, error) {
 			return f.newObjective(counts, rough)
 		},
-		Starts: f.starts(), ConcurrentStarts: true, RoughTolerance: 0.1,
+		Starts: f.starts(), MostStarts: 5 * f.starts(), ConcurrentStarts: true, RoughTolerance: 0.1,
 		Keep: 3, Margin: 5, Tolerance: 0.005,
 	}
 	switch {

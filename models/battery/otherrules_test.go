@@ -1,0 +1,160 @@
+package battery
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+
+	"catdb/models"
+	"catdb/models/estimate"
+	"catdb/models/param"
+	"catdb/models/registry"
+)
+
+// The large studies take the float32 paths, the thinned warm-ups and the single start.
+var ruleStudies = []ruleStudy{
+	{name: "laboratory", stimuli: 24, dimensions: 3, categories: 2, traces: 12, answers: 20},
+	{name: "lists", stimuli: 16, dimensions: 2, lists: 36, answers: 4},
+	{name: "many exemplars", large: true, stimuli: 400, dimensions: 4, categories: 3, traces: 400, answers: 10},
+	{name: "many probes", large: true, stimuli: 4000, dimensions: 24, categories: 6, traces: 12, answers: 5},
+	{name: "many lists", large: true, stimuli: 60, dimensions: 2, lists: 1024, answers: 16},
+}
+
+// variant is a model under some params, with its fit.
+type variant struct {
+	model  estimate.Model
+	params string
+	form   estimate.Form
+	models.Result
+}
+
+func (v *variant) String() string { return v.model.Name() + v.params }
+
+func TestDataFromOtherRules(t *testing.T) {
+	for _, study := range ruleStudies {
+		for i, rule := range otherRules {
+			samples := 1
+			switch {
+			case *long && !study.large:
+				samples = 10
+			case !*long && study.large && (i > 0 || study.lists > 0):
+				continue
+			}
+			for seed := range uint64(samples) {
+				t.Run(fmt.Sprint(study.name, "/", rule.name, "/", seed), func(t *testing.T) {
+					t.Parallel()
+					g := study.answeredBy(rule.answer, seed)
+					fits := variantsFor(t, g, !study.large && (*long || study.lists == 0 || i == 0))
+					for _, v := range fits {
+						v.fit(t, g)
+					}
+					checkSpecialCases(t, g, fits)
+				})
+			}
+		}
+	}
+}
+
+// variantsFor lists every model of the group's task, and perhaps its neighbours, which differ from it in one parameter.
+func variantsFor(t *testing.T, g *models.Group, neighbours bool) (variants []*variant) {
+	for _, name := range registry.Names() {
+		model, err := registry.Find(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if (model.Task() == models.Recognition) != (g.Items[0].Study != nil) {
+			continue
+		}
+		preset, err := model.Form(g, models.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if variants = append(variants, &variant{model: model, form: preset}); !neighbours {
+			continue
+		}
+		for _, params := range neighbouringParams(preset.Layout) {
+			// A model may refuse one, as a prototype model does gamma beside sensitivity.
+			if form, err := model.Form(g, models.Options{Params: params}); err == nil {
+				variants = append(variants, &variant{model: model, params: params, form: form})
+			}
+		}
+	}
+	return variants
+}
+
+// fit also holds the reported nll to the plain one.
+func (v *variant) fit(t *testing.T, g *models.Group) {
+	results, err := v.model.Fit(t.Context(), []*models.Group{g}, models.Options{Params: v.params, PointEstimates: true})
+	if err == nil {
+		v.Result, err = results[0], results[0].Err
+	}
+	if err != nil {
+		t.Fatalf("%v: %v", v, err)
+	}
+	if math.IsNaN(v.NLLError) {
+		v.NLLError = 0
+	}
+	plain, plainError := plainNLL(t, v.model, g, v.Parameters)
+	if !(math.Abs(v.NLL-plain) <= 1e-5*plain+1e-6+4*math.Hypot(v.NLLError, plainError)) {
+		t.Errorf("%v reports an nll of %v, which in plain float64 is %v ± %.2g", v, v.NLL, plain, plainError)
+	}
+}
+
+// neighbouringParams frees each fixed parameter, and fixes each free one: at its start, and far from it.
+func neighbouringParams(layout *param.Layout) (all []string) {
+	for at := 0; at < len(layout.Entries); {
+		spec := layout.Entries[at].Spec
+		values := layout.Initial()[at:][:len(spec.Elements)]
+		at += len(values)
+		if !layout.Frees(spec.Name) {
+			all = append(all, fmt.Sprintf(`{%q: "free"}`, spec.Name))
+			continue
+		}
+		fix := func(factor float64) {
+			text, _ := json.Marshal(floats.ScaleTo(make([]float64, len(values)), factor, values))
+			all = append(all, fmt.Sprintf(`{%q: %s}`, spec.Name, text))
+		}
+		switch {
+		case spec.Shares > 0:
+			for k := range values {
+				values[k] = 1 / float64(spec.Shares)
+			}
+			if fix(1); spec.Log {
+				break
+			}
+			for k := range values {
+				values[k] = float64(1 - min(k%spec.Shares, 1))
+			}
+			fix(1)
+		case spec.Log:
+			fix(1)
+			fix(0.01)
+			fix(10)
+		default:
+			fix(1)
+		}
+	}
+	return all
+}
+
+func checkSpecialCases(t *testing.T, g *models.Group, fits []*variant) {
+	// Every categorization model guesses as its sensitivity or gamma falls to 0.
+	guessing := floats.Sum(g.Counts) * math.Log(float64(len(g.Outcomes)))
+	for _, outer := range fits {
+		if outer.params == "" && outer.model.Task() == models.Categorization && outer.NLL > guessing+0.01 {
+			t.Errorf("%v has an nll of %.3f, and guessing %.3f", outer, outer.NLL, guessing)
+		}
+		for _, inner := range fits {
+			slack := 0.01 + 1e-5*inner.NLL
+			if outer.NLLError+inner.NLLError > 0 { // a simulated likelihood is searched on a blurred likeness
+				slack = 0.5 + 3*math.Hypot(outer.NLLError, inner.NLLError)
+			}
+			if outer.form.Nests(inner.form) && outer.NLL > inner.NLL+slack {
+				t.Errorf("%v has an nll of %.3f, and its special case %v %.3f", outer, outer.NLL, inner, inner.NLL)
+			}
+		}
+	}
+}
