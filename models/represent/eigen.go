@@ -42,16 +42,19 @@ const (
 	krylovDepth  = 4
 	spareVectors = 6 // at least, beyond those asked for; they speed up the last ones
 	maxRestarts  = 200
+	// Tolerances, for axes that are results and for those that only start a search.
+	exactAxes, roughAxes = 1e-9, 1e-2
 )
 
 func blockSize(k int) int { return kernel.Padded[float64](k + spareVectors) }
 
 // leading returns the k greatest eigenvalues of a symmetric matrix, and their eigenvectors as rows.
-func leading(ctx context.Context, a matrix, k int) ([]float64, matrix, error) {
+// The tolerance is relative to the greatest.
+func leading(ctx context.Context, a matrix, k int, tolerance float64) ([]float64, matrix, error) {
 	if a.Rows <= 2*krylovDepth*blockSize(k) {
 		return leadingDense(a, k)
 	}
-	return leadingKrylov(ctx, a, k)
+	return leadingKrylov(ctx, a, k, tolerance)
 }
 
 func leadingDense(a matrix, k int) ([]float64, matrix, error) {
@@ -70,7 +73,7 @@ func leadingDense(a matrix, k int) ([]float64, matrix, error) {
 }
 
 // leadingKrylov is a restarted block method. Blocks find repeated eigenvalues, which symmetric designs have.
-func leadingKrylov(ctx context.Context, a matrix, k int) ([]float64, matrix, error) {
+func leadingKrylov(ctx context.Context, a matrix, k int, tolerance float64) ([]float64, matrix, error) {
 	n, block := a.Rows, blockSize(k)
 	random := rand.New(rand.NewPCG(1, 1))
 	basis, images := newMatrix(krylovDepth*block, n), newMatrix(krylovDepth*block, n)
@@ -102,7 +105,7 @@ func leadingKrylov(ctx context.Context, a matrix, k int) ([]float64, matrix, err
 		for i := range k {
 			floats.AddScaled(row(residuals, i), -values[i], row(vectors, i))
 		}
-		if floats.Norm(residuals.Data, 2) <= 1e-9*floats.Norm(values, math.Inf(1)) {
+		if floats.Norm(residuals.Data, 2) <= tolerance*floats.Norm(values, math.Inf(1)) {
 			return values[:k], rows(vectors, 0, k), nil
 		}
 		copy(basis.Data, vectors.Data)

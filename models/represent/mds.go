@@ -255,7 +255,7 @@ func (p *scalingProblem) positive() *scalingProblem {
 
 // classical turns random points into Torgerson's solution.
 func (p *scalingProblem) classical(ctx context.Context, x matrix) error {
-	values, vectors, err := leading(ctx, p.positive().innerProducts(), p.Dimensions)
+	values, vectors, err := leading(ctx, p.positive().innerProducts(), p.Dimensions, roughAxes)
 	for j, value := range values {
 		for i := range p.n {
 			// The search never leaves a subspace, so no axis may start flat.

@@ -41,7 +41,7 @@ func PCA(ctx context.Context, values []float64, dimensions, k int) (*Projection,
 	if total == 0 {
 		return nil, errors.New("all the stimuli have the same features")
 	}
-	variances, axes, err := leading(ctx, spread, k)
+	variances, axes, err := leading(ctx, spread, k, exactAxes)
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +114,7 @@ func discriminants(ctx context.Context, within, between matrix, mean []float64, 
 		return nil, err
 	}
 	total := trace(separation)
-	ratios, mixes, err := leading(ctx, separation, k)
+	ratios, mixes, err := leading(ctx, separation, k, exactAxes)
 	if err != nil {
 		return nil, err
 	}
