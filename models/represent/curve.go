@@ -64,6 +64,21 @@ func (m *moments) add(links []link, distances []float64) {
 	}
 }
 
+// setStraight counts all the links in the first piece, which for a line goes on for ever.
+func (m *moments) setStraight(links []link, distances []float64) {
+	var weights, firsts, seconds, values, products float64
+	links = links[:len(distances)]
+	for i, distance := range distances {
+		l, t := &links[i], distance*knotsPerUnit
+		weights += l.weight
+		firsts += l.weight * t
+		seconds += l.weight * t * t
+		values += l.weight * l.value
+		products += l.weight * t * l.value
+	}
+	m[0].plain, m[0].valued = [5]float64{weights, firsts, seconds}, [3]float64{values, products}
+}
+
 func (m *moments) merge(other *moments) {
 	for piece := range m {
 		floats.Add(m[piece].plain[:], other[piece].plain[:])

@@ -41,7 +41,7 @@ type band struct {
 const bandRows = 48
 
 func newMisfit(p *scalingProblem) *misfit {
-	width := kernel.Padded[float64](p.Dimensions + 2)
+	width := (p.Dimensions + 2 + 3) / 4 * 4 // whole vectors
 	m := &misfit{scalingProblem: p, distances: make([]float64, len(p.links)), left: newMatrix(p.n, width), right: newMatrix(p.Dimensions+2, p.n)}
 	for top, end := 0, 0; top < p.n; top += bandRows {
 		b := band{top: top, bottom: min(top+bandRows, p.n), first: end}
@@ -148,26 +148,49 @@ func (m *misfit) eachBand(ctx context.Context, do func(*band)) error {
 
 func (m *misfit) measure(b *band) {
 	kernel.Product(b.cells, m.left.Slice(b.top, b.bottom, 0, m.right.Rows), m.right.Slice(0, m.right.Rows, b.top, m.n))
-	cells, distances, blur := b.cells.Data, m.distances[b.first:b.end], m.blur
+	links, cells, distances, blur := m.links[b.first:b.end], b.cells.Data, m.distances[b.first:b.end], m.blur
 	for i, at := range b.places {
 		distances[i] = math.Sqrt(math.Abs(cells[at]) + blur)
 	}
-	b.moments = moments{}
-	b.moments.add(m.links[b.first:b.end], distances)
+	if b.moments = (moments{}); m.curve.shape == smooth {
+		b.moments.add(links, distances)
+	} else {
+		b.moments.setStraight(links, distances)
+	}
 }
 
 // pull sums for each stimulus its partners' rows of left, each times the link's tension.
 func (m *misfit) pull(b *band, links []link) {
 	clear(b.cells.Data)
-	links, cells, places, curve, loss := links[b.first:b.end], b.cells.Data, b.places, &m.curve.polynomials, 0.0
-	for i, distance := range m.distances[b.first:b.end] {
-		l := &links[i]
-		value, slope := curve.at(distance)
-		excess := l.weight * (value - l.value)
-		loss += excess * (value - l.value)
-		cells[places[i]] = excess * slope / distance
+	if m.curve.shape == smooth {
+		b.loss = b.stretch(links[b.first:b.end], m.distances[b.first:b.end], &m.curve.polynomials)
+	} else {
+		intercept, slope := m.curve.at(0)
+		b.loss = b.stretchStraight(links[b.first:b.end], m.distances[b.first:b.end], intercept, slope)
 	}
-	b.loss = loss
 	kernel.Product(b.sums, b.cells.T(), rows(m.left, b.top, b.bottom))
 	kernel.AddProduct(rows(b.sums, 0, b.cells.Rows), b.cells, rows(m.left, b.top, m.n))
+}
+
+// stretch puts each link's tension in its cell, and returns their squared error.
+func (b *band) stretch(links []link, distances []float64, curve *polynomials) (loss float64) {
+	cells, links, distances := b.cells.Data, links[:len(b.places)], distances[:len(b.places)]
+	for i, at := range b.places {
+		value, slope := curve.at(distances[i])
+		gap := value - links[i].value
+		loss += links[i].weight * gap * gap
+		cells[at] = links[i].weight * gap * slope / distances[i]
+	}
+	return loss
+}
+
+// stretchStraight is stretch for a line, which has no pieces to look up.
+func (b *band) stretchStraight(links []link, distances []float64, intercept, slope float64) (loss float64) {
+	cells, links, distances := b.cells.Data, links[:len(b.places)], distances[:len(b.places)]
+	for i, at := range b.places {
+		gap := intercept + slope*distances[i] - links[i].value
+		loss += links[i].weight * gap * gap
+		cells[at] = links[i].weight * gap * slope / distances[i]
+	}
+	return loss
 }
