@@ -34,11 +34,8 @@ var engineTypes = map[string]engine.TypeID{
 
 // engineType covers the types that system relations and functions use.
 func engineType(t pgtypes.Type) engine.Type {
-	switch {
-	case t.IsArray():
+	if t.IsArray() {
 		return engine.ListOf(engineType(t.Elem()))
-	case t.Is(pgtypes.Numeric):
-		return engine.Type{ID: engine.Decimal, Width: pgtypes.MaxPrecision, Scale: pgtypes.FreeScale, Storage: engine.HugeInt}
 	}
 	return engineTypes[t.DuckDB()].Type()
 }

@@ -161,7 +161,7 @@ func describe(ctx context.Context, conn *engine.Conn, query string) ([]dialect.C
 	defer stmt.Close()
 	var columns []dialect.Column
 	for _, column := range stmt.Columns() {
-		columns = append(columns, dialect.Column{Name: column.Name, Type: pgtypes.Of(column.Type)})
+		columns = append(columns, dialect.Column{Name: column.Name, Type: pgtypes.OfColumn(column.Type)})
 	}
 	return slices.Clip(columns), nil
 }

@@ -45,6 +45,7 @@ func NewDecoder(t pgtypes.Type, format Format, zone *time.Location) *Decoder {
 	} else {
 		d.scalar = textScalar(t, zone)
 	}
+	d.scalar = forColumn(d.scalar, t)
 	return d
 }
 

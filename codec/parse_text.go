@@ -135,14 +135,19 @@ func spellsZero(number []byte) bool {
 
 func checkNumeric(src []byte, into *cell) error {
 	into.bytes = trimBlanks(src)
-	x, err := parseFloat(into.bytes, 64)
-	if errors.Is(err, strconv.ErrSyntax) || bytes.ContainsAny(into.bytes, "xX") {
-		return syntaxError(pgtypes.Numeric, src)
+	_, err := parseNumeric(into.bytes)
+	return err
+}
+
+func parseNumeric(text []byte) (float64, error) {
+	x, err := parseFloat(text, 64)
+	if errors.Is(err, strconv.ErrSyntax) || bytes.IndexByte(text, 'x') >= 0 || bytes.IndexByte(text, 'X') >= 0 {
+		return 0, syntaxError(pgtypes.Numeric, text)
 	}
 	if err != nil && math.IsInf(x, 0) {
-		return pgerr.New(pgerrcode.NumericValueOutOfRange, `"%s" is out of range for type numeric`, excerpt(src))
+		return 0, pgerr.New(pgerrcode.NumericValueOutOfRange, `"%s" is out of range for type numeric`, excerpt(text))
 	}
-	return nil
+	return x, nil
 }
 
 func parseBytea(src []byte, into *cell) (err error) {

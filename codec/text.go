@@ -115,7 +115,7 @@ func numericText(v *engine.Vector, t pgtypes.Type) Appender {
 		return func(dst []byte, row int) []byte { return appendFloatAsNumeric(dst, v.Float(row), size, decimals) }
 	}
 	scale := int(v.Type.Scale)
-	if fixed || v.Type.Width != pgtypes.MaxPrecision || scale != pgtypes.FreeScale {
+	if fixed || v.Type.Width != pgtypes.MaxPrecision || scale != pgtypes.FormerScale {
 		return func(dst []byte, row int) []byte { return wideAt(v, row).appendScaled(dst, scale) }
 	}
 	return func(dst []byte, row int) []byte {

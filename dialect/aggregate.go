@@ -1,10 +1,12 @@
 package dialect
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/jackc/pgerrcode"
 
+	"catdb/dialect/pgfunc"
 	"catdb/pgtypes"
 )
 
@@ -49,8 +51,12 @@ func defineCalls(kind callKind, signature, template string) {
 	typ := resultType(result)
 	defineWith(kind, signature, func(c *call) expr {
 		parts := strings.Split(strings.ReplaceAll(template, "{name}", c.name), "@")
+		args := sqlOf(c.args)
+		if len(parts) > 3 {
+			args = mapSlice(args, steady) // so that DuckDB computes equal aggregates once
+		}
 		for i := 1; i < len(parts); i += 2 {
-			parts[i] = c.aggregate(substitute(parts[i], sqlOf(c.args)))
+			parts[i] = c.aggregate(substitute(parts[i], args))
 		}
 		return expr{sql: strings.Join(parts, ""), typ: typ(c)}
 	})
@@ -70,21 +76,22 @@ func defineAggregates() {
 	defineWith(aggregateKind, "sum(int8)", sumExactly)
 	defineWith(aggregateKind, "sum(numeric)", sumExactly)
 	defineAggregate("sum(float4) float4", "CAST(@sum({1})@ AS FLOAT)")
-	defineAggregate("sum avg(float8) float8", plain)
+	defineWith(aggregateKind, "sum avg(float8)", inRange(float8Type))
 	defineAggregate("avg(float4) float8", plain)
 	defineAggregate("avg(interval) interval", plain)
 	defineAggregate("sum(interval) interval", "(to_months(CAST(@sum(year({1}) * 12 + month({1}))@ AS INTEGER)) + "+
 		"to_days(CAST(@sum(day({1}))@ AS INTEGER)) + to_microseconds(CAST(@sum(epoch_us({1} - date_trunc('day', {1})))@ AS BIGINT)))")
 	const spreads = "stddev stddev_samp stddev_pop variance var_samp var_pop"
-	defineAggregate(spreads+"(float8) float8", plain)
+	defineWith(aggregateKind, spreads+"(float8)", inRange(float8Type))
 	for _, exact := range []string{"int2", "int4", "int8"} {
 		defineAggregate("avg "+spreads+"("+exact+") floating", plain)
 		defineAggregate("bit_and bit_or bit_xor("+exact+") same", plain)
 	}
-	defineAggregate(spreads+"(numeric) floating", plain)
+	defineWith(aggregateKind, spreads+"(numeric)", inRange(floatingType))
 	defineWith(aggregateKind, "avg(numeric)", func(c *call) expr {
 		// The quotient of the exact sum is the nearest double to the mean.
-		return c.divide(sumExactly(c), expr{sql: c.aggregate("count(" + c.args[0].sql + ")"), typ: decimalType(19, 0)})
+		counted := ifElse(c.args[0].typ.isFloating(), shared(c.args[0]), c.args[0].sql)
+		return c.divide(sumExactly(c), expr{sql: c.aggregate("count(" + counted + ")"), typ: decimalType(19, 0)})
 	})
 	defineWith(aggregateKind, "min max(any)", extreme)
 	defineAggregate("bool_and bool_or(bool) bool", plain)
@@ -94,19 +101,48 @@ func defineAggregates() {
 	defineOrderedSets()
 }
 
+// overflowsIf is not volatile, or DuckDB would run a correlated subquery anew for every row.
+func overflowsIf(condition, value string) string {
+	return "CASE WHEN " + condition + " THEN " + steady(raise(pgerrcode.NumericValueOutOfRange, "value out of range: overflow")) + " ELSE " + value + " END"
+}
+
+// isColumn reports a value that is only read.
+func isColumn(e expr) bool { return e.aliased != "" || !strings.ContainsAny(e.sql, "( ") }
+
+// shared is SQL for an argument of several aggregates. DuckDB computes it once if it is a call, and not volatile.
+func shared(e expr) string { return ifElse(isColumn(e), e.sql, "(+ "+steady(e.sql)+")") }
+
+// inRange builds an aggregate that fails where finite doubles give a result that is not.
+func inRange(result valueType) func(*call) expr {
+	return func(c *call) expr {
+		x := c.args[0]
+		if !x.typ.isFloat() && !x.typ.isFloating() {
+			return expr{sql: c.aggregate(c.fill("{name}({1})")), typ: result}
+		}
+		finite := "isfinite(" + c.aggregate("max(abs("+shared(x)+"))") + ")"
+		if isColumn(x) { // DuckDB settles this from a table's statistics
+			finite = c.aggregate(fill("max(CASE WHEN {1} >= CAST('inf' AS DOUBLE) OR {1} = CAST('-inf' AS DOUBLE) THEN 1 END)", x.sql)) + " IS NULL"
+		}
+		value := c.aggregate(c.name + "(" + shared(x) + ")")
+		return expr{sql: fill(overflowsIf("NOT isfinite({1}) AND {2}", "{1}"), value, finite), typ: result}
+	}
+}
+
 func sumExactly(c *call) expr {
 	typ := c.args[0].typ
 	if typ.isFloating() {
-		return expr{sql: c.aggregate("fsum(" + c.args[0].sql + ")"), typ: floatingType}
+		x := shared(c.args[0])
+		size := c.aggregate(fmt.Sprintf("sum(abs(%s) * %e)", x, pgfunc.SizeUnit))
+		return expr{sql: "catdb_decimal_sum(" + c.aggregate("fsum("+x+")") + ", " + size + ")", typ: floatingType}
 	}
 	typ = decimalType(pgtypes.MaxPrecision, typ.scale)
 	return expr{sql: castSQL(c.aggregate("sum("+c.args[0].sql+")"), typ), typ: typ}
 }
 
 func extreme(c *call) expr {
-	typ := c.args[0].typ.bare()
+	typ := c.args[0].typ.picked()
 	switch {
-	case typ.isJSON(), typ.Is(pgtypes.Bool), typ.Is(pgtypes.Record), typ.Is(pgtypes.UUID), typ.Is(pgtypes.Bytea):
+	case typ.isJSON(), holdsJSONB(typ), typ.Is(pgtypes.Bool), typ.Is(pgtypes.Record), typ.Is(pgtypes.UUID), typ.Is(pgtypes.Bytea):
 		panic(c.noFunction(c.name, c.args))
 	case typ.Is(pgtypes.Varchar), typ.Is(pgtypes.Name), typ.Is(pgtypes.Char):
 		typ = textType
@@ -116,16 +152,21 @@ func extreme(c *call) expr {
 
 func defineRegressions() {
 	const pair = "(float8, float8) float8"
-	defineAggregate("covar_pop covar_samp regr_avgx regr_avgy regr_sxx regr_sxy regr_syy"+pair, "@{name}({*})@")
+	// An infinite input makes a sum of squares NaN, so only an overflow makes it infinite.
+	const x, both = "isinf(@regr_sxx({*})@)", "isinf(@regr_sxx({*})@) OR isinf(@regr_syy({*})@)"
+	defineAggregate("regr_avgx regr_avgy"+pair, "@{name}({*})@")
+	defineAggregate("covar_pop covar_samp regr_sxx regr_sxy regr_syy"+pair, overflowsIf("isinf(@{name}({*})@)", "@{name}({*})@"))
 	defineAggregate("regr_count(float8, float8) int8", "CAST(@regr_count({*})@ AS BIGINT)")
 	// With no spread, PostgreSQL gives NULL and DuckDB NaN.
-	defineAggregate("corr"+pair, "CASE WHEN @regr_sxx({*})@ <> 0 AND @regr_syy({*})@ <> 0 THEN @corr({*})@ END")
-	defineAggregate("regr_slope regr_intercept regr_r2"+pair, "CASE WHEN @regr_sxx({*})@ <> 0 THEN @{name}({*})@ END")
+	defineAggregate("corr"+pair, overflowsIf(both, "CASE WHEN @regr_sxx({*})@ <> 0 AND @regr_syy({*})@ <> 0 THEN @corr({*})@ END"))
+	const withSpread = "CASE WHEN @regr_sxx({*})@ <> 0 THEN @{name}({*})@ END"
+	defineAggregate("regr_slope regr_intercept"+pair, overflowsIf(x, withSpread))
+	defineAggregate("regr_r2"+pair, overflowsIf(both, withSpread))
 }
 
 func defineCollectors() {
 	list := func(c *call) expr {
-		return expr{sql: c.collect("list(" + c.args[0].sql + ")"), typ: c.args[0].typ.bare().array()}
+		return expr{sql: c.collect("list(" + c.args[0].sql + ")"), typ: c.args[0].typ.picked().array()}
 	}
 	defineWith(aggregateKind, "array_agg(any)", func(c *call) expr {
 		all := list(c)
@@ -172,7 +213,7 @@ func defineOrderedSets() {
 				panic(c.errorf(pgerrcode.NumericValueOutOfRange, "percentile value %s is not between 0 and 1", *e.literal))
 			}
 		}
-		typ := value.typ.bare()
+		typ := value.typ.picked()
 		if fraction.typ.IsArray() {
 			typ = typ.array()
 		}
@@ -186,6 +227,6 @@ func defineOrderedSets() {
 		defineWith(orderedSetKind, "percentile_disc("+fraction+", any)", percentile)
 	}
 	defineWith(orderedSetKind, "mode(any)", func(c *call) expr {
-		return expr{sql: within(c, "mode", c.args[0].sql), typ: c.args[0].typ.bare()}
+		return expr{sql: within(c, "mode", c.args[0].sql), typ: c.args[0].typ.picked()}
 	})
 }

@@ -79,13 +79,16 @@ func (t *translator) numericOperation(op string, a, b expr) expr {
 
 // floatingOperation treats doubles as the short decimals that they stand for, so that 0.3 / 0.1 is 3.
 func (t *translator) floatingOperation(op string, a, b expr) expr {
+	if op == "*" || op == "/" {
+		a, b = t.approximate(a), t.approximate(b)
+	}
 	sql := fmt.Sprintf("catdb_decimal(%s, '%s', %s)", t.convert(a, floatingType).sql, op, t.convert(b, floatingType).sql)
 	return expr{sql: sql, typ: floatingType}
 }
 
 func (t *translator) divide(a, b expr) expr {
 	if a.typ.scale == 0 && b.typ.scale == 0 {
-		return expr{sql: "(" + t.convert(a, floatingType).sql + " // " + t.convert(b, floatingType).sql + ")", typ: floatingType}
+		return expr{sql: "(" + t.approximate(a).sql + " // " + t.approximate(b).sql + ")", typ: floatingType}
 	}
 	return t.floatingOperation("/", a, b)
 }

@@ -46,6 +46,7 @@ func defineArrays() {
 func oneDimension(signature string, array int, template string) {
 	defineFunc(signature, func(c *call) expr {
 		c.refuse(c.args[array].typ.nesting > 0, c.name+" on an array of several dimensions")
+		c.refuse(strings.Contains(template, "DISTINCT") && holdsJSONB(c.args[array].typ), c.name+" on an array of jsonb")
 		return expr{sql: c.fill(template), typ: c.args[array].typ.bare()}
 	})
 }
@@ -55,7 +56,7 @@ func flattened(signature, template string) {
 	signature, result, _ := strings.Cut(signature, ") ")
 	typ := signatureType(result)
 	defineFunc(signature, func(c *call) expr {
-		c.args = mapSlice(c.args, flat)
+		c.args = mapSlice(mapSlice(c.args, respelled), flat)
 		return expr{sql: c.fill(template), typ: typ}
 	})
 }
@@ -104,7 +105,7 @@ func defineBounds() {
 
 func defineArrayText() {
 	join := func(c *call) expr {
-		texts := c.eachElement(flat(c.args[0]), func(e expr) expr { return textExpr(c.output(e)) }).sql
+		texts := c.eachElement(flat(c.args[0]), func(e expr) expr { return textExpr(c.padded(e)) }).sql
 		if len(c.args) > 2 {
 			texts = fill("list_transform({1}, lambda e: coalesce(e, {2}))", texts, c.args[2].sql)
 		}

@@ -46,7 +46,7 @@ func (t *translator) operator(op string, args ...expr) expr {
 		return t.compare(op, args[0], args[1])
 	}
 	if len(args) == 2 && args[0].typ.Is(pgtypes.BPChar) && strings.Contains(op, "~") {
-		args = []expr{textExpr(t.output(args[0])), args[1]} // a pattern sees the padding
+		args = []expr{textExpr(t.padded(args[0])), args[1]} // a pattern sees the padding
 	}
 	o := choose(builtins[op], args, true)
 	if o == nil {
@@ -113,6 +113,9 @@ func (t *translator) call(f *pg.FuncCall) (e expr, isSet bool) {
 		panic(t.noFunction(name, args))
 	}
 	t.checkDecorations(f, o.kind)
+	if f.AggDistinct && name != "count" {
+		args = mapSlice(args, respelled)
+	}
 	return t.scope.drawn(name, o.build(&call{t, name, t.arguments(o, args), f})), o.kind == setKind
 }
 
@@ -198,7 +201,7 @@ func anyDimensions(e expr) string {
 	case !e.typ.IsArray():
 	case e.null:
 		return "NULL"
-	case e.param > 0:
+	case e.param > 0 && e.spelling == "":
 		return fmt.Sprint("$p", e.param)
 	case e.items != nil && len(e.items) == 0:
 		return "[]"

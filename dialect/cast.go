@@ -38,10 +38,8 @@ func numericFor(e expr) valueType {
 		return decimalType(len(strings.TrimPrefix(*e.literal, "-")), 0)
 	case e.typ.isInteger():
 		return decimalType(integerDigits[e.typ.OID], 0)
-	case e.typ.isFloat():
-		return floatingType
 	}
-	return typeOf(pgtypes.Numeric)
+	return floatingType
 }
 
 // convert casts to a type and to its way of being held. The caller has checked that the cast is allowed.
@@ -57,6 +55,12 @@ func (t *translator) convert(e expr, to valueType) expr {
 		return t.convert(t.constant(*e.literal, to), to)
 	case e.typ.IsArray() && to.IsArray():
 		return t.convertArray(e, to)
+	case e.typ.isString() && to.isFloating() && !to.IsArray():
+		return t.spelled(e)
+	case e.typ.Is(pgtypes.JSONB) && (isNumber(to.Type) || to.Is(pgtypes.Bool)):
+		return t.jsonScalar(e, to)
+	case e.spelling != "" && isNumber(to.Type) && !to.isFloating():
+		return expr{sql: t.fromSpelling(e, to), typ: to}
 	}
 	converted := expr{sql: limited(t.conversion(e, to), e.typ, to), typ: to}
 	if converted.sql == e.sql {
@@ -77,6 +81,8 @@ func (t *translator) convertArray(e expr, to valueType) expr {
 	converted.typ.Type = to.Type
 	if converted.sql == e.sql {
 		converted.param = e.param
+	} else if e.typ.elem().isString() && to.isFloating() && e.typ.nesting == 0 {
+		converted.spelling = e.sql
 	}
 	if e.items != nil && e.typ.nesting == 0 {
 		converted.items = mapSlice(e.items, func(v expr) expr { return t.convert(v, to.elem()) })
@@ -115,10 +121,8 @@ func (t *translator) conversion(e expr, to valueType) string {
 		return t.input(e, to)
 	case from.isJSON() && to.isJSON():
 		return normalized("jsonb", e.sql)
-	case from.Is(pgtypes.JSONB):
-		return t.jsonScalar(e, to)
 	case isNumber(from.Type) && isNumber(to.Type):
-		return numberConversion(e, to)
+		return t.numberConversion(e, to)
 	case from.Is(pgtypes.Time) && to.Is(pgtypes.Interval):
 		return "to_microseconds(epoch_us(" + e.sql + "))"
 	case from.Is(pgtypes.Interval):
@@ -133,13 +137,13 @@ func (t *translator) conversion(e expr, to valueType) string {
 	return castSQL(e.sql, to)
 }
 
-func numberConversion(e expr, to valueType) string {
+func (t *translator) numberConversion(e expr, to valueType) string {
 	from := e.typ
 	switch {
 	case from.isFloat() && to.Is(pgtypes.Numeric):
 		// PostgreSQL keeps only the digits that the float is sure of.
 		digits := ifElse(from.Is(pgtypes.Float4), "6", "15")
-		return numberConversion(expr{sql: "catdb_significant(" + e.sql + ", " + digits + ")", typ: floatingType}, to)
+		return t.numberConversion(expr{sql: "catdb_significant(" + e.sql + ", " + digits + ")", typ: floatingType}, to)
 	case from.duckDB() == to.duckDB():
 		return e.sql
 	case from.Is(pgtypes.Float8) && to.Is(pgtypes.Float4):
@@ -149,15 +153,17 @@ func numberConversion(e expr, to valueType) string {
 	case from.isFloating() && to.Is(pgtypes.Numeric):
 		// The shortest text is the decimal that the double stands for.
 		return castSQL("catdb_text("+e.sql+", false)", to)
-	case from.Is(pgtypes.Numeric) && from.whole+from.scale > 15 && from.scale > 0 && (to.isFloat() || to.isFloating()):
+	case isLong(from) && to.isFloating():
+		return t.longAsFloating(e)
+	case isLong(from) && from.scale > 0 && to.isFloat():
 		// DuckDB's own cast of a wide decimal can miss the nearest double.
 		return castSQL("CAST("+e.sql+" AS VARCHAR)", to)
 	}
 	return castSQL(e.sql, to)
 }
 
-func (t *translator) jsonScalar(e expr, to valueType) string {
-	kind, via := "number", typeOf(pgtypes.Numeric)
+func (t *translator) jsonScalar(e expr, to valueType) expr {
+	kind, via := "number", floatingType
 	switch {
 	case to.Is(pgtypes.Bool):
 		kind, via = "boolean", boolType
@@ -166,7 +172,10 @@ func (t *translator) jsonScalar(e expr, to valueType) string {
 	}
 	checked := guard("catdb_json_typeof({1}) <> '"+kind+"'", pgerrcode.InvalidParameterValue,
 		"cannot cast this jsonb value to type "+to.Bare().String(), "CAST({1} AS VARCHAR)")
-	return t.convert(expr{sql: castSQL(fill(checked, e.sql), via), typ: via}, to).sql
+	if via.isFloating() {
+		return t.convert(t.spelled(textExpr(fill(checked, e.sql))), to)
+	}
+	return expr{sql: castSQL(fill(checked, e.sql), via), typ: to}
 }
 
 // input reads text as a value of a type.
@@ -247,7 +256,7 @@ func (t *translator) output(e expr) string {
 func decimalText(e expr) string {
 	// With no room for a whole digit, DuckDB prints .5 for 0.5.
 	text := "CAST(" + castSQL(e.sql, decimalType(e.typ.whole, e.typ.scale)) + " AS VARCHAR)"
-	if e.typ.scale == pgtypes.FreeScale && e.typ.whole+e.typ.scale == pgtypes.MaxPrecision {
+	if e.typ.scale == pgtypes.FormerScale && e.typ.whole+e.typ.scale == pgtypes.MaxPrecision {
 		return "rtrim(rtrim(" + text + ", '0'), '.')"
 	}
 	return text
@@ -280,7 +289,13 @@ func (t *translator) param(number int) expr {
 	if isRegistered(declared) {
 		return t.convert(textExpr(castSQL(fmt.Sprint("$p", number), textType)), typ) // clients bind a name
 	}
-	return expr{sql: castSQL(fmt.Sprint("$p", number), typ), typ: typ, param: number}
+	e := expr{sql: castSQL(fmt.Sprint("$p", number), typ), typ: typ}
+	if typ.isFloating() {
+		text := ifElse(typ.IsArray(), textType.array(), textType)
+		e = t.spelled(expr{sql: castSQL(fmt.Sprint("$p", number), text), typ: text})
+	}
+	e.param = number
+	return e
 }
 
 func typedLiteral(text string, to valueType) expr {

@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/jackc/pgerrcode"
@@ -111,7 +112,7 @@ func (t *translator) unify(construct string, values []expr) ([]expr, valueType) 
 		panic(t.errorf(pgerrcode.DatatypeMismatch, "%s types %s and %s cannot be matched", construct, common.Bare(), clash.Bare()))
 	}
 	for _, v := range values {
-		if v.typ.Type != common.Type {
+		if v.typ.Type != common.Type && !(v.null && common.Is(pgtypes.BPChar)) {
 			common = common.bare()
 		}
 	}
@@ -166,10 +167,20 @@ func (t *translator) assign(e expr, target Column) expr {
 			"column %q is of type %s but expression is of type %s", target.Name, target.Type.Bare(), e.typ.Bare()))
 	}
 	to := typeOf(target.Type)
-	if to.isString() {
-		to = to.bare() // the column's check refuses long text, which a cast would cut
+	elem := ifElse(to.IsArray(), to.elem(), to)
+	length, isLimited := elem.MaxLength()
+	if isLimited {
+		to = to.bare() // a check refuses long text, which a cast would cut
+	}
+	if _, _, chosen := target.Type.ChosenDigits(); chosen {
+		e = t.unrounded(e, to)
 	}
 	e = t.convert(e, to)
+	if isLimited && target.Type.IsAliased() {
+		e = t.eachElement(e, func(v expr) expr {
+			return expr{sql: fill(fmt.Sprintf("CASE WHEN %s({1}, %d) THEN {1} END", charCheck, length), v.sql), typ: v.typ}
+		})
+	}
 	if digits, ok := to.Decimals(); ok {
 		e = t.roundSeconds(e, digits)
 	}

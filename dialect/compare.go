@@ -62,6 +62,7 @@ func negatedIf(negate bool, e expr) expr {
 
 // comparable converts values so that DuckDB compares the first with each other as PostgreSQL does.
 func (t *translator) comparable(op string, values ...expr) []expr {
+	t.boundSpelled(op, values)
 	allIntegers, allExact, hasText := true, true, false
 	for i, v := range values {
 		if v.typ.Is(pgtypes.Char) {
@@ -81,13 +82,15 @@ func (t *translator) comparable(op string, values ...expr) []expr {
 	if clash != nil || common.Is(pgtypes.JSON) || slices.ContainsFunc(values, otherArray) {
 		panic(t.noOperator(op, values[0], values[len(values)-1]))
 	}
+	t.refuse(holdsJSONB(common) && strings.ContainsAny(op, "<>") && op != "<>", "ordering jsonb")
 	for i, v := range values {
 		switch {
 		case common.Is(pgtypes.Float4) && !v.typ.isUnknown() && !v.typ.isFloat() && len(values) == 2:
 			values[i] = t.convert(v, float8Type)
 		case common.Is(pgtypes.JSONB):
-			t.refuse(strings.ContainsAny(op, "<>") && op != "<>", "ordering jsonb")
-			values[i] = textExpr("catdb_jsonb_key(" + t.convert(v, common).sql + ")")
+			values[i] = textExpr(identity(t.convert(v, common)))
+		case holdsJSONB(common):
+			values[i] = respelled(t.convert(v, common))
 		case common.isString() && hasText, common.Is(pgtypes.Varchar) && v.typ.isUnknown():
 			values[i] = t.convert(v, textType)
 		case isRegistered(common.Type) && v.typ.isUnknown():
@@ -103,6 +106,10 @@ func (t *translator) compare(op string, left, right expr) expr {
 		return t.compareRows(op, left.items, right.items)
 	}
 	pair := t.comparable(op, left, right)
+	// Without its cast, a filter on a column can use an index and skip blocks.
+	if column, other := pair[0], pair[1]; t.scope.filtering && t.scope.outerColumn == "" && column.aliased != "" && column.typ.isFloating() && (right.literal != nil || right.param > 0) {
+		pair[0].sql, pair[1].sql = column.aliased, "CAST("+other.sql+" AS "+column.typ.Kept().DuckDB()+")"
+	}
 	return boolExpr("(" + pair[0].sql + " " + op + " " + pair[1].sql + ")")
 }
 
@@ -129,9 +136,15 @@ func (t *translator) between(e, low, high expr) expr {
 }
 
 func (t *translator) nullIf(left, right expr) expr {
+	if left.typ.isUnknown() && right.typ.Is(pgtypes.Numeric) {
+		left = t.cast(left, pgtypes.Numeric)
+	}
+	left.spelling = "" // the result is the double
 	pair := t.comparable("=", left, right)
-	if left.typ.Is(pgtypes.JSONB) || right.typ.Is(pgtypes.JSONB) {
-		left = t.cast(left, pgtypes.JSONB)
+	if holdsJSONB(left.typ) || holdsJSONB(right.typ) {
+		if left.typ.isUnknown() {
+			left = t.convert(left, right.typ)
+		}
 		return expr{sql: "CASE WHEN " + pair[0].sql + " = " + pair[1].sql + " THEN NULL ELSE " + left.sql + " END", typ: left.typ}
 	}
 	// The result has the type that the equality operator takes on its left.
@@ -191,11 +204,12 @@ func (t *translator) member(e, array expr) expr {
 	if len(array.items) > 0 {
 		return t.in(e, array.items)
 	}
-	pair := t.comparable("=", e, expr{sql: "e", typ: array.typ.elem()})
+	given, element := t.element(array)
+	pair := t.comparable("=", e, element)
 	list := t.eachElement(array, func(expr) expr { return pair[1] }).sql
 	if array.param > 0 {
 		// This form is a hash join, which suits the long lists that clients bind.
-		return boolExpr(fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN %s = ANY(%s) END", array.sql, pair[0].sql, list))
+		return boolExpr(fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN %s = ANY(%s) END", given, pair[0].sql, list))
 	}
 	return boolExpr(fill("CASE WHEN list_contains({2}, {1}) THEN true "+
 		"WHEN len({2}) = 0 OR {1} IS NOT NULL AND list_count({2}) = len({2}) THEN false END", pair[0].sql, list))

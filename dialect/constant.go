@@ -57,7 +57,11 @@ func (t *translator) numericConstant(text string) expr {
 	if whole[0] > '9' || len(whole)+len(fraction) > pgtypes.MaxPrecision || len(fraction) > maxExactScale {
 		_, err := pgfunc.Input(plain, pgtypes.Float8)
 		t.check(err)
-		return typedLiteral(plain, floatingType)
+		e := t.spelled(stringConstant(plain))
+		if _, err := codec.ParseNumeric([]byte(plain)); err == nil {
+			e.sql, e.literal = castSQL(e.spelling, floatingType), &plain
+		}
+		return e
 	}
 	e := typedLiteral(plain, decimalType(len(whole), len(fraction)))
 	if fraction != "" && plain[0] != '-' {

@@ -55,6 +55,9 @@ func (d Declaration) Type(stored pgtypes.Type) pgtypes.Type {
 // typeChecks returns the constraint that keeps a column's type, if it needs one.
 func typeChecks(c Column) []string {
 	name := engine.Ident(c.Name)
+	if c.Type.IsAliased() {
+		return nil
+	}
 	if length, ok := c.Type.MaxLength(); ok {
 		return []string{fmt.Sprintf("CHECK (%s(%s, %d))", ifElse(c.Type.Is(pgtypes.BPChar), charCheck, varcharCheck), name, length)}
 	}
@@ -75,10 +78,10 @@ func marker(check string, c Column) string {
 func (t *translator) undeclared(c Column) Column {
 	_, rounds := c.Type.Decimals()
 	t.refuse(rounds, "a precision of time in ALTER TABLE")
-	if typeChecks(c) != nil {
-		declared := c.Type
-		c.Type = ifElse(declared.Is(pgtypes.JSON), pgtypes.JSONB, pgtypes.Text)
-		t.notice("column %q is %s: only CREATE TABLE can make it %s", c.Name, c.Type, declared)
+	c.Type = c.Type.Kept()
+	if t.checkKept(c.Type); typeChecks(c) != nil {
+		t.notice("column %q is text: only CREATE TABLE can make it %s", c.Name, c.Type)
+		c.Type = pgtypes.Text
 	}
 	return c
 }

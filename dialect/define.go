@@ -133,7 +133,7 @@ func (t *translator) checkOutlives(r *Relation, kind Kind) {
 }
 
 // storable translates a query whose columns become a relation's.
-func (t *translator) storable(owner string, node *pg.Node, names []*pg.Node) *query {
+func (t *translator) storable(owner string, kind Kind, node *pg.Node, names []*pg.Node) *query {
 	t.refuse(node.GetSelectStmt() == nil, "a relation defined by other than a SELECT")
 	q := t.typed(t.query(node.GetSelectStmt()))
 	t.refuse(len(q.columns) == 0, "a relation with no columns")
@@ -143,7 +143,7 @@ func (t *translator) storable(owner string, node *pg.Node, names []*pg.Node) *qu
 		t.claimColumn(&seen, c.name)
 		t.refuse(c.typ.fields != nil || c.typ.nesting > 0, "a column of records, or of arrays of several dimensions,")
 	}
-	return q
+	return t.convertColumns(q, func(_ int, e expr) expr { return t.keep(e, kind) })
 }
 
 func (t *translator) claimColumn(seen *nameSet, name string) {
@@ -160,7 +160,7 @@ func (t *translator) createTableAs(into *pg.IntoClause, source *pg.Node, ifNotEx
 	if r == nil {
 		return
 	}
-	sql := t.storable(r.Name, source, into.ColNames).sql()
+	sql := t.storable(r.Name, Table, source, into.ColNames).sql()
 	if into.SkipData {
 		sql = "SELECT * FROM (" + sql + ") LIMIT 0"
 	} else {
@@ -191,7 +191,7 @@ func (t *translator) createView(s *pg.ViewStmt) {
 	} else {
 		create, r = "CREATE ", t.newRelation(s.View, false)
 	}
-	q := t.storable(r.Name, s.Query, s.Aliases)
+	q := t.storable(r.Name, View, s.Query, s.Aliases)
 	t.checkOutlives(r, View)
 	// The SQL is right only for the types that the columns have now, so they must not change under it.
 	t.run("SET SESSION enable_view_dependencies = true")
@@ -211,7 +211,10 @@ func (t *translator) createIndex(s *pg.IndexStmt) {
 		if key.Expr != nil {
 			label, _ := columnName(key.Expr)
 			name += "_" + strings.ReplaceAll(label, "?column?", "expr")
-			return "(" + t.value(key.Expr).sql + ")"
+			return "(" + identity(t.value(key.Expr)) + ")"
+		}
+		if s.Unique {
+			t.checkKey(typeOf(t.tableColumn(table, key.Name).Type))
 		}
 		name += "_" + key.Name
 		return engine.Ident(t.tableColumn(table, key.Name).Name)

@@ -2,7 +2,6 @@ package dialect
 
 import (
 	"fmt"
-	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 )
@@ -21,9 +20,7 @@ var drawingFunctions = wordSet("random gen_random_uuid")
 // windowKey translates an expression of a window's PARTITION BY or ORDER BY.
 func (t *translator) windowKey(node *pg.Node) expr {
 	e := t.withoutDraws(node)
-	// DuckDB refuses its own error() there too.
-	opening := strings.TrimSuffix(raise("", ""), ": ')")
-	e.sql = strings.ReplaceAll(e.sql, opening, "catdb_"+opening)
+	e.sql = steady(e.sql)
 	return e
 }
 

@@ -94,6 +94,8 @@ func (t *translator) conditionClause(keyword string, node *pg.Node) string {
 	if node == nil {
 		return ""
 	}
+	t.scope.filtering = keyword == "WHERE"
+	defer func(level *scope) { level.filtering = false }(t.scope)
 	return " " + keyword + " " + t.condition(keyword, node)
 }
 

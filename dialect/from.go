@@ -181,7 +181,7 @@ func (t *translator) relationItem(r *Relation, name string, alias *pg.Alias) fro
 // columnsOf returns a relation's columns, each after a prefix such as "alias".
 func columnsOf(columns []Column, prefix string) []column {
 	return mapSlice(columns, func(c Column) column {
-		e := expr{sql: prefix + engine.Ident(c.Name), typ: typeOf(c.Type)}
+		e := storedValue(prefix+engine.Ident(c.Name), c.Type)
 		if hasPrecision(c.Type) {
 			e.typ = e.typ.bare() // it matters only to what is stored
 		}

@@ -22,6 +22,9 @@ var (
 	withheldPrefixes = []string{"catdb_", "duckdb_", "pragma_", "pg_", "has_", "inet_", "_"}
 )
 
+// interpolating lists DuckDB's aggregates that would cut their result to the scale of a decimal.
+var interpolating = wordSet("median mad quantile_cont")
+
 func isWithheld(name string) bool {
 	// DuckDB would find the function of the same name in lower case.
 	plain := strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_") == ""
@@ -39,6 +42,9 @@ func (t *translator) otherCall(c *call, names []string) expr {
 	t.refuse(c.node.AggWithinGroup || c.node.FuncVariadic, "WITHIN GROUP or VARIADIC in a call of "+c.name)
 	args, samples := make([]string, len(c.args)), make([]string, len(c.args))
 	for i, arg := range c.args {
+		if i == 0 && interpolating[c.name] && arg.typ.Is(pgtypes.Numeric) {
+			arg = t.approximate(arg)
+		}
 		args[i], samples[i] = t.nativeArgument(arg)
 		if names != nil && names[i] != "" {
 			label := engine.Ident(names[i]) + " := "
@@ -55,7 +61,11 @@ func (t *translator) otherCall(c *call, names []string) expr {
 		panic(t.noFunction(c.name, c.args))
 	}
 	t.check(err)
-	return adopt(c.aggregate(name+"("+commas(args)+")"), typ)
+	result := adopt(c.aggregate(name+"("+commas(args)+")"), typ)
+	if interpolating[c.name] && c.args[0].typ.Is(pgtypes.Numeric) {
+		return t.cast(result, ifElse(result.typ.IsArray(), pgtypes.Numeric.Array(), pgtypes.Numeric))
+	}
+	return result
 }
 
 // nativeArgument returns an argument's SQL, and SQL of the same type that names no column.

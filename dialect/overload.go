@@ -54,6 +54,7 @@ var (
 
 var signatureTypes = map[string]valueType{
 	"any": anyValue, "anyarray": anyArray, "anyelement": anyElement, "anynonarray": anyNonArray, "floating": floatingType,
+	"numeric": {Type: pgtypes.Numeric}, // held in any way
 }
 
 func signatureType(name string) valueType {
@@ -104,7 +105,7 @@ func defineEach(types, signature, template string) {
 
 func resultType(name string) func(*call) valueType {
 	if name == "same" {
-		return func(c *call) valueType { return c.args[0].typ.bare() }
+		return func(c *call) valueType { return c.args[0].typ.picked() }
 	}
 	typ := signatureType(name)
 	return func(*call) valueType { return typ }
@@ -202,7 +203,7 @@ func (t *translator) arguments(o *overload, args []expr) []expr {
 		case param.Info().OID == 0:
 			converted[i] = t.resolved(arg)
 		case param.isFloating():
-			converted[i] = t.convert(arg, param)
+			converted[i] = t.approximate(arg)
 		default:
 			converted[i] = t.cast(arg, param.Type)
 		}

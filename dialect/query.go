@@ -187,8 +187,8 @@ func (t *translator) setOperation(s *pg.SelectStmt, left, right *query) *query {
 		columns[i] = column{c.name, expr{typ: typ}}
 	}
 	convert := func(i int, e expr) expr {
-		if e = t.convert(e, columns[i].typ); e.typ.Is(pgtypes.JSONB) && op != "UNION ALL" {
-			e.sql = normalized("jsonb", e.sql)
+		if e = t.convert(e, columns[i].typ); s.Op != pg.SetOperation_SETOP_UNION {
+			return respelled(e)
 		}
 		return e
 	}

@@ -55,6 +55,7 @@ type scope struct {
 	draws       draws
 	outerColumn string // one of an outer level that this level names, if any
 	grouped     bool   // it has a GROUP BY
+	filtering   bool   // its WHERE is being translated
 	aggregated  bool
 	empty       bool // FROM is known to give no rows
 }

@@ -129,16 +129,7 @@ type key struct {
 
 // identity is SQL that is the same for equal values of the key.
 func (k key) identity() string {
-	return ifElse(k.value.typ.Is(pgtypes.JSONB), identity(k.value), k.sql)
-}
-
-// identity is SQL that is the same for equal values. Equal jsonb values can be spelled differently.
-func identity(e expr) string {
-	return ifElse(e.typ.Is(pgtypes.JSONB), "catdb_jsonb_key("+e.sql+")", e.sql)
-}
-
-func hasJSONB(columns []column) bool {
-	return slices.ContainsFunc(columns, func(c column) bool { return c.typ.Is(pgtypes.JSONB) })
+	return ifElse(holdsJSONB(k.value.typ), identity(k.value), k.sql)
 }
 
 func distinctRows(columns []column) string {
@@ -198,7 +189,7 @@ func (t *translator) sortList(nodes []*pg.Node, value func(*pg.Node) expr) []str
 
 // direction spells an order out. In PostgreSQL, NULL is the greatest value.
 func (t *translator) direction(by *pg.SortBy, typ valueType) string {
-	t.refuse(typ.isJSON(), "ordering by "+typ.String())
+	t.refuse(typ.isJSON() || holdsJSONB(typ), "ordering by "+typ.String())
 	descending := by.SortbyDir == pg.SortByDir_SORTBY_DESC
 	if by.SortbyDir == pg.SortByDir_SORTBY_USING {
 		op := lastWord(by.UseOp)
@@ -229,7 +220,7 @@ func (t *translator) groupBy(nodes []*pg.Node, outputs []column) []string {
 			k := t.groupKey(node, outputs)
 			items, grouped[k.value.sql] = append(items, k.identity()), true
 			for i, c := range outputs {
-				if c.typ.Is(pgtypes.JSONB) && c.sql == k.value.sql {
+				if holdsJSONB(c.typ) && c.sql == k.value.sql {
 					outputs[i].sql = "any_value(" + c.sql + ")"
 				}
 			}
@@ -279,5 +270,7 @@ func (t *translator) groupingSet(node *pg.Node, outputs []column) string {
 	if row := node.GetRowExpr(); row != nil {
 		return each(row.Args)
 	}
-	return t.groupKey(node, outputs).sql
+	k := t.groupKey(node, outputs)
+	t.refuse(holdsJSONB(k.value.typ), "jsonb in ROLLUP, CUBE or GROUPING SETS")
+	return k.sql
 }

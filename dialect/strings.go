@@ -8,6 +8,7 @@ import (
 
 	"catdb/dialect/pgfunc"
 	"catdb/engine"
+	"catdb/pgtypes"
 )
 
 func defineStrings() {
@@ -16,10 +17,10 @@ func defineStrings() {
 	joinAsText := func(c *call) expr { return textExpr("(" + c.asText(c.args[0]) + " || " + c.asText(c.args[1]) + ")") }
 	defineFunc("||(text, anynonarray)", joinAsText)
 	defineFunc("||(anynonarray, text)", joinAsText)
-	defineFunc("concat(any...)", func(c *call) expr { return textExpr("concat(" + commas(mapSlice(c.args, c.output)) + ")") })
-	defineFunc("concat_ws(text, any...)", func(c *call) expr { return textExpr("concat_ws(" + commas(mapSlice(c.args, c.output)) + ")") })
+	defineFunc("concat(any...)", func(c *call) expr { return textExpr("concat(" + commas(mapSlice(c.args, c.padded)) + ")") })
+	defineFunc("concat_ws(text, any...)", func(c *call) expr { return textExpr("concat_ws(" + commas(mapSlice(c.args, c.padded)) + ")") })
 	format := func(c *call) expr {
-		return textExpr("catdb_format(" + c.args[0].sql + ", CAST([" + commas(mapSlice(c.args[1:], c.output)) + "] AS VARCHAR[]))")
+		return textExpr("catdb_format(" + c.args[0].sql + ", CAST([" + commas(mapSlice(c.args[1:], c.padded)) + "] AS VARCHAR[]))")
 	}
 	defineFunc("format(text)", format)
 	defineFunc("format(text, any...)", format)
@@ -58,6 +59,14 @@ func defineStrings() {
 		"CASE WHEN {1} || {2} || {3} IS NULL THEN NULL WHEN {2} <> '' THEN split_part({1}, {2}, {3}) WHEN abs({3}) = 1 THEN {1} ELSE '' END"))
 	defineSubstrings()
 	defineEncodings()
+}
+
+// padded is the output of a value, for a function whose answer depends on the padding of a char(n).
+func (t *translator) padded(e expr) string {
+	if e.typ.Type == pgtypes.BPChar && !e.null {
+		panic(t.hinted(pgerrcode.FeatureNotSupported, "Cast it to text, which has no padding, or to char(n).", "the padding of this character value is not known"))
+	}
+	return t.output(e)
 }
 
 func defineSubstrings() {

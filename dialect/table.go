@@ -77,6 +77,10 @@ func (t *translator) columnType(name *pg.TypeName) pgtypes.Type {
 	if category := typ.Info().Category; category == 'P' || category == 'X' {
 		panic(t.errorf(pgerrcode.InvalidTableDefinition, "a column cannot have the pseudo-type %s", typ))
 	}
+	if typeChecks(Column{Type: typ}) == nil {
+		typ = typ.Kept()
+		t.checkKept(typ)
+	}
 	return typ
 }
 
@@ -153,5 +157,8 @@ func (t *translator) constraint(r *Relation, con *pg.Constraint, own []string) s
 }
 
 func (t *translator) columnList(r *Relation, names []string) string {
-	return "(" + commas(mapSlice(names, func(name string) string { return engine.Ident(t.tableColumn(r, name).Name) })) + ")"
+	for _, name := range names {
+		t.checkKey(typeOf(t.tableColumn(r, name).Type))
+	}
+	return "(" + commas(quoted(names)) + ")"
 }

@@ -77,6 +77,12 @@ func raise(code, message string) string {
 	return "error(" + engine.Literal(engine.ErrorText(code, message)) + ")"
 }
 
+// steady replaces DuckDB's error(), which counts as volatile, so that SQL can be a window's key or be computed once for two uses.
+func steady(sql string) string {
+	opening := strings.TrimSuffix(raise("", ""), ": ')")
+	return strings.ReplaceAll(strings.ReplaceAll(sql, "catdb_"+opening, opening), opening, "catdb_"+opening)
+}
+
 // guard is a template that fails when the condition holds and no argument is NULL, and is otherwise the value.
 func guard(condition, code, message, value string) string {
 	var present []string
@@ -96,11 +102,12 @@ func (t *translator) eachElement(e expr, f func(expr) expr) expr {
 	if !e.typ.IsArray() {
 		return f(e)
 	}
-	member := t.eachElement(expr{sql: "e", typ: e.typ.member()}, f)
-	if member.sql == "e" {
-		return expr{sql: e.sql, typ: member.typ.array()}
+	list, element := t.element(e)
+	member := t.eachElement(element, f)
+	if member.sql == element.sql {
+		return expr{sql: e.sql, typ: member.typ.array(), spelling: ifElse(member.typ.isFloating(), e.spelling, "")}
 	}
-	return expr{sql: "list_transform(" + e.sql + ", lambda e: " + member.sql + ")", typ: member.typ.array()}
+	return expr{sql: "list_transform(" + list + ", lambda e: " + member.sql + ")", typ: member.typ.array()}
 }
 
 // flat returns an array's elements in one dimension.

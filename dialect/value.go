@@ -17,6 +17,9 @@ type expr struct {
 	null    bool    // the constant NULL
 	param   int     // the number of a bare parameter
 	items   []expr  // the members of a row or array constructor, or of a constant array
+
+	spelling string // SQL for the text that a floating numeric, or an array of them, is read from
+	aliased  string // a column's name, if the SQL only casts away the alias of its type
 }
 
 // valueType is a PostgreSQL type together with the way DuckDB holds it.
@@ -34,7 +37,7 @@ type field struct {
 	typ  valueType
 }
 
-// floating is the scale of a numeric whose digits depend on its value, such as a quotient.
+// floating is the scale of a numeric whose digits depend on its value, such as a quotient or a column that states none.
 const floating = -1
 
 var (
@@ -52,16 +55,19 @@ var (
 func typeOf(t pgtypes.Type) valueType {
 	if t.IsArray() {
 		v := typeOf(t.Elem())
-		v.Type = t
+		v.Type = t.Plain()
 		return v
 	}
 	if precision, scale, ok := t.PrecisionScale(); ok {
 		return valueType{Type: t, whole: precision - scale, scale: scale}
 	}
-	if t.Is(pgtypes.Numeric) {
-		return decimalType(pgtypes.MaxPrecision, pgtypes.FreeScale)
+	if precision, scale, ok := t.ChosenDigits(); ok {
+		return valueType{Type: pgtypes.Numeric, whole: precision - scale, scale: scale}
 	}
-	return valueType{Type: t}
+	if t.Is(pgtypes.Numeric) {
+		return floatingType
+	}
+	return valueType{Type: t.Plain()}
 }
 
 // decimalType returns an exact numeric, with as many of the whole digits as fit.
@@ -114,6 +120,9 @@ func (v valueType) bare() valueType {
 	v.Type = v.Bare()
 	return v
 }
+
+// picked is the type of one value chosen from many, which keeps only the length that a char(n) is padded to.
+func (v valueType) picked() valueType { return ifElse(v.Is(pgtypes.BPChar), v, v.bare()) }
 
 func (v valueType) isUnknown() bool  { return v.Is(pgtypes.Unknown) }
 func (v valueType) isFloating() bool { return v.scale == floating }

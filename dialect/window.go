@@ -59,7 +59,11 @@ func (t *translator) window(w *pg.WindowDef) string {
 		}
 	}
 	groups := mapSlice(partition, func(node *pg.Node) string { return identity(t.windowKey(node)) })
-	return strings.TrimSpace(clause("PARTITION BY", groups) + clause("ORDER BY", t.sortList(order, t.windowKey)) + t.frame(w, order))
+	key := t.windowKey
+	if w.FrameOptions&frameRange != 0 && (w.StartOffset != nil || w.EndOffset != nil) {
+		key = func(node *pg.Node) expr { return t.exactBound(t.windowKey(node)) }
+	}
+	return strings.TrimSpace(clause("PARTITION BY", groups) + clause("ORDER BY", t.sortList(order, key)) + t.frame(w, order))
 }
 
 func (t *translator) namedWindow(name string, windows []*pg.WindowDef) *pg.WindowDef {
@@ -111,5 +115,13 @@ func (t *translator) frameOffset(w *pg.WindowDef, node *pg.Node, order []*pg.Nod
 		return offset.sql
 	}
 	t.refuse(castContextOf(offset.typ.Type, typ) != implicit, "RANGE with an offset of this type")
-	return t.cast(offset, typ).sql
+	return t.exactBound(t.cast(offset, typ)).sql
+}
+
+// exactBound makes a floating numeric exact for a frame's RANGE, since as doubles 0.4 - 0.1 is above 0.3.
+func (t *translator) exactBound(e expr) expr {
+	if !e.typ.isFloating() {
+		return e
+	}
+	return t.unrounded(e, typeOf(pgtypes.FormerNumeric))
 }

@@ -24,6 +24,8 @@ type Config struct {
 	MemoryLimit string
 	Scalars     []Scalar
 	Tables      []Table
+	// Types are known to SQL by their aliases.
+	Types []Type
 	// Setup runs before the file is attached, to change settings.
 	Setup []string
 }
@@ -88,6 +90,9 @@ func (db *DB) attach(config Config) error {
 	}
 	defer conn.Close()
 	if err := conn.limitMemory(config.MemoryLimit); err != nil {
+		return err
+	}
+	if err := conn.registerTypes(config.Types); err != nil {
 		return err
 	}
 	if err := conn.registerScalars(config.Scalars); err != nil {

@@ -62,7 +62,7 @@ type Span struct {
 // Type is a DuckDB type.
 type Type struct {
 	ID           TypeID
-	Alias        string   // "JSON" for that kind of Varchar
+	Alias        string   // "JSON" for that kind of Varchar, or one of [Config.Types]
 	Width, Scale uint8    // Decimal
 	Storage      TypeID   // Decimal and Enum: the integer type that holds the values
 	Labels       []string // Enum
@@ -117,9 +117,10 @@ func takeType(logical duckdb.LogicalType) Type {
 	defer duckdb.DestroyLogicalType(&logical)
 	t := Type{ID: TypeID(duckdb.GetTypeId(logical))}
 	switch t.ID {
-	case Varchar:
+	case Varchar, Double:
 		t.Alias = duckdb.LogicalTypeGetAlias(logical)
 	case Decimal:
+		t.Alias = duckdb.LogicalTypeGetAlias(logical)
 		t.Width, t.Scale = duckdb.DecimalWidth(logical), duckdb.DecimalScale(logical)
 		t.Storage = TypeID(duckdb.DecimalInternalType(logical))
 	case Enum:
@@ -138,6 +139,17 @@ func takeType(logical duckdb.LogicalType) Type {
 		}
 	}
 	return t
+}
+
+func (c *Conn) registerTypes(types []Type) (err error) {
+	for _, t := range types {
+		t.withLogical(func(logical duckdb.LogicalType) {
+			if duckdb.RegisterLogicalType(c.handle, logical, duckdb.CreateTypeInfo{}) != duckdb.StateSuccess {
+				err = fmt.Errorf("could not register type %s", t.Alias)
+			}
+		})
+	}
+	return err
 }
 
 // withLogical lends t to use as a logical type.

@@ -134,7 +134,7 @@ func wider(a, b pgtypes.Type) pgtypes.Type {
 	numbers := []pgtypes.Type{pgtypes.Int2, pgtypes.Int4, pgtypes.Int8, pgtypes.Float4, pgtypes.Float8, pgtypes.Numeric}
 	rankA, rankB := slices.IndexFunc(numbers, a.Is), slices.IndexFunc(numbers, b.Is)
 	switch {
-	case a == b:
+	case a == b, a == pgtypes.Numeric && b.Is(a): // COPY refuses what such a column would change
 		return a
 	case a.IsArray() && b.IsArray():
 		return wider(a.Elem(), b.Elem()).Array()

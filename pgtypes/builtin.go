@@ -30,7 +30,7 @@ var (
 	Timestamptz  = define(1184, 1185, "timestamptz", "timestamp with time zone", 8, 'D', "TIMESTAMPTZ")
 	Interval     = define(1186, 1187, "interval", "interval", 16, 'T', "INTERVAL")
 	Timetz       = define(1266, 1270, "timetz", "time with time zone", 12, 'D', "TIMETZ")
-	Numeric      = define(1700, 1231, "numeric", "numeric", -1, 'N', "DECIMAL(38,18)")
+	Numeric      = define(1700, 1231, "numeric", "numeric", -1, 'N', "DOUBLE")
 	RegProcedure = define(2202, 2207, "regprocedure", "regprocedure", 4, 'N', "BIGINT")
 	RegClass     = define(2205, 2210, "regclass", "regclass", 4, 'N', "BIGINT")
 	RegType      = define(2206, 2211, "regtype", "regtype", 4, 'N', "BIGINT")

@@ -7,7 +7,7 @@ var ofKind = map[engine.TypeID]Type{
 	engine.TinyInt: Int2, engine.UTinyInt: Int2, engine.SmallInt: Int2,
 	engine.USmallInt: Int4, engine.Integer: Int4,
 	engine.UInteger: Int8, engine.BigInt: Int8,
-	engine.UBigInt: Numeric, engine.HugeInt: Numeric, engine.UHugeInt: Numeric,
+	engine.UBigInt: NumericOf(20, 0), engine.HugeInt: NumericOf(MaxPrecision, 0), engine.UHugeInt: NumericOf(MaxPrecision, 0),
 	engine.Real: Float4, engine.Double: Float8,
 	engine.Date: Date, engine.Time: Time, engine.TimeTZ: Timetz, engine.Interval: Interval,
 	engine.Timestamp: Timestamp, engine.TimestampS: Timestamp, engine.TimestampMS: Timestamp, engine.TimestampNS: Timestamp,
@@ -21,8 +21,6 @@ func Of(t engine.Type) Type {
 		return Of(*t.Elem).Array()
 	case t.Alias == "JSON":
 		return JSONB
-	case t.ID == engine.Decimal && t.Width == MaxPrecision && t.Scale == FreeScale:
-		return Numeric
 	case t.ID == engine.Decimal:
 		return NumericOf(int(t.Width), int(t.Scale))
 	}

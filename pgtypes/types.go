@@ -10,6 +10,8 @@ import (
 type Type struct {
 	OID uint32
 	Mod int32 // as in pg_attribute.atttypmod; NoMod when there is none
+
+	keeping keeping
 }
 
 // NoMod is the modifier of a type that has no length, precision or scale.
@@ -18,11 +20,11 @@ const NoMod = -1
 // modHeader is what PostgreSQL adds to a length or precision to make a modifier.
 const modHeader = 4
 
-// A numeric with no stated precision is stored as DECIMAL(MaxPrecision, FreeScale),
-// and printed without trailing zeros.
+// An exact numeric has at most MaxPrecision digits. Format 1 stored one that stated
+// none as DECIMAL(MaxPrecision, FormerScale), which is printed without trailing zeros.
 const (
 	MaxPrecision = 38
-	FreeScale    = 18
+	FormerScale  = 18
 )
 
 // Info describes a type as pg_type does.
@@ -44,7 +46,7 @@ var (
 )
 
 func register(info Info) Type {
-	t := Type{info.OID, NoMod}
+	t := Type{OID: info.OID, Mod: NoMod}
 	all = append(all, info)
 	byOID[info.OID], byName[info.Name] = info, t
 	return t
@@ -71,7 +73,7 @@ func All() []Info { return all }
 // ByOID returns the type with no modifier, and whether it is built in.
 func ByOID(oid uint32) (Type, bool) {
 	_, ok := byOID[oid]
-	return Type{oid, NoMod}, ok
+	return Type{OID: oid, Mod: NoMod}, ok
 }
 
 // ByName finds a type by its name in pg_type, such as int4 or _text.
@@ -82,14 +84,14 @@ func ByName(name string) (Type, bool) {
 
 // NumericOf returns numeric(precision, scale).
 func NumericOf(precision, scale int) Type {
-	return Type{Numeric.OID, int32(precision<<16|scale) + modHeader}
+	return Type{OID: Numeric.OID, Mod: int32(precision<<16|scale) + modHeader}
 }
 
 // WithLength returns varchar(n) or char(n).
-func (t Type) WithLength(n int) Type { return Type{t.OID, int32(n) + modHeader} }
+func (t Type) WithLength(n int) Type { return Type{OID: t.OID, Mod: int32(n) + modHeader} }
 
 // WithDecimals returns time(p), timestamp(p) or timestamptz(p).
-func (t Type) WithDecimals(p int) Type { return Type{t.OID, int32(p)} }
+func (t Type) WithDecimals(p int) Type { return Type{OID: t.OID, Mod: int32(p)} }
 
 // Decimals unpacks the modifier of a time or timestamp.
 func (t Type) Decimals() (p int, ok bool) { return int(t.Mod), t.Info().Category == 'D' && t.Mod >= 0 }
@@ -101,18 +103,18 @@ func (t Type) Info() Info { return byOID[t.OID] }
 func (t Type) Is(other Type) bool { return t.OID == other.OID }
 
 // Bare returns the type without its modifier.
-func (t Type) Bare() Type { return Type{t.OID, NoMod} }
+func (t Type) Bare() Type { return Type{OID: t.OID, Mod: NoMod} }
 
 // IsArray reports whether the type has elements.
 func (t Type) IsArray() bool { return t.Info().Elem != 0 }
 
 // Elem returns an array's element type.
-func (t Type) Elem() Type { return Type{t.Info().Elem, t.Mod} }
+func (t Type) Elem() Type { return Type{t.Info().Elem, t.Mod, t.keeping} }
 
 // Array returns the array type over t. An array of arrays has the type of its elements.
 func (t Type) Array() Type {
 	if array := t.Info().Array; array != 0 {
-		return Type{array, t.Mod}
+		return Type{array, t.Mod, t.keeping}
 	}
 	return t
 }
@@ -158,6 +160,12 @@ func (t Type) String() string {
 func (t Type) DuckDB() string {
 	if t.IsArray() {
 		return t.Elem().DuckDB() + "[]"
+	}
+	if t.IsAliased() {
+		return t.alias()
+	}
+	if precision, scale, ok := t.ChosenDigits(); ok {
+		t = NumericOf(precision, scale)
 	}
 	if precision, scale, ok := t.PrecisionScale(); ok {
 		return fmt.Sprintf("DECIMAL(%d,%d)", precision, scale)

@@ -33,12 +33,14 @@ func TestDuckDBTypesMapThereAndBack(t *testing.T) {
 		{engine.Integer.Type(), "integer", "INTEGER"},
 		{engine.UInteger.Type(), "bigint", "BIGINT"},
 		{decimal(6, 2), "numeric(6,2)", "DECIMAL(6,2)"},
-		{decimal(MaxPrecision, FreeScale), "numeric", "DECIMAL(38,18)"},
+		{decimal(MaxPrecision, FormerScale), "numeric", "DECIMAL(38,18)"},
 		{engine.ListOf(decimal(6, 2)), "numeric(6,2)[]", "DECIMAL(6,2)[]"},
 		{engine.Type{ID: engine.Varchar, Alias: "JSON"}, "jsonb", "JSON"},
+		{engine.Type{ID: engine.Double, Alias: "catdb_numeric"}, "numeric", "catdb_numeric"},
+		{engine.ListOf(engine.Type{ID: engine.Varchar, Alias: "catdb_bpchar_3"}), "character(3)[]", "catdb_bpchar_3[]"},
 		{engine.Enum.Type(), "text", "VARCHAR"},
 	} {
-		if got := Of(c.native); got.String() != c.postgres || got.DuckDB() != c.duckDB {
+		if got := OfColumn(c.native); got.String() != c.postgres || got.DuckDB() != c.duckDB {
 			t.Errorf("got %s and %s, want %s and %s", got, got.DuckDB(), c.postgres, c.duckDB)
 		}
 	}

@@ -17,6 +17,7 @@ import (
 type Relation struct {
 	SQL     string // DuckDB text for a FROM clause, with no alias
 	Columns []engine.Column
+	IsQuery bool
 }
 
 // Relation resolves an argument that names a table or view, or is a SELECT.
@@ -24,6 +25,9 @@ type Relation struct {
 func (c *Call) Relation(ctx context.Context, dataset, nameOrQuery string) (*Relation, error) {
 	env := &environment{session: c.session, dataset: dataset}
 	named, err := env.namedRelation(ctx, nameOrQuery)
+	if named != nil {
+		named.SQL = named.Rows()
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -142,5 +146,5 @@ func (c *Call) queryRelation(ctx context.Context, env *environment, sql string) 
 		columns[i].Name = p.Columns[i].Name
 		names[i] = engine.Ident(columns[i].Name)
 	}
-	return &Relation{SQL: fmt.Sprintf("(SELECT * FROM (%s) AS given(%s))", p.SQL, strings.Join(names, ", ")), Columns: columns}, nil
+	return &Relation{SQL: fmt.Sprintf("(SELECT * FROM (%s) AS given(%s))", p.SQL, strings.Join(names, ", ")), Columns: columns, IsQuery: true}, nil
 }

@@ -152,7 +152,7 @@ func (s *Session) receiveRows(ctx context.Context, table *dialect.Relation, colu
 	}
 	target := table.SQL + " (" + strings.Join(names, ", ") + ")"
 	if hasFormat(options, "parquet") {
-		return s.copyParquet(ctx, target)
+		return s.copyParquet(ctx, target, columns)
 	}
 	source, err := s.client.StartCopyIn(ctx, columns, options)
 	if err != nil {
@@ -189,7 +189,7 @@ func (s *Session) copyTarget(ctx context.Context, stmt *pg.CopyStmt) (*dialect.R
 }
 
 // copyParquet takes the columns by position. Parquet is read from its end, so it is spooled first.
-func (s *Session) copyParquet(ctx context.Context, target string) (int64, error) {
+func (s *Session) copyParquet(ctx context.Context, target string, columns []Column) (int64, error) {
 	file, err := os.CreateTemp(s.db.engine.SpoolDir(), "copy-*.parquet")
 	if err != nil {
 		return 0, err
@@ -198,7 +198,7 @@ func (s *Session) copyParquet(ctx context.Context, target string) (int64, error)
 	if err := errors.Join(s.client.ReceiveFile(ctx, file), file.Close()); err != nil {
 		return 0, err
 	}
-	return s.conn.Exec(ctx, "INSERT INTO "+target+" SELECT * FROM "+readParquet(file.Name()))
+	return s.conn.Exec(ctx, "INSERT INTO "+target+" "+dialect.CheckedRows(readParquet(file.Name()), columns))
 }
 
 // backup answers COPY catdb TO STDOUT (FORMAT duckdb) with a database file of what is committed.

@@ -67,6 +67,7 @@ func Open(config Config) (*Database, error) {
 		Path: config.Path, MemoryLimit: config.MemoryLimit, Sandbox: true,
 		Scalars: slices.Concat(scalars, db.catalog.Scalars(), pgfunc.Scalars()),
 		Setup:   []string{"SET GLOBAL TimeZone = " + engine.Literal(defaultZone), engine.NoPrefetch},
+		Types:   pgtypes.Aliases(),
 	})
 	if err != nil {
 		return nil, err

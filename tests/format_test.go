@@ -56,9 +56,11 @@ func fileBytes(t *testing.T, path string) []byte {
 	return content
 }
 
-func unpackFormat(t *testing.T, format int) shell {
+func unpackFormat(t *testing.T, format int) shell { return unpack(t, formatFile(format)) }
+
+func unpack(t *testing.T, path string) shell {
 	t.Helper()
-	unpacker, err := gzip.NewReader(bytes.NewReader(fileBytes(t, formatFile(format))))
+	unpacker, err := gzip.NewReader(bytes.NewReader(fileBytes(t, path)))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
+	"catdb/codec"
 	"catdb/engine"
 	"catdb/pgerr"
 )
@@ -15,9 +16,17 @@ import (
 // These functions compute on the decimal that such a double stands for.
 func numberScalars() []engine.Scalar {
 	return []engine.Scalar{
-		strict("decimal", double, func(row engine.Row) (float64, error) {
-			return decimalOperation(row.Float(0), row.Bytes(1)[0], row.Float(2))
-		}, double.typ, text.typ, double.typ),
+		{Name: "catdb_decimal", Params: []engine.Type{double.typ, text.typ, double.typ}, Result: double.typ, Run: decimalOperations},
+		strict("decimal_sum", double, func(row engine.Row) (float64, error) {
+			return decimalSum(row.Float(0), row.Float(1))
+		}, double.typ, double.typ),
+		strict("numeric", double, func(row engine.Row) (float64, error) { return codec.ParseNumeric(row.Bytes(0)) }, text.typ),
+		strict("unrounded", text, func(row engine.Row) (string, error) {
+			return row.Text(0), codec.CheckUnrounded(row.Bytes(0), int(row.Int(1)))
+		}, text.typ, integer.typ),
+		strict("numeric_bound", text, func(row engine.Row) (string, error) {
+			return bound(row.Text(0), int(row.Int(1)), row.Text(2))
+		}, text.typ, integer.typ, text.typ),
 		strict("significant", double, func(row engine.Row) (float64, error) {
 			return significant(row.Float(0), int(row.Int(1))), nil
 		}, double.typ, integer.typ),
@@ -33,48 +42,6 @@ const (
 	sureDigits   = 15 // any decimal of so many digits survives as a double
 	largestPower = 22 // of ten, that a double holds exactly
 )
-
-// decimals returns the fewest decimals that spell x, if that takes at most sureDigits digits.
-func decimals(x float64) (scale int, ok bool) {
-	for power := 1.0; scale <= largestPower && math.Abs(x*power) < 1e15; scale, power = scale+1, power*10 {
-		if math.Round(x*power)/power == x {
-			return scale, true
-		}
-	}
-	return 0, false
-}
-
-// decimalOperation computes on whole numbers when both operands are short decimals, which rounds only once.
-func decimalOperation(a float64, op byte, b float64) (result float64, err error) {
-	unit := 1.0
-	scaleA, okA := decimals(a)
-	scaleB, okB := decimals(b)
-	if op != '*' {
-		scaleA = max(scaleA, scaleB)
-		scaleB = scaleA
-	}
-	if okA && okB {
-		a, b, unit = math.Round(a*math.Pow10(scaleA)), math.Round(b*math.Pow10(scaleB)), math.Pow10(scaleA)
-		if op == '*' {
-			unit = math.Pow10(scaleA + scaleB)
-		}
-	}
-	switch {
-	case op == '+':
-		result = (a + b) / unit
-	case op == '-':
-		result = (a - b) / unit
-	case op == '*':
-		result = a * b / unit
-	case b == 0:
-		return 0, errDivisionByZero
-	case op == '/':
-		result = a / b
-	default:
-		result = math.Mod(a, b) / unit
-	}
-	return result + 0, rangeError(a, op, b, result) // a numeric has no negative zero
-}
 
 // significant rounds to some significant digits.
 func significant(x float64, digits int) float64 {

@@ -21,12 +21,13 @@ func TestShortDecimalsComputeToTheNearestDouble(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		exactA, a := shortDecimal(t, "a")
 		exactB, b := shortDecimal(t, "b")
+		earlier := math.Pow10(rapid.IntRange(0, 9).Draw(t, "earlier scale"))
 		for op, exactly := range operations {
 			if op == '/' && b == 0 {
 				continue
 			}
 			want, _ := exactly(new(big.Rat), exactA, exactB).Float64()
-			if got, err := decimalOperation(a, op, b); err != nil || got != want {
+			if got, err := (&operation{op, earlier, earlier}).apply(a, b); err != nil || got != want {
 				t.Fatalf("%v %c %v = %v, %v; want %v", a, op, b, got, err, want)
 			}
 		}

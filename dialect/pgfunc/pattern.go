@@ -41,30 +41,32 @@ func parseFlags(flags string) (o options, err error) {
 	return o, nil
 }
 
-// compile also reports a pattern with both greedy and lazy parts. It matches the same texts as in PostgreSQL, but other parts of them.
-func compile(pattern, flags string) (re *regexp.Regexp, mixed bool, err error) {
+// greed says which kinds of repeat a pattern has. One with both matches the same texts as in PostgreSQL, but other parts of them.
+type greed struct{ lazy, greedy bool }
+
+func compile(pattern, flags string) (re *regexp.Regexp, kind greed, err error) {
 	if embedded, rest, found := strings.Cut(strings.TrimPrefix(pattern, "(?"), ")"); found && strings.HasPrefix(pattern, "(?") &&
 		embedded != "" && strings.Trim(embedded, "bceimnpqstwx") == "" {
 		pattern, flags = rest, flags+embedded
 	}
 	o, err := parseFlags(flags)
 	if err != nil {
-		return nil, false, err
+		return nil, kind, err
 	}
 	r := respeller{rest: []rune(pattern), byLine: o.byLine}
 	r.out.WriteString("(?" + ifElse(o.ignoreCase, "i", "") + ifElse(o.byLine, "m", "s") + ")")
 	if o.quoted {
 		r.out.WriteString(regexp.QuoteMeta(pattern))
 	} else if err := r.respell(); err != nil {
-		return nil, false, err
+		return nil, kind, err
 	}
 	if re, err = regexp.Compile(r.out.String()); err != nil {
-		return nil, false, errRegexp(strings.TrimPrefix(err.Error(), "error parsing regexp: "))
+		return nil, kind, errRegexp(strings.TrimPrefix(err.Error(), "error parsing regexp: "))
 	}
 	if !r.lazy {
 		re.Longest() // of the alternatives, as PostgreSQL chooses
 	}
-	return re, r.lazy && r.greedy, nil
+	return re, r.greed, nil
 }
 
 func errRegexp(reason string) error {
@@ -72,11 +74,12 @@ func errRegexp(reason string) error {
 }
 
 type respeller struct {
-	rest                 []rune
-	out                  strings.Builder
-	inSet                bool
-	inRange              bool // after the comma of {m,n}
-	byLine, lazy, greedy bool
+	rest    []rune
+	out     strings.Builder
+	inSet   bool
+	inRange bool // after the comma of {m,n}
+	byLine  bool
+	greed
 }
 
 func (r *respeller) take(prefix string) bool {

@@ -1,7 +1,9 @@
 package pgfunc
 
 import (
+	"bytes"
 	"regexp"
+	"regexp/syntax"
 	"strings"
 	"unicode"
 
@@ -46,11 +48,12 @@ func searching[T any](name string, result kind[T], allowsGlobal bool, f func(sea
 		var re *regexp.Regexp
 		var pattern, flags string
 		var hasBoundary bool
+		var tree *syntax.Regexp // nil unless matches must be split anew
 		return func(row engine.Row) (err error) {
 			if re == nil || string(row.Bytes(1)) != pattern || string(row.Bytes(2)) != flags {
 				pattern, flags = row.Text(1), row.Text(2)
 				hasBoundary = HasBoundary(pattern)
-				if re, err = compileToExtract(pattern, flags); err != nil {
+				if re, tree, err = compileToExtract(pattern, flags); err != nil {
 					return err
 				}
 			}
@@ -66,6 +69,13 @@ func searching[T any](name string, result kind[T], allowsGlobal bool, f func(sea
 				return pgerr.Unsupported(`\y and \Y are not supported on text with letters beyond ASCII`).WithHint(`(^|\W) and (\W|$) know all letters.`)
 			}
 			s.matches = findAll(re, s.text, limit)
+			if tree != nil && hasGroup(tree) && name != "split" && (name != "replace" || bytes.IndexByte(row.Bytes(3), '\\') >= 0) {
+				for _, match := range s.matches {
+					if err := resplit(tree, s.text, match); err != nil {
+						return err
+					}
+				}
+			}
 			result.set(out, row.Index, f(s))
 			return nil
 		}
@@ -79,13 +89,21 @@ func isWideLetter(r rune) bool {
 	return r > unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r))
 }
 
-func compileToExtract(pattern, flags string) (*regexp.Regexp, error) {
-	re, mixed, err := compile(pattern, flags)
-	if mixed {
-		return nil, pgerr.Unsupported("taking text by a regular expression with both greedy and non-greedy parts is not supported").
+// compileToExtract also returns the pattern's tree, if Go may split a match otherwise than PostgreSQL.
+func compileToExtract(pattern, flags string) (*regexp.Regexp, *syntax.Regexp, error) {
+	re, kind, err := compile(pattern, flags)
+	if err != nil {
+		return nil, nil, err
+	}
+	tree, err := syntax.Parse(re.String(), syntax.Perl)
+	switch {
+	case err != nil, !(kind.lazy && kind.greedy) && splitsAlike(tree):
+		return re, nil, err
+	case kind.lazy:
+		return nil, nil, pgerr.Unsupported("taking text by a regular expression that has non-greedy parts beside greedy ones or repeated groups is not supported").
 			WithHint(`A negated class such as [^,]* can stand for .*? before a comma.`)
 	}
-	return re, err
+	return re, tree, nil
 }
 
 // findAll adds what Go leaves out and PostgreSQL finds: an empty match just after a longer one.

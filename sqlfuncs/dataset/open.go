@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/jackc/pgerrcode"
 
@@ -37,7 +36,7 @@ func lookUp(ctx context.Context, call *session.Call, dataset, role, given string
 	if err != nil {
 		return nil, err
 	}
-	if strings.HasPrefix(found.SQL, "(") {
+	if found.IsQuery {
 		label = "the " + role + " query"
 	}
 	return &relation{role: role, origin: cmp.Or(given, role), label: label, conn: call.Conn(), sql: found.SQL, columns: found.Columns}, nil
