@@ -106,6 +106,9 @@ func (f *family) newSource(memory int, items []int) (source, error) {
 		Features: f.group.Features, Periods: f.periods, Probes: probes,
 		Traces: f.group.Memories[memory], Categories: f.categories, SelfMatch: f.group.SelfMatch,
 	}
+	if f.group.TwinsOut {
+		problem.Traces = mergeTwins(problem.Features, probes, problem.Traces)
+	}
 	if f.Memory == Prototypes {
 		return newPrototypes(problem, f.group.Outcomes)
 	}
@@ -113,8 +116,8 @@ func (f *family) newSource(memory int, items []int) (source, error) {
 }
 
 // keeping returns the parts with only some of their items.
-func (f *family) keeping(keep func(item int) bool) (parts []part) {
-	for _, whole := range f.parts {
+func keeping(all []part, keep func(item int) bool) (parts []part) {
+	for _, whole := range all {
 		if !slices.ContainsFunc(whole.items, func(item int) bool { return !keep(item) }) {
 			parts = append(parts, whole)
 			continue
@@ -159,7 +162,11 @@ func (f *family) problem(settings param.Settings) (*estimate.Problem, error) {
 	if f.isConvex(layout) && layout.Frees(attention) {
 		problem.LastResort = f.faintStart(layout)
 	}
+	if !f.isConvex(layout) {
+		problem.MostObserved = mostProfiled / 2
+	}
 	if !f.large {
+		problem.MostObserved *= 2
 		problem.Profile = layout.Slots() <= mostProfiled
 		if !f.isConvex(layout) {
 			f.planStarts(problem)

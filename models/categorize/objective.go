@@ -33,12 +33,13 @@ type objective struct {
 	logP, scored []float64
 	weights      []float64
 	chain        []link
+	byUnit       []float64 // units × columns, for Gradients
 }
 
 func (f *family) newObjective(c *columns, counts []float64) *objective {
 	o := &objective{family: f, columns: c, counts: counts, gradient: make([]float64, c.count), logP: make([]float64, len(counts))}
 	o.answers = measure.Table{Outcomes: f.categories, Counts: counts}.Totals()
-	o.active = f.keeping(o.isAnswered)
+	o.active = keeping(f.parts, o.isAnswered)
 	return o
 }
 
@@ -52,20 +53,14 @@ func (o *objective) Score(ctx context.Context, values []float64, items []int, lo
 			copy(logP[item*k:][:k], o.logP[item*k:])
 		}
 	}
-	return math.NaN(), o.predict(ctx, o.keeping(func(item int) bool { return wanted[item] }), values, logP)
+	return math.NaN(), o.predict(ctx, keeping(o.parts, func(item int) bool { return wanted[item] }), values, logP)
 }
 
 // Evaluate implements [estimate.Objective].
 func (o *objective) Evaluate(ctx context.Context, values []float64, need optimize.Need, out *optimize.Point) error {
-	o.v, o.need, o.nll, o.scored = o.read(values), need, 0, o.scored[:0]
-	clear(o.gradient)
-	s := o.similarityAt(o.v, o.weights)
-	if o.weights = s.Weights; slices.ContainsFunc(s.Weights, func(w float64) bool { return math.IsInf(w, 0) || math.IsNaN(w) }) {
+	s, finite, err := o.begin(ctx, values, need)
+	if !finite {
 		out.Value = math.Inf(1)
-		return nil
-	}
-	o.liftZeros(s)
-	if err := o.freeze(ctx, s); err != nil {
 		return err
 	}
 	sampleSize := o.sampleSize(need)
@@ -100,6 +95,19 @@ func (o *objective) Evaluate(ctx context.Context, values []float64, need optimiz
 	// No rows are pending now, so their room is free.
 	o.information.pending = pullMatrix(out.Curvature, o.information.finish(), o.chain, o.layout.Slots(), o.count, o.information.pending)[:0]
 	return nil
+}
+
+// begin starts an evaluation, and reports whether the values allow one.
+func (o *objective) begin(ctx context.Context, values []float64, need optimize.Need) (s similarity, finite bool, err error) {
+	o.v, o.need, o.nll, o.scored = o.read(values), need, 0, o.scored[:0]
+	clear(o.gradient)
+	s = o.similarityAt(o.v, o.weights)
+	if o.weights = s.Weights; slices.ContainsFunc(s.Weights, func(w float64) bool { return math.IsInf(w, 0) || math.IsNaN(w) }) {
+		return s, false, nil
+	}
+	o.liftZeros(s)
+	err = o.freeze(ctx, s)
+	return s, err == nil, err
 }
 
 // runParts makes one pass. answers weighs the items in the information.
@@ -158,18 +166,22 @@ func (o *objective) wanted() derivative {
 	return byWeight
 }
 
-func (o *objective) runPart(ctx context.Context, p part, s similarity) (err error) {
+// differences sets the part's derivatives by shape and metric, if they are needed.
+func (o *objective) differences(ctx context.Context, p part) (err error) {
 	if o.need > optimize.Value && o.shape >= 0 {
-		if o.byShape, err = o.difference(ctx, p, func(v *values) *float64 { return &v.shape }); err != nil {
-			return err
-		}
+		o.byShape, err = o.difference(ctx, p, func(v *values) *float64 { return &v.shape })
 	}
-	if o.need > optimize.Value && o.metric >= 0 {
-		if o.byMetric, err = o.difference(ctx, p, func(v *values) *float64 { return &v.metric }); err != nil {
-			return err
-		}
+	if o.need > optimize.Value && o.metric >= 0 && err == nil {
+		o.byMetric, err = o.difference(ctx, p, func(v *values) *float64 { return &v.metric })
 	}
-	err = p.run(ctx, s, o.wanted(), o.gradient[:o.similarity], func(block *summed.Block) func() {
+	return err
+}
+
+func (o *objective) runPart(ctx context.Context, p part, s similarity) error {
+	if err := o.differences(ctx, p); err != nil {
+		return err
+	}
+	err := p.run(ctx, s, o.wanted(), o.gradient[:o.similarity], func(block *summed.Block) func() {
 		w, items := o.scratch.Get().(*scratch), p.items[block.First:][:block.Count]
 		w.choose(o.v, block.LogSum)
 		w.scatter(o.logP, items, o.categories)

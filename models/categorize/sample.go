@@ -52,5 +52,5 @@ func (o *objective) sample(size int) (parts []part, answers []float64) {
 			answers[item] = o.answers[item] / chance
 		}
 	}
-	return o.keeping(func(item int) bool { return answers[item] > 0 }), answers
+	return keeping(o.parts, func(item int) bool { return answers[item] > 0 }), answers
 }

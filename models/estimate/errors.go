@@ -7,13 +7,12 @@ import (
 	"slices"
 
 	"catdb/choices"
-	"catdb/models"
 	"catdb/models/optimize"
 	"catdb/models/parallel"
 	"catdb/models/param"
 )
 
-// doubt is a reason to give an estimate no interval.
+// doubt is a reason to give an estimate no standard error.
 type doubt int
 
 const (
@@ -22,6 +21,7 @@ const (
 	diverging
 	unidentified
 	unlimited
+	shrunken
 )
 
 var doubtWords = [...]string{
@@ -29,112 +29,82 @@ var doubtWords = [...]string{
 	diverging:    "diverging (the fit is no worse at any larger value)",
 	unidentified: "not identified by the data",
 	unlimited:    "not identified from above (any larger value fits nearly as well)",
+	shrunken:     "shrunken by the ridge",
 }
 
-// addErrors gives standard errors and intervals, from the Fisher information.
+// verdict is what can be said of one free value.
+type verdict struct {
+	index int // of the value
+	margin
+	quantile float64
+	doubt    doubt
+	profiled bool
+	ends     param.Range // NaN until they are found
+}
+
+// addErrors gives standard errors and 95% intervals.
 func (p *pool) addErrors(ctx context.Context, fitted []*search) error {
 	first := fitted[0]
 	if len(first.x) > optimize.MostDense {
-		r := first.member.result
-		r.Warnings = append(r.Warnings, fmt.Sprintf("no standard errors for more than %d parameters", optimize.MostDense))
+		first.warn("no standard errors for more than %d parameters", optimize.MostDense)
 		return nil
 	}
 	fitted = slices.DeleteFunc(slices.Clone(fitted), func(s *search) bool { return len(s.x) == 0 || s.member.NoErrors })
-	information := make([][]float64, len(fitted))
-	err := parallel.For(ctx, len(fitted), func(g int) error {
-		err := fitted[g].inform(ctx)
-		information[g] = fitted[g].point.Curvature
-		return err
-	})
-	if err == nil && len(fitted) > 1 {
-		information, err = newSharing(fitted).poolInformation(ctx)
+	if len(fitted) == 0 {
+		return nil
 	}
+	locals, err := findMargins(ctx, fitted)
 	if err != nil {
 		return err
 	}
-	return parallel.For(ctx, len(fitted), func(g int) error {
-		return fitted[g].addErrors(ctx, information[g], len(fitted) == 1 && fitted[g].member.Profile)
-	})
+	return parallel.For(ctx, len(locals), func(g int) error { return locals[g].addErrors(ctx, len(locals) == 1) })
 }
 
-func (s *search) addErrors(ctx context.Context, information []float64, profiled bool) error {
-	l, r, values := s.member.Layout, s.member.result, s.values()
-	variances, err := s.variances(ctx, information, values)
-	if err != nil {
-		return err
+func (s *search) warn(format string, count int) {
+	s.member.result.Warnings = append(s.member.result.Warnings, fmt.Sprintf(format, count))
+}
+
+// mostProfiled is the number of coordinates up to which a value that runs away has its lower limit found.
+const mostProfiled = 32
+
+func (l *local) addErrors(ctx context.Context, alone bool) error {
+	m, values, fallback := l.member, l.values(), widest(l.margins)
+	if l.sample.units[stimuli] != nil && l.ridge == 0 && 2*m.result.K > m.group.Cells() {
+		l.warn("no intervals, since %d parameters can fit most of what is particular to these stimuli", m.result.K)
+		return nil
 	}
-	interval := s.waldInterval
-	if profiled {
-		interval = s.newProfiler().interval
-	}
-	var doubted [len(doubtWords)][]string
-	for i := range l.Entries {
-		e := &l.Entries[i]
+	var verdicts, profiled []*verdict
+	for i := range m.Layout.Entries {
+		e := &m.Layout.Entries[i]
 		if !e.Free {
 			continue
 		}
-		stdError := math.Sqrt(variances[l.Slot(i)])
-		d, err := s.judge(ctx, values, i, stdError)
-		if err == nil && d == sound && r.Converged {
-			var ends param.Range
-			ends, err = interval(ctx, i, values[i], stdError)
-			d = setInterval(&r.Parameters[i], stdError, ends)
+		v := &verdict{index: i, margin: l.margins[m.Layout.Slot(i)], ends: param.Range{Min: math.NaN(), Max: math.NaN()}}
+		if v.quantile = v.margin.quantile(); math.IsNaN(v.quantile) {
+			v.quantile = fallback
 		}
-		if err != nil {
+		var err error
+		if v.doubt, err = l.judge(ctx, values, i, math.Sqrt(v.variance)); err != nil {
 			return err
 		}
-		if d != sound {
-			doubted[d] = append(doubted[d], e.Label())
+		switch verdicts = append(verdicts, v); {
+		case !m.result.Converged || v.doubt == shrunken:
+		case alone && (m.Profile || v.doubt == diverging && len(l.x) <= mostProfiled):
+			v.profiled, profiled = true, append(profiled, v)
+		default:
+			v.ends = v.wald(e, values[i])
 		}
 	}
-	for d, labels := range doubted {
-		if labels != nil {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("%s, so no interval: %s", doubtWords[d], choices.First(labels, 8)))
+	if profiled != nil {
+		if err := l.newProfiler().findEnds(ctx, profiled); err != nil {
+			return err
 		}
 	}
+	l.record(verdicts)
 	return nil
 }
 
-// variances returns each slot's variance by the delta method, with coordinates
-// on a bound held there. It is +Inf where the data determine only a combination
-// of that value with others.
-func (s *search) variances(ctx context.Context, information, values []float64) ([]float64, error) {
-	l, inside := s.member.Layout, interior(s.x, s.axes)
-	f, err := factorize(ctx, information, s.axes, inside)
-	if err != nil {
-		return nil, err
-	}
-	const band = 96
-	variances := make([]float64, l.Slots())
-	return variances, parallel.Ranges(ctx, l.Slots(), band, func(first, end int) {
-		width := end - first
-		jacobian, alone := make([]float64, len(inside)*width), make([]float64, width)
-		unit, slope := make([]float64, l.Slots()), make([]float64, len(s.x))
-		for c := range width {
-			unit[first+c] = 1
-			l.Pull(s.x, values, unit, slope)
-			unit[first+c] = 0
-			for k, i := range inside {
-				jacobian[k*width+c] = slope[i]
-				alone[c] += slope[i] * slope[i] / f.diagonal[k]
-			}
-		}
-		f.whiten(jacobian, width)
-		out := variances[first:end]
-		for k := range inside {
-			for c, z := range jacobian[k*width:][:width] {
-				out[c] += z * z
-			}
-		}
-		for c := range out {
-			if out[c] > alone[c]*max(1e-4/f.ridge, 1e3) {
-				out[c] = math.Inf(1)
-			}
-		}
-	})
-}
-
-// judge says whether a value can have an interval.
+// judge says whether a value can have a standard error.
 func (s *search) judge(ctx context.Context, values []float64, i int, stdError float64) (doubt, error) {
 	e, value := &s.member.Layout.Entries[i], values[i]
 	size, vague := max(math.Abs(value), e.Starts.Max-e.Starts.Min), 10.0
@@ -146,6 +116,8 @@ func (s *search) judge(ctx context.Context, values []float64, i int, stdError fl
 		}
 	}
 	switch {
+	case e.Spec.Ridged && s.ridge > 0:
+		return shrunken, nil
 	case value-e.Bounds.Min <= margin || e.Bounds.Max-value <= margin:
 		return onBound, nil
 	case stdError > 0 && stdError < vague*size:
@@ -176,26 +148,63 @@ func (s *search) probe(ctx context.Context, values []float64, i int) (doubt, err
 	return unidentified, nil
 }
 
-const z95 = 1.959963984540054
-
-// waldInterval is symmetric on the straightened scale, or in logits for a share,
-// unless the data allow the end of the domain.
-func (s *search) waldInterval(_ context.Context, index int, value, stdError float64) (param.Range, error) {
-	e, half := &s.member.Layout.Entries[index], z95*stdError
+// wald is symmetric on the straightened scale, or in logits for a share, unless the data
+// allow the end of the domain. From a bound, it reaches inward.
+func (v *verdict) wald(e *param.Entry, value float64) param.Range {
+	half := math.Sqrt(v.halfWidth2)
+	switch {
+	case v.doubt == onBound && v.reach > 0:
+		return param.Range{Min: e.Bounds.Clamp(value - v.reach), Max: e.Bounds.Clamp(value + v.reach)}
+	case v.doubt != sound:
+		return v.ends
+	}
 	lower, upper := value-half, value+half
 	if curved := (&param.Spec{Log: e.Spec.Log || e.Spec.Shares > 0, Shares: e.Spec.Shares}); lower > 0 && (curved.Shares == 0 || upper < 1) {
 		y, slope := straighten(curved, value)
 		lower, upper = unstraighten(curved, y-half*slope), unstraighten(curved, y+half*slope)
 	}
-	return param.Range{Min: e.Bounds.Clamp(lower), Max: e.Bounds.Clamp(upper)}, nil
+	return param.Range{Min: e.Bounds.Clamp(lower), Max: e.Bounds.Clamp(upper)}
 }
 
-func setInterval(p *models.Parameter, stdError float64, ends param.Range) doubt {
-	if math.IsInf(ends.Max-ends.Min, 0) {
-		return unlimited
+// record writes the verdicts into the result.
+func (l *local) record(verdicts []*verdict) {
+	r := l.member.result
+	var doubted [len(doubtWords)][2][]string // without limits, and with
+	for _, v := range verdicts {
+		e, p := &l.member.Layout.Entries[v.index], &r.Parameters[v.index]
+		if v.doubt == sound && math.IsInf(v.ends.Max-v.ends.Min, 0) {
+			v.doubt = unlimited
+		}
+		limited := 0
+		if informative := v.ends.Min > e.Bounds.Min || v.ends.Max < e.Bounds.Max; informative || v.doubt == sound && r.Converged {
+			limited, p.Lower, p.Upper, p.Interval = 1, finite(v.ends.Min), finite(v.ends.Max), l.sample.name("wald")
+			if v.profiled {
+				p.Interval = l.sample.name("profile")
+			}
+		}
+		if v.doubt != sound {
+			doubted[v.doubt][limited] = append(doubted[v.doubt][limited], e.Label())
+		} else if r.Converged {
+			p.StdError = math.Sqrt(v.variance)
+		}
 	}
-	if p.StdError, p.Lower, p.Upper = stdError, ends.Min, ends.Max; p.Lower == param.Positive.Min {
-		p.Lower = 0
+	for d, both := range doubted {
+		for limited, labels := range both {
+			if labels != nil {
+				lack := [...]string{"no interval", "at most one limit"}[limited]
+				r.Warnings = append(r.Warnings, fmt.Sprintf("%s, so %s: %s", doubtWords[d], lack, choices.First(labels, 8)))
+			}
+		}
 	}
-	return sound
+}
+
+// finite returns a limit as it is reported.
+func finite(limit float64) float64 {
+	switch {
+	case math.IsInf(limit, 0):
+		return math.NaN()
+	case limit == param.Positive.Min:
+		return 0
+	}
+	return limit
 }

@@ -28,6 +28,9 @@ type Objective interface {
 	// the derived values from its own counts. It returns the Monte Carlo error
 	// of those items' nll, or NaN if the probabilities are exact.
 	Score(ctx context.Context, values []float64, items []int, logP []float64) (float64, error)
+	// Gradients adds to rows, units × slots, the gradient of the nll of each unit's
+	// answers. The units are parts of the objective's own counts.
+	Gradients(ctx context.Context, values []float64, units []models.Unit, rows []float64) error
 }
 
 // Problem is one group's estimation problem. Layout and Objective are required.
@@ -64,8 +67,11 @@ type Problem struct {
 	NoErrors bool
 	// Profile gives likelihood-ratio intervals in place of Wald's, at the cost of
 	// a few evaluations for each value. It needs a smooth loss, and no Rough.
-	Profile  bool
-	Warnings []string
+	Profile bool
+	// MostObserved is the number of coordinates up to which robust intervals use the Hessian, found by
+	// differences. It is 0 where the information equals the Hessian, or the gradient is too rough.
+	MostObserved int
+	Warnings     []string
 }
 
 // Prepare builds a group's problem. It may be called from several goroutines.
@@ -104,6 +110,12 @@ func Fit(ctx context.Context, groups []*models.Group, options models.Options, pr
 	}
 	return results, commonFault(results)
 }
+
+// Streams of random numbers under one seed.
+const (
+	startStream   = 1
+	profileStream = 3
+)
 
 const mostStarts = 100_000
 

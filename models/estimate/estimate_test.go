@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/stat"
+
 	"catdb/models"
 	"catdb/models/optimize"
 	"catdb/models/parallel"
@@ -49,6 +51,19 @@ func (l logistic) Score(_ context.Context, values []float64, items []int, logP [
 		logP[2*item], logP[2*item+1] = math.Log1p(-l.yes(values, item)), math.Log(l.yes(values, item))
 	}
 	return math.NaN(), nil
+}
+
+func (l logistic) Gradients(ctx context.Context, values []float64, units []models.Unit, rows []float64) error {
+	for u, unit := range units {
+		l.counts = make([]float64, len(l.counts))
+		for _, t := range unit.Tallies {
+			l.counts[t.Cell] = t.N
+		}
+		if err := l.Evaluate(ctx, values, optimize.Gradient, &optimize.Point{Gradient: rows[u*l.layout.Slots():]}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func prepareLogistic(g *models.Group, settings param.Settings) (*Problem, error) {
@@ -117,16 +132,45 @@ func TestNoFalseIntervals(t *testing.T) {
 	for _, c := range []struct {
 		warning, params string
 		group           *models.Group
+		limited         bool
 	}{
-		{"on a bound", `{"slope": {"max": 1}}`, table([3]float64{0, 30, 10}, [3]float64{1, 20, 40})},
-		{"diverging", ``, table([3]float64{0, 10, 10}, [3]float64{1, 0, 40})},
-		{"not identified", ``, table([3]float64{2, 30, 10})},
-		{"not identified", ``, table([3]float64{0, 30, 10})},
+		{"on a bound", `{"slope": {"max": 1}}`, table([3]float64{0, 30, 10}, [3]float64{1, 20, 40}), true},
+		{"diverging", ``, table([3]float64{0, 10, 10}, [3]float64{1, 0, 40}), true},
+		{"not identified", ``, table([3]float64{2, 30, 10}), false},
+		{"not identified", ``, table([3]float64{0, 30, 10}), false},
 	} {
 		r := fit(t, models.Options{Params: c.params}, c.group)[0]
-		warnings := fmt.Sprint(r.Warnings)
-		if slope := r.Parameters[1]; !math.IsNaN(slope.StdError) || !math.IsNaN(slope.Lower) || !strings.Contains(warnings, c.warning) || !strings.Contains(warnings, "slope") {
-			t.Errorf("want %s: got %v with %s", c.warning, slope, warnings)
+		slope, warnings := r.Parameters[1], fmt.Sprint(r.Warnings)
+		if !math.IsNaN(slope.StdError) || slope.Upper > 1 || math.IsNaN(slope.Lower) == c.limited || !strings.Contains(warnings, c.warning) || !strings.Contains(warnings, "slope") {
+			t.Fatalf("want %s: got %v with %s", c.warning, slope, warnings)
+		}
+		if c.limited {
+			if cost := fit(t, models.Options{Params: fmt.Sprintf(`{"slope": %g}`, slope.Lower)}, c.group)[0].NLL - r.NLL; math.Abs(cost-1.92) > 0.05 {
+				t.Errorf("%s: the lower limit %g costs %g", c.warning, slope.Lower, cost)
+			}
+		}
+	}
+}
+
+// With one parameter, the robust variance of the mean log odds has a closed form.
+func TestPeopleAreASample(t *testing.T) {
+	yeses := []float64{10, 35, 50, 62, 93}
+	pooled, byPerson := table([3]float64{0, 250, 250}), []*models.Group{}
+	for id, yes := range yeses {
+		pooled.People = append(pooled.People, models.Unit{ID: id, Tallies: []models.Tally{{Cell: 0, N: 100 - yes}, {Cell: 1, N: yes}}})
+		byPerson = append(byPerson, table([3]float64{0, 100 - yes, yes}))
+		byPerson[id].People = pooled.People[id:][:1]
+	}
+	stdError := stat.StdErr(stat.StdDev(yeses, nil)/100, 5) / 0.25
+	for _, r := range []models.Result{
+		fit(t, models.Options{Params: `{"slope": 0}`}, pooled)[0],
+		fit(t, models.Options{Params: `{"slope": 0, "intercept": "shared"}`}, byPerson...)[3],
+	} {
+		p := r.Parameters[0]
+		near(t, "standard error", p.StdError, stdError)
+		near(t, "upper", p.Upper, 2.776445*stdError)
+		if p.Interval != "wald, robust over participants" {
+			t.Errorf("the method is %q", p.Interval)
 		}
 	}
 }

@@ -69,3 +69,23 @@ func (f *factor) whiten(b []float64, columns int) kernel.Matrix[float64] {
 	}
 	return all
 }
+
+// unwhiten overwrites the row-major matrix b with −U⁻¹·b. After whiten, that gives H⁻¹·b.
+func (f *factor) unwhiten(b []float64, columns int) {
+	const band = 48
+	m := f.upper.Rows
+	all := kernel.Dense(b, m, columns)
+	for end := m; end > 0; end -= band {
+		first := max(0, end-band)
+		if end < m {
+			kernel.AddProduct(all.Slice(first, end, 0, columns), f.upper.Slice(first, end, end, m), all.Slice(end, m, 0, columns))
+		}
+		for i := end - 1; i >= first; i-- {
+			row := b[i*columns:][:columns]
+			for j := i + 1; j < end; j++ {
+				kernel.Combine(row, 1, row, f.upper.Data[i*m+j], b[j*columns:][:columns])
+			}
+			kernel.Combine(row, -1/f.upper.Data[i*m+i], row, 0, row)
+		}
+	}
+}

@@ -11,12 +11,16 @@ import (
 )
 
 // profiler finds the ends of likelihood-ratio intervals: how far a value can go,
-// with the others refitted, before the nll has risen by z95²/2. A spring pulls
+// with the others refitted, before the nll has risen by quantile²/2. A spring pulls
 // the value out, and wherever the fit comes to rest is a point of its profile.
 type profiler struct {
 	*search
-	best   float64
-	optima []optimum // those inside the interval, the best first
+	best float64
+	// known are points from which a pull may start: first the optima, the best first.
+	known []optimum
+	// slack is the error in the loss that a pull may have.
+	slack  float64
+	widest float64 // of the quantiles
 
 	index             int // of the value being pulled
 	target, stiffness float64
@@ -27,19 +31,15 @@ type profiler struct {
 
 	walker                optimize.Minimizer
 	at, all, unit, slopes []float64
+	room                  []float64
+	free                  []int
 }
 
 func (s *search) newProfiler() *profiler {
-	p := &profiler{
-		search: s, best: s.point.Value, origin: *s.point, optima: []optimum{{s.x, s.point.Value}},
+	return &profiler{
+		search: s, best: s.point.Value, slack: max(usualSlack, s.tolerance()), origin: *s.point, known: append([]optimum{{s.x, s.point.Value}}, s.rivals...),
 		all: s.values(), unit: make([]float64, s.member.Layout.Slots()), slopes: make([]float64, len(s.x)),
 	}
-	for _, rival := range s.rivals {
-		if rival.loss < p.best+z95*z95/2 {
-			p.optima = append(p.optima, rival)
-		}
-	}
-	return p
 }
 
 // straighten maps a value to the scale on which its profile is nearest to a
@@ -49,6 +49,7 @@ func straighten(spec *param.Spec, value float64) (y, slope float64) {
 	case !spec.Log:
 		return value, 1
 	case spec.Shares > 0:
+		value = min(value, 1-1e-15)
 		return math.Log(value / (1 - value)), 1 / (value * (1 - value))
 	}
 	return math.Log(value), 1 / value
@@ -110,72 +111,165 @@ func (p *profiler) pulled(ctx context.Context, x []float64, _ optimize.Need, out
 	return nil
 }
 
-// startOutermost moves to the optimum that lies furthest to one side.
-func (p *profiler) startOutermost(side float64) (distance, root float64) {
-	distance = math.Inf(-1)
-	for _, o := range p.optima {
-		if y, _ := p.position(o.x); side*y > distance {
-			distance, root, p.at = side*y, p.root(o.loss), append(p.at[:0], o.x...)
-		}
-	}
-	return distance, root
-}
-
 // root is the number of standard errors that a loss amounts to.
 func (p *profiler) root(loss float64) float64 { return math.Sqrt(2 * max(loss-p.best, 0)) }
 
-// end returns the lower (side −1) or upper (side 1) end of a value's interval.
-// It solves root = z95 by Newton's method within a bracket, on side·position.
-func (p *profiler) end(ctx context.Context, index int, value, stdError, side float64) (float64, error) {
-	const (
-		mostPulls = 12
-		closeRoot = 0.25
-	)
-	e := &p.member.Layout.Entries[index]
-	bound := e.Bounds.Clamp(math.Inf(int(side)))
-	limit, _ := straighten(e.Spec, bound)
-	_, slope := straighten(e.Spec, value)
-	stride := min(stdError*slope, max(1, math.Abs(value*slope)))
-	p.index, p.stiffness, limit = index, 16/(stride*stride), side*limit
+// rest is a point of a profile: its position, and the loss and its slope there, all toward one side.
+type rest struct{ y, loss, slope float64 }
 
-	inside, root := p.startOutermost(side)
-	first, outside := inside, math.Inf(1)
-	aim, force := inside+stride*max(z95-root, 0.5), z95/stride
-	for range mostPulls {
-		p.target = side * (min(aim, limit) + force/p.stiffness)
-		if _, err := p.walker.Minimize(ctx, p.pulled, p.axes, p.at, optimize.Settings{Tolerance: 0.02}); err != nil {
-			return 0, err
-		}
-		if err := p.visit(ctx, p.at); err != nil {
-			return 0, err
-		}
-		y, _ := p.position(p.at)
-		root, force = p.root(p.last.Value), max(p.stiffness*side*(p.target-y), 0)
-		if y *= side; root > z95 {
-			outside = min(outside, y)
-		} else if inside = max(inside, y); limit-y < 1e-3*stride {
-			return bound, nil
-		}
-		aim = y + (z95-root)*root/force
-		switch bracketed := inside <= aim && aim <= outside; {
-		case bracketed && math.Abs(z95-root) < closeRoot && math.Abs(aim-y) < stride:
-			return e.Bounds.Clamp(unstraighten(e.Spec, side*aim)), nil
-		case math.IsInf(outside, 1) && (!bracketed || aim-inside > inside-first+stride):
-			aim = 2*inside - first + stride
-		case !bracketed:
-			aim = (inside + outside) / 2
-		}
+// pull lets the fit come to rest from p.at.
+func (p *profiler) pull(ctx context.Context, target, side float64) (r rest, err error) {
+	p.target = side * target
+	result, err := p.walker.Minimize(ctx, p.pulled, p.axes, p.at, optimize.Settings{Tolerance: p.slack})
+	if err != nil {
+		return r, err
 	}
-	if math.IsInf(outside, 1) {
-		return bound, nil
+	if err := p.pulled(ctx, p.at, optimize.Curvature, result.Point); err != nil {
+		return r, err
 	}
-	return unstraighten(e.Spec, side*outside), nil
+	y, _ := p.position(p.at)
+	slope, excess, err := p.settle(ctx, result.Point.Curvature)
+	if !(excess < 2*p.slack) {
+		slope, excess = p.stiffness*(p.target-y), 0
+	}
+	if p.root(p.last.Value-excess) <= p.widest {
+		p.known = append(p.known, optimum{slices.Clone(p.at), p.last.Value})
+	}
+	return rest{side * y, p.last.Value - excess, max(side*slope, 0)}, err
 }
 
-// interval returns both ends. An end is the value's bound if the data allow that.
-func (p *profiler) interval(ctx context.Context, index int, value, stdError float64) (r param.Range, err error) {
-	if r.Min, err = p.end(ctx, index, value, stdError, -1); err == nil {
-		r.Max, err = p.end(ctx, index, value, stdError, 1)
+// settle takes one more Newton step in theory, with the value held. It returns the slope of the
+// loss along the value, and how much the step would gain. The search is too loose to give either.
+func (p *profiler) settle(ctx context.Context, curvature []float64) (slope, excess float64, err error) {
+	n := len(p.at)
+	p.free = p.free[:0]
+	for i, a := range p.axes {
+		if a.Min < p.at[i] && p.at[i] < a.Max {
+			p.free = append(p.free, i)
+		}
 	}
-	return r, err
+	m := len(p.free)
+	p.room = kernel.Resize(p.room, m*m+4*m)
+	matrix, vectors := p.room[:m*m], p.room[m*m:]
+	gradient, along, step, follow := vectors[:m], vectors[m:2*m], vectors[2*m:3*m], vectors[3*m:]
+	for k, i := range p.free {
+		for l, j := range p.free {
+			matrix[k*m+l] = curvature[i*n+j]
+		}
+		matrix[k*m+k] += 1e-9*matrix[k*m+k] + 1e-6/(p.axes[i].Unit*p.axes[i].Unit+p.at[i]*p.at[i])
+		gradient[k], along[k] = p.last.Gradient[i], p.slopes[i]
+	}
+	if ok, err := kernel.Cholesky(ctx, matrix, m); !ok || m == 0 {
+		return 0, math.NaN(), err
+	}
+	copy(vectors[2*m:], vectors[:2*m])
+	kernel.SolveCholesky(matrix, step)
+	kernel.SolveCholesky(matrix, follow)
+	slope = kernel.Dot(follow, gradient) / kernel.Dot(follow, along)
+	return slope, max(kernel.Dot(step, gradient)-slope*kernel.Dot(follow, gradient), 0) / 2, nil
+}
+
+// end is the search for one limit, on the scale of side × the straightened value.
+type end struct {
+	*verdict
+	side, stride float64
+	origin       float64 // of the estimate
+	bound        float64 // past which the value is free to go as far as it may
+	found        float64 // −Inf until it is sought
+}
+
+func (p *profiler) newEnd(v *verdict, value, side float64) *end {
+	e := &p.member.Layout.Entries[v.index]
+	y, slope := straighten(e.Spec, value)
+	bound, _ := straighten(e.Spec, e.Bounds.Clamp(math.Inf(int(side))))
+	stride := max(1, math.Abs(value*slope))
+	if e.Spec.Log {
+		stride = 1
+	}
+	switch {
+	case v.doubt == sound:
+		stride = min(math.Sqrt(v.model)*slope, stride)
+	case v.reach > 0:
+		stride = min(v.reach*slope/v.quantile, stride)
+	}
+	if !e.Spec.Log {
+		stride = min(stride, (e.Bounds.Max-e.Bounds.Min)/4)
+	}
+	// A value that can go a million times as far as is usual counts as unlimited.
+	far := 1e6 * max(stride, math.Abs(y))
+	if e.Spec.Log {
+		usual, _ := straighten(e.Spec, max(e.Value, e.Starts.Max/2))
+		far = max(side*y+2, side*usual+14)
+	}
+	return &end{verdict: v, side: side, stride: stride, origin: side * y, bound: min(side*bound, far), found: math.Inf(-1)}
+}
+
+// outermost returns, of some points, the one within the interval that lies furthest toward the end.
+func (p *profiler) outermost(e *end, points []optimum) (furthest optimum, y float64) {
+	p.index, y = e.index, math.Inf(-1)
+	for _, o := range points {
+		if p.root(o.loss) > e.quantile {
+			continue
+		}
+		if own, _ := p.position(o.x); e.side*own > y {
+			furthest, y = o, e.side*own
+		}
+	}
+	return furthest, y
+}
+
+// follow solves root = quantile by Newton's method within a bracket, from a point inside the interval.
+func (p *profiler) follow(ctx context.Context, e *end, from optimum, inside float64) error {
+	const mostPulls = 40
+	e.found = e.bound
+	if e.bound-inside < 1e-3*e.stride {
+		return nil
+	}
+	p.index, p.at = e.index, append(p.at[:0], from.x...)
+	first, outside, spacing := inside, math.Inf(1), e.stride
+	aim, force := inside+e.stride*max(e.quantile-p.root(from.loss), 0.25), e.quantile/e.stride
+	for range mostPulls {
+		p.stiffness = 16 / (spacing * spacing)
+		wanted := min(aim, e.bound)
+		r, err := p.pull(ctx, wanted+force/p.stiffness, e.side)
+		if err != nil {
+			return err
+		}
+		y, root := r.y, p.root(r.loss)
+		if force = r.slope; root <= e.quantile {
+			if from, inside = p.known[len(p.known)-1], max(inside, y); y >= outside {
+				outside = math.Inf(1) // which lay on a worse branch
+			}
+			if e.bound-y < 1e-3*spacing {
+				return nil
+			}
+		} else if y > inside {
+			outside = min(outside, y)
+		}
+		// The profile bends as a parabola through the estimate would.
+		miss, step := e.quantile-root, root/force
+		bend := (e.origin - y + step*root) / (root * root) * miss * miss
+		aim = y + step*miss
+		switch bracketed := inside <= aim && aim <= outside; {
+		case bracketed && miss*miss < 6*p.slack && math.Abs(bend)*force < p.slack && math.Abs(aim-y) < spacing, math.Abs(miss)*e.quantile < 0.005:
+			if e.found = y; bracketed && math.Abs(aim-y) < spacing {
+				e.found = min(aim, e.bound)
+			}
+			return nil
+		case outside-inside < 1e-3*spacing:
+			e.found = outside
+			return nil
+		case math.IsInf(outside, 1) && (!bracketed || aim-inside > inside-first+e.stride):
+			aim = 2*max(inside, wanted) - first + e.stride
+		case !bracketed:
+			// A stiffer spring can rest where the profile is concave.
+			aim, force, spacing = (inside+outside)/2, 0, min(spacing, (outside-inside)/2)
+			copy(p.at, from.x)
+		}
+		if root > 0.5 && step < spacing/2 {
+			spacing = step
+		}
+	}
+	e.found = min(outside, e.bound)
+	return nil
 }

@@ -7,9 +7,6 @@ import (
 	"catdb/models"
 )
 
-// startStream is the stream of random numbers, under one seed, for the starts.
-const startStream = 1
-
 // reporter tells of progress: by steps for a single search, else by groups.
 type reporter struct {
 	send   func(models.Progress)

@@ -237,27 +237,3 @@ func (p *sharing) add(total []float64, g int, part []float64) {
 		}
 	}
 }
-
-// poolInformation returns each group's information with what the other groups
-// know of the shared coordinates added, and frees those coordinates again.
-func (p *sharing) poolInformation(ctx context.Context) ([][]float64, error) {
-	total, parts := make([]float64, len(p.axes)*len(p.axes)), make([][]float64, len(p.searches))
-	err := parallel.Ordered(ctx, len(p.searches), func(g int) (_ func(), err error) {
-		parts[g], err = p.marginal(ctx, g)
-		return func() { p.add(total, g, parts[g]) }, err
-	})
-	if err != nil {
-		return nil, err
-	}
-	pooled := make([][]float64, len(p.searches))
-	for g, s := range p.searches {
-		pooled[g] = slices.Clone(s.point.Curvature)
-		for r, a := range p.links[g] {
-			s.axes[a.own] = p.axes[a.shared]
-			for c, b := range p.links[g] {
-				pooled[g][a.own*len(s.x)+b.own] += total[a.shared*len(p.axes)+b.shared] - parts[g][r*len(p.links[g])+c]
-			}
-		}
-	}
-	return pooled, nil
-}

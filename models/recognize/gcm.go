@@ -48,7 +48,7 @@ func (GCM) Fit(ctx context.Context, groups []*models.Group, options models.Optio
 
 func (f *familiarity) problem(layout *param.Layout) *estimate.Problem {
 	p := &estimate.Problem{
-		Layout: layout, Starts: 16, MostStarts: 64, ConcurrentStarts: true, Profile: true,
+		Layout: layout, Starts: 16, MostStarts: 64, ConcurrentStarts: true, Profile: true, MostObserved: 32,
 		Objective: func(counts []float64) (estimate.Objective, error) { return f.newObjective(layout, counts), nil },
 	}
 	// A large study runs its starts on a sample, and has a likelihood near enough to normal for Wald's intervals.

@@ -1,0 +1,81 @@
+package battery
+
+import (
+	"math"
+	"testing"
+
+	"catdb/models"
+	"catdb/models/estimate"
+)
+
+// profileFault refits with a value at its limit and at some beyond it, from many starts.
+type profileFault struct {
+	sample      int
+	name        string
+	value, cost float64
+	beyond      bool
+}
+
+func profileFaults(t *testing.T, model estimate.Model, g *models.Group, sample int) (limits int, faults []profileFault) {
+	r := fitOne(t, model, g, models.Options{})
+	for _, p := range r.Parameters {
+		isShare := p.Name == "attention" || p.Name == "bias"
+		for _, limit := range []float64{p.Lower, p.Upper} {
+			if p.Interval != "profile" || !(limit > 0) || isShare && limit == 1 {
+				continue
+			}
+			limits++
+			for _, factor := range []float64{1, 1.3, 3, 100, 1e4} {
+				if limit == p.Lower {
+					factor = 1 / factor
+				}
+				moved := p
+				if moved.Value = limit * factor; isShare {
+					moved.Value = limit * factor / (1 - limit + limit*factor)
+				}
+				results, err := model.Fit(t.Context(), []*models.Group{g}, models.Options{Params: fixedAt([]models.Parameter{moved}, nil), Starts: 24, PointEstimates: true})
+				if err != nil || results[0].Err != nil {
+					continue // an answer is impossible there
+				}
+				if cost := results[0].NLL - r.NLL; cost < 1.87 || factor == 1 && cost > 1.97 {
+					faults = append(faults, profileFault{sample, p.Name + " " + p.Element, moved.Value, cost, factor != 1})
+				}
+			}
+		}
+	}
+	return limits, faults
+}
+
+// The studies range from those whose likelihood is a bowl to those with few and nearly perfect answers.
+func TestProfileLimitsCostWhatTheyShould(t *testing.T) {
+	forEachModel(t, func(t *testing.T, model estimate.Model) {
+		if isSimulated(model) {
+			t.Skip("its likelihood is not exact")
+		}
+		samples := 4
+		if *long {
+			samples = 100
+		}
+		type outcome struct {
+			limits int
+			faults []profileFault
+		}
+		limits := 0
+		for _, o := range eachSample(t, samples, func(sample int) (o outcome) {
+			random := stream(sample, "profile")
+			s, p := newStudy(model, 12+random.IntN(60), 2, random), drawPerson(random)
+			p.sharpness *= math.Exp(random.Float64())
+			g := s.answered(1, []float64{1, 1, 3, 20}[sample%4], random, func(_, item int) float64 { return logistic(p.logOdds(s, item)) })
+			o.limits, o.faults = profileFaults(t, model, g, sample)
+			return o
+		}) {
+			limits += o.limits
+			for _, fault := range o.faults {
+				t.Errorf("%+v", fault)
+			}
+		}
+		if t.Logf("%d limits", limits); limits < samples/2 {
+			t.Error("too few limits were given")
+		}
+	})
+}

@@ -1,0 +1,237 @@
+package estimate
+
+import (
+	"context"
+	"maps"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"catdb/models"
+	"catdb/models/optimize"
+	"catdb/models/parallel"
+)
+
+// margin is what the loss near the optimum says of one value.
+type margin struct {
+	uncertainty
+	// reach is, for a value on a bound, how far inside its interval ends, or 0 if that is not known.
+	reach float64
+}
+
+// local is one group's part in the margins.
+type local struct {
+	*search
+	sample  sample
+	margins []margin // by slot
+	// In a pool: how fast each value follows each of the group's shared coordinates, slots × links,
+	// and by kind, each unit's slope along those.
+	through []float64
+	scores  [2][]score
+}
+
+type score struct {
+	id      int
+	answers float64
+	slopes  []float64
+}
+
+// slopes returns the derivatives of each slot's value.
+func (s *search) slopes() slopeOf {
+	l, values := s.member.Layout, s.values()
+	unit := make([]float64, l.Slots())
+	return func(slot int, byCoordinate []float64) {
+		unit[slot] = 1
+		l.Pull(s.x, values, unit, byCoordinate)
+		unit[slot] = 0
+	}
+}
+
+// findMargins returns each group's margins: those with the shared coordinates held, plus what those add.
+func findMargins(ctx context.Context, fitted []*search) ([]*local, error) {
+	groups := make([]*models.Group, len(fitted))
+	for g, s := range fitted {
+		groups[g] = s.member.group
+	}
+	whole, locals := findSample(groups), make([]*local, len(fitted))
+	shared := &sharing{links: make([][]link, 1)}
+	if len(fitted) > 1 {
+		shared = newSharing(fitted)
+	}
+	err := parallel.For(ctx, len(fitted), func(g int) error {
+		locals[g] = &local{search: fitted[g], sample: whole.within(g)}
+		return locals[g].find(ctx, whole, g, shared.links[g])
+	})
+	if err != nil || len(shared.axes) == 0 {
+		return locals, err
+	}
+	return locals, shared.addMargins(ctx, locals, whole)
+}
+
+func (l *local) find(ctx context.Context, whole sample, group int, links []link) error {
+	if err := l.inform(ctx); err != nil {
+		return err
+	}
+	slots, slope := l.member.Layout.Slots(), l.slopes()
+	q, err := newQuadratic(ctx, l.point.Curvature, l.axes, l.x, slots, slope)
+	if err != nil {
+		return err
+	}
+	pinned, slopes := make([]int, len(links)), make([]float64, len(l.x))
+	for c, link := range links {
+		pinned[c] = slices.Index(q.held, link.own)
+	}
+	for slot := 0; slot < slots && links != nil; slot++ {
+		slope(slot, slopes)
+		for _, h := range pinned {
+			l.through = append(l.through, q.through(slot, h, slopes))
+		}
+	}
+	if !l.sample.isEmpty() && links == nil {
+		if err := l.observe(ctx, q); err != nil {
+			return err
+		}
+	}
+	for kind, units := range whole.units {
+		if units == nil {
+			continue
+		}
+		add := q.adder(kind, len(units[group]), whole.crossed, l.point.Gradient)
+		err := l.eachInfluence(ctx, q, units[group], func(u models.Unit, influence []float64) {
+			if l.sample.units[kind] != nil {
+				add(u.Answers()/l.member.result.N, influence)
+			}
+			if links != nil {
+				own := score{u.ID, u.Answers(), make([]float64, len(links))}
+				for c, h := range pinned {
+					own.slopes[c] = influence[q.heldColumn(h)]
+				}
+				l.scores[kind] = append(l.scores[kind], own)
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	l.margins = q.margins(l.axes, l.point.Gradient, slope)
+	return nil
+}
+
+// margins returns one for each target.
+func (q *quadratic) margins(axes []optimize.Axis, gradient []float64, slope slopeOf) []margin {
+	margins, slopes := make([]margin, len(q.column)), make([]float64, q.size)
+	held := make([]margin, len(q.held))
+	for h, i := range q.held {
+		// The loss rises from the bound by |gradient|·δ + curvature·δ²/2.
+		u := q.columns[q.heldColumn(h)].uncertainty()
+		if push := math.Abs(gradient[i]); u.model > 0 && axes[i].Min < axes[i].Max {
+			held[h] = margin{u, u.halfWidth2 / u.model / (push + math.Sqrt(push*push+u.halfWidth2))}
+		}
+	}
+	for target := range margins {
+		if margins[target].uncertainty = q.of(target).uncertainty(); margins[target].model > 0 {
+			continue
+		}
+		slope(target, slopes)
+		for h, i := range q.held {
+			if reach := math.Abs(slopes[i]) * held[h].reach; reach > margins[target].reach {
+				// A variance of 0 marks the value as held, and the other two give its quantile.
+				margins[target] = margin{uncertainty{held[h].model, 0, held[h].halfWidth2}, reach}
+			}
+		}
+	}
+	return margins
+}
+
+// addMargins treats the pool as one loss in the shared coordinates, whose targets are all the groups' values.
+func (p *sharing) addMargins(ctx context.Context, locals []*local, whole sample) error {
+	n := len(p.axes)
+	information, gradient, x := make([]float64, n*n), make([]float64, n), make([]float64, n)
+	var targets [][2]int // a group and a slot
+	for g, l := range locals {
+		part, err := p.marginal(ctx, g)
+		if err != nil {
+			return err
+		}
+		p.add(information, g, part)
+		for _, link := range p.links[g] {
+			x[link.shared], gradient[link.shared] = l.x[link.own], gradient[link.shared]+l.point.Gradient[link.own]
+		}
+		for slot := range l.margins {
+			targets = append(targets, [2]int{g, slot})
+		}
+	}
+	slope := func(target int, byCoordinate []float64) {
+		g, slot := targets[target][0], targets[target][1]
+		clear(byCoordinate)
+		for c, link := range p.links[g] {
+			byCoordinate[link.shared] = locals[g].through[slot*len(p.links[g])+c]
+		}
+	}
+	q, err := newQuadratic(ctx, information, p.axes, x, len(targets), slope)
+	for kind := 0; kind < len(whole.units) && err == nil; kind++ {
+		err = p.addUnits(ctx, q, locals, kind, whole.crossed, gradient)
+	}
+	if err != nil {
+		return err
+	}
+	for target, shared := range q.margins(p.axes, gradient, slope) {
+		l := locals[targets[target][0]]
+		switch own := &l.margins[targets[target][1]]; {
+		case own.variance > 0 && shared.variance > 0:
+			own.uncertainty = own.plus(shared.uncertainty)
+		case own.variance == 0 && shared.model > 0:
+			*own = shared
+		}
+		l.sample = whole
+	}
+	return nil
+}
+
+// addUnits sums each unit's slopes over the groups that it is in.
+func (p *sharing) addUnits(ctx context.Context, q *quadratic, locals []*local, kind int, crossed bool, gradient []float64) error {
+	byID, answers := map[int]*score{}, 0.0
+	for g, l := range locals {
+		for _, own := range l.scores[kind] {
+			if byID[own.id] == nil {
+				byID[own.id] = &score{slopes: make([]float64, len(p.axes))}
+			}
+			sum := byID[own.id]
+			sum.answers, answers = sum.answers+own.answers, answers+own.answers
+			for c, link := range p.links[g] {
+				sum.slopes[link.shared] += own.slopes[c]
+			}
+		}
+	}
+	if len(byID) == 0 {
+		return nil
+	}
+	add, columns := q.adder(kind, len(byID), crossed, gradient), len(q.columns)
+	var gradients, influences []float64
+	for ids := range slices.Chunk(slices.Sorted(maps.Keys(byID)), max(mostInfluences/(columns+1), 16)) {
+		gradients = gradients[:0]
+		for _, id := range ids {
+			gradients = append(gradients, byID[id].slopes...)
+		}
+		var err error
+		if influences, err = q.influences(ctx, gradients, influences); err != nil {
+			return err
+		}
+		for at, id := range ids {
+			add(byID[id].answers/answers, influences[at*columns:][:columns])
+		}
+	}
+	return nil
+}
+
+// widest returns the greatest quantile, for the values that have none of their own.
+func widest(margins []margin) float64 {
+	quantiles := []float64{z95}
+	for _, m := range margins {
+		if q := m.quantile(); !math.IsNaN(q) {
+			quantiles = append(quantiles, q)
+		}
+	}
+	return floats.Max(quantiles)
+}

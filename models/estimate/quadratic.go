@@ -1,0 +1,150 @@
+package estimate
+
+import (
+	"context"
+	"math"
+
+	"catdb/models/kernel"
+	"catdb/models/optimize"
+	"catdb/models/parallel"
+)
+
+// quadratic is a loss near its optimum, and what it says of some targets: functions of
+// the coordinates, such as the values. Coordinates on a bound are held there.
+type quadratic struct {
+	factor *factor
+	size   int // of all the coordinates
+	inside []int
+	held   []int // those that the information covers
+	// columns has a spread for each target that the inside coordinates move, and then for
+	// each held coordinate that of the loss's slope along it, the inside ones adjusting.
+	columns []spread
+	column  []int // by target, or −1
+	// whitened has the columns, as inside × columns, in bands that are each a matrix. Once solved,
+	// it turns a unit's gradient into the unit's influence on each column.
+	whitened [][]float64
+	solved   bool
+}
+
+const band = 96
+
+// slopeOf writes a target's derivatives by coordinate. It is called from one goroutine.
+type slopeOf func(target int, byCoordinate []float64)
+
+func newQuadratic(ctx context.Context, information []float64, axes []optimize.Axis, x []float64, targets int, slope slopeOf) (*quadratic, error) {
+	n := len(x)
+	q := &quadratic{size: n, inside: interior(x, axes), column: make([]int, targets)}
+	var err error
+	if q.factor, err = factorize(ctx, information, axes, q.inside); err != nil {
+		return nil, err
+	}
+	for i, a := range axes {
+		if (x[i] <= a.Min || x[i] >= a.Max) && (information[i*n+i] > 0 || a.Min == a.Max) {
+			q.held = append(q.held, i)
+		}
+	}
+	var alone []float64 // each target's variance, were the other coordinates known
+	slopes, width := make([]float64, n), min(band, targets+len(q.held))
+	for target := range targets {
+		slope(target, slopes)
+		sum := 0.0
+		for k, i := range q.inside {
+			sum += slopes[i] * slopes[i] / q.factor.diagonal[k]
+		}
+		if q.column[target] = -1; sum != 0 {
+			q.column[target], alone = len(q.columns), append(alone, sum)
+			q.addColumn(slopes, 1, width)
+		}
+	}
+	for _, i := range q.held {
+		q.addColumn(information[i*n:][:n], -1, width)
+	}
+	err = parallel.For(ctx, len(q.whitened), func(b int) error {
+		q.factor.whiten(q.whitened[b], width)
+		return nil
+	})
+	for c := range q.columns {
+		s := &q.columns[c]
+		if s.model = q.dot(c, c); c >= len(alone) {
+			i := q.held[c-len(alone)]
+			s.model = information[i*n+i] - s.model
+		} else if s.model > alone[c]*max(1e-4/q.factor.ridge, 1e3) {
+			s.model = math.Inf(1) // the data determine only its combination with others
+		}
+	}
+	return q, err
+}
+
+func (q *quadratic) addColumn(byCoordinate []float64, sign float64, width int) {
+	c := len(q.columns)
+	if q.columns = append(q.columns, spread{}); c%band == 0 {
+		q.whitened = append(q.whitened, make([]float64, len(q.inside)*width))
+	}
+	for k, i := range q.inside {
+		q.whitened[c/band][k*width+c%band] = sign * byCoordinate[i]
+	}
+}
+
+func (q *quadratic) width() int { return len(q.whitened[0]) / max(len(q.inside), 1) }
+
+// at points to a column's element for the kth inside coordinate.
+func (q *quadratic) at(k, column int) *float64 {
+	return &q.whitened[column/band][k*q.width()+column%band]
+}
+
+func (q *quadratic) dot(a, b int) (sum float64) {
+	first, second, width := q.whitened[a/band], q.whitened[b/band], q.width()
+	for row := 0; row < len(first); row += width {
+		sum += first[row+a%band] * second[row+b%band]
+	}
+	return sum
+}
+
+func (q *quadratic) heldColumn(h int) int { return len(q.columns) - len(q.held) + h }
+
+// of returns a target's spread, which is 0 if nothing inside moves it.
+func (q *quadratic) of(target int) spread {
+	if q.column[target] < 0 {
+		return spread{}
+	}
+	return q.columns[q.column[target]]
+}
+
+// through returns how fast a target follows the hth held coordinate once the inside ones have adjusted,
+// given its direct slopes. It must come before any influence.
+func (q *quadratic) through(target, h int, slopes []float64) float64 {
+	if q.column[target] < 0 {
+		return slopes[q.held[h]]
+	}
+	return slopes[q.held[h]] + q.dot(q.column[target], q.heldColumn(h))
+}
+
+// influences turns units' gradients by coordinate, which it overwrites, into units × columns.
+func (q *quadratic) influences(ctx context.Context, gradients, room []float64) ([]float64, error) {
+	units, columns, m := len(gradients)/q.size, len(q.columns), len(q.inside)
+	out := kernel.Resize(room, units*columns)
+	clear(out)
+	for u := range units {
+		row := gradients[u*q.size:][:q.size]
+		for h, i := range q.held {
+			out[u*columns+q.heldColumn(h)] = row[i]
+		}
+		for k, i := range q.inside {
+			row[k] = row[i]
+		}
+	}
+	if m == 0 || columns == 0 {
+		return out, nil
+	}
+	inside, all, width := kernel.Dense(gradients, units, q.size).Slice(0, units, 0, m), kernel.Dense(out, units, columns), q.width()
+	err := parallel.For(ctx, len(q.whitened), func(b int) error {
+		if !q.solved {
+			q.factor.unwhiten(q.whitened[b], width)
+		}
+		end := min(columns, (b+1)*band)
+		kernel.AddProduct(all.Slice(0, units, b*band, end), inside, kernel.Dense(q.whitened[b], m, width).Slice(0, m, 0, end-b*band))
+		return nil
+	})
+	q.solved = true
+	return out, err
+}

@@ -1,0 +1,200 @@
+package estimate
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"catdb/models/optimize"
+)
+
+// findEnds sets the verdicts' intervals. They are the extent of one region, which need not be of one piece,
+// so a point that was found for one value may show that the end of another lies further out.
+func (p *profiler) findEnds(ctx context.Context, verdicts []*verdict) error {
+	var ends []*end
+	values := p.values()
+	for _, v := range verdicts {
+		ends, p.widest = append(ends, p.newEnd(v, values[v.index], -1), p.newEnd(v, values[v.index], 1)), max(p.widest, v.quantile)
+	}
+	if err := p.probeFar(ctx, 6*p.rise()); err != nil {
+		return err
+	}
+	if err := p.chart(ctx, ends); err != nil {
+		return err
+	}
+	for at, v := range verdicts {
+		v.ends.Min, v.ends.Max = p.limit(ends[2*at]), p.limit(ends[2*at+1])
+	}
+	return nil
+}
+
+// rise is the greatest that any interval allows the loss.
+func (p *profiler) rise() float64 { return p.widest * p.widest / 2 }
+
+// The slack of a pull where the loss is a bowl, and where it is not.
+const (
+	usualSlack = 0.01
+	finerSlack = 3e-4
+)
+
+// chart follows each end from every optimum, and takes more care the less the loss is like a bowl.
+func (p *profiler) chart(ctx context.Context, ends []*end) error {
+	optima := slices.Clone(p.known)
+	if err := p.followFromEach(ctx, ends, optima); err != nil {
+		return err
+	}
+	small := p.member.Rough == nil && len(p.member.group.Items) <= mostSurveyed
+	switch {
+	case small && p.isWeak(ends):
+		if err := p.survey(ctx, ends); err != nil {
+			return err
+		}
+	case small:
+		p.slack = max(finerSlack, p.tolerance())
+		for _, e := range ends {
+			if e.doubt == sound && e.found < e.bound && e.found-e.origin > 2*e.quantile*e.stride {
+				e.found = math.Inf(-1) // the profile is nearly flat there
+			}
+		}
+	}
+	return p.sweep(ctx, ends)
+}
+
+func (p *profiler) followFromEach(ctx context.Context, ends []*end, optima []optimum) error {
+	for _, e := range ends {
+		for at := range optima {
+			furthest := e.found
+			from, y := p.outermost(e, optima[at:at+1])
+			if from.x == nil || furthest >= e.bound {
+				continue
+			}
+			if err := p.follow(ctx, e, from, y); err != nil {
+				return err
+			}
+			e.found = max(e.found, furthest)
+		}
+	}
+	return nil
+}
+
+// survey finds the ends again, with care and from many starts.
+func (p *profiler) survey(ctx context.Context, ends []*end) error {
+	p.slack = max(finerSlack, p.tolerance())
+	if err := p.probeFar(ctx, math.Inf(1)); err != nil {
+		return err
+	}
+	for _, e := range ends {
+		e.found = math.Inf(-1)
+	}
+	err := p.sweep(ctx, ends)
+	for i := 0; i < len(ends) && err == nil; i++ {
+		err = p.searchBeyond(ctx, ends[i])
+	}
+	return err
+}
+
+func (p *profiler) limit(e *end) float64 {
+	entry := &p.member.Layout.Entries[e.index]
+	if e.found >= e.bound {
+		return entry.Bounds.Clamp(math.Inf(int(e.side)))
+	}
+	return entry.Bounds.Clamp(unstraighten(entry.Spec, e.side*e.found))
+}
+
+// sweep follows each end from the outermost known point, if that lies beyond it.
+func (p *profiler) sweep(ctx context.Context, ends []*end) error {
+	for _, e := range ends {
+		if from, y := p.outermost(e, p.known); y > e.found+0.01*e.stride {
+			if err := p.follow(ctx, e, from, y); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// probeFar looks for parts of the region where a coordinate has gone far out, if that alone costs
+// less than most. No start lies there, and the profile may rise before it falls again.
+func (p *profiler) probeFar(ctx context.Context, most float64) error {
+	axes, x := slices.Clone(p.axes), make([]float64, len(p.x))
+	var point optimize.Point
+	for i := range axes {
+		copy(x, p.x)
+		if x[i] = p.magnify(i, x[i], 1000); x[i] == p.x[i] {
+			continue
+		}
+		point.Reset(len(x), optimize.Value)
+		if err := p.evaluate(ctx, x, optimize.Value, &point); err != nil {
+			return err
+		}
+		if !(point.Value < p.best+most) {
+			continue
+		}
+		axes[i].Min, axes[i].Max = x[i], x[i]
+		result, err := p.walker.Minimize(ctx, p.evaluate, axes, x, optimize.Settings{Tolerance: p.slack})
+		if axes[i] = p.axes[i]; err != nil {
+			return err
+		}
+		p.known = append(p.known, optimum{slices.Clone(x), result.Point.Value})
+	}
+	return nil
+}
+
+// magnify makes a coordinate that has no upper bound about factor times as large.
+func (p *profiler) magnify(i int, x, factor float64) float64 {
+	switch a := p.axes[i]; {
+	case math.IsInf(a.Max, 1):
+		return factor * max(math.Abs(x), 0.1*a.Unit)
+	case a.Log && math.IsInf(p.member.Layout.Coordinates[i].Entry.Bounds.Max, 1):
+		return min(x+math.Log(factor), a.Max)
+	}
+	return x
+}
+
+// mostSurveyed is the number of items past which a loss is smooth enough to have one region.
+const mostSurveyed = 1000
+
+// isWeak reports whether few answers are surprises, or a value is hardly limited by them.
+func (p *profiler) isWeak(ends []*end) bool {
+	return p.best < 20*float64(len(p.x)) || slices.ContainsFunc(ends, func(e *end) bool {
+		return e.doubt != sound && e.doubt != onBound || e.found >= e.bound && p.member.Layout.Entries[e.index].Spec.Log
+	})
+}
+
+// searchBeyond holds a value just past its end, and runs starts there. If one comes to
+// rest within the interval, the profile goes on along that branch.
+func (p *profiler) searchBeyond(ctx context.Context, e *end) error {
+	const drawn, rounds = 6, 4
+	random := rand.New(rand.NewPCG(uint64(e.index), profileStream))
+	for round := 0; round < rounds && e.found < e.bound && p.member.Starts > 1; round++ {
+		starts := p.drawStarts(random, drawn+p.member.Corners, p.member.Corners)
+		for _, factor := range []float64{3, 10, 100} { // steeper likenesses of the best fit
+			steeper := slices.Clone(p.x)
+			for i, x := range steeper {
+				if steeper[i] = p.magnify(i, x, factor); p.member.Layout.Coordinates[i].Entry.Spec.Shares > 0 && p.axes[i].Log {
+					steeper[i] *= factor
+				}
+			}
+			starts = append(starts, steeper)
+		}
+		for _, o := range p.rivals[:min(len(p.rivals), drawn)] {
+			starts = append(starts, o.x)
+		}
+		p.index, p.stiffness = e.index, 64/(e.stride*e.stride)
+		for _, start := range starts {
+			p.at = append(p.at[:0], start...)
+			if _, err := p.pull(ctx, e.found+0.02*e.stride+e.quantile/e.stride/p.stiffness, e.side); err != nil {
+				return err
+			}
+		}
+		from, y := p.outermost(e, p.known)
+		if y <= e.found+0.01*e.stride {
+			break
+		}
+		if err := p.follow(ctx, e, from, y); err != nil {
+			return err
+		}
+	}
+	return nil
+}
