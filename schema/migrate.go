@@ -4,6 +4,7 @@ import (
 	"context"
 	_ "embed"
 	"errors"
+	"slices"
 
 	"github.com/jackc/pgerrcode"
 
@@ -37,8 +38,20 @@ const noProgress = "CREATE VIEW IF NOT EXISTS " + ProgressView + ` AS
 //go:embed format1.sql
 var format1 string
 
+//go:embed format2.sql
+var format2 string
+
 // migrations[i] takes a file from format i to the next, and records that.
-var migrations = [...]string{format1}
+var migrations = [...]func(context.Context, *engine.Conn) error{
+	func(ctx context.Context, conn *engine.Conn) error { return conn.Script(ctx, format1) },
+	func(ctx context.Context, conn *engine.Conn) error {
+		before, after, err := aroundViews(ctx, conn)
+		if err != nil {
+			return err
+		}
+		return conn.Script(ctx, slices.Concat(before, []string{format2}, after)...)
+	},
+}
 
 // Format is the version of the file format that this program writes.
 const Format = len(migrations)
@@ -57,11 +70,14 @@ func Migrate(ctx context.Context, conn *engine.Conn) error {
 	if err := conn.Script(ctx, noProgress); err != nil || format == Format {
 		return err
 	}
-	steps := append(append([]string{"BEGIN"}, migrations[format:]...), "COMMIT")
-	if err := conn.Script(ctx, steps...); err != nil {
+	err = conn.Script(ctx, "BEGIN")
+	for ; format < Format && err == nil; format++ {
+		err = migrations[format](ctx, conn)
+	}
+	if err != nil {
 		return errors.Join(err, conn.Script(context.WithoutCancel(ctx), "ROLLBACK"))
 	}
-	return nil
+	return conn.Script(ctx, "COMMIT")
 }
 
 // storedFormat is 0 for a file that holds nothing.

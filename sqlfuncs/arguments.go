@@ -31,6 +31,9 @@ var dataParams = []session.Param{
 	{Name: "dimensions"}, {Name: "group_by"}, {Name: "match_on"}, {Name: "self_match", Kind: session.BoolArg},
 }
 
+// unitParams come last in a call, after the arguments that may be given by position.
+var unitParams = []session.Param{{Name: "participant"}, {Name: "fold_by"}}
+
 func readRequest(call *session.Call, model models.Model) (request dataset.Request, err error) {
 	responses, foreign := schema.Judgments, []string{schema.Trials}
 	if model.Task() == models.Recognition {
@@ -45,6 +48,12 @@ func readRequest(call *session.Call, model models.Model) (request dataset.Reques
 	}
 	if call.Has("self_match") {
 		request.SelfMatch = new(call.Bool("self_match"))
+	}
+	if call.Has("participant") {
+		request.Participant = new(call.Text("participant"))
+	}
+	if request.FoldBy = call.Text("fold_by"); request.FoldBy != "" && !call.Has("folds") {
+		return request, pgerr.Invalid("fold_by needs folds").WithHint("Add folds => 5.")
 	}
 	var failures [3]error
 	request.GroupBy, failures[0] = columnList(call, "group_by")

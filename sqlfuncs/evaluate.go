@@ -104,6 +104,14 @@ func tablesToScore(ctx context.Context, call *session.Call, fit *store.Fit) (tab
 		return nil, pgerr.Invalid("fit %q has no held-out predictions", fit.Name).WithHint("Fit it with folds => 5.")
 	}
 	for i, group := range fit.Data.Groups {
+		if rows := fit.Results[i].ByFold; call.Bool("heldout") && len(rows.Items) > 0 {
+			table := measure.Table{Outcomes: len(group.Outcomes), Counts: rows.Counts, LogP: rows.LogP}
+			for _, item := range rows.Items {
+				table.Targets = append(table.Targets, group.Items[item].Target)
+			}
+			tables = append(tables, scored{group.Name(), group.Outcomes, table})
+			continue
+		}
 		logP := fit.Results[i].LogP
 		if call.Bool("heldout") {
 			logP = fit.Results[i].HeldoutLogP

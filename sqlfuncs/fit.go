@@ -24,7 +24,7 @@ func (s *Set) fitFunction() session.Function {
 		Summary: "Fits a model to a dataset, stores the fit under a name, and returns its rows of models.fits",
 		Params: slices.Concat(
 			[]session.Param{nameParam, {Name: "model", Required: true}}, dataParams, optionParams,
-			[]session.Param{{Name: "replace", Kind: session.BoolArg}, {Name: "intervals", Kind: session.BoolArg}}),
+			[]session.Param{{Name: "replace", Kind: session.BoolArg}, {Name: "intervals", Kind: session.BoolArg}}, unitParams),
 		Columns: new(store.Fit).Summary().Columns(),
 		Writes:  true,
 		Run:     s.fit,

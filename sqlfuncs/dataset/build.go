@@ -130,12 +130,16 @@ func (b *builder) count(layouts []*layout) {
 		group.Counts = make([]float64, len(group.Items)*len(group.Outcomes))
 	}
 	strays := map[int32]*offenders{}
+	people, blocks := newSplitting(&b.people, len(layouts)), newSplitting(&b.blocks, len(layouts))
 	for _, slab := range b.responses.tallies {
 		for _, tally := range slab {
 			at := b.places[tally.question]
 			group := b.data.Groups[at.group]
 			if column, known := layouts[at.group].column(tally.outcome, b.outcomeRanks); known {
-				group.Counts[int(at.item)*len(group.Outcomes)+column] += tally.count
+				own := models.Tally{Cell: int(at.item)*len(group.Outcomes) + column, N: tally.count}
+				group.Counts[own.Cell] += own.N
+				people.add(at.group, tally.person, own)
+				blocks.add(at.group, tally.block, own)
 				continue
 			}
 			if strays[at.group] == nil {
@@ -150,6 +154,8 @@ func (b *builder) count(layouts []*layout) {
 		}
 		if group.Problem != "" {
 			group.Items, group.Counts = nil, nil
+		} else {
+			group.People, group.Blocks = people.units(i), blocks.units(i)
 		}
 	}
 }

@@ -23,7 +23,9 @@ type Data struct {
 	Dimensions []string
 	// WholeArrays marks dimensions that were all the elements of an array column.
 	WholeArrays bool
-	Groups      []*Group
+	// Participant and FoldBy name the columns behind the groups' People and Blocks, or are "".
+	Participant, FoldBy string
+	Groups              []*Group
 }
 
 // Group is a model's group, with what identifies it to a user.

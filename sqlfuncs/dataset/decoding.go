@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"slices"
 
 	"catdb/models"
 )
@@ -18,7 +19,15 @@ func (e Encoded) Decode() (*Data, error) {
 	spaces := decodeList(features, func() *models.Features { return features.space(data.Dimensions) })
 	layouts := decodeList(design, func() Group { return design.layout(decodeIndex(design, spaces)) })
 	data.Groups = decodeList(design, func() *Group { return design.group(decodeIndex(design, layouts)) })
-	if features.damaged || design.damaged || len(features.rest)+len(design.rest) > 0 {
+	units := &decoder{rest: e.Units}
+	if len(e.Units) > 0 && !design.damaged {
+		data.Participant, data.FoldBy = units.text(), units.text()
+		twinsOut := units.flag()
+		for _, group := range data.Groups {
+			group.TwinsOut, group.People, group.Blocks = twinsOut, units.units(group), units.units(group)
+		}
+	}
+	if features.damaged || design.damaged || units.damaged || len(features.rest)+len(design.rest)+len(units.rest) > 0 {
 		return nil, errDamaged
 	}
 	return data, nil
@@ -124,4 +133,19 @@ func (d *decoder) group(group Group) *Group {
 		return item
 	})
 	return &group
+}
+
+func (d *decoder) units(group *Group) []models.Unit {
+	if len(d.rest) > 0 && d.rest[0] == 1 {
+		d.number()
+		return group.UnitsOf(slices.Repeat([]int{d.number()}, len(group.Items)))
+	}
+	return decodeList(d, func() models.Unit {
+		id, cell := d.number(), 0
+		return models.Unit{ID: id, Tallies: decodeList(d, func() models.Tally {
+			cell += d.number()
+			d.require(cell >= 0 && cell < len(group.Counts))
+			return models.Tally{Cell: cell, N: float64(d.number())}
+		})}
+	})
 }

@@ -23,12 +23,15 @@ import (
 //	memory   = [stimulus category strength]                 strength is a float
 //	group    = layout [value] self_match skipped problem [item]
 //	item     = probe memory target [study] counts           a number for each outcome
+//	Units    = participant fold_by twins_out, and for each group its people and its blocks, as [unit]
+//	unit     = id [gap count]      gap is from the last cell; a group's only unit has just its id
 //
+// Units is empty where there is nothing to say.
 // Where space and layout stand within a rule, they are indexes into their lists.
-type Encoded struct{ Features, Design []byte }
+type Encoded struct{ Features, Design, Units []byte }
 
 // Size returns the number of bytes.
-func (e Encoded) Size() int { return len(e.Features) + len(e.Design) }
+func (e Encoded) Size() int { return len(e.Features) + len(e.Design) + len(e.Units) }
 
 // Encode returns the bytes of d.
 func (d *Data) Encode() Encoded {
@@ -54,7 +57,36 @@ func (d *Data) Encode() Encoded {
 		design.number(layouts.index[&group.Matches[0]])
 		design.group(group)
 	})
-	return Encoded{Features: features.bytes, Design: design.bytes}
+	return Encoded{Features: features.bytes, Design: design.bytes, Units: d.encodeUnits()}
+}
+
+func (d *Data) encodeUnits() []byte {
+	if d.Participant == "" && d.FoldBy == "" && !d.Groups[0].TwinsOut {
+		return nil
+	}
+	var e encoder
+	e.text(d.Participant)
+	e.text(d.FoldBy)
+	e.flag(d.Groups[0].TwinsOut)
+	for _, group := range d.Groups {
+		e.units(group.People)
+		e.units(group.Blocks)
+	}
+	return e.bytes
+}
+
+func (e *encoder) units(units []models.Unit) {
+	encodeList(e, units, func(u models.Unit) {
+		if e.number(u.ID); len(units) == 1 {
+			return
+		}
+		last := 0
+		encodeList(e, u.Tallies, func(t models.Tally) {
+			e.number(t.Cell - last)
+			e.number(int(t.N))
+			last = t.Cell
+		})
+	})
 }
 
 // distinct keeps the first value added under each address.

@@ -55,7 +55,7 @@ const MemoryLimit = 2 << 30
 // The bytes charged to the budget for each thing kept.
 const (
 	bytesPerValue   = 8
-	bytesPerRow     = 16
+	bytesPerRow     = 24
 	bytesPerItem    = 128
 	bytesPerOutcome = 3 * bytesPerValue // a count and two probabilities
 )

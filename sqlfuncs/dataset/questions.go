@@ -177,7 +177,7 @@ func (a *asking) each(from *relation, ask func(asked, fitted *Group)) ([]*Group,
 	groups, items := make([]*Group, len(a.fitted.Groups)), 0
 	for i, fitted := range a.fitted.Groups {
 		asked := *fitted
-		asked.Items, asked.Counts, groups[i] = nil, nil, &asked
+		asked.Items, asked.Counts, asked.People, asked.Blocks, groups[i] = nil, nil, nil, nil, &asked
 		if fitted.Problem != "" {
 			continue
 		}

@@ -3,6 +3,7 @@ package dataset
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgerrcode"
 
@@ -26,6 +27,9 @@ type Request struct {
 	Dimensions []string
 	// SelfMatch, when nil, is true for exemplars and false for labels.
 	SelfMatch *bool
+	// Participant, when nil, is found by its name. "" ignores who answered.
+	Participant *string
+	FoldBy      string
 }
 
 // Origin records where data came from.
@@ -40,6 +44,7 @@ type reading struct {
 	// outcomesAreDimensions marks features that are a classifier's outputs.
 	outcomesAreDimensions bool
 	budget                budget
+	people, blocks        unitColumn
 }
 
 // inputs are a request's relations. memory is nil for a model that has none.
@@ -55,12 +60,12 @@ func Read(ctx context.Context, call *session.Call, request Request) (*Data, Orig
 	if err != nil {
 		return nil, Origin{}, err
 	}
-	b := &builder{data: &Data{Task: request.Task, GroupBy: plan.groupBy, MatchOn: plan.matchOn}}
+	b := &builder{data: &Data{Task: request.Task, GroupBy: plan.groupBy, MatchOn: plan.matchOn, Participant: plan.participant, FoldBy: plan.foldBy}}
 	if err := b.read(ctx, plan); err != nil {
 		return nil, Origin{}, err
 	}
 	if plan.axes.inferred {
-		noticePassedOver(call, in.features, slices.Concat(plan.groupBy, plan.matchOn))
+		noticePassedOver(call, in.features, slices.Concat(plan.groupBy, plan.matchOn, []string{plan.foldBy}))
 	}
 	origin := Origin{Features: in.features.origin, Responses: in.responses.origin, Dimensions: plan.axes.summary(b.data.Dimensions)}
 	b.selfMatch = true
@@ -70,7 +75,13 @@ func Read(ctx context.Context, call *session.Call, request Request) (*Data, Orig
 			b.selfMatch = *request.SelfMatch
 		}
 	}
-	return b.data, origin, b.build(ctx)
+	if err := b.build(ctx); err != nil {
+		return nil, Origin{}, err
+	}
+	if !b.selfMatch && in.memory.role == schema.Labels {
+		b.leaveTwinsOut(call)
+	}
+	return b.data, origin, nil
 }
 
 func (r Request) open(ctx context.Context, call *session.Call) (in inputs, err error) {
@@ -111,6 +122,8 @@ type plan struct {
 	groupBy, matchOn        []string
 	axes                    axes
 	features, memory, cells partitions
+	participant, foldBy     string
+	foldSource              *relation
 }
 
 func (r Request) plan(in inputs) (*plan, error) {
@@ -126,17 +139,25 @@ func (r Request) plan(in inputs) (*plan, error) {
 			WithHint("To fit each value on its own with the same stimuli, use group_by.")
 	}
 	grouping := union(p.groupBy, p.matchOn)
-	var err error
+	err := r.planUnits(in, p)
+	if err != nil {
+		return nil, err
+	}
+	// A column that several of the relations have is watched unless it only describes the stimuli.
+	noDimensions, describes := append(slices.Clone(grouping), p.foldBy), []string{p.foldBy}
+	if strings.EqualFold(p.foldBy, p.participant) {
+		describes = nil
+	}
 	if len(r.Dimensions) > 0 {
 		p.axes, err = pickAxes(in.features, r.Dimensions)
 	} else {
-		p.axes, err = inferAxes(in.features, in.responses, grouping)
+		p.axes, err = inferAxes(in.features, in.responses, noDimensions)
 	}
 	p.cells = partitions{of: in.responses, columns: grouping}
 	split := func(stimuli *relation) partitions {
 		parts := partitions{of: stimuli, columns: stimuli.having(p.matchOn)}
 		if r.MatchOn == nil {
-			parts.watched = sharedColumns(stimuli, in.responses, slices.Concat(grouping, p.axes.columns))
+			parts.watched = sharedColumns(stimuli, in.responses, slices.Concat(grouping, p.axes.columns, describes))
 			p.cells.watched = union(p.cells.watched, parts.watched)
 		}
 		return parts
@@ -167,7 +188,13 @@ func (b *builder) read(ctx context.Context, p *plan) (err error) {
 			b.outcomes.intern([]byte(dimension))
 		}
 	}
+	if b.people.name = p.participant; p.foldSource == p.cells.of {
+		b.blocks.name = p.foldBy
+	}
 	b.responses, err = b.readResponses(ctx, p.cells, true)
+	if err == nil && p.foldSource != nil && p.foldSource != p.cells.of {
+		err = b.blockByStimulus(ctx, p.foldSource, p.foldBy)
+	}
 	if b.outcomesAreDimensions {
 		copy(b.data.Dimensions, b.outcomes.list)
 	}

@@ -38,6 +38,7 @@ type question struct {
 
 type tally struct {
 	question, outcome int32
+	person, block     int32
 	count             float64
 }
 
@@ -100,6 +101,11 @@ func (a *responseReader) expressions() ([]string, error) {
 			expressions = append(expressions, a.from.id(schema.Target))
 		}
 	}
+	for _, column := range []*unitColumn{&a.people, &a.blocks} {
+		if column.name != "" {
+			column.vector, expressions = len(expressions), append(expressions, a.from.id(column.name))
+		}
+	}
 	return expressions, a.from.require(required...)
 }
 
@@ -140,8 +146,11 @@ func (a *responseReader) readChunk(chunk *engine.Chunk) error {
 		if err != nil {
 			return err
 		}
+		if a.blocks.name != "" && chunk.Vector(a.blocks.vector).IsNull(row) {
+			return a.from.nullIn(a.blocks.name)
+		}
 		if ok && outcome != invalid && count > 0 {
-			tallies = append(tallies, tally{a.number(asked), outcome, count})
+			tallies = append(tallies, tally{a.number(asked), outcome, a.people.read(chunk, row), a.blocks.read(chunk, row), count})
 		}
 	}
 	a.tallies = append(a.tallies, tallies)

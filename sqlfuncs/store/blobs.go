@@ -100,7 +100,7 @@ func (b *blobs) put(ctx context.Context, all []pending) error {
 }
 
 // withUnstored lets commit store the rows of those blobs that are not stored yet. Callers
-// list features before designs, which orders the locks.
+// list features, designs and units in that order, which orders the locks.
 func withUnstored(all []pending, commit func(pieces *engine.Frame) error) error {
 	type piece struct {
 		key   string
@@ -131,9 +131,10 @@ func withUnstored(all []pending, commit func(pieces *engine.Frame) error) error 
 }
 
 // get returns nil for a blob that is not there whole.
-func (b *blobs) get(ctx context.Context, keys [2]string) (found [2][]byte, err error) {
-	var pieces [2][][]byte
-	sql := fmt.Sprintf("SELECT (key = %[2]s)::INTEGER, piece, bytes FROM %[3]s WHERE key IN (%[1]s, %[2]s)", engine.Literal(keys[0]), engine.Literal(keys[1]), schema.BlobsTable)
+func (b *blobs) get(ctx context.Context, keys [3]string) (found [3][]byte, err error) {
+	var pieces [3][][]byte
+	listed := engine.Literal(keys[0]) + ", " + engine.Literal(keys[1]) + ", " + engine.Literal(keys[2])
+	sql := fmt.Sprintf("SELECT list_position([%[1]s], key) - 1, piece, bytes FROM %[2]s WHERE key IN (%[1]s)", listed, schema.BlobsTable)
 	err = b.connected(func(conn *engine.Conn) error {
 		return conn.EachRow(ctx, sql, func(row engine.Row) error {
 			*entry(&pieces[row.Int(0)], int(row.Int(1))) = slices.Clone(row.Bytes(2))
@@ -160,8 +161,8 @@ func (b *blobs) sweep(ctx context.Context) error {
 	defer b.mu.Unlock()
 	named := map[string]bool{}
 	err := b.connected(func(conn *engine.Conn) error {
-		return conn.EachRow(ctx, "SELECT features_key, design_key FROM "+schema.FitsTable, func(row engine.Row) error {
-			named[row.Text(0)], named[row.Text(1)] = true, true
+		return conn.EachRow(ctx, "SELECT features_key, design_key, units_key FROM "+schema.FitsTable, func(row engine.Row) error {
+			named[row.Text(0)], named[row.Text(1)], named[row.Text(2)] = true, true, true
 			return nil
 		})
 	})

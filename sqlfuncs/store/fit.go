@@ -11,6 +11,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"catdb/models"
@@ -43,6 +44,9 @@ func (f *Fit) weigh(encoded int) {
 	f.bytes = perFit + 2*encoded
 	for i, group := range f.Data.Groups {
 		f.bytes += perItem*len(group.Items) + perCell*len(group.Counts) + perParameter*len(f.Results[i].Parameters)
+		for _, unit := range slices.Concat(group.People, group.Blocks) {
+			f.bytes += 32 + 16*len(unit.Tallies)
+		}
 		for _, item := range group.Items {
 			f.bytes += 8 * len(item.Study)
 		}
@@ -52,19 +56,28 @@ func (f *Fit) weigh(encoded int) {
 // identity tells fits apart.
 type identity struct {
 	fingerprint string
-	// The hashes of the two parts of the encoded data.
-	featuresKey, designKey string
+	// The hashes of the parts of the encoded data. unitsKey is "" if that part is empty.
+	featuresKey, designKey, unitsKey string
+	// formerly is the fingerprint that the same call had in format 1. It is not stored.
+	formerly string
+	// Outdated marks a fit of format 1, whose held-out scores and intervals are not to be trusted.
+	Outdated bool
 }
 
-func identify(model string, options models.Options, data dataset.Encoded) identity {
-	id := identity{featuresKey: hash(data.Features), designKey: hash(data.Design)}
+func identify(fit *Fit, data dataset.Encoded) identity {
+	id, options := identity{featuresKey: hash(data.Features), designKey: hash(data.Design)}, fit.Options
+	if data.Units != nil {
+		id.unitsKey = hash(data.Units)
+	}
 	made := fmt.Appendf(nil, "%q %q %q %d %d %d %v %t %q %q %s",
-		model, options.Params, periodsText(options.Periods), options.Folds, options.Seed, options.Starts,
+		fit.Model, options.Params, periodsText(options.Periods), options.Folds, options.Seed, options.Starts,
 		options.Ridge, options.RidgeByCV, options.Objective, options.Optimizer, id.DataHash())
 	if options.PointEstimates {
 		made = append(made, " without intervals"...)
 	}
-	id.fingerprint = hash(made)
+	if id.fingerprint = hash(fmt.Appendf(made, " units %q", id.unitsKey)); fit.Data.FoldBy == "" {
+		id.formerly = hash(made)
+	}
 	return id
 }
 
@@ -74,7 +87,7 @@ func (id identity) Fingerprint() string { return id.fingerprint }
 // DataHash is equal for fits of the same features, memory and responses.
 func (id identity) DataHash() string { return hash([]byte(id.featuresKey + id.designKey)) }
 
-func (id identity) keys() [2]string { return [2]string{id.featuresKey, id.designKey} }
+func (id identity) keys() [3]string { return [3]string{id.featuresKey, id.designKey, id.unitsKey} }
 
 // hash is the first half of SHA-256, in hexadecimal.
 func hash(bytes []byte) string {

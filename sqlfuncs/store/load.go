@@ -67,10 +67,10 @@ func (s *Store) read(ctx context.Context, conn *engine.Conn, name string) (*Fit,
 	if err != nil {
 		return nil, err
 	}
-	if parts[0] == nil || parts[1] == nil {
+	if parts[0] == nil || parts[1] == nil || parts[2] == nil && fit.unitsKey != "" {
 		return nil, changedMeanwhile(name)
 	}
-	encoded := dataset.Encoded{Features: parts[0], Design: parts[1]}
+	encoded := dataset.Encoded{Features: parts[0], Design: parts[1], Units: parts[2]}
 	if fit.Data, err = encoded.Decode(); err != nil {
 		return nil, err
 	}
@@ -136,14 +136,20 @@ func loadResults(ctx context.Context, conn *engine.Conn, name string) (*Fit, err
 	return fit, err
 }
 
+const identityColumns = "fingerprint, features_key, design_key, units_key, outdated"
+
+func scanIdentity(c *cursor) identity {
+	return identity{fingerprint: c.text(), featuresKey: c.text(), designKey: c.text(), unitsKey: c.text(), Outdated: c.bool()}
+}
+
 const fitColumns = `model, dataset, features, memory, responses, dimensions, catdb_version, created_by, epoch_us(created_at), seconds,
-	fingerprint, features_key, design_key, params, folds, seed, starts, ridge_asked, ridge_by_cv, objective, optimizer, periods`
+	` + identityColumns + `, params, folds, seed, starts, ridge_asked, ridge_by_cv, objective, optimizer, periods`
 
 func (f *Fit) scan(c *cursor) error {
 	f.Model, f.Dataset = c.text(), c.text()
 	f.Origin = dataset.Origin{Features: c.text(), Memory: c.text(), Responses: c.text(), Dimensions: c.text()}
 	f.Release, f.CreatedBy, f.CreatedAt, f.Seconds = c.text(), c.text(), time.UnixMicro(c.int()), c.float()
-	f.identity = identity{fingerprint: c.text(), featuresKey: c.text(), designKey: c.text()}
+	f.identity = scanIdentity(c)
 	f.Options = models.Options{
 		Params: c.text(), Folds: int(c.int()), Seed: c.int(), Starts: int(c.int()),
 		Ridge: c.float(), RidgeByCV: c.bool(), Objective: c.text(), Optimizer: c.text(),
@@ -155,7 +161,7 @@ func (f *Fit) scan(c *cursor) error {
 }
 
 const resultColumns = `n, k, nll, nll_error, heldout_nll, aic, bic, rmsd, ridge, converged, warning_list, failure,
-	parameter, element, value, std_error, lower, upper, free`
+	parameter, element, interval_method, value, std_error, lower, upper, free, fold_items, fold_counts, fold_log_p`
 
 func scanResult(c *cursor) models.Result {
 	result := models.Result{
@@ -165,13 +171,14 @@ func scanResult(c *cursor) models.Result {
 	if failure := c.text(); failure != "" {
 		result.Err = errors.New(failure)
 	}
-	names, elements := c.texts(), c.texts()
+	names, elements, methods := c.texts(), c.texts(), c.texts()
 	values, stdErrors, lowers, uppers, free := list[float64](c), list[float64](c), list[float64](c), list[float64](c), list[bool](c)
 	for i, name := range names {
 		result.Parameters = append(result.Parameters, models.Parameter{
-			Name: name, Element: elements[i], Value: values[i], StdError: stdErrors[i], Lower: lowers[i], Upper: uppers[i], Free: free[i],
+			Name: name, Element: elements[i], Value: values[i], StdError: stdErrors[i], Lower: lowers[i], Upper: uppers[i], Free: free[i], Interval: methods[i],
 		})
 	}
+	result.ByFold = models.Rows{Items: slices.Clone(list[int](c)), Counts: slices.Clone(list[float64](c)), LogP: slices.Clone(list[float64](c))}
 	return result
 }
 
@@ -206,8 +213,8 @@ func (s *Store) findIdentity(ctx context.Context, call *session.Call, name strin
 	case !mayExist:
 		return id, nil
 	}
-	err = call.Conn().EachRow(ctx, "SELECT fingerprint, features_key, design_key FROM "+schema.FitsTable+" WHERE fit = "+engine.Literal(name), func(row engine.Row) error {
-		id = identity{row.Text(0), row.Text(1), row.Text(2)}
+	err = call.Conn().EachRow(ctx, "SELECT "+identityColumns+" FROM "+schema.FitsTable+" WHERE fit = "+engine.Literal(name), func(row engine.Row) error {
+		id = scanIdentity(&cursor{Row: row})
 		return nil
 	})
 	return id, err

@@ -101,6 +101,9 @@ func (f *Fit) provenance() []engine.Series {
 		text("catdb_version", f.Release),
 		text("created_by", f.CreatedBy),
 		engine.Fixed("created_at", engine.TimestampTZ, always(f.CreatedAt.UnixMicro())),
+		OptionalTexts("participant", func(int) string { return f.Data.Participant }),
+		OptionalTexts("fold_by", func(int) string { return f.Data.FoldBy }),
+		engine.Bools("outdated", always(f.Outdated)),
 	}
 }
 
@@ -115,6 +118,7 @@ func (f *Fit) fitRow() *engine.Frame {
 		text("fingerprint", f.fingerprint),
 		text("features_key", f.featuresKey),
 		text("design_key", f.designKey),
+		text("units_key", f.unitsKey),
 	)...)
 }
 
@@ -142,6 +146,10 @@ func (f *Fit) groupRows() *engine.Frame {
 		numbers("lower", func(p *models.Parameter) float64 { return p.Lower }),
 		numbers("upper", func(p *models.Parameter) float64 { return p.Upper }),
 		engine.FixedLists("free", engine.Boolean, eachParameter(f, func(p *models.Parameter) bool { return p.Free })),
+		engine.TextLists("interval_method", eachParameter(f, func(p *models.Parameter) string { return p.Interval })),
+		engine.FixedLists("fold_items", engine.BigInt, func(i int) []int { return f.Results[i].ByFold.Items }),
+		engine.FixedLists("fold_counts", engine.Double, func(i int) []float64 { return f.Results[i].ByFold.Counts }),
+		engine.FixedLists("fold_log_p", engine.Double, func(i int) []float64 { return f.Results[i].ByFold.LogP }),
 	})...)
 }
 

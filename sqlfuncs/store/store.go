@@ -46,11 +46,11 @@ func (s *Store) Open(ctx context.Context, db *engine.DB) error {
 
 // Keep stores a fit whose results compute fills in. If the same model, options
 // and data are stored under its name already, it returns that fit instead,
-// unless it is to replace it.
+// unless it is to replace it or that fit is outdated.
 func (s *Store) Keep(ctx context.Context, call *session.Call, fit *Fit, replace bool, compute func() error) (*Fit, error) {
 	s.recent.dropLarge()
 	encoded := fit.Data.Encode()
-	fit.identity = identify(fit.Model, fit.Options, encoded)
+	fit.identity = identify(fit, encoded)
 	taken := s.reserve(call, fit.Name)
 	if taken == nil {
 		defer s.release(fit.Name)
@@ -63,7 +63,7 @@ func (s *Store) Keep(ctx context.Context, call *session.Call, fit *Fit, replace 
 		return reload(ctx, call.Conn(), fit)
 	case taken != nil:
 		return nil, taken
-	case old.fingerprint != "" && !replace:
+	case old.fingerprint != "" && old.fingerprint != fit.formerly && !replace:
 		return nil, nameInUse(fit, old)
 	}
 	return fit, s.computeAndWrite(ctx, call, fit, encoded, old, compute)
@@ -84,7 +84,7 @@ func reload(ctx context.Context, conn *engine.Conn, fit *Fit) (*Fit, error) {
 
 func nameInUse(fit *Fit, old identity) error {
 	difference := "another model or other arguments"
-	if old.keys() != fit.keys() {
+	if old.DataHash() != fit.DataHash() {
 		difference = "other data"
 	}
 	return pgerr.New(pgerrcode.DuplicateObject, "fit %q already exists, with %s", fit.Name, difference).
@@ -95,16 +95,21 @@ func nameInUse(fit *Fit, old identity) error {
 const mostTogether = 256 << 10
 
 func (s *Store) computeAndWrite(ctx context.Context, call *session.Call, fit *Fit, encoded dataset.Encoded, old identity, compute func() error) error {
-	data := []pending{
-		{s.blobs.pin(fit.featuresKey), fit.featuresKey, encoded.Features},
-		{s.blobs.pin(fit.designKey), fit.designKey, encoded.Design},
+	var data []pending
+	for i, bytes := range [][]byte{encoded.Features, encoded.Design, encoded.Units} {
+		if key := fit.keys()[i]; key != "" {
+			data = append(data, pending{s.blobs.pin(key), key, bytes})
+		}
 	}
 	put, size := func() error { return nil }, encoded.Size()
 	if call.InTransaction() || size > mostTogether {
 		// The data go to the disk while the model works.
 		put = sync.OnceValue(func() error {
-			defer func() { data[0].bytes, data[1].bytes = nil, nil }() // the model needs the memory
-			return s.blobs.put(ctx, data)
+			err := s.blobs.put(ctx, data)
+			for i := range data {
+				data[i].bytes = nil // the model needs the memory
+			}
+			return err
 		})
 		go func() { _ = put() }()
 	}
@@ -112,8 +117,9 @@ func (s *Store) computeAndWrite(ctx context.Context, call *session.Call, fit *Fi
 	defer func() {
 		_ = put()
 		call.AtEnd(func() {
-			s.blobs.unpin(fit.featuresKey)
-			s.blobs.unpin(fit.designKey)
+			for _, part := range data {
+				s.blobs.unpin(part.key)
+			}
 			if untidy {
 				s.tidy()
 			}

@@ -1,0 +1,54 @@
+-- Format 2: who answered, what the folds held out, and how each interval was found.
+
+UPDATE catdb.catdb_meta.format SET version = 2;
+
+ALTER TABLE catdb.catdb_fits.fits ADD COLUMN participant VARCHAR;
+ALTER TABLE catdb.catdb_fits.fits ADD COLUMN fold_by VARCHAR;
+ALTER TABLE catdb.catdb_fits.fits ADD COLUMN units_key VARCHAR; -- NULL if the data have no such part
+ALTER TABLE catdb.catdb_fits.fits ADD COLUMN outdated BOOLEAN DEFAULT true;
+
+ALTER TABLE catdb.catdb_fits.groups ADD COLUMN interval_method VARCHAR[]; -- in parallel with parameter
+-- Where several folds have answers to one item: a row for each item of each fold. Counts and log_p follow the outcomes.
+ALTER TABLE catdb.catdb_fits.groups ADD COLUMN fold_items BIGINT[];
+ALTER TABLE catdb.catdb_fits.groups ADD COLUMN fold_counts DOUBLE[];
+ALTER TABLE catdb.catdb_fits.groups ADD COLUMN fold_log_p DOUBLE[];
+
+CREATE OR REPLACE VIEW catdb.models.fits AS
+SELECT f.fit, model, grp, n, k, nll, heldout_nll, aic, bic, rmsd, converged, seconds,
+       coalesce('not fitted: ' || failure, nullif(array_to_string(warning_list, '; '), '')) AS warnings,
+       nll_error, ridge, skipped,
+       dataset, features, memory, responses, dimensions, group_by, match_on, self_match,
+       params, periods, folds, seed, starts, objective, optimizer,
+       data_hash, catdb_version, created_by, created_at, participant, fold_by, outdated
+FROM catdb.catdb_fits.groups g JOIN catdb.catdb_fits.fits f ON f.fit = g.fit
+ORDER BY created_at, f.fit, ordinal;
+
+CREATE OR REPLACE VIEW catdb.models.parameters AS
+SELECT fit, grp, parameter, nullif(element, '') AS element, nullif(value, 'NaN'::DOUBLE) AS value,
+       nullif(std_error, 'NaN'::DOUBLE) AS std_error, nullif(lower, 'NaN'::DOUBLE) AS lower,
+       nullif(upper, 'NaN'::DOUBLE) AS upper, free, nullif(interval_method, '') AS "interval"
+FROM (SELECT fit, grp, unnest(parameter) AS parameter, unnest(element) AS element, unnest(value) AS value,
+             unnest(std_error) AS std_error, unnest(lower) AS lower, unnest(upper) AS upper, unnest(free) AS free,
+             unnest(interval_method) AS interval_method
+      FROM catdb.catdb_fits.groups);
+
+-- The fits of format 1 keep their numbers, and say which of them may be wrong.
+UPDATE catdb.catdb_fits.groups g SET
+    interval_method = list_transform(lower, lambda x: CASE WHEN isnan(x) THEN '' ELSE 'unadjusted' END),
+    warning_list = CASE WHEN failure IS NULL AND len(doubts) > 0
+        THEN list_append(coalesce(warning_list, []), 'made by an earlier catdb, so ' || array_to_string(doubts, ', and ') || ': call fit again')
+        ELSE warning_list END
+FROM (SELECT g.fit, ordinal, list_filter([
+          CASE WHEN model = 'nemo' THEN 'its likelihood may be wrong' END,
+          CASE WHEN folds > 0 THEN 'its held-out scores may be too good' END,
+          CASE WHEN ridge_by_cv THEN 'its ridge was chosen on folds that the answers shaped' END,
+          CASE WHEN NOT self_match THEN 'stimuli may have been compared with their twins' END,
+          CASE WHEN len(list_filter(lower, lambda x: NOT isnan(x))) > 0 THEN 'its intervals may be too narrow' END
+      ], lambda doubt: doubt IS NOT NULL) AS doubts
+      FROM catdb.catdb_fits.groups g JOIN catdb.catdb_fits.fits f ON f.fit = g.fit) d
+WHERE d.fit = g.fit AND d.ordinal = g.ordinal;
+
+COMMENT ON COLUMN catdb.models.fits.participant IS 'Column of the responses that said who answered';
+COMMENT ON COLUMN catdb.models.fits.fold_by IS 'Column whose values were dealt into the folds, in place of stimuli or lists';
+COMMENT ON COLUMN catdb.models.fits.outdated IS 'Whether an earlier catdb made the fit, so that calling fit again computes it anew';
+COMMENT ON COLUMN catdb.models.parameters."interval" IS 'Method of the interval; NULL if there is neither limit';
