@@ -1,8 +1,8 @@
 package sqlfuncs
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +11,7 @@ import (
 
 	"catdb/engine"
 	"catdb/models"
-	"catdb/models/registry"
+	"catdb/models/compare"
 	"catdb/models/resample"
 	"catdb/pgerr"
 	"catdb/session"
@@ -19,17 +19,14 @@ import (
 	"catdb/sqlfuncs/store"
 )
 
-// participantColumns are the names under which participants are known without being told.
-var participantColumns = []string{"participant", "participant_id", "subject", "subject_id", "subj"}
-
 var samplesParam = session.Param{Name: "samples", Kind: session.IntArg}
 
 func (s *Set) bootstrapFunction() session.Function {
 	return session.Function{
 		Name:    "bootstrap",
-		Summary: "Gives 95% intervals for a fit's parameters by refitting resampled participants or answers",
+		Summary: "Gives 95% intervals for a fit's parameters by refitting resampled participants, stimuli or answers",
 		Params:  []session.Param{nameParam, samplesParam, seedParam, {Name: "resample"}},
-		Columns: intervalRows(&resample.Fitted{}, nil, "").Columns(),
+		Columns: intervalRows(&resample.Fitted{Fit: &compare.Fit{}}, nil, "").Columns(),
 		Run:     s.bootstrap,
 	}
 }
@@ -51,21 +48,15 @@ func (s *Set) bootstrap(ctx context.Context, call *session.Call) (engine.Source,
 	job := s.running.start(call, fit.Name, fit.Model, "reading")
 	defer job.finish()
 	b := &resample.Bootstrap{Fitted: *fitted, Seed: call.Int("seed")}
-	column, err := participantColumn(ctx, call, fit)
-	if err == nil && column != "" {
-		b.Strata, err = readParticipants(ctx, call, fit, kept, column)
-	}
+	resampled, err := chooseUnits(ctx, call, fit, kept, b)
 	if err != nil {
 		return nil, err
 	}
-	if b.Strata == nil {
-		column = "answers"
-	}
-	samples, err := drawSamples(ctx, call, job, 1000, len(free), fmt.Sprint("bootstrap", fit.Fingerprint(), b.Seed, b.Strata), b.Sample)
+	samples, err := drawSamples(ctx, call, job, 1000, b.Width(), "bootstrap"+fit.Fingerprint()+b.Identity(), b.Sample)
 	if err != nil {
 		return nil, err
 	}
-	return intervalRows(fitted, samples, column), nil
+	return intervalRows(fitted, b.Spreads(samples), resampled), nil
 }
 
 // fittedGroups returns the groups that all the fits completed. The fits have the same groups.
@@ -79,127 +70,90 @@ func fittedGroups(fits ...*store.Fit) (kept []int) {
 }
 
 func refittable(fit *store.Fit, kept []int) (*resample.Fitted, error) {
-	model, err := registry.Find(fit.Model)
-	fitted := &resample.Fitted{Model: model, Options: fit.Options}
+	contender, err := newContender(fit, kept)
+	fitted := &resample.Fitted{Fit: contender}
 	for _, i := range kept {
 		fitted.Names = append(fitted.Names, fit.Data.Groups[i].Name())
-		fitted.Groups = append(fitted.Groups, &fit.Data.Groups[i].Group)
-		fitted.Results = append(fitted.Results, fit.Results[i])
 	}
 	return fitted, err
 }
 
-// participantColumn returns "" when single answers are to be resampled.
-func participantColumn(ctx context.Context, call *session.Call, fit *store.Fit) (string, error) {
-	if given := call.Text("resample"); call.Has("resample") {
-		if given == "answers" {
-			return "", nil
+// chooseUnits tells b what to resample, and words it. By default that is what the fit's own intervals treat as a sample.
+func chooseUnits(ctx context.Context, call *session.Call, fit *store.Fit, kept []int, b *resample.Bootstrap) (string, error) {
+	items := "stimuli"
+	if fit.Data.Task == models.Recognition {
+		items = "lists"
+	}
+	column := call.Text("resample")
+	switch column {
+	case "answers":
+		return column, nil
+	case items:
+		b.ResampleStimuli(true)
+		return column, nil
+	}
+	column, people, err := participantsOf(ctx, call, fit, kept, column)
+	if err == nil && column != "" {
+		err = b.ResamplePeople(people)
+	}
+	if errors.Is(err, resample.ErrLoners) {
+		err = pgerr.Invalid("a group has too few values of %s to resample", column).WithHint(resampleHint)
+	}
+	if !call.Has("resample") {
+		b.ResampleStimuli(false)
+	}
+	switch byPeople, byItems := b.Resampled(); {
+	case byPeople && byItems:
+		return column + " and " + items, err
+	case byPeople:
+		return column, err
+	case byItems:
+		return items, err
+	}
+	return "answers", err
+}
+
+// participantsOf returns the column that says who answered, or "", and each group's people. It reads
+// the responses again for a column that the fit did not keep.
+func participantsOf(ctx context.Context, call *session.Call, fit *store.Fit, kept []int, column string) (string, [][]models.Unit, error) {
+	if fit.Outdated && column == "" && dataset.ParticipantColumn(fit.Data.GroupBy) == "" {
+		columns, err := fit.Data.ResponseColumns(ctx, call, fit.Dataset, fittedResponses(fit))
+		if err != nil {
+			return "", nil, pgerr.From(fmt.Errorf("cannot look for participants: %w", err), pgerrcode.InternalError).WithHint(resampleHint)
 		}
-		return given, nil
+		column = dataset.ParticipantColumn(columns)
 	}
-	isParticipant := func(name string) bool { return slices.Contains(participantColumns, strings.ToLower(name)) }
-	if slices.ContainsFunc(fit.Data.GroupBy, isParticipant) {
-		return "", nil
+	if column != "" && !strings.EqualFold(column, fit.Data.Participant) {
+		people, err := readParticipants(ctx, call, fit, kept, column)
+		return column, people, err
 	}
-	columns, err := fit.Data.ResponseColumns(ctx, call, fit.Dataset, fittedResponses(fit))
-	if err != nil {
-		return "", pgerr.From(fmt.Errorf("cannot look for participants: %w", err), pgerrcode.InternalError).WithHint(resampleHint)
+	people := make([][]models.Unit, len(kept))
+	for at, i := range kept {
+		people[at] = fit.Data.Groups[i].People
 	}
-	if i := slices.IndexFunc(columns, isParticipant); i >= 0 {
-		return columns[i], nil
-	}
-	return "", nil
+	return fit.Data.Participant, people, nil
 }
 
 const resampleHint = "resample => 'answers' needs only the stored fit, but ignores the differences between people."
 
-// readParticipants reads the fit's responses again, since a fit keeps only their totals. Participants who are
-// in the same groups form a stratum, so that a sample keeps the size of each condition. It returns nil if
-// there is only one participant to a stratum.
-func readParticipants(ctx context.Context, call *session.Call, fit *store.Fit, kept []int, column string) ([][][]resample.Tally, error) {
+func readParticipants(ctx context.Context, call *session.Call, fit *store.Fit, kept []int, column string) ([][]models.Unit, error) {
 	answers, err := fit.Data.ReadAnswers(ctx, call, dataset.AnswerRequest{Dataset: fit.Dataset, Responses: fittedResponses(fit), SliceBy: []string{column}})
 	if err != nil {
 		return nil, err
 	}
-	participants, ok := talliesBySlice(fit, kept, answers)
-	if !ok {
-		return nil, pgerr.New(pgerrcode.ObjectNotInPrerequisiteState, "the %s have changed since fit %q was made", fit.Data.ResponseRole(), fit.Name).
-			WithHint("Fit again with replace => true. " + resampleHint)
-	}
-	var strata [][][]resample.Tally
-	numbers, several := map[string]int{}, false
-	for _, tallies := range participants {
-		slices.SortFunc(tallies, func(a, b resample.Tally) int {
-			return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Cell, b.Cell), cmp.Compare(a.N, b.N))
-		})
-		var groups []int
-		for _, tally := range tallies {
-			groups = append(groups, tally.Group)
-		}
-		if key := fmt.Sprint(slices.Compact(groups)); len(tallies) > 0 {
-			if _, seen := numbers[key]; !seen {
-				numbers[key], strata = len(strata), append(strata, nil)
-			}
-			strata[numbers[key]] = append(strata[numbers[key]], tallies)
-			several = several || len(strata[numbers[key]]) > 1
+	slicesByGroup, same := fit.Data.SplitBySlice(answers)
+	people := make([][]models.Unit, len(kept))
+	for at, i := range kept {
+		if people[at] = slicesByGroup[i]; !same[i] {
+			return nil, pgerr.New(pgerrcode.ObjectNotInPrerequisiteState, "the %s have changed since fit %q was made", fit.Data.ResponseRole(), fit.Name).
+				WithHint("Fit again with replace => true. " + resampleHint)
 		}
 	}
-	if !several {
-		return nil, nil
-	}
-	return withoutLoners(strata, column)
+	return people, nil
 }
 
-// withoutLoners refuses a group that no resampling could change, whose intervals would have no width.
-func withoutLoners(strata [][][]resample.Tally, column string) ([][][]resample.Tally, error) {
-	varies := map[int]bool{}
-	for _, participants := range strata {
-		for _, tally := range participants[0] {
-			varies[tally.Group] = varies[tally.Group] || len(participants) > 1
-		}
-	}
-	for _, does := range varies {
-		if !does {
-			return nil, pgerr.Invalid("a group has too few values of %s to resample", column).WithHint(resampleHint)
-		}
-	}
-	return strata, nil
-}
-
-// talliesBySlice places answers in the fit's own counts, and reports whether they add up to those.
-func talliesBySlice(fit *store.Fit, kept []int, answers *dataset.Answers) ([][]resample.Tally, bool) {
-	positions, items, left := map[int32]int{}, make([][]int, len(kept)), make([][]float64, len(kept))
-	for position, i := range kept {
-		fitted, read, byKey := fit.Data.Groups[i], answers.Groups[i], map[string]int{}
-		for item := range fitted.Items {
-			byKey[string(fitted.AppendItemKey(nil, item))] = item
-		}
-		for item := range read.Items {
-			own, found := byKey[string(read.AppendItemKey(nil, item))]
-			if !found {
-				return nil, false
-			}
-			items[position] = append(items[position], own)
-		}
-		positions[int32(i)], left[position] = position, slices.Clone(fitted.Counts)
-	}
-	bySlice := make([][]resample.Tally, len(answers.Slices))
-	for _, answer := range answers.Tallies {
-		if group, isKept := positions[answer.Group]; isKept {
-			cell := items[group][answer.Item]*len(answers.Groups[answer.Group].Outcomes) + int(answer.Outcome)
-			bySlice[answer.Slice] = append(bySlice[answer.Slice], resample.Tally{Group: group, Cell: cell, N: answer.N})
-			left[group][cell] -= answer.N
-		}
-	}
-	return bySlice, !slices.ContainsFunc(slices.Concat(left...), func(n float64) bool { return n != 0 })
-}
-
-func intervalRows(fitted *resample.Fitted, samples [][]float64, resampled string) *engine.Frame {
+func intervalRows(fitted *resample.Fitted, spreads []resample.Spread, resampled string) *engine.Frame {
 	groups, free := fitted.Free()
-	spreads := make([]resample.Spread, len(free))
-	for i := range spreads {
-		spreads[i] = resample.SpreadOf(samples, i)
-	}
 	return engine.NewFrame(len(free), slices.Concat(
 		[]engine.Series{engine.Texts("grp", func(i int) string { return fitted.Names[groups[i]] })},
 		parameterSeries(engine.At(free)),

@@ -2,13 +2,13 @@ package sqlfuncs
 
 import (
 	"context"
+	"math"
 	"slices"
+	"strings"
 
 	"catdb/engine"
-	"catdb/models"
-	"catdb/models/estimate"
+	"catdb/models/compare"
 	"catdb/models/registry"
-	"catdb/models/resample"
 	"catdb/pgerr"
 	"catdb/session"
 	"catdb/sqlfuncs/dataset"
@@ -18,130 +18,170 @@ import (
 func (s *Set) compareFunction() session.Function {
 	return session.Function{
 		Name:    "compare",
-		Summary: "Compares fits of the same responses by AIC, BIC, held-out likelihood and likelihood ratio",
+		Summary: "Ranks fits of the same responses by a criterion that suits them, with AIC, BIC and likelihood ratios",
 		Params:  []session.Param{fitsParam},
-		Columns: standingRows(nil).Columns(),
+		Columns: standingRows(nil, nil, "").Columns(),
 		Run:     s.compare,
 	}
 }
 
-// contender is a fit in a comparison.
-type contender struct {
-	*store.Fit
-	// By group.
-	forms    []estimate.Form
-	criteria []resample.Criteria
+// standing is one row of compare.
+type standing struct {
+	compare.Standing
+	group   string
+	isTotal bool
+	won     float64
+	dropped int
 }
+
+const totalName = "total"
 
 func (s *Set) compare(ctx context.Context, call *session.Call) (engine.Source, error) {
 	fits, err := s.loadSeveral(ctx, call, 2)
 	if err != nil {
 		return nil, err
 	}
-	contenders, aligned := make([]*contender, len(fits)), true
-	for i, fit := range fits {
-		if contenders[i], err = newContender(fit); err != nil {
-			return nil, err
-		}
-		aligned = aligned && slices.EqualFunc(fits[0].Data.Groups, fit.Data.Groups, func(a, b *dataset.Group) bool { return a.Name() == b.Name() })
-	}
-	var rows []standing
-	if aligned {
-		rows, err = compareByGroup(contenders, fittedGroups(fits...))
-	} else {
-		rows, err = compareWhole(contenders)
-	}
+	groups := fits[0].Data.Groups
+	aligned := !slices.ContainsFunc(fits, func(fit *store.Fit) bool {
+		return !slices.EqualFunc(groups, fit.Data.Groups, func(a, b *dataset.Group) bool { return a.Name() == b.Name() })
+	})
+	contenders, err := enter(fits, aligned)
 	if err != nil {
 		return nil, err
 	}
-	for _, row := range rows {
-		if row.isTotal && row.note != "" {
-			call.Notice("%s: %s", row.Name, row.note)
+	job := s.running.start(call, "compare", "", "comparing")
+	defer job.finish()
+	c := compare.New(contenders, aligned)
+	if err := c.Score(ctx, job.report); err != nil {
+		return nil, err
+	}
+	var rows []standing
+	totals, name, won, dropped := c.InTotal(), totalName, slices.Repeat([]float64{math.NaN()}, len(fits)), 0
+	if aligned {
+		clear(won)
+		dropped = len(groups) - len(c.Kept)
+		for _, group := range c.Kept {
+			for i, share := range compare.Shares(c.Scores(group)) {
+				won[i] += share
+			}
+			if len(fits[0].Data.GroupBy) == 0 { // data that are not grouped are their own total
+				name = dataset.Ungrouped
+				break
+			}
+			for _, own := range c.InGroup(group) {
+				rows = append(rows, standing{Standing: own, group: strings.Join(contenders[0].Values[group], "/"), won: math.NaN()})
+			}
 		}
 	}
-	return standingRows(rows), nil
+	for _, total := range totals {
+		for _, caution := range total.Cautions {
+			call.Notice("%s: %s", fits[total.Fit].Name, caution)
+		}
+		if c.Note != "" {
+			total.Cautions = append(total.Cautions, c.Note)
+		}
+		rows = append(rows, standing{total, name, true, won[total.Fit], dropped})
+	}
+	if c.Note != "" {
+		call.Notice("%s", c.Note)
+	}
+	return standingRows(rows, fits, c.Criterion), ctx.Err()
 }
 
-func newContender(fit *store.Fit) (*contender, error) {
-	c := &contender{Fit: fit, forms: make([]estimate.Form, len(fit.Results))}
+// enter returns the fits with the groups that they are compared in, which must hold the same answers.
+func enter(fits []*store.Fit, aligned bool) (contenders []*compare.Fit, err error) {
+	for _, fit := range fits {
+		kept := fittedGroups(fit)
+		if aligned {
+			kept = fittedGroups(fits...)
+		} else if len(kept) < len(fit.Results) {
+			return nil, pgerr.Invalid("the fits have different groups, and %q did not complete all of its own", fit.Name)
+		}
+		if len(kept) == 0 {
+			return nil, errNoCommonGroup
+		}
+		c, err := newContender(fit, kept)
+		if err != nil {
+			return nil, err
+		}
+		if contenders = append(contenders, c); c != contenders[0] {
+			if err := checkSameAnswers(contenders[0], c, aligned, fit.Data.ResponseRole()); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return contenders, nil
+}
+
+func newContender(fit *store.Fit, kept []int) (*compare.Fit, error) {
 	model, err := registry.Find(fit.Model)
 	if err != nil {
 		return nil, err
 	}
-	for _, i := range fittedGroups(fit) {
-		if c.forms[i], err = model.Form(&fit.Data.Groups[i].Group, fit.Options); err != nil {
-			return nil, err
-		}
+	c := &compare.Fit{
+		Name: fit.Name, Model: model, Options: fit.Options, GroupBy: fit.Data.GroupBy,
+		Outdated: fit.Outdated, Partial: len(kept) < len(fittedGroups(fit)),
 	}
-	return c, nil
+	for _, i := range kept {
+		group := fit.Data.Groups[i]
+		c.Groups, c.Results, c.Values = append(c.Groups, &group.Group), append(c.Results, fit.Results[i]), append(c.Values, group.Values)
+	}
+	return c, c.Describe()
 }
 
-func (c *contender) size(groups []int) (size resample.Size) {
-	for _, i := range groups {
-		own, shared := c.forms[i].Layout.Count()
-		size.Own, size.Shared = append(size.Own, own), max(size.Shared, shared)
+func checkSameAnswers(a, b *compare.Fit, aligned bool, role string) error {
+	check := func(name string, first, end, otherEnd int) error {
+		if compare.Digest(a.Groups[first:end]...) == compare.Digest(b.Groups[first:otherEnd]...) {
+			return nil
+		}
+		answers := func(f *compare.Fit, end int) (n float64) {
+			for _, r := range f.Results[first:end] {
+				n += r.N
+			}
+			return n
+		}
+		return pgerr.Invalid("fits %q and %q were made on different %s (%.0f and %.0f answers in %s), so their likelihoods cannot be compared",
+			a.Name, b.Name, role, answers(a, end), answers(b, otherEnd), name).WithHint("Fit both to the same rows, or score both on them with evaluate.")
 	}
-	return size
+	if !aligned {
+		return check(totalName, 0, len(a.Groups), len(b.Groups))
+	}
+	for i, values := range a.Values {
+		if err := check((&dataset.Group{Values: values}).Name(), i, i+1, i+1); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// enter sets the criteria of the groups that are compared.
-func (c *contender) enter(groups []int) {
-	results := make([]models.Result, len(groups))
-	for at, i := range groups {
-		results[at] = c.Results[i]
-	}
-	c.criteria = make([]resample.Criteria, len(c.Results))
-	for at, criteria := range c.size(groups).Criteria(results) {
-		c.criteria[groups[at]] = criteria
-	}
+func standingRows(rows []standing, fits []*store.Fit, criterion compare.Criterion) *engine.Frame {
+	return engine.NewFrame(len(rows),
+		engine.Texts("fit", func(i int) string { return fits[rows[i].Fit].Name }),
+		engine.Texts("model", func(i int) string { return fits[rows[i].Fit].Model }),
+		engine.Texts("grp", func(i int) string { return rows[i].group }),
+		engine.Ints("rank", func(i int) int64 { return int64(rows[i].Rank) }),
+		engine.Texts("criterion", func(int) string { return string(criterion) }),
+		engine.Floats("score", func(i int) float64 { return rows[i].Score }),
+		engine.Floats("delta", func(i int) float64 { return rows[i].Delta }),
+		engine.Floats("delta_se", func(i int) float64 { return rows[i].DeltaError }),
+		engine.Ints("n", func(i int) int64 { return int64(rows[i].N) }),
+		engine.Floats("k", func(i int) float64 { return rows[i].K }),
+		engine.Floats("nll", func(i int) float64 { return rows[i].NLL }),
+		engine.Floats("aic", func(i int) float64 { return rows[i].AIC }),
+		engine.Floats("delta_aic", func(i int) float64 { return rows[i].DeltaAIC }),
+		engine.Floats("aic_weight", func(i int) float64 { return rows[i].AICWeight }),
+		engine.Floats("bic", func(i int) float64 { return rows[i].BIC }),
+		engine.Floats("delta_bic", func(i int) float64 { return rows[i].DeltaBIC }),
+		engine.Floats("bic_weight", func(i int) float64 { return rows[i].BICWeight }),
+		engine.Floats("heldout_nll", func(i int) float64 { return rows[i].HeldoutNLL }),
+		engine.Floats("delta_heldout", func(i int) float64 { return rows[i].DeltaHeldout }),
+		engine.Floats("delta_heldout_se", func(i int) float64 { return rows[i].HeldoutError }),
+		store.OptionalTexts("lr_against", func(i int) string { return rows[i].Against }),
+		engine.Floats("lr_statistic", func(i int) float64 { return rows[i].Ratio }),
+		engine.Ints("lr_df", func(i int) int64 { return int64(rows[i].DF) }).NullWhere(func(i int) bool { return rows[i].DF == 0 }),
+		engine.Floats("lr_p", func(i int) float64 { return rows[i].P }),
+		engine.Bools("is_total", func(i int) bool { return rows[i].isTotal }),
+		engine.Floats("groups_won", func(i int) float64 { return rows[i].won }),
+		engine.Ints("groups_dropped", func(i int) int64 { return int64(rows[i].dropped) }).NullWhere(func(i int) bool { return !rows[i].isTotal }),
+		store.OptionalTexts("note", func(i int) string { return strings.Join(slices.Concat(rows[i].Cautions, rows[i].Notes), "; ") }))
 }
-
-// compareByGroup ranks the fits in each group that all completed, and then in total.
-func compareByGroup(contenders []*contender, kept []int) (rows []standing, err error) {
-	if len(kept) == 0 {
-		return nil, errNoCommonGroup
-	}
-	for _, c := range contenders {
-		c.enter(kept)
-	}
-	groups, won := contenders[0].Data.Groups, make([]float64, len(contenders))
-	for _, group := range kept {
-		standings, err := rank(contenders, groups[group].Name(), func(*contender) []int { return []int{group} }, true)
-		if err != nil {
-			return nil, err
-		}
-		for i, share := range resample.Shares(figures(standings, func(s standing) float64 { return s.aic })) {
-			won[i] += share
-		}
-		rows = append(rows, standings...)
-	}
-	totals := rows // data that are not grouped are their own total
-	if len(contenders[0].Data.GroupBy) > 0 {
-		if totals, err = rank(contenders, totalName, func(*contender) []int { return kept }, true); err != nil {
-			return nil, err
-		}
-		rows = append(rows, totals...)
-	}
-	for i := range contenders {
-		total := &rows[len(rows)-len(totals)+i]
-		total.isTotal, total.won, total.dropped = true, won[i], len(groups)-len(kept)
-	}
-	return rows, nil
-}
-
-// compareWhole ranks fits that group the same responses in different ways.
-func compareWhole(contenders []*contender) ([]standing, error) {
-	for _, c := range contenders {
-		if len(fittedGroups(c.Fit)) < len(c.Results) {
-			return nil, pgerr.Invalid("the fits have different groups, and %q did not complete all of its own", c.Name)
-		}
-		c.enter(fittedGroups(c.Fit))
-	}
-	totals, err := rank(contenders, totalName, func(c *contender) []int { return fittedGroups(c.Fit) }, false)
-	for i := range totals {
-		totals[i].isTotal = true
-	}
-	return totals, err
-}
-
-const totalName = "total"

@@ -34,7 +34,7 @@ func (s *Set) methodsFunction() session.Function {
 				return nil, err
 			}
 			return rows(strings.Join([]string{
-				model.Methods(fit.Options), describeParameters(fit), describeData(fit),
+				model.Methods(fit.Options), describeParameters(fit), describeData(fit) + describeRidge(fit) + describeFolds(fit) + describeIntervals(fit),
 				fmt.Sprintf("The fit was made with catdb %s (model %s, seed %d, data hash %s).", fit.Release, fit.Model, fit.Options.Seed, fit.DataHash()),
 			}, " ")), nil
 		},
@@ -71,7 +71,9 @@ func describeParameters(fit *store.Fit) string {
 	if fixed != nil {
 		text += " Not estimated: " + strings.Join(fixed, ", ") + "."
 	}
-	if fit.Options.Params != "" {
+	if n := len(fit.Options.Params); n > 500 {
+		text += " The settings are in models.fits.params."
+	} else if n > 0 {
 		text += " The settings were " + fit.Options.Params + "."
 	}
 	return text
@@ -100,8 +102,76 @@ func describeData(fit *store.Fit) string {
 	if failed := len(fit.Results) - len(fitted); failed > 0 {
 		text += fmt.Sprintf("; %d more could not be fitted", failed)
 	}
-	if text += "."; !fit.Data.Groups[fitted[0]].SelfMatch {
+	text += "."
+	if len(fit.Data.MatchOn) > 0 {
+		text += fmt.Sprintf(" Each response was matched with the stimuli of its own %s.", strings.Join(fit.Data.MatchOn, " and "))
+	}
+	switch group := fit.Data.Groups[fitted[0]]; {
+	case group.TwinsOut:
+		text += " Each stimulus was left out of the memory that it was compared with, as was every other with the same features."
+	case !group.SelfMatch:
 		text += " Each stimulus was left out of the memory that it was compared with."
 	}
 	return text
+}
+
+func describeRidge(fit *store.Fit) string {
+	var ridges []float64
+	for _, group := range fittedGroups(fit) {
+		ridges = append(ridges, fit.Results[group].Ridge)
+	}
+	least, most := slices.Min(ridges), slices.Max(ridges)
+	if most == 0 && !fit.Options.RidgeByCV {
+		return ""
+	}
+	text := fmt.Sprintf(" Attention was shrunk toward uniform by adding ridge · Σ_k (D · attention_k − 1)² to the nll, for D dimensions, with a ridge of %g", least)
+	if most > least {
+		text += fmt.Sprintf(" to %g", most)
+	}
+	if fit.Options.RidgeByCV {
+		text += ", chosen by three-fold cross-validation"
+	}
+	return text + "."
+}
+
+func describeFolds(fit *store.Fit) string {
+	units := "stimuli, with those of the same features in one fold"
+	switch {
+	case fit.Options.Folds == 0:
+		return ""
+	case fit.Outdated:
+		return fmt.Sprintf(" Its %d folds were started from the fit to all the data, so its held-out scores may be too good.", fit.Options.Folds)
+	case fit.Data.FoldBy != "":
+		units = "the values of " + fit.Data.FoldBy
+	case fit.Data.Task == models.Recognition:
+		units = "lists, stratified by length and target"
+	}
+	return fmt.Sprintf(" Held-out scores come from %d-fold cross-validation over %s; each fold was fitted afresh.", fit.Options.Folds, units)
+}
+
+var intervalWords = map[string]string{
+	"profile":    "profile-likelihood intervals",
+	"wald":       "Wald intervals, on a log or logit scale where the parameter has one",
+	"unadjusted": "profile-likelihood or Wald intervals that take every answer as independent",
+}
+
+func describeIntervals(fit *store.Fit) string {
+	var methods []string
+	for _, result := range fit.Results {
+		for _, p := range result.Parameters {
+			if p.Interval != "" && !slices.Contains(methods, p.Interval) {
+				methods = append(methods, p.Interval)
+			}
+		}
+	}
+	if methods == nil {
+		return ""
+	}
+	for i, method := range methods {
+		base, units, robust := strings.Cut(method, ", robust over ")
+		if methods[i] = intervalWords[base]; robust {
+			methods[i] += ", widened by a cluster-robust (sandwich) variance over " + units + " with Student's t"
+		}
+	}
+	return " The 95% intervals are " + strings.Join(methods, "; or ") + "."
 }

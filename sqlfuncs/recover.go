@@ -1,7 +1,6 @@
 package sqlfuncs
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +8,7 @@ import (
 	"catdb/choices"
 	"catdb/engine"
 	"catdb/models"
+	"catdb/models/compare"
 	"catdb/models/resample"
 	"catdb/pgerr"
 	"catdb/session"
@@ -20,21 +20,21 @@ func (s *Set) recoverFunction() session.Function {
 		Name:    "recover",
 		Summary: "Simulates each fit and refits them all: the model confusion matrix, and parameter recovery",
 		Params:  []session.Param{fitsParam, samplesParam, seedParam, {Name: "criterion"}},
-		Columns: recoveryRows(nil, nil, nil).Columns(),
+		Columns: recoveryRows(nil, nil, nil, "").Columns(),
 		Run:     s.recover,
 	}
 }
 
 func (s *Set) recover(ctx context.Context, call *session.Call) (engine.Source, error) {
-	criterion, criteria := cmp.Or(call.Text("criterion"), "aic"), []string{"aic", "bic"}
-	if !slices.Contains(criteria, criterion) {
-		return nil, choices.Unknown("criterion", criterion, criteria)
+	criterion, criteria := compare.Criterion(call.Text("criterion")), []string{"aic", "bic"}
+	if criterion != "" && !slices.Contains(criteria, string(criterion)) {
+		return nil, choices.Unknown("criterion", string(criterion), criteria)
 	}
 	fits, err := s.loadSeveral(ctx, call, 1)
 	if err != nil {
 		return nil, err
 	}
-	r := &resample.Recovery{ByBIC: criterion == "bic", Seed: call.Int("seed")}
+	r := &resample.Recovery{Criterion: criterion, Seed: call.Int("seed")}
 	identity := fmt.Sprint("recover", criterion, r.Seed)
 	for _, fit := range fits {
 		if err := sameQuestions(fits[0], fit, fits[0].Data.Groups, fit.Data.Groups); err != nil {
@@ -46,16 +46,16 @@ func (s *Set) recover(ctx context.Context, call *session.Call) (engine.Source, e
 	if len(kept) == 0 {
 		return nil, errNoCommonGroup
 	}
+	var contenders []*compare.Fit
 	for _, fit := range fits {
 		fitted, err := refittable(fit, kept)
 		if err != nil {
 			return nil, err
 		}
-		c, err := newContender(fit)
-		if err != nil {
-			return nil, err
-		}
-		r.Fits, r.Sizes = append(r.Fits, fitted), append(r.Sizes, c.size(kept))
+		r.Fits, contenders = append(r.Fits, fitted), append(contenders, fitted.Fit)
+	}
+	if r.Criterion == "" {
+		r.Criterion = compare.New(contenders, true).Criterion
 	}
 	job := s.running.start(call, "recover", "", "refitting")
 	defer job.finish()
@@ -63,12 +63,12 @@ func (s *Set) recover(ctx context.Context, call *session.Call) (engine.Source, e
 	if err != nil {
 		return nil, err
 	}
-	return recoveryRows(r.Summarize(samples), fits, r.Fits[0].Names), nil
+	return recoveryRows(r.Summarize(samples), fits, r.Fits[0].Names, r.Criterion), nil
 }
 
 var errNoCommonGroup = pgerr.Invalid("there is no group that all the fits completed")
 
-func recoveryRows(rows []resample.Recovered, fits []*store.Fit, groups []string) *engine.Frame {
+func recoveryRows(rows []resample.Recovered, fits []*store.Fit, groups []string, criterion compare.Criterion) *engine.Frame {
 	isCell := func(i int) bool { return rows[i].Parameter.Name == "" }
 	mean := func(i int) float64 { return rows[i].Mean }
 	return engine.NewFrame(len(rows), slices.Concat(
@@ -86,5 +86,6 @@ func recoveryRows(rows []resample.Recovered, fits []*store.Fit, groups []string)
 			engine.Floats("coverage", func(i int) float64 { return rows[i].Coverage.Mean }).NullWhere(isCell),
 			engine.Ints("intervals", func(i int) int64 { return int64(rows[i].Coverage.Samples) }).NullWhere(isCell),
 			engine.Ints("samples", func(i int) int64 { return int64(rows[i].Samples) }),
+			engine.Texts("criterion", func(int) string { return string(criterion) }),
 		})...)
 }

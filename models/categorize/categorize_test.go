@@ -343,7 +343,7 @@ func TestNesting(t *testing.T) {
 		{variant{GCM, `{"gamma": "free", "lapse": "free", "bias": "equal"}`, nil}, variant{preset: GCM}, false},
 	} {
 		outer, inner := must(c.outer.preset.Form(g, models.Options{Params: c.outer.params})), must(c.inner.preset.Form(g, models.Options{Params: c.inner.params}))
-		if got := outer.Nests(inner); got != c.want {
+		if got := outer.Nests(inner, false, false); got != c.want {
 			t.Errorf("%s nests %s: %v", c.outer, c.inner, got)
 		}
 	}

@@ -64,11 +64,7 @@ func Run(ctx context.Context, fit Fit, groups []*models.Group, plans []Plan, opt
 				continue
 			}
 			k := len(groups[i].Outcomes)
-			rows := plans[i].Rows(fold, k)
-			for _, item := range rows.Items {
-				rows.LogP = append(rows.LogP, r.LogP[item*k:][:k]...)
-			}
-			heldout[i].Folds[fold] = rows
+			heldout[i].Folds[fold] = plans[i].predicted(fold, r.LogP, k)
 		}
 		return nil
 	})
@@ -77,6 +73,23 @@ func Run(ctx context.Context, fit Fit, groups []*models.Group, plans []Plan, opt
 		h.Converged, h.Err = h.Converged && o.converged, cmp.Or(h.Err, o.err)
 	}
 	return heldout, err
+}
+
+func (p Plan) predicted(fold int, logP []float64, outcomes int) models.Rows {
+	rows := p.Rows(fold, outcomes)
+	for _, item := range rows.Items {
+		rows.LogP = append(rows.LogP, logP[item*outcomes:][:outcomes]...)
+	}
+	return rows
+}
+
+// Restore is the inverse of [Heldout.ByItem].
+func Restore(plan Plan, logP []float64, outcomes int) Heldout {
+	h := Heldout{Plan: plan, Converged: true}
+	for fold := range plan {
+		h.Folds = append(h.Folds, plan.predicted(fold, logP, outcomes))
+	}
+	return h
 }
 
 // within returns the options of one fold's fit.

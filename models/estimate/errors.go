@@ -120,6 +120,8 @@ func (s *search) judge(ctx context.Context, values []float64, i int, stdError fl
 		return shrunken, nil
 	case value-e.Bounds.Min <= margin || e.Bounds.Max-value <= margin:
 		return onBound, nil
+	case e.Spec.Log && e.Spec.Shares == 0 && value < 1e-4*min(stdError, size): // which a logarithm only approaches
+		return onBound, nil
 	case stdError > 0 && stdError < vague*size:
 		return sound, nil
 	case !math.IsInf(e.Bounds.Max, 1) || e.Shared:

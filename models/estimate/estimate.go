@@ -166,6 +166,7 @@ func newMember(g *models.Group, result *models.Result, o models.Options, s param
 	if err != nil {
 		return nil, err
 	}
+	problem.Warnings = append(problem.Warnings, doubtPeriods(g, o.Periods)...)
 	m := &member{Problem: problem, group: g, result: result}
 	if o.Ridge > 0 || o.RidgeByCV {
 		if m.ridged = ridgedValues(m.Layout); m.ridged == nil {

@@ -1,6 +1,9 @@
 package estimate
 
 import (
+	"math"
+	"slices"
+
 	"catdb/models"
 	"catdb/models/param"
 )
@@ -22,9 +25,17 @@ type Form struct {
 	Prototypes, FixedGamma bool
 }
 
-// Nests reports whether inner is a special case of f.
-func (f Form) Nests(inner Form) bool {
-	return f.Family == inner.Family && param.Contains(f.limits(), inner.limits())
+// Nests reports whether inner is a special case of f. pooled says that inner was fitted to several of
+// f's groups at once, and whole that it was fitted to all of them, so that they share its values.
+func (f Form) Nests(inner Form, pooled, whole bool) bool {
+	limits := slices.Clone(inner.limits())
+	for i, limit := range limits {
+		if pooled && math.IsNaN(limit.Min) {
+			return false // each group derives a value of its own
+		}
+		limits[i].Shared = limit.Shared || whole
+	}
+	return f.Family == inner.Family && param.Contains(f.limits(), limits)
 }
 
 func (f Form) limits() []param.Limit {

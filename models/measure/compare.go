@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 
 	"catdb/models/kernel"
 )
@@ -20,20 +19,6 @@ func Weights(criteria []float64) (deltas, weights []float64) {
 	}
 	floats.Scale(1/floats.Sum(weights), weights)
 	return deltas, weights
-}
-
-// ItemNLLs returns each item's share of [Table.NLL].
-func (t Table) ItemNLLs() []float64 {
-	nlls := make([]float64, t.Items())
-	for item := range nlls {
-		nlls[item] = Table{Counts: t.counts(item), LogP: t.logP(item)}.NLL()
-	}
-	return nlls
-}
-
-// SumError returns the standard error of a sum of independent terms.
-func SumError(terms []float64) float64 {
-	return math.Sqrt(float64(len(terms)) * stat.Variance(terms, nil))
 }
 
 // Disagreement is how far some models' predictions for one item lie apart.

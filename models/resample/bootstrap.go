@@ -2,138 +2,220 @@ package resample
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"catdb/models"
+	"catdb/models/param"
 )
 
-// Fitted is a model with its results for some groups, all of which were fitted.
-type Fitted struct {
-	Model   models.Model
-	Options models.Options
-	Names   []string
-	Groups  []*models.Group
-	Results []models.Result
-}
-
-// refit fits the same model to other counts.
-func (f *Fitted) refit(ctx context.Context, counts [][]float64, withErrors bool) ([]models.Result, error) {
-	groups := make([]*models.Group, len(f.Groups))
-	for i, group := range f.Groups {
-		groups[i] = new(*group)
-		groups[i].Counts = counts[i]
-	}
-	options := f.Options
-	options.Folds, options.PointEstimates, options.Progress = 0, !withErrors, nil
-	return f.Model.Fit(ctx, groups, options)
-}
-
-// Free lists the free parameters of all the groups, in the order that samples hold them.
-func (f *Fitted) Free() (groups []int, parameters []models.Parameter) {
-	for group, result := range f.Results {
-		for _, p := range result.Parameters {
-			if p.Free {
-				groups, parameters = append(groups, group), append(parameters, p)
-			}
-		}
-	}
-	return groups, parameters
-}
-
-// estimates pairs each free parameter with its value in a refit, or with NaNs if that group failed.
-func (f *Fitted) estimates(refits []models.Result, visit func(fitted, refitted models.Parameter)) {
-	missing := models.Parameter{Value: math.NaN(), Lower: math.NaN(), Upper: math.NaN()}
-	for group, result := range f.Results {
-		refit := refits[group]
-		for i, p := range result.Parameters {
-			switch {
-			case !p.Free:
-			case refit.Err == nil && len(refit.Parameters) == len(result.Parameters):
-				visit(p, refit.Parameters[i])
-			default:
-				visit(p, missing)
-			}
-		}
-	}
-}
-
-// Tally is some answers, in a cell of a group's counts.
-type Tally struct {
-	Group, Cell int
-	N           float64
-}
-
-// Bootstrap resamples participants where it has them, and otherwise single answers.
+// Bootstrap refits resampled people, stimuli, both, or else single answers.
 type Bootstrap struct {
 	Fitted
-	// Strata has sets of participants, each of whom is a list of tallies. A
-	// sample draws as many from each set as it has. Nil resamples answers.
-	Strata [][][]Tally
-	Seed   int64
+	Seed int64
+	// By group; nil for what is not resampled.
+	people, stimuli [][]models.Unit
+	// The IDs of each kind, in sets of which a sample draws as many as each has.
+	peopleStrata, stimulusStrata [][]int
+	// apart marks groups that are each one person, and share a parameter.
+	apart bool
 }
 
-// Sample returns the free parameters fitted to one resampling.
-func (b *Bootstrap) Sample(ctx context.Context, sample int) ([]float64, error) {
-	counts := make([][]float64, len(b.Groups))
-	for i, group := range b.Groups {
-		counts[i] = make([]float64, len(group.Counts))
-		if b.Strata == nil {
-			// Across items, since an item that was answered once has nothing to vary within it.
-			Multinomial(counts[i], group.Counts, floats.Sum(group.Counts), Stream(b.Seed, sample, b.Names[i]))
+// ErrLoners is for a group that no resampling could change, whose intervals would have no width.
+var ErrLoners = errors.New("a group has too few participants to resample")
+
+func (b *Bootstrap) shares() bool {
+	return len(b.Groups) > 1 && slices.ContainsFunc(b.Forms[0].Layout.Entries, func(e param.Entry) bool { return e.Shared })
+}
+
+// ResamplePeople draws whole people, given those of each group. People who are in the same groups form a
+// stratum, so that a sample keeps the size of each condition. It does nothing if each is alone in theirs.
+func (b *Bootstrap) ResamplePeople(people [][]models.Unit) error {
+	groupsOf := map[int][]int{}
+	for i, own := range people {
+		for _, person := range own {
+			groupsOf[person.ID] = append(groupsOf[person.ID], i)
 		}
 	}
-	b.drawParticipants(counts, Stream(b.Seed, sample, ""))
-	refits, err := b.refit(ctx, counts, false)
-	if err != nil {
-		return nil, err
+	strata := stratify(groupsOf, func(groups []int) string { return fmt.Sprint(groups) })
+	if len(strata) == len(groupsOf) {
+		if b.apart = len(groupsOf) > 1 && b.shares(); b.apart {
+			b.people, b.peopleStrata = people, [][]int{slices.Concat(strata...)}
+		}
+		return nil
 	}
-	var values []float64
-	b.estimates(refits, func(_, refitted models.Parameter) { values = append(values, refitted.Value) })
+	varies := make([]bool, len(people))
+	for _, ids := range strata {
+		for _, i := range groupsOf[ids[0]] {
+			varies[i] = varies[i] || len(ids) > 1
+		}
+	}
+	if slices.Contains(varies, false) {
+		return ErrLoners
+	}
+	b.people, b.peopleStrata = people, strata
+	return nil
+}
+
+// ResampleStimuli draws whole stimuli, or lists of each length and target. Unless asked, it
+// does so only if they are a sample, and not already drawn with the people who answered them.
+func (b *Bootstrap) ResampleStimuli(asked bool) {
+	stimuli := models.Stimuli(b.Groups...)
+	sampled := b.shares() && models.CountUnits(stimuli...) >= models.LeastSampled ||
+		slices.ContainsFunc(stimuli, func(own []models.Unit) bool { return len(own) >= models.LeastSampled })
+	if !asked && (!sampled || b.people != nil && !models.Crossed(b.Groups, stimuli)) {
+		return
+	}
+	itemOf := map[int]models.Item{}
+	for i, g := range b.Groups {
+		for _, u := range stimuli[i] {
+			itemOf[u.ID] = g.Items[u.Tallies[0].Cell/len(g.Outcomes)]
+		}
+	}
+	b.stimuli, b.stimulusStrata = stimuli, stratify(itemOf, func(item models.Item) string { return fmt.Sprint(len(item.Study), item.Target) })
+}
+
+func stratify[T any](units map[int]T, key func(T) string) (strata [][]int) {
+	numbers := map[string]int{}
+	for _, id := range slices.Sorted(maps.Keys(units)) {
+		name := key(units[id])
+		if _, seen := numbers[name]; !seen {
+			numbers[name], strata = len(strata), append(strata, nil)
+		}
+		strata[numbers[name]] = append(strata[numbers[name]], id)
+	}
+	return strata
+}
+
+// Resampled reports what is drawn. If neither is, single answers are.
+func (b *Bootstrap) Resampled() (people, stimuli bool) { return b.people != nil, b.stimuli != nil }
+
+// Identity is equal for equal resamplings of one fit.
+func (b *Bootstrap) Identity() string { return fmt.Sprint(b.Seed, b.people, b.stimuli != nil) }
+
+// refits lists, for each refit of a sample, whether it draws people and stimuli. The second
+// tells what single answers add, or has the values of people who were fitted apart.
+func (b *Bootstrap) refits() [][2]bool {
+	people, stimuli := b.Resampled()
+	switch {
+	case b.apart:
+		return [][2]bool{{people, stimuli}, {false, stimuli}}
+	case people && stimuli:
+		return [][2]bool{{true, true}, {false, false}}
+	}
+	return [][2]bool{{people, stimuli}}
+}
+
+// Width returns the length of a sample.
+func (b *Bootstrap) Width() int {
+	_, free := b.Free()
+	return len(free) * len(b.refits())
+}
+
+// Sample returns the free parameters of each refit to one resampling.
+func (b *Bootstrap) Sample(ctx context.Context, sample int) (values []float64, err error) {
+	for _, draws := range b.refits() {
+		refits, err := b.refit(ctx, b.draw(sample, draws[0], draws[1]), false)
+		if err != nil {
+			return nil, err
+		}
+		b.estimates(refits, func(_, refitted models.Parameter) { values = append(values, refitted.Value) })
+	}
 	return values, nil
 }
 
-func (b *Bootstrap) drawParticipants(counts [][]float64, random *rand.Rand) {
-	for _, participants := range b.Strata {
-		for range participants {
-			for _, tally := range participants[random.IntN(len(participants))] {
-				counts[tally.Group][tally.Cell] += tally.N
+func (b *Bootstrap) draw(sample int, people, stimuli bool) []*models.Group {
+	random := Stream(b.Seed, sample, "")
+	timesOfPerson, timesOfStimulus := drawTimes(b.peopleStrata, random), drawTimes(b.stimulusStrata, random)
+	groups := make([]*models.Group, len(b.Groups))
+	for i, group := range b.Groups {
+		counts := make([]float64, len(group.Counts))
+		switch {
+		case people:
+			for _, person := range b.people[i] {
+				times := timesOfPerson[person.ID]
+				if b.apart {
+					times = max(times, 1e-6) // so that the group still reports the shared values
+				}
+				for _, t := range person.Tallies {
+					counts[t.Cell] += times * t.N
+				}
+			}
+		case stimuli:
+			copy(counts, group.Counts)
+		default:
+			// Across items, since an item that was answered once has nothing to vary within it.
+			Multinomial(counts, group.Counts, floats.Sum(group.Counts), Stream(b.Seed, sample, b.Names[i]))
+		}
+		for at := 0; stimuli && at < len(b.stimuli[i]); at++ {
+			for _, t := range b.stimuli[i][at].Tallies {
+				counts[t.Cell] *= timesOfStimulus[b.stimuli[i][at].ID]
 			}
 		}
+		groups[i] = group.WithCounts(counts)
 	}
+	return groups
 }
 
-// Spread describes one number over the samples that have it.
-type Spread struct {
-	Samples      int
-	Mean, SD     float64
-	Lower, Upper float64 // the 2.5th and 97.5th percentiles
-}
-
-// SpreadOf describes element i of the samples, leaving out NaN.
-func SpreadOf(samples [][]float64, i int) Spread {
-	var values []float64
-	for _, sample := range samples {
-		if !math.IsNaN(sample[i]) {
-			values = append(values, sample[i])
+// drawTimes returns how often each ID was drawn.
+func drawTimes(strata [][]int, random *rand.Rand) map[int]float64 {
+	times := map[int]float64{}
+	for _, ids := range strata {
+		for range ids {
+			times[ids[random.IntN(len(ids))]]++
 		}
 	}
-	s := Spread{len(values), math.NaN(), math.NaN(), math.NaN(), math.NaN()}
-	if len(values) > 0 {
-		slices.Sort(values)
-		s.Mean, s.SD = stat.MeanStdDev(values, nil)
-		s.Lower, s.Upper = percentile(values, 0.025), percentile(values, 0.975)
-	}
-	return s
+	return times
 }
 
-// percentile interpolates as percentile_cont does.
-func percentile(sorted []float64, p float64) float64 {
-	whole, fraction := math.Modf(p * float64(len(sorted)-1))
-	below := sorted[int(whole)]
-	return below + fraction*(sorted[min(int(whole)+1, len(sorted)-1)]-below)
+// Spreads describes each free parameter. A shrunken weight gets no interval.
+func (b *Bootstrap) Spreads(samples [][]float64) (spreads []Spread) {
+	_, free := b.Free()
+	for group, form := range b.Forms {
+		for _, e := range form.Layout.Entries {
+			if !e.Free {
+				continue
+			}
+			s := b.spread(samples, len(spreads), free, group, &e)
+			if e.Spec.Ridged && b.Results[group].Ridge > 0 {
+				s.SD, s.Lower, s.Upper = math.NaN(), math.NaN(), math.NaN()
+			}
+			spreads = append(spreads, s)
+		}
+	}
+	return spreads
+}
+
+// spread stretches the percentiles about the estimate, since those of few people are too close, and those
+// of crossed people and stimuli count the variance of single answers three times.
+func (b *Bootstrap) spread(samples [][]float64, i int, free []models.Parameter, group int, e *param.Entry) Spread {
+	s := SpreadOf(samples, i)
+	if b.people == nil {
+		return s
+	}
+	if b.apart && !e.Shared {
+		return SpreadOf(samples, len(free)+i)
+	}
+	people := float64(len(b.people[group]))
+	if e.Shared {
+		people = float64(len(slices.Concat(b.peopleStrata...)))
+	}
+	stretch := math.Sqrt(people / (people - 1))
+	if b.stimuli != nil && !b.apart && s.SD > 0 {
+		stretch *= math.Sqrt(max(1-2*math.Pow(SpreadOf(samples, len(free)+i).SD/s.SD, 2), 1./3))
+	}
+	s.SD *= stretch
+	stretch *= distuv.StudentsT{Sigma: 1, Nu: people - 1}.Quantile(0.975) / distuv.UnitNormal.Quantile(0.975)
+	moved := func(limit float64) float64 { return e.Bounds.Clamp(free[i].Value + stretch*(limit-free[i].Value)) }
+	if s.Lower, s.Upper = moved(s.Lower), moved(s.Upper); s.Lower == param.Positive.Min {
+		s.Lower = 0
+	}
+	return s
 }

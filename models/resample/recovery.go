@@ -3,21 +3,21 @@ package resample
 import (
 	"context"
 	"math"
+	"math/rand/v2"
+	"slices"
 	"strconv"
 
-	"gonum.org/v1/gonum/floats"
-
 	"catdb/models"
+	"catdb/models/compare"
 	"catdb/models/measure"
 )
 
 // Recovery simulates each fit in turn and fits all of them to the result. The
 // fits must have the same groups, items and outcomes, and their log probabilities.
 type Recovery struct {
-	Fits  []*Fitted
-	Sizes []Size // by fit
-	ByBIC bool   // otherwise AIC picks the winner
-	Seed  int64
+	Fits      []*Fitted
+	Criterion compare.Criterion // which picks the winner
+	Seed      int64
 }
 
 // Sample returns, for each generating fit: each group's share of the win by
@@ -26,28 +26,34 @@ type Recovery struct {
 func (r *Recovery) Sample(ctx context.Context, sample int) ([]float64, error) {
 	var figures []float64
 	for g, generator := range r.Fits {
-		counts := make([][]float64, len(generator.Groups))
-		for i, group := range generator.Groups {
-			random := Stream(r.Seed, sample, strconv.Itoa(g)+"/"+generator.Names[i])
-			counts[i] = Answers(generator.Results[i].LogP, measure.Table{Outcomes: len(group.Outcomes), Counts: group.Counts}.Totals(), random)
+		simulated := make([]*models.Group, len(generator.Groups))
+		for i := range simulated {
+			simulated[i] = r.simulate(i, generator.Results[i].LogP, Stream(r.Seed, sample, strconv.Itoa(g)+"/"+generator.Names[i]))
 		}
-		refits, criteria := make([][]models.Result, len(r.Fits)), make([][]Criteria, len(r.Fits))
+		refits := make([]compare.Fit, len(r.Fits))
 		for f, fit := range r.Fits {
+			refits[f] = *fit.Fit
+			refits[f].Groups = make([]*models.Group, len(simulated))
+			for i, answers := range simulated {
+				own := fit.Groups[i].WithCounts(answers.Counts)
+				own.People, own.Blocks, refits[f].Groups[i] = answers.People, answers.Blocks, own
+			}
 			var err error
-			if refits[f], err = fit.refit(ctx, counts, f == g); err != nil {
+			if refits[f].Results, err = fit.refit(ctx, refits[f].Groups, f == g); err != nil {
 				return nil, err
 			}
-			criteria[f] = r.Sizes[f].Criteria(refits[f])
 		}
-		for group := range counts {
-			figures = append(figures, r.wins(criteria, group)...)
+		wins, err := r.wins(ctx, refits)
+		if err != nil {
+			return nil, err
 		}
-		generator.estimates(refits[g], func(truth, p models.Parameter) {
+		figures = append(figures, wins...)
+		generator.estimates(refits[g].Results, func(truth, p models.Parameter) {
 			covered := 0.0
 			switch {
-			case math.IsNaN(p.Lower) || math.IsNaN(p.Upper):
+			case p.Interval == "":
 				covered = math.NaN()
-			case p.Lower <= truth.Value && truth.Value <= p.Upper:
+			case !(truth.Value < p.Lower) && !(truth.Value > p.Upper): // a missing limit rules nothing out
 				covered = 1
 			}
 			figures = append(figures, p.Value, covered)
@@ -56,32 +62,69 @@ func (r *Recovery) Sample(ctx context.Context, sample int) ([]float64, error) {
 	return figures, nil
 }
 
-func (r *Recovery) wins(criteria [][]Criteria, group int) []float64 {
-	scores := make([]float64, len(criteria))
-	for f := range scores {
-		if scores[f] = criteria[f][group].AIC; r.ByBIC {
-			scores[f] = criteria[f][group].BIC
+// simulate draws a group's answers, unit by unit if the criterion holds out people or blocks.
+func (r *Recovery) simulate(group int, logP []float64, random *rand.Rand) *models.Group {
+	for _, fit := range r.Fits {
+		switch g := fit.Groups[group]; {
+		case r.Criterion == compare.HeldoutParticipants && g.People != nil:
+			simulated := g.WithCounts(make([]float64, len(logP)))
+			simulated.People = redraw(g.People, logP, simulated, random)
+			return simulated
+		case r.Criterion != compare.HeldoutParticipants && g.Blocks != nil:
+			simulated := g.WithCounts(make([]float64, len(logP)))
+			simulated.Blocks = redraw(g.Blocks, logP, simulated, random)
+			return simulated
 		}
 	}
-	return Shares(scores)
+	g := r.Fits[0].Groups[group]
+	return g.WithCounts(Answers(logP, measure.Table{Outcomes: len(g.Outcomes), Counts: g.Counts}.Totals(), random))
 }
 
-// tie is the difference in an information criterion that an optimizer's tolerance could explain.
-const tie = 1e-4
-
-// Shares splits one win among the lowest scores. If any score is NaN, all the shares are.
-func Shares(scores []float64) []float64 {
-	shares, best := make([]float64, len(scores)), floats.Min(scores)
-	for i, score := range scores {
-		if score <= best+tie {
-			shares[i] = 1
+// redraw gives each unit new answers to its own items, and adds them to the group's counts.
+func redraw(units []models.Unit, logP []float64, into *models.Group, random *rand.Rand) []models.Unit {
+	k, drawn := len(into.Outcomes), make([]models.Unit, len(units))
+	for at, u := range units {
+		drawn[at].ID = u.ID
+		for rest := u.Tallies; len(rest) > 0; {
+			item, n := rest[0].Cell/k, 0.0
+			for ; len(rest) > 0 && rest[0].Cell/k == item; rest = rest[1:] {
+				n += rest[0].N
+			}
+			for c, count := range Answers(logP[item*k:][:k], []float64{n}, random) {
+				if into.Counts[item*k+c] += count; count > 0 {
+					drawn[at].Tallies = append(drawn[at].Tallies, models.Tally{Cell: item*k + c, N: count})
+				}
+			}
 		}
 	}
-	if floats.HasNaN(scores) {
-		shares[0] = math.NaN()
+	return drawn
+}
+
+// wins returns the shares, groups × fits.
+func (r *Recovery) wins(ctx context.Context, refits []compare.Fit) ([]float64, error) {
+	var kept []int
+	for group := range refits[0].Groups {
+		if !slices.ContainsFunc(refits, func(f compare.Fit) bool { return f.Results[group].Err != nil }) {
+			kept = append(kept, group)
+		}
 	}
-	floats.Scale(1/floats.Sum(shares), shares)
-	return shares
+	wins := slices.Repeat([]float64{math.NaN()}, len(refits[0].Groups)*len(refits))
+	if kept == nil {
+		return wins, nil
+	}
+	fits := make([]*compare.Fit, len(refits))
+	for i, f := range refits {
+		fits[i] = f.Only(kept)
+	}
+	c := compare.New(fits, true)
+	c.Criterion = r.Criterion
+	if err := c.Score(ctx, nil); err != nil || c.Criterion != r.Criterion {
+		return wins, err
+	}
+	for _, at := range c.Kept {
+		copy(wins[kept[at]*len(fits):], compare.Shares(c.Scores(at)))
+	}
+	return wins, nil
 }
 
 // Recovered is a cell of the confusion matrix, or how well one parameter came back.

@@ -2,7 +2,6 @@ package resample
 
 import (
 	"math"
-	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -48,14 +47,5 @@ func TestSpreadLeavesOutFailures(t *testing.T) {
 	}
 	if got, want := SpreadOf(samples, 0), (Spread{11, 5, math.Sqrt(11), 0.25, 9.75}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
-	}
-}
-
-func TestShares(t *testing.T) {
-	if got := Shares([]float64{7, 3, 3 + 1e-6}); !slices.Equal(got, []float64{0, 0.5, 0.5}) {
-		t.Errorf("a tie gives %v", got)
-	}
-	if got := Shares([]float64{1, math.NaN()}); !math.IsNaN(got[0]) || !math.IsNaN(got[1]) {
-		t.Errorf("a failure gives %v", got)
 	}
 }

@@ -188,3 +188,34 @@ func (l *laying) answers(groups []*Group) (*Answers, error) {
 	}
 	return answers, nil
 }
+
+// SplitBySlice places answers in d's own counts, with a unit for each slice. It reports for each group whether they add up to those.
+func (d *Data) SplitBySlice(answers *Answers) (units [][]models.Unit, same []bool) {
+	split := &splitting{make([]int32, len(answers.Slices)), make([][]unitTally, len(d.Groups))}
+	for i := range split.ranks {
+		split.ranks[i] = int32(i)
+	}
+	items, left := make([][]int, len(d.Groups)), make([][]float64, len(d.Groups))
+	for i, fitted := range d.Groups {
+		byKey := map[string]int{}
+		for item := range fitted.Items {
+			byKey[string(fitted.appendItemKey(nil, item))] = item + 1
+		}
+		for item := range answers.Groups[i].Items {
+			items[i] = append(items[i], byKey[string(answers.Groups[i].appendItemKey(nil, item))]-1)
+		}
+		left[i] = slices.Clone(fitted.Counts)
+	}
+	for _, answer := range answers.Tallies {
+		if item := items[answer.Group][answer.Item]; item >= 0 {
+			tally := models.Tally{Cell: item*len(d.Groups[answer.Group].Outcomes) + int(answer.Outcome), N: answer.N}
+			split.add(answer.Group, answer.Slice, tally)
+			left[answer.Group][tally.Cell] -= tally.N
+		}
+	}
+	for i := range d.Groups {
+		units = append(units, split.units(i))
+		same = append(same, !slices.Contains(items[i], -1) && !slices.ContainsFunc(left[i], func(n float64) bool { return n != 0 }))
+	}
+	return units, same
+}

@@ -130,7 +130,7 @@ func (b *builder) count(layouts []*layout) {
 		group.Counts = make([]float64, len(group.Items)*len(group.Outcomes))
 	}
 	strays := map[int32]*offenders{}
-	people, blocks := newSplitting(&b.people, len(layouts)), newSplitting(&b.blocks, len(layouts))
+	people, blocks := newSplitting(&b.people, len(layouts)), newSplitting(&b.foldBy, len(layouts))
 	for _, slab := range b.responses.tallies {
 		for _, tally := range slab {
 			at := b.places[tally.question]

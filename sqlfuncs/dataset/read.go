@@ -44,7 +44,7 @@ type reading struct {
 	// outcomesAreDimensions marks features that are a classifier's outputs.
 	outcomesAreDimensions bool
 	budget                budget
-	people, blocks        unitColumn
+	people, foldBy        unitColumn
 }
 
 // inputs are a request's relations. memory is nil for a model that has none.
@@ -189,7 +189,7 @@ func (b *builder) read(ctx context.Context, p *plan) (err error) {
 		}
 	}
 	if b.people.name = p.participant; p.foldSource == p.cells.of {
-		b.blocks.name = p.foldBy
+		b.foldBy.name = p.foldBy
 	}
 	b.responses, err = b.readResponses(ctx, p.cells, true)
 	if err == nil && p.foldSource != nil && p.foldSource != p.cells.of {

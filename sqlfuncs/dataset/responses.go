@@ -101,7 +101,7 @@ func (a *responseReader) expressions() ([]string, error) {
 			expressions = append(expressions, a.from.id(schema.Target))
 		}
 	}
-	for _, column := range []*unitColumn{&a.people, &a.blocks} {
+	for _, column := range []*unitColumn{&a.people, &a.foldBy} {
 		if column.name != "" {
 			column.vector, expressions = len(expressions), append(expressions, a.from.id(column.name))
 		}
@@ -146,11 +146,11 @@ func (a *responseReader) readChunk(chunk *engine.Chunk) error {
 		if err != nil {
 			return err
 		}
-		if a.blocks.name != "" && chunk.Vector(a.blocks.vector).IsNull(row) {
-			return a.from.nullIn(a.blocks.name)
+		if a.foldBy.name != "" && chunk.Vector(a.foldBy.vector).IsNull(row) {
+			return a.from.nullIn(a.foldBy.name)
 		}
 		if ok && outcome != invalid && count > 0 {
-			tallies = append(tallies, tally{a.number(asked), outcome, a.people.read(chunk, row), a.blocks.read(chunk, row), count})
+			tallies = append(tallies, tally{a.number(asked), outcome, a.people.read(chunk, row), a.foldBy.read(chunk, row), count})
 		}
 	}
 	a.tallies = append(a.tallies, tallies)

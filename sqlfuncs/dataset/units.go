@@ -85,7 +85,7 @@ func (b *builder) blockByStimulus(ctx context.Context, from *relation, column st
 				continue
 			}
 			key := [2]int32{parts.number(chunk, row), b.stimuli.intern(chunk.Vector(0).Bytes(row))}
-			block := b.blocks.values.intern(chunk.Vector(1).Bytes(row))
+			block := b.foldBy.values.intern(chunk.Vector(1).Bytes(row))
 			if other, seen := blockOf[key]; seen && other != block {
 				conflicting.add(chunk.Vector(0).Text(row))
 			}

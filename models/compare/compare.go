@@ -1,0 +1,228 @@
+// Package compare ranks fits of the same answers by a measure that is valid for them all.
+//
+// Answers are seldom independent: those to one stimulus share whatever the models miss about
+// it, and those of one person share that person's habits. AIC and the χ² test count each as a
+// fresh fact, and so reward parameters that fit noise. Everything here allows for both.
+package compare
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"catdb/models"
+	"catdb/models/crossval"
+	"catdb/models/estimate"
+)
+
+// Fit is a model with its results for some groups, all of which were fitted.
+type Fit struct {
+	Name    string
+	Model   estimate.Model
+	Options models.Options
+	Groups  []*models.Group
+	Results []models.Result
+	Forms   []estimate.Form
+	// GroupBy names the columns that tell the groups apart, and Values has each group's.
+	GroupBy []string
+	Values  [][]string
+	// Outdated marks held-out scores that may have leaked. Partial marks a fit that has other groups too.
+	Outdated, Partial bool
+}
+
+// Describe sets the forms.
+func (f *Fit) Describe() (err error) {
+	f.Forms = make([]estimate.Form, len(f.Groups))
+	for i := 0; i < len(f.Groups) && err == nil; i++ {
+		f.Forms[i], err = f.Model.Form(f.Groups[i], f.Options)
+	}
+	return err
+}
+
+// Only returns the fit with some of its groups.
+func (f Fit) Only(groups []int) *Fit {
+	f.Partial = f.Partial || len(groups) < len(f.Groups)
+	f.Groups, f.Results, f.Forms, f.Values = pick(f.Groups, groups), pick(f.Results, groups), pick(f.Forms, groups), pick(f.Values, groups)
+	return &f
+}
+
+func pick[T any](all []T, numbers []int) []T {
+	picked := make([]T, len(numbers))
+	for at, i := range numbers {
+		picked[at] = all[i]
+	}
+	return picked
+}
+
+// Criterion is a measure of which less is better.
+type Criterion string
+
+// The criteria. The last two are never chosen unasked.
+const (
+	HeldoutStimuli      Criterion = "heldout_stimuli"
+	HeldoutLists        Criterion = "heldout_lists"
+	HeldoutParticipants Criterion = "heldout_participants"
+	QAIC                Criterion = "qaic"
+	AIC                 Criterion = "aic"
+	BIC                 Criterion = "bic"
+)
+
+func (c Criterion) holdsOutItems() bool { return c == HeldoutStimuli || c == HeldoutLists }
+
+// Comparison is some fits, scored by one criterion.
+type Comparison struct {
+	Criterion Criterion
+	// Kept lists the groups that every fit could be scored in, if the fits are aligned.
+	Kept []int
+	// Note says why a group was dropped, or why the criterion is not the one that suits.
+	Note string
+
+	fits    []*entry
+	aligned bool // the fits have the same groups
+	crossed bool // several people answered the same stimuli
+	// inflation is QAIC's measure of overdispersion.
+	inflation float64
+}
+
+// entry is a fit in a comparison. Its slices are by group.
+type entry struct {
+	*Fit
+	stimuli [][]models.Unit
+	// blocks is what is held out whole: stimuli, unless fold_by gathers them.
+	blocks   [][]models.Unit
+	people   [][]models.Unit // nil unless all the fits know the same people
+	criteria []criteria
+	shares   bool // it has a shared parameter
+	heldout  []crossval.Heldout
+	// heldoutLogP is items × outcomes, if the criterion holds out items.
+	heldoutLogP [][]float64
+	situations  []uint64
+}
+
+func (f *entry) all() []int {
+	groups := make([]int, len(f.Groups))
+	for i := range groups {
+		groups[i] = i
+	}
+	return groups
+}
+
+// New prepares fits of the same answers, and chooses the criterion.
+func New(fits []*Fit, aligned bool) *Comparison {
+	c := &Comparison{aligned: aligned}
+	var groups []*models.Group
+	for _, fit := range fits {
+		groups = append(groups, fit.Groups...)
+	}
+	stimuli := models.Stimuli(groups...)
+	for _, fit := range fits {
+		f := &entry{Fit: fit, stimuli: stimuli[:len(fit.Groups)]}
+		f.count(f.all())
+		c.fits, stimuli = append(c.fits, f), stimuli[len(fit.Groups):]
+	}
+	c.Kept = c.fits[0].all()
+	c.findPeople()
+	c.findBlocks()
+	c.Criterion = c.choose()
+	return c
+}
+
+// leastPeople is the number of people in every group from which they are held out.
+const leastPeople = 4
+
+func (c *Comparison) choose() Criterion {
+	pools := true
+	for _, f := range c.fits {
+		for i, g := range f.Groups {
+			if len(f.stimuli[i]) >= models.LeastSampled || f.Results[i].Ridge > 0 || isFlexible(f.criteria[i].k, len(f.stimuli[i])*(len(g.Outcomes)-1)) {
+				if g.HasLists() {
+					return HeldoutLists
+				}
+				return HeldoutStimuli
+			}
+			pools = pools && f.people != nil && len(f.people[i]) >= leastPeople
+		}
+	}
+	if pools {
+		return HeldoutParticipants
+	}
+	return QAIC
+}
+
+// isFlexible reports whether k parameters are many, for that many proportions.
+func isFlexible(k float64, cells int) bool { return k > 8 && 2*k > float64(cells) }
+
+// Score computes what the criterion needs and the fits lack.
+func (c *Comparison) Score(ctx context.Context, progress func(models.Progress)) error {
+	if c.Criterion.holdsOutItems() || c.Criterion == HeldoutParticipants {
+		failures, err := c.crossValidate(ctx, progress)
+		if err != nil {
+			return err
+		}
+		c.dropFailures(failures)
+	}
+	if c.Criterion == QAIC {
+		c.inflation = max(1, c.dispersion(c.totalGroups).within)
+	}
+	return nil
+}
+
+// dropFailures leaves out the groups whose folds failed, or else falls back on QAIC.
+func (c *Comparison) dropFailures(failures map[int]error) {
+	if len(failures) == 0 {
+		return
+	}
+	first := slices.IndexFunc(c.finest().all(), func(i int) bool { return failures[i] != nil })
+	if !c.aligned || len(failures) == len(c.Kept) {
+		c.Note, c.Criterion = fmt.Sprintf("%s would suit these fits better than qaic, but failed (%v)", c.Criterion, failures[first]), QAIC
+		return
+	}
+	c.Note = fmt.Sprintf("%d groups are left out, since their folds failed (%v)", len(failures), failures[first])
+	c.Kept = slices.DeleteFunc(c.Kept, func(i int) bool { return failures[i] != nil })
+	for _, f := range c.fits {
+		f.count(c.Kept)
+	}
+}
+
+// finest is the fit with the most groups, whatever the order of the fits.
+func (c *Comparison) finest() *entry {
+	finest := c.fits[0]
+	for _, f := range c.fits {
+		if len(f.Groups) > len(finest.Groups) || len(f.Groups) == len(finest.Groups) && f.Name < finest.Name {
+			finest = f
+		}
+	}
+	return finest
+}
+
+// scope gives each fit's groups in one row of a comparison.
+type scope func(*entry) []int
+
+func (c *Comparison) totalGroups(f *entry) []int {
+	if c.aligned {
+		return c.Kept
+	}
+	return f.all()
+}
+
+// Scores returns each fit's criterion in one of the kept groups.
+func (c *Comparison) Scores(group int) []float64 {
+	scores := make([]float64, len(c.fits))
+	for i, f := range c.fits {
+		scores[i] = c.score(f, group)
+	}
+	return scores
+}
+
+func (c *Comparison) score(f *entry, group int) float64 {
+	switch own := f.criteria[group]; c.Criterion {
+	case AIC:
+		return own.aic
+	case BIC:
+		return own.bic
+	case QAIC:
+		return 2*f.Results[group].NLL/c.inflation + 2*own.k
+	default:
+		return f.heldout[group].NLL()
+	}
+}

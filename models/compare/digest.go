@@ -1,0 +1,102 @@
+package compare
+
+import (
+	"hash/maphash"
+
+	"catdb/models"
+)
+
+// A digest of answers is linear in their counts, so it is the same however they are grouped.
+
+var seed = maphash.MakeSeed()
+
+func mix(a, b uint64) uint64 { return maphash.Comparable(seed, [2]uint64{a, b}) }
+
+// cellKeys identifies each cell of a group by its outcome, and by its item's stimuli under some description.
+func cellKeys(g *models.Group, describe func(item models.Item, row int) uint64) []uint64 {
+	keys, outcomes := make([]uint64, 0, len(g.Counts)), make([]uint64, len(g.Outcomes))
+	for c, name := range g.Outcomes {
+		outcomes[c] = maphash.String(seed, name) | 1
+	}
+	for _, item := range g.Items {
+		key := describe(item, item.Probe)
+		for _, row := range item.Study {
+			key = mix(key, describe(item, row))
+		}
+		for _, outcome := range outcomes {
+			keys = append(keys, key*outcome)
+		}
+	}
+	return keys
+}
+
+func keysByID(g *models.Group) []uint64 {
+	return cellKeys(g, func(_ models.Item, row int) uint64 { return maphash.String(seed, g.Features.Stimuli[row]) })
+}
+
+func digestOf(counts []float64, keys []uint64) (digest uint64) {
+	for cell, n := range counts {
+		digest += uint64(int64(n)) * keys[cell]
+	}
+	return digest
+}
+
+// Digest is equal for the same answers to the same questions.
+func Digest(groups ...*models.Group) (digest uint64) {
+	for _, g := range groups {
+		digest += digestOf(g.Counts, keysByID(g))
+	}
+	return digest
+}
+
+// unitsDigest is equal where the same units gave the same answers. It is 0 for no units.
+func unitsDigest(groups []*models.Group, of func(*models.Group) []models.Unit) (digest uint64) {
+	for _, g := range groups {
+		if of(g) == nil {
+			continue
+		}
+		keys := keysByID(g)
+		for _, u := range of(g) {
+			id := mix(uint64(u.ID), 0) | 1
+			for _, t := range u.Tallies {
+				digest += uint64(int64(t.N)) * keys[t.Cell] * id
+			}
+		}
+	}
+	return digest
+}
+
+func peopleOf(g *models.Group) []models.Unit { return g.People }
+func blocksOf(g *models.Group) []models.Unit { return g.Blocks }
+
+// situation is equal for answers that were given to the same features, with the same memory.
+func (f *entry) situation(group int) uint64 {
+	if f.situations != nil {
+		return f.situations[group]
+	}
+	known := map[*models.Trace]uint64{}
+	for _, g := range f.Groups {
+		memories := make([]uint64, max(len(g.Memories), 1))
+		for m, traces := range g.Memories {
+			if len(traces) == 0 {
+				continue
+			}
+			if _, seen := known[&traces[0]]; !seen {
+				known[&traces[0]] = memoryKey(g, traces)
+			}
+			memories[m] = known[&traces[0]]
+		}
+		f.situations = append(f.situations, digestOf(g.Counts, cellKeys(g, func(item models.Item, row int) uint64 {
+			return mix(g.Features.HashRow(seed, row), memories[min(item.Memory, len(memories)-1)])
+		})))
+	}
+	return f.situations[group]
+}
+
+func memoryKey(g *models.Group, traces []models.Trace) uint64 {
+	key := maphash.Comparable(seed, [2]bool{g.SelfMatch, g.TwinsOut})
+	for _, t := range traces {
+		key += mix(mix(g.Features.HashRow(seed, t.Stimulus), maphash.String(seed, g.Outcomes[t.Category])), maphash.Comparable(seed, t.Strength))
+	}
+	return key
+}

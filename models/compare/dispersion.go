@@ -1,0 +1,132 @@
+package compare
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"catdb/models"
+)
+
+// dispersion is how many times as far the counts lie from a fit as chance would put them.
+type dispersion struct {
+	within float64 // the groups; 1 if no item has two answers, or the fit has no freedom left
+	// common is that of the groups' counts added up, which is greater where they miss in the same way.
+	common float64
+	df     float64
+	groups float64
+	// saturated marks repeated answers whose every proportion the fit can match.
+	saturated bool
+}
+
+// isSignificant reports whether the misfit is more than chance.
+func (d dispersion) isSignificant() bool {
+	return d.df > 0 && distuv.ChiSquared{K: d.df}.Survival(d.within*d.df) < 0.05
+}
+
+// dispersion is that of the closest fit that has some freedom left.
+func (c *Comparison) dispersion(of scope) dispersion {
+	closest, least := dispersion{within: 1, common: 1, groups: 1}, math.Inf(1)
+	for _, f := range c.fits {
+		if nll := f.nll(of(f)); nll < least {
+			if d := f.dispersion(of(f)); d.df >= 1 {
+				closest, least = d, nll
+			}
+		}
+	}
+	return closest
+}
+
+func (f *entry) nll(groups []int) (nll float64) {
+	for _, i := range groups {
+		nll += f.Results[i].NLL
+	}
+	return nll
+}
+
+// deviance sums the observed deviance, and what is expected of a true model, over items with several answers.
+// The ratio of the two stays near 1 where counts are small, unlike that of the deviance or of Pearson's X² to their df.
+type deviance struct{ observed, expected, cells float64 }
+
+func (d *deviance) add(counts, means []float64) {
+	n := floats.Sum(counts)
+	if n < 2 {
+		return
+	}
+	for c, mean := range means {
+		if d.expected += expectedDeviance(n, mean/n); counts[c] > 0 {
+			d.observed += 2 * counts[c] * math.Log(counts[c]/max(mean, math.SmallestNonzeroFloat64))
+		}
+	}
+	d.cells += float64(len(counts) - 1)
+}
+
+// expectedDeviance is the mean of 2·y·ln(y/np) for a binomial y.
+func expectedDeviance(n, p float64) (sum float64) {
+	mean := n * p
+	if mean > 20 || p > 1-1e-9 {
+		return (1 - p) * (1 + (1+p)/(6*mean))
+	}
+	mass := math.Exp(n * math.Log1p(-p))
+	for y := 1.0; y <= n && (y < mean+2 || mass > 1e-9) && mean > 0; y++ {
+		mass *= p / (1 - p) * (n - y + 1) / y
+		sum += mass * 2 * y * math.Log(y/mean)
+	}
+	return sum
+}
+
+// pooledItem is one stimulus's counts and their means, added up over groups.
+type pooledItem struct{ counts, means []float64 }
+
+func (f *entry) dispersion(groups []int) dispersion {
+	var within, common deviance
+	var k, cells float64
+	pooled, outcomes := map[int]*pooledItem{}, map[string]int{}
+	var order []*pooledItem
+	for _, i := range groups {
+		g := f.Groups[i]
+		width, ids := len(g.Outcomes), g.IDsOf(f.stimuli[i])
+		k, cells = k+f.criteria[i].k, cells+float64(g.Cells())
+		means := make([]float64, width)
+		for item, id := range ids {
+			counts := g.Counts[item*width:][:width]
+			for c, logP := range f.Results[i].LogP[item*width:][:width] {
+				means[c] = floats.Sum(counts) * math.Exp(logP)
+			}
+			if within.add(counts, means); pooled[id] == nil {
+				pooled[id] = &pooledItem{}
+				order = append(order, pooled[id])
+			}
+			pooled[id].add(g, outcomes, counts, means)
+		}
+	}
+	for _, item := range order {
+		common.add(item.counts, item.means)
+	}
+	left := 1 - k/cells
+	d := dispersion{within: 1, common: 1, groups: float64(len(groups)), saturated: within.cells > 0 && within.cells*left < 1}
+	if within.cells*left >= 1 && within.expected > 0 {
+		d.within, d.df = within.observed/(within.expected*left), within.cells*left
+	}
+	if d.common = d.within; common.cells*left >= 1 && common.expected > 0 {
+		d.common = max(d.within, common.observed/(common.expected*left))
+		if d.df == 0 {
+			d.df = common.cells * left * d.groups
+		}
+	}
+	return d
+}
+
+func (p *pooledItem) add(g *models.Group, columns map[string]int, counts, means []float64) {
+	for c, outcome := range g.Outcomes {
+		if _, known := columns[outcome]; !known {
+			columns[outcome] = len(columns)
+		}
+		for len(p.counts) <= columns[outcome] {
+			p.counts, p.means = append(p.counts, 0), append(p.means, 0)
+		}
+		p.counts[columns[outcome]] += counts[c]
+		p.means[columns[outcome]] += means[c]
+	}
+}

@@ -1,0 +1,85 @@
+package resample
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"catdb/models"
+	"catdb/models/compare"
+)
+
+// Fitted is a model with its results for some groups, all of which were fitted.
+type Fitted struct {
+	*compare.Fit
+	Names []string
+}
+
+// refit fits the same model to other answers.
+func (f *Fitted) refit(ctx context.Context, groups []*models.Group, withErrors bool) ([]models.Result, error) {
+	options := f.Options
+	options.Folds, options.PointEstimates, options.Progress = 0, !withErrors, nil
+	return f.Model.Fit(ctx, groups, options)
+}
+
+// Free lists the free parameters of all the groups, in the order that samples hold them.
+func (f *Fitted) Free() (groups []int, parameters []models.Parameter) {
+	for group, result := range f.Results {
+		for _, p := range result.Parameters {
+			if p.Free {
+				groups, parameters = append(groups, group), append(parameters, p)
+			}
+		}
+	}
+	return groups, parameters
+}
+
+// estimates pairs each free parameter with its value in a refit, or with NaNs if that group failed.
+func (f *Fitted) estimates(refits []models.Result, visit func(fitted, refitted models.Parameter)) {
+	missing := models.Parameter{Value: math.NaN(), Lower: math.NaN(), Upper: math.NaN()}
+	for group, result := range f.Results {
+		refit := refits[group]
+		for i, p := range result.Parameters {
+			switch {
+			case !p.Free:
+			case refit.Err == nil && len(refit.Parameters) == len(result.Parameters):
+				visit(p, refit.Parameters[i])
+			default:
+				visit(p, missing)
+			}
+		}
+	}
+}
+
+// Spread describes one number over the samples that have it.
+type Spread struct {
+	Samples      int
+	Mean, SD     float64
+	Lower, Upper float64 // the 2.5th and 97.5th percentiles
+}
+
+// SpreadOf describes element i of the samples, leaving out NaN.
+func SpreadOf(samples [][]float64, i int) Spread {
+	var values []float64
+	for _, sample := range samples {
+		if !math.IsNaN(sample[i]) {
+			values = append(values, sample[i])
+		}
+	}
+	s := Spread{len(values), math.NaN(), math.NaN(), math.NaN(), math.NaN()}
+	if len(values) > 0 {
+		slices.Sort(values)
+		s.Mean, s.SD = stat.MeanStdDev(values, nil)
+		s.Lower, s.Upper = percentile(values, 0.025), percentile(values, 0.975)
+	}
+	return s
+}
+
+// percentile interpolates as percentile_cont does.
+func percentile(sorted []float64, p float64) float64 {
+	whole, fraction := math.Modf(p * float64(len(sorted)-1))
+	below := sorted[int(whole)]
+	return below + fraction*(sorted[min(int(whole)+1, len(sorted)-1)]-below)
+}
