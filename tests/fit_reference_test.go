@@ -1,8 +1,10 @@
 package tests
 
 import (
+	"bytes"
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -104,4 +106,20 @@ func TestLaboratoryReferenceFits(t *testing.T) {
 			exemplars => 'SELECT * FROM features WHERE phase = 1', judgments => 'SELECT * FROM features WHERE phase = 2', group_by => 'subject', match_on => 'subject')`,
 			want.model, `{"attention": "equal", "bias": "equal"`+want.params+"}", coordinates)
 	}
+}
+
+// The answers are so nearly perfect that the profile rises, and then falls again.
+func TestAFlatProfileHasNoUpperLimit(t *testing.T) {
+	conn := startServer(t).connect(t)
+	for _, relation := range []string{"features", "exemplars", "judgments"} {
+		header, _, _ := strings.Cut(string(fileBytes(t, "testdata/numbers/flat_profile/"+relation+".csv")), "\n")
+		columns := strings.NewReplacer(",x", ",x float8", ",y", ",y float8", "strength", "strength float8", "stimulus", "stimulus text", "category", "category text", "response", "response text")
+		mustExec(t, conn, "CREATE TABLE "+relation+" ("+columns.Replace(header)+")")
+		rows := bytes.NewReader(fileBytes(t, "testdata/numbers/flat_profile/"+relation+".csv"))
+		if _, err := conn.PgConn().CopyFrom(t.Context(), rows, "COPY "+relation+" FROM STDIN CSV HEADER"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	mustExec(t, conn, `SELECT * FROM fit('flat', model => 'gcm', params => '{"metric": 1}')`)
+	wantText(t, conn, `SELECT round(lower::numeric, 1), upper IS NULL, std_error IS NULL, "interval" FROM models.parameters WHERE parameter = 'sensitivity'`, "1.5|t|t|profile")
 }

@@ -30,7 +30,7 @@ func TestTheEncodingIsStable(t *testing.T) {
 	design, _ := hex.DecodeString("0100" + "010167" + "01016b" +
 		"01" + "00" + "0201410142" + "0101016d0002" + "010101010000000000000040" +
 		"02" + "00010170010300" + "01010001020001ac0200" + "000101710000026e6f00")
-	stored := Encoded{features, design}
+	stored := Encoded{Features: features, Design: design}
 	if got := sample().Encode(); !reflect.DeepEqual(got, stored) {
 		t.Errorf("encoded as %x", got)
 	}
@@ -58,12 +58,12 @@ func TestFeaturesSurviveExactly(t *testing.T) {
 func TestCutBytesAreRefused(t *testing.T) {
 	whole := sample().Encode()
 	for length := range whole.Design {
-		if _, err := (Encoded{whole.Features, whole.Design[:length]}).Decode(); err == nil {
+		if _, err := (Encoded{Features: whole.Features, Design: whole.Design[:length]}).Decode(); err == nil {
 			t.Errorf("a design cut to %d bytes was accepted", length)
 		}
 	}
 	for length := range whole.Features {
-		if _, err := (Encoded{whole.Features[:length], whole.Design}).Decode(); err == nil {
+		if _, err := (Encoded{Features: whole.Features[:length], Design: whole.Design}).Decode(); err == nil {
 			t.Errorf("features cut to %d bytes were accepted", length)
 		}
 	}
@@ -77,4 +77,26 @@ func TestIDsAreTotallyOrdered(t *testing.T) {
 			t.Fatalf("got %q", got)
 		}
 	})
+}
+
+// Files in use hold these bytes too.
+func TestTheEncodingOfUnitsIsStable(t *testing.T) {
+	data := sample()
+	data.Participant, data.FoldBy = "p", "f"
+	first := data.Groups[0]
+	first.TwinsOut, data.Groups[1].TwinsOut = true, true
+	first.People = []models.Unit{{ID: 0, Tallies: []models.Tally{{N: 100}}}, {ID: 2, Tallies: []models.Tally{{N: 200}}}}
+	first.Blocks = []models.Unit{{ID: 5, Tallies: []models.Tally{{N: 300}}}}
+	encoded := data.Encode()
+	if got := hex.EncodeToString(encoded.Units); got != "0170"+"0166"+"01"+"02"+"00010064"+"020100c801"+"0105"+"0000" {
+		t.Errorf("encoded as %s", got)
+	}
+	if decoded, err := encoded.Decode(); err != nil || !reflect.DeepEqual(decoded, data) {
+		t.Errorf("decoded as %+v, %v", decoded, err)
+	}
+	for length := 1; length < len(encoded.Units); length++ {
+		if _, err := (Encoded{encoded.Features, encoded.Design, encoded.Units[:length]}).Decode(); err == nil {
+			t.Errorf("units cut to %d bytes were accepted", length)
+		}
+	}
 }
