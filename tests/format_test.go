@@ -93,6 +93,43 @@ func TestEveryFormatOpens(t *testing.T) {
 	}
 }
 
+func TestFitsOfFormat1KeepTheirNumbersAndSayWhatToRedo(t *testing.T) {
+	s := startServerOn(t, unpack(t, "testdata/format/1_every_model.duckdb.gz").db)
+	s.restart(t)
+	conn := s.connect(t)
+	for then, now := range map[string]string{
+		"then_fits":        "SELECT fit, grp, k, nll, heldout_nll, data_hash FROM every_fit",
+		"then_parameters":  "SELECT fit, grp, parameter, element, value, std_error, lower, upper, free FROM models.parameters",
+		"then_predictions": "SELECT * FROM models.predictions",
+	} {
+		wantText(t, conn, "SELECT count(*) FROM ((TABLE "+then+" EXCEPT ALL "+now+") UNION ALL ("+now+" EXCEPT ALL TABLE "+then+")) differences", "0")
+	}
+	wantText(t, conn, "SELECT count(DISTINCT fit), obj_description('estimates'::regclass), col_description('estimates'::regclass, 4) FROM estimates", "11|it's mine|the estimate")
+	wantText(t, conn, "SELECT col_description('models.fits'::regclass, 2)", "Name of the model")
+	if code := queryError(t, conn, "DROP VIEW every_fit").Code; code != "2BP01" {
+		t.Errorf("dropping a view that another rests on gave %s", code)
+	}
+	doubts := func(doubt string) string {
+		return queryText(t, conn, "SELECT string_agg(DISTINCT fit, ' ' ORDER BY fit) FROM models.fits WHERE outdated AND warnings LIKE '%"+doubt+"%'")
+	}
+	if got := doubts("held-out") + ", " + doubts("likelihood may"); got != "exemplar gcm gcm_recognition quadratic_prototype, nemo" {
+		t.Errorf("warned of %s", got)
+	}
+	wantText(t, conn, "SELECT count(*) FROM models.fits WHERE fit = 'prototype' AND warnings LIKE '%earlier%'", "0")
+	wantText(t, conn, `SELECT DISTINCT "interval" FROM models.parameters WHERE lower IS NOT NULL`, "unadjusted")
+	wantText(t, conn, `SELECT max(abs(p.probability - again.probability)) < 1e-9 FROM then_predictions p
+		JOIN predict('gcm', features => 'features') again USING (grp, stimulus, category) WHERE fit = 'gcm'`, "t")
+	wantText(t, conn, "SELECT DISTINCT resampled FROM bootstrap('exemplar', samples => 5)", "participant")
+	wantText(t, conn, "SELECT heldout_nll, note LIKE '%call fit again%' FROM compare(ARRAY['exemplar', 'prototype']) WHERE fit = 'exemplar'", "NULL|t")
+
+	score := queryText(t, conn, "SELECT round(score::numeric, 3) FROM compare(ARRAY['quadratic_prototype', 'prototype']) WHERE fit = 'quadratic_prototype'")
+	if code := queryError(t, conn, "SELECT * FROM fit('quadratic_prototype', model => 'quadratic_prototype', ridge => 2, folds => 4)").Code; code != "42710" {
+		t.Errorf("other arguments gave %s", code)
+	}
+	wantText(t, conn, "SELECT outdated, participant, warnings LIKE '%earlier%' FROM fit('quadratic_prototype', model => 'quadratic_prototype', ridge => 1, folds => 4)", "f|participant|f")
+	wantText(t, conn, "SELECT round(heldout_nll::numeric, 3) FROM fit('afresh', model => 'quadratic_prototype', ridge => 1, folds => 5)", score)
+}
+
 func TestANewerFormatIsRefusedUntouched(t *testing.T) {
 	s := unpackFormat(t, schema.Format)
 	db, err := engine.Open(engine.Config{Path: s.db})
