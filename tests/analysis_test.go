@@ -88,16 +88,23 @@ func TestBootstrap(t *testing.T) {
 		CREATE TABLE exemplars AS SELECT * FROM (VALUES ('a', 'A'), ('b', 'B')) e(stimulus, category);
 		CREATE TABLE judgments AS SELECT participant, 'probe' AS stimulus, response, CASE WHEN response = 'A' THEN 10 + 2 * participant ELSE 90 - 2 * participant END AS n
 		FROM generate_series(1, 39) participant, unnest(ARRAY['A', 'B']) response;
-		SELECT * FROM fit('f', model => 'gcm', params => '{"sensitivity": 1}')`)
-	ofAnswers, ofPeople := math.Sqrt(0.25/3900), 0.02*math.Sqrt((39*39-1)/12.0/39)
-	expectNear(t, conn, ofAnswers, 1e-6, "SELECT std_error FROM models.parameters WHERE element = 'A'")
+		SELECT * FROM fit('f', model => 'gcm', params => '{"sensitivity": 1}');
+		SELECT * FROM fit('anonymous', model => 'gcm', params => '{"sensitivity": 1}', participant => '')`)
+	ofAnswers, ofPeople := math.Sqrt(0.25/3900), 0.02*math.Sqrt((39*39-1)/12.0/38)
+	expectNear(t, conn, ofAnswers, 1e-6, "SELECT std_error FROM models.parameters WHERE element = 'A' AND fit = 'anonymous'")
+	expectNear(t, conn, ofPeople, 1e-4, "SELECT std_error FROM models.parameters WHERE element = 'A' AND fit = 'f'")
+	expectNear(t, conn, ofPeople, 0.07*ofPeople, "SELECT std_error FROM bootstrap('anonymous', resample => 'participant') WHERE element = 'A'")
+	mustExec(t, conn, `SELECT * FROM fit('shared', model => 'gcm', group_by => 'participant', params => '{"sensitivity": 1, "bias": "shared"}')`)
+	expectNear(t, conn, ofPeople, 1e-4, "SELECT std_error FROM models.parameters WHERE element = 'A' AND fit = 'shared' AND grp = '7'")
+	expectNear(t, conn, ofPeople, 0.15*ofPeople, "SELECT std_error FROM bootstrap('shared', samples => 200) WHERE element = 'A' AND grp = '7'")
 	expectNear(t, conn, ofAnswers, 0.07*ofAnswers, "SELECT std_error FROM bootstrap('f', resample => 'answers') WHERE element = 'A' AND resampled = 'answers'")
 	expectNear(t, conn, ofPeople, 0.07*ofPeople, "SELECT std_error FROM bootstrap('f') WHERE element = 'A' AND resampled = 'participant'")
-	expectNear(t, conn, 0.5+1.96*ofPeople, 0.2*ofPeople, "SELECT upper FROM bootstrap('f') WHERE element = 'A'")
+	expectNear(t, conn, 0.5+2.02*ofPeople, 0.2*ofPeople, "SELECT upper FROM bootstrap('f') WHERE element = 'A'")
 	expectText(t, conn, `SELECT count(DISTINCT std_error) FROM (SELECT * FROM bootstrap('f', samples => 20, seed => 1)
 		UNION ALL SELECT * FROM bootstrap('f', samples => 20, seed => 1) UNION ALL SELECT * FROM bootstrap('f', samples => 20, seed => 2)) b WHERE element = 'A'`, "2")
 	mustExec(t, conn, "UPDATE judgments SET n = n + 1 WHERE participant = 3")
-	if failure := queryError(t, conn, "SELECT * FROM bootstrap('f')"); failure.Code != "55000" {
+	expectText(t, conn, "SELECT DISTINCT resampled FROM bootstrap('f', samples => 2)", "participant")
+	if failure := queryError(t, conn, "SELECT * FROM bootstrap('anonymous', resample => 'participant')"); failure.Code != "55000" {
 		t.Errorf("after a change: %v", failure)
 	}
 }
