@@ -145,7 +145,7 @@ func (s *search) isRugged(optima []optimum) bool {
 		return false
 	}
 	for i, c := range s.member.Layout.Coordinates {
-		if x := optima[0].x[i]; !c.Log && math.Abs(x-c.Entry.Starts.Clamp(x)) > far*c.Unit {
+		if x := optima[0].x[i]; !c.Log && math.IsInf(c.Max, 1) && math.Abs(x-c.Entry.Starts.Clamp(x)) > far*c.Unit {
 			return true
 		}
 	}
