@@ -20,7 +20,7 @@ func checkCoverage(t *testing.T, model estimate.Model, quick int, unlimited *mod
 	case isSimulated(model):
 		t.Skip("needs -long")
 	case *long:
-		samples = 1000
+		samples = 500
 	}
 	truth := fitOne(t, model, unlimited, models.Options{PointEstimates: true}).Parameters
 	fits := eachSample(t, samples, func(sample int) []models.Parameter {

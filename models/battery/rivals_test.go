@@ -37,7 +37,11 @@ func checkWins(t *testing.T, what string, model estimate.Model, quick int, least
 	samples := quick
 	if *long {
 		samples = 200
+		if least == 0 && quick > 0 && !isSimulated(model) {
+			samples = 500 // in so many designs, a true rate of 5% would pass 8% of 200 by chance
+		}
 	}
+	samples = max(samples, 4)
 	criteria := make([]compare.Criterion, samples)
 	wins := eachSample(t, samples, func(sample int) bool {
 		rival, other, criterion := contest(t, model, draw(stream(sample, what)), smaller, larger)
@@ -114,7 +118,7 @@ func TestUselessParametersSeldomWin(t *testing.T) {
 			logP := ownPredictions(t, model, s, typical, smaller)
 			for _, noise := range []float64{0, 0.7} {
 				what := fmt.Sprintf("%d items, %d × %g answers, %d useless, noise %g", c.items, c.people, c.answers, c.useless, noise)
-				checkWins(t, what, model, max(c.quick, 4), 0, 0.08, func(random *rand.Rand) *models.Group {
+				checkWins(t, what, model, c.quick, 0, 0.08, func(random *rand.Rand) *models.Group {
 					return c.draw(s, logP, noise, 0.5*min(1, float64(c.people-1)), random)
 				}, smaller, larger)
 			}
