@@ -40,7 +40,8 @@ const (
 type Change struct {
 	Table *Relation
 	Verb  Verb
-	set   []string // the columns that it updates
+	set   []string          // the columns that it updates
+	row   map[string]string // the SQL of each column of a single row of VALUES
 }
 
 // OnlyAdds reports whether the rows that were in the table stay as they are.

@@ -112,6 +112,12 @@ func (t *translator) insertedRows(r *Relation, s *pg.InsertStmt) newRows {
 	for i := range values {
 		values[i] = append(values[i], mapSlice(defaults, func(sql string) expr { return expr{sql: sql} })...)
 	}
+	if change := &t.plan.Changes[len(t.plan.Changes)-1]; len(values) == 1 && r.References != nil {
+		change.row = map[string]string{}
+		for i, name := range names {
+			change.row[name] = values[0][i].sql
+		}
+	}
 	return newRows{names, valuesSQL(values), len(values) > 1}
 }
 

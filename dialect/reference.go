@@ -145,3 +145,16 @@ func (c Check) Orphan(from int64) string {
 		commas(own), StoredName(c.Child.Schema, c.Child.Name), StoredName(c.Parent.Schema, c.Parent.Name), strings.Join(same, " AND "),
 		strings.Join(own, " IS NOT NULL AND "), ifElse(c.OnlyNew, fmt.Sprint(" AND child.rowid >= ", from), ""))
 }
+
+// Parent selects the row that a plain INSERT of one row refers to, which is much quicker than [Check.Orphan].
+// It is empty for any other change, and holds only if the statement does not vary.
+func (c Change) Parent(ref Reference) string {
+	same := make([]string, len(ref.Columns))
+	for i, name := range ref.Columns {
+		if c.row[name] == "" || c.Verb != Inserts {
+			return ""
+		}
+		same[i] = engine.Ident(ref.ParentColumns[i]) + " = (" + c.row[name] + ")"
+	}
+	return "SELECT 1 FROM " + StoredName(ref.Parent.Schema, ref.Parent.Name) + " WHERE " + strings.Join(same, " AND ")
+}

@@ -38,7 +38,10 @@ func (s *Session) change(ctx context.Context, p *plan, args []engine.Value) (row
 		err = s.checkReferences(ctx, math.MaxInt64, p.Changes...)
 	case changed > 0:
 		s.tx.unlogged = slices.DeleteFunc(s.tx.unlogged, func(key string) bool { return slices.Contains(p.Sequences, key) })
-		err = s.checkReferences(ctx, changed, p.Changes...)
+		var whole bool
+		if whole, err = s.hasParents(ctx, p, args); err == nil && !whole {
+			err = s.checkReferences(ctx, changed, p.Changes...)
+		}
 	}
 	if err != nil && rows != nil {
 		rows.Close()
@@ -209,6 +212,7 @@ func (s *Session) rewrite(ctx context.Context, p *plan, args []engine.Value, st 
 	if err := s.settleFor(ctx, p, staged); err != nil {
 		return nil, 0, err
 	}
+	j.rewrites, s.tx.parents = true, nil
 	if staged {
 		if p, err = s.stage(ctx, p, args, st); err != nil {
 			st.discard()

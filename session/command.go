@@ -212,7 +212,7 @@ func (s *Session) dropTemporaries(ctx context.Context) error {
 		return err
 	}
 	defer s.catalog.SchemaChanged()
-	s.tx.journal.adding, s.tx.journal.defines = nil, true
+	s.tx.journal.adding, s.tx.journal.rewrites, s.tx.journal.defines = nil, true, true
 	return s.writeDirectly(ctx, "DISCARD", func(ctx context.Context) error { return s.conn.Script(ctx, drops...) })
 }
 

@@ -201,11 +201,11 @@ func (s *Session) sourcesOf(ctx context.Context, r *dialect.Relation) ([]mark, e
 	return marks, err
 }
 
-// number runs a query of one integer.
-func (s *Session) number(ctx context.Context, sql string) (n int64, err error) {
+// number runs a query of one integer. It is 0 when there is no row.
+func (s *Session) number(ctx context.Context, sql string, args ...engine.Value) (n int64, err error) {
 	err = s.conn.EachRow(ctx, sql, func(row engine.Row) error {
 		n = row.Int(0)
 		return nil
-	})
+	}, args...)
 	return n, err
 }

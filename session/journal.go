@@ -17,8 +17,8 @@ type journal struct {
 	adding map[dialect.RelationName][]*step
 	// settled is the number of steps before the latest savepoint, which have to stay as they are.
 	settled int
-	// defines and makesSequences stay set when their steps are undone.
-	defines, makesSequences bool
+	// These stay set when their steps are undone.
+	rewrites, defines, makesSequences bool
 }
 
 // step is one statement, or the rows that several have added to one table.
@@ -76,7 +76,7 @@ func (j *journal) addRows(st *step) {
 		}
 		rows, statements = rows+earlier.rows, statements+1
 	}
-	if from == len(steps) || !st.owed() && !steps[len(steps)-1].owed() && statements < mostInserts {
+	if from == len(steps) || !steps[len(steps)-1].owed() && statements < mostInserts {
 		if j.add(st); j.adding == nil {
 			j.adding = map[dialect.RelationName][]*step{}
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"catdb/dialect"
@@ -17,8 +18,20 @@ const firstNewRow = 36028797018960000
 // exactInParquet matches the types that come back from Parquet as they were. Any other is kept as DuckDB's text.
 var exactInParquet = regexp.MustCompile(`^(BOOLEAN|SMALLINT|INTEGER|BIGINT|FLOAT|DOUBLE|DECIMAL\(.*\)|VARCHAR|BLOB|UUID)(\[\])?$`)
 
-// keep writes a query's rows to a step's file, and returns the FROM item that reads them.
-func (s *Session) keep(ctx context.Context, st *step, query string, args ...engine.Value) (string, error) {
+// Rows up to these sizes are much quicker to keep as VALUES than in a file.
+const (
+	valuesRows  = 32
+	valuesBytes = 64 << 10
+)
+
+// keep saves the rows of a query and returns the FROM item that reads them.
+// If they may be few, it may run the query twice.
+func (s *Session) keep(ctx context.Context, st *step, mayBeFew bool, query string, args ...engine.Value) (string, error) {
+	if mayBeFew {
+		if values, err := s.asValues(ctx, query, args); values != "" || err != nil {
+			return values, err
+		}
+	}
 	file, err := os.CreateTemp(s.db.engine.SpoolDir(), "kept-*.parquet")
 	if err != nil {
 		return "", err
@@ -31,13 +44,43 @@ func (s *Session) keep(ctx context.Context, st *step, query string, args ...engi
 	return readParquet(st.file), err
 }
 
+// asValues is empty for rows that are too many, or none.
+func (s *Session) asValues(ctx context.Context, query string, args []engine.Value) (string, error) {
+	rows, err := s.conn.Query(ctx, fmt.Sprint("SELECT CAST(COLUMNS(*) AS VARCHAR) FROM (", query, ") LIMIT ", valuesRows+1), args...)
+	if err != nil {
+		return "", err
+	}
+	var names, lines []string
+	for _, column := range rows.Columns() {
+		names = append(names, engine.Ident(column.Name))
+	}
+	size := 0
+	err = rows.Each(ctx, func(chunk *engine.Chunk) error {
+		for i := 0; i < chunk.Len() && size <= valuesBytes; i++ {
+			cells := slices.Repeat([]string{"CAST(NULL AS VARCHAR)"}, len(names))
+			for column := range cells {
+				if row := (engine.Row{Chunk: chunk, Index: i}); !row.IsNull(column) {
+					cells[column] = engine.Literal(row.Text(column))
+				}
+			}
+			lines = append(lines, "("+strings.Join(cells, ", ")+")")
+			size += len(lines[len(lines)-1])
+		}
+		return nil
+	})
+	if len(lines) == 0 || len(lines) > valuesRows || size > valuesBytes {
+		return "", err
+	}
+	return "(FROM (VALUES " + strings.Join(lines, ", ") + ") AS kept(" + strings.Join(names, ", ") + "))", err
+}
+
 func readParquet(path string) string {
 	return "read_parquet(" + engine.Literal(path) + ", hive_partitioning = false)"
 }
 
 // stage keeps the part of a change that may vary, and returns the plan that applies it.
 func (s *Session) stage(ctx context.Context, p *plan, args []engine.Value, st *step) (*plan, error) {
-	kept, err := s.keep(ctx, st, "SELECT CAST(COLUMNS(*) AS VARCHAR) FROM ("+p.Staging.Query+")", args...)
+	kept, err := s.keep(ctx, st, p.Sequences == nil, "SELECT CAST(COLUMNS(*) AS VARCHAR) FROM ("+p.Staging.Query+")", args...)
 	applying := *p.Plan
 	applying.SQL = p.Staging.Apply(kept)
 	return &plan{Plan: &applying}, err
@@ -65,11 +108,13 @@ func (s *Session) keepOwed(ctx context.Context, table dialect.RelationName) erro
 		values = append(values, fmt.Sprint(value, " AS catdb_", len(values)))
 	}
 	into := st.into.SQL
-	last, err := s.number(ctx, fmt.Sprint("SELECT max(rowid) FROM ", into, " WHERE rowid >= ", firstNewRow))
-	if err != nil {
-		return err
+	last := firstNewRow + s.tx.journal.rowsAdded(table) - 1
+	if s.tx.journal.rewrites { // which may have added rows too
+		if last, err = s.number(ctx, fmt.Sprint("SELECT max(rowid) FROM ", into, " WHERE rowid >= ", firstNewRow)); err != nil {
+			return err
+		}
 	}
-	kept, err := s.keep(ctx, st, fmt.Sprint("SELECT ", strings.Join(values, ", "), " FROM ", into, " WHERE rowid > ", last-st.rows))
+	kept, err := s.keep(ctx, st, st.rows <= valuesRows, fmt.Sprint("SELECT ", strings.Join(values, ", "), " FROM ", into, " WHERE rowid > ", last-st.rows))
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,9 @@ package session
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/jackc/pgerrcode"
@@ -33,6 +35,37 @@ func (s *Session) checkReferences(ctx context.Context, inserted int64, changes .
 		}
 	}
 	return nil
+}
+
+var parameter = regexp.MustCompile(`\$p(\d+)`)
+
+// hasParents reports whether a statement has inserted one row whose parents are all there. It errs only towards false.
+// Trials come one at a time and share their parents, so those that were found are remembered.
+func (s *Session) hasParents(ctx context.Context, p *plan, args []engine.Value) (bool, error) {
+	change := p.Changes[0]
+	for _, check := range change.Checks() {
+		sql := change.Parent(check.Reference)
+		if s.tx.refers = true; sql == "" || check.Native || p.varies() || p.Reads != nil || strings.HasPrefix(p.SQL, "WITH") {
+			return false, nil
+		}
+		key := s.engineZone + sql
+		for _, use := range parameter.FindAllStringSubmatch(sql, -1) {
+			if n, _ := strconv.Atoi(use[1]); n > 0 && n <= len(args) {
+				key += fmt.Sprintf("%#v", args[n-1])
+			}
+		}
+		if s.tx.parents[key] {
+			continue
+		}
+		if found, err := s.number(ctx, sql, args...); found == 0 || err != nil {
+			return false, err
+		}
+		if s.tx.parents == nil {
+			s.tx.parents = map[string]bool{}
+		}
+		s.tx.parents[key] = true
+	}
+	return true, nil
 }
 
 func (s *Session) check(ctx context.Context, check dialect.Check, from int64) error {

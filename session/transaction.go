@@ -32,8 +32,9 @@ type transaction struct {
 	// began and snapshot are the times of DuckDB's first transaction and of its present one. They differ once redone.
 	began, snapshot uint64
 	redone          bool
-	refers          bool     // a foreign key has been checked
-	unlogged        []string // see [Session.logSequences]
+	refers          bool            // a foreign key has been checked
+	parents         map[string]bool // see [Session.hasParents]
+	unlogged        []string        // see [Session.logSequences]
 }
 
 const touchFile = "SELECT 1 FROM " + usersTable + " LIMIT 0"
@@ -152,7 +153,7 @@ func (s *Session) rollBackEngine() error {
 		return nil
 	}
 	defer s.catalog.End()
-	s.tx.open = false
+	s.tx.open, s.tx.parents = false, nil
 	return s.conn.Script(context.Background(), "ROLLBACK")
 }
 
