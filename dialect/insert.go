@@ -158,7 +158,8 @@ func withoutConflicts(r *Relation, rows newRows, keys [][]string) newRows {
 	}
 	offered := []string{"*"}
 	for _, c := range r.Columns {
-		if !slices.Contains(rows.columns, c.Name) {
+		inKey := slices.ContainsFunc(slices.Concat(keys...), func(sql string) bool { return mayName(sql, c.Name) })
+		if inKey && !slices.Contains(rows.columns, c.Name) {
 			offered = append(offered, "CAST(NULL AS "+c.Type.DuckDB()+") AS "+engine.Ident(c.Name))
 		}
 	}

@@ -187,8 +187,7 @@ func (t *translator) stageMatches(q *query, m matches, values []string, opening 
 	rowid := m.target.order.position
 	hash := rowHash(m.table, strings.TrimSuffix(rowid, "rowid"))
 	t.stage(q, m.query(append(values, hash)), func(kept string) string {
-		return fmt.Sprintf("%s%s AS catdb_new WHERE %s = CAST(catdb_new.catdb_0 AS BIGINT) AND %s = CAST(catdb_new.catdb_%d AS UBIGINT)",
-			opening, kept, rowid, hash, len(values)+1)
+		return opening + keptMatches(kept, rowid, hash, len(values)+1)
 	})
 	if t.plan.Staging != nil && len(t.plan.Reads) == 0 && q.with == "" && len(m.others) == 0 && !mayVary(m.where) {
 		t.plan.Matching = m.query(nil)

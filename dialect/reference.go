@@ -50,6 +50,7 @@ func (t *translator) foreignKey(r *Relation, columns []string, con *pg.Constrain
 	for _, action := range []string{con.FkDelAction, con.FkUpdAction} {
 		t.refuse(action != noAction && action != restrict, "a foreign key with CASCADE, SET NULL or SET DEFAULT")
 	}
+	t.refuse(t.plan.Tag == "ALTER TABLE", "adding a foreign key to an existing table")
 	t.refuse(con.FkMatchtype == "f", "MATCH FULL")
 	t.refuse(len(slices.Compact(slices.Sorted(slices.Values(columns)))) < len(columns), "a foreign key that has a column twice")
 	parent, parentName := r, ""

@@ -99,10 +99,10 @@ func (c *Call) InTransaction() bool { return c.session.tx.open }
 // the caller's transaction already holds changes or a snapshot: pandas and
 // psycopg open transactions unasked, and never commit a SELECT.
 // Until that transaction ends, change may be run again, and has to do the same.
-func (c *Call) Write(ctx context.Context, change func(*engine.Conn) error) error {
+func (c *Call) Write(ctx context.Context, change func(context.Context, *engine.Conn) error) error {
 	s := c.session
 	joins, writes := s.tx.open, s.tx.writes
-	err := s.writeDirectly(ctx, c.function.Name, func(context.Context) error { return change(s.conn) }, storedFits)
+	err := s.writeDirectly(ctx, c.function.Name, func(ctx context.Context) error { return change(ctx, s.conn) }, storedFits)
 	if err == nil {
 		err = context.Cause(ctx)
 	}

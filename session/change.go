@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -34,6 +33,7 @@ func (s *Session) change(ctx context.Context, p *plan, args []engine.Value) (row
 	}
 	switch {
 	case err != nil:
+		err = adviseOnOldKey(err)
 	case !p.isOneChange():
 		err = s.checkReferences(ctx, math.MaxInt64, p.Changes...)
 	case changed > 0:
@@ -122,47 +122,17 @@ func (s *Session) repeating(p *plan, args []engine.Value, count int64) func(cont
 
 // addRows runs a statement that only inserts, or only moves sequences.
 func (s *Session) addRows(ctx context.Context, p *plan, args []engine.Value, st *step) (rows *engine.Rows, count int64, err error) {
-	if p.isOneChange() {
-		if rows, count, err = s.complete(ctx, p, args); err != nil {
-			return rows, 0, err
-		}
-		if !p.varies() && p.Reads == nil && p.Changes[0].Verb == dialect.Inserts {
-			st.run = s.repeating(p, args, count)
-		}
-		s.noteRows(st, p.Changes[0].Table, count)
-		return rows, count, nil
-	}
-	before, err := s.newRows(ctx, p.Changes)
-	if err != nil {
-		return nil, 0, err
+	if !p.isOneChange() {
+		return s.recordByDifference(ctx, p, args, st)
 	}
 	if rows, count, err = s.complete(ctx, p, args); err != nil {
 		return rows, 0, err
 	}
-	after, err := s.newRows(ctx, p.Changes)
-	for _, change := range p.Changes {
-		table := change.Table.FullName()
-		s.noteRows(&step{tag: st.tag, marks: marksOf(change)}, change.Table, after[table]-before[table])
-		before[table] = after[table]
+	if !p.varies() && p.Reads == nil && p.Changes[0].Verb == dialect.Inserts {
+		st.run = s.repeating(p, args, count)
 	}
-	st.run = func(context.Context) error { return nil }
-	s.tx.journal.add(st) // for its sequences
-	return rows, count, err
-}
-
-// newRows counts the transaction's own rows in each target.
-func (s *Session) newRows(ctx context.Context, changes []dialect.Change) (counts map[dialect.RelationName]int64, err error) {
-	counts = map[dialect.RelationName]int64{}
-	for _, change := range changes {
-		sql := "SELECT count(*) FROM " + change.Table.SQL
-		if change.Table.HasRowIDs() {
-			sql += fmt.Sprint(" WHERE rowid >= ", firstNewRow)
-		}
-		if counts[change.Table.FullName()], err = s.number(ctx, sql); err != nil {
-			break
-		}
-	}
-	return counts, err
+	s.noteRows(st, p.Changes[0].Table, count)
+	return rows, count, nil
 }
 
 // noteRows puts in the journal that a table has just gained rows.
@@ -213,6 +183,9 @@ func (s *Session) rewrite(ctx context.Context, p *plan, args []engine.Value, st 
 		return nil, 0, err
 	}
 	j.rewrites, s.tx.parents = true, nil
+	if s.tx.explicit && p.needsDifference() {
+		return s.recordByDifference(ctx, p, args, st)
+	}
 	if staged {
 		if p, err = s.stage(ctx, p, args, st); err != nil {
 			st.discard()

@@ -46,7 +46,7 @@ func (s *Session) keep(ctx context.Context, st *step, mayBeFew bool, query strin
 
 // asValues is empty for rows that are too many, or none.
 func (s *Session) asValues(ctx context.Context, query string, args []engine.Value) (string, error) {
-	rows, err := s.conn.Query(ctx, fmt.Sprint("SELECT CAST(COLUMNS(*) AS VARCHAR) FROM (", query, ") LIMIT ", valuesRows+1), args...)
+	rows, err := s.conn.Query(ctx, fmt.Sprint(asText(query), " LIMIT ", valuesRows+1), args...)
 	if err != nil {
 		return "", err
 	}
@@ -74,13 +74,15 @@ func (s *Session) asValues(ctx context.Context, query string, args []engine.Valu
 	return "(FROM (VALUES " + strings.Join(lines, ", ") + ") AS kept(" + strings.Join(names, ", ") + "))", err
 }
 
+func asText(query string) string { return "SELECT CAST(COLUMNS(*) AS VARCHAR) FROM (" + query + ")" }
+
 func readParquet(path string) string {
 	return "read_parquet(" + engine.Literal(path) + ", hive_partitioning = false)"
 }
 
 // stage keeps the part of a change that may vary, and returns the plan that applies it.
 func (s *Session) stage(ctx context.Context, p *plan, args []engine.Value, st *step) (*plan, error) {
-	kept, err := s.keep(ctx, st, p.Sequences == nil, "SELECT CAST(COLUMNS(*) AS VARCHAR) FROM ("+p.Staging.Query+")", args...)
+	kept, err := s.keep(ctx, st, p.Sequences == nil, asText(p.Staging.Query), args...)
 	applying := *p.Plan
 	applying.SQL = p.Staging.Apply(kept)
 	return &plan{Plan: &applying}, err

@@ -25,20 +25,26 @@ type request struct {
 	granted chan struct{}
 }
 
-// acquire waits for a table's turn. The session must not hold it already.
-func (l *tableLocks) acquire(ctx context.Context, session uint32, table dialect.RelationName) error {
+// acquire waits for a table's turn, and calls slow if that takes long. The session must not hold it already.
+func (l *tableLocks) acquire(ctx context.Context, session uint32, table dialect.RelationName, slow func()) error {
 	r, err := l.enqueue(session, table)
 	if r == nil {
 		return err
 	}
-	select {
-	case <-r.granted:
-		return nil
-	case <-ctx.Done():
-		l.release(session, table)
-		return context.Cause(ctx)
+	for long := time.After(longWait); ; {
+		select {
+		case <-r.granted:
+			return nil
+		case <-long:
+			slow()
+		case <-ctx.Done():
+			l.release(session, table)
+			return context.Cause(ctx)
+		}
 	}
 }
+
+const longWait = 2 * time.Second
 
 // enqueue returns a request only if it has to wait.
 func (l *tableLocks) enqueue(session uint32, table dialect.RelationName) (*request, error) {
@@ -96,7 +102,10 @@ func (s *Session) lock(ctx context.Context, table dialect.RelationName) error {
 		ctx, cancel = context.WithTimeoutCause(ctx, timeout, errLockTimeout)
 		defer cancel()
 	}
-	if err := s.db.writers.locks.acquire(ctx, s.id, table); err != nil {
+	explain := func() {
+		s.notify(noticeLevel, pgerr.New(pgerrcode.SuccessfulCompletion, "waiting for another session to commit or roll back its changes to table %q", table.Name))
+	}
+	if err := s.db.writers.locks.acquire(ctx, s.id, table, explain); err != nil {
 		return err
 	}
 	s.tx.locks = append(s.tx.locks, table)

@@ -44,10 +44,10 @@ func (s *Session) rebase(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.rollBackEngine(); err != nil {
-		return err
+	if s.tx.lost = s.rollBackEngine(); s.tx.lost == nil {
+		s.tx.lost = s.redo(ctx, sequences)
 	}
-	return s.redo(ctx, sequences)
+	return s.tx.lost
 }
 
 // spoiled finds a change of others' after which a step would not come out as it did.

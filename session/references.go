@@ -144,3 +144,13 @@ func (s *Session) checksAtCommit(ctx context.Context, marks map[mark]bool) (chec
 	}
 	return checks, nil
 }
+
+// adviseOnOldKey is for an error of DuckDB's, which checks only the foreign keys of file format 1.
+func adviseOnOldKey(err error) error {
+	failure := pgerr.From(err, pgerrcode.InternalError)
+	if message, _, cut := strings.Cut(failure.Message, " If this is an unexpected"); cut && failure.Code == pgerrcode.ForeignKeyViolation {
+		failure.Message = message
+		return failure.WithHint("A foreign key from an earlier version of catdb also counts rows that this transaction has deleted. Commit those first, or make the referring table again.")
+	}
+	return err
+}

@@ -61,7 +61,7 @@ var knownSettings = func() map[string]knownSetting {
 		{name: "lc_collate", value: "C"},
 		{name: "lc_ctype", value: "C.UTF-8"},
 		{name: "lc_messages", value: "C", parse: anyText},
-		{name: "lock_timeout", value: "0", parse: duration}, // nothing waits for a lock
+		{name: "lock_timeout", value: "0", parse: duration},
 		{name: "max_identifier_length", value: "63"},
 		{name: "max_index_keys", value: "32"},
 		{name: "password_encryption", value: "scram-sha-256", parse: only("scram-sha-256")},

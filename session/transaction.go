@@ -23,7 +23,7 @@ type transaction struct {
 	writing    bool   // the present statement is one
 	now        string // the SQL for now(), once a query has fixed it
 	savepoints []savepoint
-	lost       error // why the last ROLLBACK TO failed, if it did
+	lost       error // why its changes could not be made again, if so
 	atEnd      []func()
 	history    dialect.History
 	locks      []dialect.RelationName
@@ -118,7 +118,10 @@ func (s *Session) openEngineTransaction() error {
 // closeEngineTransaction cannot be cancelled: the client must learn which way it went.
 func (s *Session) closeEngineTransaction(commit bool) (err error) {
 	defer s.forgetChanges()
-	if commit && s.tx.open {
+	if commit && s.tx.lost != nil {
+		failure := pgerr.New(pgerrcode.TransactionRollback, "the transaction was rolled back, because its earlier changes could not be kept")
+		failure.Detail, err = s.tx.lost.Error(), failure
+	} else if commit && s.tx.open {
 		if err = s.commitEngine(context.Background()); err == nil {
 			return nil
 		}
@@ -186,14 +189,9 @@ func (s *Session) transactionCommand(ctx context.Context, stmt *pg.TransactionSt
 	case pg.TransactionStmtKind_TRANS_STMT_START:
 		return "START TRANSACTION", s.begin(stmt.Options)
 	case pg.TransactionStmtKind_TRANS_STMT_COMMIT:
-		if !s.tx.failed {
+		// A client may have taken the failure of ROLLBACK TO for that of the statement which it was undoing.
+		if !s.tx.failed || s.tx.lost != nil {
 			return "COMMIT", s.finish(true, stmt.Chain)
-		}
-		// A client may take the failure of ROLLBACK TO for that of the statement which it was undoing.
-		if lost := s.tx.lost; lost != nil && !stmt.Chain {
-			failure := pgerr.New(pgerrcode.TransactionRollback, "the transaction was rolled back, because ROLLBACK TO SAVEPOINT had failed")
-			failure.Detail = lost.Error()
-			return "", errors.Join(failure, s.endTransaction(false))
 		}
 		fallthrough
 	case pg.TransactionStmtKind_TRANS_STMT_ROLLBACK:

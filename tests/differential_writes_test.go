@@ -72,6 +72,9 @@ var writeTemplates = []string{
 	"with a as (insert into notes values (#, #)), b as (insert into notes select id, 9 from notes where id = #) select count(*) from notes",
 	"with old as (select id from notes where n > #), d as (delete from notes where n > 1) update people set n = 1 where id in (select id from old)",
 	"with d as (delete from codes where n < # returning n) select 1 limit 0",
+	"with d as (delete from notes where id = # + (random() * 0)::int returning *) insert into notes select id + 1, n from d",
+	"with u as (update notes set n = n + 1 + (random() * 0)::int where id < #), v as (update people set n = #, tags = null where id in (select id from busy)) select 1",
+	"insert into people (id) values (#), (9) on conflict (id) do update set n = people.n + 1 + (random() * 0)::int",
 	"select 1 / (# - 3)",
 }
 

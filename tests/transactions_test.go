@@ -2,6 +2,7 @@ package tests
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
+
+	"catdb/engine"
 )
 
 // inBackground starts a statement that has to wait, and returns the function that collects its error.
@@ -169,6 +172,10 @@ func TestRollbackToKeepsEarlierValues(t *testing.T) {
 		"INSERT INTO t (id) VALUES (1), (1000) ON CONFLICT (id) DO UPDATE SET x = excluded.x, at = now()",
 		"UPDATE t SET x = x + n FROM source WHERE id = 2",
 		"WITH w AS (INSERT INTO t (x) SELECT n FROM source RETURNING id) INSERT INTO t (x) SELECT id + random() FROM w",
+		"WITH gone AS (DELETE FROM t WHERE id % 7 = 6 RETURNING x) INSERT INTO t (x) SELECT x + random() FROM gone",
+		"INSERT INTO t (id) VALUES (2), (1001) ON CONFLICT (id) DO UPDATE SET x = random()",
+		"WITH w AS (UPDATE t SET x = random() WHERE id > 10) SELECT 1",
+		"UPDATE t SET x = random() WHERE id > 18",
 		"INSERT INTO kinds VALUES " + kinds + " ON CONFLICT DO NOTHING",
 		"INSERT INTO kinds SELECT k + 1, i, z, d, tz, f, s, b, n, j, e FROM kinds ON CONFLICT (k) DO UPDATE SET e = ''",
 		"UPDATE kinds SET d = '2024-01-01 20:00Z'::timestamptz WHERE k = 1",
@@ -274,4 +281,56 @@ func TestConcurrentTransfersKeepTheirTotal(t *testing.T) {
 	}
 	running.Wait()
 	wantText(t, conn, "SELECT a.n, -b.n, (SELECT count(*) FROM log) FROM a, b", fmt.Sprintf("%[1]d|%[1]d|%[1]d", committed[0]+committed[1]+committed[2]+committed[3]))
+}
+
+func TestRollbackToKeepsFitsUsersAndManyRows(t *testing.T) {
+	s := startServer(t)
+	conn := s.connect(t)
+	simulateStudy(t, conn, "lab", 12)
+	mustExec(t, conn, "SET statement_timeout = '1min'; CREATE TABLE t (id serial, x float8, wait interval)")
+	mustExec(t, conn, "BEGIN; INSERT INTO t (x, wait) SELECT random(), g * interval '1 microsecond' FROM generate_series(1, 150000) g")
+	mustExec(t, conn, "UPDATE t SET x = random() + $1 WHERE id % $2 = 0", 1.5, 100)
+	mustExec(t, conn, "SELECT * FROM fit('kept', model => 'exemplar', dataset => 'lab'); CREATE USER ada PASSWORD 'secret'")
+	const contents = "SELECT md5(string_agg(t::text, '' ORDER BY id)), (SELECT string_agg(fit, '') FROM models.fits) FROM t"
+	want := queryText(t, conn, contents)
+	mustExec(t, conn, "SAVEPOINT p; SELECT drop_fit('kept'); SELECT * FROM fit('undone', model => 'classic_prototype', dataset => 'lab'); DROP USER ada; ROLLBACK TO p; COMMIT")
+	wantText(t, s.connectAs(t, "ada", "secret"), contents, want)
+	wantText(t, conn, "SELECT count(*) > 0 FROM predict('kept')", "t")
+}
+
+// File format 1 has DuckDB's own foreign keys.
+func TestOldForeignKeysStillHold(t *testing.T) {
+	s := startServer(t)
+	if err := s.Close(); err != nil {
+		t.Fatal(err)
+	}
+	db, err := engine.Open(engine.Config{Path: s.path})
+	if err != nil {
+		t.Fatal(err)
+	}
+	direct, err := db.Connect()
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = direct.Script(t.Context(), "USE catdb.public", "CREATE TABLE people (id int PRIMARY KEY)", "CREATE TABLE answers (person int REFERENCES people)")
+	if direct.Close(); errors.Join(err, db.Close()) != nil {
+		t.Fatal(err)
+	}
+	s = startServerOn(t, s.path)
+	a, b := s.connect(t), s.connect(t)
+	mustExec(t, a, "BEGIN")
+	for id := range 20 {
+		mustExec(t, a, fmt.Sprintf("INSERT INTO people VALUES (%d); INSERT INTO answers VALUES (%[1]d)", id))
+	}
+	wantCode(t, a, "SAVEPOINT p; INSERT INTO answers VALUES (99)", pgerrcode.ForeignKeyViolation)
+	wantText(t, a, "ROLLBACK TO p; INSERT INTO people VALUES (99); COMMIT; SELECT count(*) FROM answers", "20")
+	mustExec(t, a, "BEGIN; INSERT INTO answers VALUES (99)")
+	mustExec(t, b, "DELETE FROM people WHERE id = 99")
+	wantCode(t, a, "COMMIT", pgerrcode.SerializationFailure)
+	if failure := queryError(t, a, "DELETE FROM answers; DELETE FROM people"); !strings.Contains(failure.Hint, "make the referring table again") {
+		t.Errorf("got %v, with the hint %q", failure, failure.Hint)
+	}
+	wantText(t, a, `CREATE TABLE saved AS TABLE answers; DROP TABLE answers; CREATE TABLE answers (person int REFERENCES people);
+		INSERT INTO answers TABLE saved; DROP TABLE saved; SELECT count(*) FROM answers`, "20")
+	mustExec(t, a, "DELETE FROM answers; DELETE FROM people")
 }

@@ -133,7 +133,7 @@ func (s *Store) computeAndWrite(ctx context.Context, call *session.Call, fit *Fi
 	}
 	fit.weigh(size)
 	err := withUnstored(data, func(pieces *engine.Frame) error {
-		return s.write(ctx, call, fit.Name, fit, func(conn *engine.Conn) error {
+		return s.write(ctx, call, fit.Name, fit, func(ctx context.Context, conn *engine.Conn) error {
 			if old.fingerprint != "" {
 				if err := remove(ctx, conn, fit.Name); err != nil {
 					return err
@@ -162,7 +162,7 @@ func (s *Store) Drop(ctx context.Context, call *session.Call, name string, ifExi
 		return false, unknownFit(ctx, call.Conn(), name)
 	}
 	defer call.AtEnd(s.tidy)
-	return true, s.write(ctx, call, name, nil, func(conn *engine.Conn) error { return remove(ctx, conn, name) })
+	return true, s.write(ctx, call, name, nil, func(ctx context.Context, conn *engine.Conn) error { return remove(ctx, conn, name) })
 }
 
 func remove(ctx context.Context, conn *engine.Conn, name string) error {
@@ -171,7 +171,7 @@ func remove(ctx context.Context, conn *engine.Conn, name string) error {
 }
 
 // write makes a reserved name that of fit, or of none. A change that joins a transaction keeps the name until that ends.
-func (s *Store) write(ctx context.Context, call *session.Call, name string, fit *Fit, change func(*engine.Conn) error) error {
+func (s *Store) write(ctx context.Context, call *session.Call, name string, fit *Fit, change func(context.Context, *engine.Conn) error) error {
 	ended := s.recent.change(name)
 	if call.InTransaction() {
 		s.mu.Lock()
