@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/jackc/pgerrcode"
@@ -76,18 +77,18 @@ func defineAggregates() {
 	defineWith(aggregateKind, "sum(int8)", sumExactly)
 	defineWith(aggregateKind, "sum(numeric)", sumExactly)
 	defineAggregate("sum(float4) float4", "CAST(@sum({1})@ AS FLOAT)")
-	defineWith(aggregateKind, "sum avg(float8)", inRange(float8Type))
+	defineWith(aggregateKind, "sum avg(float8)", floatTotal)
 	defineAggregate("avg(float4) float8", plain)
 	defineAggregate("avg(interval) interval", plain)
 	defineAggregate("sum(interval) interval", "(to_months(CAST(@sum(year({1}) * 12 + month({1}))@ AS INTEGER)) + "+
 		"to_days(CAST(@sum(day({1}))@ AS INTEGER)) + to_microseconds(CAST(@sum(epoch_us({1} - date_trunc('day', {1})))@ AS BIGINT)))")
 	const spreads = "stddev stddev_samp stddev_pop variance var_samp var_pop"
-	defineWith(aggregateKind, spreads+"(float8)", inRange(float8Type))
+	defineAggregate(spreads+"(float8) float8", squares(plain))
 	for _, exact := range []string{"int2", "int4", "int8"} {
 		defineAggregate("avg "+spreads+"("+exact+") floating", plain)
 		defineAggregate("bit_and bit_or bit_xor("+exact+") same", plain)
 	}
-	defineWith(aggregateKind, spreads+"(numeric)", inRange(floatingType))
+	defineAggregate(spreads+"(numeric) floating", squares(plain))
 	defineWith(aggregateKind, "avg(numeric)", func(c *call) expr {
 		// The quotient of the exact sum is the nearest double to the mean.
 		counted := ifElse(c.args[0].typ.isFloating(), shared(c.args[0]), c.args[0].sql)
@@ -101,32 +102,29 @@ func defineAggregates() {
 	defineOrderedSets()
 }
 
-// overflowsIf is not volatile, or DuckDB would run a correlated subquery anew for every row.
-func overflowsIf(condition, value string) string {
-	return "CASE WHEN " + condition + " THEN " + steady(raise(pgerrcode.NumericValueOutOfRange, "value out of range: overflow")) + " ELSE " + value + " END"
-}
-
-// isColumn reports a value that is only read.
-func isColumn(e expr) bool { return e.aliased != "" || !strings.ContainsAny(e.sql, "( ") }
-
 // shared is SQL for an argument of several aggregates. DuckDB computes it once if it is a call, and not volatile.
-func shared(e expr) string { return ifElse(isColumn(e), e.sql, "(+ "+steady(e.sql)+")") }
-
-// inRange builds an aggregate that fails where finite doubles give a result that is not.
-func inRange(result valueType) func(*call) expr {
-	return func(c *call) expr {
-		x := c.args[0]
-		if !x.typ.isFloat() && !x.typ.isFloating() {
-			return expr{sql: c.aggregate(c.fill("{name}({1})")), typ: result}
-		}
-		finite := "isfinite(" + c.aggregate("max(abs("+shared(x)+"))") + ")"
-		if isColumn(x) { // DuckDB settles this from a table's statistics
-			finite = c.aggregate(fill("max(CASE WHEN {1} >= CAST('inf' AS DOUBLE) OR {1} = CAST('-inf' AS DOUBLE) THEN 1 END)", x.sql)) + " IS NULL"
-		}
-		value := c.aggregate(c.name + "(" + shared(x) + ")")
-		return expr{sql: fill(overflowsIf("NOT isfinite({1}) AND {2}", "{1}"), value, finite), typ: result}
+func shared(e expr) string {
+	if e.aliased != "" || !strings.Contains(e.sql, "(") {
+		return e.sql
 	}
+	return "(+ " + steady(e.sql) + ")"
 }
+
+// makesHugeNumbers matches the ways in which a statement comes near the largest double.
+var makesHugeNumbers = regexp.MustCompile(`(?i)\b(exp|pow|power)"?\s*\(|\^|\de\+?[1-9]\d\d`)
+
+// floatTotal builds sum or avg. Telling an overflow from an infinite input takes a second
+// aggregate, and a third more time, so only a statement that makes huge numbers has it.
+func floatTotal(c *call) expr {
+	if !makesHugeNumbers.MatchString(c.stmt.Text) {
+		return expr{sql: c.aggregate(c.fill("{name}({1})")), typ: float8Type}
+	}
+	x := shared(c.args[0])
+	return expr{sql: "catdb_in_range(" + c.aggregate(c.name+"("+x+")") + ", " + c.aggregate("max(abs("+x+"))") + ")", typ: float8Type}
+}
+
+// squares fails on a sum of squares that has overflowed. An infinite input makes it NaN instead.
+func squares(sql string) string { return "catdb_in_range(" + sql + ")" }
 
 func sumExactly(c *call) expr {
 	typ := c.args[0].typ
@@ -152,16 +150,14 @@ func extreme(c *call) expr {
 
 func defineRegressions() {
 	const pair = "(float8, float8) float8"
-	// An infinite input makes a sum of squares NaN, so only an overflow makes it infinite.
-	const x, both = "isinf(@regr_sxx({*})@)", "isinf(@regr_sxx({*})@) OR isinf(@regr_syy({*})@)"
 	defineAggregate("regr_avgx regr_avgy"+pair, "@{name}({*})@")
-	defineAggregate("covar_pop covar_samp regr_sxx regr_sxy regr_syy"+pair, overflowsIf("isinf(@{name}({*})@)", "@{name}({*})@"))
+	defineAggregate("covar_pop covar_samp regr_sxx regr_sxy regr_syy"+pair, squares("@{name}({*})@"))
 	defineAggregate("regr_count(float8, float8) int8", "CAST(@regr_count({*})@ AS BIGINT)")
 	// With no spread, PostgreSQL gives NULL and DuckDB NaN.
-	defineAggregate("corr"+pair, overflowsIf(both, "CASE WHEN @regr_sxx({*})@ <> 0 AND @regr_syy({*})@ <> 0 THEN @corr({*})@ END"))
-	const withSpread = "CASE WHEN @regr_sxx({*})@ <> 0 THEN @{name}({*})@ END"
-	defineAggregate("regr_slope regr_intercept"+pair, overflowsIf(x, withSpread))
-	defineAggregate("regr_r2"+pair, overflowsIf(both, withSpread))
+	x, y := squares("@regr_sxx({*})@"), squares("@regr_syy({*})@")
+	defineAggregate("corr"+pair, "CASE WHEN "+x+" <> 0 AND "+y+" <> 0 THEN @corr({*})@ END")
+	defineAggregate("regr_slope regr_intercept"+pair, "CASE WHEN "+x+" <> 0 THEN @{name}({*})@ END")
+	defineAggregate("regr_r2"+pair, "CASE WHEN "+x+" <> 0 AND "+y+" >= 0 THEN @regr_r2({*})@ END")
 }
 
 func defineCollectors() {

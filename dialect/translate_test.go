@@ -90,8 +90,8 @@ func (e testEnv) mustTranslate(t testing.TB, sql string) *Plan {
 }
 
 func TestSimpleQueriesStaySimple(t *testing.T) {
-	got := newTestEnv(t).mustTranslate(t, "select subject, max(rt), count(*) from trials t where id / 2 > 3 group by 1 order by 2 desc").SQL
-	want := `SELECT "t"."subject" AS "subject", max("t"."rt") AS "max", count(*) AS "count" FROM trials AS "t" ` +
+	got := newTestEnv(t).mustTranslate(t, "select subject, avg(rt), count(*) from trials t where id / 2 > 3 group by 1 order by 2 desc").SQL
+	want := `SELECT "t"."subject" AS "subject", avg("t"."rt") AS "avg", count(*) AS "count" FROM trials AS "t" ` +
 		`WHERE (("t"."id" // 2) > 3) GROUP BY 1 ORDER BY 2 DESC NULLS FIRST`
 	if got != want {
 		t.Errorf("got  %s\nwant %s", got, want)

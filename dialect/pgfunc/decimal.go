@@ -1,6 +1,7 @@
 package pgfunc
 
 import (
+	"bytes"
 	"math"
 	"math/big"
 	"strconv"
@@ -16,29 +17,57 @@ func scaled(x, power float64) (float64, bool) {
 	return n, n/power == x && math.Abs(n) < 1e15
 }
 
-// decimals returns the fewest decimals that spell x, if that takes at most sureDigits digits.
-func decimals(x float64) (scale int, ok bool) {
-	_, exponent := math.Frexp(x)
-	most := max(min(sureDigits-1-int(math.Floor(float64(exponent-1)*math.Ln2/math.Ln10)), largestPower), 0)
-	if most > 0 && math.Abs(x*math.Pow10(most)) >= 1e15 {
-		most--
+// widestPowers has, for each binary exponent, the greatest exact power of ten that leaves the least such double sureDigits digits.
+var widestPowers = func() (powers [1 << 11]float64) {
+	for exponent := range powers {
+		digits := int(math.Floor(float64(exponent-1023)*math.Ln2/math.Ln10)) + 1
+		powers[exponent] = math.Pow10(max(min(sureDigits-digits, largestPower), 0))
 	}
-	if _, ok := scaled(x, math.Pow10(most)); !ok {
-		return 0, false
+	return powers
+}()
+
+// widestPower makes x whole if any power of ten does so within sureDigits digits.
+func widestPower(x float64) float64 {
+	power := widestPowers[math.Float64bits(x)>>52&0x7ff]
+	if power > 1 && math.Abs(x*power) >= 1e15 {
+		return power / 10
 	}
-	for ; ; scale++ {
-		if _, ok := scaled(x, math.Pow10(scale)); ok {
-			return scale, true
+	return power
+}
+
+// factor finds the whole number and the power of ten that an operand is the quotient of.
+// The next operand is often the same, or has as many decimals.
+type factor struct {
+	x, whole, power float64
+	isShort         bool
+}
+
+func (f *factor) set(x float64) {
+	if x != f.x || !f.isShort {
+		f.x = x
+		f.whole, f.isShort = scaled(x, f.power)
+	}
+}
+
+// reduce finds the least power.
+func (f *factor) reduce() {
+	if _, f.isShort = scaled(f.x, widestPower(f.x)); !f.isShort {
+		return
+	}
+	for f.power = 1; ; f.power *= 10 {
+		if f.whole, f.isShort = scaled(f.x, f.power); f.isShort {
+			return
 		}
 	}
 }
 
 // operation computes on whole numbers when both operands are short decimals, which rounds only once.
 type operation struct {
-	op byte
-	// The powers of ten that made earlier operands whole are likely to serve again.
-	powerA, powerB float64
+	op   byte
+	a, b factor
 }
+
+func newOperation(op byte) *operation { return &operation{op, factor{power: 1}, factor{power: 1}} }
 
 func decimalOperations(args *engine.Chunk, out *engine.Vector) (err error) {
 	if args.Len() == 0 {
@@ -46,7 +75,7 @@ func decimalOperations(args *engine.Chunk, out *engine.Vector) (err error) {
 	}
 	left, right := args.Vector(0), args.Vector(2)
 	a, b, results := engine.Values[float64](left), engine.Values[float64](right), engine.Values[float64](out)[:args.Len()]
-	o := operation{args.Vector(1).Bytes(0)[0], 1, 1}
+	o := newOperation(args.Vector(1).Bytes(0)[0])
 	for i := range results {
 		if left.IsNull(i) || right.IsNull(i) {
 			out.SetNull(i)
@@ -61,9 +90,15 @@ func (o *operation) apply(a, b float64) (float64, error) {
 	if b == 0 && (o.op == '/' || o.op == '%') && !math.IsNaN(a) {
 		return 0, errDivisionByZero
 	}
-	result, ok := o.onWholes(a, b)
-	if !ok {
-		result = o.anew(a, b)
+	var result float64
+	var exact bool
+	if o.op == '*' {
+		result, exact = o.multiply(a, b)
+	} else {
+		result, exact = aligned(a, o.op, b)
+	}
+	if !exact {
+		result = otherwise(a, o.op, b)
 	}
 	if result == 0 || result*0 != 0 {
 		return ifElse(result == 0, 0, result), rangeError(a, o.op, b, result) // a numeric has no negative zero
@@ -71,44 +106,47 @@ func (o *operation) apply(a, b float64) (float64, error) {
 	return result, nil
 }
 
-// onWholes gives the double nearest to the exact result, if the powers allow.
-func (o *operation) onWholes(a, b float64) (float64, bool) {
-	a, okA := scaled(a, o.powerA)
-	b, okB := scaled(b, o.powerB)
-	switch o.op {
-	case '*':
-		unit := o.powerA * o.powerB
-		return a * b / unit, okA && okB && math.Abs(a*b) < 1<<53 && unit <= 1e22
-	case '/':
-		return a / b, okA && okB
+func (o *operation) multiply(a, b float64) (product float64, exact bool) {
+	o.a.set(a)
+	o.b.set(b)
+	if product, exact = o.product(); exact {
+		return product, true
 	}
-	return operate(a, o.op, b) / o.powerA, okA && okB
+	o.a.reduce()
+	o.b.reduce()
+	return o.product()
 }
 
-func (o *operation) anew(a, b float64) float64 {
-	scaleA, okA := decimals(a)
-	scaleB, okB := decimals(b)
-	if okA && okB {
-		if o.op != '*' {
-			scaleA = max(scaleA, scaleB)
-			scaleB = scaleA
-		}
-		o.powerA, o.powerB = math.Pow10(scaleA), math.Pow10(scaleB)
-		if result, ok := o.onWholes(a, b); ok {
-			return result
-		}
-	}
-	if (!okA || !okB) && (okA || isShortAndTiny(a)) && (okB || isShortAndTiny(b)) && o.op != '%' {
-		exactly := map[byte]func(z, a, b *big.Rat) *big.Rat{'+': (*big.Rat).Add, '-': (*big.Rat).Sub, '*': (*big.Rat).Mul, '/': (*big.Rat).Quo}
-		result, _ := exactly[o.op](new(big.Rat), decimalOf(a), decimalOf(b)).Float64()
-		return result
-	}
-	return operate(a, o.op, b)
+func (o *operation) product() (product float64, exact bool) {
+	whole, power := o.a.whole*o.b.whole, o.a.power*o.b.power
+	return whole / power, o.a.isShort && o.b.isShort && math.Abs(whole) < 1<<53 && power <= 1e22
 }
 
-// isShortAndTiny reports a number such as 1.2e-25, which no exact power of ten makes whole.
-func isShortAndTiny(x float64) bool {
-	return math.Abs(x) < 1e-7 && significant(x, sureDigits) == x
+// aligned gives both operands the same decimals.
+func aligned(a float64, op byte, b float64) (result float64, exact bool) {
+	power := widestPower(ifElse(math.Abs(a) > math.Abs(b), a, b))
+	a, okA := scaled(a, power)
+	b, okB := scaled(b, power)
+	return operate(a, op, b) / ifElse(op == '/', 1, power), okA && okB
+}
+
+var exactly = map[byte]func(z, a, b *big.Rat) *big.Rat{'+': (*big.Rat).Add, '-': (*big.Rat).Sub, '*': (*big.Rat).Mul, '/': (*big.Rat).Quo}
+
+// typedDigits is the most that a tiny number is taken to have been written with. Exact arithmetic is slow.
+const typedDigits = 7
+
+// otherwise computes on the doubles, unless the operands are short and only their size kept them from being whole.
+func otherwise(a float64, op byte, b float64) float64 {
+	if math.Abs(a) >= 1e-7 && math.Abs(b) >= 1e-7 || op == '%' || !isShort(a) || !isShort(b) {
+		return operate(a, op, b)
+	}
+	result, _ := exactly[op](new(big.Rat), decimalOf(a), decimalOf(b)).Float64()
+	return result
+}
+
+func isShort(x float64) bool {
+	var room [32]byte
+	return x != 0 && x*0 == 0 && bytes.IndexByte(strconv.AppendFloat(room[:0], math.Abs(x), 'e', -1, 64), 'e') <= typedDigits+1
 }
 
 func decimalOf(x float64) *big.Rat {

@@ -23,6 +23,20 @@ func floatScalars[T float32 | float64](typ engine.Type) (scalars []engine.Scalar
 	return scalars
 }
 
+// rangeScalars pass on an aggregate's result, unless it is infinite. A second argument, the largest input, may account for that.
+func rangeScalars() []engine.Scalar {
+	check := func(result, largest float64) (float64, error) {
+		if math.IsInf(result, 0) && !math.IsInf(largest, 0) {
+			return 0, errOverflow
+		}
+		return result, nil
+	}
+	return []engine.Scalar{
+		strict("in_range", double, func(row engine.Row) (float64, error) { return check(row.Float(0), 0) }, double.typ),
+		strict("in_range", double, func(row engine.Row) (float64, error) { return check(row.Float(0), row.Float(1)) }, double.typ, double.typ),
+	}
+}
+
 func floatOperation[T float32 | float64](op byte, args *engine.Chunk, out *engine.Vector) error {
 	left, right := args.Vector(0), args.Vector(1)
 	a, b, results := engine.Values[T](left), engine.Values[T](right), engine.Values[T](out)[:args.Len()]

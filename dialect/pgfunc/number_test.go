@@ -17,19 +17,38 @@ func shortDecimal(t *rapid.T, label string) (*big.Rat, float64) {
 }
 
 func TestShortDecimalsComputeToTheNearestDouble(t *testing.T) {
-	operations := map[byte]func(z, a, b *big.Rat) *big.Rat{'+': (*big.Rat).Add, '-': (*big.Rat).Sub, '*': (*big.Rat).Mul, '/': (*big.Rat).Quo}
-	rapid.Check(t, func(t *rapid.T) {
-		exactA, a := shortDecimal(t, "a")
-		exactB, b := shortDecimal(t, "b")
-		earlier := math.Pow10(rapid.IntRange(0, 9).Draw(t, "earlier scale"))
-		for op, exactly := range operations {
+	for op, want := range exactly {
+		o := newOperation(op) // it remembers earlier operands
+		rapid.Check(t, func(t *rapid.T) {
+			exactA, a := shortDecimal(t, "a")
+			exactB, b := shortDecimal(t, "b")
+			if rapid.Bool().Draw(t, "tiny") {
+				a, _ = exactA.Mul(exactA, decimalOf(1e-25)).Float64()
+			}
 			if op == '/' && b == 0 {
-				continue
+				return
 			}
-			want, _ := exactly(new(big.Rat), exactA, exactB).Float64()
-			if got, err := (&operation{op, earlier, earlier}).apply(a, b); err != nil || got != want {
-				t.Fatalf("%v %c %v = %v, %v; want %v", a, op, b, got, err, want)
+			nearest, _ := want(new(big.Rat), exactA, exactB).Float64()
+			if got, err := o.apply(a, b); err != nil || got != nearest {
+				t.Fatalf("%v %c %v = %v, %v; want %v", a, op, b, got, err, nearest)
 			}
+		})
+	}
+}
+
+func TestSumsOfShortDecimalsAreTheNearestDouble(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		exact, held, size := new(big.Rat), new(big.Rat), 0.0
+		for range rapid.IntRange(1, 50).Draw(t, "terms") {
+			term, x := shortDecimal(t, "x")
+			exact.Add(exact, term)
+			held.Add(held, new(big.Rat).SetFloat64(x))
+			size += math.Abs(x) * SizeUnit
+		}
+		want, _ := exact.Float64()
+		sum, _ := held.Float64()
+		if got, err := decimalSum(sum, size); err != nil || got != want {
+			t.Fatalf("%v became %v, %v; want %v", sum, got, err, want)
 		}
 	})
 }

@@ -14,7 +14,7 @@ import (
 
 // Scalars returns the functions to register when a database is opened.
 func Scalars() []engine.Scalar {
-	return slices.Concat(conversionScalars(), numberScalars(), floatScalars[float64](double.typ), floatScalars[float32](engine.Real.Type()),
+	return slices.Concat(conversionScalars(), numberScalars(), rangeScalars(), floatScalars[float64](double.typ), floatScalars[float32](engine.Real.Type()),
 		columnScalars(), keyScalars(), stringScalars(), regexpScalars(), jsonScalars(), timeScalars(), []engine.Scalar{raising()})
 }
 
