@@ -36,6 +36,26 @@ type scored struct {
 	name     string
 	outcomes []string
 	measure.Table
+	// items has each row's item, where folds have split an item's answers among rows.
+	items []int
+}
+
+// entropies are those of all the answers to each row's item, so that folds do not change its band.
+func (t scored) entropies() measure.Entropies {
+	if t.items == nil {
+		return t.Entropies()
+	}
+	k := t.Outcomes
+	whole := measure.Table{Outcomes: k, Counts: make([]float64, (slices.Max(t.items)+1)*k)}
+	for cell, n := range t.Counts {
+		whole.Counts[t.items[cell/k]*k+cell%k] += n
+	}
+	ofItems := whole.Entropies()
+	ofRows := measure.Entropies{AddedOne: ofItems.AddedOne}
+	for _, item := range t.items {
+		ofRows.Values = append(ofRows.Values, ofItems.Values[item])
+	}
+	return ofRows
 }
 
 // score is one row of evaluate.
@@ -76,7 +96,7 @@ func (s *Set) evaluate(ctx context.Context, call *session.Call) (engine.Source, 
 	}
 	scores, addedOne := make([][]score, len(tables)), make([]bool, len(tables))
 	err = parallel.For(ctx, len(tables), func(i int) (err error) {
-		entropies := tables[i].Entropies()
+		entropies := tables[i].entropies()
 		addedOne[i] = entropies.AddedOne
 		scores[i], err = how.byBand(ctx, tables[i], entropies)
 		return err
@@ -109,7 +129,7 @@ func tablesToScore(ctx context.Context, call *session.Call, fit *store.Fit) (tab
 			for _, item := range rows.Items {
 				table.Targets = append(table.Targets, group.Items[item].Target)
 			}
-			tables = append(tables, scored{group.Name(), group.Outcomes, table})
+			tables = append(tables, scored{group.Name(), group.Outcomes, table, rows.Items})
 			continue
 		}
 		logP := fit.Results[i].LogP
@@ -121,7 +141,7 @@ func tablesToScore(ctx context.Context, call *session.Call, fit *store.Fit) (tab
 			for _, item := range group.Items {
 				table.Targets = append(table.Targets, item.Target)
 			}
-			tables = append(tables, scored{group.Name(), group.Outcomes, table})
+			tables = append(tables, scored{group.Name(), group.Outcomes, table, nil})
 		}
 	}
 	return tables, nil
@@ -158,9 +178,9 @@ func readTables(ctx context.Context, call *session.Call, fit *store.Fit) ([]scor
 		}
 		switch k := len(group.Outcomes); {
 		case tally.Slice != last.Slice && by != nil:
-			tables = append(tables, scored{cmp.Or(strings.Join(answers.Slices[tally.Slice], "/"), dataset.Ungrouped), group.Outcomes, measure.Table{Outcomes: k}})
+			tables = append(tables, scored{cmp.Or(strings.Join(answers.Slices[tally.Slice], "/"), dataset.Ungrouped), group.Outcomes, measure.Table{Outcomes: k}, nil})
 		case tally.Slice != last.Slice || tally.Group != last.Group && by == nil:
-			tables = append(tables, scored{group.Name(), group.Outcomes, measure.Table{Outcomes: k}})
+			tables = append(tables, scored{group.Name(), group.Outcomes, measure.Table{Outcomes: k}, nil})
 		}
 		t := &tables[len(tables)-1]
 		if tally.Slice != last.Slice || tally.Group != last.Group || tally.Item != last.Item {
