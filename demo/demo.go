@@ -124,10 +124,14 @@ func Fits() (statements []string) {
 
 // Comparison returns a query that ranks the fits.
 func Comparison() string {
-	return `SELECT model, k, round(nll::numeric, 1) AS nll, round(heldout_nll::numeric, 1) AS heldout_nll,
-		round((aic - min(aic) OVER ())::numeric, 1) AS delta_aic, round(rmsd::numeric, 3) AS rmsd
-		FROM models.fits WHERE fit IN ('demo_` + strings.Join(models, "', 'demo_") + `') ORDER BY aic`
+	return `SELECT rank, model, k, round(nll::numeric, 1) AS nll, criterion, round(score::numeric, 1) AS score,
+		round(delta::numeric, 1) AS delta, round(delta_se::numeric, 1) AS delta_se
+		FROM compare(ARRAY['demo_` + strings.Join(models, "', 'demo_") + `'])`
 }
+
+// Reading explains the result of [Comparison].
+const Reading = `Lower scores are better. A model is clearly behind the best when its delta is over
+twice its delta_se.`
 
 // Recovery returns a query that sets the GCM's estimates beside the generating values.
 func Recovery() string {

@@ -67,9 +67,9 @@ UPDATE cifar10h.labels SET category = (string_to_array('$categories', ','))[cate
 $fits
 
 -- Does the representation matter more than the model?
-SELECT fit, round(heldout_nll) AS heldout_nll, round(delta_heldout) AS behind_best, round(delta_heldout_se) AS std_error, round(aic) AS aic
+SELECT rank, fit, criterion, round(score) AS score, round(delta) AS delta, round(delta_se) AS delta_se, round(aic) AS aic
 FROM compare((SELECT array_agg(fit) FROM models.fits WHERE dataset = 'cifar10h'))
-WHERE is_total ORDER BY heldout_nll;
+WHERE is_total;
 
 -- Do prototypes rival exemplars?
 SELECT features,

@@ -40,7 +40,8 @@ SELECT fit, k, nll, rmsd, converged
 FROM fit('${dataset}_nemo', model => 'nemo', dataset => '$dataset', starts => ${starts:-NULL}, replace => true);
 SELECT fit, k, nll, rmsd, converged
 FROM fit('${dataset}_summed', model => 'nemo', dataset => '$dataset', starts => ${starts:-NULL}, replace => true, params => '{"homogeneity": 0}');
-SELECT fit, round(delta_aic::numeric, 1) AS delta_aic, round(lr_statistic::numeric, 1) AS lr_statistic, lr_p
+SELECT rank, fit, criterion, round(delta::numeric, 1) AS delta, round(delta_se::numeric, 1) AS delta_se,
+       round(lr_statistic::numeric, 1) AS lr_statistic, lr_p
 FROM compare(ARRAY['${dataset}_nemo', '${dataset}_summed']);
 
 -- The estimates, beside the values that made the answers.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -19,10 +20,12 @@ const (
 
 // fit is a stored fit, with its figures summed over the groups that were fitted.
 type fit struct {
-	Name, Model, Features, Memory, Dimensions, GroupBy, MatchOn string
-	Groups, HeldoutGroups, Failed, Warned, Answers, K           int
-	NLL, Heldout, AIC                                           number
-	Warning                                                     string
+	Name, Model, Features, Memory, Dimensions, GroupBy, MatchOn, FoldBy string
+	// Outdated marks a fit whose held-out scores and intervals cannot be trusted.
+	Outdated                                                              bool
+	Folds, Groups, HeldoutGroups, Failed, Warned, BelowChance, Answers, K int
+	NLL, Heldout, AIC                                                     number
+	Warning                                                               string
 
 	recognition bool
 	// itemsHeldOut is true if each stimulus or list has one held-out prediction.
@@ -37,7 +40,7 @@ type study struct {
 	conn *pgx.Conn
 	// fits starts with the rivals, once they are compared.
 	fits []*fit
-	// rivals explain the same answers. The first has the lowest AIC.
+	// rivals explain the same answers. The first ranks highest.
 	rivals []*fit
 	// sorted is kept by sortStimuli.
 	sorted sorting
@@ -48,10 +51,11 @@ func (s *study) best() *fit { return s.fits[0] }
 func readFits(ctx context.Context, conn *pgx.Conn, request Request) ([]*fit, error) {
 	stored, err := query[fit](ctx, conn, `
 		SELECT fit, model, features, coalesce(memory, ''), dimensions, coalesce(group_by, ''), coalesce(match_on, ''),
-			count(nll), count(heldout_nll), count(*) - count(nll), count(warnings), sum(n)::bigint, sum(k)::bigint, sum(nll),
-			CASE WHEN count(heldout_nll) = count(nll) THEN sum(heldout_nll) END, sum(aic),
+			coalesce(fold_by, ''), outdated, coalesce(folds, 0), count(nll), count(heldout_nll) FILTER (WHERE NOT outdated), count(*) - count(nll),
+			count(warnings), count(*) FILTER (WHERE warnings LIKE '%worse than guessing%'), sum(n)::bigint, sum(k)::bigint, sum(nll),
+			CASE WHEN count(heldout_nll) = count(nll) AND NOT outdated THEN sum(heldout_nll) END, sum(aic),
 			coalesce(min(CASE WHEN group_by IS NULL THEN warnings ELSE grp || ': ' || warnings END), '')
-		FROM models.fits WHERE dataset = $1 GROUP BY 1, 2, 3, 4, 5, 6, 7 ORDER BY min(created_at), fit`, request.Dataset)
+		FROM models.fits WHERE dataset = $1 GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10 ORDER BY min(created_at), fit`, request.Dataset)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +101,7 @@ func names(fits []*fit) []string {
 }
 
 func (s *study) fitsTable(_ context.Context, p *Part) error {
-	table := Table{Columns: columns(4, "Fit", "Model", "Representation", "Groups", "Answers", "k", "nll", "Held-out nll", "AIC")}
+	table := Table{Columns: columns(4, "Fit", "Model", "Representation", "Groups", "Answers", "k", "nll", "Held-out nll", "Folds", "AIC")}
 	for _, f := range s.fits {
 		groups := ""
 		if f.GroupBy != "" {
@@ -106,16 +110,37 @@ func (s *study) fitsTable(_ context.Context, p *Part) error {
 		if f.Failed > 0 {
 			groups += ", and " + whole(f.Failed) + " not fitted"
 		}
-		table.add(f.Name, f.Model, clip(f.Features, 60), groups, whole(f.Answers), whole(f.K), f.NLL.decimals(1), f.Heldout.decimals(1), f.AIC.decimals(1))
-		if f.Warned > 1 {
-			p.Passages = append(p.Passages, Passage{f.Name, fmt.Sprintf("Warnings in %s groups, such as %s", whole(f.Warned), clip(f.Warning, 200))})
-		} else if f.Warned == 1 {
-			p.Passages = append(p.Passages, Passage{f.Name, "Warning: " + clip(f.Warning, 200)})
+		folds := ""
+		if heldoutScores(f) {
+			folds = strings.TrimSuffix(whole(f.Folds)+" by "+f.FoldBy, " by ")
+		}
+		table.add(f.Name, f.Model, clip(f.Features, 60), groups, whole(f.Answers), whole(f.K), f.NLL.decimals(1), f.Heldout.decimals(1), folds, f.AIC.decimals(1))
+		if text := f.cautions(); text != "" {
+			p.Passages = append(p.Passages, Passage{f.Name, text})
 		}
 	}
 	p.Tables = []Table{table.withoutBlanks()}
 	p.say("nll is the negative log-likelihood in nats, and k the number of free parameters. A fit's groups are summed.")
 	return nil
+}
+
+// cautions starts with what matters most, since the warnings are cut short.
+func (f *fit) cautions() string {
+	var sentences []string
+	if f.Outdated {
+		sentences = append(sentences, "An earlier catdb made this fit, so its held-out scores and intervals are not shown. Call fit again.")
+	}
+	if f.BelowChance > 0 && f.Groups > 1 {
+		sentences = append(sentences, fmt.Sprintf("It predicts worse than guessing in %s of %s groups.", whole(f.BelowChance), whole(f.Groups)))
+	} else if f.BelowChance > 0 {
+		sentences = append(sentences, "It predicts worse than guessing.")
+	}
+	if f.Warned > 1 {
+		sentences = append(sentences, fmt.Sprintf("Warnings in %s groups, such as %s", whole(f.Warned), clip(f.Warning, 200)))
+	} else if f.Warned == 1 {
+		sentences = append(sentences, "Warning: "+clip(f.Warning, 200))
+	}
+	return strings.Join(sentences, " ")
 }
 
 // byRepresentation gives a fit's point the style that its features have in every figure.

@@ -29,6 +29,13 @@ func (n number) brief() string {
 	return strings.ReplaceAll(strconv.FormatFloat(float64(n), 'g', 3, 64), "-", "−")
 }
 
+func (n number) briefOr(infinite string) string {
+	if math.IsInf(float64(n), 0) {
+		return infinite
+	}
+	return n.brief()
+}
+
 func pValue(p number) string {
 	if p < 0.001 {
 		return "< 0.001"
@@ -91,6 +98,8 @@ func sizeOf(name string) float64 {
 }
 
 func stem(name string) string { return strings.TrimRight(name, "0123456789") }
+
+func capitalized(word string) string { return strings.ToUpper(word[:1]) + word[1:] }
 
 // clip shortens a query or a long list for a table's cell.
 func clip(text string, limit int) string {

@@ -41,6 +41,9 @@ func (f *fit) parameterTable(estimates []estimate) Table {
 			table.add(e.cells(f.summarized())...)
 		}
 	}
+	if methods := methodsOf(estimates); methods != nil {
+		notes = append(notes, "Intervals: "+strings.Join(methods, "; ")+".")
+	}
 	if fixed != nil {
 		notes = append(notes, "Fixed: "+strings.Join(fixed, ", ")+".")
 	}
@@ -48,22 +51,29 @@ func (f *fit) parameterTable(estimates []estimate) Table {
 	return table.withoutBlanks()
 }
 
+func methodsOf(estimates []estimate) (methods []string) {
+	for _, e := range estimates {
+		for method := range strings.FieldsFuncSeq(e.Method, func(r rune) bool { return r == ';' }) {
+			place(&methods, method)
+		}
+	}
+	slices.Sort(methods)
+	return methods
+}
+
 func (f *fit) summaryNote(estimates []estimate) string {
 	note := fmt.Sprintf("Summarized over %s groups.", whole(f.Groups))
 	switch {
 	case slices.ContainsFunc(estimates, func(e estimate) bool { return e.Diverged+e.Unidentified > 0 }):
 		note += " Estimates that diverged count only as larger than all the others, and those not identified are left out."
-	case !slices.ContainsFunc(estimates, func(e estimate) bool { return e.Width.known() }):
+	case !f.Outdated && methodsOf(estimates) == nil:
 		note += " The fit has no intervals, so it is not known whether any estimate diverged."
 	}
 	return note
 }
 
 func (e estimate) cells(summarized bool) []string {
-	value, bounds, diverged, unidentified := e.Value.brief(), interval(e.Low, e.High), "", ""
-	if e.Value.known() && !e.Value.finite() {
-		value = "diverged"
-	}
+	bounds, diverged, unidentified := interval(e.Low, e.High), "", ""
 	switch {
 	case !e.Free:
 		bounds = "not estimated"
@@ -75,5 +85,5 @@ func (e estimate) cells(summarized bool) []string {
 	if summarized && e.Diverged+e.Unidentified > 0 {
 		diverged, unidentified = whole(e.Diverged), whole(e.Unidentified)
 	}
-	return []string{e.Parameter, e.Element, e.Group, value, e.StdError.brief(), bounds, e.Width.brief(), diverged, unidentified}
+	return []string{e.Parameter, e.Element, e.Group, e.Value.briefOr("diverged"), e.StdError.brief(), bounds, e.Width.briefOr("no limit"), diverged, unidentified}
 }

@@ -54,6 +54,9 @@ func (heldout basis) describe(fits []*fit) string {
 	if fitted != nil {
 		text = "Only the predictions marked so are held out. The others are fitted to these same answers, which favours them."
 	}
+	if slices.ContainsFunc(held, func(f *fit) bool { return f.FoldBy != held[0].FoldBy }) {
+		text += " The fits differ in what their folds hold out, so these predictions cannot rank them."
+	}
 	if partly := slices.DeleteFunc(held, func(f *fit) bool { return f.HeldoutGroups == f.Groups }); len(partly) > 0 {
 		text += " Groups that have none are left out, in " + choices.First(names(partly), mostDetailed) + "."
 	}

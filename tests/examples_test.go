@@ -74,6 +74,7 @@ func TestExample2002(t *testing.T) {
 	}
 	s.holds(`SELECT fit, n, abs(value + 0.84) < 4 * std_error FROM models.parameters JOIN models.fits USING (fit)
 		WHERE parameter = 'homogeneity' AND free ORDER BY 1`, "gratings1_simulated_nemo,15975,t\ngratings2_simulated_nemo,3360,t")
+	s.holds("SELECT fit, lr_p < 0.001 FROM compare(ARRAY['gratings1_simulated_summed', 'gratings1_simulated_nemo']) WHERE rank = 1", "gratings1_simulated_nemo,t")
 	s.reportNames("gratings1_simulated.html", "gratings1_simulated_summed")
 	s.reportNames("gratings2_simulated.html", "gratings2_simulated_nemo")
 }
@@ -90,5 +91,5 @@ func TestTheREADMEsFirstStudy(t *testing.T) {
 	s := newShell(t)
 	s.prints("640 judgments", "load", "study", filepath.Join(testenv.Root(), folder))
 	s.run("sql", "-c", script)
-	s.holds("SELECT fit FROM compare(ARRAY['gcm', 'prototype']) WHERE is_total AND delta_aic = 0", "gcm")
+	s.holds("SELECT fit FROM compare(ARRAY['gcm', 'prototype']) WHERE is_total AND rank = 1", "gcm")
 }

@@ -39,6 +39,13 @@ func TestReportUsesHeldoutPredictions(t *testing.T) {
 		t.Errorf("among both kinds, the fits are called %q", names)
 	}
 
+	// With people held out, a stimulus has a prediction in each fold, and so none to draw.
+	mustExec(t, conn, "SELECT * FROM fit('people', model => 'gcm', dataset => 'shapes', folds => 4, fold_by => 'participant')")
+	r = buildReport(t, conn, report.Request{Dataset: "shapes", Fits: []string{"people"}})
+	r.lacksOnly(nil)
+	r.says("Observed against predicted", "fitted to these same answers")
+	r.expect(r.points("Second-best accuracy", 0, chart.Bars, "*"), pointX, "SELECT second_best_accuracy FROM evaluate('people', heldout => true) WHERE band = 'all'")
+
 	mustExec(t, conn, reportLists+"; SELECT * FROM fit('folded lists', model => 'gcm_recognition', dataset => 'lists', folds => 3)")
 	r = buildReport(t, conn, report.Request{Dataset: "lists", Fits: []string{"folded lists"}})
 	const targets = "SELECT sum(heldout_p_yes * n) / sum(n)::float8 FROM models.list_predictions WHERE fit = 'folded lists' AND target"
@@ -114,4 +121,24 @@ func TestReportFindsNoStructureInNoise(t *testing.T) {
 	if panels := r.part("Spearman correlation by entropy band").Chart.Panels; len(panels) != 1 {
 		t.Errorf("single answers have %d entropy bands", len(panels)-1)
 	}
+}
+
+// Each stimulus has its own tendency, which no feature explains, and AIC credits the weights with it.
+func TestReportRanksAsCompareDoes(t *testing.T) {
+	conn := startServer(t).connect(t)
+	mustExec(t, conn, `CREATE SCHEMA quirks; SET search_path = quirks;
+		CREATE TABLE features AS SELECT stimulus, array_agg((hash(concat(stimulus, ' ', d)) % 1000)::float8 / 1000 ORDER BY d) AS features
+			FROM generate_series(1, 120) AS stimulus, generate_series(1, 40) AS d GROUP BY stimulus;
+		CREATE TABLE exemplars AS SELECT stimulus, stimulus % 2 AS category FROM features;
+		CREATE TABLE judgments AS SELECT stimulus, response, abs(100 * response - 5 - (hash(stimulus::text) % 91)::int) AS n
+			FROM features, generate_series(0, 1) AS response;
+		SELECT * FROM fit('linear', model => 'linear_prototype', dataset => 'quirks');
+		SELECT * FROM fit('classic', model => 'classic_prototype', dataset => 'quirks')`)
+	expectText(t, conn, "SELECT fit FROM models.fits ORDER BY aic LIMIT 1", "linear")
+	r := buildReport(t, conn, report.Request{Dataset: "quirks"})
+	if first := r.part("Model comparison").Tables[0].Rows[0].Cells; first[1] != "classic" {
+		t.Errorf("the first row is %q", first)
+	}
+	r.says("Model comparison", "stimuli that were held out")
+	r.says("Worst-fitted stimuli", "under classic")
 }

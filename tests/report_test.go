@@ -125,12 +125,14 @@ func TestReportOfCategorization(t *testing.T) {
 	r := buildReport(t, conn, report.Request{Dataset: "shapes", Fits: []string{"prototype", "gcm"}})
 	r.lacksOnly(nil)
 
-	const ranked = "FROM models.fits WHERE fit <> 'each' ORDER BY aic"
-	if best := queryText(t, conn, "SELECT fit "+ranked+" LIMIT 1"); best != "gcm" {
+	const ranked = " FROM compare(ARRAY['prototype', 'gcm']) ORDER BY rank"
+	if best := queryText(t, conn, "SELECT fit"+ranked+" LIMIT 1"); best != "gcm" {
 		t.Fatalf("the best fit is %s", best)
 	}
-	r.expect(r.points("Model comparison", 0, chart.Dots, "*"), pointX, "SELECT nll "+ranked)
-	r.expect(r.points("Model comparison", 1, chart.Dots, "*"), pointX, "SELECT 2 * nll + 2 * k "+ranked)
+	r.expect(r.points("Model comparison", 0, chart.Intervals, "*"), pointX, "SELECT delta"+ranked)
+	r.expect(r.points("Model comparison", 0, chart.Intervals, "*"), pointLow, "SELECT delta - 2 * delta_se"+ranked)
+	r.expect(r.points("Model comparison", 1, chart.Dots, "*"), pointX, "SELECT nll"+ranked)
+	r.says("Model comparison", "participants who were held out")
 	for panel, band := range []string{"all", "low", "medium", "high"} {
 		from := " FROM evaluate('gcm') WHERE band = '" + band + "'"
 		r.expect(r.points("Spearman correlation by entropy band", panel, chart.Bars, "*")[:1], pointX, "SELECT spearman"+from)
@@ -173,7 +175,7 @@ func TestReportOfCategorization(t *testing.T) {
 		DROP TABLE shapes.features; DROP TABLE shapes.labels`)
 	r = buildReport(t, conn, report.Request{Dataset: "shapes"})
 	r.lacksOnly(map[string]string{"Model comparison": "different judgments", "LDA projections": "features"})
-	if got := len(r.points("Model comparison", 0, chart.Dots, "*")); got != 3 {
+	if got := len(r.points("Model comparison", 1, chart.Dots, "*")); got != 3 {
 		t.Errorf("%d fits were compared, of the 3 that can be", got)
 	}
 	r = buildReport(t, conn, report.Request{Dataset: "shapes", Fits: []string{"gcm"}})

@@ -63,10 +63,14 @@ func (a *app) showDemo(ctx context.Context, conn *pgx.Conn) error {
 		}
 	}
 	fmt.Print("\nThe models, best first:\n\n")
+	// compare would advise freeing gamma, which was fixed in making these data.
+	if _, err := conn.Exec(ctx, "SET client_min_messages = warning"); err != nil {
+		return err
+	}
 	if err := a.printQuery(ctx, conn, demo.Comparison()); err != nil {
 		return err
 	}
-	fmt.Print("The GCM's estimates, beside the values that made the data:\n\n")
+	fmt.Print(demo.Reading, "\n\nThe GCM's estimates, beside the values that made the data:\n\n")
 	return a.printQuery(ctx, conn, demo.Recovery())
 }
 
