@@ -94,15 +94,12 @@ func (s *Session) keepOwed(ctx context.Context, table dialect.RelationName) erro
 	if st == nil {
 		return nil
 	}
-	stored, err := s.storedColumns(ctx, st.into)
+	stored, err := s.writableColumns(ctx, st.into)
 	if err != nil {
 		return err
 	}
 	var names, values []string
 	for _, c := range stored {
-		if c.generated {
-			continue
-		}
 		value := engine.Ident(c.name)
 		if names = append(names, value); !exactInParquet.MatchString(c.typeName) {
 			value = "CAST(" + value + " AS VARCHAR)"
@@ -127,27 +124,33 @@ func (s *Session) keepOwed(ctx context.Context, table dialect.RelationName) erro
 }
 
 // storedColumn is a column as DuckDB has it.
-type storedColumn struct {
-	name, typeName, byDefault string
-	generated                 bool
+type storedColumn struct{ name, typeName, byDefault string }
+
+// storedColumns gives a generated column no default.
+func (s *Session) storedColumns(ctx context.Context, table *dialect.Relation) ([]storedColumn, error) {
+	return s.listColumns(ctx, `SELECT column_name, column_type, "default" FROM (DESCRIBE `+table.SQL+`)`)
 }
 
-// storedColumns remembers its answers, since most INSERTs ask.
-func (s *Session) storedColumns(ctx context.Context, table *dialect.Relation) (columns []storedColumn, err error) {
+// writableColumns leaves out the generated ones, whose expression only pragma_table_info calls a default.
+func (s *Session) writableColumns(ctx context.Context, table *dialect.Relation) ([]storedColumn, error) {
+	return s.listColumns(ctx, `SELECT name, type, "default" FROM (DESCRIBE `+table.SQL+`) POSITIONAL JOIN pragma_table_info(`+engine.Literal(table.SQL)+`)
+		WHERE "default" IS NOT NULL OR dflt_value IS NULL`)
+}
+
+// listColumns remembers its answers, since most INSERTs ask.
+func (s *Session) listColumns(ctx context.Context, query string) (columns []storedColumn, err error) {
 	if version := s.catalog.Version(); s.stored.columns == nil || s.stored.version != version {
 		s.stored = descriptions[storedColumn]{version, map[string][]storedColumn{}}
 	}
-	if columns, known := s.stored.columns[table.SQL]; known {
+	if columns, known := s.stored.columns[query]; known {
 		return columns, nil
 	}
-	// Only DESCRIBE leaves out the expression of a generated column.
-	err = s.conn.EachRow(ctx, `SELECT name, type, "default", "default" IS NULL AND dflt_value IS NOT NULL
-		FROM (DESCRIBE `+table.SQL+`) POSITIONAL JOIN pragma_table_info(`+engine.Literal(table.SQL)+`)`, func(row engine.Row) error {
-		columns = append(columns, storedColumn{row.Text(0), row.Text(1), row.Text(2), row.Bool(3)})
+	err = s.conn.EachRow(ctx, query, func(row engine.Row) error {
+		columns = append(columns, storedColumn{row.Text(0), row.Text(1), row.Text(2)})
 		return nil
 	})
 	if err == nil {
-		s.stored.columns[table.SQL] = columns
+		s.stored.columns[query] = columns
 	}
 	return columns, err
 }

@@ -334,3 +334,18 @@ func TestOldForeignKeysStillHold(t *testing.T) {
 		INSERT INTO answers TABLE saved; DROP TABLE saved; SELECT count(*) FROM answers`, "20")
 	mustExec(t, a, "DELETE FROM answers; DELETE FROM people")
 }
+
+// Others' inserts make the transaction start over, or ask whether they matter, many times.
+func TestATransactionOutlastsABusyInserter(t *testing.T) {
+	a, b := twoClients(t, `CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t SELECT g, 0 FROM generate_series(1, 30) g;
+		CREATE TABLE "odd ""name""" (id serial, "a b" text DEFAULT 'now() '' now()', rowid_ int)`)
+	mustExec(t, a, "BEGIN")
+	for id := 1; id <= 30; id++ {
+		mustExec(t, a, `INSERT INTO "odd ""name""" (rowid_) SELECT count(*) FROM t`)
+		mustExec(t, b, "INSERT INTO t VALUES ($1, 0)", 100+id)
+		mustExec(t, a, "UPDATE t SET n = n + 1 WHERE id = $1", id)
+	}
+	mustExec(t, a, "COMMIT")
+	wantText(t, b, `SELECT count(*), sum(n) FROM t`, "60|30")
+	wantText(t, b, `SELECT count(*), bool_and(rowid_ = 29 + id), min("a b") FROM "odd ""name"""`, "30|t|now() ' now()")
+}
