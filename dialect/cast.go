@@ -148,6 +148,9 @@ func (t *translator) numberConversion(e expr, to valueType) string {
 		return e.sql
 	case from.Is(pgtypes.Float8) && to.Is(pgtypes.Float4):
 		return fill(guard("{1} <> 0 AND CAST({1} AS FLOAT) = 0", pgerrcode.NumericValueOutOfRange, "value out of range: underflow", "CAST({1} AS FLOAT)"), e.sql)
+	case from.isFloating() && to.Is(pgtypes.Int8):
+		// A long double is another whole number than the decimal that it stands for.
+		return fill("CASE WHEN abs({1}) BETWEEN 1e15 AND 9.2e18 THEN CAST(catdb_text(round({1}), false) AS BIGINT) ELSE CAST(round({1}) AS BIGINT) END", e.sql)
 	case from.isFloating() && to.isInteger():
 		return castSQL("round("+e.sql+")", to)
 	case from.isFloating() && to.Is(pgtypes.Numeric):

@@ -254,6 +254,9 @@ func (t *translator) join(j *pg.JoinExpr) fromItem {
 	}
 	left.markOptional(j.Jointype == pg.JoinType_JOIN_RIGHT || j.Jointype == pg.JoinType_JOIN_FULL)
 	right.markOptional(j.Jointype == pg.JoinType_JOIN_LEFT || j.Jointype == pg.JoinType_JOIN_FULL)
+	if !t.scope.selects && j.Jointype != pg.JoinType_JOIN_INNER {
+		positions(left, right) // only a SELECT writes its FROM last, when it knows whether a whole row needs them
+	}
 	parts := &joinedItems{left, right, joinWords[j.Jointype], on}
 	if j.Alias != nil {
 		both = t.aliased("", source{columns: both.columns}, j.Alias).namespace

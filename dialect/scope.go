@@ -54,6 +54,7 @@ type scope struct {
 	items       []fromItem
 	draws       draws
 	outerColumn string // one of an outer level that this level names, if any
+	selects     bool   // it is a SELECT
 	grouped     bool   // it has a GROUP BY
 	filtering   bool   // its WHERE is being translated
 	aggregated  bool

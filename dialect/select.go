@@ -15,9 +15,9 @@ func (t *translator) simpleSelect(s *pg.SelectStmt) *query {
 	t.refuse(s.GroupDistinct, "GROUP BY DISTINCT")
 	t.scope.windows = mapSlice(s.WindowClause, (*pg.Node).GetWindowDef)
 	q := &query{head: "SELECT "}
-	t.from(s.FromClause)
 	input := t.scope
-	input.grouped = s.GroupClause != nil
+	input.selects, input.grouped = true, s.GroupClause != nil
+	t.from(s.FromClause)
 	q.columns = t.targets(s.TargetList)
 	q.tail += t.conditionClause("WHERE", s.WhereClause)
 	q.tail += clause("GROUP BY", t.groupBy(s.GroupClause, q.columns))

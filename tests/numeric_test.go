@@ -31,6 +31,7 @@ func TestANumericIsRefusedWhereItWouldChange(t *testing.T) {
 		"ALTER TABLE long ALTER id TYPE numeric",
 		"SELECT id = 9007199254740992 / 1.0 FROM long",
 		"SELECT id - 1 / 2.0 FROM long",
+		"SELECT (123456789012 / 1.0 * 1103515245) % 97",
 		"INSERT INTO chosen VALUES (1e-25)",
 		"INSERT INTO chosen (xs) VALUES ('{0.125}')",
 		"UPDATE chosen SET x = x / 4",

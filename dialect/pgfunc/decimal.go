@@ -7,7 +7,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jackc/pgerrcode"
+
 	"catdb/engine"
+	"catdb/pgerr"
 	"catdb/pgtypes"
 )
 
@@ -61,6 +64,9 @@ func (f *factor) reduce() {
 	}
 }
 
+var errUnsureRemainder = pgerr.New(pgerrcode.NumericValueOutOfRange, "the remainder depends on digits that a numeric with no precision does not hold").
+	WithHint("Cast the operands to bigint or numeric(38, 0) before they grow so large.")
+
 // operation computes on whole numbers when both operands are short decimals, which rounds only once.
 type operation struct {
 	op   byte
@@ -96,6 +102,9 @@ func (o *operation) apply(a, b float64) (float64, error) {
 		result, exact = o.multiply(a, b)
 	} else {
 		result, exact = aligned(a, o.op, b)
+	}
+	if !exact && o.op == '%' && math.Abs(a) >= 1<<53 && !math.IsInf(a, 0) {
+		return 0, errUnsureRemainder
 	}
 	if !exact {
 		result = otherwise(a, o.op, b)
