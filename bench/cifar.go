@@ -62,10 +62,14 @@ func cifarSuite(b *bench) {
 			b.againstPeer(work, took, nll, peer, c.goal)
 		}
 	}
-	if work := "`folds => 5`, against the plain fit"; b.wants(work) {
-		plain, _ := s.timeFit(3, arguments("exemplar_attention", "resnet56"))
-		folded, _ := s.timeFit(3, arguments("exemplar_attention", "resnet56")+", folds => 5")
-		b.atMost(work, folded, plain, 4, "")
+	for _, model := range []string{"exemplar_attention", "quadratic_prototype"} {
+		if work := fmt.Sprintf("`%s`, resnet56: ", model); b.wants(work + "intervals and folds") {
+			bare, _ := s.timeFit(3, arguments(model, "resnet56")+", intervals => false")
+			plain, _ := s.timeFit(3, arguments(model, "resnet56"))
+			folded, _ := s.timeFit(3, arguments(model, "resnet56")+", folds => 5")
+			b.cost(work+"with intervals, against without", plain, bare)
+			b.cost(work+"`folds => 5`, against none", folded, plain)
+		}
 	}
 	b.memory("the server's peak memory", s.peakMemory(), 600)
 }

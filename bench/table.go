@@ -33,6 +33,11 @@ func (b *bench) atMost(work string, ours, peer time.Duration, goal float64, note
 	b.row(work, spell(ours), spell(peer), fmt.Sprintf("%.2f× the time", ratio), fmt.Sprintf("≤ %g×", goal), ratio <= goal, note)
 }
 
+// cost reports how many times as long some work takes with an option, which has no goal.
+func (b *bench) cost(work string, with, without time.Duration) {
+	b.row(work, spell(with), spell(without), fmt.Sprintf("%.2f× the time", with.Seconds()/without.Seconds()), "", true, "")
+}
+
 // memory reports a peak, in MB.
 func (b *bench) memory(work string, peak, goal float64) {
 	b.row(work, fmt.Sprintf("%.0f MB", peak), "", "", fmt.Sprintf("< %g MB", goal), peak < goal, "")

@@ -240,6 +240,9 @@ func (c *classes) unite(a, b int) {
 
 // CountUnits returns the number of distinct IDs.
 func CountUnits(units ...[]Unit) int {
+	if len(units) == 1 {
+		return len(units[0])
+	}
 	seen := map[int]bool{}
 	for _, own := range units {
 		for _, u := range own {

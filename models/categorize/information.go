@@ -22,10 +22,6 @@ type information struct {
 	sum     []float64
 	// pending holds rows for a matrix that is too large for each block to have its own.
 	pending []float64
-	// kept lists the columns of those rows, and gram is their Gram matrix so far. Standard errors
-	// hold a weight of 0 where it is, so they need no column for it.
-	kept []int
-	gram []float64
 	// split is set when each category has columns of its own and there are no others. The sum is then a
 	// block for each category, less one outer product an item, which is K times less work.
 	split  bool
@@ -48,15 +44,6 @@ func (in *information) start(o *objective, answers []float64) {
 	in.split = o.ByCategory && o.count == o.similarity && o.v.lapse == 0 && o.count > mostPerBlock
 	in.sum = kernel.Resize(in.sum, o.count*o.count)
 	clear(in.sum)
-	in.kept = in.kept[:0]
-	for column := range o.count {
-		if o.need < optimize.Information || !o.byWeight() || column >= o.similarity || o.weights[column] > 0 {
-			in.kept = append(in.kept, column)
-		}
-	}
-	if in.gram = in.sum; in.narrowed() {
-		in.gram = make([]float64, len(in.kept)*len(in.kept))
-	}
 	if in.split {
 		in.blocks = kernel.Resize(in.blocks, o.count*o.width)
 		clear(in.blocks)
@@ -71,8 +58,6 @@ func (in *information) start(o *objective, answers []float64) {
 	in.weight = 0
 }
 
-func (in *information) narrowed() bool { return in.columns > mostPerBlock && len(in.kept) < in.columns }
-
 // pendingRoom is how many numbers may wait: enough that adding them outweighs sweeping the matrix.
 func (o *objective) pendingRoom() int { return max(1<<20, o.count*o.count/4) }
 
@@ -83,7 +68,7 @@ func (in *information) pieces(o *objective, whole part) iter.Seq[part] {
 		if in.split {
 			rowsEach = 1
 		}
-		size := max(o.pendingRoom()/max(rowsEach*len(in.kept), 1)/128, 1) * 128
+		size := max(o.pendingRoom()/max(rowsEach*in.columns, 1)/128, 1) * 128
 		if o.need < optimize.Curvature || o.count <= mostPerBlock || len(whole.items) <= size {
 			yield(whole)
 			return
@@ -181,20 +166,6 @@ func (in *information) measureFew(o *objective, w *scratch, block *summed.Block,
 	setGram(w.gram, w.rows, columns)
 }
 
-// narrow drops the columns that are not kept.
-func (in *information) narrow(rows []float64) []float64 {
-	if !in.narrowed() {
-		return rows
-	}
-	kept := rows[:0]
-	for row := range slices.Chunk(rows, in.columns) {
-		for _, column := range in.kept {
-			kept = append(kept, row[column])
-		}
-	}
-	return kept
-}
-
 func resizeKeeping(room []float64, n int) []float64 { return slices.Grow(room, n-len(room))[:n] }
 
 func setGram(gram, rows []float64, columns int) {
@@ -260,23 +231,15 @@ func (in *information) flush(ctx context.Context) error {
 	if in.pending = rows[:0]; len(rows) == 0 {
 		return nil
 	}
-	n := len(in.kept)
-	return kernel.AddUpperGram(ctx, kernel.Dense(in.gram, n, n), kernel.Dense(rows, len(rows)/n, n))
+	n := in.columns
+	return kernel.AddUpperGram(ctx, kernel.Dense(in.sum, n, n), kernel.Dense(rows, len(rows)/n, n))
 }
 
 func (in *information) finish() []float64 {
 	if in.columns <= mostPerBlock {
 		return in.sum
 	}
-	n := len(in.kept)
-	kernel.Mirror(kernel.Dense(in.gram, n, n))
-	if in.narrowed() {
-		for i, row := range in.kept {
-			for j, column := range in.kept {
-				in.sum[row*in.columns+column] = in.gram[i*n+j]
-			}
-		}
-	}
+	kernel.Mirror(kernel.Dense(in.sum, in.columns, in.columns))
 	if in.split {
 		kernel.Combine(in.sum, -1, in.sum, 0, in.sum)
 		for row := range in.columns {

@@ -195,7 +195,6 @@ func (o *objective) runPart(ctx context.Context, p part, s similarity) error {
 		case o.need >= optimize.Curvature:
 			o.differentiate(w, block, items)
 			o.information.measure(o, w, block, items)
-			w.rows = o.information.narrow(w.rows)
 		case o.need == optimize.Gradient:
 			o.differentiate(w, block, items)
 		}

@@ -13,6 +13,7 @@ import (
 	"catdb/models"
 	"catdb/models/crossval"
 	"catdb/models/estimate"
+	"catdb/models/measure"
 )
 
 // Fit is a model with its results for some groups, all of which were fitted.
@@ -77,9 +78,10 @@ type Comparison struct {
 	// Note says why a group was dropped, or why the criterion is not the one that suits.
 	Note string
 
-	fits    []*entry
-	aligned bool // the fits have the same groups
-	crossed bool // several people answered the same stimuli
+	fits     []*entry
+	aligned  bool // the fits have the same groups
+	crossed  bool // several people answered the same stimuli
+	gathered bool // fold_by gathers the stimuli into blocks
 	// inflation is QAIC's measure of overdispersion.
 	inflation float64
 }
@@ -97,6 +99,9 @@ type entry struct {
 	// heldoutLogP is items × outcomes, if the criterion holds out items.
 	heldoutLogP [][]float64
 	situations  []uint64
+
+	lastDispersion dispersion
+	dispersed      []int // the groups that it is of
 }
 
 func (f *entry) all() []int {
@@ -222,7 +227,9 @@ func (c *Comparison) score(f *entry, group int) float64 {
 		return own.bic
 	case QAIC:
 		return 2*f.Results[group].NLL/c.inflation + 2*own.k
-	default:
+	case HeldoutParticipants:
 		return f.heldout[group].NLL()
+	default:
+		return measure.Table{Counts: f.Groups[group].Counts, LogP: f.heldoutLogP[group]}.NLL()
 	}
 }

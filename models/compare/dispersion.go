@@ -1,12 +1,15 @@
 package compare
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"catdb/models"
+	"catdb/models/kernel"
 )
 
 // dispersion is how many times as far the counts lie from a fit as chance would put them.
@@ -27,15 +30,12 @@ func (d dispersion) isSignificant() bool {
 
 // dispersion is that of the closest fit that has some freedom left.
 func (c *Comparison) dispersion(of scope) dispersion {
-	closest, least := dispersion{within: 1, common: 1, groups: 1}, math.Inf(1)
-	for _, f := range c.fits {
-		if nll := f.nll(of(f)); nll < least {
-			if d := f.dispersion(of(f)); d.df >= 1 {
-				closest, least = d, nll
-			}
+	for _, f := range slices.SortedStableFunc(slices.Values(c.fits), func(a, b *entry) int { return cmp.Compare(a.nll(of(a)), b.nll(of(b))) }) {
+		if d := f.dispersion(of(f)); d.df >= 1 {
+			return d
 		}
 	}
-	return closest
+	return dispersion{within: 1, common: 1, groups: 1}
 }
 
 func (f *entry) nll(groups []int) (nll float64) {
@@ -68,18 +68,40 @@ func expectedDeviance(n, p float64) (sum float64) {
 	if mean > 20 || p > 1-1e-9 {
 		return (1 - p) * (1 + (1+p)/(6*mean))
 	}
-	mass := math.Exp(n * math.Log1p(-p))
-	for y := 1.0; y <= n && (y < mean+2 || mass > 1e-9) && mean > 0; y++ {
-		mass *= p / (1 - p) * (n - y + 1) / y
-		sum += mass * 2 * y * math.Log(y/mean)
+	mass, odds, logMean := math.Exp(n*math.Log1p(-p)), p/(1-p), math.Log(mean)
+	for y := 1.0; y <= n && (y < mean+1 || mass > 1e-6*mean) && mean > 0; y++ {
+		mass *= odds * (n - y + 1) / y
+		sum += mass * 2 * y * (logOfCount(y) - logMean)
 	}
 	return sum
+}
+
+var countLogs = func() (logs [64]float64) {
+	for y := range logs {
+		logs[y] = math.Log(float64(y))
+	}
+	return logs
+}()
+
+func logOfCount(y float64) float64 {
+	if int(y) < len(countLogs) {
+		return countLogs[int(y)]
+	}
+	return math.Log(y)
 }
 
 // pooledItem is one stimulus's counts and their means, added up over groups.
 type pooledItem struct{ counts, means []float64 }
 
+// dispersion remembers its last answer, as a row of a comparison asks several times.
 func (f *entry) dispersion(groups []int) dispersion {
+	if !slices.Equal(groups, f.dispersed) {
+		f.lastDispersion, f.dispersed = f.measureDispersion(groups), slices.Clone(groups)
+	}
+	return f.lastDispersion
+}
+
+func (f *entry) measureDispersion(groups []int) dispersion {
 	var within, common deviance
 	var k, cells float64
 	pooled, outcomes := map[int]*pooledItem{}, map[string]int{}
@@ -91,10 +113,12 @@ func (f *entry) dispersion(groups []int) dispersion {
 		means := make([]float64, width)
 		for item, id := range ids {
 			counts := g.Counts[item*width:][:width]
-			for c, logP := range f.Results[i].LogP[item*width:][:width] {
-				means[c] = floats.Sum(counts) * math.Exp(logP)
+			kernel.Exp(means, f.Results[i].LogP[item*width:][:width])
+			floats.Scale(floats.Sum(counts), means)
+			if within.add(counts, means); len(groups) == 1 {
+				continue
 			}
-			if within.add(counts, means); pooled[id] == nil {
+			if pooled[id] == nil {
 				pooled[id] = &pooledItem{}
 				order = append(order, pooled[id])
 			}

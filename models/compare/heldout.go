@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"catdb/models"
 	"catdb/models/crossval"
@@ -55,6 +56,7 @@ func (c *Comparison) findBlocks() {
 			blockOf = f.blockOfStimuli()
 		}
 	}
+	c.gathered = blockOf != nil
 	for _, f := range c.fits {
 		if f.blocks = f.stimuli; blockOf == nil {
 			continue
@@ -134,7 +136,7 @@ func (c *Comparison) deal() map[*entry][]crossval.Plan {
 			*targets[at] = plan
 		}
 	}
-	if !c.aligned || slices.ContainsFunc(fits, func(f *entry) bool { return f.shares }) {
+	if c.dealsTogether() {
 		dealTogether((*entry).all)
 		return plans
 	}
@@ -144,36 +146,41 @@ func (c *Comparison) deal() map[*entry][]crossval.Plan {
 	return plans
 }
 
+// dealsTogether reports whether a unit must be in one fold in all the groups.
+func (c *Comparison) dealsTogether() bool {
+	return !c.aligned || slices.ContainsFunc(c.fits, func(f *entry) bool { return f.shares })
+}
+
 var errOneUnit = errors.New("there is only one stimulus, list or value of fold_by")
 
 // crossValidate scores every fit on the same folds, and returns what went wrong, by group.
 func (c *Comparison) crossValidate(ctx context.Context, progress func(models.Progress)) (map[int]error, error) {
-	plans, failures := c.deal(), map[int]error{}
+	plans, failures := sync.OnceValue(c.deal), map[int]error{}
 	for _, f := range c.fits {
 		f.heldout, f.heldoutLogP = make([]crossval.Heldout, len(f.Groups)), make([][]float64, len(f.Groups))
 		lacking := map[int][]int{} // by number of folds
-		for i, stored := range f.storedPlans(c.Criterion) {
-			switch g, plan := f.Groups[i], plans[f][i]; {
-			case plan == nil:
+		for i, serves := range c.storedFolds(f, plans) {
+			switch {
+			case serves:
+				f.heldoutLogP[i] = f.Results[i].HeldoutLogP
+			case plans()[f][i] == nil:
 				f.heldout[i].Err = errOneUnit
-			case plan.Equal(stored, len(g.Outcomes)):
-				f.heldout[i] = crossval.Restore(plan, f.Results[i].HeldoutLogP, len(g.Outcomes))
 			default:
-				lacking[len(plan)] = append(lacking[len(plan)], i)
+				lacking[len(plans()[f][i])] = append(lacking[len(plans()[f][i])], i)
 			}
 		}
 		for folds, groups := range lacking {
 			if f.shares {
 				groups = f.all()
 			}
-			if err := f.run(ctx, groups, plans[f], progress); err != nil {
+			if err := f.run(ctx, groups, plans()[f], progress); err != nil {
 				return nil, fmt.Errorf("cross-validating %s in %d folds: %w", f.Name, folds, err)
 			}
 		}
 		for i, h := range f.heldout {
 			if h.Err != nil {
 				failures[i] = cmp.Or(failures[i], fmt.Errorf("%s, %w", f.Name, h.Err))
-			} else if c.Criterion.holdsOutItems() {
+			} else if h.Plan != nil && c.Criterion.holdsOutItems() {
 				f.heldoutLogP[i] = h.ByItem(f.Groups[i])
 			}
 		}
@@ -181,26 +188,27 @@ func (c *Comparison) crossValidate(ctx context.Context, progress func(models.Pro
 	return failures, nil
 }
 
-// storedPlans has, for each group, the plan of its stored predictions if those can serve.
-func (f *entry) storedPlans(criterion Criterion) []crossval.Plan {
-	plans := make([]crossval.Plan, len(f.Groups))
-	if !criterion.holdsOutItems() || f.Outdated || f.Options.Folds == 0 || f.shares && f.Partial {
-		return plans
+// storedFolds reports for each group whether the fit's own folds are those of the comparison.
+func (c *Comparison) storedFolds(f *entry, plans func() map[*entry][]crossval.Plan) []bool {
+	serves, size := make([]bool, len(f.Groups)), 1
+	if folds, seed := c.folding(); !c.Criterion.holdsOutItems() || f.Outdated || f.Options.Folds != folds || f.Options.Seed != seed || f.shares && f.Partial {
+		return serves
 	}
-	size := 1
 	if f.shares {
 		size = len(f.Groups)
 	}
-	for first := 0; first < len(plans); first += size {
+	for first := 0; first < len(serves); first += size {
+		if g := f.Groups[first]; !c.dealsTogether() && g.Blocks == nil && len(f.blocks[first]) == len(g.Items) && !c.gathered {
+			serves[first] = true // every item is a unit in both
+			continue
+		}
 		own, _ := crossval.Default(f.Groups[first:first+size], f.Options.Folds, f.Options.Seed) // which passed when the fit was made
-		copy(plans[first:], own)
-	}
-	for i, r := range f.Results {
-		if r.HeldoutLogP == nil {
-			plans[i] = nil
+		for at, plan := range own {
+			i := first + at
+			serves[i] = f.Results[i].HeldoutLogP != nil && plan.Equal(plans()[f][i], len(f.Groups[i].Outcomes))
 		}
 	}
-	return plans
+	return serves
 }
 
 func (f *entry) run(ctx context.Context, numbers []int, plans []crossval.Plan, progress func(models.Progress)) error {

@@ -62,7 +62,7 @@ func (c *Comparison) dependentP(s, inner *Standing, of scope, d dispersion) floa
 	outer, df := s.entry, float64(s.DF)
 	each := df >= d.groups // the parameters in question are each group's own
 	between := func(units func(*entry) [][]models.Unit, stratified bool) effect {
-		g := gaps{}
+		var g gaps
 		g.add(1, s.groups, units(outer), outer.fitted)
 		g.add(-1, of(inner.entry), units(inner.entry), inner.entry.fitted)
 		variance, df := g.variance(stratified)

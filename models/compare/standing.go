@@ -162,7 +162,7 @@ func (c *Comparison) compareHeldout(all []Standing, of scope) {
 		case len(kinds) > 1:
 			s.note("no delta_heldout, since the fits differ in fold_by")
 		default:
-			g := gaps{}
+			g := new(gaps)
 			s.entry.addStored(g, 1, of)
 			best.entry.addStored(g, -1, of)
 			variance, _ := g.variance(false)
@@ -172,7 +172,7 @@ func (c *Comparison) compareHeldout(all []Standing, of scope) {
 }
 
 // addStored adds the fit's own held-out nll, by stimulus.
-func (f *entry) addStored(g gaps, sign float64, of scope) {
+func (f *entry) addStored(g *gaps, sign float64, of scope) {
 	g.add(sign, of(f), f.stimuli, func(i int) []float64 {
 		r, group := f.Results[i], f.Groups[i]
 		if r.HeldoutLogP != nil {

@@ -9,24 +9,44 @@ import (
 )
 
 // gaps has the difference between two fits' nll, by unit.
-type gaps map[int]*gap
+type gaps struct {
+	units []gap
+	at    map[int]int // by ID; nil while the IDs are the positions
+}
 
 type gap struct {
 	nll, answers float64
 	stratum      int // the first group that has the unit, in the first fit that was added
 }
 
-func (g gaps) addUnit(u models.Unit, group int, sign, nll float64) {
-	if g[u.ID] == nil {
-		g[u.ID] = &gap{stratum: group}
+func (g *gaps) find(id, group int) *gap {
+	if g.at == nil && id > len(g.units) {
+		g.at = make(map[int]int, len(g.units))
+		for known := range g.units {
+			g.at[known] = known
+		}
 	}
-	if g[u.ID].nll += sign * nll; sign > 0 {
-		g[u.ID].answers += u.Answers()
+	at, known := id, id < len(g.units)
+	if g.at != nil {
+		if at, known = g.at[id]; !known {
+			at, g.at[id] = len(g.units), len(g.units)
+		}
+	}
+	if !known {
+		g.units = append(g.units, gap{stratum: group})
+	}
+	return &g.units[at]
+}
+
+func (g *gaps) addUnit(u models.Unit, group int, sign, nll float64) {
+	own := g.find(u.ID, group)
+	if own.nll += sign * nll; sign > 0 {
+		own.answers += u.Answers()
 	}
 }
 
 // add adds, or for a sign of −1 subtracts, one fit's nll.
-func (g gaps) add(sign float64, groups []int, units [][]models.Unit, logP func(group int) []float64) {
+func (g *gaps) add(sign float64, groups []int, units [][]models.Unit, logP func(group int) []float64) {
 	for _, i := range groups {
 		own := logP(i)
 		for _, u := range units[i] {
@@ -40,30 +60,31 @@ func (g gaps) add(sign float64, groups []int, units [][]models.Unit, logP func(g
 }
 
 // variance is that of the sum, were the units drawn anew: within their strata, or from all.
-func (g gaps) variance(stratified bool) (variance, df float64) {
-	totals, ids := map[int]*gap{}, slices.Sorted(maps.Keys(g))
-	totalOf := func(u *gap) *gap {
-		stratum := 0
-		if stratified {
-			stratum = u.stratum
+func (g *gaps) variance(stratified bool) (variance, df float64) {
+	strata := [][]gap{g.units}
+	if stratified {
+		byGroup := map[int][]gap{}
+		for _, u := range g.units {
+			byGroup[u.stratum] = append(byGroup[u.stratum], u)
 		}
-		if totals[stratum] == nil {
-			totals[stratum] = &gap{}
-		}
-		return totals[stratum]
-	}
-	for _, id := range ids {
-		total := totalOf(g[id])
-		total.nll, total.answers = total.nll+g[id].nll, total.answers+g[id].answers
-	}
-	for _, id := range ids {
-		total := totalOf(g[id])
-		if share := g[id].answers / total.answers; share < 1 {
-			excess := g[id].nll - share*total.nll
-			variance += excess * excess / (1 - share)
+		strata = nil
+		for _, group := range slices.Sorted(maps.Keys(byGroup)) {
+			strata = append(strata, byGroup[group])
 		}
 	}
-	return variance, float64(len(g) - len(totals))
+	for _, units := range strata {
+		var total gap
+		for _, u := range units {
+			total.nll, total.answers = total.nll+u.nll, total.answers+u.answers
+		}
+		for _, u := range units {
+			if share := u.answers / total.answers; share < 1 {
+				excess := u.nll - share*total.nll
+				variance += excess * excess / (1 - share)
+			}
+		}
+	}
+	return variance, float64(len(g.units) - len(strata))
 }
 
 func (f *entry) fitted(group int) []float64 { return f.Results[group].LogP }
@@ -79,7 +100,7 @@ func (c *Comparison) predictions(f *entry) func(group int) []float64 {
 // deltaError is the standard error of the difference between two fits' nll under the criterion,
 // were the answers, the people and what is particular to each stimulus all drawn anew.
 func (c *Comparison) deltaError(f, best *entry, of scope, d dispersion) float64 {
-	people, stimuli := gaps{}, gaps{}
+	var people, stimuli gaps
 	for at, own := range []*entry{f, best} {
 		sign := float64(1 - 2*at)
 		stimuli.add(sign, of(own), own.blocks, c.predictions(own))

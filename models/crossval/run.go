@@ -83,15 +83,6 @@ func (p Plan) predicted(fold int, logP []float64, outcomes int) models.Rows {
 	return rows
 }
 
-// Restore is the inverse of [Heldout.ByItem].
-func Restore(plan Plan, logP []float64, outcomes int) Heldout {
-	h := Heldout{Plan: plan, Converged: true}
-	for fold := range plan {
-		h.Folds = append(h.Folds, plan.predicted(fold, logP, outcomes))
-	}
-	return h
-}
-
 // within returns the options of one fold's fit.
 func within(options models.Options, stage string) models.Options {
 	if send := options.Progress; send != nil {

@@ -15,7 +15,7 @@ type quadratic struct {
 	factor *factor
 	size   int // of all the coordinates
 	inside []int
-	held   []int // those that the information covers
+	held   []int // those on a bound that the loss depends on
 	// columns has a spread for each target that the inside coordinates move, and then for
 	// each held coordinate that of the loss's slope along it, the inside ones adjusting.
 	columns []spread

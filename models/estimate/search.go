@@ -26,7 +26,7 @@ type search struct {
 	point  *optimize.Point // at x; nil until there has been a descent
 	rivals []optimum       // the other optima that the starts found
 
-	// curvature is the last that steered the descent. Unlike point's, it always covers the coordinates on a bound.
+	// curvature is the last that steered the descent.
 	curvature []float64
 
 	minimizer optimize.Minimizer

@@ -24,7 +24,6 @@ const (
 	// information, a Gauss-Newton matrix, or a cheap estimate of one.
 	Curvature
 	// Information is Curvature with no shortcuts, fit for standard errors.
-	// It need not cover coordinates that lie on a bound.
 	Information
 )
 
