@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -17,6 +18,9 @@ import (
 )
 
 var rewrite = flag.Bool("rewrite", false, "replace the expected output in testdata/*.txt with the server's")
+
+// progressNotice ends in the time taken, and comes only on a slow machine.
+var progressNotice = regexp.MustCompile(`\([0-9ms]+s\)$`)
 
 const (
 	outputMark = "----"
@@ -154,7 +158,7 @@ func (r *scriptRun) query(sql, data string) (output string, failed bool) {
 			}
 			hasRows = false
 		case *pgproto3.NoticeResponse:
-			if r.showNotices {
+			if r.showNotices && !progressNotice.MatchString(m.Message) {
 				lines = append(lines, m.Severity+": "+m.Message)
 			}
 		case *pgproto3.ErrorResponse:

@@ -199,7 +199,7 @@ func (c *Comparison) storedFolds(f *entry, plans func() map[*entry][]crossval.Pl
 	}
 	for first := 0; first < len(serves); first += size {
 		if g := f.Groups[first]; !c.dealsTogether() && g.Blocks == nil && len(f.blocks[first]) == len(g.Items) && !c.gathered {
-			serves[first] = true // every item is a unit in both
+			serves[first] = f.Results[first].HeldoutLogP != nil // every item is a unit in both
 			continue
 		}
 		own, _ := crossval.Default(f.Groups[first:first+size], f.Options.Folds, f.Options.Seed) // which passed when the fit was made
