@@ -112,7 +112,7 @@ func (t *translator) unify(construct string, values []expr) ([]expr, valueType) 
 		panic(t.errorf(pgerrcode.DatatypeMismatch, "%s types %s and %s cannot be matched", construct, common.Bare(), clash.Bare()))
 	}
 	for _, v := range values {
-		if v.typ.Type != common.Type && !(v.null && common.Is(pgtypes.BPChar)) {
+		if v.typ.Type != common.Type && (!v.null || !common.Is(pgtypes.BPChar)) {
 			common = common.bare()
 		}
 	}

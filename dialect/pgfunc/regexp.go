@@ -97,7 +97,7 @@ func compileToExtract(pattern, flags string) (*regexp.Regexp, *syntax.Regexp, er
 	}
 	tree, err := syntax.Parse(re.String(), syntax.Perl)
 	switch {
-	case err != nil, !(kind.lazy && kind.greedy) && splitsAlike(tree):
+	case err != nil, (!kind.lazy || !kind.greedy) && splitsAlike(tree):
 		return re, nil, err
 	case kind.lazy:
 		return nil, nil, pgerr.Unsupported("taking text by a regular expression that has non-greedy parts beside greedy ones or repeated groups is not supported").
