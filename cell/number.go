@@ -49,6 +49,11 @@ var groupedNumber = map[byte]*regexp.Regexp{
 	',': regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([.'\p{Zs}]\d{3})+(,\d*)?$`),
 }
 
+// IsGrouped reports whether text is a number with separators between its thousands, in either notation.
+func IsGrouped(text string) bool {
+	return groupedNumber['.'].MatchString(text) || groupedNumber[','].MatchString(text)
+}
+
 // Integer reads trimmed text that is a [Whole] number.
 func (n Notation) Integer(text string) (value int64, ok bool) {
 	if value, ok := plainInteger(text); ok {

@@ -230,7 +230,12 @@ func (p *plan) addValue(name string, f *field) error {
 		p.noteColumn("stored %s as text, because cells such as %q may be lists; if they are numbers, give --decimal ,", name, f.comma)
 	case p.isText(f) || f.words > 0 && f.class&^cell.Missing != cell.Boolean:
 		p.noteSpelling(name, f)
-		if f.numbers > f.words && f.class.Has(cell.Text) && !p.isText(f) {
+		if p.isText(f) || !f.class.Has(cell.Text) {
+			break
+		}
+		if cell.IsGrouped(f.word) {
+			p.noteColumn("stored %s as text, because of cells such as %q; if those group thousands, name the decimal mark with --decimal", name, f.word)
+		} else if f.numbers > f.words {
 			p.noteColumn("stored %s as text, because of cells such as %.40q", name, f.word)
 		}
 	case f.isNumeric():

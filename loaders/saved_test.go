@@ -143,7 +143,9 @@ func TestNothingChangesUnsaid(t *testing.T) {
 		{"a matrix without row names", pairs, "x,y\n0,5\n6,0\n", paired + "x|x|0.0\nx|y|5.0\ny|x|6.0\ny|y|0.0", "order of the columns"},
 		{"bare pairs", pairs, "1 2 0.5\n1 3 0.7\n", paired + "1|2|0.5\n1|3|0.7", "as a, b and value"},
 		{"a matrix that lacks a row", pairs, ",x,y,z\nx,0,1,2\ny,1,0,3\n", "error: neither a list of pairs, nor a square matrix", ""},
-		{"a matrix with a misspelt name", pairs, ",x,y\nx,0,1\nyy,1,0\n", "error: neither a list of pairs, nor a square matrix", ""},
+		{"a matrix with a misspelt name", pairs, ",x,y\nx,0,1\nyy,1,0\n", `error: column "y" has no row`, ""},
+		{"a header in capitals", pairs, ",X,Y\nx,,1\ny,2,\n", paired + "x|y|1.0\ny|x|2.0", "2 × 2"},
+		{"grouped thousands", table, "a;b\n1,250.5;x\n", "a text, b text\n1,250.5|x", "--decimal"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			c.request.Files = []string{writeFile(t, "sub-07_data.txt", c.content)}

@@ -14,8 +14,10 @@ import (
 	"catdb/schema"
 )
 
-var errNotPairs = pgerr.Invalid("this is neither a list of pairs, nor a square matrix with the same stimuli in its rows and columns").
-	WithHint("A list has two stimuli and a number in each row. Among more columns, say which with --map a=COLUMN,b=COLUMN,value=COLUMN.")
+func notPairs(mismatch string) error {
+	return pgerr.Invalid("this is neither a list of pairs, nor a square matrix: %s", mismatch).
+		WithHint("A matrix has its ids in the first column. A list has two stimuli and a number in each row; among more columns, say which with --map a=COLUMN,b=COLUMN,value=COLUMN.")
+}
 
 // namesPairs reports whether the columns are named as a list of pairs. A matrix may have stimuli a and b.
 func (p *plan) namesPairs() bool {
@@ -39,7 +41,8 @@ func (p *plan) pairs(ctx context.Context) error {
 		ids = first
 	}
 	values := slices.DeleteFunc(slices.Clone(columns), func(f *field) bool { return f == ids })
-	if square, err := p.addSquare(ctx, ids, values); square || err != nil {
+	mismatch, err := p.addSquare(ctx, ids, values)
+	if mismatch == "" || err != nil {
 		return err
 	}
 	switch {
@@ -49,9 +52,9 @@ func (p *plan) pairs(ctx context.Context) error {
 	case p.isRowNames(ids) && ids.isNumeric() && len(values) == 3 && !unicode.IsDigit(rune(values[0].name[0])):
 		columns = values
 	case ids.added || p.isRowNames(ids):
-		return errNotPairs
+		return notPairs(mismatch)
 	}
-	return p.addThreeColumns(columns)
+	return p.addThreeColumns(columns, mismatch)
 }
 
 func (p *plan) addNamedPairs() error {
@@ -71,7 +74,7 @@ func (p *plan) addNamedPairs() error {
 
 func asDouble(sql string) string { return "CAST(" + sql + " AS DOUBLE)" }
 
-func (p *plan) addThreeColumns(columns []*field) error {
+func (p *plan) addThreeColumns(columns []*field, mismatch string) error {
 	if f := columns[0]; len(columns) == 1 && f.Length == 3 {
 		p.add(schema.First, fmt.Sprintf("cell_id(CAST(%s[1] AS VARCHAR), '')", f.ident), f)
 		p.add(schema.Second, fmt.Sprintf("cell_id(CAST(%s[2] AS VARCHAR), '')", f.ident), f)
@@ -80,7 +83,7 @@ func (p *plan) addThreeColumns(columns []*field) error {
 		return nil
 	}
 	if len(columns) != 3 {
-		return errNotPairs
+		return notPairs(mismatch)
 	}
 	p.add(schema.First, p.id(columns[0]), columns[0])
 	p.add(schema.Second, p.id(columns[1]), columns[1])
@@ -91,7 +94,8 @@ func (p *plan) addThreeColumns(columns []*field) error {
 }
 
 // addSquare stores a row for each filled cell, if the columns are the stimuli of the rows.
-func (p *plan) addSquare(ctx context.Context, ids *field, columns []*field) (square bool, err error) {
+// Otherwise it says how they differ.
+func (p *plan) addSquare(ctx context.Context, ids *field, columns []*field) (mismatch string, err error) {
 	isList := len(columns) == 1 && columns[0].Type.Elem != nil
 	size := len(columns)
 	if isList {
@@ -108,12 +112,18 @@ func (p *plan) addSquare(ctx context.Context, ids *field, columns []*field) (squ
 		return nil
 	})
 	if err != nil || len(names) != size || size < 2 {
-		return false, err
+		return fmt.Sprintf("it has %s of values, and another number of rows", counted(size, "column")), err
+	}
+	// A header may differ from its row in case, as the names of columns do.
+	for i, label := range labels {
+		if at := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, label) }); at >= 0 && !slices.Contains(names, label) {
+			labels[i] = names[at]
+		}
 	}
 	unnamed := !slices.ContainsFunc(labels, func(label string) bool { return label != "" })
 	switch {
 	case ids == nil && size == 3:
-		return false, nil // three pairs
+		return "its rows have no names", nil // three pairs
 	case ids == nil:
 		row = fmt.Sprintf("%s[row_number() OVER ()]", textList(labels))
 		p.note("the rows have no names, and are taken to be in the order of the columns")
@@ -121,17 +131,18 @@ func (p *plan) addSquare(ctx context.Context, ids *field, columns []*field) (squ
 	case unnamed, source.IsNumbering(labels), slices.EqualFunc(labels, names, isRName):
 		labels = names
 	default:
-		return false, nil
+		lone := slices.IndexFunc(labels, func(label string) bool { return !slices.Contains(names, label) })
+		return fmt.Sprintf("column %.40q has no row of its own", labels[max(lone, 0)]), nil
 	}
 	if len(slices.Compact(slices.Sorted(slices.Values(labels)))) < size {
-		return false, pgerr.Invalid("the matrix names a stimulus twice")
+		return "", pgerr.Invalid("the matrix names a stimulus twice")
 	}
 	cells := columns[0].ident
 	if !isList {
 		numbers := make([]string, size)
 		for i, f := range columns {
 			if numbers[i], err = p.number(f, false); err != nil {
-				return false, err
+				return "", err
 			}
 		}
 		cells = "[" + commas(each(numbers, asDouble)) + "]"
@@ -143,7 +154,7 @@ func (p *plan) addSquare(ctx context.Context, ids *field, columns []*field) (squ
 	p.add(schema.Value, asDouble("unnest("+cells+")"), columns...)
 	p.keep = "NOT isnan(" + schema.Value + ")"
 	p.note("read a matrix of %[1]d × %[1]d, and stored the cells that are not missing, with the row as a", size)
-	return true, nil
+	return "", nil
 }
 
 func textList(texts []string) string { return "[" + commas(each(texts, engine.Literal)) + "]" }
