@@ -47,15 +47,17 @@ func (d dialect) cutCell(line []byte) (end int, state quoting) {
 }
 
 func (d dialect) closeQuote(line []byte, at int) (end int, state quoting) {
-	for {
-		quote := bytes.IndexByte(line[at:], '"')
-		if quote < 0 {
+	// Most cells are too short for bytes.IndexByte to pay.
+	for ; ; at++ {
+		for at < len(line) && line[at] != '"' {
+			at++
+		}
+		if at == len(line) {
 			return 0, open
 		}
-		if at += quote + 1; at == len(line) || line[at] != '"' {
+		if at++; at == len(line) || line[at] != '"' {
 			break
 		}
-		at++
 	}
 	for at < len(line) && line[at] == ' ' && d.delimiter != ' ' {
 		at++
