@@ -62,7 +62,7 @@ func checkCoverage(t *testing.T, model estimate.Model, quick int, unlimited *mod
 func TestCoverageForOnePersonWithOneAnswerAnItem(t *testing.T) {
 	forEachModel(t, func(t *testing.T, model estimate.Model) {
 		if isSimulated(model) {
-			t.Skip("TestNEMO has this world")
+			t.Skip("TestNEMOCoversWithOneAnswerAList has this world")
 		}
 		s := newStudy(model, 96, 2, stream(0, "study"))
 		own := fitOne(t, model, s.expected(1000, func(item int) float64 { return logistic(typical.logOdds(s, item)) }), models.Options{PointEstimates: true})

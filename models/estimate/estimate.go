@@ -66,7 +66,7 @@ type Problem struct {
 	// stops short of its optimum, so that its curvature gives no standard errors.
 	NoErrors bool
 	// Profile gives likelihood-ratio intervals in place of Wald's, at the cost of
-	// a few evaluations for each value. It needs a smooth loss, and no Rough.
+	// a few evaluations for each value. It needs a smooth loss.
 	Profile bool
 	// MostObserved is the number of coordinates up to which robust intervals use the Hessian, found by
 	// differences. It is 0 where the information equals the Hessian, or the gradient is too rough.

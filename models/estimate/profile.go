@@ -249,7 +249,9 @@ func (p *profiler) follow(ctx context.Context, e *end, from optimum, inside floa
 		// The profile bends as a parabola through the estimate would.
 		miss, step := e.quantile-root, root/force
 		bend := (e.origin - y + step*root) / (root * root) * miss * miss
-		aim = y + step*miss
+		if aim = y + step*miss; root == 0 { // no worse than the best, which gives no step
+			aim = math.NaN()
+		}
 		switch bracketed := inside <= aim && aim <= outside; {
 		case bracketed && miss*miss < 6*p.slack && math.Abs(bend)*force < p.slack && math.Abs(aim-y) < spacing, math.Abs(miss)*e.quantile < 0.005:
 			if e.found = y; bracketed && math.Abs(aim-y) < spacing {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"gonum.org/v1/gonum/floats"
+
 	"catdb/choices"
 	"catdb/models"
 	"catdb/models/estimate"
@@ -133,7 +135,7 @@ func (f *fitting) problem(alone bool) *estimate.Problem {
 			return f.newObjective(counts, rough)
 		},
 		Starts: f.starts(), MostStarts: 5 * f.starts(), ConcurrentStarts: true, RoughTolerance: 0.1,
-		Keep: 3, Margin: 5, Tolerance: 0.005,
+		Keep: 3, Margin: 5, Tolerance: 0.005, Profile: f.needsProfile(),
 	}
 	switch {
 	case f.layout.Slots() == 0:
@@ -144,6 +146,13 @@ func (f *fitting) problem(alone bool) *estimate.Problem {
 		p.NoErrors, p.Warnings = true, []string{"a fit by rmsd has no intervals"}
 	}
 	return p
+}
+
+// needsProfile reports whether there are too few answers for Wald's intervals. Noise, weights, sensitivity
+// and shape then trade off along curved ridges, which often end on a bound.
+func (f *fitting) needsProfile() bool {
+	const mostValues, enoughAnswersEach = 32, 500
+	return f.layout.Slots() <= mostValues && floats.Sum(f.group.Counts) < float64(enoughAnswersEach*f.layout.Slots())
 }
 
 // starts is the default number of starting points: fewer where each is costly.

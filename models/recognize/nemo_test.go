@@ -192,7 +192,7 @@ func TestFitsSteepSimilarity(t *testing.T) {
 	pYes, _ := plainPYes(g, p, 2000, random)
 	answer(g, pYes, 15, random)
 	generating := fit(t, NEMO{}, g, models.Options{Params: fixing(p)})
-	near(t, "nll", fit(t, NEMO{}, g, models.Options{}).NLL, generating.NLL-4, 5)
+	near(t, "nll", fit(t, NEMO{}, g, models.Options{PointEstimates: true}).NLL, generating.NLL-4, 5)
 }
 
 func TestMonteCarloErrorIsCalibrated(t *testing.T) {
@@ -228,7 +228,7 @@ func TestResultsIgnoreThreadsAndOrigin(t *testing.T) {
 func TestUnitsDoNotMatter(t *testing.T) {
 	for _, model := range []models.Model{NEMO{}, GCM{}} {
 		for _, params := range []string{`{"shape": "free"}`, `{"shape": 2}`} {
-			g, options := simulated([]int{2, 4}, 30, 10, 6), models.Options{Params: params}
+			g, options := simulated([]int{2, 4}, 30, 10, 6), models.Options{Params: params, PointEstimates: true}
 			want := fit(t, model, g, options).NLL
 			for _, unit := range []float64{1e4, 1e-8} {
 				floats.Scale(unit, g.Features.Values)

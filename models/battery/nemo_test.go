@@ -1,0 +1,108 @@
+package battery
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/stat"
+
+	"catdb/models"
+	"catdb/models/recognize"
+)
+
+// nemoSession is one person who answers each list once, and as the plain NEMO does.
+type nemoSession struct {
+	truth plainValues
+	lists *models.Group
+	pYes  []float64
+}
+
+func newNEMOSession(homogeneity float64) nemoSession {
+	const draws = 2000
+	s := nemoSession{
+		truth: plainValues{
+			"noise": {0.12, 0.18}, "weight": {1, 0.7}, "recency": {1, 0.85, 0.75}, "homogeneity": {homogeneity},
+			"sensitivity": {5}, "shape": {1.3}, "metric": {2}, "lapse": {recognize.DefaultLapse},
+		},
+		lists: ruleStudy{stimuli: 60, dimensions: 2, lists: 360}.answeredBy(nil, 1),
+	}
+	// Each length has a sixth of the lists as targets, and a sixth as lures, so a midpoint is a plain mean.
+	random, midpoints := rand.New(rand.NewPCG(1, 2)), map[int]float64{}
+	var evidence [][]float64
+	for i, list := range s.lists.Items {
+		evidence = append(evidence, s.truth.nemoEvidence(s.lists, list, draws, random))
+		midpoints[len(list.Study)] += stat.Mean(evidence[i], nil) * 3 / float64(len(s.lists.Items))
+	}
+	for i, list := range s.lists.Items {
+		above := slices.DeleteFunc(evidence[i], func(e float64) bool { return e <= midpoints[len(list.Study)] })
+		s.pYes = append(s.pYes, (1-recognize.DefaultLapse)*float64(len(above))/draws+recognize.DefaultLapse/2)
+	}
+	return s
+}
+
+func (s nemoSession) draw(random *rand.Rand) *models.Group {
+	g := *s.lists
+	g.Counts = make([]float64, len(g.Counts))
+	for i, pYes := range s.pYes {
+		if random.Float64() < pYes {
+			g.Counts[2*i+models.Yes]++
+		} else {
+			g.Counts[2*i+models.No]++
+		}
+	}
+	return &g
+}
+
+func TestNEMOCoversWithOneAnswerAList(t *testing.T) {
+	samples, s := 4, newNEMOSession(-0.8)
+	if *long {
+		samples = 200
+	}
+	fits := eachSample(t, samples, func(sample int) []models.Parameter {
+		return fitOne(t, recognize.NEMO{}, s.draw(stream(sample, "answers")), models.Options{}).Parameters
+	})
+	if t.Failed() {
+		return
+	}
+	seen := map[string]int{}
+	for i, parameter := range fits[0] {
+		element := seen[parameter.Name]
+		if seen[parameter.Name]++; !parameter.Free {
+			continue
+		}
+		want, covered, given, belowZero := s.truth[parameter.Name][element], 0, 0, 0
+		for _, fit := range fits {
+			if p := fit[i]; p.Interval != "" {
+				if given++; !(want < p.Lower) && !(want > p.Upper) {
+					covered++
+				}
+				if p.Upper < 0 {
+					belowZero++
+				}
+			}
+		}
+		label := parameter.Name + " " + parameter.Element
+		checkRate(t, label+" has an interval", given, samples, 0.8, 1)
+		checkRate(t, label+" is covered", covered, given, 0.90, 0.99)
+		if parameter.Name == "homogeneity" {
+			checkRate(t, "its interval lies below 0", belowZero, samples, 0.8, 1)
+		}
+	}
+}
+
+func TestNEMOsTestOfHomogeneityHasItsSize(t *testing.T) {
+	samples, s := 2, newNEMOSession(0)
+	if *long {
+		samples = 200
+	}
+	ps := eachSample(t, samples, func(sample int) float64 {
+		rival, _, _ := contest(t, recognize.NEMO{}, s.draw(stream(sample, "answers")), `{"homogeneity": 0}`, "")
+		return rival.P
+	})
+	if slices.ContainsFunc(ps, math.IsNaN) {
+		t.Errorf("some samples have no p: %v", ps)
+	}
+	checkRate(t, "p is under .05", len(slices.DeleteFunc(ps, func(p float64) bool { return p >= 0.05 })), samples, 0, 0.08)
+}
