@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"catdb/models"
+	"catdb/models/compare"
 	"catdb/models/recognize"
 )
 
@@ -93,13 +94,27 @@ func TestNEMOCoversWithOneAnswerAList(t *testing.T) {
 }
 
 func TestNEMOsTestOfHomogeneityHasItsSize(t *testing.T) {
-	samples, s := 2, newNEMOSession(0)
+	samples, s := 4, newNEMOSession(0)
 	if *long {
 		samples = 200
 	}
 	ps := eachSample(t, samples, func(sample int) float64 {
-		rival, _, _ := contest(t, recognize.NEMO{}, s.draw(stream(sample, "answers")), `{"homogeneity": 0}`, "")
-		return rival.P
+		groups := []*models.Group{s.draw(stream(sample, "answers"))}
+		describe := func(params string) *compare.Fit {
+			options := models.Options{Params: params, PointEstimates: true}
+			f := &compare.Fit{
+				Name: params, Model: recognize.NEMO{}, Options: options, Groups: groups, Values: [][]string{nil},
+				Results: []models.Result{fitOne(t, recognize.NEMO{}, groups[0], options)},
+			}
+			if err := f.Describe(); err != nil {
+				t.Error(err)
+			}
+			return f
+		}
+		c := compare.New([]*compare.Fit{describe(`{"homogeneity": 0}`), describe(`{}`)}, true)
+		c.Criterion = compare.AIC // which spares the folds, and does not bear on p
+		standings := c.InTotal()
+		return standings[slices.IndexFunc(standings, func(s compare.Standing) bool { return s.Fit == 1 })].P
 	})
 	if slices.ContainsFunc(ps, math.IsNaN) {
 		t.Errorf("some samples have no p: %v", ps)
