@@ -36,10 +36,10 @@ CREATE TABLE trials AS
 SELECT * FROM drop_fit('${dataset}_truth');
 
 -- The paper's main test: does the similarity of the studied items to each other matter?
-SELECT fit, k, nll, rmsd, converged
-FROM fit('${dataset}_nemo', model => 'nemo', dataset => '$dataset', starts => ${starts:-NULL}, replace => true);
-SELECT fit, k, nll, rmsd, converged
-FROM fit('${dataset}_summed', model => 'nemo', dataset => '$dataset', starts => ${starts:-NULL}, replace => true, params => '{"homogeneity": 0}');
+SELECT fit, k, nll, heldout_nll, rmsd, converged
+FROM fit('${dataset}_nemo', model => 'nemo', dataset => '$dataset', folds => 5, starts => ${starts:-NULL}, replace => true);
+SELECT fit, k, nll, heldout_nll, rmsd, converged
+FROM fit('${dataset}_summed', model => 'nemo', dataset => '$dataset', folds => 5, starts => ${starts:-NULL}, replace => true, params => '{"homogeneity": 0}');
 SELECT rank, fit, criterion, round(delta::numeric, 1) AS delta, round(delta_se::numeric, 1) AS delta_se,
        round(lr_statistic::numeric, 1) AS lr_statistic, lr_p
 FROM compare(ARRAY['${dataset}_nemo', '${dataset}_summed']);

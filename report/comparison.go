@@ -24,9 +24,9 @@ type standing struct {
 type criterion struct{ name, meaning string }
 
 var criteria = map[string]criterion{
-	"heldout_stimuli":      {"held-out nll", "the nll of answers to stimuli that were held out, on the same folds for all"},
-	"heldout_lists":        {"held-out nll", "the nll of answers to lists that were held out, on the same folds for all"},
-	"heldout_participants": {"held-out nll", "the nll of answers by participants who were held out, on the same folds for all"},
+	"heldout_stimuli":      {"nll of held-out stimuli", "the nll of answers to stimuli that were held out, on the same folds for all"},
+	"heldout_lists":        {"nll of held-out lists", "the nll of answers to lists that were held out, on the same folds for all"},
+	"heldout_participants": {"nll of held-out people", "the nll of answers by participants who were held out, on the same folds for all"},
 	"qaic":                 {"QAIC", "QAIC, which is AIC corrected for answers that vary more than the models allow"},
 }
 
@@ -120,7 +120,7 @@ func notesOf(standings []standing) (passages []Passage) {
 func (s *study) comparisonTable(standings []standing) Table {
 	name := standings[0].criterion().name
 	table := Table{
-		Columns: columns(2, "Rank", "Fit", capitalized(name), "Δ ± SE", "Groups won", "ΔAIC", "AIC weight", "ΔBIC", "Likelihood-ratio test against"),
+		Columns: columns(2, "Rank", "Fit", name, "Δ ± SE", "Groups won", "ΔAIC", "AIC weight", "ΔBIC", "Likelihood-ratio test against"),
 		Note:    "AIC and BIC take every answer as independent, and do not decide the rank. A test's p allows for their dependence.",
 	}
 	table.Columns[8].Numeric = false

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -110,9 +111,12 @@ func (s *study) fitsTable(_ context.Context, p *Part) error {
 		if f.Failed > 0 {
 			groups += ", and " + whole(f.Failed) + " not fitted"
 		}
-		folds := ""
+		folds, item := "", "stimulus"
+		if f.recognition {
+			item = "list"
+		}
 		if heldoutScores(f) {
-			folds = strings.TrimSuffix(whole(f.Folds)+" by "+f.FoldBy, " by ")
+			folds = whole(f.Folds) + " by " + cmp.Or(f.FoldBy, item)
 		}
 		table.add(f.Name, f.Model, clip(f.Features, 60), groups, whole(f.Answers), whole(f.K), f.NLL.decimals(1), f.Heldout.decimals(1), folds, f.AIC.decimals(1))
 		if text := f.cautions(); text != "" {

@@ -99,8 +99,6 @@ func sizeOf(name string) float64 {
 
 func stem(name string) string { return strings.TrimRight(name, "0123456789") }
 
-func capitalized(word string) string { return strings.ToUpper(word[:1]) + word[1:] }
-
 // clip shortens a query or a long list for a table's cell.
 func clip(text string, limit int) string {
 	if runes := []rune(text); len(runes) > limit {

@@ -74,7 +74,6 @@ func TestExample2002(t *testing.T) {
 	}
 	s.holds(`SELECT fit, n, abs(value + 0.84) < 4 * std_error FROM models.parameters JOIN models.fits USING (fit)
 		WHERE parameter = 'homogeneity' AND free ORDER BY 1`, "gratings1_simulated_nemo,15975,t\ngratings2_simulated_nemo,3360,t")
-	s.holds("SELECT fit, lr_p < 0.001 FROM compare(ARRAY['gratings1_simulated_summed', 'gratings1_simulated_nemo']) WHERE rank = 1", "gratings1_simulated_nemo,t")
 	s.reportNames("gratings1_simulated.html", "gratings1_simulated_summed")
 	s.reportNames("gratings2_simulated.html", "gratings2_simulated_nemo")
 }

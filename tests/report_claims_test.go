@@ -142,3 +142,15 @@ func TestReportRanksAsCompareDoes(t *testing.T) {
 	r.says("Model comparison", "stimuli that were held out")
 	r.says("Worst-fitted stimuli", "under classic")
 }
+
+func TestReportWithholdsTheIntervalsOfAnOutdatedFit(t *testing.T) {
+	conn := startServerOn(t, unpackFormat(t, 1).db).connect(t)
+	expectText(t, conn, "SELECT count(upper) > 0 FROM models.parameters WHERE fit = 'a'", "t")
+	r := buildReport(t, conn, report.Request{Dataset: "lab", Fits: []string{"a"}})
+	if passages := r.part("Fits").Passages; len(passages) != 1 || !strings.Contains(passages[0].Text, "Call fit again") {
+		t.Errorf("the page says %q", passages)
+	}
+	if columns := r.part("Parameters").Tables[0].Columns; columns[len(columns)-1].Name != "Estimate" {
+		t.Errorf("the parameters have the columns %v", columns)
+	}
+}
