@@ -145,8 +145,8 @@ func TestReportRanksAsCompareDoes(t *testing.T) {
 
 func TestReportWithholdsTheIntervalsOfAnOutdatedFit(t *testing.T) {
 	conn := startServerOn(t, unpackFormat(t, 1).db).connect(t)
-	expectText(t, conn, "SELECT count(upper) > 0 FROM models.parameters WHERE fit = 'a'", "t")
-	r := buildReport(t, conn, report.Request{Dataset: "lab", Fits: []string{"a"}})
+	expectText(t, conn, "SELECT count(upper) > 0 FROM models.parameters WHERE fit = 'each'", "t")
+	r := buildReport(t, conn, report.Request{Dataset: "line", Fits: []string{"each"}})
 	if passages := r.part("Fits").Passages; len(passages) != 1 || !strings.Contains(passages[0].Text, "Call fit again") {
 		t.Errorf("the page says %q", passages)
 	}
