@@ -30,6 +30,7 @@ func (db *DB) CopyTo(ctx context.Context, path string, prepare Prepare) error {
 	if err := db.copyFiles(ctx, raw); err != nil {
 		return err
 	}
+	defer db.lendMemory()()
 	return rebuild(ctx, db.config, raw, path, prepare)
 }
 

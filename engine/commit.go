@@ -77,6 +77,9 @@ func (c *Conn) Checkpoint(ctx context.Context) error {
 	// DuckDB does not survive a checkpoint that is interrupted or short of memory.
 	checkpoints.Add(1)
 	defer checkpoints.Add(-1)
+	if c.db.watch != nil {
+		c.db.watch.sample()
+	}
 	err := c.Script(context.WithoutCancel(ctx), "CHECKPOINT "+Catalog)
 	return errors.Join(err, f.locked(f.afterCheckpoint))
 }
@@ -90,7 +93,8 @@ func (db *DB) Maintain(ctx context.Context, pause time.Duration) error {
 	err := f.locked(f.checkInPlace)
 	due := f.lostLog() || db.logSize() > 0 && time.Since(*db.lastCommit.Load()) >= pause
 	db.commits.Release(1)
-	if err != nil || !due {
+	// During a checkpoint nothing would hold back the query that has taken the memory.
+	if err != nil || !due || largestAllocation.Load() == smallAllocation {
 		return err
 	}
 	conn, err := db.connect()

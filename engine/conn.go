@@ -84,14 +84,13 @@ func (c *Conn) runOnce(ctx context.Context, sql string) (int64, error) {
 	var result duckdb.Result
 	defer duckdb.DestroyResult(&result)
 	err := c.interruptible(ctx, func() error {
-		duckdb.Query(c.handle, sql, &result)
-		err := resultError(&result)
-		switch sql {
-		case "BEGIN":
-			c.inTransaction = c.inTransaction || err == nil
-		case "COMMIT", "ROLLBACK":
+		if sql == "COMMIT" || sql == "ROLLBACK" {
+			defer spare()()
 			c.inTransaction = false
 		}
+		duckdb.Query(c.handle, sql, &result)
+		err := resultError(&result)
+		c.inTransaction = c.inTransaction || sql == "BEGIN" && err == nil
 		return err
 	})
 	if err != nil {

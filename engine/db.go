@@ -44,6 +44,8 @@ type DB struct {
 	spoolDir       string
 	slots          sync.Map // id → *Slot
 	lastSlot       atomic.Int64
+	memoryLimit    int64
+	watch          *memoryWatch // nil unless [DB.WatchMemory] has run
 	held           heldRows
 }
 
@@ -180,6 +182,9 @@ func (db *DB) connect() (*Conn, error) {
 
 // Close checkpoints and releases the file. Close every connection first.
 func (db *DB) Close() (err error) {
+	if db.watch != nil {
+		db.watch.stop()
+	}
 	f := db.file
 	if f != nil && f.locked(f.checkInPlace) != nil {
 		// A checkpoint would write into another's file, or remove a log that the old one needs.

@@ -32,8 +32,11 @@ func isText(s string) bool { return utf8.ValidString(s) && strings.IndexByte(s, 
 // guard runs a callback for DuckDB and returns the text of its error. A panic
 // that reached DuckDB's stack would end the process.
 func guard(callback func() error) (failure string) {
+	defer spare()()
 	defer func() {
-		if cause := recover(); cause != nil {
+		if cause := recover(); cause == errOutOfMemory {
+			failure = ErrorText(errOutOfMemory.Code, errOutOfMemory.Message) + hintMark + memoryHint
+		} else if cause != nil {
 			log.Error().Str("cause", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).Msg("panic in a function")
 			failure = ErrorText(pgerrcode.InternalError, fmt.Sprint("internal error: ", cause))
 		}
@@ -162,10 +165,15 @@ func translate(text string) *pgerr.Error {
 	if (class == "IO" || class == "TransactionContext" || class == "FATAL") && noRoom.MatchString(message) {
 		e.Code = pgerrcode.DiskFull
 	}
+	if strings.Contains(e.Message, "std::bad_alloc") {
+		return errOutOfMemory
+	}
 	return advise(e)
 }
 
 var noRoom = regexp.MustCompile("No space left|File too large|quota exceeded")
+
+var damaged = regexp.MustCompile("^(Corrupt database file|Could not read enough bytes)")
 
 // advise replaces DuckDB's advice, which names settings and statements that users do not have.
 func advise(e *pgerr.Error) *pgerr.Error {
@@ -173,7 +181,9 @@ func advise(e *pgerr.Error) *pgerr.Error {
 	case e.Code == pgerrcode.DivisionByZero:
 		e.Message = "division by zero"
 	case e.Code == pgerrcode.OutOfMemory:
-		e.Message, e.Detail, e.Hint = "out of memory: "+e.Message, "", "catdb serve --memory-limit sets the memory for queries."
+		e.Message, e.Detail, e.Hint = "out of memory: "+e.Message, "", memoryHint
+	case damaged.MatchString(e.Message):
+		e.Code, e.Hint = pgerrcode.DataCorrupted, "The file is damaged, as a copy can be that was cut short or made during writes. Restore a backup, or copy it again."
 	case e.Code == pgerrcode.ObjectInUse && strings.HasPrefix(e.Message, "Cannot CHECKPOINT"):
 		e.Message, e.Hint = "cannot checkpoint while other transactions are open", "Commits are safe without a checkpoint."
 	}

@@ -29,12 +29,9 @@ func (c *Conn) limitMemory(given string) error {
 	if err != nil {
 		return err
 	}
-	c.db.held.most = bytes / 2
+	c.db.memoryLimit, c.db.held.most = bytes, bytes/2
 	return c.Script(ctx, fmt.Sprintf("SET memory_limit = '%dB'", bytes))
 }
-
-// checkpoints counts those under way in the process.
-var checkpoints atomic.Int32
 
 const leastMemory = 100_000_000
 

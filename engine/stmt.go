@@ -118,6 +118,9 @@ func (s *Stmt) run(ctx context.Context, execute executor, args []Value) (*duckdb
 
 // bind gives $n or $pn the nth argument. Only the second form may skip numbers.
 func (s *Stmt) bind(args []Value) error {
+	if s.params > 0 {
+		defer spare()()
+	}
 	for index := duckdb.IdxT(1); int(index) <= s.params; index++ {
 		name := duckdb.ParameterName(s.handle, index)
 		n, err := strconv.Atoi(strings.TrimPrefix(name, "p"))

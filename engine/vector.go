@@ -41,6 +41,7 @@ type Vector struct {
 	data     unsafe.Pointer
 	validity unsafe.Pointer
 	children []*Vector
+	written  int // bytes of text
 }
 
 // textCell is duckdb_string_t. Longer text keeps a pointer in the last eight bytes.
@@ -189,6 +190,8 @@ func (v *Vector) SetNull(row int) {
 func (v *Vector) SetBytes(row int, value []byte) {
 	cell := &Values[textCell](v)[row]
 	if len(value) > len(cell.inline) {
+		v.written += len(value)
+		NeedMemory(v.written)
 		duckdb.UnsafeVectorAssignStringElementLen(v.handle, duckdb.IdxT(row), value)
 		return
 	}
@@ -205,6 +208,7 @@ func (v *Vector) SetText(row int, value string) {
 // offset. Earlier results of [Vector.Child] become invalid.
 func (v *Vector) Extend(n int) (offset int) {
 	offset = v.Child().size
+	NeedMemory(8 * (offset + n))
 	if duckdb.ListVectorReserve(v.handle, duckdb.IdxT(offset+n)) != duckdb.StateSuccess {
 		panic("engine: no memory for a list")
 	}

@@ -51,6 +51,7 @@ func Start(config Config) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
+	db.Engine().WatchMemory()
 	s, err := serve(db, config)
 	if err != nil {
 		return nil, errors.Join(err, db.close())

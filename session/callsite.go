@@ -118,6 +118,8 @@ func (s *Session) runCall(ctx context.Context, site *callSite, args []engine.Val
 			return pgerr.Invalid("%s needs the argument %s", site.function.Name, param.Name)
 		}
 	}
+	ctx, done := s.db.engine.Watch(ctx, engine.GoCode)
+	defer done()
 	source, err := site.function.Run(ctx, call)
 	if err != nil {
 		if ctx.Err() != nil {

@@ -120,6 +120,8 @@ func (s *Session) guarded(ctx context.Context, step func(context.Context) error)
 		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
+	ctx, done := s.db.engine.Watch(ctx, engine.Statement)
+	defer done()
 	defer func() {
 		if cause := recover(); cause != nil {
 			log.Error().Str("cause", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).Msg("panic in a statement")

@@ -2,17 +2,21 @@ package main
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 )
-
-// ballast is never touched, so it takes no memory. It only counts as heap.
-var ballast []byte //nolint:unused // it only has to stay reachable
 
 // boundGarbage lets garbage reach about 50 MB plus a tenth of what is live. Go's default would double the
 // memory of a large fit, whose arrays hold no pointers and cost almost nothing to collect.
 func boundGarbage() {
-	if os.Getenv("GOGC") == "" {
-		ballast = make([]byte, 512<<20)
-		debug.SetGCPercent(10)
+	if os.Getenv("GOGC") != "" {
+		return
 	}
+	const garbage, leastLive = 50 << 20, 4 << 20
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(10 + int(100*garbage/max(live[0].Value.Uint64(), leastLive)))
+	// The next collection finds this unreachable, and sets the percentage again.
+	runtime.AddCleanup(new(*byte), func(struct{}) { boundGarbage() }, struct{}{})
 }

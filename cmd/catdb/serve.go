@@ -38,7 +38,7 @@ admin "catdb". "catdb user add" makes other users.`,
 		},
 	}
 	addListenFlag(cmd, &config)
-	cmd.Flags().StringVar(&config.MemoryLimit, "memory-limit", "", "the `SIZE` of the memory for queries, such as 8GB (default 40% of the machine's)")
+	cmd.Flags().StringVar(&config.MemoryLimit, "memory-limit", "", "the `SIZE` of the memory for queries and fits, such as 8GB (default 40% of the machine's)")
 	cmd.Flags().StringVar(&config.CertFile, "tls-cert", "", "the certificate `FILE`; beyond loopback one is made if none is given")
 	cmd.Flags().StringVar(&config.KeyFile, "tls-key", "", "the `FILE` of the certificate's key")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")

@@ -108,6 +108,10 @@ func compileToExtract(pattern, flags string) (*regexp.Regexp, *syntax.Regexp, er
 
 // findAll adds what Go leaves out and PostgreSQL finds: an empty match just after a longer one.
 func findAll(re *regexp.Regexp, s string, limit int) [][]int {
+	const many, bytesEach = 1 << 20, 64
+	if limit < 0 && len(s) > many && len(re.FindAllStringIndex(s, many)) == many {
+		engine.NeedMemory(len(s) * bytesEach)
+	}
 	matches := re.FindAllStringSubmatchIndex(s, limit)
 	if limit == 1 || !re.MatchString("") {
 		return matches
@@ -163,10 +167,14 @@ func (s search) replace() string {
 	from, replacement := 0, s.row.Text(3)
 	for _, match := range s.matches {
 		out.WriteString(s.text[from:match[0]])
+		size := out.Len() + len(replacement)
+		engine.NeedMemory(growing * size)
 		out.WriteString(reference.ReplaceAllStringFunc(replacement, func(ref string) string {
 			if ref == `\\` {
 				return `\`
 			}
+			size += match[1] - match[0]
+			engine.NeedMemory(growing * size)
 			return join([]*string{s.group(match, strings.IndexByte("&123456789", ref[1]))}, "")
 		}))
 		from = match[1]

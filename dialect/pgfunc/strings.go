@@ -40,12 +40,14 @@ func initcap(s string) string {
 
 // reverse turns characters around. DuckDB's keeps combining marks with their letters.
 func reverse(s string) string {
+	engine.NeedMemory(5 * len(s))
 	runes := []rune(s)
 	slices.Reverse(runes)
 	return string(runes)
 }
 
 func join(values []*string, separator string) string {
+	engine.NeedMemory(len(values) * len(separator))
 	present := make([]string, 0, len(values))
 	for _, value := range values {
 		if value != nil {
@@ -55,11 +57,14 @@ func join(values []*string, separator string) string {
 	return strings.Join(present, separator)
 }
 
+// growing is the memory that a text takes for each of its bytes while it is appended to, with the copies that it has outgrown.
+const growing = 3
+
 // specifier matches %[position$][-][width]type.
 var specifier = regexp.MustCompile(`%(?:(\d{1,6})\$)?(-?)(\d{0,6})(.?)`)
 
 func format(template string, args []*string) (result string, err error) {
-	next := 0
+	next, size := 0, 0
 	result = specifier.ReplaceAllStringFunc(template, func(match string) string {
 		if match == "%%" {
 			return "%"
@@ -76,7 +81,10 @@ func format(template string, args []*string) (result string, err error) {
 		if next++; failure != nil {
 			err = failure
 		}
-		return fmt.Sprintf("%"+parts[2]+strings.TrimLeft(parts[3], "0")+"s", value)
+		value = fmt.Sprintf("%"+parts[2]+strings.TrimLeft(parts[3], "0")+"s", value)
+		size += len(value)
+		engine.NeedMemory(growing * size)
+		return value
 	})
 	return result, err
 }

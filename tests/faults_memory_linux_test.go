@@ -1,0 +1,57 @@
+package tests
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/jackc/pgerrcode"
+	"golang.org/x/sync/errgroup"
+)
+
+func TestOneQueryCannotTakeTheServerDown(t *testing.T) {
+	const rows = " FROM generate_series(1, 3000) AS g"
+	for _, sql := range []string{
+		"SELECT max(length(repeat(repeat('x', 1000), 2000 + g)))" + rows,
+		"SELECT repeat(repeat('x', 1000), 2000 + g)" + rows,
+		"SELECT length(replace(repeat('x', 1000000), 'x', repeat('y', 1000000)))",
+		"SELECT length(regexp_replace(repeat('x', 1000000), 'x', repeat('y', 10000), 'g'))",
+		"SELECT max(length(regexp_replace(g::text, '^.', repeat(repeat('y', 1000), 2000))))" + rows,
+		"SELECT max(length(format('%s%s', g, repeat(repeat('y', 1000), 2000))))" + rows,
+		"SELECT length(format(repeat('%1$999999s', 5000), 'x'))",
+		"SELECT length(array_to_string(array_fill(1, ARRAY[100000]), repeat('y', 100000)))",
+		"SELECT max(cardinality(array_fill(g, ARRAY[1000000 + g])))" + rows,
+		"SELECT array_fill(1, ARRAY[1000000])" + rows,
+		"CREATE TABLE big AS SELECT repeat(repeat('x', 1000), 2000 + g)" + rows,
+		`SELECT * FROM fit('big', model => 'exemplar', features => 'SELECT i AS stimulus, i AS x FROM generate_series(1, 7000) i',
+			labels => 'SELECT i AS stimulus, i AS category FROM generate_series(1, 7000) i', judgments => 'SELECT i AS stimulus, i AS response FROM generate_series(1, 7000) i')`,
+		"SELECT * FROM pca('SELECT i AS stimulus, array_fill(i::float8, ARRAY[1000]) AS features FROM generate_series(1, 250000) i', 1)",
+	} {
+		t.Run("", func(t *testing.T) { wantOutOfMemory(t, sql) })
+	}
+}
+
+// wantOutOfMemory runs a query while another session writes.
+func wantOutOfMemory(t *testing.T, sql string) {
+	p := startProcess(t, filepath.Join(t.TempDir(), "lab.duckdb"), "--memory-limit", "100MB")
+	capped(t, p.cmd.Process)
+	conn, other := p.connect(t), p.connect(t)
+	mustExec(t, other, "CREATE TABLE t (n int)")
+	working, stop := context.WithCancel(t.Context())
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		for err == nil && working.Err() == nil {
+			_, err = other.Exec(t.Context(), "INSERT INTO t SELECT count(*) FROM t; SELECT pg_sleep(0.02)")
+		}
+		return err
+	})
+	wantCode(t, conn, sql, pgerrcode.OutOfMemory)
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
+	t.Logf("%s after %.60s", regexp.MustCompile(`VmHWM.*`).Find(status), sql)
+	wantText(t, conn, "SELECT length(repeat(repeat('x', 1000), 20000))", "20000000")
+	stop()
+	succeed(t, group.Wait())
+}
