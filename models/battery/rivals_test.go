@@ -23,10 +23,17 @@ func contest(t *testing.T, model estimate.Model, g *models.Group, smaller, large
 		}
 		fits = append(fits, f)
 	}
-	c := compare.New(fits, true)
+	return standings(t, compare.New(fits, true))
+}
+
+func isAhead(rival, other compare.Standing) bool {
+	return other.Delta > 2*other.DeltaError || rival.P < 0.05
+}
+
+func standings(t *testing.T, c *compare.Comparison) (second, first compare.Standing, criterion compare.Criterion) {
 	if err := c.Score(t.Context(), nil); err != nil {
 		t.Error(err)
-		return rival, other, ""
+		return second, first, ""
 	}
 	all := c.InTotal()
 	slices.SortFunc(all, func(a, b compare.Standing) int { return a.Fit - b.Fit })
@@ -46,7 +53,7 @@ func checkWins(t *testing.T, what string, model estimate.Model, quick int, least
 	wins := eachSample(t, samples, func(sample int) bool {
 		rival, other, criterion := contest(t, model, draw(stream(sample, what)), smaller, larger)
 		criteria[sample] = criterion
-		return other.Delta > 2*other.DeltaError || rival.P < 0.05
+		return isAhead(rival, other)
 	})
 	count := len(slices.DeleteFunc(wins, func(won bool) bool { return !won }))
 	checkRate(t, fmt.Sprintf("%s, by %s: the rival is ahead", what, criteria[0]), count, samples, least, most)

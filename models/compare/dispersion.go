@@ -8,7 +8,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"catdb/models"
 	"catdb/models/kernel"
 )
 
@@ -21,6 +20,14 @@ type dispersion struct {
 	groups float64
 	// saturated marks repeated answers whose every proportion the fit can match.
 	saturated bool
+}
+
+// rest is the dispersion of what differs between the groups, which is all that a contrast of them meets.
+func (d dispersion) rest() float64 {
+	if d.groups == 1 {
+		return d.within
+	}
+	return (d.groups*d.within - d.common) / (d.groups - 1)
 }
 
 // isSignificant reports whether the misfit is more than chance.
@@ -90,7 +97,13 @@ func logOfCount(y float64) float64 {
 	return math.Log(y)
 }
 
-// pooledItem is one stimulus's counts and their means, added up over groups.
+// pooling adds up counts and their means over groups, by stimulus and outcome.
+type pooling struct {
+	items   []pooledItem
+	rows    map[int]int
+	columns map[string]int
+}
+
 type pooledItem struct{ counts, means []float64 }
 
 // dispersion remembers its last answer, as a row of a comparison asks several times.
@@ -104,8 +117,7 @@ func (f *entry) dispersion(groups []int) dispersion {
 func (f *entry) measureDispersion(groups []int) dispersion {
 	var within, common deviance
 	var k, cells float64
-	pooled, outcomes := map[int]*pooledItem{}, map[string]int{}
-	var order []*pooledItem
+	var pooled pooling
 	for _, i := range groups {
 		g := f.Groups[i]
 		width, ids := len(g.Outcomes), g.IDsOf(f.stimuli[i])
@@ -115,17 +127,12 @@ func (f *entry) measureDispersion(groups []int) dispersion {
 			counts := g.Counts[item*width:][:width]
 			kernel.Exp(means, f.Results[i].LogP[item*width:][:width])
 			floats.Scale(floats.Sum(counts), means)
-			if within.add(counts, means); len(groups) == 1 {
-				continue
+			if within.add(counts, means); len(groups) > 1 {
+				pooled.add(id, g.Outcomes, counts, means)
 			}
-			if pooled[id] == nil {
-				pooled[id] = &pooledItem{}
-				order = append(order, pooled[id])
-			}
-			pooled[id].add(g, outcomes, counts, means)
 		}
 	}
-	for _, item := range order {
+	for _, item := range pooled.items {
 		common.add(item.counts, item.means)
 	}
 	left := 1 - k/cells
@@ -142,15 +149,23 @@ func (f *entry) measureDispersion(groups []int) dispersion {
 	return d
 }
 
-func (p *pooledItem) add(g *models.Group, columns map[string]int, counts, means []float64) {
-	for c, outcome := range g.Outcomes {
-		if _, known := columns[outcome]; !known {
-			columns[outcome] = len(columns)
+func (p *pooling) add(stimulus int, outcomes []string, counts, means []float64) {
+	if p.rows == nil {
+		p.rows, p.columns = map[int]int{}, map[string]int{}
+	}
+	if _, known := p.rows[stimulus]; !known {
+		p.rows[stimulus], p.items = len(p.items), append(p.items, pooledItem{})
+	}
+	item := &p.items[p.rows[stimulus]]
+	for c, outcome := range outcomes {
+		column, known := p.columns[outcome]
+		if !known {
+			column, p.columns[outcome] = len(p.columns), len(p.columns)
 		}
-		for len(p.counts) <= columns[outcome] {
-			p.counts, p.means = append(p.counts, 0), append(p.means, 0)
+		for len(item.counts) <= column {
+			item.counts, item.means = append(item.counts, 0), append(item.means, 0)
 		}
-		p.counts[columns[outcome]] += counts[c]
-		p.means[columns[outcome]] += means[c]
+		item.counts[column] += counts[c]
+		item.means[column] += means[c]
 	}
 }

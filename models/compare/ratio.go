@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"gonum.org/v1/gonum/mathext"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"catdb/models"
 	"catdb/models/measure"
@@ -41,7 +42,8 @@ func (c *Comparison) testRatio(s *Standing, all []Standing, of scope) {
 		s.P = math.NaN()
 		s.note(fmt.Sprintf("no lr_p, since %.0f parameters are too many for these stimuli and answers", s.K))
 	} else if s.Ratio > 0 {
-		s.P = max(s.P, c.dependentP(s, against, of, d))
+		corrected := s.Ratio / s.entry.bartlett(s.groups)
+		s.P = max(distuv.ChiSquared{K: float64(s.DF)}.Survival(corrected), c.dependentP(s, against, of, d, corrected))
 	}
 }
 
@@ -53,14 +55,30 @@ func (f *entry) isTooFlexible(groups []int) bool {
 	})
 }
 
+// bartlett is about how many times its df a likelihood ratio is where few answers are in doubt. The excess is
+// slight in one group, but adds up over many. For one proportion it is 0.3 over their number, and it levels off.
+func (f *entry) bartlett(groups []int) (mean float64) {
+	for _, i := range groups {
+		doubtful := 0.0
+		for cell, n := range f.Groups[i].Counts {
+			if n > 0 {
+				doubtful -= n * math.Expm1(f.Results[i].LogP[cell])
+			}
+		}
+		mean += (1 + min(0.4*f.criteria[i].k/doubtful, 0.5)) / float64(len(groups))
+	}
+	return mean
+}
+
 // effect is how many times the χ² a likelihood ratio is on average with no true difference, as estimated with df.
 type effect struct{ size, df float64 }
 
 // dependentP is an F test. The effects of people and of sampled stimuli are measured along the
 // difference that was found, which for one parameter gives the sandwich's Wald test.
-func (c *Comparison) dependentP(s, inner *Standing, of scope, d dispersion) float64 {
+func (c *Comparison) dependentP(s, inner *Standing, of scope, d dispersion, ratio float64) float64 {
 	outer, df := s.entry, float64(s.DF)
-	each := df >= d.groups // the parameters in question are each group's own
+	// Of the parameters in question, some move all the groups together, and the others are contrasts between them.
+	together := max(0, min(df, float64(s.size()-inner.size())))
 	between := func(units func(*entry) [][]models.Unit, stratified bool) effect {
 		var g gaps
 		g.add(1, s.groups, units(outer), outer.fitted)
@@ -70,18 +88,18 @@ func (c *Comparison) dependentP(s, inner *Standing, of scope, d dispersion) floa
 	}
 	var people, stimuli effect
 	if outer.people != nil {
-		people = between(func(f *entry) [][]models.Unit { return f.people }, each)
+		people = between(func(f *entry) [][]models.Unit { return f.people }, together < df)
 	}
-	switch rest := max((d.groups*d.within-d.common)/(d.groups-1), 1); {
+	switch {
 	case slices.ContainsFunc(s.groups, func(i int) bool { return len(outer.stimuli[i]) >= models.LeastSampled }):
 		stimuli = between(func(f *entry) [][]models.Unit { return f.blocks }, false)
-	case d.groups == 1 || !each:
+	case together == df:
 		stimuli = effect{d.common, d.df / d.groups}
-	default:
-		// What the groups miss in common counts once, so there are in effect fewer of them.
-		common := max(d.common, 1)
-		mean, square := (common+(d.groups-1)*rest)/d.groups, (common*common+(d.groups-1)*rest*rest)/d.groups
-		stimuli, df = effect{mean, d.df * mean * mean / square}, df*mean*mean/square
+	case d.groups > 1:
+		common, rest := together/df*max(d.common, 1), (1-together/df)*max(d.rest(), 1)
+		stimuli = effect{common + rest, d.df / d.groups * (common + rest) * (common + rest) / (common*common + rest*rest/(d.groups-1))}
+		// Unequal effects leave fewer degrees of freedom.
+		df *= stimuli.size * stimuli.size / (common*max(d.common, 1) + rest*max(d.rest(), 1))
 	}
 	all := people
 	switch {
@@ -96,7 +114,16 @@ func (c *Comparison) dependentP(s, inner *Standing, of scope, d dispersion) floa
 	if all.df < 1 || all.size == 0 {
 		return 0
 	}
-	return mathext.RegIncBeta(all.df/2, df/2, all.df/(all.df+df*s.Ratio/float64(s.DF)/all.size))
+	return mathext.RegIncBeta(all.df/2, df/2, all.df/(all.df+df*ratio/float64(s.DF)/all.size))
+}
+
+// size is the greatest number of parameters that act in one of the groups.
+func (s *Standing) size() (most int) {
+	for _, i := range s.groups {
+		own, shared := s.entry.Forms[i].Layout.Count()
+		most = max(most, own+shared)
+	}
+	return most
 }
 
 // obstacle says why inner is no special case of s, or is "".
@@ -108,7 +135,7 @@ func (c *Comparison) obstacle(s, inner *Standing) string {
 	case (outer.shares || inner.entry.shares) && (len(s.groups) < len(outer.Groups) || outer.Partial || inner.entry.Partial):
 		return "a shared parameter is at its optimum only over all the groups"
 	}
-	hosts := c.hosts(s, inner)
+	hosts := c.hosts(outer, inner.entry, s.groups)
 	if hosts == nil {
 		return "its groups are not made up of these"
 	}
@@ -130,21 +157,23 @@ func (c *Comparison) obstacle(s, inner *Standing) string {
 	return ""
 }
 
-// hosts returns, for each group of s, the group of inner that holds its answers, or nil.
-func (c *Comparison) hosts(s, inner *Standing) (hosts []int) {
+// hosts returns, for some groups of a fit, the group of a coarser one that holds their answers, or nil.
+func (c *Comparison) hosts(fine, coarse *entry, groups []int) (hosts []int) {
 	if c.aligned {
-		return s.groups
+		return groups
 	}
 	byValues := map[string]int{}
-	for _, i := range inner.groups {
-		byValues[strings.Join(inner.entry.Values[i], "\x00")] = i
+	for i, values := range coarse.Values {
+		byValues[strings.Join(values, "\x00")] = i
 	}
-	for _, i := range s.groups {
+	for _, i := range groups {
 		var values []string
-		for _, column := range inner.entry.GroupBy {
-			if at := slices.Index(s.entry.GroupBy, column); at >= 0 {
-				values = append(values, s.entry.Values[i][at])
+		for _, column := range coarse.GroupBy {
+			at := slices.Index(fine.GroupBy, column)
+			if at < 0 {
+				return nil
 			}
+			values = append(values, fine.Values[i][at])
 		}
 		host, found := byValues[strings.Join(values, "\x00")]
 		if !found {

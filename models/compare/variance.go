@@ -5,7 +5,10 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"catdb/models"
+	"catdb/models/kernel"
 )
 
 // gaps has the difference between two fits' nll, by unit.
@@ -115,9 +118,9 @@ func (c *Comparison) deltaError(f, best *entry, of scope, d dispersion) float64 
 	}
 	byPeople, _ := people.variance(false)
 	byStimuli, _ := stimuli.variance(false)
-	byAnswers, known := c.answersVariance(f, best, of)
-	if known && !c.Criterion.holdsOutItems() {
-		byStimuli = max(d.common, c.inflation) * byAnswers // the set is fixed, but not its noise
+	byAnswers, inCommon, known := c.answersVariance(f, best, of)
+	if known && !c.Criterion.holdsOutItems() { // the set is fixed, but not its noise
+		byStimuli = max(d.common, c.inflation)*inCommon + max(d.rest(), 1)*(byAnswers-inCommon)
 	}
 	return math.Sqrt(c.join(byAnswers, byPeople, byStimuli))
 }
@@ -131,23 +134,91 @@ func (c *Comparison) join(byAnswers, byPeople, byStimuli float64) float64 {
 	return max(byPeople, byStimuli)
 }
 
-// answersVariance is that of the difference, were the answers drawn from the best fit. It needs fits with the same items.
-func (c *Comparison) answersVariance(f, best *entry, of scope) (variance float64, known bool) {
-	if !c.aligned || slices.ContainsFunc(of(f), func(i int) bool { return !sameItems(f.Groups[i], best.Groups[i]) }) {
-		return 0, false
+// answersVariance is that of the difference, were the answers drawn from midway between the fits, and the part
+// of it that the groups have in common. It is known where each item of one fit lies within an item of the other.
+func (c *Comparison) answersVariance(a, b *entry, of scope) (variance, inCommon float64, known bool) {
+	if len(of(a)) < len(of(b)) {
+		a, b = b, a
 	}
-	for _, i := range of(f) {
-		g, own, other := f.Groups[i], c.predictions(f)(i), c.predictions(best)(i)
-		for first := 0; first < len(g.Counts); first += len(g.Outcomes) {
-			var n, mean, square float64
-			for cell := first; cell < first+len(g.Outcomes); cell++ {
-				n += g.Counts[cell]
-				if p, gap := math.Exp(other[cell]), other[cell]-own[cell]; p > 0 && !math.IsInf(gap, 0) {
-					mean, square = mean+p*gap, square+p*gap*gap
-				}
+	hosts := c.hosts(a, b, of(a))
+	if hosts == nil {
+		return 0, 0, false
+	}
+	var pooled pooling // of each cell's expected count, and of that times its centred gap
+	for at, i := range of(a) {
+		g, own, other := a.Groups[i], c.predictions(a)(i), c.predictions(b)(hosts[at])
+		ids := g.IDsOf(a.stimuli[i])
+		items := hostItems(g, ids, b.Groups[hosts[at]], b.stimuli[hosts[at]])
+		if items == nil {
+			return 0, 0, false
+		}
+		k := len(g.Outcomes)
+		means, pulls := make([]float64, k), make([]float64, k)
+		for item, host := range items {
+			variance += itemVariance(floats.Sum(g.Counts[item*k:][:k]), own[item*k:][:k], other[host*k:][:k], means, pulls)
+			if len(hosts) > 1 {
+				pooled.add(ids[item], g.Outcomes, pulls, means)
 			}
-			variance += n * max(square-mean*mean, 0)
 		}
 	}
-	return variance, true
+	if len(hosts) == 1 {
+		return variance, variance, true
+	}
+	for _, item := range pooled.items {
+		for c, pull := range item.counts {
+			if item.means[c] > 0 {
+				inCommon += pull * pull / item.means[c]
+			}
+		}
+	}
+	return variance, min(inCommon, variance), true
+}
+
+// itemVariance is that of the gap in n answers. It sets each outcome's expected count, and that times its centred gap.
+func itemVariance(n float64, a, b, means, pulls []float64) (variance float64) {
+	kernel.Combine(means, 0.5, a, 0.5, b)
+	kernel.Exp(means, means)
+	floats.Scale(n/max(floats.Sum(means), math.SmallestNonzeroFloat32), means)
+	centre := 0.0
+	for c, mean := range means {
+		if pulls[c] = 0; mean > 0 {
+			pulls[c] = a[c] - b[c]
+			centre += mean * pulls[c] / n
+		}
+	}
+	for c, mean := range means {
+		gap := pulls[c] - centre
+		pulls[c], variance = mean*gap, variance+mean*gap*gap
+	}
+	return variance
+}
+
+// hostItems returns, for each item of a group, the item of the host that holds its answers, or nil.
+func hostItems(g *models.Group, ids []int, host *models.Group, stimuli []models.Unit) []int {
+	if !slices.Equal(g.Outcomes, host.Outcomes) {
+		return nil
+	}
+	items, k := make([]int, len(ids)), len(g.Outcomes)
+	if slices.Equal(g.Counts, host.Counts) {
+		for item := range items {
+			items[item] = item
+		}
+		return items
+	}
+	for item, id := range ids {
+		at, found := slices.BinarySearchFunc(stimuli, id, func(u models.Unit, id int) int { return u.ID - id })
+		if !found {
+			return nil
+		}
+		tallies := stimuli[at].Tallies
+		if tallies[0].Cell/k != tallies[len(tallies)-1].Cell/k { // the stimulus is an item for each match
+			first := slices.IndexFunc(tallies, func(t models.Tally) bool { return slices.Equal(host.Counts[t.Cell/k*k:][:k], g.Counts[item*k:][:k]) })
+			if first < 0 {
+				return nil
+			}
+			tallies = tallies[first:]
+		}
+		items[item] = tallies[0].Cell / k
+	}
+	return items
 }

@@ -8,6 +8,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -35,29 +36,33 @@ func (b *Bootstrap) shares() bool {
 	return len(b.Groups) > 1 && slices.ContainsFunc(b.Forms[0].Layout.Entries, func(e param.Entry) bool { return e.Shared })
 }
 
-// ResamplePeople draws whole people, given those of each group. People who are in the same groups form a
-// stratum, so that a sample keeps the size of each condition. It does nothing if each is alone in theirs.
+// ResamplePeople draws whole people, given those of each group. Groups that are linked by people in common form
+// a stratum, so that a sample keeps the size of a condition between subjects. It does nothing if each person is alone in theirs.
 func (b *Bootstrap) ResamplePeople(people [][]models.Unit) error {
-	groupsOf := map[int][]int{}
+	linked, groupOf := make([]int, len(people)), map[int]int{}
+	root := func(i int) int {
+		for linked[i] != i {
+			i = linked[i]
+		}
+		return i
+	}
 	for i, own := range people {
+		linked[i] = i
 		for _, person := range own {
-			groupsOf[person.ID] = append(groupsOf[person.ID], i)
+			if other, seen := groupOf[person.ID]; seen {
+				linked[max(root(i), root(other))] = min(root(i), root(other))
+			}
+			groupOf[person.ID] = i
 		}
 	}
-	strata := stratify(groupsOf, func(groups []int) string { return fmt.Sprint(groups) })
-	if len(strata) == len(groupsOf) {
-		if b.apart = len(groupsOf) > 1 && b.shares(); b.apart {
+	strata := stratify(groupOf, func(group int) string { return strconv.Itoa(root(group)) })
+	if len(strata) == len(groupOf) {
+		if b.apart = len(groupOf) > 1 && b.shares(); b.apart {
 			b.people, b.peopleStrata = people, [][]int{slices.Concat(strata...)}
 		}
 		return nil
 	}
-	varies := make([]bool, len(people))
-	for _, ids := range strata {
-		for _, i := range groupsOf[ids[0]] {
-			varies[i] = varies[i] || len(ids) > 1
-		}
-	}
-	if slices.Contains(varies, false) {
+	if slices.ContainsFunc(people, func(own []models.Unit) bool { return len(own) < 2 }) {
 		return ErrLoners
 	}
 	b.people, b.peopleStrata = people, strata
