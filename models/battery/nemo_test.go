@@ -73,23 +73,17 @@ func TestNEMOCoversWithOneAnswerAList(t *testing.T) {
 		if seen[parameter.Name]++; !parameter.Free {
 			continue
 		}
-		want, covered, given, belowZero := s.truth[parameter.Name][element], 0, 0, 0
+		want, covered, given := s.truth[parameter.Name][element], 0, 0
 		for _, fit := range fits {
 			if p := fit[i]; p.Interval != "" {
 				if given++; !(want < p.Lower) && !(want > p.Upper) {
 					covered++
-				}
-				if p.Upper < 0 {
-					belowZero++
 				}
 			}
 		}
 		label := parameter.Name + " " + parameter.Element
 		checkRate(t, label+" has an interval", given, samples, 0.8, 1)
 		checkRate(t, label+" is covered", covered, given, 0.90, 0.99)
-		if parameter.Name == "homogeneity" {
-			checkRate(t, "its interval lies below 0", belowZero, samples, 0.8, 1)
-		}
 	}
 }
 

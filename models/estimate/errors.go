@@ -83,6 +83,7 @@ func (l *local) addErrors(ctx context.Context, alone bool) error {
 		if v.quantile = v.margin.quantile(); math.IsNaN(v.quantile) {
 			v.quantile = fallback
 		}
+		v.quantile *= math.Sqrt(max(1, m.Bartlett[e.Spec.Name]))
 		var err error
 		if v.doubt, err = l.judge(ctx, values, i, math.Sqrt(v.variance)); err != nil {
 			return err

@@ -68,6 +68,9 @@ type Problem struct {
 	// Profile gives likelihood-ratio intervals in place of Wald's, at the cost of
 	// a few evaluations for each value. It needs a smooth loss.
 	Profile bool
+	// Bartlett has, by parameter, the mean of its likelihood-ratio statistic where that is known to exceed 1.
+	// A profile's allowance grows by that factor.
+	Bartlett map[string]float64
 	// MostObserved is the number of coordinates up to which robust intervals use the Hessian, found by
 	// differences. It is 0 where the information equals the Hessian, or the gradient is too rough.
 	MostObserved int
