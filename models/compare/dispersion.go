@@ -18,8 +18,20 @@ type dispersion struct {
 	common float64
 	df     float64
 	groups float64
+	// unevenness is 1 if the items are equally informative, and more if they are not.
+	unevenness float64
 	// saturated marks repeated answers whose every proportion the fit can match.
 	saturated bool
+}
+
+// borne returns the dispersion that estimates meet. Noise in a stimulus's log odds
+// shows most in the most informative items, and those also weigh most in a fit.
+func (d dispersion) borne() dispersion {
+	d.within, d.common = min(d.within, 1)+max(d.within-1, 0)*d.unevenness, min(d.common, 1)+max(d.common-1, 0)*d.unevenness
+	if d.common > 1 {
+		d.df /= d.unevenness
+	}
+	return d
 }
 
 // rest is the dispersion of what differs between the groups, which is all that a contrast of them meets.
@@ -42,7 +54,7 @@ func (c *Comparison) dispersion(of scope) dispersion {
 			return d
 		}
 	}
-	return dispersion{within: 1, common: 1, groups: 1}
+	return dispersion{within: 1, common: 1, groups: 1, unevenness: 1}
 }
 
 func (f *entry) nll(groups []int) (nll float64) {
@@ -54,7 +66,17 @@ func (f *entry) nll(groups []int) (nll float64) {
 
 // deviance sums the observed deviance, and what is expected of a true model, over items with several answers.
 // The ratio of the two stays near 1 where counts are small, unlike that of the deviance or of Pearson's X² to their df.
-type deviance struct{ observed, expected, cells float64 }
+type deviance struct {
+	observed, expected, cells float64
+	information               [3]float64 // the sums of its powers, over items
+}
+
+func (d *deviance) unevenness() float64 {
+	if d.information[1] == 0 {
+		return 1
+	}
+	return d.information[0] * d.information[2] / (d.information[1] * d.information[1])
+}
 
 func (d *deviance) add(counts, means []float64) {
 	n := floats.Sum(counts)
@@ -66,7 +88,8 @@ func (d *deviance) add(counts, means []float64) {
 			d.observed += 2 * counts[c] * math.Log(counts[c]/max(mean, math.SmallestNonzeroFloat64))
 		}
 	}
-	d.cells += float64(len(counts) - 1)
+	own := n - floats.Dot(means, means)/n
+	d.cells, d.information = d.cells+float64(len(counts)-1), [3]float64{d.information[0] + 1, d.information[1] + own, d.information[2] + own*own}
 }
 
 // expectedDeviance is the mean of 2·y·ln(y/np) for a binomial y.
@@ -136,7 +159,7 @@ func (f *entry) measureDispersion(groups []int) dispersion {
 		common.add(item.counts, item.means)
 	}
 	left := 1 - k/cells
-	d := dispersion{within: 1, common: 1, groups: float64(len(groups)), saturated: within.cells > 0 && within.cells*left < 1}
+	d := dispersion{within: 1, common: 1, groups: float64(len(groups)), unevenness: max(within.unevenness(), common.unevenness()), saturated: within.cells > 0 && within.cells*left < 1}
 	if within.cells*left >= 1 && within.expected > 0 {
 		d.within, d.df = within.observed/(within.expected*left), within.cells*left
 	}

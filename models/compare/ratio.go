@@ -43,7 +43,7 @@ func (c *Comparison) testRatio(s *Standing, all []Standing, of scope) {
 		s.note(fmt.Sprintf("no lr_p, since %.0f parameters are too many for these stimuli and answers", s.K))
 	} else if s.Ratio > 0 {
 		corrected := s.Ratio / s.entry.bartlett(s.groups)
-		s.P = max(distuv.ChiSquared{K: float64(s.DF)}.Survival(corrected), c.dependentP(s, against, of, d, corrected))
+		s.P = max(distuv.ChiSquared{K: float64(s.DF)}.Survival(corrected), c.dependentP(s, against, of, d.borne(), corrected))
 	}
 }
 
@@ -55,8 +55,8 @@ func (f *entry) isTooFlexible(groups []int) bool {
 	})
 }
 
-// bartlett is about how many times its df a likelihood ratio is where few answers are in doubt. The excess is
-// slight in one group, but adds up over many. For one proportion it is 0.3 over their number, and it levels off.
+// bartlett bounds how many times its df a likelihood ratio is where few answers are in doubt. The excess is slight
+// in one group, but adds up over many. For one proportion it is 0.3 over their number, and near separation twice that.
 func (f *entry) bartlett(groups []int) (mean float64) {
 	for _, i := range groups {
 		doubtful := 0.0
@@ -65,7 +65,7 @@ func (f *entry) bartlett(groups []int) (mean float64) {
 				doubtful -= n * math.Expm1(f.Results[i].LogP[cell])
 			}
 		}
-		mean += (1 + min(0.4*f.criteria[i].k/doubtful, 0.5)) / float64(len(groups))
+		mean += (1 + min(0.8*f.criteria[i].k/doubtful, 1)) / float64(len(groups))
 	}
 	return mean
 }

@@ -70,7 +70,7 @@ func (c *Comparison) rank(of scope) []Standing {
 			s.Rank = all[i-1].Rank
 		}
 		if s.Delta = s.Score - all[0].Score; i > 0 {
-			s.DeltaError = c.deltaError(s.entry, all[0].entry, of, d)
+			s.DeltaError = c.deltaError(s.entry, all[0].entry, of, d.borne())
 		}
 		if c.Criterion == QAIC {
 			s.DeltaError *= 2 / c.inflation
