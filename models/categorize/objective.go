@@ -105,6 +105,11 @@ func (o *objective) begin(ctx context.Context, values []float64, need optimize.N
 	if o.weights = s.Weights; slices.ContainsFunc(s.Weights, func(w float64) bool { return math.IsInf(w, 0) || math.IsNaN(w) }) {
 		return s, false, nil
 	}
+	// As gamma grows and sensitivity falls, the likelihood has a limit. Past this, gamma magnifies the rounding of ln S.
+	const mostGamma = 1e11
+	if o.Memory == Exemplars && o.gamma >= 0 && o.v.gamma > mostGamma {
+		return s, false, nil
+	}
 	o.liftZeros(s)
 	err = o.freeze(ctx, s)
 	return s, err == nil, err
