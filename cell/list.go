@@ -17,6 +17,16 @@ var (
 // AppendList appends the ids of a list: ids split by spaces or commas, or an
 // array as JSON, PostgreSQL, Python, NumPy or R prints it.
 func AppendList(ids []string, text string) ([]string, error) {
+	start := len(ids)
+	ids, err := AppendItems(ids, text)
+	for i := start; i < len(ids); i++ {
+		ids[i] = ID(ids[i])
+	}
+	return ids, err
+}
+
+// AppendItems appends the items of such a list as they are spelt.
+func AppendItems(ids []string, text string) ([]string, error) {
 	text = strings.TrimSpace(text)
 	for _, brackets := range [...][2]string{{"[", "]"}, {"{", "}"}, {"(", ")"}, {"c(", ")"}} {
 		if inner, opened := strings.CutPrefix(text, brackets[0]); opened {
@@ -25,24 +35,24 @@ func AppendList(ids []string, text string) ([]string, error) {
 				return nil, errUnclosed
 			}
 			// NumPy alone leaves the commas out.
-			return appendItems(ids, inner, brackets[0] == "[" && !strings.Contains(inner, ","))
+			return appendBracketed(ids, inner, brackets[0] == "[" && !strings.Contains(inner, ","))
 		}
 	}
 	for id := range strings.FieldsFuncSeq(text, endsWord) {
-		ids = append(ids, ID(id))
+		ids = append(ids, id)
 	}
 	return ids, nil
 }
 
 func endsWord(r rune) bool { return r == ',' || unicode.IsSpace(r) }
 
-func appendItems(ids []string, rest string, spacesSplit bool) ([]string, error) {
+func appendBracketed(ids []string, rest string, spacesSplit bool) ([]string, error) {
 	for rest = strings.TrimSpace(rest); rest != ""; {
 		id, after, err := cutItem(rest, spacesSplit)
 		if err != nil {
 			return nil, err
 		}
-		if id = ID(id); id == "" {
+		if id = strings.TrimSpace(id); id == "" {
 			return nil, errEmptyItem
 		}
 		ids = append(ids, id)

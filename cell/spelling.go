@@ -10,6 +10,8 @@ import (
 type Spelling struct {
 	// Rounded is the first cell with digits that its float64 lacks.
 	Rounded string
+	// Padded is a fraction that ends in 0, with the most places.
+	Padded string
 	// Measured reports a cell that no numbering of items and no list of choices has, such as 0.5, 1.05 or -1.5.
 	Measured bool
 	// The fewest decimal places of a fraction, and the most of one that ends in 0.
@@ -32,7 +34,7 @@ func (s *Spelling) See(text string, x float64) {
 		s.fewest = places
 	}
 	if places > s.padded && text[len(text)-1] == '0' && !hasExponent(text) {
-		s.padded = places
+		s.padded, s.Padded = places, strings.Clone(text)
 	}
 }
 
@@ -44,7 +46,10 @@ func (s *Spelling) Add(other Spelling) {
 	if s.fewest == 0 || other.fewest > 0 && other.fewest < s.fewest {
 		s.fewest = other.fewest
 	}
-	s.Measured, s.padded = s.Measured || other.Measured, max(s.padded, other.padded)
+	if other.padded > s.padded {
+		s.padded, s.Padded = other.padded, other.Padded
+	}
+	s.Measured = s.Measured || other.Measured
 }
 
 // MayMerge reports whether two cells that are not [PlainlySame] can have been read as one number.

@@ -79,7 +79,11 @@ func (p *plan) noteChanges() {
 		note("trimmed the spaces around cells such as %.40[2]q in %[1]s", seen.trimmed)
 		note("read cells such as %[2]q as missing in %[1]s", cmp.Or(seen.missing, seen.blank))
 		note("rounded numbers such as %.40[2]s to double precision in %[1]s; --text keeps every digit", seen.Rounded)
-		if f.Type.ID == engine.Varchar {
+		// The earlier rows have lost their spelling, so 1.10 cannot be compared with them.
+		if p.storedTypes[p.nameOf(f)] != "" && slices.Contains(p.inferred, f) && !seen.Measured && p.mayBeLabels() {
+			note("read cells such as %[2]q as numbers in %[1]s, so zeros at the end do not set them apart from earlier rows; --text does", seen.Padded)
+		}
+		if f.Type.ID == engine.Varchar || f.Type.Elem != nil && f.Type.Elem.ID == engine.Varchar {
 			note("read ids such as %[2]q as whole numbers in %[1]s", seen.rewritten)
 		}
 		if seen.keptSpace {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"catdb/cell"
+	"catdb/choices"
 	"catdb/loaders/source"
 	"catdb/pgerr"
 	"catdb/schema"
@@ -101,6 +102,40 @@ func expand(arguments []string, wanted func(name string) bool) (files []string, 
 		}
 	}
 	return files, many || len(files) > 1, nil
+}
+
+// withoutCopies keeps a folder's rows from loading twice, as programs save a session in several
+// formats. MATLAB and R files, which may hold anything, give way to the others.
+func withoutCopies(files, arguments []string) (kept, notes []string, err error) {
+	inFolder := func(file string) bool {
+		return slices.ContainsFunc(arguments, func(argument string) bool { return filepath.Clean(argument) == filepath.Dir(file) })
+	}
+	hasOthers := map[string]bool{}
+	for _, file := range files {
+		if !source.HoldsVariables(file) {
+			hasOthers[filepath.Dir(file)] = true
+		}
+	}
+	var left []string
+	owners := map[string]string{}
+	for _, file := range files {
+		stem, _ := source.Split(file)
+		stem = filepath.Join(filepath.Dir(file), stem)
+		switch {
+		case !inFolder(file):
+		case source.HoldsVariables(file) && hasOthers[filepath.Dir(file)]:
+			left = append(left, filepath.Base(file))
+			continue
+		case owners[stem] != "":
+			return nil, nil, pgerr.Invalid("%s and %s may hold the same rows", owners[stem], file).
+				WithHint("Say which files to load with a pattern, such as '%s'.", filepath.Join(filepath.Dir(file), "*"+filepath.Ext(owners[stem])))
+		}
+		kept, owners[stem] = append(kept, file), file
+	}
+	if left != nil {
+		notes = []string{"MATLAB or R files beside other data, so not loaded: " + choices.First(left, mostNamed)}
+	}
+	return kept, notes, nil
 }
 
 // shortNames drops the folders that all the files share.

@@ -65,7 +65,7 @@ const numberHint = "Give --missing for cells that mean no value, and --decimal .
 func (c *cellFunctions) scalars() []engine.Scalar {
 	point, comma := cell.Notation{Mark: '.', Grouped: c.grouped}, cell.Notation{Mark: ',', Grouped: c.grouped}
 	return []engine.Scalar{
-		c.rewriting("cell_text", func(text string) string { return text }),
+		c.rewriting("cell_text", asWritten),
 		c.rewriting("cell_id", cell.ID),
 		c.rewriting("cell_id_or_missing", idOrMissing),
 		parsing(c, "cell_integer", engine.BigInt, point.Integer, nil, "a whole number", numberHint),
@@ -76,7 +76,8 @@ func (c *cellFunctions) scalars() []engine.Scalar {
 		c.yesOrNo("cell_response", c.yes, c.no, "Name other answers with --yes and --no, and cells that are no answer with --missing."),
 		c.yesOrNo("cell_target", cell.Yes, cell.No,
 			"The column says whether the probe was studied. If it means something else here, rename it: --map other="+schema.Target),
-		c.listScalar(),
+		c.listScalar("cell_list", cell.ID),
+		c.listScalar("cell_items", asWritten),
 		c.test("cell_is_blank", func(_, text string) bool { return text == "" }),
 		c.test("cell_is_plain", func(raw, text string) bool { return len(raw) == len(text) && cell.IsPlain(text) }),
 		{Name: "tally", Params: []engine.Type{engine.Integer.Type()}, Result: engine.Boolean.Type(), Volatile: true, Run: c.tally},
@@ -175,6 +176,8 @@ func (c *cellFunctions) rewriting(name string, rewrite func(string) string) engi
 	})
 }
 
+func asWritten(text string) string { return text }
+
 func idOrMissing(text string) string {
 	if cell.IsMissing(text) {
 		return ""
@@ -219,21 +222,25 @@ func (c *cellFunctions) yesOrNo(name string, yes, no []string, hint string) engi
 }
 
 // listScalar makes room for all the lists of a chunk at once.
-func (c *cellFunctions) listScalar() engine.Scalar {
-	return c.scalar("cell_list", engine.ListOf(engine.Varchar.Type()), func(b *batch) *pgerr.Error {
+func (c *cellFunctions) listScalar(name string, rewrite func(string) string) engine.Scalar {
+	return c.scalar(name, engine.ListOf(engine.Varchar.Type()), func(b *batch) *pgerr.Error {
 		out := b.out
 		var ids []string
 		var err error
 		for row := range b.rows {
 			start, text := len(ids), c.trim(rawText(b.cells, row))
-			if ids, err = cell.AppendList(ids, text); err != nil {
+			if ids, err = cell.AppendItems(ids, text); err != nil {
 				return pgerr.Invalid("%.80q is not a list: %v", text, err)
 			}
 			out.SetList(row, start, len(ids)-start)
 		}
 		out.Extend(len(ids))
 		items := out.Child()
-		for i, id := range ids {
+		for i, text := range ids {
+			id := rewrite(text)
+			if id != text {
+				remember(&b.rewritten, text)
+			}
 			items.SetText(i, id)
 		}
 		return nil

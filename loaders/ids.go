@@ -14,7 +14,8 @@ import (
 
 // nameRows gives a matrix its stimulus column: the ids of --ids, those that came
 // in the same file, or the rows' positions.
-func (w *workspace) nameRows(ctx context.Context, in *input, ids []string) error {
+func (w *workspace) nameRows(ctx context.Context, in *input, table *source.Table) error {
+	ids := table.IDs
 	hasIDs := in.find(schema.Stimulus) != nil || w.mapped(schema.Stimulus) != nil
 	if hasIDs && w.IDs != "" {
 		return pgerr.Invalid("the file has a stimulus column, so --ids does not apply")
@@ -31,6 +32,10 @@ func (w *workspace) nameRows(ctx context.Context, in *input, ids []string) error
 	}
 	if w.IDs != "" || ids != nil {
 		return w.joinIDs(ctx, in, ids)
+	}
+	if in.bare && table.Gap > 0 && w.Kind != Table && w.Kind != schema.Pairs {
+		return pgerr.Invalid("line %d has only empty cells, and to skip it would give the rows below it the ids of other stimuli", table.Gap).
+			WithHint("Fill that line, or remove it if it is no stimulus.")
 	}
 	if in.bare {
 		in.numbered = true

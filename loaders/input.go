@@ -58,6 +58,10 @@ func (w *workspace) readInput(ctx context.Context) (*input, error) {
 	if err != nil {
 		return nil, err
 	}
+	files, notes, err := withoutCopies(files, w.Files)
+	if err != nil {
+		return nil, err
+	}
 	options := w.Options
 	options.Expected, options.Preferred = w.expectedNames(), w.Kind
 	inputs := make([]*input, len(files))
@@ -70,7 +74,7 @@ func (w *workspace) readInput(ctx context.Context) (*input, error) {
 			return nil, source.Explain(file, err)
 		}
 		inputs[i] = newInput(file, table)
-		if err := w.nameRows(ctx, inputs[i], table.IDs); err != nil {
+		if err := w.nameRows(ctx, inputs[i], table); err != nil {
 			return nil, source.Explain(file, err)
 		}
 	}
@@ -80,6 +84,7 @@ func (w *workspace) readInput(ctx context.Context) (*input, error) {
 			return nil, err
 		}
 	}
+	in.notes = append(in.notes, notes...)
 	return in, source.Explain(in.name, w.addParts(in))
 }
 

@@ -27,6 +27,16 @@ func (p *part) expression() string {
 	return "(?is)^" + literal(before) + "(.+?)" + literal(after) + "$"
 }
 
+// subject is the SQL for the text to match. A file's folders count only if the pattern has one:
+// sub-{}_* is to give 07 for sub-07/beh/sub-07_task.csv, as it does for that file alone.
+func (p *part) subject() string {
+	text := "trim(CAST(" + p.whole.ident + " AS VARCHAR))"
+	if p.whole.added && strings.HasPrefix(p.whole.name, fileColumn) && !strings.Contains(p.pattern, "/") {
+		return "parse_filename(" + text + ", false, 'system')"
+	}
+	return text
+}
+
 // addParts gives the input a field for each part, and the file's name if --map asks for it.
 func (w *workspace) addParts(in *input) error {
 	if slices.Contains(w.mappedColumns(), fileColumn) && in.find(fileColumn) == nil {
@@ -43,8 +53,8 @@ func (w *workspace) addParts(in *input) error {
 			}
 			p.field = in.add(p.name, engine.Varchar)
 			p.field.Untyped, p.field.isPart, m.sources[at] = true, true, p.field.name
-			in.sql = fmt.Sprintf("SELECT *, nullif(regexp_extract(trim(CAST(%s AS VARCHAR)), %s, 1), '') AS %s FROM (%s)",
-				p.whole.ident, engine.Literal(p.expression()), p.field.ident, in.sql)
+			in.sql = fmt.Sprintf("SELECT *, nullif(regexp_extract(%s, %s, 1), '') AS %s FROM (%s)",
+				p.subject(), engine.Literal(p.expression()), p.field.ident, in.sql)
 		}
 	}
 	return nil

@@ -238,6 +238,8 @@ func (p *plan) addValue(name string, f *field) error {
 		} else if f.numbers > f.words {
 			p.noteColumn("stored %s as text, because of cells such as %.40q", name, f.word)
 		}
+	case f.mixesMarks():
+		p.noteColumn("stored %s as text, because some numbers have a decimal point and some a %s", name, "comma")
 	case f.isNumeric():
 		p.inferred = append(p.inferred, f)
 		if f.comma != "" && !f.spelling.Measured && p.Decimal == "" && !p.measuresWithCommas() {

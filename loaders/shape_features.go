@@ -50,7 +50,7 @@ func (f *field) isDamaged() bool {
 func (p *plan) featureArray(f *field) (string, error) {
 	switch {
 	case f.Type.ID == engine.Varchar:
-		return "CAST(" + f.call("cell_list") + " AS DOUBLE[])", nil
+		return "CAST(" + f.call("cell_items") + " AS DOUBLE[])", nil
 	case f.Type.Elem == nil || !f.Type.Elem.ID.IsNumber():
 		return "", pgerr.Invalid("column %s must hold arrays of numbers", f.name)
 	case f.Type.Elem.ID == engine.Real:

@@ -16,7 +16,7 @@ import (
 
 func notPairs(mismatch string) error {
 	return pgerr.Invalid("this is neither a list of pairs, nor a square matrix: %s", mismatch).
-		WithHint("A matrix has its ids in the first column. A list has two stimuli and a number in each row; among more columns, say which with --map a=COLUMN,b=COLUMN,value=COLUMN.")
+		WithHint("A matrix has its ids in the first column, and needs them if a row is empty. A header of numbers needs --header-row. A list has two stimuli and a number in each row; among more columns, say which with --map a=COLUMN,b=COLUMN,value=COLUMN.")
 }
 
 // namesPairs reports whether the columns are named as a list of pairs. A matrix may have stimuli a and b.

@@ -43,9 +43,10 @@ func (p *plan) addStudy(ctx context.Context) error {
 	if len(items) == 1 {
 		list := items[0].call("cell_list")
 		if items[0].Type.Elem != nil {
-			list = fmt.Sprintf("list_transform(%s, lambda item: cell_id(CAST(item AS VARCHAR), 'study'))", items[0].ident)
+			list = fmt.Sprintf("list_transform(%s, lambda item: cell_id(CAST(item AS VARCHAR), %s))", items[0].ident, engine.Literal(items[0].name))
 		}
 		p.add(schema.Study, list, items[0])
+		p.noteSpelling(schema.Study, items[0])
 		return nil
 	}
 	if items == nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"catdb/cell"
 	"catdb/pgerr"
 )
 
@@ -31,6 +32,8 @@ type bodyWriter struct {
 	longest, emptyRows, headers, padded int
 	// swallowed is the first and last line of the first cell that seems to hold rows.
 	swallowed [2]int
+	// emptyCells is the first line that has cells and no value, and gap the same once a row follows it.
+	emptyCells, gap int
 }
 
 func (w *bodyWriter) write(line []byte) error {
@@ -42,6 +45,7 @@ func (w *bodyWriter) write(line []byte) error {
 			_ = w.out.WriteByte('\n')
 			return err
 		}
+		w.gap = w.emptyCells
 		w.row.first, w.row.bytes, w.row.cells, w.row.likeRows = w.line, 0, 1, true
 	}
 	if w.row.inQuotes || w.shortLines || bytes.IndexByte(line, '"') >= 0 {
@@ -66,7 +70,9 @@ func (w *bodyWriter) write(line []byte) error {
 // skips counts a line that is empty, or is the header of a file that was joined on.
 func (w *bodyWriter) skips(line []byte) (bool, error) {
 	if w.isBlank(line) {
-		w.emptyRows++
+		if w.emptyRows++; w.emptyCells == 0 && len(bytes.Trim(line, " ")) > 0 {
+			w.emptyCells = w.line
+		}
 		return true, nil
 	}
 	names := w.header.foundIn(line)
@@ -74,7 +80,7 @@ func (w *bodyWriter) skips(line []byte) (bool, error) {
 		return false, nil
 	}
 	if !slices.Equal(names, w.header.names) {
-		return false, pgerr.Invalid("line %d is a second header, with the columns in another order", w.line).
+		return false, pgerr.Invalid("line %d is a second header, with other columns or the columns in another order", w.line).
 			WithHint("Split the file there, and load the parts together. If the line is data, give --data-row %d.", w.linesAbove+1)
 	}
 	w.headers++
@@ -84,11 +90,11 @@ func (w *bodyWriter) skips(line []byte) (bool, error) {
 // follow keeps track of the row's cells and quotes.
 func (w *bodyWriter) follow(line []byte) error {
 	w.sawBackslash = w.sawBackslash || bytes.IndexByte(line, '\\') >= 0 && bytes.Contains(line, []byte(`\"`))
-	continued, scanned := w.row.inQuotes, line
+	continued, scan := w.row.inQuotes, w.scan
 	if continued {
-		scanned = append([]byte{'"'}, line...)
+		scan = w.resume
 	}
-	cells, state := w.scan(scanned)
+	cells, state := scan(line)
 	if state == broken {
 		return w.quoteError()
 	}
@@ -121,7 +127,7 @@ func (w *bodyWriter) finish() error {
 
 // report says what the copy changed. The cells of a sheet are what they seem.
 func (w *bodyWriter) report(table *Table, isSheet bool) {
-	table.EmptyRows = w.emptyRows
+	table.EmptyRows, table.Gap = w.emptyRows, w.gap
 	if w.headers > 0 {
 		table.note("skipped the header where it is repeated, in %d of the lines", w.headers)
 	}
@@ -140,9 +146,9 @@ func (w *bodyWriter) report(table *Table, isSheet bool) {
 type header struct {
 	dialect
 	names, sorted []string
-	// The longest name and the least length rule out nearly all lines at once.
-	longest []byte
-	bytes   int
+	// The first name, the longest name and the least length rule out nearly all lines at once.
+	first, longest []byte
+	bytes          int
 }
 
 func newHeader(d dialect, names []string) header {
@@ -150,21 +156,36 @@ func newHeader(d dialect, names []string) header {
 		return header{}
 	}
 	longest := slices.MaxFunc(names, func(a, b string) int { return len(a) - len(b) })
-	return header{dialect{delimiter: d.delimiter}, names, slices.Sorted(slices.Values(names)), []byte(longest), len(strings.Join(names, ","))}
+	return header{dialect{delimiter: d.delimiter}, names, slices.Sorted(slices.Values(names)), []byte(names[0]), []byte(longest), len(strings.Join(names, ","))}
 }
 
-// foundIn returns a line's cells if they are the header's names, in any order.
+// foundIn returns a line's cells if they are the header's names in any order, or start as they do and are mostly the same.
 func (h *header) foundIn(line []byte) []string {
 	const paddingBytes = 4 // for quotes and spaces around a name
-	if len(line) < h.bytes || len(line) > h.bytes+paddingBytes*len(h.names) || h.names == nil || !bytes.Contains(line, h.longest) {
+	if h.names == nil {
 		return nil
 	}
-	text := strings.TrimPrefix(string(line), byteOrderMark)
-	if slices.ContainsFunc(h.names, func(name string) bool { return !strings.Contains(text, name) }) {
+	line = bytes.TrimPrefix(line, []byte(byteOrderMark))
+	rest, startsAlike := bytes.CutPrefix(bytes.TrimPrefix(line, []byte(`"`)), h.first)
+	startsAlike = startsAlike && len(h.first) > 1 && len(rest) > 0 && (rest[0] == h.delimiter || rest[0] == '"')
+	if !startsAlike && (len(line) < h.bytes || len(line) > h.bytes+paddingBytes*len(h.names) || !bytes.Contains(line, h.longest)) {
 		return nil
 	}
-	if found := h.records([]string{text}); len(found) == 1 && slices.Equal(slices.Sorted(slices.Values(found[0].cells)), h.sorted) {
+	if !startsAlike && slices.ContainsFunc(h.names, func(name string) bool { return !bytes.Contains(line, []byte(name)) }) {
+		return nil
+	}
+	found := h.records([]string{string(line)})
+	if len(found) != 1 {
+		return nil
+	}
+	if sorted := slices.Sorted(slices.Values(found[0].cells)); slices.Equal(sorted, h.sorted) || startsAlike && h.resembles(found[0]) {
 		return found[0].cells
 	}
 	return nil
+}
+
+// resembles reports whether a row could be the header of a file with some other columns.
+func (h *header) resembles(row record) bool {
+	shared := count(row.cells, func(text string) bool { return slices.Contains(h.names, text) })
+	return row.numbers() == 0 && count(row.cells, cell.IsMissing) == 0 && !repeats(row.cells) && 2*shared > len(h.names)
 }

@@ -3,6 +3,7 @@ package source
 import (
 	"bytes"
 	"encoding/csv"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -79,6 +80,16 @@ func (d dialect) scan(line []byte) (cells int, state quoting) {
 	}
 }
 
+// resume is scan for a line that starts within quotes.
+func (d dialect) resume(line []byte) (cells int, state quoting) {
+	end, state := d.closeQuote(line, 0)
+	if state != closed || end == len(line) {
+		return 1, state
+	}
+	cells, state = d.scan(line[end+1:])
+	return cells + 1, state
+}
+
 // mend rewrites a line as standard CSV. inQuotes says that it starts within a cell.
 func (d dialect) mend(line []byte, inQuotes bool) []byte {
 	if d.backslashes {
@@ -146,6 +157,9 @@ func (d dialect) records(lines []string) (records []record) {
 	}
 }
 
+// quotedNames matches the header of R's write.table, which only spaces can split.
+var quotedNames = regexp.MustCompile(`^"[^"]*"( "[^"]*")+[\r\n]`)
+
 // chooseDialect takes the delimiter that gives the most rows the same width. A
 // comma loses ties, since it may be a decimal mark.
 func chooseDialect(head []string, options Options, backslashes bool) (dialect, error) {
@@ -161,6 +175,10 @@ func chooseDialect(head []string, options Options, backslashes bool) (dialect, e
 		d.delimiter = given[0]
 	}
 	if d.delimiter != 0 {
+		return d, nil
+	}
+	if len(head) > 0 && quotedNames.MatchString(head[0]) {
+		d.delimiter = ' '
 		return d, nil
 	}
 	best, most := d, 0
@@ -206,6 +224,9 @@ func (d dialect) spaced(head []string, options Options) (spaced dialect, splits 
 		return d, false
 	case width == len(options.Columns), first.names(options.Expected) && len(first.cells) > 1:
 		return d, true
+	}
+	if len(first.cells) == width-1 && width > 2 {
+		rows++ // R gives row names no header
 	}
 	return d, rows == len(records) && first.numbers() == 0 && last.numbers() > 0
 }

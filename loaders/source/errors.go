@@ -23,6 +23,7 @@ var (
 	spooledFile = regexp.MustCompile(`( in)?( file)? ["'][^"']*[/\\]input\d+["']`)
 	failedLine  = regexp.MustCompile(`^CSV Error on Line: (\d+)`)
 	badJSON     = regexp.MustCompile(`Malformed JSON.* in (?:record/value|line) (\d+): (.*?)\.?\s*$`)
+	repeatedKey = regexp.MustCompile(`(?s)^JSON transform error.* has duplicate key (".*")`)
 	cellCounts  = regexp.MustCompile(`Expected Number of Columns: (\d+) Found: (\d+)`)
 )
 
@@ -33,6 +34,9 @@ func reword(e pgerr.Error) *pgerr.Error {
 			return pgerr.Invalid("record %d is not UTF-8 text", next-1).WithHint(encodingHint)
 		}
 		return pgerr.Invalid("record %d is not valid JSON: %s", next-1, parts[2]).WithHint("JSON has no comments, and no comma after the last item.")
+	}
+	if key := repeatedKey.FindStringSubmatch(e.Message); key != nil {
+		return pgerr.Invalid("an object has the key %s twice", key[1])
 	}
 	line := failedLine.FindStringSubmatch(e.Message)
 	if line == nil {

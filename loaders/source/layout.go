@@ -12,7 +12,7 @@ import (
 	"catdb/pgerr"
 )
 
-// headRows is how many lines are searched for the delimiter and the header.
+// headRows is how many rows are searched for the delimiter and the header.
 const headRows = 200
 
 // layout is where the table lies in a delimited text.
@@ -66,7 +66,7 @@ func findLayout(head []string, options Options, backslashes bool) (l *layout, er
 		err = l.underHeader(records, at, options)
 	}
 	if at > 0 && options.DataRow == 0 {
-		l.note("the table starts in row %d, below a title", records[at].first)
+		l.note("the table starts in row %d, below a title; if not, give --header-row or --data-row", records[at].first)
 	}
 	return l, err
 }
@@ -144,6 +144,8 @@ func firstRow(records []record, options Options) (int, error) {
 	for _, row := range records {
 		widest = max(widest, row.filled())
 	}
+	// Where every row starts with #, as colours do, it marks no comment.
+	hasComments := slices.ContainsFunc(records, func(row record) bool { return !row.isComment() })
 	for at, row := range records[:len(records)-1] {
 		next := records[at+1]
 		switch {
@@ -153,7 +155,7 @@ func firstRow(records []record, options Options) (int, error) {
 			return at, nil
 		case row.isMeasured() && next.isMeasured() && len(row.cells) == len(next.cells): // a matrix that starts with gaps
 			return at, nil
-		case 2*row.filled() <= widest, row.isComment() && (next.isComment() || len(row.cells) != len(next.cells)):
+		case 2*row.filled() <= widest, hasComments && row.isComment() && (next.isComment() || len(row.cells) != len(next.cells)):
 		case next.numbers() > 0 || next.filledAfterFirst() <= row.filledAfterFirst():
 			return at, nil
 		}
@@ -203,6 +205,8 @@ func headerLabels(records []record, at int) []string {
 		switch width, _ := commonWidth(body); {
 		case width == len(labels)+1 && slices.ContainsFunc(body, record.endsFilled):
 			labels = slices.Insert(labels, 0, "") // R's write.table gives row names no header
+		case width == len(labels)-1 && labels[0] == "#":
+			labels = labels[1:] // numpy.savetxt again, with spaces between cells
 		case width == len(labels)-1 && labels[width] == "":
 			labels = labels[:width]
 		}

@@ -90,6 +90,9 @@ func (r *reader) jsonRecords(ctx context.Context, path string) (*Table, error) {
 		}
 		query = jsonPointers
 	}
+	if path, err = r.spoolQuoted(path); err != nil {
+		return nil, err
+	}
 	table := &Table{SQL: query(path, names)}
 	var nested []string
 	for i, name := range names {
@@ -104,6 +107,16 @@ func (r *reader) jsonRecords(ctx context.Context, path string) (*Table, error) {
 		}
 		return nil
 	})
+}
+
+func (r *reader) spoolQuoted(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer os.Remove(path)
+	defer file.Close()
+	return r.spool(func(out io.Writer) error { return quoteFractions(out, file) })
 }
 
 func jsonColumns(path string, keys []string) string {

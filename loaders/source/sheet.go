@@ -63,6 +63,22 @@ func parseFormat(style *excelize.Style) format {
 	return format{date: strings.ContainsAny(code, "yd") || !isTime && strings.Contains(code, "m"), time: isTime}
 }
 
+// asTyped gives a number its shortest spelling, which matters where it is an id.
+// Excel saves 1.1 as 1.1000000000000001, and 0.001 as 1E-3.
+func asTyped(raw string) string {
+	if !strings.ContainsAny(raw, ".eE") {
+		return raw
+	}
+	x, err := strconv.ParseFloat(raw, 64)
+	switch size := math.Abs(x); {
+	case err != nil:
+		return raw
+	case size >= 1e15 || size < 1e-9 && size > 0:
+		return strconv.FormatFloat(x, 'E', -1, 64)
+	}
+	return strconv.FormatFloat(x, 'f', -1, 64)
+}
+
 const dayMilliseconds = 24 * 60 * 60 * 1000
 
 // show writes a number that stands for a date or time in ISO form, to Excel's own precision.
@@ -225,9 +241,10 @@ func (m *markup) interpret(text *string, cellType, styleID string) {
 		*text = strings.ToUpper(strconv.FormatBool(*text == "1" || *text == "true"))
 	case cellType == "d":
 		m.dated[m.column-1] = true
-	case (cellType == "" || cellType == "n") && styleID != "":
+	case cellType == "" || cellType == "n":
+		*text = asTyped(*text)
 		f, known := m.formats[styleID]
-		if !known {
+		if !known && styleID != "" {
 			id, _ := strconv.Atoi(styleID)
 			if style, err := m.book.GetStyle(id); err == nil {
 				f = parseFormat(style)

@@ -59,6 +59,8 @@ type Table struct {
 	IDs []string
 	// EmptyRows counts the rows that were left out for holding nothing.
 	EmptyRows int
+	// Gap is the first line among the rows whose cells are all empty, or 0.
+	Gap int
 	// Notes say how the file was read, where that is not obvious.
 	Notes []string
 }

@@ -102,12 +102,7 @@ func (r *reader) readDelimited(ctx context.Context, text io.Reader, backslashes 
 	lines := bufio.NewScanner(text)
 	lines.Buffer(make([]byte, 1<<16), maxLineBytes)
 	lines.Split(splitLines)
-	var head []string
-	named := max(r.HeaderRow, r.DataRow)
-	for size := 0; (len(head) < named+headRows && size < headBytes || len(head) < named+3) && lines.Scan(); {
-		head = append(head, lines.Text())
-		size += len(lines.Bytes())
-	}
+	head := readHead(lines, max(r.HeaderRow, r.DataRow))
 	if err := lines.Err(); err != nil {
 		return nil, longLine(err)
 	}
@@ -143,6 +138,20 @@ func (r *reader) readDelimited(ctx context.Context, text io.Reader, backslashes 
 	body.report(table, r.isWorkbook())
 	table.SQL = layout.query(path, `\n`, max(lineBytes, 2*body.longest))
 	return table, nil
+}
+
+// readHead returns the lines in which the layout is sought, which start after a line that the user named.
+// A row counts once however many lines it spans, as Qualtrics' row of questions can span hundreds.
+func readHead(lines *bufio.Scanner, named int) (head []string) {
+	var rows, size, quotes int
+	for (rows < headRows && size < headBytes || len(head) < named+3) && lines.Scan() {
+		head = append(head, lines.Text())
+		size += len(lines.Bytes())
+		if quotes += bytes.Count(lines.Bytes(), []byte(`"`)); quotes%2 == 0 && len(head) > named {
+			rows++
+		}
+	}
+	return head
 }
 
 func longLine(err error) error {

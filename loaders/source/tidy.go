@@ -16,7 +16,10 @@ import (
 // A file is read in place if its lines fit in tidyLineBytes. Its parts are checked side by side.
 const tidyLineBytes, tidyPartBytes = 1 << 18, 1 << 23
 
-var errUntidy = errors.New("a line is not one plain row")
+var (
+	errUntidy = errors.New("a line is not part of a plain row")
+	errQuotes = errors.New("a line's quotes are not closed")
+)
 
 // tidyLineEnd returns the one line end of a large file that needs no copy, as
 // DuckDB spells it, and otherwise "".
@@ -39,43 +42,69 @@ func (r *reader) tidyLineEnd(ctx context.Context, firstLine string, l *layout) s
 	}
 	_, ending := cutEnding(line)
 	err = parallel.For(ctx, int(info.Size()/tidyPartBytes)+1, func(part int) error {
-		return l.checkTidy(io.NewSectionReader(file, int64(part)*tidyPartBytes, info.Size()), ending)
+		return l.checkTidy(io.NewSectionReader(file, int64(part)*tidyPartBytes, info.Size()), ending, tidyPartBytes, false)
 	})
+	if errors.Is(err, errQuotes) {
+		err = l.checkTidy(io.NewSectionReader(file, 0, info.Size()), ending, int(info.Size()), true)
+	}
 	if err != nil {
 		return ""
 	}
 	return strings.Trim(strconv.Quote(string(ending)), `"`)
 }
 
-// checkTidy looks at the lines that follow a line end in the first tidyPartBytes.
-func (l *layout) checkTidy(text io.Reader, ending []byte) error {
+// checkTidy looks at the lines that follow a line end in the first size bytes. Only a
+// check from the file's start can tell which lines lie within a cell, and takes that.
+func (l *layout) checkTidy(text io.Reader, ending []byte, size int, maySpan bool) error {
 	lines := bufio.NewReaderSize(text, tidyLineBytes)
 	line, err := lines.ReadSlice('\n')
-	for read := len(line); err == nil && read <= tidyPartBytes; read += len(line) {
-		line, err = lines.ReadSlice('\n')
-		end := len(line)
-		if err == nil {
-			if end -= len(ending); end < 0 || line[end] != ending[0] {
-				return errUntidy
-			}
+	var row tidyRow
+	for read := len(line); err == nil && read <= size; read += len(line) {
+		if line, err = lines.ReadSlice('\n'); len(line) == 0 {
+			break
 		}
-		if len(line) > 0 && !l.isPlainRow(line[:end]) {
+		content, end := cutEnding(line)
+		switch plain := l.followTidy(&row, content); {
+		case row.state != closed && !maySpan:
+			return errQuotes
+		case !plain, row.state == closed && err == nil && string(end) != string(ending):
 			return errUntidy
 		}
 	}
-	if errors.Is(err, io.EOF) {
+	switch {
+	case row.state != closed:
+		return errUntidy
+	case errors.Is(err, io.EOF):
 		return nil
 	}
 	return err
 }
 
-func (l *layout) isPlainRow(line []byte) bool {
-	if bytes.IndexByte(line, '\r') >= 0 || l.isBlank(line) || l.header.foundIn(line) != nil {
+// tidyRow is a row that may span lines.
+type tidyRow struct {
+	state quoting
+	bytes int
+	// unlikeRows marks one with a line too short to be a row that a stray quote swallowed.
+	unlikeRows bool
+}
+
+// followTidy takes in a line, and reports whether DuckDB can read it as it is, with nothing to note.
+func (l *layout) followTidy(row *tidyRow, line []byte) bool {
+	if bytes.IndexByte(line, '\r') >= 0 {
 		return false
 	}
-	if bytes.IndexByte(line, '"') < 0 {
-		return true
+	if row.state == open {
+		_, row.state = l.resume(line)
+		row.bytes += len(line) + 2
+		row.unlikeRows = row.unlikeRows || len(line) > 0 && bytes.Count(line, []byte{l.delimiter}) < len(l.labels)-1
+		return row.bytes < lineBytes && (row.state == open || row.state == closed && row.unlikeRows)
 	}
-	_, state := l.scan(line)
-	return state == closed
+	if l.isBlank(line) || l.header.foundIn(line) != nil {
+		return false
+	}
+	if bytes.IndexByte(line, '"') >= 0 {
+		_, state := l.scan(line)
+		*row = tidyRow{state: state, bytes: len(line)}
+	}
+	return row.state != broken
 }

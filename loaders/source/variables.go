@@ -13,6 +13,12 @@ import (
 	"catdb/loaders/source/variable"
 )
 
+// HoldsVariables reports whether a file's ending is one of MATLAB's or R's.
+func HoldsVariables(path string) bool {
+	_, format := Split(path)
+	return slices.Contains([]string{".mat", ".rds", ".rdata", ".rda"}, format)
+}
+
 // variable reads a variable that MATLAB or R saved.
 func (r *reader) variable(context.Context) (*Table, error) {
 	saved, err := r.variables()
