@@ -23,7 +23,12 @@ const (
 	// smallGrowth is too little to blame on any work.
 	smallGrowth = 32 << 20
 
-	sampleInterval = 10 * time.Millisecond
+	// The next sample is due when memory taken at fastestGrowth could reach the ceiling, within these bounds.
+	shortestWait, longestWait = 10 * time.Millisecond, 200 * time.Millisecond
+	fastestGrowth             = 50 << 20 // bytes a millisecond
+	// samplesAwake come between two checks for an idle server.
+	samplesAwake = 20
+
 	// reliefInterval spaces out the attempts to free memory, which are slow.
 	reliefInterval = 100 * time.Millisecond
 	// refusalPatience is how long refused allocations get to end a query, before one is cancelled.
@@ -140,13 +145,15 @@ func (w *memoryWatch) isSuspect(work *watched) bool {
 
 func (w *memoryWatch) run(ctx context.Context) {
 	defer allowUpTo(math.MaxInt64)
-	for seen := int64(0); ; {
-		for range time.Second / sampleInterval {
+	for seen, room := int64(0), int64(0); ; {
+		for range samplesAwake {
 			select {
 			case <-ctx.Done():
 				return
-			case <-time.After(sampleInterval):
-				w.look()
+			case <-time.After(min(max(time.Duration(room/fastestGrowth)*time.Millisecond, shortestWait), longestWait)):
+				var now usage
+				room, now = w.sample()
+				w.react(room, now)
 			}
 		}
 		w.mu.Lock()
@@ -189,8 +196,8 @@ func (w *memoryWatch) sample() (room int64, now usage) {
 	return room, w.latest
 }
 
-func (w *memoryWatch) look() {
-	room, now := w.sample()
+// react frees what it can near the ceiling, and cancels work past it.
+func (w *memoryWatch) react(room int64, now usage) {
 	if room > w.db.memoryLimit/8 {
 		w.overFrom = time.Time{}
 		return
