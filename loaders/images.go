@@ -70,7 +70,7 @@ func (d *dataset) loadImages(ctx context.Context, request Request, mode Mode) (s
 		return nil, err
 	}
 	thumbnails, pixels, hog := tables[0], tables[1], tables[2]
-	thumbnails.input, thumbnails.summary.Notes = &input{numbered: found.numbered}, found.Notes
+	thumbnails.input, thumbnails.summary.Notes = &input{numbered: found.numbered}, append(found.Notes, found.respelt...)
 	pixels.state(fmt.Sprintf("%s (%s)", counted(found.PixelLength(), "dimension"), found.Shape()))
 	hog.state(counted(found.HOGLength(), "dimension"))
 	err = pgx.BeginFunc(ctx, d.conn, func(pgx.Tx) error {

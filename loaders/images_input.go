@@ -3,12 +3,14 @@ package loaders
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strconv"
 
+	"catdb/cell"
 	"catdb/choices"
 	"catdb/loaders/images"
 	"catdb/loaders/source"
@@ -23,6 +25,8 @@ type pictures struct {
 	numbered bool
 	// categories is nil unless the images lie in a subfolder for each.
 	categories []string
+	// respelt holds the notes on ids and categories that differ from their names.
+	respelt []string
 }
 
 func findPictures(ctx context.Context, request Request) (*pictures, error) {
@@ -112,6 +116,7 @@ func picturesByCategory(ctx context.Context, folders []string, size images.Size)
 	if found.categories = each(paths, folderName); repeats {
 		found.Notes = append(found.Notes, "the folders share file names, so the ids are such as "+found.ids[0])
 	}
+	found.spellAsIDs(found.categories)
 	found.noteUnread(deeper)
 	return found, nil
 }
@@ -143,7 +148,7 @@ func picturesInArray(ctx context.Context, request Request, path string, size ima
 	if len(found.ids) != found.Len {
 		return nil, pgerr.Invalid("there are %s for %s", counted(len(found.ids), "id"), counted(found.Len, "image"))
 	}
-	return found, checkIDs(found.ids, func(i int) string { return "image " + strconv.Itoa(i) })
+	return found, found.settleIDs(func(i int) string { return "image " + strconv.Itoa(i) })
 }
 
 func picturesInFiles(ctx context.Context, files []string, size images.Size, id func(path string) string) (found *pictures, err error) {
@@ -160,7 +165,7 @@ func picturesInFiles(ctx context.Context, files []string, size images.Size, id f
 		return nil, pgerr.Invalid("there is no PNG or JPEG file among %s", choices.First(others, mostNamed)).
 			WithHint("Give a folder or files ending in .png, .jpg or .jpeg, or one .npy or .npz file.")
 	}
-	if err := checkIDs(found.ids, func(i int) string { return paths[i] }); err != nil {
+	if err := found.settleIDs(func(i int) string { return paths[i] }); err != nil {
 		return nil, err
 	}
 	if found.Set, err = images.FromFiles(ctx, paths, size); err == nil && len(others) > 0 {
@@ -169,9 +174,23 @@ func picturesInFiles(ctx context.Context, files []string, size images.Size, id f
 	return found, err
 }
 
-func checkIDs(ids []string, describe func(image int) string) error {
-	owners := make(map[string]int, len(ids))
-	for i, id := range ids {
+// spellAsIDs spells names as the other tables do their ids, so that 1.0.png meets its judgments.
+func (p *pictures) spellAsIDs(names []string) {
+	var respelt string
+	for i, name := range names {
+		if names[i] = cell.ID(name); names[i] != name && respelt == "" {
+			respelt = name
+		}
+	}
+	if respelt != "" {
+		p.respelt = append(p.respelt, fmt.Sprintf("read names such as %q as %q", respelt, cell.ID(respelt)))
+	}
+}
+
+func (p *pictures) settleIDs(describe func(image int) string) error {
+	p.spellAsIDs(p.ids)
+	owners := make(map[string]int, len(p.ids))
+	for i, id := range p.ids {
 		if id == "" {
 			return pgerr.Invalid("%s has an empty id", describe(i))
 		}

@@ -1,9 +1,13 @@
 package loaders
 
 import (
+	"bytes"
 	"fmt"
+	"image"
+	"image/png"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -113,5 +117,25 @@ func TestLargeFilesWithCellsThatSpanLines(t *testing.T) {
 			t.Errorf("got\n%q\n%s", table, summary)
 		}
 		expect(t, Request{Kind: Table, Files: []string{writeFile(t, "large.csv", start+`b,2,"open`+ending)}}, "error: does not end with one")
+	}
+}
+
+func TestFaultInIDsNamesTheirFile(t *testing.T) {
+	request := Request{Kind: "features", Files: []string{writeFile(t, "matrix.csv", "0.5,1\n2,3\n4,5\n")}, IDs: writeFile(t, "names.txt", "a,b\nc,d\ne\n")}
+	expect(t, request, "error: names.txt: line 3")
+}
+
+func TestImagesAreNamedAsJudgmentsNameThem(t *testing.T) {
+	var picture bytes.Buffer
+	must(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 16, 16))))
+	names := []string{"1.0/7.0.png", "2.5/7.5.png"}
+	folder := writeFolder(t, names...)
+	for _, name := range names {
+		must(t, os.WriteFile(filepath.Join(folder, name), picture.Bytes(), 0o600))
+	}
+	found, err := findPictures(t.Context(), Request{Kind: Images, Files: []string{folder}})
+	must(t, err)
+	if !slices.Equal(found.ids, []string{"7", "7.5"}) || !slices.Equal(found.categories, []string{"1", "2.5"}) || len(found.respelt) != 2 {
+		t.Errorf("got ids %q, categories %q and notes %q", found.ids, found.categories, found.respelt)
 	}
 }

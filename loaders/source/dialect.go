@@ -82,7 +82,11 @@ func (d dialect) scan(line []byte) (cells int, state quoting) {
 
 // resume is scan for a line that starts within quotes.
 func (d dialect) resume(line []byte) (cells int, state quoting) {
-	end, state := d.closeQuote(line, 0)
+	quote := bytes.IndexByte(line, '"')
+	if quote < 0 {
+		return 1, open
+	}
+	end, state := d.closeQuote(line, quote)
 	if state != closed || end == len(line) {
 		return 1, state
 	}

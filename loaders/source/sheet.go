@@ -236,12 +236,12 @@ func (s *sheet) at(row, column int) *string {
 }
 
 func (m *markup) interpret(text *string, cellType, styleID string) {
-	switch {
-	case cellType == "b":
+	switch cellType {
+	case "b":
 		*text = strings.ToUpper(strconv.FormatBool(*text == "1" || *text == "true"))
-	case cellType == "d":
+	case "d":
 		m.dated[m.column-1] = true
-	case cellType == "" || cellType == "n":
+	case "", "n":
 		*text = asTyped(*text)
 		f, known := m.formats[styleID]
 		if !known && styleID != "" {

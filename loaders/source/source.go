@@ -212,8 +212,8 @@ func (r *reader) describe(ctx context.Context, from string) ([]engine.Column, er
 // Explain puts the file's name on an error from reading it, and takes out
 // DuckDB's advice about options that catdb does not have.
 func Explain(path string, err error) error {
-	if err == nil {
-		return nil
+	if _, done := errors.AsType[*fileError](err); done || err == nil {
+		return err
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == path {
 		err = pathErr.Err
@@ -221,5 +221,14 @@ func Explain(path string, err error) error {
 	if e, ok := errors.AsType[*pgerr.Error](err); ok {
 		err = reword(*e)
 	}
-	return fmt.Errorf("%s: %w", path, err)
+	return &fileError{path, err}
 }
+
+// fileError keeps its own file's name where another file led to it, as with --ids.
+type fileError struct {
+	path  string
+	cause error
+}
+
+func (e *fileError) Error() string { return e.path + ": " + e.cause.Error() }
+func (e *fileError) Unwrap() error { return e.cause }
