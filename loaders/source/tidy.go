@@ -90,21 +90,22 @@ type tidyRow struct {
 
 // followTidy takes in a line, and reports whether DuckDB can read it as it is, with nothing to note.
 func (l *layout) followTidy(row *tidyRow, line []byte) bool {
-	if bytes.IndexByte(line, '\r') >= 0 {
-		return false
-	}
-	if row.state == open {
+	switch {
+	case row.state == open:
 		_, row.state = l.resume(line)
-		row.bytes += len(line) + 2
+		row.bytes += len(line) + len("\r\n")
 		row.unlikeRows = row.unlikeRows || len(line) > 0 && bytes.Count(line, []byte{l.delimiter}) < len(l.labels)-1
-		return row.bytes < lineBytes && (row.state == open || row.state == closed && row.unlikeRows)
-	}
-	if l.isBlank(line) || l.header.foundIn(line) != nil {
+		if row.bytes >= lineBytes {
+			return false
+		}
+		return row.state == open || row.state == closed && row.unlikeRows && bytes.IndexByte(line, '\r') < 0
+	case bytes.IndexByte(line, '\r') >= 0:
 		return false
-	}
-	if bytes.IndexByte(line, '"') >= 0 {
+	case bytes.IndexByte(line, '"') >= 0:
 		_, state := l.scan(line)
-		*row = tidyRow{state: state, bytes: len(line)}
+		if *row = (tidyRow{state: state, bytes: len(line)}); state != closed {
+			return state == open
+		}
 	}
-	return row.state != broken
+	return !l.isBlank(line) && l.header.foundIn(line) == nil
 }
