@@ -18,6 +18,8 @@ type Access struct {
 	// Sequences has the [SequenceKey] of each that the statement may advance, and Restarts of each that it sets back.
 	Sequences, Restarts []string
 	MakesSequences      bool
+	// Refills is the table to whose rows an ALTER TABLE gives values by an UPDATE, which skips those that it cannot see.
+	Refills *Relation
 	// Staging is nil unless the statement is one UPDATE, DELETE or upsert.
 	Staging *Staging
 	// Matching selects the rowid of each row that an UPDATE or DELETE would change, if only that row decides.

@@ -28,6 +28,7 @@ func (t *translator) addColumn(r *Relation, def *pg.ColumnDef, ifNotExists bool)
 		t.alter(r, "ADD COLUMN "+d.sql())
 		if d.byDefault != "" {
 			t.updates(r, d.Column)
+			t.plan.Refills = r
 		}
 	} else {
 		// DuckDB fills in a default by an UPDATE, after which it cannot add a constraint.
@@ -64,6 +65,7 @@ func (t *translator) rewrite(r *Relation, c Column, sql string) {
 		t.alter(r, "ADD COLUMN "+staged+" "+c.Type.DuckDB())
 		t.run("UPDATE " + r.SQL + " SET " + staged + " = " + sql)
 		t.updates(r, Column{staged, c.Type})
+		t.plan.Refills = r
 		t.alter(r, retype+staged)
 		t.alter(r, "DROP COLUMN "+staged)
 	} else {

@@ -96,10 +96,10 @@ func (t *translator) insertedRows(r *Relation, s *pg.InsertStmt) newRows {
 			q = t.convertColumns(q, assign)
 		}
 		names, defaults := complete(len(q.columns))
+		t.refuse(len(q.columns) == 0, "inserting rows with no columns")
 		if defaults == nil {
 			return newRows{names, "(" + q.sql() + ")", true}
 		}
-		t.refuse(len(q.columns) == 0, "inserting rows with no columns")
 		return newRows{names, "(SELECT *, " + commas(defaults) + " FROM (" + q.sql() + "))", true}
 	}
 	values := t.valueRows(rows.ValuesLists, t.valueOrDefault)

@@ -110,6 +110,7 @@ var classes = map[string][]struct{ phrase, code string }{
 		{"is aborted", pgerrcode.InFailedSQLTransaction},
 		{"onflict", pgerrcode.SerializationFailure},
 		{"has been altered", pgerrcode.SerializationFailure},
+		{"but another transaction has", pgerrcode.SerializationFailure},
 		{"", pgerrcode.InvalidTransactionState},
 	},
 	"IO": {

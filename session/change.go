@@ -56,8 +56,9 @@ func (p *plan) isOneChange() bool {
 }
 
 // varies reports whether the same statement over the same tables may give other values.
+// Any query may: DuckDB's threads decide which rows a LIMIT takes, and the order of a sum.
 func (p *plan) varies() bool {
-	return p.Varies || p.transient || len(p.calls) > 0 || slices.ContainsFunc(p.Reads, func(r *dialect.Relation) bool { return r.Kind != dialect.Table })
+	return p.Varies || p.transient || len(p.calls) > 0 || p.Reads != nil
 }
 
 func (p *plan) marks() (marks []mark) {
@@ -102,6 +103,11 @@ func (s *Session) complete(ctx context.Context, p *plan, args []engine.Value) (r
 	if err == nil {
 		err = s.conn.Script(ctx, p.After...)
 	}
+	if err == nil && p.Refills != nil { // inserts do not wait, so one may have come just before
+		if added, missed := s.missed(mark{p.Refills.FullName(), written}); missed {
+			err = concurrentChange(added)
+		}
+	}
 	return rows, count, err
 }
 
@@ -128,7 +134,7 @@ func (s *Session) addRows(ctx context.Context, p *plan, args []engine.Value, st 
 	if rows, count, err = s.complete(ctx, p, args); err != nil {
 		return rows, 0, err
 	}
-	if !p.varies() && p.Reads == nil && p.Changes[0].Verb == dialect.Inserts {
+	if !p.varies() && p.Changes[0].Verb == dialect.Inserts {
 		st.run = s.repeating(p, args, count)
 	}
 	s.noteRows(st, p.Changes[0].Table, count)
@@ -178,8 +184,8 @@ func (s *Session) rewrite(ctx context.Context, p *plan, args []engine.Value, st 
 	j := &s.tx.journal
 	varies := p.varies() && (p.Changes != nil || p.Redefines())
 	// Outside a block only a foreign key is likely to need the step again.
-	staged := p.Staging != nil && (varies || p.Reads != nil) && (s.tx.explicit || p.Changes[0].Table.References != nil)
-	if err := s.settleFor(ctx, p, staged); err != nil {
+	staged := p.Staging != nil && varies && (s.tx.explicit || p.Changes[0].Table.References != nil)
+	if err := s.settleFor(ctx, p); err != nil {
 		return nil, 0, err
 	}
 	j.rewrites, s.tx.parents = true, nil
@@ -212,12 +218,14 @@ func (s *Session) rewrite(ctx context.Context, p *plan, args []engine.Value, st 
 
 // dependOn notes which of others' changes would alter the result of running a plan again.
 func (st *step) dependOn(p *plan, staged bool) {
+	for _, name := range p.Writes {
+		if name.Name == "" && p.Drops() { // IF EXISTS would drop a schema that has since been made
+			st.needs = append(st.needs, mark{name, written})
+		}
+	}
 	for _, r := range p.Reads {
-		switch {
-		case p.Changes == nil:
+		if p.Changes == nil {
 			st.needs = append(st.needs, mark{r.FullName(), redefined})
-		case !staged:
-			st.needs = append(st.needs, mark{r.FullName(), written})
 		}
 	}
 	for _, change := range p.Changes {
@@ -233,7 +241,7 @@ func (st *step) dependOn(p *plan, staged bool) {
 }
 
 // settleFor keeps the owed rows of the tables that a statement involves, before it can change them.
-func (s *Session) settleFor(ctx context.Context, p *plan, staged bool) error {
+func (s *Session) settleFor(ctx context.Context, p *plan) error {
 	j := &s.tx.journal
 	var tables []dialect.RelationName
 	for _, change := range p.Changes {
@@ -242,11 +250,6 @@ func (s *Session) settleFor(ctx context.Context, p *plan, staged bool) error {
 			if reference.Native {
 				tables = append(tables, reference.Child, reference.Parent)
 			}
-		}
-	}
-	for _, r := range p.Reads {
-		if !staged && p.Changes != nil {
-			tables = append(tables, r.FullName())
 		}
 	}
 	if p.Redefines() {

@@ -45,6 +45,9 @@ func (s *Session) admit(ctx context.Context, p *plan, args []engine.Value) error
 		}
 		locked = append(locked, mark{table, rewritten})
 	}
+	if p.Refills != nil {
+		locked = append(locked, mark{p.Refills.FullName(), written})
+	}
 	if err := s.catchUpLocked(ctx, locked...); err != nil {
 		return err
 	}
@@ -115,8 +118,11 @@ func (s *Session) catchUpLocked(ctx context.Context, marks ...mark) error {
 
 // catchUpInserts is for the rows that others have added to a target.
 func (s *Session) catchUpInserts(ctx context.Context, p *plan, args []engine.Value, change dialect.Change) error {
+	if s.settings.keepsSnapshot() && change.Verb != dialect.Inserts {
+		return s.catchUpReading(ctx, change.Table) // ROLLBACK TO may have brought them into view
+	}
 	added := mark{change.Table.FullName(), written}
-	if _, missed := s.missed(added); !missed || change.Verb == dialect.Inserts || s.settings.keepsSnapshot() {
+	if _, missed := s.missed(added); !missed || change.Verb == dialect.Inserts {
 		return nil
 	}
 	if change.Verb == dialect.InsertsNew || change.Verb == dialect.Upserts {

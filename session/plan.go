@@ -35,6 +35,10 @@ func (e *environment) plan(ctx context.Context, stmt *dialect.Statement, declare
 	if e.session.clockReads != clockReads {
 		p.now = e.session.now(stmt)
 	}
+	// Staging keeps an upsert's rows, but not what its DO UPDATE asks of the session.
+	if err == nil && p.transient && p.Staging != nil && p.Changes[0].Verb == dialect.Upserts {
+		p.Staging = nil
+	}
 	// DuckDB plans DEFAULT VALUES only once, with the time that it is then.
 	keepsTime := err == nil && p.now != "" && strings.Contains(p.SQL, " DEFAULT VALUES")
 	if err == nil && p.SQL != "" && !p.ChangesSchema && len(p.Before) == 0 && !keepsTime {

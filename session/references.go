@@ -45,7 +45,7 @@ func (s *Session) hasParents(ctx context.Context, p *plan, args []engine.Value) 
 	change := p.Changes[0]
 	for _, check := range change.Checks() {
 		sql := change.Parent(check.Reference)
-		if s.tx.refers = true; sql == "" || check.Native || p.varies() || p.Reads != nil || strings.HasPrefix(p.SQL, "WITH") {
+		if s.tx.refers = true; sql == "" || check.Native || p.varies() || strings.HasPrefix(p.SQL, "WITH") {
 			return false, nil
 		}
 		key := s.engineZone + sql
@@ -81,7 +81,7 @@ func (s *Session) check(ctx context.Context, check dialect.Check, from int64) er
 	})
 }
 
-// holdReferences checks foreign keys against what others have committed since the snapshot,
+// holdReferences checks foreign keys against what others have committed meanwhile,
 // and keeps further commits from breaking them until release is called.
 func (s *Session) holdReferences(ctx context.Context, marks map[mark]bool) (release func(), err error) {
 	if !s.tx.refers {
@@ -93,31 +93,53 @@ func (s *Session) holdReferences(ctx context.Context, marks map[mark]bool) (rele
 		lock = &s.db.writers.references
 	}
 	lock.Lock()
-	var threat mark
-	checks = slices.DeleteFunc(checks, func(c dialect.Check) bool {
-		other := mark{c.Parent, freed}
-		if c.Freed {
-			other = mark{c.Child, written}
+	if err != nil {
+		return lock.Unlock, err
+	}
+	return lock.Unlock, s.checkAgain(ctx, checks, marks)
+}
+
+// checkAgain runs the checks that others' commits may have broken. Those count from the
+// transaction's first snapshot, since starting over makes its changes again unchecked.
+func (s *Session) checkAgain(ctx context.Context, checks []dialect.Check, marks map[mark]bool) (err error) {
+	var all []mark
+	for _, check := range checks {
+		all = append(all, threats(check, marks)...)
+	}
+	if threat, missed := s.missed(all...); missed {
+		if s.tx.journal.unrepeatable() != "" {
+			return concurrentChange(threat)
 		}
-		_, missed := s.missed(other)
-		if missed {
-			threat = other
+		if err := s.rebase(ctx); err != nil {
+			return err
 		}
-		return !missed
-	})
-	switch {
-	case err != nil || len(checks) == 0:
-	case s.tx.journal.unrepeatable() != "":
-		err = concurrentChange(threat)
-	default:
-		err = s.rebase(ctx)
+		// Others may have renamed or dropped a child.
+		if checks, err = s.checksAtCommit(ctx, marks); err != nil {
+			return err
+		}
 	}
 	for _, check := range checks {
-		if err == nil {
+		if _, threatened := s.db.writers.commits.since(s.tx.began, threats(check, marks)...); threatened && err == nil {
 			err = s.check(ctx, check, firstNewRow)
 		}
 	}
-	return lock.Unlock, err
+	return err
+}
+
+// threats lists the changes by others that can break a check.
+func threats(check dialect.Check, own map[mark]bool) []mark {
+	marks := []mark{{check.Parent, freed}}
+	if check.Freed {
+		marks = []mark{{check.Child, written}}
+	}
+	if own[mark{check.Child, redefined}] { // others may know it by another name
+		for m := range own {
+			if m.kind == redefined {
+				marks = append(marks, mark{m.table, written})
+			}
+		}
+	}
+	return marks
 }
 
 // checksAtCommit goes by the tables as they are now, since the transaction may have renamed or dropped some.
@@ -137,7 +159,7 @@ func (s *Session) checksAtCommit(ctx context.Context, marks map[mark]bool) (chec
 			if reference.Child == m.table {
 				checks = append(checks, dialect.Check{Reference: reference, OnlyNew: !marks[mark{m.table, rewritten}] && table.HasRowIDs()})
 			}
-			if reference.Parent == m.table && marks[mark{m.table, freed}] {
+			if reference.Parent == m.table && (marks[mark{m.table, freed}] || marks[mark{m.table, redefined}]) {
 				checks = append(checks, dialect.Check{Reference: reference, Freed: true})
 			}
 		}
