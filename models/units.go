@@ -288,3 +288,30 @@ func (g *Group) IDsOf(units []Unit) []int {
 	}
 	return ids
 }
+
+// Shares is the part of the answers that each unit of a sample has.
+type Shares struct{ total, squares float64 }
+
+// Add counts a unit.
+func (s *Shares) Add(answers float64) {
+	s.total, s.squares = s.total+answers, s.squares+answers*answers
+}
+
+// SharesOf counts some units.
+func SharesOf(units []Unit) (s Shares) {
+	for _, u := range units {
+		s.Add(u.Answers())
+	}
+	return s
+}
+
+// Of returns the share that so many answers are.
+func (s Shares) Of(answers float64) float64 { return answers / s.total }
+
+// Effective is Kish's number of equal units that would tell as much, and at least 2.
+func (s Shares) Effective() float64 { return max(s.total*s.total/s.squares, 2) }
+
+// Visible is how much of a unit's variance its residual shows, as the fit moves toward it.
+func (s Shares) Visible(answers float64) float64 {
+	return 1 - 2*s.Of(answers) + s.squares/(s.total*s.total)
+}

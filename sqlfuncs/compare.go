@@ -94,7 +94,7 @@ func enter(fits []*store.Fit, aligned bool) (contenders []*compare.Fit, err erro
 		kept := fittedGroups(fit)
 		if aligned {
 			kept = fittedGroups(fits...)
-		} else if len(kept) < len(fit.Results) {
+		} else if len(kept) < len(slices.DeleteFunc(slices.Clone(fit.Data.Groups), (*dataset.Group).IsUnanswered)) {
 			return nil, pgerr.Invalid("the fits have different groups, and %q did not complete all of its own", fit.Name)
 		}
 		if len(kept) == 0 {
@@ -121,6 +121,7 @@ func newContender(fit *store.Fit, kept []int) (*compare.Fit, error) {
 	c := &compare.Fit{
 		Name: fit.Name, Model: model, Options: fit.Options, GroupBy: fit.Data.GroupBy,
 		Outdated: fit.Outdated, Partial: len(kept) < len(fittedGroups(fit)),
+		Anonymous: fit.Outdated && dataset.ParticipantColumn(fit.Data.GroupBy) == "",
 	}
 	for _, i := range kept {
 		group := fit.Data.Groups[i]

@@ -123,6 +123,9 @@ func tablesToScore(ctx context.Context, call *session.Call, fit *store.Fit) (tab
 	if call.Bool("heldout") && fit.Options.Folds == 0 {
 		return nil, pgerr.Invalid("fit %q has no held-out predictions", fit.Name).WithHint("Fit it with folds => 5.")
 	}
+	if call.Bool("heldout") && fit.Outdated {
+		call.Notice("%s: an earlier catdb made this fit, so its held-out scores may be too good; call fit again", fit.Name)
+	}
 	for i, group := range fit.Data.Groups {
 		if rows := fit.Results[i].ByFold; call.Bool("heldout") && len(rows.Items) > 0 {
 			table := measure.Table{Outcomes: len(group.Outcomes), Counts: rows.Counts, LogP: rows.LogP}

@@ -121,6 +121,7 @@ func TestFitsOfFormat1KeepTheirNumbersAndSayWhatToRedo(t *testing.T) {
 		JOIN predict('gcm', features => 'features') again USING (grp, stimulus, category) WHERE fit = 'gcm'`, "t")
 	wantText(t, conn, "SELECT DISTINCT resampled FROM bootstrap('exemplar', samples => 5)", "participant")
 	wantText(t, conn, "SELECT heldout_nll, note LIKE '%call fit again%' FROM compare(ARRAY['exemplar', 'prototype']) WHERE fit = 'exemplar'", "NULL|t")
+	wantText(t, conn, "SELECT lr_against, lr_p, aic_weight, note LIKE '%who answered%' FROM compare(ARRAY['classic_prototype', 'exemplar']) WHERE fit = 'exemplar'", "NULL|NULL|NULL|t")
 
 	score := queryText(t, conn, "SELECT round(score::numeric, 3) FROM compare(ARRAY['quadratic_prototype', 'prototype']) WHERE fit = 'quadratic_prototype'")
 	if code := queryError(t, conn, "SELECT * FROM fit('quadratic_prototype', model => 'quadratic_prototype', ridge => 2, folds => 4)").Code; code != "42710" {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"catdb/models"
@@ -76,14 +77,7 @@ func TestCoverageForOnePersonWithOneAnswerAnItem(t *testing.T) {
 func TestCoverageForThirtyPeoplePooled(t *testing.T) {
 	forEachModel(t, func(t *testing.T, model estimate.Model) {
 		s := newStudy(model, 48, 2, stream(0, "study"))
-		population := eachSample(t, 100_000, func(i int) person { return drawPerson(stream(i, "population")) })
-		unlimited := s.expected(1000, func(item int) (mean float64) {
-			for _, p := range population {
-				mean += logistic(p.logOdds(s, item)) / float64(len(population))
-			}
-			return mean
-		})
-		checkCoverage(t, model, 100, unlimited, func(sample int) *models.Group {
+		checkCoverage(t, model, 100, populationMean(t, s), func(sample int) *models.Group {
 			random, people := stream(sample, "people"), make([]person, 30)
 			for i := range people {
 				people[i] = drawPerson(random)
@@ -117,5 +111,30 @@ func TestCoverageForSampledStimuliUnderAWrongModel(t *testing.T) {
 			s, chances := draw(2000, sample)
 			return s.answered(1, 20, stream(sample, "answers"), func(_, item int) float64 { return chances[item] })
 		})
+	})
+}
+
+func TestCoverageForPeopleWithUnequalNumbersOfAnswers(t *testing.T) {
+	s := newStudy(grouped, 24, 2, stream(0, "study"))
+	checkCoverage(t, grouped, 50, populationMean(t, s), func(sample int) *models.Group {
+		random, g := stream(sample, "people"), s.WithCounts(make([]float64, 2*len(s.Items)))
+		for id, answers := range []float64{30, 20, 10, 10, 5, 5, 5, 5} {
+			p := drawPerson(random)
+			own := s.answered(1, answers, random, func(_, item int) float64 { return logistic(p.logOdds(s, item)) })
+			floats.Add(g.Counts, own.Counts)
+			g.People = append(g.People, own.UnitsOf(slices.Repeat([]int{id}, len(s.Items)))...)
+		}
+		return g
+	})
+}
+
+// populationMean is what unlimited people would answer.
+func populationMean(t *testing.T, s study) *models.Group {
+	population := eachSample(t, 100_000, func(i int) person { return drawPerson(stream(i, "population")) })
+	return s.expected(1000, func(item int) (mean float64) {
+		for _, p := range population {
+			mean += logistic(p.logOdds(s, item)) / float64(len(population))
+		}
+		return mean
 	})
 }

@@ -4,11 +4,13 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"catdb/models"
 	"catdb/models/categorize"
 	"catdb/models/compare"
+	"catdb/models/recognize"
 	"catdb/models/resample"
 )
 
@@ -45,7 +47,12 @@ func pooled(groups []*models.Group) *models.Group {
 }
 
 func TestContrastsBetweenGroups(t *testing.T) {
-	s := newStudy(grouped, 16, 2, stream(0, "study"))
+	t.Run("16 stimuli", func(t *testing.T) { checkContrasts(t, 16) })
+	t.Run("120 stimuli", func(t *testing.T) { checkContrasts(t, 120) })
+}
+
+func checkContrasts(t *testing.T, items int) {
+	s := newStudy(grouped, items, 2, stream(0, "study"))
 	predictions := func(attention float64) []float64 {
 		return ownPredictions(t, grouped, s, person{attention, 2.2, 0}, `{"bias": "equal", "attention": {"d1": `+strconv.FormatFloat(attention, 'g', -1, 64)+`}}`)
 	}
@@ -71,19 +78,23 @@ func TestContrastsBetweenGroups(t *testing.T) {
 		draw                  func(*rand.Rand) []*models.Group
 		real                  bool
 	}{
-		{"equal conditions against shared attention", shared, `{}`, draw(design{16, 16, 20}, 0.5, even, even), false},
-		{"equal conditions against pooled", "", `{}`, draw(design{16, 16, 20}, 0.5, even, even), false},
-		{"unequal conditions against shared attention", shared, `{}`, draw(design{16, 16, 20}, 0.5, low, high), true},
-		{"unequal conditions against pooled", "", `{}`, draw(design{16, 16, 20}, 0.5, low, high), true},
-		{"equal people against shared attention", shared, `{}`, draw(design{16, 1, 20}, 0.5, twelve...), false},
-		{"unequal people against shared attention", shared, `{}`, draw(design{16, 1, 20}, 0.5, mixed...), true},
-		{"a useless bias for each person", unbiased, `{}`, draw(design{16, 1, 20}, 0.5, twelve...), false},
-		{"a useless shared bias", unbiased, `{"bias": "shared"}`, draw(design{16, 1, 20}, 0.5, twelve...), false},
-		{"a useless bias for 60 people with one answer an item", unbiased, `{}`, draw(design{16, 1, 1}, 0, slices.Repeat(twelve, 5)...), false},
+		{"equal conditions against shared attention", shared, `{}`, draw(design{items, 16, 20}, 0.5, even, even), false},
+		{"equal conditions against pooled", "", `{}`, draw(design{items, 16, 20}, 0.5, even, even), false},
+		{"unequal conditions against shared attention", shared, `{}`, draw(design{items, 16, 20}, 0.5, low, high), true},
+		{"unequal conditions against pooled", "", `{}`, draw(design{items, 16, 20}, 0.5, low, high), true},
+		{"equal people against shared attention", shared, `{}`, draw(design{items, 1, 20}, 0.5, twelve...), false},
+		{"unequal people against shared attention", shared, `{}`, draw(design{items, 1, 20}, 0.5, mixed...), true},
+		{"people who all attend unevenly", `{"attention": "equal"}`, `{}`, draw(design{items, 1, 20}, 0.5, slices.Repeat([][]float64{predictions(0.9)}, 12)...), true},
+		{"a useless bias for each person", unbiased, `{}`, draw(design{items, 1, 20}, 0.5, twelve...), false},
+		{"a useless shared bias", unbiased, `{"bias": "shared"}`, draw(design{items, 1, 20}, 0.5, twelve...), false},
+		{"a useless bias for 60 people with one answer an item", unbiased, `{}`, draw(design{items, 1, 1}, 0, slices.Repeat(twelve, 5)...), false},
 	} {
-		samples, least, most := 10, 0.0, 0.08
+		samples, least, most := 160/items+1, 0.0, 0.08
 		if *long {
 			samples = 200
+		}
+		if items > 16 && strings.Contains(c.what, "60 people") {
+			continue
 		}
 		if c.real {
 			least, most = 0.8, 1
@@ -95,7 +106,7 @@ func TestContrastsBetweenGroups(t *testing.T) {
 				fewer = []*models.Group{pooled(groups)}
 			}
 			rival, other, _ := standings(t, compare.New([]*compare.Fit{fitGroups(t, fewer, c.smaller), fitGroups(t, groups, c.larger)}, c.smaller != ""))
-			return isAhead(rival, other)
+			return isAhead(rival, other) && (!c.real || rival.P < 0.05)
 		})
 		checkRate(t, c.what+": the rival is ahead", len(slices.DeleteFunc(wins, func(won bool) bool { return !won })), samples, least, most)
 	}
@@ -131,4 +142,42 @@ func TestTheBootstrapAgreesWithTheSandwichInAnIncompleteDesign(t *testing.T) {
 			t.Errorf("group %d: the bootstrap's error of %s is %g times the fit's", i, bias.Name, ratio)
 		}
 	}
+}
+
+// The same answers, matched with a copy of the memory for each person, have the same noise.
+func TestMatchingHidesNoNoise(t *testing.T) {
+	s := newStudy(grouped, 16, 4, stream(0, "study"))
+	smaller, larger := restrictions(grouped, s)
+	logP := ownPredictions(t, grouped, s, typical, smaller)
+	checkWins(t, "30 people, each with a memory", grouped, 0, 0, 0.08, func(random *rand.Rand) *models.Group {
+		plain := design{16, 30, 2}.draw(s, logP, 0.8, 0, random)
+		g := s.WithCounts(make([]float64, len(plain.People)*len(plain.Counts)))
+		g.Items, g.Memories = nil, slices.Repeat(s.Memories, len(plain.People))
+		for id, person := range plain.People {
+			for _, item := range s.Items {
+				g.Items = append(g.Items, models.Item{Probe: item.Probe, Memory: id})
+			}
+			for i := range person.Tallies {
+				person.Tallies[i].Cell += id * len(plain.Counts)
+				g.Counts[person.Tallies[i].Cell] = person.Tallies[i].N
+			}
+			g.People = append(g.People, person)
+		}
+		return g
+	}, smaller, larger)
+}
+
+func TestMemorableProbesAreNoEffect(t *testing.T) {
+	model := recognize.GCM{}
+	s, random := newStudy(model, 300, 6, stream(0, "study")), stream(0, "lists")
+	for i := range s.Items {
+		rows := random.Perm(16)
+		s.Items[i] = models.Item{Study: rows[:3], Probe: rows[3*(i%2)], Target: i%2 == 0}
+	}
+	smaller, larger := restrictions(model, s)
+	logP := ownPredictions(t, model, s, typical, smaller)
+	checkWins(t, "300 lists of 16 stimuli", model, 0, 0, 0.08, func(random *rand.Rand) *models.Group {
+		noise := eachOf(16, func() float64 { return 0.5 * random.NormFloat64() })
+		return s.answered(1, 60, random, func(_, item int) float64 { return logistic(logP[2*item+1] - logP[2*item] + noise[s.Items[item].Probe]) })
+	}, smaller, larger)
 }

@@ -29,6 +29,8 @@ type Fit struct {
 	Values  [][]string
 	// Outdated marks held-out scores that may have leaked. Partial marks a fit that has other groups too.
 	Outdated, Partial bool
+	// Anonymous marks groups that may pool people, of whom nothing was stored.
+	Anonymous bool
 }
 
 // Describe sets the forms.
@@ -92,6 +94,7 @@ type entry struct {
 	stimuli [][]models.Unit
 	// blocks is what is held out whole: stimuli, unless fold_by gathers them.
 	blocks   [][]models.Unit
+	probes   [][]models.Unit // nil unless many lists share their probes
 	people   [][]models.Unit // nil unless all the fits know the same people
 	criteria []criteria
 	shares   bool // it has a shared parameter
@@ -128,8 +131,37 @@ func New(fits []*Fit, aligned bool) *Comparison {
 	c.Kept = c.fits[0].all()
 	c.findPeople()
 	c.findBlocks()
-	c.Criterion = c.choose()
+	if c.Criterion = c.choose(); c.Criterion == HeldoutLists {
+		c.findProbes()
+	}
 	return c
+}
+
+// isAnonymous reports whether the differences between people cannot be allowed for, though they may matter.
+func (c *Comparison) isAnonymous() bool {
+	return c.fits[0].people == nil && !slices.ContainsFunc(c.fits, func(f *entry) bool { return !f.Anonymous })
+}
+
+// findProbes gathers the lists by probe. Whatever is particular to a probe comes again in all its lists.
+func (c *Comparison) findProbes() {
+	numbers, probes, lists := map[string]int{}, make([][][]models.Unit, len(c.fits)), 0
+	for at, f := range c.fits {
+		for _, g := range f.Groups {
+			ids := make([]int, len(g.Items))
+			for i, item := range g.Items {
+				name := g.Features.Stimuli[item.Probe]
+				if _, known := numbers[name]; !known {
+					numbers[name] = len(numbers)
+				}
+				ids[i] = numbers[name]
+			}
+			probes[at] = append(probes[at], g.UnitsOf(ids))
+		}
+		lists = max(lists, models.CountUnits(f.stimuli...))
+	}
+	for at := 0; at < len(c.fits) && 2*len(numbers) < lists; at++ {
+		c.fits[at].probes = probes[at]
+	}
 }
 
 // leastPeople is the number of people in every group from which they are held out.
@@ -182,7 +214,7 @@ func (c *Comparison) dropFailures(failures map[int]error) {
 		c.Note, c.Criterion = fmt.Sprintf("%s would suit these fits better than qaic, but failed (%v)", c.Criterion, failures[first]), QAIC
 		return
 	}
-	c.Note = fmt.Sprintf("%d groups are left out, since their folds failed (%v)", len(failures), failures[first])
+	c.Note = fmt.Sprintf("the folds failed in %d of the groups, which are left out (%v)", len(failures), failures[first])
 	c.Kept = slices.DeleteFunc(c.Kept, func(i int) bool { return failures[i] != nil })
 	for _, f := range c.fits {
 		f.count(c.Kept)

@@ -14,10 +14,10 @@ import (
 // dispersion is how many times as far the counts lie from a fit as chance would put them.
 type dispersion struct {
 	within float64 // the groups; 1 if no item has two answers, or the fit has no freedom left
-	// common is that of the groups' counts added up, which is greater where they miss in the same way.
+	// common is that of each stimulus's counts added up over groups and matches, which is greater where they miss in the same way.
 	common float64
 	df     float64
-	groups float64
+	copies float64 // the mean number of items that a stimulus is
 	// unevenness is 1 if the items are equally informative, and more if they are not.
 	unevenness float64
 	// saturated marks repeated answers whose every proportion the fit can match.
@@ -36,10 +36,10 @@ func (d dispersion) borne() dispersion {
 
 // rest is the dispersion of what differs between the groups, which is all that a contrast of them meets.
 func (d dispersion) rest() float64 {
-	if d.groups == 1 {
+	if d.copies < 1.5 {
 		return d.within
 	}
-	return (d.groups*d.within - d.common) / (d.groups - 1)
+	return (d.copies*d.within - d.common) / (d.copies - 1)
 }
 
 // isSignificant reports whether the misfit is more than chance.
@@ -54,7 +54,7 @@ func (c *Comparison) dispersion(of scope) dispersion {
 			return d
 		}
 	}
-	return dispersion{within: 1, common: 1, groups: 1, unevenness: 1}
+	return dispersion{within: 1, common: 1, copies: 1, unevenness: 1}
 }
 
 func (f *entry) nll(groups []int) (nll float64) {
@@ -139,18 +139,20 @@ func (f *entry) dispersion(groups []int) dispersion {
 
 func (f *entry) measureDispersion(groups []int) dispersion {
 	var within, common deviance
-	var k, cells float64
+	var k, widest, cells, items float64
+	repeats := len(groups) > 1 || len(f.Groups[groups[0]].Items) > len(f.stimuli[groups[0]])
 	var pooled pooling
 	for _, i := range groups {
 		g := f.Groups[i]
 		width, ids := len(g.Outcomes), g.IDsOf(f.stimuli[i])
-		k, cells = k+f.criteria[i].k, cells+float64(g.Cells())
+		own, shared := f.Forms[i].Layout.Count()
+		k, widest, cells, items = k+f.criteria[i].k, max(widest, float64(own+shared)), cells+float64(g.Cells()), items+float64(len(ids))
 		means := make([]float64, width)
 		for item, id := range ids {
 			counts := g.Counts[item*width:][:width]
 			kernel.Exp(means, f.Results[i].LogP[item*width:][:width])
 			floats.Scale(floats.Sum(counts), means)
-			if within.add(counts, means); len(groups) > 1 {
+			if within.add(counts, means); repeats {
 				pooled.add(id, g.Outcomes, counts, means)
 			}
 		}
@@ -159,15 +161,17 @@ func (f *entry) measureDispersion(groups []int) dispersion {
 		common.add(item.counts, item.means)
 	}
 	left := 1 - k/cells
-	d := dispersion{within: 1, common: 1, groups: float64(len(groups)), unevenness: max(within.unevenness(), common.unevenness()), saturated: within.cells > 0 && within.cells*left < 1}
+	d := dispersion{within: 1, common: 1, copies: 1, unevenness: max(within.unevenness(), common.unevenness()), saturated: within.cells > 0 && within.cells*left < 1}
 	if within.cells*left >= 1 && within.expected > 0 {
 		d.within, d.df = within.observed/(within.expected*left), within.cells*left
 	}
+	if repeats {
+		d.copies = items / float64(len(pooled.items))
+		left = 1 - max(widest, k/d.copies)*d.copies/cells
+	}
 	if d.common = d.within; common.cells*left >= 1 && common.expected > 0 {
 		d.common = max(d.within, common.observed/(common.expected*left))
-		if d.df == 0 {
-			d.df = common.cells * left * d.groups
-		}
+		d.df = common.cells * left * d.copies
 	}
 	return d
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"gonum.org/v1/gonum/mathext"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"catdb/models"
@@ -17,7 +16,7 @@ import (
 
 // testRatio tests s against the largest of the other fits that is a special case of it.
 // If there is none, though one of its family is smaller, the note says why.
-func (c *Comparison) testRatio(s *Standing, all []Standing, of scope) {
+func (c *Comparison) testRatio(s *Standing, all []Standing) {
 	var against *Standing
 	obstacle := ""
 	for i := range all {
@@ -38,12 +37,14 @@ func (c *Comparison) testRatio(s *Standing, all []Standing, of scope) {
 	s.Against, s.DF = against.entry.Name, int(math.Round(s.K-against.K))
 	s.Ratio, s.P = measure.LikelihoodRatio(against.NLL, s.NLL, s.DF)
 	d := s.entry.dispersion(s.groups)
-	if s.entry.isTooFlexible(s.groups) || d.saturated {
+	if c.isAnonymous() {
+		s.P = math.NaN()
+	} else if s.entry.isTooFlexible(s.groups) || d.saturated {
 		s.P = math.NaN()
 		s.note(fmt.Sprintf("no lr_p, since %.0f parameters are too many for these stimuli and answers", s.K))
 	} else if s.Ratio > 0 {
 		corrected := s.Ratio / s.entry.bartlett(s.groups)
-		s.P = max(distuv.ChiSquared{K: float64(s.DF)}.Survival(corrected), c.dependentP(s, against, of, d.borne(), corrected))
+		s.P = max(distuv.ChiSquared{K: float64(s.DF)}.Survival(corrected), c.dependentP(s, against, d.borne(), corrected))
 	}
 }
 
@@ -68,53 +69,6 @@ func (f *entry) bartlett(groups []int) (mean float64) {
 		mean += (1 + min(0.8*f.criteria[i].k/doubtful, 1)) / float64(len(groups))
 	}
 	return mean
-}
-
-// effect is how many times the χ² a likelihood ratio is on average with no true difference, as estimated with df.
-type effect struct{ size, df float64 }
-
-// dependentP is an F test. The effects of people and of sampled stimuli are measured along the
-// difference that was found, which for one parameter gives the sandwich's Wald test.
-func (c *Comparison) dependentP(s, inner *Standing, of scope, d dispersion, ratio float64) float64 {
-	outer, df := s.entry, float64(s.DF)
-	// Of the parameters in question, some move all the groups together, and the others are contrasts between them.
-	together := max(0, min(df, float64(s.size()-inner.size())))
-	between := func(units func(*entry) [][]models.Unit, stratified bool) effect {
-		var g gaps
-		g.add(1, s.groups, units(outer), outer.fitted)
-		g.add(-1, of(inner.entry), units(inner.entry), inner.entry.fitted)
-		variance, df := g.variance(stratified)
-		return effect{variance / s.Ratio, df}
-	}
-	var people, stimuli effect
-	if outer.people != nil {
-		people = between(func(f *entry) [][]models.Unit { return f.people }, together < df)
-	}
-	switch {
-	case slices.ContainsFunc(s.groups, func(i int) bool { return len(outer.stimuli[i]) >= models.LeastSampled }):
-		stimuli = between(func(f *entry) [][]models.Unit { return f.blocks }, false)
-	case together == df:
-		stimuli = effect{d.common, d.df / d.groups}
-	case d.groups > 1:
-		common, rest := together/df*max(d.common, 1), (1-together/df)*max(d.rest(), 1)
-		stimuli = effect{common + rest, d.df / d.groups * (common + rest) * (common + rest) / (common*common + rest*rest/(d.groups-1))}
-		// Unequal effects leave fewer degrees of freedom.
-		df *= stimuli.size * stimuli.size / (common*max(d.common, 1) + rest*max(d.rest(), 1))
-	}
-	all := people
-	switch {
-	case people.df < 1:
-		all = stimuli
-	case stimuli.df >= 1 && c.crossed:
-		all.size = c.join(1, people.size, stimuli.size)
-		all.df = max(all.size*all.size/(people.size*people.size/people.df+stimuli.size*stimuli.size/stimuli.df), min(people.df, stimuli.df))
-	case stimuli.df >= 1 && stimuli.size > people.size:
-		all = stimuli
-	}
-	if all.df < 1 || all.size == 0 {
-		return 0
-	}
-	return mathext.RegIncBeta(all.df/2, df/2, all.df/(all.df+df*ratio/float64(s.DF)/all.size))
 }
 
 // size is the greatest number of parameters that act in one of the groups.

@@ -72,11 +72,14 @@ func (c *Comparison) rank(of scope) []Standing {
 		if s.Delta = s.Score - all[0].Score; i > 0 {
 			s.DeltaError = c.deltaError(s.entry, all[0].entry, of, d.borne())
 		}
+		if i > 0 && c.isAnonymous() {
+			s.DeltaError = nan
+		}
 		if c.Criterion == QAIC {
 			s.DeltaError *= 2 / c.inflation
 		}
 		c.caution(s, all)
-		c.testRatio(s, all, of)
+		c.testRatio(s, all)
 	}
 	c.weigh(all, d)
 	c.compareHeldout(all, of)
@@ -87,6 +90,7 @@ const (
 	gammaCaution = "gamma is fixed here, while a prototype model's sensitivity acts as a free gamma; " +
 		`free it with params => '{"gamma": "free"}' for a fair comparison`
 	outdatedCaution = "an earlier catdb made this fit, so its stored held-out scores are not used; call fit again"
+	anonymousNote   = "no delta_se, lr_p or weights, since an earlier catdb did not store who answered"
 )
 
 func (c *Comparison) caution(s *Standing, all []Standing) {
@@ -116,7 +120,10 @@ func (c *Comparison) weigh(all []Standing, d dispersion) {
 	obstacle := weightObstacle(all, d)
 	for i := range all {
 		s := &all[i]
-		if s.DeltaAIC, s.AICWeight, s.DeltaBIC, s.BICWeight = deltaAIC[i], aicWeights[i], deltaBIC[i], bicWeights[i]; obstacle != "" {
+		if s.DeltaAIC, s.AICWeight, s.DeltaBIC, s.BICWeight = deltaAIC[i], aicWeights[i], deltaBIC[i], bicWeights[i]; c.isAnonymous() {
+			s.AICWeight, s.BICWeight = math.NaN(), math.NaN()
+			s.note(anonymousNote)
+		} else if obstacle != "" {
 			s.AICWeight, s.BICWeight = math.NaN(), math.NaN()
 			s.note("no weights, since " + obstacle)
 		}

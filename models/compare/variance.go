@@ -76,18 +76,21 @@ func (g *gaps) variance(stratified bool) (variance, df float64) {
 		}
 	}
 	for _, units := range strata {
-		var total gap
+		if len(units) < 2 {
+			continue
+		}
+		total, shares := 0.0, models.Shares{}
 		for _, u := range units {
-			total.nll, total.answers = total.nll+u.nll, total.answers+u.answers
+			total += u.nll
+			shares.Add(u.answers)
 		}
 		for _, u := range units {
-			if share := u.answers / total.answers; share < 1 {
-				excess := u.nll - share*total.nll
-				variance += excess * excess / (1 - share)
-			}
+			excess := u.nll - shares.Of(u.answers)*total
+			variance += excess * excess / shares.Visible(u.answers)
 		}
+		df += shares.Effective() - 1
 	}
-	return variance, float64(len(g.units) - len(strata))
+	return variance, df
 }
 
 func (f *entry) fitted(group int) []float64 { return f.Results[group].LogP }
@@ -103,10 +106,13 @@ func (c *Comparison) predictions(f *entry) func(group int) []float64 {
 // deltaError is the standard error of the difference between two fits' nll under the criterion,
 // were the answers, the people and what is particular to each stimulus all drawn anew.
 func (c *Comparison) deltaError(f, best *entry, of scope, d dispersion) float64 {
-	var people, stimuli gaps
+	var people, stimuli, probes gaps
 	for at, own := range []*entry{f, best} {
 		sign := float64(1 - 2*at)
 		stimuli.add(sign, of(own), own.blocks, c.predictions(own))
+		if own.probes != nil {
+			probes.add(sign, of(own), own.probes, c.predictions(own))
+		}
 		switch {
 		case c.Criterion == HeldoutParticipants:
 			for _, i := range of(own) {
@@ -122,7 +128,8 @@ func (c *Comparison) deltaError(f, best *entry, of scope, d dispersion) float64 
 	if known && !c.Criterion.holdsOutItems() { // the set is fixed, but not its noise
 		byStimuli = max(d.common, c.inflation)*inCommon + max(d.rest(), 1)*(byAnswers-inCommon)
 	}
-	return math.Sqrt(c.join(byAnswers, byPeople, byStimuli))
+	byProbes, _ := probes.variance(false)
+	return math.Sqrt(c.join(byAnswers, byPeople, max(byStimuli, byProbes)))
 }
 
 // join adds what people and stimuli each add to the variance of independent answers.
@@ -144,6 +151,7 @@ func (c *Comparison) answersVariance(a, b *entry, of scope) (variance, inCommon 
 	if hosts == nil {
 		return 0, 0, false
 	}
+	repeats := len(hosts) > 1 || len(a.Groups[of(a)[0]].Items) > len(a.stimuli[of(a)[0]])
 	var pooled pooling // of each cell's expected count, and of that times its centred gap
 	for at, i := range of(a) {
 		g, own, other := a.Groups[i], c.predictions(a)(i), c.predictions(b)(hosts[at])
@@ -156,12 +164,12 @@ func (c *Comparison) answersVariance(a, b *entry, of scope) (variance, inCommon 
 		means, pulls := make([]float64, k), make([]float64, k)
 		for item, host := range items {
 			variance += itemVariance(floats.Sum(g.Counts[item*k:][:k]), own[item*k:][:k], other[host*k:][:k], means, pulls)
-			if len(hosts) > 1 {
+			if repeats {
 				pooled.add(ids[item], g.Outcomes, pulls, means)
 			}
 		}
 	}
-	if len(hosts) == 1 {
+	if !repeats {
 		return variance, variance, true
 	}
 	for _, item := range pooled.items {

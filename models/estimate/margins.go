@@ -89,7 +89,7 @@ func (l *local) find(ctx context.Context, whole sample, group int, links []link)
 		}
 	}
 	if !l.sample.isEmpty() && links == nil {
-		if err := l.observe(ctx, q); err != nil {
+		if err := q.observe(ctx, l.evaluate, l.axes, l.x, l.member.MostObserved); err != nil {
 			return err
 		}
 	}
@@ -97,10 +97,10 @@ func (l *local) find(ctx context.Context, whole sample, group int, links []link)
 		if units == nil {
 			continue
 		}
-		add := q.adder(kind, len(units[group]), whole.crossed, l.point.Gradient)
+		add := q.adder(kind, models.SharesOf(units[group]), whole.crossed, l.point.Gradient)
 		err := l.eachInfluence(ctx, q, units[group], func(u models.Unit, influence []float64) {
 			if l.sample.units[kind] != nil {
-				add(u.Answers()/l.member.result.N, influence)
+				add(u.Answers(), influence)
 			}
 			if links != nil {
 				own := score{u.ID, u.Answers(), make([]float64, len(links))}
@@ -170,6 +170,9 @@ func (p *sharing) addMargins(ctx context.Context, locals []*local, whole sample)
 		}
 	}
 	q, err := newQuadratic(ctx, information, p.axes, x, len(targets), slope)
+	if err == nil && !whole.isEmpty() {
+		err = p.observe(ctx, q, x)
+	}
 	for kind := 0; kind < len(whole.units) && err == nil; kind++ {
 		err = p.addUnits(ctx, q, locals, kind, whole.crossed, gradient)
 	}
@@ -189,16 +192,34 @@ func (p *sharing) addMargins(ctx context.Context, locals []*local, whole sample)
 	return nil
 }
 
+// observe refits the groups around the shared optimum, and leaves them where they were.
+func (p *sharing) observe(ctx context.Context, q *quadratic, x []float64) error {
+	p.anchor()
+	loss := func(ctx context.Context, x []float64, _ optimize.Need, out *optimize.Point) error {
+		out.Reset(len(x), optimize.Curvature)
+		return p.evaluate(ctx, x, optimize.Curvature, out)
+	}
+	points := make([]*optimize.Point, len(p.searches))
+	for g, s := range p.searches {
+		points[g], s.minimizer = new(*s.point), optimize.Minimizer{}
+	}
+	err := q.observe(ctx, loss, p.axes, x, p.searches[0].member.MostObserved)
+	for g := range p.searches {
+		p.pin(g, x).point = points[g]
+	}
+	return err
+}
+
 // addUnits sums each unit's slopes over the groups that it is in.
 func (p *sharing) addUnits(ctx context.Context, q *quadratic, locals []*local, kind int, crossed bool, gradient []float64) error {
-	byID, answers := map[int]*score{}, 0.0
+	byID := map[int]*score{}
 	for g, l := range locals {
 		for _, own := range l.scores[kind] {
 			if byID[own.id] == nil {
 				byID[own.id] = &score{slopes: make([]float64, len(p.axes))}
 			}
 			sum := byID[own.id]
-			sum.answers, answers = sum.answers+own.answers, answers+own.answers
+			sum.answers += own.answers
 			for c, link := range p.links[g] {
 				sum.slopes[link.shared] += own.slopes[c]
 			}
@@ -207,7 +228,11 @@ func (p *sharing) addUnits(ctx context.Context, q *quadratic, locals []*local, k
 	if len(byID) == 0 {
 		return nil
 	}
-	add, columns := q.adder(kind, len(byID), crossed, gradient), len(q.columns)
+	var shares models.Shares
+	for _, sum := range byID {
+		shares.Add(sum.answers)
+	}
+	add, columns := q.adder(kind, shares, crossed, gradient), len(q.columns)
 	var gradients, influences []float64
 	for ids := range slices.Chunk(slices.Sorted(maps.Keys(byID)), max(mostInfluences/(columns+1), 16)) {
 		gradients = gradients[:0]
@@ -219,7 +244,7 @@ func (p *sharing) addUnits(ctx context.Context, q *quadratic, locals []*local, k
 			return err
 		}
 		for at, id := range ids {
-			add(byID[id].answers/answers, influences[at*columns:][:columns])
+			add(byID[id].answers, influences[at*columns:][:columns])
 		}
 	}
 	return nil

@@ -96,22 +96,22 @@ func (s *search) eachInfluence(ctx context.Context, q *quadratic, units []models
 	return nil
 }
 
-// adder returns what adds a unit, given its share of the answers, to the columns' spreads. A fit moves
-// toward each unit, by that share and by the parameters for each unit, which hides part of the unit's influence.
-func (q *quadratic) adder(kind, units int, crossed bool, gradient []float64) func(share float64, influence []float64) {
+// adder returns what adds a unit, given its number of answers, to the columns' spreads. A fit moves toward
+// each unit, by its share and by the parameters for each unit, which hides part of the unit's influence.
+func (q *quadratic) adder(kind int, shares models.Shares, crossed bool, gradient []float64) func(answers float64, influence []float64) {
 	leverage := 0.0
 	if kind == stimuli {
-		leverage = min(float64(len(q.inside)-1)/float64(units), 0.5)
+		leverage = min(float64(len(q.inside)-1)/shares.Effective(), 0.5)
 	}
 	total := make([]float64, len(q.columns))
 	for h, i := range q.held {
 		total[q.heldColumn(h)] = gradient[i]
 	}
 	for c := range q.columns {
-		q.columns[c].crossed = crossed
+		q.columns[c].crossed, q.columns[c].between[kind].effective = crossed, shares.Effective()
 	}
-	return func(share float64, influence []float64) {
-		scale := 1 / math.Sqrt((1-share)*(1-max(leverage, 0)))
+	return func(answers float64, influence []float64) {
+		share, scale := shares.Of(answers), 1/math.Sqrt(shares.Visible(answers)*(1-max(leverage, 0)))
 		for c, z := range influence {
 			q.columns[c].between[kind].add((z - share*total[c]) * scale)
 		}
@@ -120,9 +120,9 @@ func (q *quadratic) adder(kind, units int, crossed bool, gradient []float64) fun
 
 // observe puts the Hessian in place of the information, from which it differs under a wrong model. It is found
 // by differences along directions in which the information is 1, and where it is not sound, nothing changes.
-func (s *search) observe(ctx context.Context, q *quadratic) error {
+func (q *quadratic) observe(ctx context.Context, loss optimize.Func, axes []optimize.Axis, best []float64, most int) error {
 	m := len(q.inside)
-	if m == 0 || m > s.member.MostObserved {
+	if m == 0 || m > most {
 		return nil
 	}
 	directions, changes, taken := make([]float64, m*m), make([]float64, m*m), make([]bool, m)
@@ -131,22 +131,22 @@ func (s *search) observe(ctx context.Context, q *quadratic) error {
 	}
 	q.factor.unwhiten(directions, m)
 	var point optimize.Point
-	x := slices.Clone(s.x)
+	x := slices.Clone(best)
 	for j := range m {
 		step := 0.25
 		for k, i := range q.inside {
-			a := s.axes[i]
-			step = min(step, min(0.05*(a.Unit+math.Abs(s.x[i])), s.x[i]-a.Min, a.Max-s.x[i])/math.Abs(directions[k*m+j]))
+			a := axes[i]
+			step = min(step, min(0.05*(a.Unit+math.Abs(best[i])), best[i]-a.Min, a.Max-best[i])/math.Abs(directions[k*m+j]))
 		}
 		if taken[j] = step > 0.01; !taken[j] {
 			continue
 		}
 		for _, side := range []float64{-1, 1} {
 			for k, i := range q.inside {
-				x[i] = s.x[i] + side*step*directions[k*m+j]
+				x[i] = best[i] + side*step*directions[k*m+j]
 			}
 			point.Reset(len(x), optimize.Gradient)
-			if err := s.evaluate(ctx, x, optimize.Gradient, &point); err != nil {
+			if err := loss(ctx, x, optimize.Gradient, &point); err != nil {
 				return err
 			}
 			for k, i := range q.inside {

@@ -22,7 +22,10 @@ type spread struct {
 }
 
 // moments sums powers of the units' influences.
-type moments struct{ units, squares, fourths float64 }
+type moments struct {
+	units, squares, fourths float64
+	effective               float64 // number of units, were they equal in their answers
+}
 
 func (m *moments) add(influence float64) {
 	square := influence * influence
@@ -34,7 +37,7 @@ func (m moments) quantile() float64 {
 	if m.squares == 0 {
 		return z95
 	}
-	df := min(m.units-1, 2*m.squares*m.squares/max(m.fourths-m.squares*m.squares/m.units, 0))
+	df := min(m.effective-1, 2*m.squares*m.squares/max(m.fourths-m.squares*m.squares/m.units, 0))
 	if df > 60 { // the first terms of Fisher's expansion, which are right to 1e-5 here
 		return z95 + 2.3723/df + 2.8225/(df*df)
 	}

@@ -180,7 +180,7 @@ func drawTimes(strata [][]int, random *rand.Rand) map[int]float64 {
 	return times
 }
 
-// Spreads describes each free parameter. A shrunken weight gets no interval.
+// Spreads describes each free parameter. A shrunken weight gets no interval, nor does a value that no sample moved.
 func (b *Bootstrap) Spreads(samples [][]float64) (spreads []Spread) {
 	_, free := b.Free()
 	for group, form := range b.Forms {
@@ -189,8 +189,10 @@ func (b *Bootstrap) Spreads(samples [][]float64) (spreads []Spread) {
 				continue
 			}
 			s := b.spread(samples, len(spreads), free, group, &e)
-			if e.Spec.Ridged && b.Results[group].Ridge > 0 {
+			if e.Spec.Ridged && b.Results[group].Ridge > 0 || s.Upper-s.Lower <= 1e-12*math.Abs(s.Upper) {
 				s.SD, s.Lower, s.Upper = math.NaN(), math.NaN(), math.NaN()
+			} else if p := free[len(spreads)]; p.Interval != "" && math.IsNaN(p.Upper) {
+				s.SD, s.Upper = math.NaN(), math.NaN() // which would be where searches stopped
 			}
 			spreads = append(spreads, s)
 		}
@@ -208,10 +210,18 @@ func (b *Bootstrap) spread(samples [][]float64, i int, free []models.Parameter, 
 	if b.apart && !e.Shared {
 		return SpreadOf(samples, len(free)+i)
 	}
-	people := float64(len(b.people[group]))
+	units := b.people[group]
 	if e.Shared {
-		people = float64(len(slices.Concat(b.peopleStrata...)))
+		units = slices.Concat(b.people...)
 	}
+	answers, shares := map[int]float64{}, models.Shares{}
+	for _, u := range units {
+		answers[u.ID] += u.Answers()
+	}
+	for _, n := range answers {
+		shares.Add(n)
+	}
+	people := shares.Effective()
 	stretch := math.Sqrt(people / (people - 1))
 	if b.stimuli != nil && !b.apart && s.SD > 0 {
 		stretch *= math.Sqrt(max(1-2*math.Pow(SpreadOf(samples, len(free)+i).SD/s.SD, 2), 1./3))

@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 
 	"catdb/models"
 	"catdb/models/compare"
@@ -28,7 +27,7 @@ func (r *Recovery) Sample(ctx context.Context, sample int) ([]float64, error) {
 	for g, generator := range r.Fits {
 		simulated := make([]*models.Group, len(generator.Groups))
 		for i := range simulated {
-			simulated[i] = r.simulate(i, generator.Results[i].LogP, Stream(r.Seed, sample, strconv.Itoa(g)+"/"+generator.Names[i]))
+			simulated[i] = r.simulate(i, generator.Results[i].LogP, Stream(r.Seed, sample, generator.Name+"/"+generator.Names[i]))
 		}
 		refits := make([]compare.Fit, len(r.Fits))
 		for f, fit := range r.Fits {

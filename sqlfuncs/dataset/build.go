@@ -96,7 +96,7 @@ func (b *builder) addGroup(shared *layout, cells []int32, questions [][]int32) e
 		}
 	}
 	if len(group.Items) == 0 {
-		group.Problem = "it has no responses"
+		group.Problem = unansweredProblem
 	}
 	b.data.Groups = append(b.data.Groups, group)
 	return b.budget.spend(len(group.Items)*len(group.Outcomes)*bytesPerOutcome, "predictions for every stimulus and category")

@@ -56,6 +56,11 @@ func (g *Group) Name() string {
 	return strings.Join(g.Values, "/")
 }
 
+const unansweredProblem = "it has no responses"
+
+// IsUnanswered reports whether the group had no responses at all.
+func (g *Group) IsUnanswered() bool { return g.Problem == unansweredProblem }
+
 // Name is the match's values joined by "/".
 func (m Match) Name() string { return strings.Join(m.Values, "/") }
 

@@ -1,0 +1,101 @@
+package compare
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/mathext"
+
+	"catdb/models"
+)
+
+// effect is how many times the χ² a likelihood ratio is on average with no true difference, as estimated with df.
+type effect struct{ size, df float64 }
+
+// effects has that of the parameters which move all the groups together, and that of the contrasts between groups.
+type effects [2]effect
+
+// ratioTest is a likelihood ratio whose df are split likewise.
+type ratioTest struct {
+	*Comparison
+	outer, inner *Standing
+	df           [2]float64
+}
+
+// dependentP is an F test, which for one parameter is the sandwich's Wald test.
+func (c *Comparison) dependentP(outer, inner *Standing, d dispersion, ratio float64) float64 {
+	together := float64(max(0, min(outer.DF, outer.size()-inner.size())))
+	t := ratioTest{c, outer, inner, [2]float64{together, float64(outer.DF) - together}}
+	var people effects
+	if outer.entry.people != nil {
+		people = t.between(func(f *entry) [][]models.Unit { return f.people }, t.df[1] > 0)
+	}
+	stimuli := effects{{d.common, d.df / d.copies}, {d.rest(), max(d.df-d.df/d.copies, d.df/2)}}
+	if slices.ContainsFunc(outer.groups, func(i int) bool { return len(outer.entry.stimuli[i]) >= models.LeastSampled }) {
+		stimuli = t.between(func(f *entry) [][]models.Unit { return f.blocks }, false)
+	}
+	var probes effects
+	if outer.entry.probes != nil {
+		probes = t.between(func(f *entry) [][]models.Unit { return f.probes }, false)
+	}
+	// The ratio is a sum of χ²s of unequal weights, which Pearson matched to one χ² by three moments.
+	var mean, second, third, doubt float64
+	for kind, df := range t.df {
+		e := c.joinEffects(people[kind], larger(stimuli[kind], probes[kind]))
+		if t.df[0]*t.df[1] > 0 {
+			e.size = max(e.size, 1)
+		}
+		if df > 0 && e.df >= 1 {
+			doubt += df * e.size * df * e.size / e.df
+		}
+		mean, second, third = mean+df*e.size, second+df*e.size*e.size, third+df*e.size*e.size*e.size
+	}
+	if doubt == 0 {
+		return 0
+	}
+	scale, denominator := third/second, mean*mean/doubt
+	numerator := second / (scale * scale)
+	chi := max(numerator+(ratio-mean)/scale, 0)
+	return mathext.RegIncBeta(denominator/2, numerator/2, denominator/(denominator+chi))
+}
+
+func larger(a, b effect) effect {
+	if a.df < 1 || b.df >= 1 && b.size > a.size {
+		return b
+	}
+	return a
+}
+
+func (c *Comparison) joinEffects(people, stimuli effect) effect {
+	if !c.crossed || people.df < 1 || stimuli.df < 1 {
+		return larger(people, stimuli)
+	}
+	size := c.join(1, people.size, stimuli.size)
+	return effect{size, max(size*size/(people.size*people.size/people.df+stimuli.size*stimuli.size/stimuli.df), min(people.df, stimuli.df))}
+}
+
+// between measures the effects of sampled units, from how the difference that was found varies between them.
+func (t ratioTest) between(units func(*entry) [][]models.Unit, stratified bool) effects {
+	measure := func(outer, inner []int) (variance, df float64) {
+		var g gaps
+		g.add(1, outer, units(t.outer.entry), t.outer.entry.fitted)
+		g.add(-1, inner, units(t.inner.entry), t.inner.entry.fitted)
+		return g.variance(stratified)
+	}
+	ratio := t.outer.Ratio
+	across, df := measure(t.outer.groups, t.inner.groups)
+	common := effect{across / ratio, df}
+	if t.df[0]*t.df[1] == 0 || !t.aligned {
+		return effects{common, common}
+	}
+	// Units that the groups share weigh only on what moves the groups together. The mean effect is that within each group.
+	var within, withinDF float64
+	for _, i := range t.outer.groups {
+		variance, df := measure([]int{i}, []int{i})
+		within, withinDF = within+variance, withinDF+df
+	}
+	rest := max(((t.df[0]+t.df[1])*within/ratio-t.df[0]*common.size)/t.df[1], 1)
+	if chance := rest * t.df[1]; ratio > 1.5*chance {
+		common.size = max(common.size, (across-rest*chance)/(ratio-chance))
+	}
+	return effects{common, {rest, withinDF}}
+}
