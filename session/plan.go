@@ -17,7 +17,8 @@ import (
 type plan struct {
 	*dialect.Plan
 	calls     []*callSite
-	stmt      *engine.Stmt // nil for a statement that DuckDB can plan only when it runs
+	stmt      *engine.Stmt            // nil for a statement that DuckDB can plan only when it runs
+	lookups   map[string]*engine.Stmt // for [Session.findsRow]
 	runs      int
 	now       string // the SQL that stands for now(), if it is used
 	transient bool   // as in [environment]
@@ -103,6 +104,9 @@ func (p *plan) releaseRows() {
 func (p *plan) close() {
 	if p.stmt != nil {
 		p.stmt.Close()
+	}
+	for _, stmt := range p.lookups {
+		stmt.Close()
 	}
 	for _, site := range p.calls {
 		site.slot.Close()

@@ -57,7 +57,7 @@ func (s *Session) hasParents(ctx context.Context, p *plan, args []engine.Value) 
 		if s.tx.parents[key] {
 			continue
 		}
-		if found, err := s.number(ctx, sql, args...); found == 0 || err != nil {
+		if found, err := s.findsRow(ctx, p, sql, args); !found || err != nil {
 			return false, err
 		}
 		if s.tx.parents == nil {
@@ -66,6 +66,27 @@ func (s *Session) hasParents(ctx context.Context, p *plan, args []engine.Value) 
 		s.tx.parents[key] = true
 	}
 	return true, nil
+}
+
+// findsRow runs a query that stays prepared for as long as the plan does.
+func (s *Session) findsRow(ctx context.Context, p *plan, sql string, args []engine.Value) (bool, error) {
+	if p.lookups[sql] == nil {
+		stmt, err := s.conn.Prepare(ctx, sql)
+		if err != nil {
+			return false, err
+		}
+		if p.lookups == nil {
+			p.lookups = map[string]*engine.Stmt{}
+		}
+		p.lookups[sql] = stmt
+	}
+	rows, err := p.lookups[sql].Query(ctx, args...)
+	if err != nil {
+		return false, err
+	}
+	defer rows.Close()
+	count, err := rows.Finish(ctx)
+	return count > 0, err
 }
 
 func (s *Session) check(ctx context.Context, check dialect.Check, from int64) error {

@@ -102,3 +102,13 @@ func TestStartingOverKeepsTheRowsThatALimitTook(t *testing.T) {
 		wantText(t, a, "SELECT sum(i) FROM queue", left)
 	}
 }
+
+func TestAPreparedInsertLooksForItsParentEachTime(t *testing.T) {
+	a, b := twoClients(t, family+"; PREPARE add AS INSERT INTO c VALUES ($1); PREPARE second AS INSERT INTO c VALUES (2)")
+	mustExec(t, a, "EXECUTE add(1); EXECUTE second")
+	wantCode(t, a, "EXECUTE add(3)", pgerrcode.ForeignKeyViolation)
+	mustExec(t, b, "TRUNCATE c; DELETE FROM p WHERE id = 2; INSERT INTO p VALUES (3)")
+	mustExec(t, a, "EXECUTE add(3)")
+	wantCode(t, a, "EXECUTE add(2)", pgerrcode.ForeignKeyViolation)
+	wantCode(t, a, "EXECUTE second", pgerrcode.ForeignKeyViolation)
+}
