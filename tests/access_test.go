@@ -41,7 +41,7 @@ var operations = []struct {
 		"CREATE TABLE u (n int)", "CREATE TEMP TABLE u (n int)", "SELECT 1 AS n INTO u", "CREATE TABLE u AS TABLE t", "CREATE VIEW v AS TABLE t", "CREATE SCHEMA u",
 		"CREATE SEQUENCE u", "CREATE INDEX ON t (n)", "ALTER TABLE t ADD m int", "ALTER TABLE t RENAME TO u", "DROP TABLE t", "DROP SCHEMA lab CASCADE", "COMMENT ON TABLE t IS 'x'",
 	}},
-	{"`fit`, `drop_fit`", "analyst", []string{
+	{"`fit`, `drop_fit`, `VACUUM FULL`", "analyst", []string{
 		"SELECT * FROM fit('c', model => 'exemplar', dataset => 'lab')", "SELECT * FROM drop_fit('b')", "SELECT * FROM methods((SELECT fit FROM drop_fit('b') WHERE false UNION SELECT 'a'))",
 		"EXPLAIN ANALYZE SELECT * FROM drop_fit('b')", "DECLARE c CURSOR FOR SELECT * FROM drop_fit('b')", "COPY (SELECT * FROM drop_fit('b')) TO STDOUT",
 		"SELECT * FROM predict('a', features => $$SELECT f.* FROM lab.features f, drop_fit('b')$$)",

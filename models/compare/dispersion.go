@@ -20,16 +20,18 @@ type dispersion struct {
 	copies float64 // the mean number of items that a stimulus is
 	// unevenness is 1 if the items are equally informative, and more if they are not.
 	unevenness float64
+	left       float64 // the share of the proportions that the fit does not absorb
 	// saturated marks repeated answers whose every proportion the fit can match.
 	saturated bool
 }
 
 // borne returns the dispersion that estimates meet. Noise in a stimulus's log odds
-// shows most in the most informative items, and those also weigh most in a fit.
+// shows most in the most informative items. Those weigh most in a fit, which also absorbs most of theirs.
 func (d dispersion) borne() dispersion {
-	d.within, d.common = min(d.within, 1)+max(d.within-1, 0)*d.unevenness, min(d.common, 1)+max(d.common-1, 0)*d.unevenness
-	if d.common > 1 {
-		d.df /= d.unevenness
+	factor := d.unevenness / max((1-(1-d.left)*d.unevenness)/d.left, 0.5)
+	d.within, d.common = min(d.within, 1)+max(d.within-1, 0)*factor, min(d.common, 1)+max(d.common-1, 0)*factor
+	if d.common > 1 && d.df >= 1 {
+		d.df = max(d.df/factor, d.copies)
 	}
 	return d
 }
@@ -54,7 +56,7 @@ func (c *Comparison) dispersion(of scope) dispersion {
 			return d
 		}
 	}
-	return dispersion{within: 1, common: 1, copies: 1, unevenness: 1}
+	return dispersion{within: 1, common: 1, copies: 1, unevenness: 1, left: 1}
 }
 
 func (f *entry) nll(groups []int) (nll float64) {
@@ -169,6 +171,7 @@ func (f *entry) measureDispersion(groups []int) dispersion {
 		d.copies = items / float64(len(pooled.items))
 		left = 1 - max(widest, k/d.copies)*d.copies/cells
 	}
+	d.left = max(left, 0.01)
 	if d.common = d.within; common.cells*left >= 1 && common.expected > 0 {
 		d.common = max(d.within, common.observed/(common.expected*left))
 		d.df = common.cells * left * d.copies
