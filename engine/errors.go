@@ -111,6 +111,7 @@ var classes = map[string][]struct{ phrase, code string }{
 		{"onflict", pgerrcode.SerializationFailure},
 		{"has been altered", pgerrcode.SerializationFailure},
 		{"but another transaction has", pgerrcode.SerializationFailure},
+		{"because the underlying table", pgerrcode.SerializationFailure},
 		{"", pgerrcode.InvalidTransactionState},
 	},
 	"IO": {
