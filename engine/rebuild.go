@@ -30,6 +30,7 @@ func rebuild(ctx context.Context, config Config, from, to string, prepare Prepar
 	if r.err == nil {
 		r.err = prepare(ctx, conn)
 	}
+	r.dropLostDefaults()
 	before := r.texts(describeAll)
 	drops, definitions := r.layeredViews()
 	r.run(drops...)
@@ -42,7 +43,7 @@ func rebuild(ctx context.Context, config Config, from, to string, prepare Prepar
 	r.run("CHECKPOINT "+Catalog, "USE memory", "DETACH "+Catalog, attachSQL(to, Catalog), "USE "+Catalog)
 	after := r.texts(describeAll)
 	for _, line := range before {
-		if _, kept := slices.BinarySearch(after, line); !kept && r.err == nil {
+		if _, kept := slices.BinarySearch(after, line); !kept && !r.isWaived(line, after) && r.err == nil {
 			return fmt.Errorf("the copy would lack %s", line)
 		}
 	}
@@ -54,6 +55,8 @@ type rebuilder struct {
 	ctx  context.Context
 	conn *Conn
 	err  error
+	// waived are the checks that rows no longer pass.
+	waived []string
 }
 
 func (r *rebuilder) run(statements ...string) {
@@ -153,16 +156,47 @@ func (r *rebuilder) copyTables() {
 			rowNeeds[table] = append(rowNeeds[table], parentCopied(table, row.Texts(3), row.Texts(4)))
 		}
 	})
-	for _, table := range neededFirst(tables, parents) {
+	indexed := map[string]bool{}
+	r.each("SELECT schema_name, table_name FROM duckdb_tables()"+inCatalog+" AND index_count > 0", func(row Row) {
+		indexed[Ident(row.Text(0), row.Text(1))] = true
+	})
+	tables = neededFirst(tables, parents)
+	r.run("SET VARIABLE " + copying + " = true")
+	for i, table := range tables {
 		list := strings.Join(columns[table], ", ")
 		insert := fmt.Sprintf("INSERT INTO %s.%s (%s) SELECT %[3]s FROM %s.%[2]s AS child", Catalog, table, list, original)
-		if rowNeeds[table] == nil {
-			r.run(insert)
-		} else {
-			r.copyByGeneration(table, insert, strings.Join(rowNeeds[table], " AND "))
+		rows := r.count(original + "." + table)
+		for again := true; again; again = r.waiveFailedCheck(tables[i:], parents) {
+			switch {
+			case rowNeeds[table] != nil:
+				r.copyByGeneration(table, insert, strings.Join(rowNeeds[table], " AND "))
+			case indexed[table]:
+				r.copyInBatches(insert, rows)
+			default:
+				r.run(insert)
+			}
 		}
-		if r.err == nil && !slices.Equal(r.texts("SELECT count(*)::VARCHAR FROM "+original+"."+table), r.texts("SELECT count(*)::VARCHAR FROM "+Catalog+"."+table)) {
-			r.err = errors.Join(r.err, fmt.Errorf("the copy would lack rows of %s", table))
+		if r.count(Catalog+"."+table) != rows && r.err == nil {
+			r.err = fmt.Errorf("the copy would lack rows of %s", table)
+		}
+	}
+}
+
+func (r *rebuilder) count(table string) (rows int64) {
+	r.each("SELECT count(*) FROM "+table, func(row Row) { rows = row.Int(0) })
+	return rows
+}
+
+// indexedRowBytes is a generous guess at the memory that one new row takes in a table's indexes.
+const indexedRowBytes = 2000
+
+// copyInBatches is for a table with indexes, whose new entries DuckDB holds twice until a commit, and in memory until a checkpoint.
+func (r *rebuilder) copyInBatches(insert string, rows int64) {
+	batch := r.conn.db.memoryLimit / indexedRowBytes
+	for done := int64(0); done < rows && r.err == nil; done += batch {
+		r.run(fmt.Sprintf("%s LIMIT %d OFFSET %d", insert, batch, done))
+		if rows > batch/8 {
+			r.run("CHECKPOINT " + Catalog)
 		}
 	}
 }

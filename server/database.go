@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"sync"
 
@@ -37,7 +38,15 @@ func resolve(path string) (string, error) {
 	resolved, err := filepath.EvalSymlinks(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		resolved, err = filepath.EvalSymlinks(filepath.Dir(path))
-		resolved = filepath.Join(resolved, filepath.Base(path))
+		folder := resolved
+		resolved = filepath.Join(folder, filepath.Base(path))
+		// A link may be made before its file.
+		if target, notLink := os.Readlink(resolved); err == nil && notLink == nil {
+			if !filepath.IsAbs(target) {
+				target = filepath.Join(folder, target)
+			}
+			return resolve(target)
+		}
 	}
 	if err != nil {
 		return "", err
