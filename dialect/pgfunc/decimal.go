@@ -109,6 +109,9 @@ func (o *operation) apply(a, b float64) (float64, error) {
 	if !exact {
 		result = otherwise(a, o.op, b)
 	}
+	if !exact && (o.op == '+' || o.op == '-') && result != 0 && math.Abs(result) < math.Abs(a)*cancelled {
+		result = nearDifference(a, ifElse(o.op == '-', b, -b))
+	}
 	if result == 0 || result*0 != 0 {
 		return ifElse(result == 0, 0, result), rangeError(a, o.op, b, result) // a numeric has no negative zero
 	}
@@ -151,6 +154,40 @@ func otherwise(a float64, op byte, b float64) float64 {
 	}
 	result, _ := exactly[op](new(big.Rat), decimalOf(a), decimalOf(b)).Float64()
 	return result
+}
+
+// cancelled is the share of an operand below which a difference would show how the doubles miss their decimals.
+const cancelled = 1e-3
+
+// nearDifference subtracts the decimals that two close doubles print as, such as times in seconds since 1970.
+func nearDifference(a, b float64) float64 {
+	wholeA, exponentA := longDigits(a)
+	wholeB, exponentB := longDigits(b)
+	if exponentA > exponentB {
+		wholeA *= 10
+	} else if exponentB > exponentA {
+		wholeB *= 10
+	}
+	var room [32]byte
+	text := append(strconv.AppendInt(room[:0], wholeA-wholeB, 10), 'e')
+	difference, _ := strconv.ParseFloat(string(strconv.AppendInt(text, int64(min(exponentA, exponentB)), 10)), 64)
+	return difference
+}
+
+// longDigits returns the shortest decimal of x, as a whole number of 17 digits and its power of ten.
+func longDigits(x float64) (whole int64, exponent int) {
+	var room [32]byte
+	digits, power, _ := bytes.Cut(strconv.AppendFloat(room[:0], math.Abs(x), 'e', -1, 64), []byte("e"))
+	for _, digit := range digits {
+		if digit != '.' {
+			whole = whole*10 + int64(digit-'0')
+		}
+	}
+	for whole < 1e16 {
+		whole *= 10
+	}
+	exponent, _ = strconv.Atoi(string(power))
+	return ifElse(x < 0, -whole, whole), exponent - 16
 }
 
 func isShort(x float64) bool {
