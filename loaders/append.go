@@ -33,6 +33,13 @@ func (d *dataset) extend(ctx context.Context, table *staged) error {
 		}
 	}
 	for _, column := range table.columns {
+		if stored[column.Name] == pgtypes.Numeric && column.Type.ID.IsNumber() {
+			if floating, err := d.isFloating(ctx, ident, column.Name); err != nil {
+				return err
+			} else if floating {
+				continue // it holds any double, and COPY refuses a longer number
+			}
+		}
 		change, err := table.changeFor(column, stored)
 		if has, exists := stored[column.Name]; err == nil && exists {
 			err = d.checkUnrounded(ctx, table, column, has)
@@ -54,6 +61,13 @@ func (d *dataset) extend(ctx context.Context, table *staged) error {
 	}
 	table.note("added to the earlier rows")
 	return nil
+}
+
+// isFloating tells a numeric column that holds any size from an exact one, which is listed alike, by how it adds.
+func (d *dataset) isFloating(ctx context.Context, table, column string) (floating bool, err error) {
+	sql := fmt.Sprintf("SELECT coalesce((SELECT %s FROM %s WHERE false), 1) + 1e-18 = 1", engine.Ident(column), table)
+	err = d.conn.QueryRow(ctx, sql).Scan(&floating)
+	return floating, err
 }
 
 // fitTo keeps a field's cells as written if the column that it is appended to has to be text.
@@ -133,8 +147,12 @@ func (s *staged) checkAppendable(column, problem string) error {
 func wider(a, b pgtypes.Type) pgtypes.Type {
 	numbers := []pgtypes.Type{pgtypes.Int2, pgtypes.Int4, pgtypes.Int8, pgtypes.Float4, pgtypes.Float8, pgtypes.Numeric}
 	rankA, rankB := slices.IndexFunc(numbers, a.Is), slices.IndexFunc(numbers, b.Is)
+	_, hasLength := a.MaxLength()
 	switch {
-	case a == b, a == pgtypes.Numeric && b.Is(a): // COPY refuses what such a column would change
+	case a == b:
+		return a
+	// COPY refuses what these columns would change.
+	case a == pgtypes.Numeric && b.Is(a), b.Is(pgtypes.Text) && (hasLength || a.Is(pgtypes.JSON)):
 		return a
 	case a.IsArray() && b.IsArray():
 		return wider(a.Elem(), b.Elem()).Array()
