@@ -40,10 +40,11 @@ const (
 
 // Change is one INSERT, UPDATE or DELETE within a statement.
 type Change struct {
-	Table *Relation
-	Verb  Verb
-	set   []string          // the columns that it updates
-	row   map[string]string // the SQL of each column of a single row of VALUES
+	Table   *Relation
+	Verb    Verb
+	Empties bool              // TRUNCATE, which takes even the rows that a snapshot hides
+	set     []string          // the columns that it updates
+	row     map[string]string // the SQL of each column of a single row of VALUES
 }
 
 // OnlyAdds reports whether the rows that were in the table stay as they are.

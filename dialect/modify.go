@@ -236,7 +236,7 @@ func (t *translator) truncate(s *pg.TruncateStmt) {
 	}
 	for _, r := range tables {
 		t.affects(r, deletes)
-		t.plan.Changes = append(t.plan.Changes, Change{Table: r, Verb: Deletes})
+		t.plan.Changes = append(t.plan.Changes, Change{Table: r, Verb: Deletes, Empties: true})
 		t.run("DELETE FROM " + r.SQL)
 		if s.RestartSeqs {
 			for _, sequence := range t.serials(r) {

@@ -118,10 +118,13 @@ func (s *Session) catchUpLocked(ctx context.Context, marks ...mark) error {
 
 // catchUpInserts is for the rows that others have added to a target.
 func (s *Session) catchUpInserts(ctx context.Context, p *plan, args []engine.Value, change dialect.Change) error {
+	added := mark{change.Table.FullName(), written}
+	if s.settings.keepsSnapshot() && change.Empties {
+		return s.catchUpLocked(ctx, added)
+	}
 	if s.settings.keepsSnapshot() && change.Verb != dialect.Inserts {
 		return s.catchUpReading(ctx, change.Table) // ROLLBACK TO may have brought them into view
 	}
-	added := mark{change.Table.FullName(), written}
 	if _, missed := s.missed(added); !missed || change.Verb == dialect.Inserts {
 		return nil
 	}

@@ -112,3 +112,14 @@ func TestAPreparedInsertLooksForItsParentEachTime(t *testing.T) {
 	wantCode(t, a, "EXECUTE add(2)", pgerrcode.ForeignKeyViolation)
 	wantCode(t, a, "EXECUTE second", pgerrcode.ForeignKeyViolation)
 }
+
+func TestTruncateLeavesNoRowThatItsSnapshotHides(t *testing.T) {
+	a, b := twoClients(t, "CREATE TABLE t (n int); INSERT INTO t VALUES (1)")
+	mustExec(t, a, "BEGIN ISOLATION LEVEL REPEATABLE READ; TABLE t")
+	mustExec(t, b, "INSERT INTO t VALUES (2)")
+	if code := queryError(t, a, "TRUNCATE t").Code; code != pgerrcode.SerializationFailure {
+		t.Errorf("TRUNCATE gave %s", code)
+	}
+	mustExec(t, a, "ROLLBACK; BEGIN ISOLATION LEVEL REPEATABLE READ; TABLE t; TRUNCATE t; COMMIT")
+	wantText(t, b, "SELECT count(*) FROM t", "0")
+}
