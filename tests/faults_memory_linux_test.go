@@ -27,7 +27,7 @@ func TestOneQueryCannotTakeTheServerDown(t *testing.T) {
 		"SELECT array_fill(1, ARRAY[1000000])" + rows,
 		"CREATE TABLE big AS SELECT repeat(repeat('x', 1000), 2000 + g)" + rows,
 		`SELECT * FROM fit('big', model => 'exemplar', features => 'SELECT i AS stimulus, i AS x FROM generate_series(1, 7000) i',
-			labels => 'SELECT i AS stimulus, i AS category FROM generate_series(1, 7000) i', judgments => 'SELECT i AS stimulus, i AS response FROM generate_series(1, 7000) i')`,
+			exemplars => 'SELECT i AS stimulus, i AS category FROM generate_series(1, 7000) i', judgments => 'SELECT i AS stimulus, i AS response FROM generate_series(1, 7000) i')`,
 		"SELECT * FROM pca('SELECT i AS stimulus, array_fill(i::float8, ARRAY[1000]) AS features FROM generate_series(1, 250000) i', 1)",
 	} {
 		t.Run("", func(t *testing.T) { wantOutOfMemory(t, sql) })

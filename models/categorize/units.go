@@ -6,6 +6,7 @@ import (
 	"catdb/models"
 	"catdb/models/kernel"
 	"catdb/models/optimize"
+	"catdb/models/parallel"
 	"catdb/models/summed"
 )
 
@@ -73,13 +74,14 @@ func (o *objective) Gradients(ctx context.Context, values []float64, units []mod
 		}
 	}
 	o.chain = o.links(o.chain, o.columns, o.v)
-	for unit := range units {
-		byColumn, bySlot := o.byUnit[unit*o.count:], rows[unit*o.layout.Slots():]
-		for _, l := range o.chain {
-			bySlot[l.slot] += l.factor * byColumn[l.column]
+	return parallel.Ranges(ctx, len(units), 256, func(first, end int) {
+		for unit := first; unit < end; unit++ {
+			byColumn, bySlot := o.byUnit[unit*o.count:], rows[unit*o.layout.Slots():]
+			for _, l := range o.chain {
+				bySlot[l.slot] += l.factor * byColumn[l.column]
+			}
 		}
-	}
-	return nil
+	})
 }
 
 // answerGradients leaves in w.rows the gradient of −ln P, by column, for each of a block's cells that has answers.

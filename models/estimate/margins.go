@@ -233,14 +233,10 @@ func (p *sharing) addUnits(ctx context.Context, q *quadratic, locals []*local, k
 		shares.Add(sum.answers)
 	}
 	add, columns := q.adder(kind, shares, crossed, gradient), len(q.columns)
-	var gradients, influences []float64
+	var influences []float64
 	for ids := range slices.Chunk(slices.Sorted(maps.Keys(byID)), max(mostInfluences/(columns+1), 16)) {
-		gradients = gradients[:0]
-		for _, id := range ids {
-			gradients = append(gradients, byID[id].slopes...)
-		}
 		var err error
-		if influences, err = q.influences(ctx, gradients, influences); err != nil {
+		if influences, err = q.influences(ctx, len(ids), func(at int, gradient []float64) { copy(gradient, byID[ids[at]].slopes) }, influences); err != nil {
 			return err
 		}
 		for at, id := range ids {

@@ -20,10 +20,12 @@ type quadratic struct {
 	// each held coordinate that of the loss's slope along it, the inside ones adjusting.
 	columns []spread
 	column  []int // by target, or −1
-	// whitened has the columns, as inside × columns, in bands that are each a matrix. Once solved,
-	// it turns a unit's gradient into the unit's influence on each column.
+	// whitened has the columns, as inside × columns, in bands that are each a matrix.
 	whitened [][]float64
-	solved   bool
+	// solved turns a unit's gradient into its influence on each column. A variance needs few digits, so it is in
+	// float32, with rows that are scaled by roots and columns by sizes, whatever the units of the features.
+	solved       kernel.Matrix[float32]
+	roots, sizes []float64
 }
 
 const band = 96
@@ -119,32 +121,61 @@ func (q *quadratic) through(target, h int, slopes []float64) float64 {
 	return slopes[q.held[h]] + q.dot(q.column[target], q.heldColumn(h))
 }
 
-// influences turns units' gradients by coordinate, which it overwrites, into units × columns.
-func (q *quadratic) influences(ctx context.Context, gradients, room []float64) ([]float64, error) {
-	units, columns, m := len(gradients)/q.size, len(q.columns), len(q.inside)
-	out := kernel.Resize(room, units*columns)
-	clear(out)
-	for u := range units {
-		row := gradients[u*q.size:][:q.size]
-		for h, i := range q.held {
-			out[u*columns+q.heldColumn(h)] = row[i]
-		}
-		for k, i := range q.inside {
-			row[k] = row[i]
-		}
+func (q *quadratic) solve(ctx context.Context) error {
+	m, columns := len(q.inside), len(q.columns)
+	q.solved, q.roots, q.sizes = kernel.Dense(make([]float32, m*columns), m, columns), make([]float64, m), make([]float64, columns)
+	for k, diagonal := range q.factor.diagonal {
+		q.roots[k] = math.Sqrt(diagonal)
 	}
-	if m == 0 || columns == 0 {
-		return out, nil
-	}
-	inside, all, width := kernel.Dense(gradients, units, q.size).Slice(0, units, 0, m), kernel.Dense(out, units, columns), q.width()
-	err := parallel.For(ctx, len(q.whitened), func(b int) error {
-		if !q.solved {
-			q.factor.unwhiten(q.whitened[b], width)
+	return parallel.For(ctx, len(q.whitened), func(b int) error {
+		width, sizes := q.width(), q.sizes[b*band:min(columns, (b+1)*band)]
+		q.factor.unwhiten(q.whitened[b], width)
+		for k, root := range q.roots {
+			for c := range sizes {
+				sizes[c] = max(sizes[c], math.Abs(q.whitened[b][k*width+c]*root), 1e-300)
+			}
 		}
-		end := min(columns, (b+1)*band)
-		kernel.AddProduct(all.Slice(0, units, b*band, end), inside, kernel.Dense(q.whitened[b], m, width).Slice(0, m, 0, end-b*band))
+		for k, root := range q.roots {
+			for c, size := range sizes {
+				q.solved.Data[k*columns+b*band+c] = float32(q.whitened[b][k*width+c] * root / size)
+			}
+		}
 		return nil
 	})
-	q.solved = true
-	return out, err
+}
+
+// influences returns units × columns, given a function that writes each unit's gradient by coordinate.
+func (q *quadratic) influences(ctx context.Context, units int, gradientOf func(unit int, gradient []float64), room []float64) ([]float64, error) {
+	const unitsEach = 96
+	if q.sizes == nil {
+		if err := q.solve(ctx); err != nil {
+			return nil, err
+		}
+	}
+	columns, m := len(q.columns), len(q.inside)
+	out := kernel.Resize(room, units*columns)
+	return out, parallel.Ranges(ctx, units, unitsEach, func(first, end int) {
+		n, gradient := end-first, make([]float64, q.size)
+		scaled, products := make([]float32, n*m), make([]float32, n*columns)
+		clear(out[first*columns : end*columns])
+		for u := range n {
+			gradientOf(first+u, gradient)
+			for h, i := range q.held {
+				out[(first+u)*columns+q.heldColumn(h)] = gradient[i]
+			}
+			for k, i := range q.inside {
+				scaled[u*m+k] = float32(gradient[i] / q.roots[k])
+			}
+		}
+		if m == 0 || columns == 0 {
+			return
+		}
+		kernel.Product(kernel.Dense(products, n, columns), kernel.Dense(scaled, n, m), q.solved)
+		for u := range n {
+			row := out[(first+u)*columns:][:columns]
+			for c, product := range products[u*columns:][:columns] {
+				row[c] += float64(product) * q.sizes[c]
+			}
+		}
+	})
 }

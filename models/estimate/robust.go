@@ -74,17 +74,15 @@ const mostInfluences = 1 << 20
 
 // eachInfluence gives every unit's influence on the columns of q.
 func (s *search) eachInfluence(ctx context.Context, q *quadratic, units []models.Unit, visit func(u models.Unit, influence []float64)) error {
-	l, values, n := s.member.Layout, s.values(), len(s.x)
-	var bySlot, byCoordinate, influences []float64
+	l, values := s.member.Layout, s.values()
+	var bySlot, influences []float64
+	pull := func(unit int, gradient []float64) { l.Pull(s.x, values, bySlot[unit*l.Slots():], gradient) }
 	for some := range slices.Chunk(units, max(mostInfluences/l.Slots(), 512)) {
-		bySlot, byCoordinate = kernel.Resize(bySlot, len(some)*l.Slots()), kernel.Resize(byCoordinate, len(some)*n)
+		bySlot = kernel.Resize(bySlot, len(some)*l.Slots())
 		clear(bySlot)
 		err := s.objective.Gradients(ctx, values, some, bySlot)
-		for u := range some {
-			l.Pull(s.x, values, bySlot[u*l.Slots():], byCoordinate[u*n:][:n])
-		}
 		if err == nil {
-			influences, err = q.influences(ctx, byCoordinate, influences)
+			influences, err = q.influences(ctx, len(some), pull, influences)
 		}
 		if err != nil {
 			return err

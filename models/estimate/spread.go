@@ -62,7 +62,7 @@ type uncertainty struct {
 }
 
 func (s spread) uncertainty() uncertainty {
-	return uncertainty{s.model, s.total(func(moments) float64 { return 1 }), s.total(func(m moments) float64 { return m.quantile() * m.quantile() })}
+	return uncertainty{s.model, s.total(func(moments) float64 { return 1 }), s.total(func(m moments) float64 { return math.Pow(m.quantile(), 2) })}
 }
 
 func (u uncertainty) plus(v uncertainty) uncertainty {
