@@ -49,7 +49,8 @@ func TestSimulatedGratings(t *testing.T) {
 	expectNear(t, conn, 0.25, 0.25, fit("likelihood", "nll_error", ""))
 	const homogeneity = " FROM models.parameters WHERE fit = 'likelihood' AND parameter = 'homogeneity'"
 	expectNear(t, conn, -0.84, 0.02, "SELECT value"+homogeneity)
-	expectNear(t, conn, 0.04, 0.005, "SELECT std_error"+homogeneity)
+	// Robust over the 355 lists. The information alone gives 0.042, and a bootstrap of the lists 0.059.
+	expectNear(t, conn, 0.049, 0.005, "SELECT std_error"+homogeneity)
 	expectNear(t, conn, 0.0450, 0.0003, fit("rmsd", "rmsd", ", objective => 'rmsd'"))
 	expectNear(t, conn, 4860.4, 1.5, fit("summed", "nll", `, params => '{"homogeneity": 0}'`))
 	expectNear(t, conn, 0.056, 0.01, fit("genetic", "rmsd", ", objective => 'rmsd', optimizer => 'genetic'"))

@@ -124,11 +124,14 @@ func (c *Comparison) deltaError(f, best *entry, of scope, d dispersion) float64 
 	}
 	byPeople, _ := people.variance(false)
 	byStimuli, _ := stimuli.variance(false)
+	byProbes, _ := probes.variance(false)
+	if c.Criterion.holdsOutItems() && len(stimuli.units) >= models.LeastSampled && !c.crossed {
+		return math.Sqrt(max(byPeople, byStimuli, byProbes)) // so many stimuli show the answers' variance too
+	}
 	byAnswers, inCommon, known := c.answersVariance(f, best, of)
 	if known && !c.Criterion.holdsOutItems() { // the set is fixed, but not its noise
 		byStimuli = max(d.common, c.inflation)*inCommon + max(d.rest(), 1)*(byAnswers-inCommon)
 	}
-	byProbes, _ := probes.variance(false)
 	return math.Sqrt(c.join(byAnswers, byPeople, max(byStimuli, byProbes)))
 }
 
