@@ -18,11 +18,11 @@ var elementSizes = [...]int{
 
 // numbers decodes an element. MATLAB stores numbers in the smallest type that holds them, whatever their class.
 func numbers[T int | int64 | rune | float64](d *decoder, e element) []T {
-	if !d.require(int(e.kind) < len(elementSizes) && elementSizes[e.kind] > 0) {
+	if !d.Require(int(e.kind) < len(elementSizes) && elementSizes[e.kind] > 0) {
 		return nil
 	}
 	size := elementSizes[e.kind]
-	if !d.spend(len(e.data)/size, 8) {
+	if !d.Spend(len(e.data)/size, 8) {
 		return nil
 	}
 	values := make([]T, len(e.data)/size)
@@ -70,7 +70,7 @@ func (d *decoder) vector(e element, flags uint32) variable.Vector {
 		return variable.Vector{Kind: variable.Single, Floats: numbers[float64](d, e)}
 	}
 	ints := numbers[int64](d, e)
-	if class != mxUint64 || !slices.ContainsFunc(ints, func(n int64) bool { return n < 0 }) || !d.spend(len(ints), 40) {
+	if class != mxUint64 || !slices.ContainsFunc(ints, func(n int64) bool { return n < 0 }) || !d.Spend(len(ints), 40) {
 		return variable.Vector{Kind: variable.Int, Ints: ints}
 	}
 	// Only text holds the upper half of uint64 exactly.
@@ -96,14 +96,14 @@ func (d *decoder) chars(e element, shape []int) *variable.Value {
 		units = numbers[rune](d, e)
 	case !utf8.Valid(e.data):
 		return variable.Refuse("holds text that is not UTF-8", resave)
-	case d.spend(len(e.data), 4):
+	case d.Spend(len(e.data), 4):
 		units = []rune(string(e.data))
 	}
 	// Writers differ on what a row's length counts, which matters only if there are several.
 	if rows > 1 && len(units) != size {
 		return variable.Refuse("is a char matrix whose rows cannot be told apart", "In MATLAB or Octave, save cellstr(x) instead.")
 	}
-	if !d.spend(rows, 16) {
+	if !d.Spend(rows, 16) {
 		return nil
 	}
 	texts := make([]string, rows)

@@ -42,9 +42,8 @@ const (
 
 // decoder keeps its first error, after which it returns empty elements.
 type decoder struct {
-	order  binary.ByteOrder
-	budget variable.Budget
-	err    error
+	order binary.ByteOrder
+	variable.Guard
 }
 
 // Read reads all of a file's variables, within a budget such as [variable.MaxBytes].
@@ -54,22 +53,22 @@ func Read(file io.Reader, budget variable.Budget) (*variable.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &decoder{order: order, budget: budget}
+	d := &decoder{order: order, Guard: variable.Guard{Budget: budget}}
 	var names []string
 	var values []*variable.Value
 	for {
 		if _, err := in.Peek(1); err == io.EOF {
-			return variable.NewFile(names, values, d.budget), nil
+			return variable.NewFile(names, values, d.Budget), nil
 		}
 		data, err := d.readVariable(in, true)
 		if err != nil {
 			return nil, err
 		}
 		name, value := d.matrix(data, 0)
-		if d.err != nil {
-			return nil, d.err
+		if d.Err != nil {
+			return nil, d.Err
 		}
-		d.budget += variable.Budget(len(data))
+		d.Budget += variable.Budget(len(data))
 		// The variable with no name holds the insides of objects.
 		if name != "" {
 			names, values = append(names, name), append(values, value)
@@ -104,7 +103,7 @@ func (d *decoder) readVariable(in io.Reader, mayBeCompressed bool) ([]byte, erro
 	}
 	switch kind, length := d.order.Uint32(tag), int(d.order.Uint32(tag[4:])); {
 	case kind == miMatrix:
-		if err := d.budget.Spend(length, 1); err != nil {
+		if err := d.Budget.Spend(length, 1); err != nil {
 			return nil, err
 		}
 		return variable.ReadFull(in, length)
@@ -133,21 +132,6 @@ func (d *decoder) inflate(packed io.Reader) ([]byte, error) {
 	return data, err
 }
 
-// require reports whether all is well so far, and this too.
-func (d *decoder) require(ok bool) bool {
-	if !ok && d.err == nil {
-		d.err = variable.ErrDamaged
-	}
-	return d.err == nil
-}
-
-func (d *decoder) spend(count, size int) bool {
-	if d.err == nil {
-		d.err = d.budget.Spend(count, size)
-	}
-	return d.err == nil
-}
-
 type element struct {
 	kind uint32
 	data []byte
@@ -156,7 +140,7 @@ type element struct {
 // next takes an element off the front of rest.
 func (d *decoder) next(rest *[]byte) element {
 	data := *rest
-	if !d.require(len(data) >= tagBytes) {
+	if !d.Require(len(data) >= tagBytes) {
 		return element{}
 	}
 	kind, start, length := d.order.Uint32(data), tagBytes, int(d.order.Uint32(data[4:]))
@@ -165,7 +149,7 @@ func (d *decoder) next(rest *[]byte) element {
 		kind, start, length, end = kind&0xffff, 4, int(kind>>16), tagBytes
 	}
 	end = min(end, len(data))
-	if !d.require(start+length <= end) {
+	if !d.Require(start+length <= end) {
 		return element{}
 	}
 	*rest = data[end:]

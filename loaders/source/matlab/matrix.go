@@ -55,17 +55,17 @@ func (e element) name() string {
 
 // matrix decodes the contents of a matrix element. The value is nil after an error.
 func (d *decoder) matrix(rest []byte, depth int) (name string, value *variable.Value) {
-	if depth > maxDepth && d.err == nil {
-		d.err = pgerr.Invalid("cells or structs are nested more than %d deep", maxDepth)
+	if depth > maxDepth && d.Err == nil {
+		d.Err = pgerr.Invalid("cells or structs are nested more than %d deep", maxDepth)
 	}
-	if !d.spend(1, variable.ValueBytes) {
+	if !d.Spend(1, variable.ValueBytes) {
 		return "", nil
 	}
 	if len(rest) == 0 {
 		return "", variable.NewArray(variable.Vector{})
 	}
 	header := d.next(&rest)
-	if !d.require(len(header.data) == 8) {
+	if !d.Require(len(header.data) == 8) {
 		return "", nil
 	}
 	flags := d.order.Uint32(header.data)
@@ -77,7 +77,7 @@ func (d *decoder) matrix(rest []byte, depth int) (name string, value *variable.V
 	}
 	shape := numbers[int](d, d.next(&rest))
 	name = d.next(&rest).name()
-	if !d.require(len(shape) >= 2 && variable.Elements(shape) >= 0) {
+	if !d.Require(len(shape) >= 2 && variable.Elements(shape) >= 0) {
 		return "", nil
 	}
 	switch {
@@ -95,9 +95,9 @@ func (d *decoder) matrix(rest []byte, depth int) (name string, value *variable.V
 		value = d.chars(d.next(&rest), shape)
 	case class == mxSparse:
 		value = d.sparse(rest, shape, flags&logicalFlag != 0)
-	case d.require(class >= mxDouble && class <= mxUint64):
+	case d.Require(class >= mxDouble && class <= mxUint64):
 		value = &variable.Value{Shape: squeeze(shape), Vector: d.vector(d.next(&rest), flags)}
-		d.require(value.Len() == variable.Elements(shape))
+		d.Require(value.Len() == variable.Elements(shape))
 	}
 	return name, value
 }
@@ -113,7 +113,7 @@ func squeeze(shape []int) []int {
 func (d *decoder) items(rest *[]byte, count, depth int) (items []*variable.Value) {
 	for range count {
 		e := d.next(rest)
-		if !d.require(e.kind == miMatrix) {
+		if !d.Require(e.kind == miMatrix) {
 			return nil
 		}
 		_, item := d.matrix(e.data, depth+1)
@@ -127,7 +127,7 @@ func (d *decoder) structs(rest []byte, shape []int, depth int) *variable.Value {
 	if len(packed.data) == 0 {
 		return variable.NewArray(variable.Vector{})
 	}
-	if !d.require(len(width) == 1 && width[0] > 0) || !d.spend(len(packed.data)/width[0], 16+width[0]) {
+	if !d.Require(len(width) == 1 && width[0] > 0) || !d.Spend(len(packed.data)/width[0], 16+width[0]) {
 		return nil
 	}
 	var names []string
@@ -136,7 +136,7 @@ func (d *decoder) structs(rest []byte, shape []int, depth int) *variable.Value {
 	}
 	list := &variable.Value{Form: variable.List, Shape: squeeze(shape)}
 	for range variable.Elements(shape) {
-		if !d.spend(1, variable.ValueBytes) {
+		if !d.Spend(1, variable.ValueBytes) {
 			return nil
 		}
 		list.Items = append(list.Items, &variable.Value{Form: variable.Record, Names: names, Items: d.items(&rest, len(names), depth)})
@@ -150,7 +150,7 @@ func (d *decoder) structs(rest []byte, shape []int, depth int) *variable.Value {
 // sparse fills in the zeros of a matrix that is stored by columns.
 func (d *decoder) sparse(rest []byte, shape []int, logical bool) *variable.Value {
 	rows, starts, stored := numbers[int](d, d.next(&rest)), numbers[int](d, d.next(&rest)), d.next(&rest)
-	if !d.require(len(shape) == 2 && len(starts) == shape[1]+1 && starts[0] == 0 && slices.IsSorted(starts)) {
+	if !d.Require(len(shape) == 2 && len(starts) == shape[1]+1 && starts[0] == 0 && slices.IsSorted(starts)) {
 		return nil
 	}
 	count := starts[shape[1]]
@@ -158,15 +158,15 @@ func (d *decoder) sparse(rest []byte, shape []int, logical bool) *variable.Value
 		stored.kind = miUint8 // MATLAB mislabels these
 	}
 	values := numbers[float64](d, stored)
-	if !d.require(count <= min(len(rows), len(values))) {
+	if !d.Require(count <= min(len(rows), len(values))) {
 		return nil
 	}
-	if d.budget.Spend(variable.Elements(shape), 8) != nil {
+	if d.Budget.Spend(variable.Elements(shape), 8) != nil {
 		return variable.Refuse("is a sparse matrix that is too large with its zeros", "In MATLAB, save the three vectors of [i, j, value] = find(x).")
 	}
 	full := make([]float64, variable.Elements(shape))
 	for column := range shape[1] {
-		for k := starts[column]; k < starts[column+1] && d.require(rows[k] >= 0 && rows[k] < shape[0]); k++ {
+		for k := starts[column]; k < starts[column+1] && d.Require(rows[k] >= 0 && rows[k] < shape[0]); k++ {
 			full[column*shape[0]+rows[k]] = values[k]
 		}
 	}

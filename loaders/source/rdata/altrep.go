@@ -11,7 +11,7 @@ import (
 // altrep reads a vector that R keeps in a compact form, and expands it.
 func (d *decoder) altrep() *object {
 	info, state, attributes := d.object(), d.object(), d.object()
-	if !d.require(len(info.items) > 0) {
+	if !d.Require(len(info.items) > 0) {
 		return null
 	}
 	var o object
@@ -19,11 +19,11 @@ func (d *decoder) altrep() *object {
 	case class == "compact_intseq", class == "compact_realseq":
 		o = d.sequence(state.Floats, class == "compact_intseq")
 	case class == "deferred_string":
-		if d.require(len(state.items) == 2 && len(state.items[1].Ints) == 1) {
+		if d.Require(len(state.items) == 2 && len(state.items[1].Ints) == 1) {
 			o = d.deferredStrings(state.items[0], int(state.items[1].Ints[0]))
 		}
 	case strings.HasPrefix(class, "wrap_"):
-		if d.require(len(state.items) > 0) {
+		if d.Require(len(state.items) > 0) {
 			o = *state.items[0]
 		}
 	default:
@@ -35,7 +35,7 @@ func (d *decoder) altrep() *object {
 
 // sequence expands a length, a start and a step.
 func (d *decoder) sequence(state []float64, isInteger bool) object {
-	if !d.require(len(state) == 3 && state[0] >= 0 && state[0] < 1<<53) || !d.spend(int(state[0]), 8) {
+	if !d.Require(len(state) == 3 && state[0] >= 0 && state[0] < 1<<53) || !d.Spend(int(state[0]), 8) {
 		return object{}
 	}
 	if isInteger {
@@ -55,7 +55,7 @@ func steps[T int64 | float64](state []float64) []T {
 // deferredStrings does the as.character() that R put off.
 func (d *decoder) deferredStrings(numbers *object, scipen int) object {
 	o := object{kind: stringType, Vector: variable.Vector{Kind: variable.Text}}
-	if !d.require(numbers.kind == integerType || numbers.kind == doubleType) || !d.spend(numbers.Len(), 40) {
+	if !d.Require(numbers.kind == integerType || numbers.kind == doubleType) || !d.Spend(numbers.Len(), 40) {
 		return o
 	}
 	for i := range numbers.Len() {

@@ -69,7 +69,7 @@ func lostNote(o *object, v *variable.Value) string {
 
 func (d *decoder) convert(o *object, kind variable.Kind, convert func(float64) (n int64, ok bool)) variable.Vector {
 	v := variable.Vector{Kind: kind}
-	if !d.spend(o.Len(), 9) {
+	if !d.Spend(o.Len(), 9) {
 		return v
 	}
 	for i := range o.Len() {
@@ -87,14 +87,14 @@ func (d *decoder) convert(o *object, kind variable.Kind, convert func(float64) (
 
 func (d *decoder) factor(o, levels *object) variable.Vector {
 	v := variable.Vector{Kind: variable.Text}
-	if !d.require(o.kind == integerType) || !d.spend(o.Len(), 17) {
+	if !d.Require(o.kind == integerType) || !d.Spend(o.Len(), 17) {
 		return v
 	}
 	v.Texts, v.Missing = make([]string, o.Len()), make([]bool, o.Len())
 	for i, level := range o.Ints {
 		if o.IsMissing(i) {
 			v.Missing[i] = true
-		} else if d.require(level >= 1 && int(level) <= levels.Len()) {
+		} else if d.Require(level >= 1 && int(level) <= levels.Len()) {
 			v.Texts[i], v.Missing[i] = levels.Text(int(level-1)), levels.IsMissing(int(level-1))
 		}
 	}
@@ -110,7 +110,7 @@ func (d *decoder) shaped(v *variable.Value, o *object) *variable.Value {
 		for _, length := range dim.Ints {
 			v.Shape = append(v.Shape, int(length))
 		}
-		d.require(variable.Elements(v.Shape) == size)
+		d.Require(variable.Elements(v.Shape) == size)
 	}
 	for axis, target := range []*[]string{&v.RowNames, &v.ColumnNames} {
 		if axis >= min(len(names), len(v.Shape)) {
@@ -119,7 +119,7 @@ func (d *decoder) shaped(v *variable.Value, o *object) *variable.Value {
 		if names[axis].refusal != nil {
 			return names[axis].refusal
 		}
-		if names[axis].Len() > 0 && d.require(names[axis].Len() == v.Shape[axis]) {
+		if names[axis].Len() > 0 && d.Require(names[axis].Len() == v.Shape[axis]) {
 			*target = names[axis].Strings()
 		}
 	}
@@ -132,13 +132,13 @@ func (d *decoder) list(o *object) *variable.Value {
 		v.Items = append(v.Items, d.value(item))
 	}
 	names := o.attribute("names")
-	if names.Len() == 0 || d.err != nil {
+	if names.Len() == 0 || d.Err != nil {
 		return d.shaped(v, o)
 	}
 	if names.refusal != nil {
 		return names.refusal
 	}
-	d.require(names.Len() == len(o.items))
+	d.Require(names.Len() == len(o.items))
 	v.Form, v.Shape, v.Names = variable.Record, nil, names.Strings()
 	if o.inherits("data.frame") {
 		return d.frame(v, o.attribute("row.names"))
@@ -153,7 +153,7 @@ func (d *decoder) frame(v *variable.Value, rowNames *object) *variable.Value {
 	v.Form, v.Shape = variable.Frame, []int{rowNames.Len()}
 	if len(rowNames.Ints) == 2 && rowNames.IsMissing(0) { // stands for 1 to n
 		v.Shape[0] = int(max(rowNames.Ints[1], -rowNames.Ints[1]))
-	} else if d.spend(rowNames.Len(), 24) {
+	} else if d.Spend(rowNames.Len(), 24) {
 		if names := rowNames.Strings(); !slices.Equal(names, counting(len(names))) {
 			v.RowNames = names
 		}
@@ -182,7 +182,7 @@ func (d *decoder) dist(o *object) *variable.Value {
 	if labels.refusal != nil {
 		return labels.refusal
 	}
-	if !d.require(n*(n-1)/2 == o.Len() && (labels.Len() == 0 || labels.Len() == n)) || !d.spend(n*n, 8) {
+	if !d.Require(n*(n-1)/2 == o.Len() && (labels.Len() == 0 || labels.Len() == n)) || !d.Spend(n*n, 8) {
 		return variable.NewArray(variable.Vector{})
 	}
 	names := labels.Strings()

@@ -105,41 +105,25 @@ type decoder struct {
 	native     encoding.Encoding
 	references []*object
 	depth      int
-	budget     variable.Budget
-	err        error
-}
-
-// require reports whether all is well so far, and this too.
-func (d *decoder) require(ok bool) bool {
-	if !ok && d.err == nil {
-		d.err = variable.ErrDamaged
-	}
-	return d.err == nil
-}
-
-func (d *decoder) spend(count, size int) bool {
-	if d.err == nil {
-		d.err = d.budget.Spend(count, size)
-	}
-	return d.err == nil
+	variable.Guard
 }
 
 func (d *decoder) bytes(count, size int) (data []byte) {
-	if d.spend(count, size) {
-		data, d.err = variable.ReadFull(d.in, count*size)
+	if d.Spend(count, size) {
+		data, d.Err = variable.ReadFull(d.in, count*size)
 	}
-	if d.err != nil {
+	if d.Err != nil {
 		return nil
 	}
 	return data
 }
 
 func (d *decoder) int() int {
-	if d.err != nil {
+	if d.Err != nil {
 		return 0
 	}
 	data, err := d.in.Peek(4)
-	if d.err = variable.Damaged(err); err != nil {
+	if d.Err = variable.Damaged(err); err != nil {
 		return 0
 	}
 	_, _ = d.in.Discard(4)
@@ -151,16 +135,16 @@ func (d *decoder) length() int {
 	if length == -1 {
 		length = d.int()<<32 | int(uint32(d.int()))
 	}
-	d.require(length >= 0)
+	d.Require(length >= 0)
 	return length
 }
 
 // descend guards the stack. The caller lowers depth again.
 func (d *decoder) descend() bool {
-	if d.depth++; d.depth > maxDepth && d.err == nil {
-		d.err = pgerr.Invalid("the file's objects are nested more than %d deep", maxDepth).WithHint("In R, save only the one to load.")
+	if d.depth++; d.depth > maxDepth && d.Err == nil {
+		d.Err = pgerr.Invalid("the file's objects are nested more than %d deep", maxDepth).WithHint("In R, save only the one to load.")
 	}
-	return d.spend(1, variable.ValueBytes)
+	return d.Spend(1, variable.ValueBytes)
 }
 
 func (d *decoder) object() *object { return d.objectWith(d.int()) }
@@ -215,7 +199,7 @@ func (d *decoder) reference(number int) *object {
 	if number == 0 {
 		number = d.int()
 	}
-	if !d.require(number >= 1 && number <= len(d.references)) {
+	if !d.Require(number >= 1 && number <= len(d.references)) {
 		return null
 	}
 	return d.references[number-1]
@@ -223,7 +207,7 @@ func (d *decoder) reference(number int) *object {
 
 // pairlist reads a chain of cells in a loop, since it may be long. An end that is not NULL becomes the last item.
 func (d *decoder) pairlist(o *object, flags int) {
-	for more := true; more && d.err == nil; more = flags&0xff == pairlistType {
+	for more := true; more && d.Err == nil; more = flags&0xff == pairlistType {
 		if flags&attributesFlag != 0 {
 			d.object()
 		}
@@ -261,7 +245,7 @@ func (d *decoder) contents(o *object) {
 	case stringType:
 		d.strings(o, d.length())
 	case listType, expressionType:
-		for n := d.length(); n > 0 && d.err == nil; n-- {
+		for n := d.length(); n > 0 && d.Err == nil; n-- {
 			o.items = append(o.items, d.object())
 		}
 	case complexType:
@@ -283,13 +267,13 @@ func (d *decoder) contents(o *object) {
 		d.int() // the number of shared cells
 		d.skipBytecode(bytecodeType)
 	default:
-		d.require(false)
+		d.Require(false)
 	}
 }
 
 func (d *decoder) ints(o *object) {
 	data := d.bytes(d.length(), 4)
-	if !d.spend(len(data)/4, 5) {
+	if !d.Spend(len(data)/4, 5) {
 		return
 	}
 	o.Vector = variable.Vector{Kind: variable.Int, Ints: make([]int64, len(data)/4), Missing: make([]bool, len(data)/4)}
@@ -307,9 +291,9 @@ func (d *decoder) ints(o *object) {
 
 func (d *decoder) strings(o *object, count int) {
 	o.Kind = variable.Text
-	for ; count > 0 && d.spend(1, 16); count-- {
+	for ; count > 0 && d.Spend(1, 16); count-- {
 		flags, length := d.int(), d.int()
-		d.require(flags&0xff == charType && length >= -1)
+		d.Require(flags&0xff == charType && length >= -1)
 		text := d.bytes(max(length, 0), 1)
 		from := d.native
 		if flags&latin1Flag != 0 {
@@ -337,7 +321,7 @@ func (d *decoder) skipBytecode(kind int) {
 		switch kind {
 		case bytecodeType:
 			d.object()
-			for n := d.int(); n > 0 && d.err == nil; n-- {
+			for n := d.int(); n > 0 && d.Err == nil; n-- {
 				d.skipBytecode(d.int())
 			}
 		case sharedRefType:

@@ -48,7 +48,7 @@ func unpack(in *bufio.Reader) (out io.Reader, err error) {
 }
 
 func read(in io.Reader, name string, budget variable.Budget) (*variable.File, error) {
-	d := &decoder{in: bufio.NewReader(in), budget: budget}
+	d := &decoder{in: bufio.NewReader(in), Guard: variable.Guard{Budget: budget}}
 	isWorkspace, err := d.header()
 	if err != nil {
 		return nil, err
@@ -56,18 +56,18 @@ func read(in io.Reader, name string, budget variable.Budget) (*variable.File, er
 	top := d.object()
 	names, objects := []string{name}, []*object{top}
 	if isWorkspace {
-		d.require(top.kind == pairlistType || top.kind == nilType)
+		d.Require(top.kind == pairlistType || top.kind == nilType)
 		names, objects = top.tags, top.items
 	}
 	var values []*variable.Value
-	for i := 0; i < len(objects) && d.err == nil; i++ {
+	for i := 0; i < len(objects) && d.Err == nil; i++ {
 		if names[i] == ".Random.seed" {
 			objects[i] = code
 		}
 		values = append(values, d.value(objects[i]))
 	}
-	if d.err != nil {
-		return nil, d.err
+	if d.Err != nil {
+		return nil, d.Err
 	}
 	// The checksum comes at the end.
 	if _, err := d.in.ReadByte(); err == nil {
@@ -75,7 +75,7 @@ func read(in io.Reader, name string, budget variable.Budget) (*variable.File, er
 	} else if err != io.EOF {
 		return nil, variable.Damaged(err)
 	}
-	return variable.NewFile(names, values, d.budget), nil
+	return variable.NewFile(names, values, d.Budget), nil
 }
 
 func (d *decoder) header() (isWorkspace bool, err error) {
@@ -103,9 +103,9 @@ func (d *decoder) header() (isWorkspace bool, err error) {
 		if name := string(d.bytes(d.int(), 1)); !strings.EqualFold(name, "UTF-8") && !strings.HasPrefix(name, "ANSI") {
 			d.native, _ = htmlindex.Get(name)
 		}
-	} else if version != 2 && d.err == nil {
+	} else if version != 2 && d.Err == nil {
 		return false, pgerr.Invalid("the file has version %d of R's format, and catdb reads 2 and 3", version).
 			WithHint("In R, save it again with version = 3.")
 	}
-	return isWorkspace, d.err
+	return isWorkspace, d.Err
 }
