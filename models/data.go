@@ -105,3 +105,12 @@ func (g *Group) WithCounts(counts []float64) *Group {
 	other.Counts, other.People, other.Blocks = counts, nil, nil
 	return &other
 }
+
+// Pick returns the values at some positions.
+func Pick[T any](values []T, positions []int) []T {
+	picked := make([]T, len(positions))
+	for i, position := range positions {
+		picked[i] = values[position]
+	}
+	return picked
+}

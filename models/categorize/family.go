@@ -136,15 +136,7 @@ func keeping(all []part, keep func(item int) bool) (parts []part) {
 }
 
 func (p part) at(positions []int) part {
-	return part{pick(p.items, positions), p.subset(positions)}
-}
-
-func pick[T any](values []T, positions []int) []T {
-	picked := make([]T, len(positions))
-	for i, position := range positions {
-		picked[i] = values[position]
-	}
-	return picked
+	return part{models.Pick(p.items, positions), p.subset(positions)}
 }
 
 func (f *family) problem(settings param.Settings) (*estimate.Problem, error) {

@@ -76,7 +76,7 @@ func (m *means) against(probes []int, own [][]models.Trace) *prototypes {
 }
 
 func (p *prototypes) subset(positions []int) source {
-	return p.against(pick(p.probes, positions), pick(p.own, positions))
+	return p.against(models.Pick(p.probes, positions), models.Pick(p.own, positions))
 }
 
 func (p *prototypes) run(ctx context.Context, s similarity, want derivative, sum []float64, visit summed.Visitor) error {

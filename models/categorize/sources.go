@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"catdb/models"
 	"catdb/models/parallel"
 	"catdb/models/summed"
 )
@@ -42,7 +43,7 @@ func (f *family) classifierOutputs(probes []int) (table, error) {
 	}
 	rows := make(table, len(probes))
 	for i, probe := range probes {
-		rows[i] = pick(features.Row(probe), columns)
+		rows[i] = models.Pick(features.Row(probe), columns)
 		for c, output := range rows[i] {
 			if f.Memory == Logits {
 				break
@@ -68,7 +69,7 @@ func tabulate(ctx context.Context, p part, s similarity) (table, error) {
 	})
 }
 
-func (t table) subset(positions []int) source { return table(pick(t, positions)) }
+func (t table) subset(positions []int) source { return table(models.Pick(t, positions)) }
 
 func (t table) run(ctx context.Context, _ similarity, _ derivative, _ []float64, visit summed.Visitor) error {
 	return inBlocks(ctx, len(t), 256, func(first, count int) func() {

@@ -45,16 +45,8 @@ func (f *Fit) Describe() (err error) {
 // Only returns the fit with some of its groups.
 func (f Fit) Only(groups []int) *Fit {
 	f.Partial = f.Partial || len(groups) < len(f.Groups)
-	f.Groups, f.Results, f.Forms, f.Values = pick(f.Groups, groups), pick(f.Results, groups), pick(f.Forms, groups), pick(f.Values, groups)
+	f.Groups, f.Results, f.Forms, f.Values = models.Pick(f.Groups, groups), models.Pick(f.Results, groups), models.Pick(f.Forms, groups), models.Pick(f.Values, groups)
 	return &f
-}
-
-func pick[T any](all []T, numbers []int) []T {
-	picked := make([]T, len(numbers))
-	for at, i := range numbers {
-		picked[at] = all[i]
-	}
-	return picked
 }
 
 // Criterion is a measure of which less is better.
@@ -115,6 +107,25 @@ func (f *entry) all() []int {
 	return groups
 }
 
+// proportions counts those of a group's distinct stimuli that are free to vary.
+func (f *entry) proportions(group int) int {
+	return len(f.stimuli[group]) * (len(f.Groups[group].Outcomes) - 1)
+}
+
+// size is the greatest number of parameters, own and shared, that any one of the groups has.
+func (f *entry) size(groups []int) (most int) {
+	for _, i := range groups {
+		own, shared := f.Forms[i].Layout.Count()
+		most = max(most, own+shared)
+	}
+	return most
+}
+
+// repeatsStimuli reports whether one stimulus may be several items: in several groups, or under several matches.
+func (f *entry) repeatsStimuli(groups []int) bool {
+	return len(groups) > 1 || len(f.Groups[groups[0]].Items) > len(f.stimuli[groups[0]])
+}
+
 // New prepares fits of the same answers, and chooses the criterion.
 func New(fits []*Fit, aligned bool) *Comparison {
 	c := &Comparison{aligned: aligned}
@@ -171,7 +182,7 @@ func (c *Comparison) choose() Criterion {
 	pools := true
 	for _, f := range c.fits {
 		for i, g := range f.Groups {
-			if len(f.stimuli[i]) >= models.LeastSampled || f.Results[i].Ridge > 0 || isFlexible(f.criteria[i].k, len(f.stimuli[i])*(len(g.Outcomes)-1)) {
+			if len(f.stimuli[i]) >= models.LeastSampled || f.Results[i].Ridge > 0 || isFlexible(f.criteria[i].k, f.proportions(i)) {
 				if g.HasLists() {
 					return HeldoutLists
 				}

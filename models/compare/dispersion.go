@@ -11,10 +11,10 @@ import (
 	"catdb/models/kernel"
 )
 
-// dispersion is how many times as far the counts lie from a fit as chance would put them.
+// dispersion is a fit's misfit, as a multiple of what chance alone would give.
 type dispersion struct {
-	within float64 // the groups; 1 if no item has two answers, or the fit has no freedom left
-	// common is that of each stimulus's counts added up over groups and matches, which is greater where they miss in the same way.
+	within float64 // item by item; 1 if no item has two answers, or the fit has no freedom left
+	// common is measured after adding up each stimulus's counts over groups and matches. It is greater where they all miss alike.
 	common float64
 	df     float64
 	copies float64 // the mean number of items that a stimulus is
@@ -25,8 +25,8 @@ type dispersion struct {
 	saturated bool
 }
 
-// borne returns the dispersion that estimates meet. Noise in a stimulus's log odds
-// shows most in the most informative items. Those weigh most in a fit, which also absorbs most of theirs.
+// borne returns the dispersion as it affects the estimates, which is more than its average over items. Noise in the
+// log odds inflates the most informative items most. Those dominate a fit, and the fit hides part of their misfit.
 func (d dispersion) borne() dispersion {
 	factor := d.unevenness / max((1-(1-d.left)*d.unevenness)/d.left, 0.5)
 	d.within, d.common = min(d.within, 1)+max(d.within-1, 0)*factor, min(d.common, 1)+max(d.common-1, 0)*factor
@@ -36,7 +36,7 @@ func (d dispersion) borne() dispersion {
 	return d
 }
 
-// rest is the dispersion of what differs between the groups, which is all that a contrast of them meets.
+// rest is the dispersion without the common part, which cancels in a contrast between groups.
 func (d dispersion) rest() float64 {
 	if d.copies < 1.5 {
 		return d.within
@@ -70,7 +70,7 @@ func (f *entry) nll(groups []int) (nll float64) {
 // The ratio of the two stays near 1 where counts are small, unlike that of the deviance or of Pearson's X² to their df.
 type deviance struct {
 	observed, expected, cells float64
-	information               [3]float64 // the sums of its powers, over items
+	information               [3]float64 // the number of items, the sum of their information, and the sum of its squares
 }
 
 func (d *deviance) unevenness() float64 {
@@ -141,14 +141,13 @@ func (f *entry) dispersion(groups []int) dispersion {
 
 func (f *entry) measureDispersion(groups []int) dispersion {
 	var within, common deviance
-	var k, widest, cells, items float64
-	repeats := len(groups) > 1 || len(f.Groups[groups[0]].Items) > len(f.stimuli[groups[0]])
+	var k, cells, items float64
+	repeats := f.repeatsStimuli(groups)
 	var pooled pooling
 	for _, i := range groups {
 		g := f.Groups[i]
 		width, ids := len(g.Outcomes), g.IDsOf(f.stimuli[i])
-		own, shared := f.Forms[i].Layout.Count()
-		k, widest, cells, items = k+f.criteria[i].k, max(widest, float64(own+shared)), cells+float64(g.Cells()), items+float64(len(ids))
+		k, cells, items = k+f.criteria[i].k, cells+float64(g.Cells()), items+float64(len(ids))
 		means := make([]float64, width)
 		for item, id := range ids {
 			counts := g.Counts[item*width:][:width]
@@ -169,7 +168,7 @@ func (f *entry) measureDispersion(groups []int) dispersion {
 	}
 	if repeats {
 		d.copies = items / float64(len(pooled.items))
-		left = 1 - max(widest, k/d.copies)*d.copies/cells
+		left = 1 - max(float64(f.size(groups)), k/d.copies)*d.copies/cells
 	}
 	d.left = max(left, 0.01)
 	if d.common = d.within; common.cells*left >= 1 && common.expected > 0 {

@@ -8,13 +8,13 @@ import (
 	"catdb/models"
 )
 
-// effect is how many times the χ² a likelihood ratio is on average with no true difference, as estimated with df.
+// effect is a design effect: the factor by which dependent answers inflate a likelihood ratio, and the df of its estimate.
 type effect struct{ size, df float64 }
 
-// effects has that of the parameters which move all the groups together, and that of the contrasts between groups.
+// effects has two: for the parameters that move all the groups together, and for contrasts between the groups.
 type effects [2]effect
 
-// ratioTest is a likelihood ratio whose df are split likewise.
+// ratioTest is a likelihood ratio whose df are split into the two kinds of [effects].
 type ratioTest struct {
 	*Comparison
 	outer, inner *Standing
@@ -23,7 +23,7 @@ type ratioTest struct {
 
 // dependentP is an F test, which for one parameter is the sandwich's Wald test.
 func (c *Comparison) dependentP(outer, inner *Standing, d dispersion, ratio float64) float64 {
-	together := float64(max(0, min(outer.DF, outer.size()-inner.size())))
+	together := float64(max(0, min(outer.DF, outer.entry.size(outer.groups)-inner.entry.size(inner.groups))))
 	t := ratioTest{c, outer, inner, [2]float64{together, float64(outer.DF) - together}}
 	var people effects
 	if outer.entry.people != nil {

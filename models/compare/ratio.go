@@ -51,33 +51,25 @@ func (c *Comparison) testRatio(s *Standing, all []Standing) {
 // isTooFlexible reports whether the fit follows its own answers so closely that its residuals understate their noise.
 func (f *entry) isTooFlexible(groups []int) bool {
 	return slices.ContainsFunc(groups, func(i int) bool {
-		k, cells := f.criteria[i].k, len(f.stimuli[i])*(len(f.Groups[i].Outcomes)-1)
+		k, cells := f.criteria[i].k, f.proportions(i)
 		return isFlexible(k, cells) || k > 8 && (10*k > f.Results[i].N || len(f.stimuli[i]) >= models.LeastSampled && 5*k > float64(cells))
 	})
 }
 
-// bartlett bounds how many times its df a likelihood ratio is where few answers are in doubt. The excess is slight
-// in one group, but adds up over many. For one proportion it is 0.3 over their number, and near separation twice that.
+// bartlett is a cautious small-sample correction, by which a likelihood ratio is divided. The ratio runs high
+// where a fit expects few errors: slightly in one group, but that adds up over many. With e expected errors, the
+// excess for one proportion is about 0.3/e, and it is about twice that where the answers are nearly separable.
 func (f *entry) bartlett(groups []int) (mean float64) {
 	for _, i := range groups {
-		doubtful := 0.0
+		expectedErrors := 0.0
 		for cell, n := range f.Groups[i].Counts {
 			if n > 0 {
-				doubtful -= n * math.Expm1(f.Results[i].LogP[cell])
+				expectedErrors -= n * math.Expm1(f.Results[i].LogP[cell])
 			}
 		}
-		mean += (1 + min(0.8*f.criteria[i].k/doubtful, 1)) / float64(len(groups))
+		mean += (1 + min(0.8*f.criteria[i].k/expectedErrors, 1)) / float64(len(groups))
 	}
 	return mean
-}
-
-// size is the greatest number of parameters that act in one of the groups.
-func (s *Standing) size() (most int) {
-	for _, i := range s.groups {
-		own, shared := s.entry.Forms[i].Layout.Count()
-		most = max(most, own+shared)
-	}
-	return most
 }
 
 // obstacle says why inner is no special case of s, or is "".

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"catdb/models"
 	"catdb/models/estimate"
 	"catdb/models/measure"
 )
@@ -158,7 +159,7 @@ func (c *Comparison) compareHeldout(all []Standing, of scope) {
 		case s.entry.Outdated:
 			s.HeldoutNLL = math.NaN()
 		case !math.IsNaN(s.HeldoutNLL):
-			if kinds[unitsDigest(pick(s.entry.Groups, s.groups), blocksOf)] = true; best == nil || s.HeldoutNLL < best.HeldoutNLL {
+			if kinds[unitsDigest(models.Pick(s.entry.Groups, s.groups), blocksOf)] = true; best == nil || s.HeldoutNLL < best.HeldoutNLL {
 				best = s
 			}
 		}

@@ -154,7 +154,7 @@ func (c *Comparison) answersVariance(a, b *entry, of scope) (variance, inCommon 
 	if hosts == nil {
 		return 0, 0, false
 	}
-	repeats := len(hosts) > 1 || len(a.Groups[of(a)[0]].Items) > len(a.stimuli[of(a)[0]])
+	repeats := a.repeatsStimuli(of(a))
 	var pooled pooling // of each cell's expected count, and of that times its centred gap
 	for at, i := range of(a) {
 		g, own, other := a.Groups[i], c.predictions(a)(i), c.predictions(b)(hosts[at])

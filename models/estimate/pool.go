@@ -68,8 +68,8 @@ func (p *pool) fitAll(ctx context.Context) (err error) {
 	return p.addErrors(ctx, fitted)
 }
 
-// solve fits every member. near, if set, has fits to the same counts to start from.
-func (p *pool) solve(ctx context.Context, stage string, counts [][]float64, ridge float64, near []*search) ([]*search, error) {
+// solve fits every member. near, if set, has the coordinates for each to start from.
+func (p *pool) solve(ctx context.Context, stage string, counts [][]float64, ridge float64, near [][]float64) ([]*search, error) {
 	searches := make([]*search, len(p.members))
 	watch := p.report.watcher(stage)
 	err := parallel.For(ctx, len(searches), func(i int) (err error) {

@@ -16,8 +16,8 @@ type quadratic struct {
 	size   int // of all the coordinates
 	inside []int
 	held   []int // those on a bound that the loss depends on
-	// columns has a spread for each target that the inside coordinates move, and then for
-	// each held coordinate that of the loss's slope along it, the inside ones adjusting.
+	// columns has first a spread for each target that the inside coordinates move. Then it has one
+	// for each held coordinate: that of the loss's slope along it, with the inside ones refitted.
 	columns []spread
 	column  []int // by target, or −1
 	// whitened has the columns, as inside × columns, in bands that are each a matrix.

@@ -65,7 +65,7 @@ func (p *pool) chooseRidge(ctx context.Context) (float64, error) {
 	if err != nil {
 		return 0, fmt.Errorf("choosing the ridge: %w", err)
 	}
-	var previous [innerFolds][]*search
+	var previous [innerFolds][][]float64
 	best, bestNLL := ridges[0], math.Inf(1)
 	for _, ridge := range ridges {
 		var nlls [innerFolds]float64
@@ -78,7 +78,10 @@ func (p *pool) chooseRidge(ctx context.Context) (float64, error) {
 			if err != nil {
 				return err
 			}
-			previous[fold] = mementos(trained)
+			previous[fold] = nil
+			for _, s := range trained {
+				previous[fold] = append(previous[fold], s.x)
+			}
 			nlls[fold], err = scoreFold(ctx, trained, plans, fold)
 			return err
 		})

@@ -3,9 +3,6 @@ package estimate
 import (
 	"cmp"
 	"context"
-	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"catdb/models/kernel"
 	"catdb/models/optimize"
@@ -25,9 +22,6 @@ type search struct {
 	status optimize.Status
 	point  *optimize.Point // at x; nil until there has been a descent
 	rivals []optimum       // the other optima that the starts found
-
-	// curvature is the last that steered the descent.
-	curvature []float64
 
 	minimizer optimize.Minimizer
 	current   []float64 // the values being evaluated
@@ -122,31 +116,17 @@ func (s *search) descend(ctx context.Context, settings optimize.Settings) error 
 		}
 	}
 	result, err := s.minimizer.Minimize(ctx, s.evaluate, s.axes, s.x, settings)
-	s.status, s.point, s.curvature = result.Status, result.Point, result.Point.Curvature
+	s.status, s.point = result.Status, result.Point
 	return err
 }
 
-// resume descends from a fit to similar data, borrowing its curvature.
-func (s *search) resume(ctx context.Context, near *search) error {
+// resume descends from the optimum under another ridge.
+func (s *search) resume(ctx context.Context, near []float64) error {
 	if len(s.x) == 0 {
 		return nil
 	}
-	copy(s.x, near.x)
-	var settings optimize.Settings
-	if s.member.Frugal > 0 && !s.member.MatrixFree && near.ridge == s.ridge && len(s.x) <= optimize.MostDense {
-		settings.Curvature = slices.Clone(near.curvature)
-		floats.Scale(floats.Sum(s.counts)/floats.Sum(near.counts), settings.Curvature)
-	}
-	return s.descend(ctx, settings)
-}
-
-// mementos keeps of each search only what resume reads, which frees its many matrices.
-func mementos(searches []*search) []*search {
-	kept := make([]*search, len(searches))
-	for i, s := range searches {
-		kept[i] = &search{counts: s.counts, ridge: s.ridge, x: s.x, curvature: s.curvature}
-	}
-	return kept
+	copy(s.x, near)
+	return s.descend(ctx, optimize.Settings{})
 }
 
 // inform makes sure that point has the exact curvature.

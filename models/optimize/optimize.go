@@ -98,8 +98,6 @@ type Settings struct {
 	MatrixFree bool
 	// CheapSteps of L-BFGS are taken before any curvature is asked for.
 	CheapSteps int
-	// Curvature, if set, stands in for the curvature at the start.
-	Curvature []float64
 	// Watch, if set, sees each accepted point, and returns false to give up.
 	Watch func(x []float64, value float64) bool
 }
@@ -140,7 +138,7 @@ func (m *Minimizer) search(ctx context.Context, x []float64, s Settings) (Status
 	if s.MatrixFree || len(x) > MostDense {
 		return m.limitedMemory(ctx, x, s, mostLimitedSteps)
 	}
-	if s.CheapSteps > 0 && s.Curvature == nil {
+	if s.CheapSteps > 0 {
 		status, err := m.limitedMemory(ctx, x, s, s.CheapSteps)
 		if err != nil || status == Abandoned {
 			return status, err

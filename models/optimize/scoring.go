@@ -66,14 +66,7 @@ func (m *Minimizer) score(ctx context.Context, x []float64, s Settings) (Status,
 const stallFactor = 1e5
 
 func (m *Minimizer) begin(ctx context.Context, x []float64, s Settings) (bool, error) {
-	need := Curvature
-	if s.Curvature != nil {
-		need = Gradient
-	}
-	finite, err := m.evaluate(ctx, x, need, &m.here)
-	if s.Curvature != nil {
-		m.here.Curvature = append(m.here.Curvature[:0], s.Curvature...)
-	}
+	finite, err := m.evaluate(ctx, x, Curvature, &m.here)
 	m.model.reset(len(x), s.Tolerance)
 	m.secants.reset(len(x))
 	copy(m.model.matrix, m.here.Curvature)
