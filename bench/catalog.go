@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"catdb/testenv"
+	"catdb/internal/testenv"
 )
 
 func init() { suites["catalog"] = catalogSuite }

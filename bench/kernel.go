@@ -14,11 +14,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"catdb/internal/num/kernel"
+	"catdb/internal/num/kernel/simd"
+	"catdb/internal/num/parallel"
+	"catdb/internal/num/summed"
 	"catdb/models"
-	"catdb/models/kernel"
-	"catdb/models/kernel/simd"
-	"catdb/models/parallel"
-	"catdb/models/summed"
 )
 
 func init() { suites["kernel"] = kernelSuite }

@@ -18,8 +18,8 @@ import (
 	"regexp"
 	"slices"
 
-	"catdb/choices"
-	"catdb/testenv"
+	"catdb/internal/phrase"
+	"catdb/internal/testenv"
 )
 
 // suites is filled by each suite's file.
@@ -84,7 +84,7 @@ func run(shared, only, binary string, names []string) (err error) {
 	}
 	for _, name := range names {
 		if suites[name] == nil {
-			return choices.Unknown("suite", name, all)
+			return phrase.Unknown("suite", name, all)
 		}
 	}
 	b.shared, b.only, b.folder = must(filepath.Abs(shared)), must(regexp.Compile(only)), must(os.MkdirTemp("", "catdb-bench-"))

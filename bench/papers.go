@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"catdb/testenv"
+	"catdb/internal/testenv"
 )
 
 func init() { suites["papers"] = papersSuite }

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"catdb/testenv"
-	"catdb/testenv/postgres"
+	"catdb/internal/testenv"
+	"catdb/internal/testenv/postgres"
 )
 
 func prepareCommand(ctx context.Context, program string, args ...string) *exec.Cmd {

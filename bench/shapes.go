@@ -16,8 +16,8 @@ type study struct{ stimuli, dimensions, categories int }
 // minkowski, followed by a metric, names a GCM with that metric and shape.
 const minkowski = "gcm, metric "
 
-// mostForPeer is the number of stimuli past which the peer's exemplar fit is too long to wait for.
-const mostForPeer = 50000
+// maxForPeer is the number of stimuli past which the peer's exemplar fit is too long to wait for.
+const maxForPeer = 50000
 
 // shapesSuite times whole fits on simulated studies of other shapes than CIFAR-10H's.
 func shapesSuite(b *bench) {
@@ -69,7 +69,7 @@ func (b *bench) timeShape(s *served, work, model, dataset, folder string, size s
 		peer = func() peerResult { return b.ownPeer("minkowski.py", append(files, metric)...) }
 	}
 	took, nll := s.timeFit(5, arguments)
-	if strings.HasPrefix(model, "exemplar") && size.stimuli > mostForPeer && b.peerOutlasts(3*took, "categorization.py", append([]string{model}, files...)...) {
+	if strings.HasPrefix(model, "exemplar") && size.stimuli > maxForPeer && b.peerOutlasts(3*took, "categorization.py", append([]string{model}, files...)...) {
 		b.row(work, spell(took), "over "+spell(3*took), "over 3× as fast", "2×", true, fmt.Sprintf("nll %.1f; the peer was stopped", nll))
 		return
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
 )
 
 // Prepare gives a database in memory whatever the stored views need from outside the file.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
 )
 
 const (

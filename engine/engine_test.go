@@ -15,7 +15,7 @@ import (
 	"github.com/jackc/pgerrcode"
 
 	"catdb/engine"
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
 )
 
 func connect(t *testing.T, config engine.Config) *engine.Conn {

@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgerrcode"
 	"github.com/rs/zerolog/log"
 
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
 )
 
 // An error crosses DuckDB as text in this form. Stored views may hold it, so it

@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgerrcode"
 	"golang.org/x/sys/unix"
 
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
 )
 
 // keepFilesPrivate is for DuckDB, which makes its log and spill files with no option for their mode.

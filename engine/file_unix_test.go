@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgerrcode"
 	"golang.org/x/sys/unix"
 
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
 )
 
 func TestALackOfLocksIsNotAFileInUse(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
 )
 
 // limitMemory sets DuckDB's limit. Its own default, 80% of the machine's or the
@@ -23,8 +23,8 @@ func (c *Conn) limitMemory(given string) error {
 		bytes = row.Int(0)
 		return nil
 	})
-	if given != "" && (err != nil || bytes < leastMemory) {
-		return pgerr.Invalid("invalid memory limit %q; give a size of at least %dMB, such as 500MB or 8GB", given, leastMemory/1_000_000)
+	if given != "" && (err != nil || bytes < minMemory) {
+		return pgerr.Invalid("invalid memory limit %q; give a size of at least %dMB, such as 500MB or 8GB", given, minMemory/1_000_000)
 	}
 	if err != nil {
 		return err
@@ -33,7 +33,7 @@ func (c *Conn) limitMemory(given string) error {
 	return c.Script(ctx, fmt.Sprintf("SET memory_limit = '%dB'", bytes))
 }
 
-const leastMemory = 100_000_000
+const minMemory = 100_000_000
 
 // heldRows counts the bytes of the streams that all connections have set aside.
 type heldRows struct {

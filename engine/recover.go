@@ -14,7 +14,7 @@ import (
 	"github.com/jackc/pgerrcode"
 	"github.com/rs/zerolog/log"
 
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
 )
 
 func refusal(format string, args ...any) *pgerr.Error {

@@ -8,7 +8,7 @@ import (
 	duckdb "github.com/duckdb/duckdb-go-bindings"
 	"github.com/jackc/pgerrcode"
 
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
 )
 
 // Stmt is a prepared statement.

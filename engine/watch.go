@@ -12,7 +12,7 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
 )
 
 const (

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	"catdb/cell"
-	"catdb/choices"
 	"catdb/engine"
-	"catdb/pgerr"
-	"catdb/pgtypes"
+	"catdb/internal/cell"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/pgtypes"
+	"catdb/internal/phrase"
 	"catdb/schema"
 )
 
@@ -54,10 +54,10 @@ func (d *dataset) extend(ctx context.Context, table *staged) error {
 		}
 	}
 	if unsent != nil {
-		table.note("the new rows have no %s", choices.First(unsent, mostNamed))
+		table.note("the new rows have no %s", phrase.First(unsent, maxNamed))
 	}
 	if added != nil {
-		table.note("the earlier rows have no %s", choices.First(added, mostNamed))
+		table.note("the earlier rows have no %s", phrase.First(added, maxNamed))
 	}
 	table.note("added to the earlier rows")
 	return nil

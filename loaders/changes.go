@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"catdb/cell"
-	"catdb/choices"
 	"catdb/engine"
+	"catdb/internal/cell"
+	"catdb/internal/phrase"
 	"catdb/schema"
 )
 
@@ -59,7 +59,7 @@ func columnList(names []string) string {
 	if len(names) == 1 {
 		return "column " + names[0]
 	}
-	return "columns " + choices.First(names, mostNamed)
+	return "columns " + phrase.First(names, maxNamed)
 }
 
 // stored returns the fields that the table takes values from.

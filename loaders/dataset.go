@@ -11,10 +11,10 @@ import (
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 
-	"catdb/cell"
 	"catdb/engine"
-	"catdb/pgerr"
-	"catdb/pgtypes"
+	"catdb/internal/cell"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/pgtypes"
 	"catdb/schema"
 )
 

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"catdb/cell"
-	"catdb/choices"
+	"catdb/internal/cell"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/phrase"
 	"catdb/loaders/source"
-	"catdb/pgerr"
 	"catdb/schema"
 )
 
@@ -133,7 +133,7 @@ func withoutCopies(files, arguments []string) (kept, notes []string, err error) 
 		kept, owners[stem] = append(kept, file), file
 	}
 	if left != nil {
-		notes = []string{"MATLAB or R files beside other data, so not loaded: " + choices.First(left, mostNamed)}
+		notes = []string{"MATLAB or R files beside other data, so not loaded: " + phrase.First(left, maxNamed)}
 	}
 	return kept, notes, nil
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/xuri/excelize/v2"
 
 	"catdb/engine"
+	"catdb/internal/testenv"
 	"catdb/loaders/source"
-	"catdb/testenv"
 )
 
 func must(t *testing.T, err error) {

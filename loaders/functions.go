@@ -8,9 +8,9 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"catdb/cell"
 	"catdb/engine"
-	"catdb/pgerr"
+	"catdb/internal/cell"
+	"catdb/internal/pg/pgerr"
 	"catdb/schema"
 )
 

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"catdb/cell"
 	"catdb/engine"
+	"catdb/internal/cell"
+	"catdb/internal/pg/pgerr"
 	"catdb/loaders/source"
-	"catdb/pgerr"
 	"catdb/schema"
 )
 

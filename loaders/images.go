@@ -12,11 +12,11 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"catdb/choices"
 	"catdb/engine"
+	"catdb/internal/num/parallel"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/phrase"
 	"catdb/loaders/images"
-	"catdb/models/parallel"
-	"catdb/pgerr"
 	"catdb/schema"
 )
 
@@ -134,7 +134,7 @@ func (d *dataset) defineImages(ctx context.Context, table imageTable, found *pic
 			WithHint("Give the same --size, or load all the images again with --replace.")
 	}
 	if len(repeated) > 0 {
-		return pgerr.Invalid("cannot append: %s already has the stimuli %s", table.summary.Table, choices.First(repeated, mostNamed))
+		return pgerr.Invalid("cannot append: %s already has the stimuli %s", table.summary.Table, phrase.First(repeated, maxNamed))
 	}
 	return d.define(ctx, table.staged, mode)
 }

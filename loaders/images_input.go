@@ -10,11 +10,11 @@ import (
 	"slices"
 	"strconv"
 
-	"catdb/cell"
-	"catdb/choices"
+	"catdb/internal/cell"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/phrase"
 	"catdb/loaders/images"
 	"catdb/loaders/source"
-	"catdb/pgerr"
 )
 
 // pictures are images with their stimuli's ids.
@@ -86,7 +86,7 @@ func imageSubfolders(arguments []string) (folders []string) {
 
 func (p *pictures) noteUnread(folders []string) {
 	if len(folders) > 0 {
-		p.Notes = append(p.Notes, "subfolders that were not loaded: "+choices.First(folders, mostNamed))
+		p.Notes = append(p.Notes, "subfolders that were not loaded: "+phrase.First(folders, maxNamed))
 	}
 }
 
@@ -162,14 +162,14 @@ func picturesInFiles(ctx context.Context, files []string, size images.Size, id f
 		}
 	}
 	if len(paths) == 0 {
-		return nil, pgerr.Invalid("there is no PNG or JPEG file among %s", choices.First(others, mostNamed)).
+		return nil, pgerr.Invalid("there is no PNG or JPEG file among %s", phrase.First(others, maxNamed)).
 			WithHint("Give a folder or files ending in .png, .jpg or .jpeg, or one .npy or .npz file.")
 	}
 	if err := found.settleIDs(func(i int) string { return paths[i] }); err != nil {
 		return nil, err
 	}
 	if found.Set, err = images.FromFiles(ctx, paths, size); err == nil && len(others) > 0 {
-		found.Notes = append(found.Notes, "not PNG or JPEG, so not loaded: "+choices.First(others, mostNamed))
+		found.Notes = append(found.Notes, "not PNG or JPEG, so not loaded: "+phrase.First(others, maxNamed))
 	}
 	return found, err
 }

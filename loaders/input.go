@@ -6,10 +6,10 @@ import (
 	"strconv"
 	"strings"
 
-	"catdb/cell"
 	"catdb/engine"
+	"catdb/internal/cell"
+	"catdb/internal/pg/pgerr"
 	"catdb/loaders/source"
-	"catdb/pgerr"
 	"catdb/schema"
 )
 

@@ -6,14 +6,14 @@ import (
 	"slices"
 	"strings"
 
-	"catdb/choices"
 	"catdb/engine"
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/phrase"
 	"catdb/schema"
 )
 
-// mostNamed is how many categories, dimensions or offenders a message names.
-const mostNamed = 10
+// maxNamed is how many categories, dimensions or offenders a message names.
+const maxNamed = 10
 
 func (s *staged) from() string { return " FROM (" + s.rows + ")" }
 
@@ -30,7 +30,7 @@ func (s *staged) refuse(ctx context.Context, condition, problem, hint string) er
 	var ids []string
 	query := fmt.Sprintf("SELECT coalesce(%s, '')%s WHERE %s LIMIT 1000", s.idColumn(), s.from(), condition)
 	err := s.conn.EachRow(ctx, query, func(row engine.Row) error {
-		if id := fmt.Sprintf("%.40q", row.Text(0)); len(ids) <= mostNamed && !slices.Contains(ids, id) {
+		if id := fmt.Sprintf("%.40q", row.Text(0)); len(ids) <= maxNamed && !slices.Contains(ids, id) {
 			ids = append(ids, id)
 		}
 		return nil
@@ -38,8 +38,8 @@ func (s *staged) refuse(ctx context.Context, condition, problem, hint string) er
 	if err != nil || len(ids) == 0 {
 		return err
 	}
-	if len(ids) > mostNamed {
-		ids[mostNamed] = "…"
+	if len(ids) > maxNamed {
+		ids[maxNamed] = "…"
 	}
 	return pgerr.Invalid("%s, for %s %s", problem, s.idColumn(), commas(ids)).WithHint("%s", hint)
 }
@@ -76,9 +76,9 @@ func (s *staged) inspectFeatures(ctx context.Context) error {
 		return pgerr.Invalid("features need columns of numbers, or one column of arrays named features").
 			WithHint("If a column holds arrays, say which with --map features=COLUMN.")
 	}
-	s.state(fmt.Sprintf("%s (%s)", counted(len(dimensions), "dimension"), choices.First(dimensions, mostNamed)))
+	s.state(fmt.Sprintf("%s (%s)", counted(len(dimensions), "dimension"), phrase.First(dimensions, maxNamed)))
 	if len(others) > 0 {
-		s.note("kept, but not as dimensions: %s", choices.First(others, mostNamed))
+		s.note("kept, but not as dimensions: %s", phrase.First(others, maxNamed))
 	}
 	return s.checkFinite(ctx, dimensions)
 }
@@ -212,7 +212,7 @@ func (s *staged) stateCategories(categories []string) {
 	if at := slices.Index(shown, space); at >= 0 {
 		shown[at] = `" "`
 	}
-	s.state(fmt.Sprintf("%s (%s)", counted(len(categories), "category"), choices.First(shown, mostNamed)))
+	s.state(fmt.Sprintf("%s (%s)", counted(len(categories), "category"), phrase.First(shown, maxNamed)))
 	spellings := map[string]string{}
 	for _, category := range categories {
 		folded := strings.ToLower(category)

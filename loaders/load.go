@@ -13,8 +13,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"catdb/cell"
-	"catdb/choices"
+	"catdb/internal/cell"
+	"catdb/internal/phrase"
 	"catdb/loaders/source"
 	"catdb/schema"
 )
@@ -93,7 +93,7 @@ func Kinds() []string {
 func findKind(name string) (kind, error) {
 	at := slices.Index(Kinds(), name)
 	if at < 0 {
-		return kind{}, choices.Unknown("kind", name, Kinds())
+		return kind{}, phrase.Unknown("kind", name, Kinds())
 	}
 	return kinds[at], nil
 }

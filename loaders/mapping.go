@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"catdb/cell"
-	"catdb/choices"
-	"catdb/pgerr"
+	"catdb/internal/cell"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/phrase"
 )
 
 // mapping is one entry of --map.
@@ -66,7 +66,7 @@ func (w *workspace) mappedColumns() (names []string) {
 func (w *workspace) checkNames() error {
 	for _, name := range slices.Concat(w.Drop, w.Text, w.mappedColumns()) {
 		if w.input.find(name) == nil {
-			return choices.Unknown("column", name, w.input.names())
+			return phrase.Unknown("column", name, w.input.names())
 		}
 	}
 	return nil

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"catdb/choices"
 	"catdb/engine"
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/phrase"
 )
 
 // part is a source in --map that takes a piece of a column's cells, such as file:sub-{}_*.
@@ -45,7 +45,7 @@ func (w *workspace) addParts(in *input) error {
 	for _, m := range w.mappings {
 		for _, p := range m.parts {
 			if p.whole = in.find(p.column); p.whole == nil {
-				return choices.Unknown("column", p.column, in.names())
+				return phrase.Unknown("column", p.column, in.names())
 			}
 			at := slices.Index(m.sources, p.name)
 			if len(m.sources) == 1 && in.find(m.target) == nil {

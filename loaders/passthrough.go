@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"catdb/engine"
-	"catdb/pgtypes"
+	"catdb/internal/pg/pgtypes"
 )
 
 // passThrough stages the user's own Parquet file, if the plan would do no more

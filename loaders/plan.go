@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"catdb/cell"
-	"catdb/choices"
 	"catdb/engine"
-	"catdb/pgerr"
+	"catdb/internal/cell"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/phrase"
 	"catdb/schema"
 )
 
@@ -154,7 +154,7 @@ func (p *plan) whereColumns() (columns []string) {
 func (p *plan) whereError(err error) error {
 	failure := pgerr.From(err, "")
 	return pgerr.Invalid("--where: %s", failure.Message).
-		WithHint(`The columns are %s. Put text in 'single quotes', and a name with a dot in "double quotes".`, choices.First(p.input.names(), 40))
+		WithHint(`The columns are %s. Put text in 'single quotes', and a name with a dot in "double quotes".`, phrase.First(p.input.names(), 40))
 }
 
 func (p *plan) add(name, sql string, used ...*field) {
@@ -213,7 +213,7 @@ func (p *plan) addOthers() error {
 		}
 	}
 	if len(empty) > 0 {
-		p.note("left out %s: %s", counted(len(empty), "empty column"), choices.First(empty, 8))
+		p.note("left out %s: %s", counted(len(empty), "empty column"), phrase.First(empty, 8))
 	}
 	return nil
 }

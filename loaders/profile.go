@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"catdb/cell"
 	"catdb/engine"
-	"catdb/pgerr"
+	"catdb/internal/cell"
+	"catdb/internal/pg/pgerr"
 	"catdb/schema"
 )
 

@@ -5,9 +5,9 @@ import (
 	"regexp"
 	"slices"
 
-	"catdb/cell"
 	"catdb/engine"
-	"catdb/pgerr"
+	"catdb/internal/cell"
+	"catdb/internal/pg/pgerr"
 	"catdb/schema"
 )
 

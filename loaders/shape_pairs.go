@@ -7,10 +7,10 @@ import (
 	"strings"
 	"unicode"
 
-	"catdb/cell"
 	"catdb/engine"
+	"catdb/internal/cell"
+	"catdb/internal/pg/pgerr"
 	"catdb/loaders/source"
-	"catdb/pgerr"
 	"catdb/schema"
 )
 

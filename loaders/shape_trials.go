@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strconv"
 
-	"catdb/choices"
 	"catdb/engine"
+	"catdb/internal/phrase"
 	"catdb/schema"
 )
 
@@ -53,7 +53,7 @@ func (p *plan) addStudy(ctx context.Context) error {
 		if items = p.numberedItems(); items == nil {
 			return p.lacks(schema.Study).WithHint("Say which it is with --map study=COLUMN, or list the items in order with --map study=FIRST+SECOND+…")
 		}
-		p.note("the study lists are the columns %s", choices.First(each(items, func(f *field) string { return f.name }), 12))
+		p.note("the study lists are the columns %s", phrase.First(each(items, func(f *field) string { return f.name }), 12))
 	}
 	known, err := p.target.stimuliSpeltMissing(ctx)
 	if err != nil {

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	"catdb/cell"
-	"catdb/choices"
 	"catdb/engine"
+	"catdb/internal/cell"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/phrase"
 	"catdb/loaders/source"
-	"catdb/pgerr"
 	"catdb/schema"
 )
 
@@ -22,7 +22,7 @@ func (p *plan) lacks(name string) *pgerr.Error {
 		return p.input.headerDoubt
 	}
 	failure := pgerr.Invalid("%s need a %s column; the columns are %s", p.Kind, name,
-		choices.First(each(named, func(f *field) string { return f.name }), 40))
+		phrase.First(each(named, func(f *field) string { return f.name }), 40))
 	if name == schema.Stimulus {
 		return failure.WithHint("Say which it is with --map stimulus=COLUMN, or name the rows with --ids FILE. If the file has no header, give --columns.")
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"catdb/engine"
+	"catdb/internal/pg/pgerr"
 	"catdb/loaders/source"
-	"catdb/pgerr"
 	"catdb/schema"
 )
 

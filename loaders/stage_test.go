@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"catdb/engine"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/pgtypes"
 	"catdb/loaders/source"
-	"catdb/pgerr"
-	"catdb/pgtypes"
 )
 
 func writeFile(t *testing.T, name, content string) string {

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"catdb/engine"
+	"catdb/internal/pg/pgtypes"
 	"catdb/loaders/source"
-	"catdb/pgtypes"
 )
 
 // unite stacks the files in one table, matching their columns by name.

@@ -6,10 +6,10 @@ import (
 	"regexp"
 	"slices"
 
-	"catdb/cell"
-	"catdb/choices"
 	"catdb/engine"
-	"catdb/pgerr"
+	"catdb/internal/cell"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/phrase"
 	"catdb/schema"
 )
 
@@ -148,7 +148,7 @@ func (p *plan) matchWide() (names []string, columns []countColumn, err error) {
 		})
 		if names = parts; len(columns) == before {
 			labels := slices.DeleteFunc(each(fields, func(f *field) string { return f.Label }), func(label string) bool { return label == "" })
-			return nil, nil, pgerr.Invalid("--wide %q matches no column; the headers are %s", text, choices.First(labels, 40))
+			return nil, nil, pgerr.Invalid("--wide %q matches no column; the headers are %s", text, phrase.First(labels, 40))
 		}
 	}
 	return names, columns, nil

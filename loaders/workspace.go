@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"catdb/cell"
 	"catdb/engine"
-	"catdb/pgerr"
+	"catdb/internal/cell"
+	"catdb/internal/pg/pgerr"
 	"catdb/schema"
 )
 

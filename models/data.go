@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"catdb/choices"
+	"catdb/internal/phrase"
 )
 
 // Task is the kind of experiment that a model explains.
@@ -16,6 +16,7 @@ type Task int
 const (
 	Categorization Task = iota
 	Recognition
+	Learning
 )
 
 // The outcomes of a recognition item, as columns of [Group.Counts].
@@ -48,7 +49,7 @@ func (f *Features) Periods(named map[string]float64) ([]float64, error) {
 	for _, name := range slices.Sorted(maps.Keys(named)) {
 		k := slices.Index(f.Dimensions, name)
 		if k < 0 {
-			return nil, fmt.Errorf("periods: %w", choices.Unknown("dimension", name, f.Dimensions))
+			return nil, fmt.Errorf("periods: %w", phrase.Unknown("dimension", name, f.Dimensions))
 		}
 		if periods[k] = named[name]; !(periods[k] > 0) || math.IsInf(periods[k], 1) {
 			return nil, fmt.Errorf("the period of %s must be above 0, not %g", name, periods[k])
@@ -70,7 +71,17 @@ type Item struct {
 	Memory int   // categorization: index of Memories
 	Study  []int // recognition: rows of Features, first studied first
 	Target bool  // recognition: "yes" is the right answer
+	// Feedback, in learning, is the index of Outcomes that was shown afterwards, or NoFeedback.
+	Feedback int
+	// Time is the response time in seconds, where times are fitted. Answers with other times are other items.
+	Time float64
 }
+
+// NoFeedback marks a test trial.
+const NoFeedback = -1
+
+// Sequence is the trials of one learner, who starts afresh. They are items First to End-1, in order.
+type Sequence struct{ First, End int }
 
 // Group is the data that one set of parameters explains. Models never change
 // it, so groups may share Features and Memories. Callers order everything by
@@ -86,7 +97,9 @@ type Group struct {
 	// TwinsOut leaves out, with the probe, every stimulus that has its features.
 	TwinsOut bool
 	Items    []Item
-	Counts   []float64 // row-major, items × outcomes; unused by Predict
+	// Sequences, in learning, divide the items, each of which is one trial.
+	Sequences []Sequence
+	Counts    []float64 // row-major, items × outcomes; unused by Predict
 	// People splits the counts by who answered. It is nil if that is not known.
 	People []Unit
 	// Blocks, if set, splits the counts into what cross-validation holds out whole, in place of stimuli.

@@ -1,20 +1,36 @@
 package models
 
-import "context"
+import (
+	"context"
 
-// Model is a named model that can be fitted to data.
+	"catdb/models/param"
+)
+
+// Model gives a likelihood for any group of its task. Estimators do the rest.
 type Model interface {
-	Name() string
-	Task() Task
-	// NeedsMemory reports whether the model reads Group.Memories.
-	NeedsMemory() bool
-	// Fit returns one result for each group. A group that cannot be fitted has
-	// Result.Err set. The error is for faults common to all, such as bad options.
-	Fit(ctx context.Context, groups []*Group, options Options) ([]Result, error)
-	// Predict returns log probabilities, items × outcomes, under a fit's parameters.
-	Predict(ctx context.Context, group *Group, parameters []Parameter, options Options) ([]float64, error)
-	// Methods describes the model and its estimation for a paper, with equations.
+	Info() Info
+	// Bind readies the model for one group's items. It is cheap, and reads no answers.
+	Bind(group *Group, options Options) (Likelihood, error)
+	// Methods describes the model for a paper, with equations.
 	Methods(options Options) string
+}
+
+// Info says what a model explains.
+type Info struct {
+	Name string
+	Task Task
+	// NeedsMemory is true of a model that reads Group.Memories.
+	NeedsMemory bool
+	// Objectives and Optimizers list those that the model has besides the defaults.
+	Objectives, Optimizers []string
+}
+
+// Likelihood is a model bound to a group. Several goroutines may use it at once.
+// Package estimate has optional interfaces for those that can do better than differences.
+type Likelihood interface {
+	Params() []param.Spec
+	// Predict writes log probabilities, items × outcomes. values has each element of Params, in order.
+	Predict(ctx context.Context, values, logP []float64) error
 }
 
 // Options are a fit's settings. The zero value of each is its default.
@@ -68,12 +84,4 @@ type Rows struct {
 }
 
 // Parameter is one element of a fitted or fixed parameter.
-type Parameter struct {
-	Name    string
-	Element string // the dimension, category, lag or list length; "" for a scalar
-	Value   float64
-	// StdError and each limit of the 95% interval are NaN where no true one can be given.
-	StdError, Lower, Upper float64
-	Free                   bool
-	Interval               string // the method, or "" if there is neither limit
-}
+type Parameter = param.Parameter

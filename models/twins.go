@@ -38,25 +38,25 @@ func (f *Features) HashRow(seed maphash.Seed, row int) uint64 {
 // things may coincide: the dimensions are few, and each has a few levels, which
 // are evenly spaced or crossed with those of the others.
 func (f *Features) Discrete(rows []int) bool {
-	const mostLevels, mostPoints = 32, 1 << 20
+	const maxLevels, maxPoints = 32, 1 << 20
 	points, widest, even := 1.0, 0, true
 	for k := range f.Dimensions {
 		var levels []float64
 		for _, row := range rows {
 			if at, known := slices.BinarySearch(levels, f.Row(row)[k]); !known {
-				if levels = slices.Insert(levels, at, f.Row(row)[k]); len(levels) > 4*mostLevels {
+				if levels = slices.Insert(levels, at, f.Row(row)[k]); len(levels) > 4*maxLevels {
 					return false
 				}
 			}
 		}
-		if points *= float64(len(levels)); points > mostPoints {
+		if points *= float64(len(levels)); points > maxPoints {
 			return false
 		}
-		widest, even = max(widest, len(levels)), even && onGrid(levels, 4*mostLevels)
+		widest, even = max(widest, len(levels)), even && onGrid(levels, 4*maxLevels)
 	}
 	distinct := len(slices.Compact(slices.Sorted(slices.Values(rows)))) - len(f.Twins(rows))
 	crossed := distinct >= 2*widest && float64(distinct) >= points/10
-	return even || crossed || len(f.Dimensions) == 1 && widest <= mostLevels
+	return even || crossed || len(f.Dimensions) == 1 && widest <= maxLevels
 }
 
 // onGrid reports whether rising levels are whole numbers of their least step apart, and span at most that many steps.

@@ -28,9 +28,9 @@ func (u Unit) Answers() (n float64) {
 	return n
 }
 
-// LeastSampled is the number of stimuli or lists from which they count as a sample
+// MinSampled is the number of stimuli or lists from which they count as a sample
 // of all that could have been shown. A smaller set is fixed by the design.
-const LeastSampled = 100
+const MinSampled = 100
 
 // Stimuli splits each group's counts by stimulus, or by list. Twins are one unit.
 // The IDs depend on the stimuli alone, not on the answers or the order of the groups.

@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgerrcode"
 
 	"catdb/engine"
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
 )
 
 // Release is the version of catdb, which each fit records.

@@ -8,16 +8,16 @@ import (
 	"strconv"
 	"strings"
 
-	"catdb/cell"
+	"catdb/internal/cell"
+	"catdb/internal/dataset"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/session"
 	"catdb/models"
-	"catdb/pgerr"
 	"catdb/schema"
-	"catdb/session"
-	"catdb/sqlfuncs/dataset"
 )
 
-// mostRepeats bounds folds and starts.
-const mostRepeats = 1_000_000
+// maxRepeats bounds folds and starts.
+const maxRepeats = 1_000_000
 
 var (
 	nameParam = session.Param{Name: "name", Required: true}
@@ -36,14 +36,14 @@ var unitParams = []session.Param{{Name: "participant"}, {Name: "fold_by"}}
 
 func readRequest(call *session.Call, model models.Model) (request dataset.Request, err error) {
 	responses, foreign := schema.Judgments, []string{schema.Trials}
-	if model.Task() == models.Recognition {
+	if model.Info().Task == models.Recognition {
 		responses, foreign = schema.Trials, []string{schema.Judgments, schema.Exemplars, schema.Labels, "self_match"}
 	}
 	if i := slices.IndexFunc(foreign, call.Has); i >= 0 {
-		return request, pgerr.Invalid("model %s takes no argument %s; it explains %s", model.Name(), foreign[i], responses)
+		return request, pgerr.Invalid("model %s takes no argument %s; it explains %s", model.Info().Name, foreign[i], responses)
 	}
 	request = dataset.Request{
-		Task: model.Task(), NeedsMemory: model.NeedsMemory(), Dataset: call.Text("dataset"),
+		Task: model.Info().Task, NeedsMemory: model.Info().NeedsMemory, Dataset: call.Text("dataset"),
 		Features: call.Text(schema.Features), Exemplars: call.Text(schema.Exemplars), Labels: call.Text(schema.Labels), Responses: call.Text(responses),
 	}
 	if call.Has("self_match") {
@@ -99,7 +99,7 @@ func readOptions(call *session.Call) (models.Options, error) {
 		Objective: call.Text("objective"), Optimizer: call.Text("optimizer"), RidgeByCV: call.Text("ridge") == "cv",
 		PointEstimates: call.Has("intervals") && !call.Bool("intervals"),
 	}
-	if err := cmp.Or(checkRange(call, "folds", 2, mostRepeats), checkRange(call, "starts", 1, mostRepeats)); err != nil {
+	if err := cmp.Or(checkRange(call, "folds", 2, maxRepeats), checkRange(call, "starts", 1, maxRepeats)); err != nil {
 		return options, err
 	}
 	if call.Has("periods") && json.Unmarshal([]byte(call.Text("periods")), &options.Periods) != nil {

@@ -10,13 +10,13 @@ import (
 	"github.com/jackc/pgerrcode"
 
 	"catdb/engine"
+	"catdb/internal/dataset"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/session"
+	"catdb/internal/store"
 	"catdb/models"
 	"catdb/models/compare"
 	"catdb/models/resample"
-	"catdb/pgerr"
-	"catdb/session"
-	"catdb/sqlfuncs/dataset"
-	"catdb/sqlfuncs/store"
 )
 
 var samplesParam = session.Param{Name: "samples", Kind: session.IntArg}

@@ -7,12 +7,12 @@ import (
 	"strings"
 
 	"catdb/engine"
+	"catdb/internal/dataset"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/session"
+	"catdb/internal/store"
 	"catdb/models/compare"
 	"catdb/models/registry"
-	"catdb/pgerr"
-	"catdb/session"
-	"catdb/sqlfuncs/dataset"
-	"catdb/sqlfuncs/store"
 )
 
 func (s *Set) compareFunction() session.Function {

@@ -6,14 +6,14 @@ import (
 	"slices"
 
 	"catdb/engine"
-	"catdb/models/kernel"
+	"catdb/internal/dataset"
+	"catdb/internal/num/kernel"
+	"catdb/internal/num/parallel"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/session"
+	"catdb/internal/store"
 	"catdb/models/measure"
-	"catdb/models/parallel"
-	"catdb/pgerr"
 	"catdb/schema"
-	"catdb/session"
-	"catdb/sqlfuncs/dataset"
-	"catdb/sqlfuncs/store"
 )
 
 func (s *Set) misfitsFunction() session.Function {

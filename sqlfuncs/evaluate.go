@@ -8,14 +8,14 @@ import (
 	"strings"
 
 	"catdb/engine"
+	"catdb/internal/dataset"
+	"catdb/internal/num/parallel"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/session"
+	"catdb/internal/store"
 	"catdb/models"
 	"catdb/models/measure"
-	"catdb/models/parallel"
-	"catdb/pgerr"
 	"catdb/schema"
-	"catdb/session"
-	"catdb/sqlfuncs/dataset"
-	"catdb/sqlfuncs/store"
 )
 
 func (s *Set) evaluateFunction() session.Function {

@@ -8,14 +8,15 @@ import (
 	"time"
 
 	"catdb/engine"
+	"catdb/internal/dataset"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/session"
+	"catdb/internal/store"
 	"catdb/models"
+	"catdb/models/estimate"
 	"catdb/models/param"
 	"catdb/models/registry"
-	"catdb/pgerr"
 	"catdb/schema"
-	"catdb/session"
-	"catdb/sqlfuncs/dataset"
-	"catdb/sqlfuncs/store"
 )
 
 func (s *Set) fitFunction() session.Function {
@@ -40,7 +41,7 @@ func (s *Set) fit(ctx context.Context, call *session.Call) (engine.Source, error
 	if err != nil {
 		return nil, err
 	}
-	fit.Model = model.Name()
+	fit.Model = model.Info().Name
 	if fit.Options, err = readOptions(call); err != nil {
 		return nil, err
 	}
@@ -127,7 +128,7 @@ func fitInUnits(ctx context.Context, call *session.Call, identity string, model 
 			own = append(own, groups[unit*size:][:size]...)
 		}
 		// A fault common to some of the groups need not be common to all.
-		results, err := model.Fit(ctx, own, options)
+		results, err := estimate.Fit(ctx, model, own, options)
 		if err != nil && (results == nil || len(own) == len(groups)) {
 			return nil, err
 		}

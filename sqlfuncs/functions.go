@@ -10,8 +10,8 @@ import (
 	"slices"
 
 	"catdb/engine"
-	"catdb/session"
-	"catdb/sqlfuncs/store"
+	"catdb/internal/pg/session"
+	"catdb/internal/store"
 )
 
 // Set is the functions of one database, with the state that they share.

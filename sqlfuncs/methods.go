@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"catdb/choices"
 	"catdb/engine"
+	"catdb/internal/pg/session"
+	"catdb/internal/phrase"
+	"catdb/internal/store"
 	"catdb/models"
 	"catdb/models/registry"
-	"catdb/session"
-	"catdb/sqlfuncs/store"
 )
 
 func (s *Set) methodsFunction() session.Function {
@@ -60,7 +60,7 @@ func describeParameters(fit *store.Fit) string {
 			for _, p := range elements {
 				values = append(values, fmt.Sprintf("%.4g", p.Value))
 			}
-			fixed = append(fixed, fmt.Sprintf("%s = (%s)", elements[0].Name, choices.First(values, 8)))
+			fixed = append(fixed, fmt.Sprintf("%s = (%s)", elements[0].Name, phrase.First(values, 8)))
 		}
 		rest = rest[end:]
 	}

@@ -7,20 +7,20 @@ import (
 	"image/png"
 	"math"
 
-	"catdb/choices"
 	"catdb/engine"
+	"catdb/internal/dataset"
+	"catdb/internal/num/parallel"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/session"
+	"catdb/internal/phrase"
+	"catdb/internal/store"
 	"catdb/models/papers"
-	"catdb/models/parallel"
-	"catdb/pgerr"
 	"catdb/schema"
-	"catdb/session"
-	"catdb/sqlfuncs/dataset"
-	"catdb/sqlfuncs/store"
 )
 
 const (
 	defaultGratingSide = 128
-	mostGratingPixels  = 1 << 30
+	maxGratingPixels   = 1 << 30
 )
 
 var gratingDimensions = []string{"vertical", "horizontal", "phase"}
@@ -96,8 +96,8 @@ func gratingImages(ctx context.Context, call *session.Call) (engine.Source, erro
 		return nil, err
 	}
 	side, images := intOr(call, "size", defaultGratingSide), make([][]byte, len(features.Stimuli))
-	if len(images)*side*side > mostGratingPixels {
-		return nil, pgerr.Invalid("%d images of size %d have more than %d pixels in all", len(images), side, mostGratingPixels)
+	if len(images)*side*side > maxGratingPixels {
+		return nil, pgerr.Invalid("%d images of size %d have more than %d pixels in all", len(images), side, maxGratingPixels)
 	}
 	return imageRows(features.Stimuli, images), parallel.For(ctx, len(images), func(i int) error {
 		var file bytes.Buffer
@@ -117,7 +117,7 @@ func (s *Set) dimensionalitySimulation(ctx context.Context, call *session.Call) 
 	case "identity", "df":
 		simulation.ScaleByDF = scale == "df"
 	default:
-		return nil, choices.Unknown("wishart_scale", scale, []string{"identity", "df"})
+		return nil, phrase.Unknown("wishart_scale", scale, []string{"identity", "df"})
 	}
 	var failures [2]error
 	simulation.Dimensions, failures[0] = wholeNumbers(call, "dimensions", 2, 4, 8, 16, 32, 64, 128)

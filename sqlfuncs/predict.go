@@ -6,14 +6,15 @@ import (
 	"math"
 
 	"catdb/engine"
+	"catdb/internal/dataset"
+	"catdb/internal/num/parallel"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/session"
+	"catdb/internal/store"
 	"catdb/models"
-	"catdb/models/parallel"
+	"catdb/models/estimate"
 	"catdb/models/registry"
-	"catdb/pgerr"
 	"catdb/schema"
-	"catdb/session"
-	"catdb/sqlfuncs/dataset"
-	"catdb/sqlfuncs/store"
 )
 
 func (s *Set) predictFunction() session.Function {
@@ -109,7 +110,7 @@ func predictGroups(ctx context.Context, fit *store.Fit, groups []*dataset.Group)
 		if fit.Results[i].Err != nil || len(groups[i].Items) == 0 {
 			return nil
 		}
-		if p.logP[i], err = model.Predict(ctx, &groups[i].Group, fit.Results[i].Parameters, fit.Options); err != nil && len(groups) > 1 {
+		if p.logP[i], err = estimate.Predict(ctx, model, &groups[i].Group, fit.Results[i].Parameters, fit.Options); err != nil && len(groups) > 1 {
 			return fmt.Errorf("group %s: %w", groups[i].Name(), err)
 		}
 		return err

@@ -5,14 +5,15 @@ import (
 	"math"
 	"slices"
 
-	"catdb/choices"
 	"catdb/engine"
+	"catdb/internal/dataset"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/session"
+	"catdb/internal/phrase"
+	"catdb/internal/store"
 	"catdb/models"
+	"catdb/models/estimate"
 	"catdb/models/registry"
-	"catdb/pgerr"
-	"catdb/session"
-	"catdb/sqlfuncs/dataset"
-	"catdb/sqlfuncs/store"
 )
 
 func (s *Set) predictProbaScalars() []session.Scalar {
@@ -80,7 +81,7 @@ func (b batch) answer(ctx context.Context, fit *store.Fit, features *engine.Vect
 	if err != nil {
 		return err
 	}
-	logP, err := model.Predict(ctx, asked, fit.Results[index].Parameters, fit.Options)
+	logP, err := estimate.Predict(ctx, model, asked, fit.Results[index].Parameters, fit.Options)
 	if err != nil {
 		return err
 	}
@@ -108,7 +109,7 @@ func (b batch) findGroup(fit *store.Fit) (int, error) {
 		for i, group := range groups {
 			names[i] = group.Name()
 		}
-		return 0, choices.Unknown("group", b.group, names)
+		return 0, phrase.Unknown("group", b.group, names)
 	case fit.Results[index].Err != nil:
 		return 0, pgerr.Invalid("group %s of fit %q was not fitted: %v", b.group, fit.Name, fit.Results[index].Err)
 	case len(groups[index].Memories) > 1:
@@ -129,7 +130,7 @@ func withStimuli(group models.Group, arrays *engine.Vector, rows []int) (*models
 	for i, row := range rows {
 		offset, length := arrays.List(row)
 		if length != dimensions {
-			return nil, pgerr.Invalid("predict_proba: features has %d values, but the fit has %d dimensions: %s", length, dimensions, choices.First(fitted.Dimensions, 10))
+			return nil, pgerr.Invalid("predict_proba: features has %d values, but the fit has %d dimensions: %s", length, dimensions, phrase.First(fitted.Dimensions, 10))
 		}
 		for k := range length {
 			value := arrays.Child().Float(offset + k)

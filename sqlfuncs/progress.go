@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"catdb/engine"
+	"catdb/internal/pg/session"
+	"catdb/internal/store"
 	"catdb/models"
 	"catdb/schema"
-	"catdb/session"
-	"catdb/sqlfuncs/store"
 )
 
 // The waits between notices start at the first and double up to the longest.

@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"slices"
 
-	"catdb/choices"
 	"catdb/engine"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/session"
+	"catdb/internal/phrase"
+	"catdb/internal/store"
 	"catdb/models"
 	"catdb/models/compare"
 	"catdb/models/resample"
-	"catdb/pgerr"
-	"catdb/session"
-	"catdb/sqlfuncs/store"
 )
 
 func (s *Set) recoverFunction() session.Function {
@@ -28,7 +28,7 @@ func (s *Set) recoverFunction() session.Function {
 func (s *Set) recover(ctx context.Context, call *session.Call) (engine.Source, error) {
 	criterion, criteria := compare.Criterion(call.Text("criterion")), []string{"aic", "bic"}
 	if criterion != "" && !slices.Contains(criteria, string(criterion)) {
-		return nil, choices.Unknown("criterion", string(criterion), criteria)
+		return nil, phrase.Unknown("criterion", string(criterion), criteria)
 	}
 	fits, err := s.loadSeveral(ctx, call, 1)
 	if err != nil {

@@ -6,24 +6,24 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
+	"catdb/internal/num/parallel"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/session"
 	"catdb/models"
-	"catdb/models/parallel"
-	"catdb/pgerr"
-	"catdb/session"
 )
 
-// mostSampled bounds the numbers that all the samples hold together.
-const mostSampled = 100_000_000
+// maxSampled bounds the numbers that all the samples hold together.
+const maxSampled = 100_000_000
 
 // drawSamples computes as many samples as the argument asks for, each of width numbers.
 func drawSamples(ctx context.Context, call *session.Call, job *job, fallback, width int, identity string,
 	sample func(context.Context, int) ([]float64, error)) ([][]float64, error) {
-	if err := checkRange(call, "samples", 2, mostRepeats); err != nil {
+	if err := checkRange(call, "samples", 2, maxRepeats); err != nil {
 		return nil, err
 	}
 	count := intOr(call, "samples", fallback)
-	if count*width > mostSampled {
-		return nil, pgerr.New(pgerrcode.ProgramLimitExceeded, "%d samples of %d figures each are more than the limit of %d figures", count, width, mostSampled)
+	if count*width > maxSampled {
+		return nil, pgerr.New(pgerrcode.ProgramLimitExceeded, "%d samples of %d figures each are more than the limit of %d figures", count, width, maxSampled)
 	}
 	return perform(ctx, call, identity, count, func(units []int) ([][]float64, error) {
 		samples := make([][]float64, len(units))

@@ -8,18 +8,18 @@ import (
 	"github.com/jackc/pgerrcode"
 
 	"catdb/engine"
+	"catdb/internal/dataset"
+	"catdb/internal/num/parallel"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/session"
+	"catdb/internal/store"
 	"catdb/models"
-	"catdb/models/parallel"
 	"catdb/models/resample"
-	"catdb/pgerr"
 	"catdb/schema"
-	"catdb/session"
-	"catdb/sqlfuncs/dataset"
-	"catdb/sqlfuncs/store"
 )
 
-// mostSimulated bounds the rows of a simulation, which take 16 bytes each.
-const mostSimulated = 100_000_000
+// maxSimulated bounds the rows of a simulation, which take 16 bytes each.
+const maxSimulated = 100_000_000
 
 func (s *Set) simulateFunctions() []session.Function {
 	params := []session.Param{
@@ -57,7 +57,7 @@ func newSimulation(p predictions) *simulation {
 
 func (s *Set) simulator(task models.Task, other string, rows func(*simulation) *engine.Frame) func(context.Context, *session.Call) (engine.Source, error) {
 	return func(ctx context.Context, call *session.Call) (engine.Source, error) {
-		if err := cmp.Or(checkRange(call, "participants", 1, mostRepeats), checkRange(call, "repeats", 1, 1e9)); err != nil {
+		if err := cmp.Or(checkRange(call, "participants", 1, maxRepeats), checkRange(call, "repeats", 1, 1e9)); err != nil {
 			return nil, err
 		}
 		fit, err := s.fits.Load(ctx, call, call.Text("name"))
@@ -94,8 +94,8 @@ func (sim *simulation) draw(ctx context.Context, p predictions, participants int
 		}
 		firstCells[i], cells = cells, cells+len(p.logP[i])
 	}
-	if most > mostSimulated {
-		return pgerr.New(pgerrcode.ProgramLimitExceeded, "the simulation could have %.0f rows, and the limit is %d", most, mostSimulated).
+	if most > maxSimulated {
+		return pgerr.New(pgerrcode.ProgramLimitExceeded, "the simulation could have %.0f rows, and the limit is %d", most, maxSimulated).
 			WithHint("Simulate fewer participants at a time, with different seeds.")
 	}
 	units := len(p.groups) * participants

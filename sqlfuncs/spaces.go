@@ -8,17 +8,17 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"catdb/engine"
+	"catdb/internal/dataset"
+	"catdb/internal/pg/session"
 	"catdb/models"
 	"catdb/models/represent"
 	"catdb/schema"
-	"catdb/session"
-	"catdb/sqlfuncs/dataset"
 )
 
 const (
 	defaultDimensions = 2
 	defaultPairFolds  = 5
-	mostCompared      = 30 // dimensions, in mds_dimensions
+	maxCompared       = 30 // dimensions, in mds_dimensions
 )
 
 var dimensionsParam = session.Param{Name: "dimensions", Kind: session.IntArg}
@@ -152,7 +152,7 @@ func (s *Set) mds(ctx context.Context, call *session.Call) (engine.Source, error
 }
 
 func (s *Set) mdsDimensions(ctx context.Context, call *session.Call) (engine.Source, error) {
-	if err := cmp.Or(checkRange(call, "dimensions", 1, mostCompared), checkRange(call, "folds", 2, mostRepeats)); err != nil {
+	if err := cmp.Or(checkRange(call, "dimensions", 1, maxCompared), checkRange(call, "folds", 2, maxRepeats)); err != nil {
 		return nil, err
 	}
 	defer s.running.start(call, "mds_dimensions", "", "scaling").finish()

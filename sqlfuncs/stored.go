@@ -4,11 +4,11 @@ import (
 	"context"
 	"slices"
 
+	"catdb/internal/dataset"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/session"
+	"catdb/internal/store"
 	"catdb/models/measure"
-	"catdb/pgerr"
-	"catdb/session"
-	"catdb/sqlfuncs/dataset"
-	"catdb/sqlfuncs/store"
 )
 
 // loadSeveral returns the fits that the argument fits names, which must be of one task.

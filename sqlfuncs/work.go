@@ -11,9 +11,9 @@ import (
 	"github.com/jackc/pgerrcode"
 
 	"catdb/engine"
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/session"
 	"catdb/schema"
-	"catdb/session"
 )
 
 // partsSetting names a relation of results from cluster_task, to use in place of computing them.

@@ -14,7 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"catdb/engine"
-	"catdb/testenv"
+	"catdb/internal/testenv"
 )
 
 // roles are in order of power. Nobody has the last.

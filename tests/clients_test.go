@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"catdb/testenv"
+	"catdb/internal/testenv"
 )
 
 // runClient runs an outside program that has to succeed, and returns all that it printed.

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"catdb/testenv"
+	"catdb/internal/testenv"
 )
 
 // TestSlurm runs itself again beside a Slurm of its own.

@@ -10,7 +10,7 @@ import (
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 
-	"catdb/dialect"
+	"catdb/internal/pg/dialect"
 )
 
 // samples has a value of each type, by the type's name in pg_type.

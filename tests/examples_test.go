@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"catdb/testenv"
+	"catdb/internal/testenv"
 )
 
 // example runs a script, with one setting that makes it quicker.

@@ -16,7 +16,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"catdb/session"
+	"catdb/internal/pg/session"
 )
 
 var (

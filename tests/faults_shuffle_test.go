@@ -17,8 +17,8 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
-	"catdb/pgerr"
-	"catdb/server"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/server"
 )
 
 // history is a tree of states. A step adds a number of its own to the ledger, so the ledger spells out the way to its state.

@@ -17,8 +17,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"catdb/engine"
+	"catdb/internal/testenv"
 	"catdb/schema"
-	"catdb/testenv"
 )
 
 // simulateStudy makes a dataset in which the first of eight dimensions predicts the answers.

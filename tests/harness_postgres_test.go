@@ -9,8 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"catdb/testenv"
-	"catdb/testenv/postgres"
+	"catdb/internal/testenv"
+	"catdb/internal/testenv/postgres"
 )
 
 var (

@@ -13,8 +13,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"catdb/pgtypes"
-	"catdb/session"
+	"catdb/internal/pg/pgtypes"
+	"catdb/internal/pg/session"
 )
 
 var rewrite = flag.Bool("rewrite", false, "replace the expected output in testdata/*.txt with the server's")

@@ -16,9 +16,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/rs/zerolog"
 
-	"catdb/server"
-	"catdb/session"
-	"catdb/testenv"
+	"catdb/internal/pg/session"
+	"catdb/internal/server"
+	"catdb/internal/testenv"
 )
 
 // testPassword is that of the admin catdb on every test server.

@@ -20,7 +20,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/xuri/excelize/v2"
 
-	"catdb/dialect"
+	"catdb/internal/pg/dialect"
 	"catdb/wire"
 	"catdb/wire/copyio"
 )

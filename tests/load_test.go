@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"catdb/engine"
-	"catdb/testenv"
+	"catdb/internal/testenv"
 )
 
 func TestLoadFolderIsAllOrNothing(t *testing.T) {

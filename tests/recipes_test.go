@@ -11,7 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"catdb/testenv"
+	"catdb/internal/testenv"
 )
 
 // loadReference runs a catdb command, given without its name, in the folder of reference data.

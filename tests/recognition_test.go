@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"catdb/testenv"
+	"catdb/internal/testenv"
 )
 
 func TestShin1992(t *testing.T) {

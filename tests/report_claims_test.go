@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"catdb/report"
-	"catdb/report/chart"
+	"catdb/internal/report"
+	"catdb/internal/report/chart"
 )
 
 func (r reported) says(title, words string) {

@@ -17,8 +17,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"catdb/report"
-	"catdb/report/chart"
+	"catdb/internal/report"
+	"catdb/internal/report/chart"
 )
 
 // reported is a report of one section, with the page that shows it.

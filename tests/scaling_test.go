@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"catdb/testenv"
+	"catdb/internal/testenv"
 )
 
 func TestMDSOfNoisyRatings(t *testing.T) {

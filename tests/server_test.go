@@ -18,8 +18,8 @@ import (
 	"go.uber.org/goleak"
 	"golang.org/x/sync/errgroup"
 
-	"catdb/server"
-	"catdb/testenv"
+	"catdb/internal/server"
+	"catdb/internal/testenv"
 )
 
 func dialFile(t *testing.T, path string) *server.Conn {

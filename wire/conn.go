@@ -14,8 +14,8 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/rs/zerolog"
 
-	"catdb/pgerr"
-	"catdb/session"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/session"
 )
 
 var errGone = pgerr.New(pgerrcode.ConnectionFailure, "connection to client lost")

@@ -8,11 +8,11 @@ import (
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"catdb/codec"
 	"catdb/engine"
-	"catdb/pgerr"
-	"catdb/pgtypes"
-	"catdb/session"
+	"catdb/internal/pg/codec"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/pgtypes"
+	"catdb/internal/pg/session"
 	"catdb/wire/copyio"
 )
 

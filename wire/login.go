@@ -17,8 +17,8 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/xdg-go/scram"
 
-	"catdb/pgerr"
-	"catdb/session"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/session"
 )
 
 const (
@@ -65,8 +65,8 @@ func (c *conn) encrypted() bool {
 
 // negotiate answers requests for encryption until the startup message comes.
 func (c *conn) negotiate(ctx context.Context) (*pgproto3.StartupMessage, error) {
-	const mostMessages = 3 // GSS, TLS, startup
-	for range mostMessages {
+	const maxMessages = 3 // GSS, TLS, startup
+	for range maxMessages {
 		c.in.until = ctx
 		message, err := c.backend.ReceiveStartupMessage()
 		if err != nil {

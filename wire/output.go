@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
 )
 
 func TestARowTooLongForItsLengthFieldIsLeftOut(t *testing.T) {

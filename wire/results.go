@@ -6,10 +6,10 @@ import (
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"catdb/codec"
 	"catdb/engine"
-	"catdb/pgerr"
-	"catdb/session"
+	"catdb/internal/pg/codec"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/session"
 )
 
 // The kinds of message that carry a row.

@@ -15,8 +15,8 @@ import (
 	"github.com/jackc/pgerrcode"
 	"github.com/rs/zerolog"
 
-	"catdb/pgerr"
-	"catdb/session"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/session"
 )
 
 // The limits on clients.

@@ -17,7 +17,7 @@ import (
 	"go.uber.org/goleak"
 
 	"catdb/engine"
-	"catdb/session"
+	"catdb/internal/pg/session"
 )
 
 func TestMain(m *testing.M) {

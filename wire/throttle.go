@@ -9,7 +9,7 @@ const (
 	firstPenalty   = 100 * time.Millisecond
 	longestPenalty = 2 * time.Second
 	forgetAfter    = 5 * time.Minute
-	mostRemembered = 10_000
+	maxRemembered  = 10_000
 )
 
 // A suspect is a user name tried from one host.
@@ -56,7 +56,7 @@ func (t *throttle) remember(who suspect, r record) {
 	if t.records == nil {
 		t.records = map[suspect]record{}
 	}
-	if _, known := t.records[who]; !known && len(t.records) >= mostRemembered {
+	if _, known := t.records[who]; !known && len(t.records) >= maxRemembered {
 		for other := range t.records {
 			delete(t.records, other)
 			break

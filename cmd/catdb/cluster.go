@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/spf13/cobra"
 
-	"catdb/cluster"
+	"catdb/internal/cluster"
 )
 
 func (a *app) cluster() *cobra.Command {

@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"golang.org/x/term"
 
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
 )
 
 const barWidth = 20

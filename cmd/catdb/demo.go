@@ -11,9 +11,9 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/spf13/cobra"
 
-	"catdb/demo"
-	"catdb/pgerr"
-	"catdb/server"
+	"catdb/internal/demo"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/server"
 )
 
 func (a *app) demo() *cobra.Command {

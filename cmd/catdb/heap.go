@@ -13,10 +13,10 @@ func boundGarbage() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	const garbage, leastLive = 50 << 20, 4 << 20
+	const garbage, minLive = 50 << 20, 4 << 20
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetGCPercent(10 + int(100*garbage/max(live[0].Value.Uint64(), leastLive)))
+	debug.SetGCPercent(10 + int(100*garbage/max(live[0].Value.Uint64(), minLive)))
 	// The next collection finds this unreachable, and sets the percentage again.
 	runtime.AddCleanup(new(*byte), func(struct{}) { boundGarbage() }, struct{}{})
 }

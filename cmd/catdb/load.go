@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"catdb/choices"
+	"catdb/internal/phrase"
 	"catdb/loaders"
 )
 
@@ -116,7 +116,7 @@ func loadMode(replace, add bool) loaders.Mode {
 func loadRequests(cmd *cobra.Command, request loaders.Request, args []string) ([]loaders.Request, error) {
 	if len(args) > 1 {
 		if !slices.Contains(loaders.Kinds(), args[0]) {
-			return nil, usageError(cmd, choices.Unknown("kind", args[0], loaders.Kinds()))
+			return nil, usageError(cmd, phrase.Unknown("kind", args[0], loaders.Kinds()))
 		}
 		request.Kind, request.Files = args[0], args[1:]
 		return []loaders.Request{request}, nil
@@ -132,7 +132,7 @@ func loadRequests(cmd *cobra.Command, request loaders.Request, args []string) ([
 	}
 	requests, others, err := loaders.Folder(args[0], request)
 	if len(others) > 0 {
-		fmt.Println("not named for a kind, so not loaded:", printable(choices.First(others, 20)))
+		fmt.Println("not named for a kind, so not loaded:", printable(phrase.First(others, 20)))
 	}
 	return requests, err
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/rs/zerolog/log"
 	"github.com/spf13/cobra"
 
-	"catdb/server"
+	"catdb/internal/server"
 )
 
 const defaultFile = "catdb.duckdb"

@@ -10,7 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/spf13/cobra"
 
-	"catdb/report"
+	"catdb/internal/report"
 )
 
 func (a *app) report() *cobra.Command {

@@ -9,7 +9,7 @@ import (
 	"github.com/rs/zerolog/log"
 	"github.com/spf13/cobra"
 
-	"catdb/server"
+	"catdb/internal/server"
 )
 
 func (a *app) serve() *cobra.Command {

@@ -18,7 +18,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"catdb/choices"
+	"catdb/internal/phrase"
 )
 
 func (a *app) sql() *cobra.Command {
@@ -39,7 +39,7 @@ COPY … TO STDOUT writes cells exactly.`,
 		Args: withUsage(cobra.NoArgs),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if formats[format] == nil {
-				return choices.Unknown("format", format, formatNames)
+				return phrase.Unknown("format", format, formatNames)
 			}
 			statements, err := readStatements(cmd, commands, files)
 			if err != nil {

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
 )
 
 func usageError(cmd *cobra.Command, err error) error {

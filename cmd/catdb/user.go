@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"catdb/choices"
 	"catdb/engine"
-	"catdb/session"
+	"catdb/internal/pg/session"
+	"catdb/internal/phrase"
 )
 
 var roles = []string{"admin", "analyst", "reader"}
@@ -54,7 +54,7 @@ func (a *app) userAdd() *cobra.Command {
 		Args:    withUsage(cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !slices.Contains(roles, role) {
-				return choices.Unknown("role", role, roles)
+				return phrase.Unknown("role", role, roles)
 			}
 			verifier, err := askVerifier(cmd.Context())
 			if err != nil {

@@ -5,8 +5,8 @@ import (
 	"image"
 	"image/color"
 
+	"catdb/internal/pg/pgerr"
 	"catdb/loaders/source"
-	"catdb/pgerr"
 )
 
 // FromArray takes an array of N×H×W or N×H×W×C. With 2 or 4 channels, the last is alpha.

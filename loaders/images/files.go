@@ -11,13 +11,13 @@ import (
 	"slices"
 	"strings"
 
+	"catdb/internal/num/parallel"
+	"catdb/internal/pg/pgerr"
 	"catdb/loaders/source"
-	"catdb/models/parallel"
-	"catdb/pgerr"
 )
 
-// mostFilePixels bounds the memory that decoding one file takes.
-const mostFilePixels = 50_000_000
+// maxFilePixels bounds the memory that decoding one file takes.
+const maxFilePixels = 50_000_000
 
 // IsFile reports whether a file is named as a PNG or JPEG image.
 func IsFile(path string) bool {
@@ -38,8 +38,8 @@ func FromFiles(ctx context.Context, paths []string, size Size) (*Set, error) {
 	s.open = func(i int) (image.Image, error) { return decode(paths[i], image.Decode) }
 	for i, header := range headers {
 		switch own := (Size{header.Width, header.Height}); {
-		case own.Width*own.Height > mostFilePixels || own.Width*own.Height < 1:
-			return nil, pgerr.Invalid("%s is %s, and a file may have from 1 to %d million pixels", paths[i], own, mostFilePixels/1_000_000)
+		case own.Width*own.Height > maxFilePixels || own.Width*own.Height < 1:
+			return nil, pgerr.Invalid("%s is %s, and a file may have from 1 to %d million pixels", paths[i], own, maxFilePixels/1_000_000)
 		case own != s.Size && size == Size{}:
 			return nil, pgerr.Invalid("the images differ in size: %s is %s and %s is %s", paths[0], s.Size, paths[i], own).
 				WithHint("Resize them all with --size, as in --size 64 or --size 64x48.")

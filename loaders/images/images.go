@@ -13,15 +13,15 @@ import (
 
 	"golang.org/x/image/draw"
 
+	"catdb/internal/pg/pgerr"
 	"catdb/models/represent"
-	"catdb/pgerr"
 )
 
 const (
-	// leastSide is one block of HOG.
-	leastSide, mostSide = 16, 256
-	// mostValues bounds the pixel features of one load, at four bytes each.
-	mostValues    = 500_000_000
+	// minSide is one block of HOG.
+	minSide, maxSide = 16, 256
+	// maxValues bounds the pixel features of one load, at four bytes each.
+	maxValues     = 500_000_000
 	thumbnailSide = 96
 )
 
@@ -31,7 +31,7 @@ type Size struct{ Width, Height int }
 func (s Size) String() string { return fmt.Sprintf("%d×%d", s.Width, s.Height) }
 
 func (s Size) allowed() bool {
-	return min(s.Width, s.Height) >= leastSide && max(s.Width, s.Height) <= mostSide
+	return min(s.Width, s.Height) >= minSide && max(s.Width, s.Height) <= maxSide
 }
 
 var sizeForm = regexp.MustCompile(`^(\d+)(?:[x×](\d+))?$`)
@@ -45,7 +45,7 @@ func ParseSize(text string) (size Size, err error) {
 		}
 	}
 	if text != "" && !size.allowed() {
-		return size, pgerr.Invalid("--size takes SIDE or WIDTHxHEIGHT, each from %d to %d, and not %q", leastSide, mostSide, text)
+		return size, pgerr.Invalid("--size takes SIDE or WIDTHxHEIGHT, each from %d to %d, and not %q", minSide, maxSide, text)
 	}
 	return size, nil
 }
@@ -81,11 +81,11 @@ func (s *Set) settle(asked Size) error {
 		s.Size = asked
 	}
 	if !s.allowed() {
-		return pgerr.Invalid("the images are %s, and features need from %d to %d pixels a side", s.Size, leastSide, mostSide).
+		return pgerr.Invalid("the images are %s, and features need from %d to %d pixels a side", s.Size, minSide, maxSide).
 			WithHint("Resize them with --size, as in --size 64.")
 	}
-	if s.Len*s.PixelLength() > mostValues {
-		return pgerr.Invalid("%d images of %s have more than the limit of %d million pixel values", s.Len, s.Shape(), mostValues/1_000_000).
+	if s.Len*s.PixelLength() > maxValues {
+		return pgerr.Invalid("%d images of %s have more than the limit of %d million pixel values", s.Len, s.Shape(), maxValues/1_000_000).
 			WithHint("Make them smaller with --size.")
 	}
 	return nil

@@ -14,7 +14,7 @@ import (
 
 	"codeberg.org/sbinet/npyio/npy"
 
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
 )
 
 // maxArrayBytes limits a NumPy array, which is read into memory.

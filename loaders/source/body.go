@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"catdb/cell"
-	"catdb/pgerr"
+	"catdb/internal/cell"
+	"catdb/internal/pg/pgerr"
 )
 
 const byteOrderMark = "\ufeff"

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
 )
 
 // dialect is how a text separates and quotes its cells.

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
 )
 
 var (

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"catdb/cell"
-	"catdb/pgerr"
+	"catdb/internal/cell"
+	"catdb/internal/pg/pgerr"
 )
 
 // This file has the checks of a first row that could be either a header or data.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"catdb/cell"
 	"catdb/engine"
-	"catdb/pgerr"
+	"catdb/internal/cell"
+	"catdb/internal/pg/pgerr"
 )
 
 // headRows is how many rows are searched for the delimiter and the header.

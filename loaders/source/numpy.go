@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"catdb/choices"
 	"catdb/engine"
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/phrase"
 	"catdb/schema"
 )
 
@@ -119,13 +119,13 @@ func (r *reader) chooseArray(names []string) (name, ids string, err error) {
 	case slices.Contains(names, r.Array):
 		return r.Array, ids, nil
 	case r.Array != "":
-		return "", "", choices.Unknown("array", r.Array, names)
+		return "", "", phrase.Unknown("array", r.Array, names)
 	case len(others) == 1:
 		return others[0], ids, nil
 	case slices.Contains(others, r.Preferred):
 		return r.Preferred, ids, nil
 	}
-	return "", "", pgerr.Invalid("the file holds %d arrays: %s", len(names), choices.First(names, 20)).WithHint("Choose one with --array.")
+	return "", "", pgerr.Invalid("the file holds %d arrays: %s", len(names), phrase.First(names, 20)).WithHint("Choose one with --array.")
 }
 
 // matrix gives a column for each of an array's columns when those have names,

@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"catdb/engine"
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
 )
 
 var errNotRecords = pgerr.Invalid("the JSON is not a list of records").

@@ -15,7 +15,7 @@ import (
 	"strings"
 
 	"catdb/engine"
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
 )
 
 // Options settle what a file leaves open. The zero value suits most files.

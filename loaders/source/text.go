@@ -17,7 +17,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"catdb/engine"
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"catdb/models/parallel"
+	"catdb/internal/num/parallel"
 )
 
 // A file is read in place if its lines fit in tidyLineBytes. Its parts are checked side by side.

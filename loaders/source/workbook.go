@@ -10,9 +10,9 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
-	"catdb/choices"
 	"catdb/engine"
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/phrase"
 )
 
 // Limits on a workbook, which is read into memory.
@@ -95,7 +95,7 @@ func (r *reader) chooseSheet(ctx context.Context, book *excelize.File) (found *s
 	if r.Sheet != "" {
 		at := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, r.Sheet) })
 		if at < 0 {
-			return nil, choices.Unknown("sheet", r.Sheet, names)
+			return nil, phrase.Unknown("sheet", r.Sheet, names)
 		}
 		names = names[at : at+1]
 	}
@@ -116,7 +116,7 @@ func (r *reader) chooseSheet(ctx context.Context, book *excelize.File) (found *s
 	case found == nil:
 		return nil, errEmpty
 	case len(tables) > 1:
-		return nil, pgerr.Invalid("several sheets hold a table: %s", choices.First(tables, 20)).WithHint("Choose one with --sheet.")
+		return nil, pgerr.Invalid("several sheets hold a table: %s", phrase.First(tables, 20)).WithHint("Choose one with --sheet.")
 	}
 	return found, nil
 }

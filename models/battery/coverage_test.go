@@ -9,11 +9,10 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"catdb/models"
-	"catdb/models/estimate"
 )
 
 // checkCoverage compares each sample's intervals with the fit to unlimited data. A missing limit rules nothing out.
-func checkCoverage(t *testing.T, model estimate.Model, quick int, unlimited *models.Group, draw func(sample int) *models.Group) {
+func checkCoverage(t *testing.T, model models.Model, quick int, unlimited *models.Group, draw func(sample int) *models.Group) {
 	samples := quick
 	switch {
 	case isSimulated(model) && *long:
@@ -61,7 +60,7 @@ func checkCoverage(t *testing.T, model estimate.Model, quick int, unlimited *mod
 }
 
 func TestCoverageForOnePersonWithOneAnswerAnItem(t *testing.T) {
-	forEachModel(t, func(t *testing.T, model estimate.Model) {
+	forEachModel(t, func(t *testing.T, model models.Model) {
 		if isSimulated(model) {
 			t.Skip("TestNEMOCoversWithOneAnswerAList has this world")
 		}
@@ -75,7 +74,7 @@ func TestCoverageForOnePersonWithOneAnswerAnItem(t *testing.T) {
 }
 
 func TestCoverageForThirtyPeoplePooled(t *testing.T) {
-	forEachModel(t, func(t *testing.T, model estimate.Model) {
+	forEachModel(t, func(t *testing.T, model models.Model) {
 		s := newStudy(model, 48, 2, stream(0, "study"))
 		checkCoverage(t, model, 100, populationMean(t, s), func(sample int) *models.Group {
 			random, people := stream(sample, "people"), make([]person, 30)
@@ -88,7 +87,7 @@ func TestCoverageForThirtyPeoplePooled(t *testing.T) {
 }
 
 func TestCoverageForSampledStimuliUnderAWrongModel(t *testing.T) {
-	forEachModel(t, func(t *testing.T, model estimate.Model) {
+	forEachModel(t, func(t *testing.T, model models.Model) {
 		draw := func(items, sample int) (study, []float64) {
 			random := stream(sample, "stimuli")
 			s, chances := newStudy(model, items, 2, random), make([]float64, items)

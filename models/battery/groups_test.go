@@ -10,6 +10,7 @@ import (
 	"catdb/models"
 	"catdb/models/categorize"
 	"catdb/models/compare"
+	"catdb/models/estimate"
 	"catdb/models/recognize"
 	"catdb/models/resample"
 )
@@ -25,7 +26,7 @@ func fitGroups(t *testing.T, groups []*models.Group, params string) *compare.Fit
 		}
 	}
 	var err error
-	if f.Results, err = grouped.Fit(t.Context(), groups, f.Options); err != nil || f.Describe() != nil {
+	if f.Results, err = estimate.Fit(t.Context(), grouped, groups, f.Options); err != nil || f.Describe() != nil {
 		t.Error(err)
 	}
 	return f

@@ -10,9 +10,9 @@ import (
 )
 
 func TestAHeldOutPredictionIgnoresItsOwnAnswers(t *testing.T) {
-	forEachModel(t, func(t *testing.T, model estimate.Model) {
+	forEachModel(t, func(t *testing.T, model models.Model) {
 		sizes := [][2]int{{24, 2}, {30, 80}, {1500, 48}} // small, wide and large
-		if model.Task() == models.Recognition {
+		if model.Info().Task == models.Recognition {
 			sizes = [][2]int{{24, 2}, {40, 4}}
 		}
 		for _, size := range sizes {
@@ -21,7 +21,7 @@ func TestAHeldOutPredictionIgnoresItsOwnAnswers(t *testing.T) {
 			const item = 5
 			changed := g.WithCounts(slices.Clone(g.Counts))
 			changed.Counts[2*item], changed.Counts[2*item+1] = 3+50*g.Counts[2*item+1], 50*g.Counts[2*item]
-			form, err := model.Form(g, models.Options{})
+			form, err := estimate.NewForm(model, g, models.Options{})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -43,7 +43,7 @@ func TestAHeldOutPredictionIgnoresItsOwnAnswers(t *testing.T) {
 }
 
 func TestFoldsEqualSplittingByHand(t *testing.T) {
-	forEachModel(t, func(t *testing.T, model estimate.Model) {
+	forEachModel(t, func(t *testing.T, model models.Model) {
 		if isSimulated(model) {
 			t.Skip("its draws follow the order of the lists, so the two searches would differ")
 		}
@@ -63,7 +63,7 @@ func TestFoldsEqualSplittingByHand(t *testing.T) {
 			}
 			part.Items, part.Counts = append(part.Items, item), append(part.Counts, g.Counts[2*i:][:2]...)
 		}
-		byHand, err := model.Predict(t.Context(), held, fitOne(t, model, rest, models.Options{}).Parameters, models.Options{})
+		byHand, err := estimate.Predict(t.Context(), model, held, fitOne(t, model, rest, models.Options{}).Parameters, models.Options{})
 		if err != nil {
 			t.Fatal(err)
 		}

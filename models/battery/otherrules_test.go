@@ -25,13 +25,13 @@ var ruleStudies = []ruleStudy{
 
 // variant is a model under some params, with its fit.
 type variant struct {
-	model  estimate.Model
+	model  models.Model
 	params string
 	form   estimate.Form
 	models.Result
 }
 
-func (v *variant) String() string { return v.model.Name() + v.params }
+func (v *variant) String() string { return v.model.Info().Name + v.params }
 
 func TestDataFromOtherRules(t *testing.T) {
 	for _, study := range ruleStudies {
@@ -65,10 +65,10 @@ func variantsFor(t *testing.T, g *models.Group, neighbours bool) (variants []*va
 		if err != nil {
 			t.Fatal(err)
 		}
-		if (model.Task() == models.Recognition) != (g.Items[0].Study != nil) {
+		if (model.Info().Task == models.Recognition) != (g.Items[0].Study != nil) {
 			continue
 		}
-		preset, err := model.Form(g, models.Options{})
+		preset, err := estimate.NewForm(model, g, models.Options{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -77,7 +77,7 @@ func variantsFor(t *testing.T, g *models.Group, neighbours bool) (variants []*va
 		}
 		for _, params := range neighbouringParams(preset.Layout) {
 			// A model may refuse one, as a prototype model does gamma beside sensitivity.
-			if form, err := model.Form(g, models.Options{Params: params}); err == nil {
+			if form, err := estimate.NewForm(model, g, models.Options{Params: params}); err == nil {
 				variants = append(variants, &variant{model: model, params: params, form: form})
 			}
 		}
@@ -87,7 +87,7 @@ func variantsFor(t *testing.T, g *models.Group, neighbours bool) (variants []*va
 
 // fit also holds the reported nll to the plain one.
 func (v *variant) fit(t *testing.T, g *models.Group) {
-	results, err := v.model.Fit(t.Context(), []*models.Group{g}, models.Options{Params: v.params, PointEstimates: true})
+	results, err := estimate.Fit(t.Context(), v.model, []*models.Group{g}, models.Options{Params: v.params, PointEstimates: true})
 	if err == nil {
 		v.Result, err = results[0], results[0].Err
 	}
@@ -144,7 +144,7 @@ func checkSpecialCases(t *testing.T, g *models.Group, fits []*variant) {
 	// Every categorization model guesses as its sensitivity or gamma falls to 0.
 	guessing := floats.Sum(g.Counts) * math.Log(float64(len(g.Outcomes)))
 	for _, outer := range fits {
-		if outer.params == "" && outer.model.Task() == models.Categorization && outer.NLL > guessing+0.01 {
+		if outer.params == "" && outer.model.Info().Task == models.Categorization && outer.NLL > guessing+0.01 {
 			t.Errorf("%v has an nll of %.3f, and guessing %.3f", outer, outer.NLL, guessing)
 		}
 		for _, inner := range fits {

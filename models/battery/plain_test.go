@@ -43,7 +43,7 @@ func plainNLL(t *testing.T, model models.Model, g *models.Group, parameters []mo
 			slope := counts[models.No]/math.Exp(logP[models.No]) - counts[models.Yes]/math.Exp(logP[models.Yes])
 			variance += slope * slope * max(above*(1-above), 0.25/draws) / draws
 		default:
-			t.Fatalf("%s needs a plain version here", model.Name())
+			t.Fatalf("%s needs a plain version here", model.Info().Name)
 		}
 		for outcome, n := range counts {
 			if n > 0 {
@@ -87,7 +87,7 @@ func (v plainValues) logSimilarity(a, b []float64, n int) float64 {
 func (v plainValues) categoryEvidence(preset categorize.Preset, g *models.Group, item models.Item) (logS []float64) {
 	probe := g.Features.Row(item.Probe)
 	for c, name := range g.Outcomes {
-		if !preset.NeedsMemory() {
+		if !preset.Info().NeedsMemory {
 			output := probe[slices.Index(g.Features.Dimensions, name)]
 			if preset.Memory == categorize.Probabilities {
 				output = math.Log(max(output, 1e-12))

@@ -16,7 +16,7 @@ type profileFault struct {
 	beyond      bool
 }
 
-func profileFaults(t *testing.T, model estimate.Model, g *models.Group, sample int) (limits int, faults []profileFault) {
+func profileFaults(t *testing.T, model models.Model, g *models.Group, sample int) (limits int, faults []profileFault) {
 	r := fitOne(t, model, g, models.Options{})
 	for _, p := range r.Parameters {
 		isShare := p.Name == "attention" || p.Name == "bias"
@@ -33,7 +33,7 @@ func profileFaults(t *testing.T, model estimate.Model, g *models.Group, sample i
 				if moved.Value = limit * factor; isShare {
 					moved.Value = limit * factor / (1 - limit + limit*factor)
 				}
-				results, err := model.Fit(t.Context(), []*models.Group{g}, models.Options{Params: fixedAt([]models.Parameter{moved}, nil), Starts: 24, PointEstimates: true})
+				results, err := estimate.Fit(t.Context(), model, []*models.Group{g}, models.Options{Params: fixedAt([]models.Parameter{moved}, nil), Starts: 24, PointEstimates: true})
 				if err != nil || results[0].Err != nil {
 					continue // an answer is impossible there
 				}
@@ -48,7 +48,7 @@ func profileFaults(t *testing.T, model estimate.Model, g *models.Group, sample i
 
 // The studies range from those whose likelihood is a bowl to those with few and nearly perfect answers.
 func TestProfileLimitsCostWhatTheyShould(t *testing.T) {
-	forEachModel(t, func(t *testing.T, model estimate.Model) {
+	forEachModel(t, func(t *testing.T, model models.Model) {
 		if isSimulated(model) {
 			t.Skip("its likelihood is not exact")
 		}

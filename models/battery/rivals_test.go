@@ -14,7 +14,7 @@ import (
 )
 
 // contest fits a model under two settings, and returns the standing of the second and larger.
-func contest(t *testing.T, model estimate.Model, g *models.Group, smaller, larger string) (rival, other compare.Standing, criterion compare.Criterion) {
+func contest(t *testing.T, model models.Model, g *models.Group, smaller, larger string) (rival, other compare.Standing, criterion compare.Criterion) {
 	var fits []*compare.Fit
 	for _, params := range []string{smaller, larger} {
 		f := &compare.Fit{Name: params, Model: model, Options: models.Options{Params: params, PointEstimates: true}, Groups: []*models.Group{g}, Values: [][]string{nil}}
@@ -40,7 +40,7 @@ func standings(t *testing.T, c *compare.Comparison) (second, first compare.Stand
 	return all[1], all[0], c.Criterion
 }
 
-func checkWins(t *testing.T, what string, model estimate.Model, quick int, least, most float64, draw func(*rand.Rand) *models.Group, smaller, larger string) {
+func checkWins(t *testing.T, what string, model models.Model, quick int, least, most float64, draw func(*rand.Rand) *models.Group, smaller, larger string) {
 	samples := quick
 	if *long {
 		samples = 200
@@ -79,8 +79,8 @@ func (d design) draw(s study, logP []float64, noise, differences float64, random
 
 // restrictions returns the params of a model that attends to the first two dimensions alone, and
 // of a rival that attends to all. A model without attention has other parameters for the rival to free.
-func restrictions(model estimate.Model, s study) (smaller, larger string) {
-	switch form, _ := model.Form(s.Group, models.Options{}); {
+func restrictions(model models.Model, s study) (smaller, larger string) {
+	switch form, _ := estimate.NewForm(model, s.Group, models.Options{}); {
 	case form.Layout.Frees("attention"):
 		return fixedAt(form.Layout.Parameters(make([]float64, len(form.Layout.Entries))), func(p models.Parameter) bool {
 			return p.Name == "attention" && !slices.Contains([]string{"d1", "d2"}, path.Base(p.Element))
@@ -91,18 +91,18 @@ func restrictions(model estimate.Model, s study) (smaller, larger string) {
 	return `{}`, `{"bias": "free", "lapse": "free"}`
 }
 
-func hasAttention(model estimate.Model) bool {
-	form, _ := model.Form(newStudy(model, 4, 2, stream(0, "study")).Group, models.Options{})
+func hasAttention(model models.Model) bool {
+	form, _ := estimate.NewForm(model, newStudy(model, 4, 2, stream(0, "study")).Group, models.Options{})
 	return form.Layout.Frees("attention")
 }
 
 // ownPredictions returns the log probabilities of the model that comes nearest to a typical person.
-func ownPredictions(t *testing.T, model estimate.Model, s study, p person, params string) []float64 {
+func ownPredictions(t *testing.T, model models.Model, s study, p person, params string) []float64 {
 	return fitOne(t, model, s.expected(1000, func(item int) float64 { return logistic(p.logOdds(s, item)) }), models.Options{Params: params, PointEstimates: true}).LogP
 }
 
 func TestUselessParametersSeldomWin(t *testing.T) {
-	forEachModel(t, func(t *testing.T, model estimate.Model) {
+	forEachModel(t, func(t *testing.T, model models.Model) {
 		if isSimulated(model) && !*long {
 			t.Skip("needs -long")
 		}
@@ -117,7 +117,7 @@ func TestUselessParametersSeldomWin(t *testing.T) {
 			if hasAttention(model) {
 				dimensions += c.useless
 			}
-			if c.useless > 2 && !hasAttention(model) || c.quick == 0 && !*long && model.Name() != "linear_prototype" {
+			if c.useless > 2 && !hasAttention(model) || c.quick == 0 && !*long && model.Info().Name != "linear_prototype" {
 				continue
 			}
 			s := newStudy(model, c.items, dimensions, stream(0, "study"))
@@ -135,7 +135,7 @@ func TestUselessParametersSeldomWin(t *testing.T) {
 
 // People who differ in both directions are no evidence that attention is uneven.
 func TestDifferencesBetweenPeopleAreNoEffect(t *testing.T) {
-	forEachModel(t, func(t *testing.T, model estimate.Model) {
+	forEachModel(t, func(t *testing.T, model models.Model) {
 		s := newStudy(model, 16, 2, stream(0, "study"))
 		if !hasAttention(model) {
 			t.Skip("it has no attention")
@@ -164,10 +164,10 @@ func eachOf[T any](n int, draw func() T) []T {
 }
 
 func TestARealEffectIsFound(t *testing.T) {
-	forEachModel(t, func(t *testing.T, model estimate.Model) {
+	forEachModel(t, func(t *testing.T, model models.Model) {
 		for _, d := range []design{{24, 1, 100}, {24, 20, 8}, {400, 1, 10}} {
 			s := newStudy(model, d.items, 2, stream(0, "study"))
-			form, err := model.Form(s.Group, models.Options{})
+			form, err := estimate.NewForm(model, s.Group, models.Options{})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -10,16 +10,16 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"catdb/internal/num/parallel"
 	"catdb/models"
 	"catdb/models/estimate"
 	"catdb/models/measure"
-	"catdb/models/parallel"
 	"catdb/models/registry"
 	"catdb/models/resample"
 )
 
 // forEachModel runs a test for every registered model.
-func forEachModel(t *testing.T, test func(t *testing.T, model estimate.Model)) {
+func forEachModel(t *testing.T, test func(t *testing.T, model models.Model)) {
 	for _, name := range registry.Names() {
 		model, _ := registry.Find(name)
 		t.Run(name, func(t *testing.T) { test(t, model) })
@@ -27,15 +27,15 @@ func forEachModel(t *testing.T, test func(t *testing.T, model estimate.Model)) {
 }
 
 // isSimulated reports whether a model's likelihood comes from draws, which makes its fits slow.
-func isSimulated(model models.Model) bool { return model.Name() == "nemo" }
+func isSimulated(model models.Model) bool { return model.Info().Name == "nemo" }
 
 func stream(sample int, name string) *rand.Rand { return resample.Stream(0, sample, name) }
 
 func fitOne(t *testing.T, model models.Model, g *models.Group, options models.Options) models.Result {
 	t.Helper()
-	results, err := model.Fit(t.Context(), []*models.Group{g}, options)
+	results, err := estimate.Fit(t.Context(), model, []*models.Group{g}, options)
 	if err != nil || results[0].Err != nil {
-		t.Errorf("%s: %v, %v", model.Name(), err, results)
+		t.Errorf("%s: %v, %v", model.Info().Name, err, results)
 		return models.Result{}
 	}
 	return results[0]
@@ -82,7 +82,7 @@ func newStudy(model models.Model, items, dimensions int, random *rand.Rand) stud
 		return len(s.points) - 1
 	}
 	origin := []float64{0, 0}
-	if model.NeedsMemory() {
+	if model.Info().NeedsMemory {
 		s.Memories = make([][]models.Trace, 1)
 		for i := range 8 {
 			s.Memories[0] = append(s.Memories[0], models.Trace{Stimulus: add(stream(i, "exemplar"), centres[i%2], 0.6), Category: i % 2, Strength: 1})
@@ -90,7 +90,7 @@ func newStudy(model models.Model, items, dimensions int, random *rand.Rand) stud
 	}
 	for i := range items {
 		item := models.Item{Probe: add(random, origin, 1)}
-		if model.Task() == models.Recognition {
+		if model.Info().Task == models.Recognition {
 			item.Study = []int{add(random, origin, 1), add(random, origin, 1), add(random, origin, 1)}
 			if item.Target, s.Outcomes = i%2 == 0, []string{"no", "yes"}; item.Target {
 				item.Probe = item.Study[i/2%3]
@@ -103,7 +103,7 @@ func newStudy(model models.Model, items, dimensions int, random *rand.Rand) stud
 }
 
 func (s study) setFeatures(model models.Model) {
-	if model.NeedsMemory() || model.Task() == models.Recognition {
+	if model.Info().NeedsMemory || model.Info().Task == models.Recognition {
 		for k := range s.points[0] {
 			s.Features.Dimensions = append(s.Features.Dimensions, "d"+strconv.Itoa(k+1))
 		}
@@ -115,7 +115,7 @@ func (s study) setFeatures(model models.Model) {
 	s.Features.Dimensions = s.Outcomes
 	for _, point := range s.points {
 		outputs := []float64{0, point[0] + point[1]}
-		if !strings.Contains(model.Name(), "logits") {
+		if !strings.Contains(model.Info().Name, "logits") {
 			outputs = []float64{logistic(-outputs[1]), logistic(outputs[1])}
 		}
 		s.Features.Values = append(s.Features.Values, outputs...)

@@ -11,8 +11,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"catdb/internal/num/optimize"
 	"catdb/models"
-	"catdb/models/optimize"
+	"catdb/models/estimate"
 	"catdb/models/param"
 	"catdb/models/resample"
 )
@@ -79,8 +80,11 @@ var variants = []variant{
 
 // at returns a variant's objective, and a random point away from every bound.
 func (v variant) at(g *models.Group, seed uint64) (*objective, []float64) {
-	f := must(v.preset.prepare(g, v.periods))
-	layout := must(f.newLayout(must(param.Parse(v.params))))
+	f := must(v.preset.newFamily(g, v.periods))
+	if err := f.load(); err != nil {
+		panic(err)
+	}
+	layout := must(f.Layout(must(param.Parse(v.params))))
 	random, u := rand.New(rand.NewPCG(seed, 1)), make([]float64, layout.Slots())
 	for i := range u {
 		u[i] = 0.2 + 0.3*random.Float64()
@@ -113,7 +117,7 @@ func TestDerivativesAgainstFiniteDifferencesOfTheReference(t *testing.T) {
 	}
 }
 
-// With more than mostPerBlock columns, the information is summed in other ways.
+// With more than maxPerBlock columns, the information is summed in other ways.
 func TestDerivativesOfManyParameters(t *testing.T) {
 	for _, v := range []variant{{QuadraticPrototype, "", nil}, {QuadraticPrototype, `{"bias": "free"}`, nil}} {
 		o, values := v.at(simulated(1, 20, 34, 3, 1), 1)
@@ -178,7 +182,7 @@ func TestFastPathsAgreeWithTheReference(t *testing.T) {
 		if nll := nllOf(g.Counts, want); math.Abs(fast.Value/nll-1) > 1e-5 {
 			t.Errorf("%s: nll %v, want %v", c, fast.Value, nll)
 		}
-		for cell, got := range must(c.preset.Predict(t.Context(), g, o.layout.Parameters(values), models.Options{})) {
+		for cell, got := range must(estimate.Predict(t.Context(), c.preset, g, o.layout.Parameters(values), models.Options{})) {
 			if math.Abs(math.Exp(got)-math.Exp(want[cell])) > 1e-4 {
 				t.Fatalf("%s: probability %v, want %v", c, math.Exp(got), math.Exp(want[cell]))
 			}
@@ -192,7 +196,7 @@ func TestFastPathsAgreeWithTheReference(t *testing.T) {
 
 func fitOne(t *testing.T, preset Preset, g *models.Group, options models.Options) models.Result {
 	t.Helper()
-	result := must(preset.Fit(t.Context(), []*models.Group{g}, options))[0]
+	result := must(estimate.Fit(t.Context(), preset, []*models.Group{g}, options))[0]
 	if result.Err != nil {
 		t.Fatal(result.Err)
 	}
@@ -300,7 +304,7 @@ func TestRidgeShrinksAttention(t *testing.T) {
 func TestSharedParameters(t *testing.T) {
 	a, b := simulated(7, 30, 3, 2, 1), simulated(8, 30, 3, 2, 1)
 	total := func(params string) (nll float64, k int, results []models.Result) {
-		results = must(GCM.Fit(t.Context(), []*models.Group{a, b}, models.Options{Params: params}))
+		results = must(estimate.Fit(t.Context(), GCM, []*models.Group{a, b}, models.Options{Params: params}))
 		return results[0].NLL + results[1].NLL, results[0].K + results[1].K, results
 	}
 	// Sharing everything is one fit to both groups, each with its own memory.
@@ -342,7 +346,7 @@ func TestNesting(t *testing.T) {
 		{variant{GCM, `{"gamma": {"min": 2, "max": 5}}`, nil}, variant{preset: GCM}, false},
 		{variant{GCM, `{"gamma": "free", "lapse": "free", "bias": "equal"}`, nil}, variant{preset: GCM}, false},
 	} {
-		outer, inner := must(c.outer.preset.Form(g, models.Options{Params: c.outer.params})), must(c.inner.preset.Form(g, models.Options{Params: c.inner.params}))
+		outer, inner := must(estimate.NewForm(c.outer.preset, g, models.Options{Params: c.outer.params})), must(estimate.NewForm(c.inner.preset, g, models.Options{Params: c.inner.params}))
 		if got := outer.Nests(inner, false, false); got != c.want {
 			t.Errorf("%s nests %s: %v", c.outer, c.inner, got)
 		}
@@ -359,7 +363,7 @@ func TestRefusals(t *testing.T) {
 		`{"attention": {"hue": 1}}`:  "choose from d0, d1, d2",
 		`{"attention": [.5, .5, 0]}`: "JSON",
 	} {
-		_, err := Prototype.Fit(t.Context(), []*models.Group{simulated(1, 12, 3, 2, 1)}, models.Options{Params: params})
+		_, err := estimate.Fit(t.Context(), Prototype, []*models.Group{simulated(1, 12, 3, 2, 1)}, models.Options{Params: params})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", params, err, want)
 		}

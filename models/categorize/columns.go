@@ -1,7 +1,7 @@
 package categorize
 
 import (
-	"catdb/models/kernel"
+	"catdb/internal/num/kernel"
 	"catdb/models/param"
 )
 
@@ -58,7 +58,7 @@ func (f *family) links(links []link, c *columns, v values) []link {
 		add(1+category, c.bias+category, 1/bias) // the column is by ln bias
 	}
 	add(f.lapseAt(), c.lapse, 1)
-	if !f.NeedsMemory() {
+	if !f.hasMemory() {
 		return links
 	}
 	add(f.shapeAt(), c.shape, 1)

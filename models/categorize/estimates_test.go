@@ -131,7 +131,7 @@ func TestPerfectAnswersDiverge(t *testing.T) {
 func TestCancelStopsAFit(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	options := models.Options{Progress: func(models.Progress) { cancel() }}
-	if _, err := ExemplarAttention.Fit(ctx, []*models.Group{clusters(1, 600, 8, 3)}, options); !errors.Is(err, context.Canceled) {
+	if _, err := estimate.Fit(ctx, ExemplarAttention, []*models.Group{clusters(1, 600, 8, 3)}, options); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -214,7 +214,7 @@ func TestShortcutsOfWideFitsEndAtTheSameOptimum(t *testing.T) {
 	} {
 		g := correlate(clusters(3, 600, c.dims, c.categories), c.share)
 		floats.Scale(c.unit, g.Features.Values)
-		if must(must(c.preset.prepare(g, nil)).problem(must(param.Parse("")))).CheapSteps == 0 {
+		if must(estimate.NewProblem(t.Context(), c.preset, g, models.Options{}, nil)).CheapSteps == 0 {
 			t.Errorf("%v does not try L-BFGS", c)
 		}
 		plain := fitByScoring(t, c.preset, g)
@@ -239,12 +239,23 @@ func TestAWideFitWithLocalOptimaIsScoredFromItsStart(t *testing.T) {
 	}
 }
 
+// scoringOnly is a preset that takes no L-BFGS steps first.
+type scoringOnly struct{ Preset }
+
+type scoringFamily struct{ *family }
+
+func (s scoringOnly) Bind(g *models.Group, _ models.Options) (models.Likelihood, error) {
+	return scoringFamily{must(s.newFamily(g, nil))}, nil
+}
+
+func (s scoringFamily) Plan(ctx context.Context, layout *param.Layout) (*estimate.Problem, error) {
+	problem := must(s.family.Plan(ctx, layout))
+	problem.CheapSteps = 0
+	return problem, nil
+}
+
 func fitByScoring(t *testing.T, preset Preset, g *models.Group) models.Result {
-	return must(estimate.Fit(t.Context(), []*models.Group{g}, models.Options{}, func(g *models.Group, s param.Settings) (*estimate.Problem, error) {
-		problem := must(must(preset.prepare(g, nil)).problem(s))
-		problem.CheapSteps = 0
-		return problem, nil
-	}))[0]
+	return must(estimate.Fit(t.Context(), scoringOnly{preset}, []*models.Group{g}, models.Options{}))[0]
 }
 
 // A few far-out stimuli make the usual start sure of wrong answers.

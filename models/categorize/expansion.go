@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"catdb/models/kernel"
-	"catdb/models/kernel/simd"
+	"catdb/internal/num/kernel"
+	"catdb/internal/num/kernel/simd"
 )
 
 // expander gets squared distances to the prototypes from one matrix product, as

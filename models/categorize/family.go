@@ -6,10 +6,10 @@ import (
 	"slices"
 	"sync"
 
+	"catdb/internal/num/summed"
 	"catdb/models"
 	"catdb/models/estimate"
 	"catdb/models/param"
-	"catdb/models/summed"
 )
 
 // family is a preset with one group's data.
@@ -21,6 +21,8 @@ type family struct {
 	parts            []part
 	large            bool // worth float32, a warm-up, and no more than one start
 	scratch          sync.Pool
+	// load sets parts and large, once. The parameters alone do not need them.
+	load func() error
 }
 
 // part is some items that share a memory.
@@ -52,24 +54,21 @@ const (
 // largeWork is the number of differences in a pass from which a problem counts as large.
 const largeWork = 1 << 19
 
-// mostProfiled is the number of free values up to which a small problem gets likelihood-ratio intervals and many starts.
-const mostProfiled = 32
+// maxProfiled is the number of free values up to which a small problem gets likelihood-ratio intervals and many starts.
+const maxProfiled = 32
 
-// describe is enough for the parameters.
-func (p Preset) describe(group *models.Group, periods map[string]float64) (f *family, err error) {
+func (p Preset) newFamily(group *models.Group, periods map[string]float64) (f *family, err error) {
 	f = &family{Preset: p, group: group, dims: len(group.Features.Dimensions), categories: len(group.Outcomes)}
 	if f.categories < 2 {
 		return nil, errors.New("there must be at least two categories")
 	}
+	f.load = sync.OnceValue(f.findParts)
 	f.periods, err = group.Features.Periods(periods)
 	return f, err
 }
 
-func (p Preset) prepare(group *models.Group, periods map[string]float64) (*family, error) {
-	f, err := p.describe(group, periods)
-	if err != nil {
-		return nil, err
-	}
+func (f *family) findParts() error {
+	group := f.group
 	f.scratch.New = func() any { return new(scratch) }
 	byMemory := make([][]int, max(len(group.Memories), 1))
 	for i, item := range group.Items {
@@ -83,15 +82,15 @@ func (p Preset) prepare(group *models.Group, periods map[string]float64) (*famil
 		}
 		source, err := f.newSource(memory, items)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		f.parts = append(f.parts, part{items, source})
-		if work += len(items) * f.categories * f.dims; p.Memory == Exemplars {
+		if work += len(items) * f.categories * f.dims; f.Memory == Exemplars {
 			work += len(items) * len(group.Memories[memory]) * f.dims
 		}
 	}
 	f.large = work > largeWork
-	return f, nil
+	return nil
 }
 
 func (f *family) newSource(memory int, items []int) (source, error) {
@@ -99,7 +98,7 @@ func (f *family) newSource(memory int, items []int) (source, error) {
 	for i, item := range items {
 		probes[i] = f.group.Items[item].Probe
 	}
-	if !f.NeedsMemory() {
+	if !f.hasMemory() {
 		return f.classifierOutputs(probes)
 	}
 	problem := summed.Problem{
@@ -139,9 +138,9 @@ func (p part) at(positions []int) part {
 	return part{models.Pick(p.items, positions), p.subset(positions)}
 }
 
-func (f *family) problem(settings param.Settings) (*estimate.Problem, error) {
-	layout, err := f.newLayout(settings)
-	if err != nil {
+// Plan implements [estimate.Planner].
+func (f *family) Plan(_ context.Context, layout *param.Layout) (*estimate.Problem, error) {
+	if err := f.load(); err != nil {
 		return nil, err
 	}
 	columns := f.newColumns(layout)
@@ -155,11 +154,11 @@ func (f *family) problem(settings param.Settings) (*estimate.Problem, error) {
 		problem.LastResort = f.faintStart(layout)
 	}
 	if !f.isConvex(layout) {
-		problem.MostObserved = mostProfiled / 2
+		problem.MaxObserved = maxProfiled / 2
 	}
 	if !f.large {
-		problem.MostObserved *= 2
-		problem.Profile = layout.Slots() <= mostProfiled
+		problem.MaxObserved *= 2
+		problem.Profile = layout.Slots() <= maxProfiled
 		if !f.isConvex(layout) {
 			f.planStarts(problem)
 		}
@@ -171,7 +170,7 @@ func (f *family) problem(settings param.Settings) (*estimate.Problem, error) {
 	}
 	// Above the rounding of float32 passes, and far below any difference that matters.
 	problem.Tolerance = min(max(2e-8*answers, 1e-5), 0.1)
-	if columns.byWeight() && (f.Memory == Prototypes || columns.count > mostPerBlock) {
+	if columns.byWeight() && (f.Memory == Prototypes || columns.count > maxPerBlock) {
 		problem.Frugal, problem.CheapSteps = 0.02*answers, f.cheapSteps(columns)
 	}
 	if stride := f.warmUpStride(layout); stride > 1 {
@@ -197,7 +196,7 @@ func (f *family) faintStart(layout *param.Layout) []float64 {
 
 // planStarts gives a small problem more starts for each parameter that makes for local optima.
 func (f *family) planStarts(problem *estimate.Problem) {
-	if problem.Layout.Slots() > mostProfiled {
+	if problem.Layout.Slots() > maxProfiled {
 		if !problem.MatrixFree {
 			problem.Starts = 4
 		}
@@ -206,7 +205,7 @@ func (f *family) planStarts(problem *estimate.Problem) {
 	if problem.Layout.Frees(attention) {
 		problem.Corners = min(f.dims, 12)
 	}
-	problem.Starts, problem.MostStarts = 6+problem.Corners, 40
+	problem.Starts, problem.MaxStarts = 6+problem.Corners, 40
 	for _, name := range []string{gamma, lapse, shape, metric} {
 		if problem.Layout.Frees(name) {
 			problem.Starts += 4
@@ -218,7 +217,7 @@ func (f *family) planStarts(problem *estimate.Problem) {
 // close to singular and costs far more than a pass, and scoring crawls. Sharing cannot do without it.
 func (f *family) isWide(layout *param.Layout) bool {
 	own, shared := layout.Count()
-	return shared == 0 && own > 2*mostProfiled && 2*own > len(f.group.Items)*(f.categories-1)
+	return shared == 0 && own > 2*maxProfiled && 2*own > len(f.group.Items)*(f.categories-1)
 }
 
 // cheapSteps is how many passes cost as much as one scoring step, if that is enough for L-BFGS to have a chance.

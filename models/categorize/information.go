@@ -8,10 +8,10 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"catdb/internal/num/kernel"
+	"catdb/internal/num/optimize"
+	"catdb/internal/num/summed"
 	"catdb/models/estimate"
-	"catdb/models/kernel"
-	"catdb/models/optimize"
-	"catdb/models/summed"
 )
 
 // information sums the Fisher information by column: over items and categories,
@@ -34,14 +34,14 @@ type information struct {
 }
 
 const (
-	mostPerBlock = 96 // columns, up to which each block sums its own matrix
+	maxPerBlock = 96 // columns, up to which each block sums its own matrix
 	// negligible is the share of an answer under which a row changes no standard error.
 	negligible = 1e-10
 )
 
 func (in *information) start(o *objective, answers []float64) {
 	in.columns, in.width, in.answers = o.count, o.width, answers
-	in.split = o.ByCategory && o.count == o.similarity && o.v.lapse == 0 && o.count > mostPerBlock
+	in.split = o.ByCategory && o.count == o.similarity && o.v.lapse == 0 && o.count > maxPerBlock
 	in.sum = kernel.Resize(in.sum, o.count*o.count)
 	clear(in.sum)
 	if in.split {
@@ -69,7 +69,7 @@ func (in *information) pieces(o *objective, whole part) iter.Seq[part] {
 			rowsEach = 1
 		}
 		size := max(o.pendingRoom()/max(rowsEach*in.columns, 1)/128, 1) * 128
-		if o.need < optimize.Curvature || o.count <= mostPerBlock || len(whole.items) <= size {
+		if o.need < optimize.Curvature || o.count <= maxPerBlock || len(whole.items) <= size {
 			yield(whole)
 			return
 		}
@@ -116,17 +116,17 @@ func (in *information) measure(o *objective, w *scratch, block *summed.Block, it
 			}
 		}
 	}
-	if in.columns <= mostPerBlock {
+	if in.columns <= maxPerBlock {
 		w.gram = kernel.Resize(w.gram, len(in.sum))
 		setGram(w.gram, w.rows, in.columns)
 	}
 }
 
-const mostFused = 16
+const maxFused = 16
 
 // fused reports whether there are so few columns that a call to a kernel would cost more than its arithmetic.
 // A large problem gains sooner from kernels, and from leaving rows out.
-func (o *objective) fused() bool { return o.count < 8 || o.count <= mostFused && !o.large }
+func (o *objective) fused() bool { return o.count < 8 || o.count <= maxFused && !o.large }
 
 // measureFew is [objective.differentiate] and measure in one sweep that keeps every row.
 func (in *information) measureFew(o *objective, w *scratch, block *summed.Block, items []int) {
@@ -136,7 +136,7 @@ func (in *information) measureFew(o *objective, w *scratch, block *summed.Block,
 	clear(w.gradient)
 	gradient, v := w.gradient, &o.v
 	for i, item := range items {
-		var room [mostFused]float64
+		var room [maxFused]float64
 		mean, rows, shares := room[:len(gradient)], w.rows[i*k*columns:], w.q[i*k:][:k]
 		for c, q := range shares {
 			row, adjoint := rows[c*columns:][:len(gradient)], w.adjoint[i*k+c]
@@ -213,7 +213,7 @@ func (in *information) measureSplit(o *objective, w *scratch, block *summed.Bloc
 func (in *information) add(o *objective, w *scratch) {
 	in.weight += w.weight
 	switch {
-	case in.columns <= mostPerBlock:
+	case in.columns <= maxPerBlock:
 		kernel.Combine(in.sum, 1, in.sum, 1, w.gram)
 	case in.split:
 		kernel.Combine(in.blocks, 1, in.blocks, 1, w.gram)
@@ -236,7 +236,7 @@ func (in *information) flush(ctx context.Context) error {
 }
 
 func (in *information) finish() []float64 {
-	if in.columns <= mostPerBlock {
+	if in.columns <= maxPerBlock {
 		return in.sum
 	}
 	kernel.Mirror(kernel.Dense(in.sum, in.columns, in.columns))

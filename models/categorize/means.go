@@ -4,9 +4,9 @@ import (
 	"math"
 	"sync"
 
+	"catdb/internal/num/kernel"
+	"catdb/internal/num/summed"
 	"catdb/models"
-	"catdb/models/kernel"
-	"catdb/models/summed"
 )
 
 // means is the part of a memory that does not depend on the probes.

@@ -12,7 +12,6 @@ package categorize
 
 import (
 	"context"
-	"fmt"
 
 	"catdb/models"
 	"catdb/models/estimate"
@@ -41,63 +40,37 @@ type Preset struct {
 	ByCategory bool
 }
 
-// Name implements [models.Model].
-func (p Preset) Name() string { return p.Called }
-
-// Task implements [models.Model].
-func (Preset) Task() models.Task { return models.Categorization }
-
-// NeedsMemory implements [models.Model].
-func (p Preset) NeedsMemory() bool { return p.Memory == Exemplars || p.Memory == Prototypes }
-
-// Fit implements [models.Model].
-func (p Preset) Fit(ctx context.Context, groups []*models.Group, options models.Options) ([]models.Result, error) {
-	if options.Objective != "" && options.Objective != "likelihood" {
-		return nil, fmt.Errorf("%s is fitted only by likelihood, not %q", p.Called, options.Objective)
-	}
-	if options.Optimizer != "" && options.Optimizer != "default" {
-		return nil, fmt.Errorf("%s has only the default optimizer, not %q", p.Called, options.Optimizer)
-	}
-	return estimate.Fit(ctx, groups, options, func(group *models.Group, settings param.Settings) (*estimate.Problem, error) {
-		f, err := p.prepare(group, options.Periods)
-		if err != nil {
-			return nil, err
-		}
-		return f.problem(settings)
-	})
+// Info implements [models.Model].
+func (p Preset) Info() models.Info {
+	return models.Info{Name: p.Called, Task: models.Categorization, NeedsMemory: p.hasMemory()}
 }
 
-// Predict implements [models.Model].
-func (p Preset) Predict(ctx context.Context, group *models.Group, parameters []models.Parameter, options models.Options) ([]float64, error) {
-	f, err := p.prepare(group, options.Periods)
-	if err != nil {
-		return nil, err
-	}
-	values, err := param.Stored(f.specs(space{}), parameters)
-	if err != nil {
-		return nil, err
-	}
-	logP := make([]float64, len(group.Items)*f.categories)
-	return logP, f.predict(ctx, f.parts, values, logP)
+func (p Preset) hasMemory() bool { return p.Memory == Exemplars || p.Memory == Prototypes }
+
+// Bind implements [models.Model].
+func (p Preset) Bind(group *models.Group, options models.Options) (models.Likelihood, error) {
+	return p.newFamily(group, options.Periods)
 }
 
-// Form implements [estimate.Model].
-func (p Preset) Form(group *models.Group, options models.Options) (estimate.Form, error) {
-	settings, err := param.Parse(options.Params)
-	if err != nil {
-		return estimate.Form{}, err
+// Params implements [models.Likelihood].
+func (f *family) Params() []param.Spec { return f.specs(space{}) }
+
+// Predict implements [models.Likelihood].
+func (f *family) Predict(ctx context.Context, values, logP []float64) error {
+	if err := f.load(); err != nil {
+		return err
 	}
-	f, err := p.describe(group, options.Periods)
-	if err != nil {
-		return estimate.Form{}, err
+	return f.predict(ctx, f.parts, values, logP)
+}
+
+// Form implements [estimate.Relative].
+func (f *family) Form(layout *param.Layout) estimate.Form {
+	form := estimate.Form{
+		Family: string(f.Memory), Layout: layout,
+		Prototypes: f.Memory == Prototypes, FixedGamma: f.Memory == Exemplars && !layout.Frees(gamma),
 	}
-	layout, err := f.newLayout(settings)
-	if err != nil {
-		return estimate.Form{}, err
-	}
-	form := estimate.Form{Family: string(p.Memory), Layout: layout, FixedGamma: p.Memory == Exemplars && !layout.Frees(gamma)}
-	if form.Prototypes = p.Memory == Prototypes; form.Prototypes {
+	if form.Prototypes {
 		form.Limits = f.prototypeLimits(layout)
 	}
-	return form, nil
+	return form
 }

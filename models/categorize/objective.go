@@ -5,10 +5,10 @@ import (
 	"math"
 	"slices"
 
-	"catdb/models/kernel"
+	"catdb/internal/num/kernel"
+	"catdb/internal/num/optimize"
+	"catdb/internal/num/summed"
 	"catdb/models/measure"
-	"catdb/models/optimize"
-	"catdb/models/summed"
 )
 
 // objective is the nll of one set of counts.
@@ -106,8 +106,8 @@ func (o *objective) begin(ctx context.Context, values []float64, need optimize.N
 		return s, false, nil
 	}
 	// As gamma grows and sensitivity falls, the likelihood has a limit. Past this, gamma magnifies the rounding of ln S.
-	const mostGamma = 1e11
-	if o.Memory == Exemplars && o.gamma >= 0 && o.v.gamma > mostGamma {
+	const maxGamma = 1e11
+	if o.Memory == Exemplars && o.gamma >= 0 && o.v.gamma > maxGamma {
 		return s, false, nil
 	}
 	o.liftZeros(s)
@@ -144,7 +144,7 @@ func (o *objective) liftZeros(s similarity) {
 
 // freeze runs the sources once and for all, if only the choice rule is free.
 func (o *objective) freeze(ctx context.Context, s similarity) error {
-	if o.frozen || !o.NeedsMemory() || o.width > 0 || o.shape >= 0 || o.metric >= 0 {
+	if o.frozen || !o.hasMemory() || o.width > 0 || o.shape >= 0 || o.metric >= 0 {
 		return nil
 	}
 	s.Tolerance = 0 // gamma may yet grow, and with it any rounding

@@ -42,7 +42,7 @@ type values struct {
 
 func (f *family) read(all []float64) values {
 	v := values{gamma: all[0], bias: all[1:f.lapseAt()], lapse: all[f.lapseAt()]}
-	if f.NeedsMemory() {
+	if f.hasMemory() {
 		v.shape, v.metric = all[f.shapeAt()], all[f.metricAt()]
 		v.sensitivity, v.attention = all[f.sensitivityAt():f.attentionAt()], all[f.attentionAt():]
 	}
@@ -88,7 +88,7 @@ func (f *family) specs(of space) []param.Spec {
 	typical := of.sensitivity
 	gain := param.Element{Value: 1, Free: frees(gamma), Starts: between(0.1, 4)}
 	scale := param.Element{Value: typical, Free: true, Starts: between(typical/8, 6*typical)}
-	if !frees(sensitivity) && f.NeedsMemory() {
+	if !frees(sensitivity) && f.hasMemory() {
 		scale.Value, scale.Free = float64(f.dims), false
 		if gain.Free {
 			gain.Value = typical / scale.Value
@@ -100,7 +100,7 @@ func (f *family) specs(of space) []param.Spec {
 		{Name: bias, Domain: param.Unit, Log: true, Shares: f.categories, Elements: param.Each(f.group.Outcomes, param.Element{Free: frees(bias)})},
 		{Name: lapse, Domain: param.Unit, Elements: param.Scalar(param.Element{Free: frees(lapse), Starts: between(0, 0.2)})},
 	}
-	if !f.NeedsMemory() {
+	if !f.hasMemory() {
 		return specs
 	}
 	scales, weights := []string{""}, f.group.Features.Dimensions
@@ -126,8 +126,9 @@ func (f *family) specs(of space) []param.Spec {
 		})
 }
 
-func (f *family) newLayout(settings param.Settings) (*param.Layout, error) {
-	if !f.NeedsMemory() {
+// Layout implements [estimate.Arranger].
+func (f *family) Layout(settings param.Settings) (*param.Layout, error) {
+	if !f.hasMemory() {
 		return param.NewLayout(f.specs(space{}), settings)
 	}
 	// The starts depend on the shape, metric and attention, which the settings may change.

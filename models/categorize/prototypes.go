@@ -7,11 +7,11 @@ import (
 	"slices"
 	"sync"
 
+	"catdb/internal/num/kernel"
+	"catdb/internal/num/parallel"
+	"catdb/internal/num/summed"
 	"catdb/models"
-	"catdb/models/kernel"
 	"catdb/models/pairwise"
-	"catdb/models/parallel"
-	"catdb/models/summed"
 )
 
 // prototypes compares each probe with the mean of each category.

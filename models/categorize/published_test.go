@@ -13,8 +13,8 @@ import (
 
 	"codeberg.org/sbinet/npyio"
 
+	"catdb/internal/testenv"
 	"catdb/models"
-	"catdb/testenv"
 )
 
 // readRows returns a CSV file's header and rows.

@@ -7,8 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"catdb/internal/num/optimize"
 	"catdb/models"
-	"catdb/models/optimize"
+	"catdb/models/estimate"
 )
 
 // awkward moves a group's stimuli to where an expansion of squares loses digits.
@@ -57,7 +58,7 @@ func TestShortcutsHoldOverTheWholeRange(t *testing.T) {
 func TestExponentsPastFloatingPointAreRefused(t *testing.T) {
 	g := clusters(1, 12, 2, 2)
 	for params, refused := range map[string]bool{`{"metric": 40}`: false, `{"metric": 1000}`: true, `{"shape": 0.01}`: true} {
-		r := must(GCM.Fit(t.Context(), []*models.Group{g}, models.Options{Params: params, PointEstimates: true}))[0]
+		r := must(estimate.Fit(t.Context(), GCM, []*models.Group{g}, models.Options{Params: params, PointEstimates: true}))[0]
 		switch {
 		case refused != (r.Err != nil && strings.Contains(r.Err.Error(), "floating point")):
 			t.Errorf("%s: error %v", params, r.Err)

@@ -3,8 +3,8 @@ package categorize
 import (
 	"math"
 
-	"catdb/models/kernel"
-	"catdb/models/optimize"
+	"catdb/internal/num/kernel"
+	"catdb/internal/num/optimize"
 )
 
 // steeringRows is the number of rows of the information that are enough for a search.

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"catdb/models"
+	"catdb/models/estimate"
 )
 
 func names(prefix string, n int) []string {
@@ -78,7 +79,7 @@ func answered(g *models.Group, logP []float64, each int, seed uint64) *models.Gr
 
 func fitAll(t testing.TB, p Preset, groups []*models.Group, options models.Options) []models.Result {
 	t.Helper()
-	results, err := p.Fit(t.Context(), groups, options)
+	results, err := estimate.Fit(t.Context(), p, groups, options)
 	if err != nil {
 		t.Fatal(err)
 	}

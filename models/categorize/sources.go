@@ -6,9 +6,9 @@ import (
 	"math"
 	"slices"
 
+	"catdb/internal/num/parallel"
+	"catdb/internal/num/summed"
 	"catdb/models"
-	"catdb/models/parallel"
-	"catdb/models/summed"
 )
 
 // exemplars sums the similarity to every trace.

@@ -6,9 +6,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"catdb/internal/num/kernel"
 	"catdb/models"
 	"catdb/models/estimate"
-	"catdb/models/kernel"
 	"catdb/models/pairwise"
 	"catdb/models/param"
 )
@@ -40,8 +40,8 @@ func (s space) resembles(other space) bool {
 // spreads estimates each dimension's mean |Δ|^metric between a probe and a
 // trace. It is 0 only for a dimension that is the same in all of them.
 func (f *family) spreads(metric float64) []float64 {
-	const mostPairs = 128
-	g, pairs := f.group, min(mostPairs, 4*len(f.group.Items))
+	const maxPairs = 128
+	g, pairs := f.group, min(maxPairs, 4*len(f.group.Items))
 	spreads, terms := make([]float64, f.dims), make([]float64, f.dims)
 	for i := range pairs {
 		item := g.Items[i*len(g.Items)/pairs]

@@ -3,11 +3,11 @@ package categorize
 import (
 	"context"
 
+	"catdb/internal/num/kernel"
+	"catdb/internal/num/optimize"
+	"catdb/internal/num/parallel"
+	"catdb/internal/num/summed"
 	"catdb/models"
-	"catdb/models/kernel"
-	"catdb/models/optimize"
-	"catdb/models/parallel"
-	"catdb/models/summed"
 )
 
 // given is the answers that some units gave, by cell.

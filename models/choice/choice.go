@@ -11,7 +11,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"catdb/models/kernel"
+	"catdb/internal/num/kernel"
 )
 
 // Weigh sets logWeights to ln(bias·S^gamma) less the greatest of them, which it

@@ -7,6 +7,7 @@ import (
 
 	"catdb/models"
 	"catdb/models/categorize"
+	"catdb/models/estimate"
 )
 
 // BenchmarkStoredFolds compares two fits, with folds, of 10,000 simulated stimuli in 10 categories.
@@ -29,7 +30,7 @@ func BenchmarkStoredFolds(b *testing.B) {
 	for _, model := range []categorize.Preset{categorize.ClassicPrototype, categorize.LinearPrototype} {
 		f := &Fit{Name: model.Called, Model: model, Options: models.Options{Folds: 5}, Groups: []*models.Group{g}}
 		var err error
-		if f.Results, err = model.Fit(b.Context(), f.Groups, f.Options); err != nil || f.Describe() != nil {
+		if f.Results, err = estimate.Fit(b.Context(), model, f.Groups, f.Options); err != nil || f.Describe() != nil {
 			b.Fatal(err)
 		}
 		fits = append(fits, f)

@@ -19,7 +19,7 @@ import (
 // Fit is a model with its results for some groups, all of which were fitted.
 type Fit struct {
 	Name    string
-	Model   estimate.Model
+	Model   models.Model
 	Options models.Options
 	Groups  []*models.Group
 	Results []models.Result
@@ -37,7 +37,7 @@ type Fit struct {
 func (f *Fit) Describe() (err error) {
 	f.Forms = make([]estimate.Form, len(f.Groups))
 	for i := 0; i < len(f.Groups) && err == nil; i++ {
-		f.Forms[i], err = f.Model.Form(f.Groups[i], f.Options)
+		f.Forms[i], err = estimate.NewForm(f.Model, f.Groups[i], f.Options)
 	}
 	return err
 }
@@ -175,20 +175,20 @@ func (c *Comparison) findProbes() {
 	}
 }
 
-// leastPeople is the number of people in every group from which they are held out.
-const leastPeople = 4
+// minPeople is the number of people in every group from which they are held out.
+const minPeople = 4
 
 func (c *Comparison) choose() Criterion {
 	pools := true
 	for _, f := range c.fits {
 		for i, g := range f.Groups {
-			if len(f.stimuli[i]) >= models.LeastSampled || f.Results[i].Ridge > 0 || isFlexible(f.criteria[i].k, f.proportions(i)) {
+			if len(f.stimuli[i]) >= models.MinSampled || f.Results[i].Ridge > 0 || isFlexible(f.criteria[i].k, f.proportions(i)) {
 				if g.HasLists() {
 					return HeldoutLists
 				}
 				return HeldoutStimuli
 			}
-			pools = pools && f.people != nil && len(f.people[i]) >= leastPeople
+			pools = pools && f.people != nil && len(f.people[i]) >= minPeople
 		}
 	}
 	if pools {

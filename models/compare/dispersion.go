@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"catdb/models/kernel"
+	"catdb/internal/num/kernel"
 )
 
 // dispersion is a fit's misfit, as a multiple of what chance alone would give.

@@ -30,7 +30,7 @@ func (c *Comparison) dependentP(outer, inner *Standing, d dispersion, ratio floa
 		people = t.between(func(f *entry) [][]models.Unit { return f.people }, t.df[1] > 0)
 	}
 	stimuli := effects{{d.common, d.df / d.copies}, {d.rest(), max(d.df-d.df/d.copies, d.df/2)}}
-	if slices.ContainsFunc(outer.groups, func(i int) bool { return len(outer.entry.stimuli[i]) >= models.LeastSampled }) {
+	if slices.ContainsFunc(outer.groups, func(i int) bool { return len(outer.entry.stimuli[i]) >= models.MinSampled }) {
 		stimuli = t.between(func(f *entry) [][]models.Unit { return f.blocks }, false)
 	}
 	var probes effects

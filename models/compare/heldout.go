@@ -10,6 +10,7 @@ import (
 
 	"catdb/models"
 	"catdb/models/crossval"
+	"catdb/models/estimate"
 )
 
 // findPeople gives the fits their people, if all that know any know the same. A fit that does not know
@@ -221,7 +222,7 @@ func (f *entry) run(ctx context.Context, numbers []int, plans []crossval.Plan, p
 	}
 	options := f.Options
 	options.Progress = progress
-	heldout, err := crossval.Run(ctx, f.Model.Fit, groups, own, options, len(f.Forms[numbers[0]].Layout.Coordinates))
+	heldout, err := crossval.Run(ctx, estimate.Fitter(f.Model), groups, own, options, len(f.Forms[numbers[0]].Layout.Coordinates))
 	for at, i := range numbers {
 		f.heldout[i] = heldout[at]
 	}

@@ -52,7 +52,7 @@ func (c *Comparison) testRatio(s *Standing, all []Standing) {
 func (f *entry) isTooFlexible(groups []int) bool {
 	return slices.ContainsFunc(groups, func(i int) bool {
 		k, cells := f.criteria[i].k, f.proportions(i)
-		return isFlexible(k, cells) || k > 8 && (10*k > f.Results[i].N || len(f.stimuli[i]) >= models.LeastSampled && 5*k > float64(cells))
+		return isFlexible(k, cells) || k > 8 && (10*k > f.Results[i].N || len(f.stimuli[i]) >= models.MinSampled && 5*k > float64(cells))
 	})
 }
 

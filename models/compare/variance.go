@@ -7,8 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"catdb/internal/num/kernel"
 	"catdb/models"
-	"catdb/models/kernel"
 )
 
 // gaps has the difference between two fits' nll, by unit.
@@ -125,7 +125,7 @@ func (c *Comparison) deltaError(f, best *entry, of scope, d dispersion) float64 
 	byPeople, _ := people.variance(false)
 	byStimuli, _ := stimuli.variance(false)
 	byProbes, _ := probes.variance(false)
-	if c.Criterion.holdsOutItems() && len(stimuli.units) >= models.LeastSampled && !c.crossed {
+	if c.Criterion.holdsOutItems() && len(stimuli.units) >= models.MinSampled && !c.crossed {
 		return math.Sqrt(max(byPeople, byStimuli, byProbes)) // so many stimuli show the answers' variance too
 	}
 	byAnswers, inCommon, known := c.answersVariance(f, best, of)

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"slices"
 
+	"catdb/internal/num/parallel"
 	"catdb/models"
 	"catdb/models/measure"
-	"catdb/models/parallel"
 )
 
-// Fit is [models.Model.Fit].
+// Fit fits a model to some groups.
 type Fit func(ctx context.Context, groups []*models.Group, options models.Options) ([]models.Result, error)
 
 // Heldout is one group's answers, each with its prediction by a fit that did not see it.
@@ -22,12 +22,12 @@ type Heldout struct {
 	Err       error
 }
 
-// mostConcurrent is the number of parameters past which folds take turns, as each holds several matrices.
-const mostConcurrent = 1000
+// maxConcurrent is the number of parameters past which folds take turns, as each holds several matrices.
+const maxConcurrent = 1000
 
 // Each visits the folds of a model with that many parameters, at once if they are few.
 func Each(ctx context.Context, folds, parameters int, visit func(fold int) error) error {
-	if parameters <= mostConcurrent {
+	if parameters <= maxConcurrent {
 		return parallel.For(ctx, folds, visit)
 	}
 	for fold := range folds {

@@ -6,9 +6,9 @@ import (
 	"math"
 	"slices"
 
-	"catdb/choices"
-	"catdb/models/optimize"
-	"catdb/models/parallel"
+	"catdb/internal/num/optimize"
+	"catdb/internal/num/parallel"
+	"catdb/internal/phrase"
 	"catdb/models/param"
 )
 
@@ -45,8 +45,8 @@ type verdict struct {
 // addErrors gives standard errors and 95% intervals.
 func (p *pool) addErrors(ctx context.Context, fitted []*search) error {
 	first := fitted[0]
-	if len(first.x) > optimize.MostDense {
-		first.warn("no standard errors for more than %d parameters", optimize.MostDense)
+	if len(first.x) > optimize.MaxDense {
+		first.warn("no standard errors for more than %d parameters", optimize.MaxDense)
 		return nil
 	}
 	fitted = slices.DeleteFunc(slices.Clone(fitted), func(s *search) bool { return len(s.x) == 0 || s.member.NoErrors })
@@ -64,8 +64,8 @@ func (s *search) warn(format string, count int) {
 	s.member.result.Warnings = append(s.member.result.Warnings, fmt.Sprintf(format, count))
 }
 
-// mostProfiled is the number of coordinates up to which a value that runs away has its lower limit found.
-const mostProfiled = 32
+// maxProfiled is the number of coordinates up to which a value that runs away has its lower limit found.
+const maxProfiled = 32
 
 func (l *local) addErrors(ctx context.Context, alone bool) error {
 	m, values, fallback := l.member, l.values(), widest(l.margins)
@@ -90,7 +90,7 @@ func (l *local) addErrors(ctx context.Context, alone bool) error {
 		}
 		switch verdicts = append(verdicts, v); {
 		case !m.result.Converged || v.doubt == shrunken:
-		case alone && (m.Profile || v.doubt == diverging && len(l.x) <= mostProfiled):
+		case alone && (m.Profile || v.doubt == diverging && len(l.x) <= maxProfiled):
 			v.profiled, profiled = true, append(profiled, v)
 		default:
 			v.ends = v.wald(e, values[i])
@@ -195,7 +195,7 @@ func (l *local) record(verdicts []*verdict) {
 		for limited, labels := range both {
 			if labels != nil {
 				lack := [...]string{"no interval", "at most one limit"}[limited]
-				r.Warnings = append(r.Warnings, fmt.Sprintf("%s, so %s: %s", doubtWords[d], lack, choices.First(labels, 8)))
+				r.Warnings = append(r.Warnings, fmt.Sprintf("%s, so %s: %s", doubtWords[d], lack, phrase.First(labels, 8)))
 			}
 		}
 	}

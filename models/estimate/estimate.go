@@ -13,76 +13,16 @@ import (
 	"math"
 	"slices"
 
+	"catdb/internal/num/parallel"
+	"catdb/internal/phrase"
 	"catdb/models"
-	"catdb/models/optimize"
-	"catdb/models/parallel"
 	"catdb/models/param"
 )
 
-// Objective is a model's loss on one set of counts. One goroutine uses it.
-type Objective interface {
-	// Evaluate gives the loss at values, with derivatives by [param.Layout.Slot].
-	Evaluate(ctx context.Context, values []float64, need optimize.Need, out *optimize.Point) error
-	// Score writes the log probabilities to report for the given items into
-	// their rows of logP, which has a row for every item of the group. It sets
-	// the derived values from its own counts. It returns the Monte Carlo error
-	// of those items' nll, or NaN if the probabilities are exact.
-	Score(ctx context.Context, values []float64, items []int, logP []float64) (float64, error)
-	// Gradients adds to rows, units × slots, the gradient of the nll of each unit's
-	// answers. The units are parts of the objective's own counts.
-	Gradients(ctx context.Context, values []float64, units []models.Unit, rows []float64) error
-}
-
-// Problem is one group's estimation problem. Layout and Objective are required.
-type Problem struct {
-	Layout *param.Layout
-	// Objective returns the loss on counts, items × outcomes, in which held-out
-	// items are zero. It may be called from several goroutines.
-	Objective func(counts []float64) (Objective, error)
-	// Rough, if set, is a cheap likeness of Objective. The starts run on it, and
-	// the best Keep (at least 1) distinct optima go on to Objective, if they are
-	// within Margin of the best. RoughTolerance is Tolerance for Rough.
-	Rough                  func(counts []float64) (Objective, error)
-	Keep                   int
-	Margin, RoughTolerance float64
-	// Starts is the default number of starting points. Up to MostStarts are
-	// tried if those end at different optima.
-	Starts, MostStarts int
-	// LastResort, if set, has the values to start from once more after a search that fails or ends worse than guessing.
-	LastResort []float64
-	// Corners is how many of the starts each put most of a run of shares on one element.
-	Corners int
-	// ConcurrentStarts gives each start a goroutine and an objective of its own.
-	ConcurrentStarts bool
-	// Tolerance is the least change in the loss that matters. The default is 1e-7.
-	Tolerance float64
-	// Frugal, CheapSteps and MatrixFree are those of [optimize.Settings].
-	Frugal     float64
-	CheapSteps int
-	MatrixFree bool
-	// Search, if set, replaces the optimizer and returns the best values.
-	Search func(ctx context.Context, counts []float64) ([]float64, error)
-	// NoErrors says that the loss is no negative log likelihood, or that Search
-	// stops short of its optimum, so that its curvature gives no standard errors.
-	NoErrors bool
-	// Profile gives likelihood-ratio intervals in place of Wald's, at the cost of
-	// a few evaluations for each value. It needs a smooth loss.
-	Profile bool
-	// Bartlett has, by parameter, the mean of its likelihood-ratio statistic where that is known to exceed 1.
-	// A profile's allowance grows by that factor.
-	Bartlett map[string]float64
-	// MostObserved is the number of coordinates up to which robust intervals use the Hessian, found by
-	// differences. It is 0 where the information equals the Hessian, or the gradient is too rough.
-	MostObserved int
-	Warnings     []string
-}
-
-// Prepare builds a group's problem. It may be called from several goroutines.
-type Prepare func(group *models.Group, settings param.Settings) (*Problem, error)
-
-// Fit implements [models.Model.Fit].
-func Fit(ctx context.Context, groups []*models.Group, options models.Options, prepare Prepare) ([]models.Result, error) {
-	if err := checkOptions(options); err != nil {
+// Fit finds the maximum likelihood of each group. A group that cannot be fitted has
+// Result.Err set. The error is for faults common to all, such as bad options.
+func Fit(ctx context.Context, model models.Model, groups []*models.Group, options models.Options) ([]models.Result, error) {
+	if err := checkOptions(model.Info(), options); err != nil {
 		return nil, err
 	}
 	settings, err := param.Parse(options.Params)
@@ -91,9 +31,12 @@ func Fit(ctx context.Context, groups []*models.Group, options models.Options, pr
 	}
 	results := make([]models.Result, len(groups))
 	report := newReporter(options, len(groups), settings.Share())
-	members := make([]*member, len(groups))
+	members, own := make([]*member, len(groups)), options
+	if len(groups) > 1 {
+		own.Progress = nil // the reporter counts whole groups
+	}
 	err = parallel.For(ctx, len(groups), func(i int) error {
-		m, err := newMember(groups[i], &results[i], options, settings, prepare)
+		m, err := newMember(ctx, model, groups[i], &results[i], own, settings)
 		switch {
 		case err != nil:
 			results[i] = failure(err)
@@ -101,12 +44,12 @@ func Fit(ctx context.Context, groups []*models.Group, options models.Options, pr
 			members[i] = m
 		default:
 			defer report.finishGroup()
-			return (&pool{[]*member{m}, options, report, prepare}).run(ctx)
+			return (&pool{[]*member{m}, options, report, model}).run(ctx)
 		}
 		return nil
 	})
 	if members = slices.DeleteFunc(members, func(m *member) bool { return m == nil }); err == nil && len(members) > 0 {
-		err = (&pool{members, options, report, prepare}).run(ctx)
+		err = (&pool{members, options, report, model}).run(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -120,14 +63,21 @@ const (
 	profileStream = 3
 )
 
-const mostStarts = 100_000
+const maxStarts = 100_000
 
-func checkOptions(o models.Options) error {
+func checkOptions(info models.Info, o models.Options) error {
+	objectives, optimizers := append([]string{"likelihood"}, info.Objectives...), append([]string{"default"}, info.Optimizers...)
 	switch {
+	case o.Objective != "" && !slices.Contains(objectives, o.Objective):
+		return phrase.Unknown("objective for "+info.Name, o.Objective, objectives)
+	case o.Optimizer != "" && !slices.Contains(optimizers, o.Optimizer):
+		return phrase.Unknown("optimizer for "+info.Name, o.Optimizer, optimizers)
+	case o.Optimizer == "genetic" && o.Starts > 0:
+		return errors.New("starts does not apply to the genetic search, which has its own population")
 	case o.Folds < 0 || o.Folds == 1:
 		return fmt.Errorf("folds must be at least 2, not %d", o.Folds)
-	case o.Starts < 0 || o.Starts > mostStarts:
-		return fmt.Errorf("starts must be between 1 and %d, not %d", mostStarts, o.Starts)
+	case o.Starts < 0 || o.Starts > maxStarts:
+		return fmt.Errorf("starts must be between 1 and %d, not %d", maxStarts, o.Starts)
 	case !(o.Ridge >= 0) || math.IsInf(o.Ridge, 0):
 		return fmt.Errorf("ridge must be 'cv' or a finite number of at least 0, not %g", o.Ridge)
 	}
@@ -161,11 +111,11 @@ type member struct {
 	ridged []int // the values that a ridge shrinks
 }
 
-func newMember(g *models.Group, result *models.Result, o models.Options, s param.Settings, prepare Prepare) (*member, error) {
+func newMember(ctx context.Context, model models.Model, g *models.Group, result *models.Result, o models.Options, s param.Settings) (*member, error) {
 	if !slices.ContainsFunc(g.Counts, func(n float64) bool { return n > 0 }) {
 		return nil, errors.New("there are no answers to fit")
 	}
-	problem, err := prepare(g, s)
+	problem, err := NewProblem(ctx, model, g, o, s)
 	if err != nil {
 		return nil, err
 	}

@@ -11,9 +11,9 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"catdb/internal/num/optimize"
+	"catdb/internal/num/parallel"
 	"catdb/models"
-	"catdb/models/optimize"
-	"catdb/models/parallel"
 	"catdb/models/param"
 )
 
@@ -66,10 +66,54 @@ func (l logistic) Gradients(ctx context.Context, values []float64, units []model
 	return nil
 }
 
-func prepareLogistic(g *models.Group, settings param.Settings) (*Problem, error) {
+// regression is a model with derivatives of its own.
+type regression struct{ group *models.Group }
+
+func (regression) Info() models.Info             { return models.Info{Name: "regression"} }
+func (regression) Methods(models.Options) string { return "" }
+func (regression) Bind(g *models.Group, _ models.Options) (models.Likelihood, error) {
+	return regression{g}, nil
+}
+
+func (regression) Params() []param.Spec {
 	free := param.Scalar(param.Element{Free: true, Starts: param.Range{Min: -1, Max: 1}})
-	layout, err := param.NewLayout([]param.Spec{{Name: "intercept", Domain: param.Real, Elements: free}, {Name: "slope", Domain: param.Real, Elements: free}}, settings)
-	return &Problem{Layout: layout, Starts: 3, Objective: func(counts []float64) (Objective, error) { return logistic{g, layout, counts}, nil }}, err
+	return []param.Spec{{Name: "intercept", Domain: param.Real, Elements: free}, {Name: "slope", Domain: param.Real, Elements: free}}
+}
+
+func (r regression) Predict(_ context.Context, values, logP []float64) error {
+	for i, x := range r.group.Features.Values {
+		logOdds := values[0] + values[1]*x
+		logP[2*i], logP[2*i+1] = -math.Log1p(math.Exp(logOdds)), -math.Log1p(math.Exp(-logOdds))
+	}
+	return nil
+}
+
+func (r regression) Plan(_ context.Context, layout *param.Layout) (*Problem, error) {
+	return &Problem{Starts: 3, Objective: func(counts []float64) (Objective, error) { return logistic{r.group, layout, counts}, nil }}, nil
+}
+
+// underived is regression, left to differences.
+type underived struct{ regression }
+
+func (underived) Bind(g *models.Group, _ models.Options) (models.Likelihood, error) {
+	return underived{regression{g}}, nil
+}
+
+func (underived) Plan(context.Context, *param.Layout) (*Problem, error) {
+	return &Problem{Starts: 3}, nil
+}
+
+func TestDifferencesGiveTheFitOfExactDerivatives(t *testing.T) {
+	g := table([3]float64{-2, 40, 9}, [3]float64{-1, 31, 20}, [3]float64{0, 22, 24}, [3]float64{1, 17, 35}, [3]float64{3, 3, 44})
+	results, err := Fit(t.Context(), underived{}, []*models.Group{g}, models.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, want := range fit(t, models.Options{}, g)[0].Parameters {
+		if got := results[0].Parameters[i]; !(math.Abs(got.Value-want.Value)+math.Abs(got.StdError-want.StdError)+math.Abs(got.Lower-want.Lower) < 1e-7) {
+			t.Errorf("%+v, want %+v", got, want)
+		}
+	}
 }
 
 // table makes a group from rows of x, no and yes.
@@ -84,7 +128,7 @@ func table(rows ...[3]float64) *models.Group {
 
 func fit(t *testing.T, options models.Options, groups ...*models.Group) []models.Result {
 	t.Helper()
-	results, err := Fit(t.Context(), groups, options, prepareLogistic)
+	results, err := Fit(t.Context(), regression{}, groups, options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -181,12 +225,16 @@ func TestFaultsOfAllGroupsAreErrors(t *testing.T) {
 		"folds must be": {Folds: 1}, "starts must be": {Starts: -1}, "ridge must be": {Ridge: math.NaN()},
 		"no free attention": {Ridge: 1}, "choose from intercept, slope": {Params: `{"slop": 1}`},
 	} {
-		if _, err := Fit(t.Context(), groups, options, prepareLogistic); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Fit(t.Context(), regression{}, groups, options); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	_, err := Fit(t.Context(), groups, models.Options{}, func(*models.Group, param.Settings) (*Problem, error) { panic("broken model") })
+	_, err := Fit(t.Context(), broken{}, groups, models.Options{})
 	if _, ok := errors.AsType[*parallel.PanicError](err); !ok {
 		t.Errorf("a panic gave %v", err)
 	}
 }
+
+type broken struct{ regression }
+
+func (broken) Bind(*models.Group, models.Options) (models.Likelihood, error) { panic("broken model") }

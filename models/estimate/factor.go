@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"catdb/models/kernel"
-	"catdb/models/optimize"
+	"catdb/internal/num/kernel"
+	"catdb/internal/num/optimize"
 )
 
 // interior lists the coordinates that lie on no bound.

@@ -9,6 +9,13 @@ import (
 	"catdb/models/crossval"
 )
 
+// Fitter returns [Fit] for one model.
+func Fitter(model models.Model) crossval.Fit {
+	return func(ctx context.Context, groups []*models.Group, options models.Options) ([]models.Result, error) {
+		return Fit(ctx, model, groups, options)
+	}
+}
+
 // deal gives the members their folds before any work is done, so that too few stimuli fail at once.
 func (p *pool) deal() ([]crossval.Plan, error) {
 	if p.options.Folds == 0 {
@@ -30,10 +37,7 @@ func (p *pool) crossValidate(ctx context.Context, plans []crossval.Plan) error {
 	if p.report.groups > 1 && !p.report.pooled {
 		options.Progress = nil // which counts whole groups
 	}
-	fit := func(ctx context.Context, groups []*models.Group, options models.Options) ([]models.Result, error) {
-		return Fit(ctx, groups, options, p.prepare)
-	}
-	heldout, err := crossval.Run(ctx, fit, p.groups(), plans, options, len(p.members[0].Layout.Coordinates))
+	heldout, err := crossval.Run(ctx, Fitter(p.model), p.groups(), plans, options, len(p.members[0].Layout.Coordinates))
 	if err != nil {
 		return err
 	}

@@ -8,10 +8,26 @@ import (
 	"catdb/models/param"
 )
 
-// Model is a model that can say how it relates to others.
-type Model interface {
-	models.Model
-	Form(group *models.Group, options models.Options) (Form, error)
+// Relative is a likelihood that shares its equations with other models.
+type Relative interface {
+	Form(layout *param.Layout) Form
+}
+
+// NewForm describes a model for one group.
+func NewForm(model models.Model, group *models.Group, options models.Options) (Form, error) {
+	settings, err := param.Parse(options.Params)
+	if err != nil {
+		return Form{}, err
+	}
+	likelihood, err := model.Bind(group, options)
+	if err != nil {
+		return Form{}, err
+	}
+	layout, err := newLayout(likelihood, settings)
+	if relative, ok := likelihood.(Relative); ok && err == nil {
+		return relative.Form(layout), nil
+	}
+	return Form{Family: model.Info().Name, Layout: layout}, err
 }
 
 // Form is the structure of a model for one group, after the user's settings.

@@ -8,9 +8,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"catdb/internal/num/optimize"
+	"catdb/internal/num/parallel"
 	"catdb/models"
-	"catdb/models/optimize"
-	"catdb/models/parallel"
 )
 
 // margin is what the loss near the optimum says of one value.
@@ -89,7 +89,7 @@ func (l *local) find(ctx context.Context, whole sample, group int, links []link)
 		}
 	}
 	if !l.sample.isEmpty() && links == nil {
-		if err := q.observe(ctx, l.evaluate, l.axes, l.x, l.member.MostObserved); err != nil {
+		if err := q.observe(ctx, l.evaluate, l.axes, l.x, l.member.MaxObserved); err != nil {
 			return err
 		}
 	}
@@ -203,7 +203,7 @@ func (p *sharing) observe(ctx context.Context, q *quadratic, x []float64) error 
 	for g, s := range p.searches {
 		points[g], s.minimizer = new(*s.point), optimize.Minimizer{}
 	}
-	err := q.observe(ctx, loss, p.axes, x, p.searches[0].member.MostObserved)
+	err := q.observe(ctx, loss, p.axes, x, p.searches[0].member.MaxObserved)
 	for g := range p.searches {
 		p.pin(g, x).point = points[g]
 	}
@@ -234,7 +234,7 @@ func (p *sharing) addUnits(ctx context.Context, q *quadratic, locals []*local, k
 	}
 	add, columns := q.adder(kind, shares, crossed, gradient), len(q.columns)
 	var influences []float64
-	for ids := range slices.Chunk(slices.Sorted(maps.Keys(byID)), max(mostInfluences/(columns+1), 16)) {
+	for ids := range slices.Chunk(slices.Sorted(maps.Keys(byID)), max(maxInfluences/(columns+1), 16)) {
 		var err error
 		if influences, err = q.influences(ctx, len(ids), func(at int, gradient []float64) { copy(gradient, byID[ids[at]].slopes) }, influences); err != nil {
 			return err

@@ -3,13 +3,14 @@ package estimate
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 
+	"catdb/internal/num/optimize"
+	"catdb/internal/num/parallel"
 	"catdb/models"
 	"catdb/models/measure"
-	"catdb/models/optimize"
-	"catdb/models/parallel"
 )
 
 // pool is the groups that must be fitted together: one alone, or all those that
@@ -18,7 +19,7 @@ type pool struct {
 	members []*member
 	options models.Options
 	report  *reporter
-	prepare Prepare
+	model   models.Model
 }
 
 // run fills the members' results. Only cancellation and panics are errors.
@@ -113,6 +114,9 @@ func (s *search) describe(ctx context.Context) error {
 	}
 	if !r.Converged {
 		r.Warnings = append(r.Warnings, "the search did not converge; try more starts, or bounds in params")
+	}
+	if r.NLLError > 0.5 {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("nll has a Monte Carlo error of %.2g, even at the most draws", r.NLLError))
 	}
 	warnOfGuessing(s.member, "nll", r.NLL, "check the features, the labels and what params fixes")
 	return nil

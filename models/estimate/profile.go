@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"catdb/models/kernel"
-	"catdb/models/optimize"
+	"catdb/internal/num/kernel"
+	"catdb/internal/num/optimize"
 	"catdb/models/param"
 )
 
@@ -220,7 +220,7 @@ func (p *profiler) outermost(e *end, points []optimum) (furthest optimum, y floa
 
 // follow solves root = quantile by Newton's method within a bracket, from a point inside the interval.
 func (p *profiler) follow(ctx context.Context, e *end, from optimum, inside float64) error {
-	const mostPulls = 40
+	const maxPulls = 40
 	e.found = e.bound
 	if e.bound-inside < 1e-3*e.stride {
 		return nil
@@ -228,7 +228,7 @@ func (p *profiler) follow(ctx context.Context, e *end, from optimum, inside floa
 	p.index, p.at = e.index, append(p.at[:0], from.x...)
 	first, outside, spacing := inside, math.Inf(1), e.stride
 	aim, force := inside+e.stride*max(e.quantile-p.root(from.loss), 0.25), e.quantile/e.stride
-	for range mostPulls {
+	for range maxPulls {
 		p.stiffness = 16 / (spacing * spacing)
 		wanted := min(aim, e.bound)
 		r, err := p.pull(ctx, wanted+force/p.stiffness, e.side)

@@ -4,9 +4,9 @@ import (
 	"context"
 	"math"
 
-	"catdb/models/kernel"
-	"catdb/models/optimize"
-	"catdb/models/parallel"
+	"catdb/internal/num/kernel"
+	"catdb/internal/num/optimize"
+	"catdb/internal/num/parallel"
 )
 
 // quadratic is a loss near its optimum, and what it says of some targets: functions of

@@ -10,8 +10,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"catdb/internal/num/optimize"
 	"catdb/models"
-	"catdb/models/optimize"
 	"catdb/models/param"
 )
 

@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"catdb/models/optimize"
+	"catdb/internal/num/optimize"
 )
 
 // findEnds sets the verdicts' intervals. They are the extent of one region, which need not be of one piece,
@@ -47,7 +47,7 @@ func (p *profiler) chart(ctx context.Context, ends []*end) error {
 	if err := p.followFromEach(ctx, ends, optima); err != nil {
 		return err
 	}
-	small := p.member.Rough == nil && len(p.member.group.Items) <= mostSurveyed
+	small := p.member.Rough == nil && len(p.member.group.Items) <= maxSurveyed
 	switch {
 	case small && p.isWeak(ends):
 		if err := p.survey(ctx, ends); err != nil {
@@ -155,8 +155,8 @@ func (p *profiler) magnify(i int, x, factor float64) float64 {
 	return x
 }
 
-// mostSurveyed is the number of items past which a loss is smooth enough to have one region.
-const mostSurveyed = 1000
+// maxSurveyed is the number of items past which a loss is smooth enough to have one region.
+const maxSurveyed = 1000
 
 // isWeak reports whether few answers are surprises, or a value is hardly limited by them.
 func (p *profiler) isWeak(ends []*end) bool {

@@ -8,9 +8,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"catdb/internal/num/optimize"
 	"catdb/models/crossval"
 	"catdb/models/measure"
-	"catdb/models/optimize"
 	"catdb/models/param"
 )
 

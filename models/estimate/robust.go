@@ -8,10 +8,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"catdb/models"
-	"catdb/models/kernel"
-	"catdb/models/optimize"
 	"math"
+
+	"catdb/internal/num/kernel"
+	"catdb/internal/num/optimize"
+	"catdb/models"
 )
 
 // sample is the units of some groups that stand for others which were not seen.
@@ -29,8 +30,8 @@ func findSample(groups []*models.Group) sample {
 	if models.CountUnits(s.units[people]...) < 2 {
 		s.units[people] = nil
 	}
-	if items >= models.LeastSampled {
-		if units := models.Stimuli(groups...); models.CountUnits(units...) >= models.LeastSampled {
+	if items >= models.MinSampled {
+		if units := models.Stimuli(groups...); models.CountUnits(units...) >= models.MinSampled {
 			s.units[stimuli], s.crossed = units, s.units[people] != nil && models.Crossed(groups, units)
 		}
 	}
@@ -38,7 +39,7 @@ func findSample(groups []*models.Group) sample {
 }
 
 // least is the number of units of each kind from which they are a sample.
-var least = [2]int{people: 2, stimuli: models.LeastSampled}
+var least = [2]int{people: 2, stimuli: models.MinSampled}
 
 // within returns one group's part, without the kinds of which it has too few.
 func (s sample) within(group int) sample {
@@ -69,15 +70,15 @@ func (s sample) name(method string) string {
 	return method + ", robust over " + strings.Join(kinds, " and ")
 }
 
-// mostInfluences is how many numbers of units' gradients are held at once.
-const mostInfluences = 1 << 20
+// maxInfluences is how many numbers of units' gradients are held at once.
+const maxInfluences = 1 << 20
 
 // eachInfluence gives every unit's influence on the columns of q.
 func (s *search) eachInfluence(ctx context.Context, q *quadratic, units []models.Unit, visit func(u models.Unit, influence []float64)) error {
 	l, values := s.member.Layout, s.values()
 	var bySlot, influences []float64
 	pull := func(unit int, gradient []float64) { l.Pull(s.x, values, bySlot[unit*l.Slots():], gradient) }
-	for some := range slices.Chunk(units, max(mostInfluences/l.Slots(), 512)) {
+	for some := range slices.Chunk(units, max(maxInfluences/l.Slots(), 512)) {
 		bySlot = kernel.Resize(bySlot, len(some)*l.Slots())
 		clear(bySlot)
 		err := s.objective.Gradients(ctx, values, some, bySlot)

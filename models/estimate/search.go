@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"catdb/models/kernel"
-	"catdb/models/optimize"
+	"catdb/internal/num/kernel"
+	"catdb/internal/num/optimize"
 )
 
 // search is one member's loss as a function of coordinates, and the best point

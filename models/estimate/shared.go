@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"catdb/internal/num/kernel"
+	"catdb/internal/num/optimize"
+	"catdb/internal/num/parallel"
 	"catdb/models"
-	"catdb/models/kernel"
-	"catdb/models/optimize"
-	"catdb/models/parallel"
 )
 
 // sharing is the pool's loss as a function of the shared coordinates alone: at
@@ -86,8 +86,8 @@ func (p *pool) unite(ctx context.Context, stage string, searches []*search) erro
 
 // check refuses what cannot be shared.
 func (p *sharing) check() error {
-	if len(p.axes) > optimize.MostDense || len(p.searches[0].x) > optimize.MostDense {
-		return fmt.Errorf("parameters can be shared only in models with at most %d of them", optimize.MostDense)
+	if len(p.axes) > optimize.MaxDense || len(p.searches[0].x) > optimize.MaxDense {
+		return fmt.Errorf("parameters can be shared only in models with at most %d of them", optimize.MaxDense)
 	}
 	labels := func(s *search) (names []string) {
 		for i := range s.member.Layout.Entries {

@@ -7,9 +7,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"catdb/internal/num/optimize"
+	"catdb/internal/num/parallel"
 	"catdb/models"
-	"catdb/models/optimize"
-	"catdb/models/parallel"
 )
 
 // scouting is how much looser the tolerance is while starts are compared.
@@ -124,8 +124,8 @@ func (s *search) scout(ctx context.Context, options models.Options) ([]optimum, 
 	random := rand.New(rand.NewPCG(uint64(options.Seed), startStream))
 	starts := append([][]float64{slices.Clone(s.x)}, s.drawStarts(random, max(cmp.Or(options.Starts, m.Starts), 1)-1, m.Corners)...)
 	optima, err := s.runStarts(ctx, starts, nil)
-	if err == nil && options.Starts == 0 && m.MostStarts > len(starts) && s.isRugged(optima) {
-		optima, err = s.runStarts(ctx, s.drawStarts(random, m.MostStarts-len(starts), 0), optima)
+	if err == nil && options.Starts == 0 && m.MaxStarts > len(starts) && s.isRugged(optima) {
+		optima, err = s.runStarts(ctx, s.drawStarts(random, m.MaxStarts-len(starts), 0), optima)
 	}
 	if err == nil && len(optima) == 0 {
 		err = errImpossible

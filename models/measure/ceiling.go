@@ -9,7 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"catdb/models/parallel"
+	"catdb/internal/num/parallel"
 )
 
 const halfSplits = 100

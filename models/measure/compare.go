@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"catdb/models/kernel"
+	"catdb/internal/num/kernel"
 )
 
 // Weights turns an information criterion into each model's difference from the best, and its Akaike weight.

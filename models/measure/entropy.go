@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/mathext"
 
-	"catdb/models/kernel"
+	"catdb/internal/num/kernel"
 )
 
 // BandNames names the entropy bands, in the order that [Entropies.Bands] uses.

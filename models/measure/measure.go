@@ -12,7 +12,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"catdb/models/kernel"
+	"catdb/internal/num/kernel"
 )
 
 // Table pairs the answers given to each item with a model's predictions.

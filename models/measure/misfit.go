@@ -6,8 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"catdb/models/kernel"
-	"catdb/models/parallel"
+	"catdb/internal/num/kernel"
+	"catdb/internal/num/parallel"
 )
 
 // Misfit is how far one item's answers are from the model.

@@ -10,7 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"catdb/models/kernel"
+	"catdb/internal/num/kernel"
 )
 
 // Similarity is exp(−Sensitivity·d^Shape), with d^Metric = Σ Attention·|Δ|^Metric.

@@ -11,16 +11,16 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"catdb/choices"
+	"catdb/internal/num/parallel"
+	"catdb/internal/phrase"
 	"catdb/models"
-	"catdb/models/parallel"
 )
 
 const (
 	freshPerCategory = 100
 	// The sensitivities tried are ¼, ½, … 512 over the mean squared distance.
-	leastSensitivity = 0.25
-	sensitivities    = 12
+	minSensitivity = 0.25
+	sensitivities  = 12
 
 	maxDimensions, maxSize, maxDraws = 1024, 1024, 100000
 )
@@ -48,7 +48,7 @@ type Cell struct {
 func (s Simulation) check() error {
 	for _, structure := range s.Structures {
 		if !slices.Contains(Structures, structure) {
-			return choices.Unknown("structure", structure, Structures)
+			return phrase.Unknown("structure", structure, Structures)
 		}
 	}
 	for _, c := range []struct {

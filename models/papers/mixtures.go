@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"catdb/models/kernel"
+	"catdb/internal/num/kernel"
 )
 
 // Structures are the kinds of category in the simulation, simplest first.

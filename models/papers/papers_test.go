@@ -11,7 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
-	"catdb/models/kernel"
+	"catdb/internal/num/kernel"
 )
 
 func TestDesigns(t *testing.T) {

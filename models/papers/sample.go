@@ -7,7 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"catdb/models/kernel"
+	"catdb/internal/num/kernel"
 )
 
 // sample is one draw of stimuli. Row 2i+c is stimulus i of category c, so each
@@ -71,7 +71,7 @@ func (s *sample) prototypeAccuracy(size int) float64 {
 func (s *sample) exemplarAccuracies(sizes []int) []float64 {
 	sensitivity, right := make([]float64, len(sizes)), make([][sensitivities]float64, len(sizes))
 	for i, size := range sizes {
-		sensitivity[i] = leastSensitivity / s.meanSquaredDistance(2*size)
+		sensitivity[i] = minSensitivity / s.meanSquaredDistance(2*size)
 	}
 	for first := 0; first < s.training; first += s.probes.Cols {
 		s.probe(first)

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"catdb/choices"
+	"catdb/internal/phrase"
 )
 
 // Entry is an element after the user's settings.
@@ -56,7 +56,7 @@ func applyList(entries []Entry, spec *Spec, list []Setting) error {
 			return invalid("%s is one number, but %d were given", spec.Name, len(list))
 		}
 		return invalid("%s needs %d values (%s), but %d were given",
-			spec.Name, len(entries), choices.First(elementNames(spec), 10), len(list))
+			spec.Name, len(entries), phrase.First(elementNames(spec), 10), len(list))
 	}
 	for i, s := range list {
 		if err := entries[i].apply(s); err != nil {
@@ -71,7 +71,7 @@ func applyByName(entries []Entry, spec *Spec, fields map[string]Setting) error {
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		i := slices.Index(names, name)
 		if i < 0 {
-			return invalid("%s: %w", spec.Name, choices.Unknown("element", name, names))
+			return invalid("%s: %w", spec.Name, phrase.Unknown("element", name, names))
 		}
 		if err := entries[i].apply(fields[name]); err != nil {
 			return err

@@ -5,8 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"catdb/choices"
-	"catdb/models"
+	"catdb/internal/phrase"
 )
 
 // Layout is a model's parameters after the user's settings. It never changes,
@@ -54,7 +53,7 @@ func NewLayout(specs []Spec, settings Settings) (*Layout, error) {
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		i := slices.Index(names, name)
 		if i < 0 {
-			return nil, invalid("%w", choices.Unknown("parameter", name, names))
+			return nil, invalid("%w", phrase.Unknown("parameter", name, names))
 		}
 		if err := applyAll(l.Entries[l.offsets[i]:l.offsets[i+1]], &specs[i], settings[name]); err != nil {
 			return nil, err
@@ -174,48 +173,4 @@ func (l *Layout) Favour(n int, values []float64) {
 			}
 		}
 	}
-}
-
-// Parameters labels values, with no standard errors.
-func (l *Layout) Parameters(values []float64) []models.Parameter {
-	parameters := make([]models.Parameter, len(values))
-	nan := math.NaN()
-	for i := range l.Entries {
-		e := &l.Entries[i]
-		parameters[i] = models.Parameter{
-			Name: e.Spec.Name, Element: e.Name, Value: values[i],
-			StdError: nan, Lower: nan, Upper: nan, Free: e.Free,
-		}
-	}
-	return parameters
-}
-
-// Stored returns a fit's values in the order of specs. It fails on an element
-// that the fit lacks.
-func Stored(specs []Spec, parameters []models.Parameter) ([]float64, error) {
-	stored := make(map[[2]string]float64, len(parameters))
-	for _, p := range parameters {
-		stored[[2]string{p.Name, p.Element}] = p.Value
-	}
-	values := make([]float64, 0, len(parameters))
-	for _, spec := range specs {
-		for _, e := range spec.Elements {
-			value, ok := stored[[2]string{spec.Name, e.Name}]
-			if !ok {
-				return nil, missing(spec.Name, e.Name, parameters)
-			}
-			values = append(values, value)
-		}
-	}
-	return values, nil
-}
-
-func missing(name, element string, parameters []models.Parameter) error {
-	var fitted []string
-	for _, p := range parameters {
-		if p.Name == name {
-			fitted = append(fitted, p.Element)
-		}
-	}
-	return choices.Unknown("element of the fit's "+name, element, fitted)
 }

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"catdb/choices"
+	"catdb/internal/phrase"
 )
 
 // ErrSettings is wrapped by every error that the `params` argument causes.
@@ -119,7 +119,7 @@ func parseWord(raw json.RawMessage, path string) (Setting, error) {
 		return Setting{}, invalid("not valid JSON: %w", err)
 	}
 	if words := []string{"free", "equal", "shared"}; !slices.Contains(words, word) {
-		return Setting{}, invalid("%s: %w, or give a number", path, choices.Unknown("setting", word, words))
+		return Setting{}, invalid("%s: %w, or give a number", path, phrase.Unknown("setting", word, words))
 	}
 	return Setting{equal: word == "equal", shared: word == "shared"}, nil
 }
@@ -141,7 +141,7 @@ func (s Setting) asBounds(label string) (Setting, error) {
 		case flags[key] != nil:
 			return s, invalid("%s of %s must be true or false", key, label)
 		default:
-			return s, invalid("%s: %w", label, choices.Unknown("key", key, boundsKeys))
+			return s, invalid("%s: %w", label, phrase.Unknown("key", key, boundsKeys))
 		}
 	}
 	return bounds, nil

@@ -32,7 +32,9 @@ func (r Range) has(x float64) bool { return r.Min <= x && x <= r.Max }
 type Spec struct {
 	Name     string
 	Elements []Element
-	Domain   Range // the possible values
+	// ElementKind, if set, says what the elements' names are, for messages.
+	ElementKind string
+	Domain      Range // the possible values
 	// Log searches in logarithms, for values that may span orders of magnitude.
 	Log bool
 	// Shares, when not zero, makes each run of that many elements sum to 1.

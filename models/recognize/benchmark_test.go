@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"catdb/models"
+	"catdb/models/estimate"
 )
 
 func BenchmarkFit(b *testing.B) {
@@ -11,7 +12,7 @@ func BenchmarkFit(b *testing.B) {
 	for _, optimizer := range []string{"default", "genetic"} {
 		b.Run(optimizer, func(b *testing.B) {
 			for b.Loop() {
-				results, err := NEMO{}.Fit(b.Context(), []*models.Group{g}, models.Options{Optimizer: optimizer})
+				results, err := estimate.Fit(b.Context(), NEMO{}, []*models.Group{g}, models.Options{Optimizer: optimizer})
 				if err != nil {
 					b.Fatal(err)
 				}

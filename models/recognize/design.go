@@ -16,8 +16,8 @@ import (
 
 // NEMO's limits on a list. Its work grows with the square of the length.
 const (
-	mostItems       = 200
-	mostCoordinates = 16384 // items × dimensions
+	maxItems       = 200
+	maxCoordinates = 16384 // items × dimensions
 )
 
 var errEmptyList = errors.New("a study list is empty")
@@ -27,11 +27,11 @@ func CheckSize(length, dimensions int) error {
 	switch {
 	case length == 0:
 		return errEmptyList
-	case length > mostItems:
-		return fmt.Errorf("a study list has %d items, and nemo takes at most %d; gcm_recognition has no limit", length, mostItems)
-	case length*dimensions > mostCoordinates:
+	case length > maxItems:
+		return fmt.Errorf("a study list has %d items, and nemo takes at most %d; gcm_recognition has no limit", length, maxItems)
+	case length*dimensions > maxCoordinates:
 		return fmt.Errorf("a study list has %d items of %d dimensions, and nemo takes at most %d coordinates a list; reduce the dimensions with pca",
-			length, dimensions, mostCoordinates)
+			length, dimensions, maxCoordinates)
 	}
 	return nil
 }

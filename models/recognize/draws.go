@@ -7,8 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"catdb/internal/num/parallel"
 	"catdb/models/estimate"
-	"catdb/models/parallel"
 	"catdb/models/recognize/simulator"
 )
 
@@ -36,8 +36,8 @@ func powerOfTwo(x float64, least, most int) int {
 }
 
 func (d *design) poolSize() int {
-	const mostFloats = 1 << 22
-	return powerOfTwo(float64(mostFloats/(d.longest()*d.dimensions())), 1024, 1<<15)
+	const maxFloats = 1 << 22
+	return powerOfTwo(float64(maxFloats/(d.longest()*d.dimensions())), 1024, 1<<15)
 }
 
 func (f *fitting) newPool() drawPool {

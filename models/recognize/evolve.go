@@ -6,8 +6,8 @@ import (
 	"math"
 	"sync"
 
+	"catdb/internal/num/kernel"
 	"catdb/models"
-	"catdb/models/kernel"
 	"catdb/models/param"
 	"catdb/models/recognize/genetic"
 	"catdb/models/recognize/simulator"
@@ -17,7 +17,7 @@ import (
 const geneticDraws = 300
 
 // evolve runs the paper's search, and returns the best values.
-func (f *fitting) evolve(ctx context.Context, counts []float64, report bool) ([]float64, error) {
+func (f *fitting) evolve(ctx context.Context, counts []float64) ([]float64, error) {
 	a, err := f.newAnswers(counts)
 	if err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func (f *fitting) evolve(ctx context.Context, counts []float64, report bool) ([]
 			if a.squares > 0 {
 				loss = math.NaN()
 			}
-			if report && f.options.Progress != nil {
+			if f.options.Progress != nil {
 				f.options.Progress(models.Progress{Stage: "genetic search", Done: generation, Total: genetic.Generations, NLL: loss})
 			}
 		},

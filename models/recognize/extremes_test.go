@@ -15,6 +15,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"catdb/models"
+	"catdb/models/estimate"
 	"catdb/models/measure"
 )
 
@@ -78,7 +79,7 @@ func TestSmallSensitivitiesReachTheirLimit(t *testing.T) {
 	for _, sensitivity := range []float64{1e-2, 1e-3, 1e-4, 1e-5, 1e-7, 1e-9} {
 		r := fit(t, NEMO{}, g, models.Options{Params: fmt.Sprintf(params, sensitivity)})
 		near(t, fmt.Sprint("nll at ", sensitivity), r.NLL, 1107.8, 1.5)
-		logP, err := NEMO{}.Predict(t.Context(), g, r.Parameters, models.Options{})
+		logP, err := estimate.Predict(t.Context(), NEMO{}, g, r.Parameters, models.Options{})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -7,11 +7,11 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"catdb/internal/num/kernel"
+	"catdb/internal/num/parallel"
 	"catdb/models"
 	"catdb/models/choice"
-	"catdb/models/kernel"
 	"catdb/models/pairwise"
-	"catdb/models/parallel"
 )
 
 // familiarity sums each probe's similarity to its own list.

@@ -2,7 +2,6 @@ package recognize
 
 import (
 	"context"
-	"errors"
 	"math"
 	"slices"
 
@@ -18,37 +17,18 @@ import (
 // the probe's summed similarity to the list, over a criterion.
 type GCM struct{}
 
-// Name implements [models.Model].
-func (GCM) Name() string { return "gcm_recognition" }
+// Info implements [models.Model].
+func (GCM) Info() models.Info { return models.Info{Name: "gcm_recognition", Task: models.Recognition} }
 
-// Task implements [models.Model].
-func (GCM) Task() models.Task { return models.Recognition }
-
-// NeedsMemory implements [models.Model].
-func (GCM) NeedsMemory() bool { return false }
-
-// Fit implements [models.Model].
-func (GCM) Fit(ctx context.Context, groups []*models.Group, options models.Options) ([]models.Result, error) {
-	if err := errors.Join(checkChoice("objective for gcm_recognition", options.Objective, "likelihood"),
-		checkChoice("optimizer for gcm_recognition", options.Optimizer, "default")); err != nil {
-		return nil, err
-	}
-	return estimate.Fit(ctx, groups, options, func(group *models.Group, settings param.Settings) (*estimate.Problem, error) {
-		f, err := newFamiliarity(group, options.Periods)
-		if err != nil {
-			return nil, err
-		}
-		layout, err := f.layout(settings)
-		if err != nil {
-			return nil, err
-		}
-		return f.problem(layout), nil
-	})
+// Bind implements [models.Model].
+func (GCM) Bind(group *models.Group, options models.Options) (models.Likelihood, error) {
+	return newFamiliarity(group, options.Periods)
 }
 
-func (f *familiarity) problem(layout *param.Layout) *estimate.Problem {
+// Plan implements [estimate.Planner].
+func (f *familiarity) Plan(_ context.Context, layout *param.Layout) (*estimate.Problem, error) {
 	p := &estimate.Problem{
-		Layout: layout, Starts: 16, MostStarts: 64, ConcurrentStarts: true, Profile: true, MostObserved: 32,
+		Layout: layout, Starts: 16, MaxStarts: 64, ConcurrentStarts: true, Profile: true, MaxObserved: 32,
 		Objective: func(counts []float64) (estimate.Objective, error) { return f.newObjective(layout, counts), nil },
 	}
 	// A large study runs its starts on a sample, and has a likelihood near enough to normal for Wald's intervals.
@@ -62,24 +42,16 @@ func (f *familiarity) problem(layout *param.Layout) *estimate.Problem {
 			return f.newObjective(layout, estimate.Thin(counts, 2, stride)), nil
 		}
 	}
-	return p
+	return p, nil
 }
 
-// Predict implements [models.Model].
-func (GCM) Predict(ctx context.Context, group *models.Group, parameters []models.Parameter, options models.Options) ([]float64, error) {
-	f, err := newFamiliarity(group, options.Periods)
-	if err != nil {
-		return nil, err
-	}
-	values, err := param.Stored(f.specs(), parameters)
-	if err != nil {
-		return nil, err
-	}
-	items, logP := make([]int, len(group.Items)), make([]float64, 2*len(group.Items))
+// Predict implements [models.Likelihood].
+func (f *familiarity) Predict(ctx context.Context, values, logP []float64) error {
+	items := make([]int, len(f.group.Items))
 	for i := range items {
 		items[i] = i
 	}
-	return logP, f.predict(ctx, values, items, logP)
+	return f.predict(ctx, values, items, logP)
 }
 
 // The positions of the GCM's values. Attention, one for each dimension, comes last.
@@ -92,7 +64,8 @@ const (
 	gcmAttention
 )
 
-func (f *familiarity) specs() []param.Spec {
+// Params implements [models.Likelihood].
+func (f *familiarity) Params() []param.Spec {
 	dimensions := f.group.Features.Dimensions
 	return []param.Spec{
 		{Name: "sensitivity", Domain: param.Positive, Log: true, Elements: param.Scalar(param.Element{Free: true})},
@@ -107,9 +80,9 @@ func (f *familiarity) specs() []param.Spec {
 	}
 }
 
-// layout takes the starts from the spread of each dimension, under the metric that the settings give.
-func (f *familiarity) layout(settings param.Settings) (*param.Layout, error) {
-	specs := f.specs()
+// Layout implements [estimate.Arranger]. It takes the starts from the spread of each dimension, under the metric that the settings give.
+func (f *familiarity) Layout(settings param.Settings) (*param.Layout, error) {
+	specs := f.Params()
 	draft, err := param.NewLayout(specs, settings)
 	if err != nil {
 		return nil, err

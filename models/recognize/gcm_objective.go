@@ -6,11 +6,11 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"catdb/internal/num/kernel"
+	"catdb/internal/num/optimize"
+	"catdb/internal/num/parallel"
 	"catdb/models"
-	"catdb/models/kernel"
 	"catdb/models/measure"
-	"catdb/models/optimize"
-	"catdb/models/parallel"
 	"catdb/models/param"
 )
 
@@ -27,8 +27,8 @@ type gcmObjective struct {
 	jacobian, factors []float64
 }
 
-// mostKept is the number of batches that keep their terms between evaluations.
-const mostKept = 256
+// maxKept is the number of batches that keep their terms between evaluations.
+const maxKept = 256
 
 func (f *familiarity) newObjective(layout *param.Layout, counts []float64) *gcmObjective {
 	var answered []int
@@ -57,7 +57,7 @@ func (o *gcmObjective) Evaluate(ctx context.Context, values []float64, need opti
 		if need >= optimize.Gradient {
 			o.differentiate(b, o.firsts[at], values)
 		}
-		if at >= mostKept {
+		if at >= maxKept {
 			b.forget()
 		}
 		return nil

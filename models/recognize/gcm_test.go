@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"catdb/models"
+	"catdb/models/estimate"
 	"catdb/models/param"
 )
 
@@ -42,7 +43,7 @@ func TestGCMGradientMatchesFiniteDifferences(t *testing.T) {
 		t.Fatal(err)
 	}
 	settings, _ := param.Parse(`{"shape": "free", "metric": {"start": 1.6}, "lapse": {"start": 0.1}}`)
-	layout, err := f.layout(settings)
+	layout, err := f.Layout(settings)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -65,7 +66,7 @@ func TestGCMRecoversALargeStudy(t *testing.T) {
 	}
 	answer(g, pYes, 20, seeded(4))
 	f := &familiarity{group: g}
-	if layout, err := f.layout(nil); err != nil || f.problem(layout).Rough == nil {
+	if problem, err := estimate.NewProblem(t.Context(), GCM{}, f.group, models.Options{}, nil); err != nil || problem.Rough == nil {
 		t.Fatalf("the study is not sampled: %v", err)
 	}
 	for i, p := range fit(t, GCM{}, g, models.Options{}).Parameters {

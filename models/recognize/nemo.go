@@ -2,15 +2,10 @@ package recognize
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
-	"strings"
 	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
-	"catdb/choices"
 	"catdb/models"
 	"catdb/models/estimate"
 	"catdb/models/param"
@@ -19,113 +14,65 @@ import (
 // NEMO is the noisy exemplar model.
 type NEMO struct{}
 
-// Name implements [models.Model].
-func (NEMO) Name() string { return "nemo" }
-
-// Task implements [models.Model].
-func (NEMO) Task() models.Task { return models.Recognition }
-
-// NeedsMemory implements [models.Model].
-func (NEMO) NeedsMemory() bool { return false }
-
-// Fit implements [models.Model].
-func (NEMO) Fit(ctx context.Context, groups []*models.Group, options models.Options) ([]models.Result, error) {
-	if err := checkChoice("objective", options.Objective, "likelihood", "rmsd"); err != nil {
-		return nil, err
-	}
-	if err := checkChoice("optimizer", options.Optimizer, "default", "genetic"); err != nil {
-		return nil, err
-	}
-	if options.Optimizer == "genetic" && options.Starts > 0 {
-		return nil, errors.New("starts does not apply to the genetic search, which has its own population")
-	}
-	results, err := estimate.Fit(ctx, groups, options, func(group *models.Group, settings param.Settings) (*estimate.Problem, error) {
-		f, err := newFitting(group, settings, options)
-		if err != nil {
-			return nil, err
-		}
-		return f.problem(len(groups) == 1), f.checkResolved(ctx, group.Counts, f.layout.Initial())
-	})
-	for i := range results {
-		if r := &results[i]; r.NLLError > 0.5 {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("nll has a Monte Carlo error of %.2g, even at %d draws a list", r.NLLError, MostDraws))
-		}
-	}
-	return results, err
+// Info implements [models.Model].
+func (NEMO) Info() models.Info {
+	return models.Info{Name: "nemo", Task: models.Recognition, Objectives: []string{"rmsd"}, Optimizers: []string{"genetic"}}
 }
 
-func checkChoice(kind, name string, valid ...string) error {
-	if name == "" || slices.Contains(valid, name) {
-		return nil
-	}
-	return choices.Unknown(kind, name, valid)
-}
-
-// Predict implements [models.Model].
-func (NEMO) Predict(ctx context.Context, group *models.Group, parameters []models.Parameter, options models.Options) ([]float64, error) {
-	if len(group.Items) == 0 {
-		return nil, nil
-	}
+// Bind implements [models.Model].
+func (NEMO) Bind(group *models.Group, options models.Options) (models.Likelihood, error) {
 	d, err := newDesign(group, options.Periods)
-	if err != nil {
-		return nil, err
-	}
-	if err := d.checkFitted(parameters); err != nil {
-		return nil, err
-	}
-	values, err := param.Stored(d.specs(), parameters)
-	if err != nil {
-		return nil, err
-	}
-	logP := make([]float64, 2*len(group.Items))
-	_, err = d.score(ctx, d.view(values), d.order, nil, options.Seed, logP)
-	return logP, err
+	return &noisyExemplars{d, options}, err
 }
 
-func (d *design) checkFitted(parameters []models.Parameter) error {
-	var fitted []string
-	for _, p := range parameters {
-		if p.Name == "criterion" {
-			fitted = append(fitted, p.Element)
-		}
+// noisyExemplars is NEMO's likelihood.
+type noisyExemplars struct {
+	*design
+	options models.Options
+}
+
+// Params implements [models.Likelihood].
+func (n *noisyExemplars) Params() []param.Spec {
+	specs := n.specs()
+	if n.options.Optimizer == "genetic" {
+		n.usePaperRanges(specs)
 	}
-	for _, length := range numerals(d.lengths) {
-		if !slices.Contains(fitted, length) {
-			return fmt.Errorf("the fit has no criterion for lists of length %s; it saw lengths %s", length, strings.Join(fitted, ", "))
-		}
-	}
-	return nil
+	return specs
+}
+
+// Predict implements [models.Likelihood].
+func (n *noisyExemplars) Predict(ctx context.Context, values, logP []float64) error {
+	_, err := n.score(ctx, n.view(values), n.order, nil, n.options.Seed, logP)
+	return err
+}
+
+// Layout implements [estimate.Arranger].
+func (n *noisyExemplars) Layout(settings param.Settings) (*param.Layout, error) {
+	return newLayout(n.Params(), settings, n.typicalDistance)
+}
+
+// Plan implements [estimate.Planner].
+func (n *noisyExemplars) Plan(ctx context.Context, layout *param.Layout) (*estimate.Problem, error) {
+	f := n.newFitting(layout)
+	return f.problem(), f.checkResolved(ctx, n.group.Counts, layout.Initial())
 }
 
 // fitting is one group's estimation.
 type fitting struct {
-	*design
-	layout  *param.Layout
-	options models.Options
-	free    free
-	pool    func() drawPool
+	*noisyExemplars
+	layout *param.Layout
+	free   free
+	pool   func() drawPool
 }
 
-func newFitting(group *models.Group, settings param.Settings, options models.Options) (*fitting, error) {
-	d, err := newDesign(group, options.Periods)
-	if err != nil {
-		return nil, err
-	}
-	specs := d.specs()
-	if options.Optimizer == "genetic" {
-		d.usePaperRanges(specs)
-	}
-	layout, err := newLayout(specs, settings, d.typicalDistance)
-	if err != nil {
-		return nil, err
-	}
-	f := &fitting{design: d, layout: layout, options: options}
+func (n *noisyExemplars) newFitting(layout *param.Layout) *fitting {
+	f := &fitting{noisyExemplars: n, layout: layout}
 	f.free = free{Homogeneity: layout.Frees("homogeneity"), Shape: layout.Frees("shape"), Metric: layout.Frees("metric")}
 	f.pool = sync.OnceValue(f.newPool)
-	return f, nil
+	return f
 }
 
-func (f *fitting) problem(alone bool) *estimate.Problem {
+func (f *fitting) problem() *estimate.Problem {
 	p := &estimate.Problem{
 		Layout: f.layout,
 		Objective: func(counts []float64) (estimate.Objective, error) {
@@ -134,13 +81,13 @@ func (f *fitting) problem(alone bool) *estimate.Problem {
 		Rough: func(counts []float64) (estimate.Objective, error) {
 			return f.newObjective(counts, rough)
 		},
-		Starts: f.starts(), MostStarts: 5 * f.starts(), ConcurrentStarts: true, RoughTolerance: 0.1,
+		Starts: f.starts(), MaxStarts: 5 * f.starts(), ConcurrentStarts: true, RoughTolerance: 0.1,
 		Keep: 3, Margin: 5, Tolerance: 0.005, Profile: f.needsProfile(), Bartlett: f.bartlett(),
 	}
 	switch {
 	case f.layout.Slots() == 0:
 	case f.options.Optimizer == "genetic":
-		p.Search = func(ctx context.Context, counts []float64) ([]float64, error) { return f.evolve(ctx, counts, alone) }
+		p.Search = f.evolve
 		p.NoErrors, p.Warnings = true, []string{"the genetic search stops short of the optimum, so there are no intervals"}
 	case f.options.Objective == "rmsd":
 		p.NoErrors, p.Warnings = true, []string{"a fit by rmsd has no intervals"}
@@ -151,8 +98,8 @@ func (f *fitting) problem(alone bool) *estimate.Problem {
 // needsProfile reports whether there are too few answers for Wald's intervals. Noise, weights, sensitivity
 // and shape then trade off along curved ridges, which often end on a bound.
 func (f *fitting) needsProfile() bool {
-	const mostValues, enoughAnswersEach = 32, 500
-	return f.layout.Slots() <= mostValues && floats.Sum(f.group.Counts) < float64(enoughAnswersEach*f.layout.Slots())
+	const maxValues, enoughAnswersEach = 32, 500
+	return f.layout.Slots() <= maxValues && floats.Sum(f.group.Counts) < float64(enoughAnswersEach*f.layout.Slots())
 }
 
 // bartlett allows for how readily a few answers are fitted by taking the noise out of one dimension.

@@ -14,10 +14,10 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"catdb/internal/num/kernel/simd"
+	"catdb/internal/num/optimize"
 	"catdb/models"
 	"catdb/models/estimate"
-	"catdb/models/kernel/simd"
-	"catdb/models/optimize"
 	"catdb/models/param"
 	"catdb/models/recognize/simulator"
 )
@@ -32,7 +32,7 @@ func near(t *testing.T, name string, got, want, tolerance float64) {
 }
 
 func tryFit(t *testing.T, model models.Model, g *models.Group, options models.Options) (models.Result, error) {
-	results, err := model.Fit(t.Context(), []*models.Group{g}, options)
+	results, err := estimate.Fit(t.Context(), model, []*models.Group{g}, options)
 	if err != nil {
 		return models.Result{}, err
 	}
@@ -143,10 +143,16 @@ func TestGradientMatchesFiniteDifferences(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		f, err := newFitting(g, settings, options)
+		d, err := newDesign(g, options.Periods)
 		if err != nil {
 			t.Fatal(err)
 		}
+		likelihood := &noisyExemplars{d, options}
+		layout, err := likelihood.Layout(settings)
+		if err != nil {
+			t.Fatal(err)
+		}
+		f := likelihood.newFitting(layout)
 		values := f.layout.Initial()
 		values[f.evidenceValues()-4] = -0.3 // homogeneity
 		simd.Each(func(level simd.Level) {
@@ -232,7 +238,7 @@ func TestUnitsDoNotMatter(t *testing.T) {
 			want := fit(t, model, g, options).NLL
 			for _, unit := range []float64{1e4, 1e-8} {
 				floats.Scale(unit, g.Features.Values)
-				near(t, model.Name()+params+" in other units", fit(t, model, g, options).NLL, want, 0.5)
+				near(t, model.Info().Name+params+" in other units", fit(t, model, g, options).NLL, want, 0.5)
 			}
 		}
 	}
@@ -245,11 +251,11 @@ func TestPredictsUnseenLists(t *testing.T) {
 		t.Errorf("held-out nll %v beside nll %v", r.HeldoutNLL, r.NLL)
 	}
 	alone := &models.Group{Features: g.Features, Outcomes: g.Outcomes, Items: g.Items[3:4]}
-	if logP, err := (NEMO{}).Predict(t.Context(), alone, r.Parameters, models.Options{}); err != nil || !slices.Equal(logP, r.LogP[6:8]) {
+	if logP, err := estimate.Predict(t.Context(), NEMO{}, alone, r.Parameters, models.Options{}); err != nil || !slices.Equal(logP, r.LogP[6:8]) {
 		t.Errorf("one list alone: %v, %v; in the fit: %v", logP, err, r.LogP[6:8])
 	}
 	alone.Items = []models.Item{{Study: []int{1, 2}, Probe: 3}}
-	if _, err := (NEMO{}).Predict(t.Context(), alone, r.Parameters, models.Options{}); err == nil || !strings.Contains(err.Error(), "length 2") {
+	if _, err := estimate.Predict(t.Context(), NEMO{}, alone, r.Parameters, models.Options{}); err == nil || !strings.Contains(err.Error(), "length 2") {
 		t.Errorf("a length that was not fitted: %v", err)
 	}
 }
@@ -297,7 +303,7 @@ func TestStopsWhenCancelled(t *testing.T) {
 	for _, optimizer := range []string{"default", "genetic"} {
 		ctx, cancel := context.WithCancel(t.Context())
 		options := models.Options{Optimizer: optimizer, Progress: func(models.Progress) { cancel() }}
-		if _, err := (NEMO{}).Fit(ctx, []*models.Group{simulated([]int{2}, 10, 4, 1)}, options); !errors.Is(err, context.Canceled) {
+		if _, err := estimate.Fit(ctx, NEMO{}, []*models.Group{simulated([]int{2}, 10, 4, 1)}, options); !errors.Is(err, context.Canceled) {
 			t.Errorf("%s: %v", optimizer, err)
 		}
 		cancel()

@@ -7,8 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"catdb/models/kernel"
-	"catdb/models/optimize"
+	"catdb/internal/num/kernel"
+	"catdb/internal/num/optimize"
 	"catdb/models/recognize/simulator"
 )
 

@@ -71,13 +71,13 @@ func (d *design) specs() []param.Spec {
 	return []param.Spec{
 		{Name: "noise", Elements: noise, Domain: param.NonNegative, Log: true},
 		{Name: "weight", Elements: weight, Domain: param.NonNegative, Log: true},
-		{Name: "recency", Elements: recency, Domain: param.NonNegative},
+		{Name: "recency", ElementKind: "lag", Elements: recency, Domain: param.NonNegative},
 		{Name: "homogeneity", Domain: param.Real, Elements: param.Scalar(param.Element{Free: pairs, Starts: between(-0.5, 0.5)})},
 		{Name: "sensitivity", Domain: param.Positive, Log: true, Elements: param.Scalar(param.Element{Free: true})},
 		{Name: "shape", Domain: ShapeDomain, Elements: param.Scalar(param.Element{Value: shape, Free: pairs, Bounds: between(0.5, 3)})},
 		{Name: "metric", Domain: MetricDomain, Elements: param.Scalar(param.Element{Value: 2, Bounds: between(1, 4), Starts: between(1, 3)})},
 		{Name: "lapse", Domain: param.Unit, Elements: param.Scalar(param.Element{Value: DefaultLapse, Bounds: between(1e-6, 1), Starts: between(0.002, 0.1)})},
-		{Name: "criterion", Domain: param.Real, Elements: param.Each(numerals(d.lengths), param.Element{Value: math.NaN(), Starts: between(0.1, 0.6)})},
+		{Name: "criterion", ElementKind: "list length", Domain: param.Real, Elements: param.Each(numerals(d.lengths), param.Element{Value: math.NaN(), Starts: between(0.1, 0.6)})},
 	}
 }
 

@@ -13,15 +13,15 @@ import (
 // Reported probabilities are means over independent batches of draws, whose
 // scatter gives the Monte Carlo error.
 const (
-	batchDraws   = 2048
-	leastBatches = 16
-	mostBatches  = 4096
+	batchDraws = 2048
+	minBatches = 16
+	maxBatches = 4096
 	// wantedError leaves a margin under 0.5, as the error is itself an estimate.
 	wantedError = 0.35
 )
 
 // DefaultDraws is how many draws a prediction rests on. Its standard error is at most 0.003.
-const DefaultDraws = batchDraws * leastBatches
+const DefaultDraws = batchDraws * minBatches
 
 // score sets the items' rows of logP from fresh draws. Given counts, it draws
 // until their nll is precise, and returns that nll's Monte Carlo error.
@@ -32,7 +32,7 @@ func (d *design) score(ctx context.Context, p *parameters, items []int, counts [
 	}
 	var batches [][]float64 // each item's share of draws above its criterion
 	sums := make([]float64, len(items))
-	for wanted := leastBatches; ; wanted *= 2 {
+	for wanted := minBatches; ; wanted *= 2 {
 		for len(batches) < wanted {
 			above, err := drawBatch(ctx, trials, batchDraws, seed, len(batches), shareAbove)
 			if err != nil {
@@ -49,7 +49,7 @@ func (d *design) score(ctx context.Context, p *parameters, items []int, counts [
 				slopes[i] = (1 - p.lapse) * (counts[2*item+models.No]/(1-yes) - counts[2*item+models.Yes]/yes)
 			}
 		}
-		if nllError := scatter(batches, slopes); nllError <= wantedError || wanted >= mostBatches {
+		if nllError := scatter(batches, slopes); nllError <= wantedError || wanted >= maxBatches {
 			return nllError, nil
 		}
 	}

@@ -5,7 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"catdb/models/parallel"
+	"catdb/internal/num/parallel"
 	"catdb/models/recognize/simulator"
 )
 
@@ -17,8 +17,8 @@ type Trial struct {
 	Criterion, Lapse float64
 }
 
-// MostDraws is the most draws that a trial can be given.
-const MostDraws = batchDraws * mostBatches
+// MaxDraws is the most draws that a trial can be given.
+const MaxDraws = batchDraws * maxBatches
 
 // PYes returns each trial's probability of "yes", from at least that many draws.
 // With [DefaultDraws] they are the draws of a prediction under seed 0.

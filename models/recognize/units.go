@@ -4,8 +4,8 @@ import (
 	"context"
 	"math"
 
+	"catdb/internal/num/optimize"
 	"catdb/models"
-	"catdb/models/optimize"
 )
 
 // listSlopes has, for each answered list, P(yes) and its derivatives times the root of the curvature.
@@ -25,7 +25,7 @@ func (l listSlopes) addGradients(counts []float64, units []models.Unit, rows []f
 		for _, t := range u.Tallies {
 			item := t.Cell / 2
 			list := listOf[item]
-			p := max(leastChance, min(1-leastChance, l.pYes(list)))
+			p := max(minChance, min(1-minChance, l.pYes(list)))
 			factor := t.N * math.Sqrt(p/(1-p)/(counts[2*item]+counts[2*item+1]))
 			if t.Cell%2 == models.Yes {
 				factor *= -(1 - p) / p
@@ -37,8 +37,8 @@ func (l listSlopes) addGradients(counts []float64, units []models.Unit, rows []f
 	}
 }
 
-// leastChance keeps an answer that the model all but rules out from having an infinite gradient.
-const leastChance = 1e-7
+// minChance keeps an answer that the model all but rules out from having an infinite gradient.
+const minChance = 1e-7
 
 func differentiateAt(ctx context.Context, evaluate optimize.Func, values []float64, slots int) error {
 	var point optimize.Point

@@ -4,13 +4,13 @@ package registry
 import (
 	"slices"
 
-	"catdb/choices"
+	"catdb/internal/phrase"
+	"catdb/models"
 	"catdb/models/categorize"
-	"catdb/models/estimate"
 	"catdb/models/recognize"
 )
 
-var all = []estimate.Model{
+var all = []models.Model{
 	categorize.ClassicPrototype,
 	categorize.LinearPrototype,
 	categorize.QuadraticPrototype,
@@ -28,16 +28,16 @@ var all = []estimate.Model{
 func Names() []string {
 	names := make([]string, len(all))
 	for i, model := range all {
-		names[i] = model.Name()
+		names[i] = model.Info().Name
 	}
 	return names
 }
 
 // Find returns the model of a name.
-func Find(name string) (estimate.Model, error) {
+func Find(name string) (models.Model, error) {
 	at := slices.Index(Names(), name)
 	if at < 0 {
-		return nil, choices.Unknown("model", name, Names())
+		return nil, phrase.Unknown("model", name, Names())
 	}
 	return all[at], nil
 }

@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"catdb/models/kernel"
+	"catdb/internal/num/kernel"
 )
 
 // shape is a family of rising curves from distance to dissimilarity.

@@ -9,8 +9,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"catdb/models/kernel"
-	"catdb/models/parallel"
+	"catdb/internal/num/kernel"
+	"catdb/internal/num/parallel"
 )
 
 type matrix = kernel.Matrix[float64]

@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"catdb/models/parallel"
+	"catdb/internal/num/parallel"
 )
 
 // DimensionFit says how well a space of some dimensions accounts for the pairs.
@@ -125,7 +125,7 @@ func crossValidate(ctx context.Context, stimuli []string, pairs []Pair, options 
 		}
 		isHidden := func(p Pair) bool { return hidden[p.A*n+p.B] }
 		var training, testing []Pair
-		for _, p := range dissimilarities(pairs, n, options.Kind, leastPositive(slices.DeleteFunc(slices.Clone(pairs), isHidden))) {
+		for _, p := range dissimilarities(pairs, n, options.Kind, minPositive(slices.DeleteFunc(slices.Clone(pairs), isHidden))) {
 			if isHidden(p) {
 				testing = append(testing, p)
 			} else {

@@ -10,8 +10,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"catdb/models/optimize"
-	"catdb/models/parallel"
+	"catdb/internal/num/optimize"
+	"catdb/internal/num/parallel"
 )
 
 // MaxScaled is the most stimuli that [MDS] places.
@@ -91,7 +91,7 @@ func wholeProblem(stimuli []string, pairs []Pair, options ScalingOptions) (*scal
 	if err := checkPairs(stimuli, pairs, options.Kind); err != nil {
 		return nil, err
 	}
-	return newProblem(stimuli, dissimilarities(pairs, n, options.Kind, leastPositive(pairs)), options)
+	return newProblem(stimuli, dissimilarities(pairs, n, options.Kind, minPositive(pairs)), options)
 }
 
 // freeCoordinates leaves out those that only move or turn the whole.

@@ -7,9 +7,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"catdb/models/kernel"
-	"catdb/models/optimize"
-	"catdb/models/parallel"
+	"catdb/internal/num/kernel"
+	"catdb/internal/num/optimize"
+	"catdb/internal/num/parallel"
 )
 
 // misfit is Σ weight·(value − curve(distance))² over the links, as a function of the coordinates.

@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"catdb/models/optimize"
+	"catdb/internal/num/optimize"
 )
 
 // A rater turns a distance, in units of the root mean square, and a standard normal error into a rating.

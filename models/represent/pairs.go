@@ -8,8 +8,8 @@ import (
 	"slices"
 	"sort"
 
-	"catdb/choices"
-	"catdb/models/kernel"
+	"catdb/internal/num/kernel"
+	"catdb/internal/phrase"
 )
 
 // PairKind is what the value of a [Pair] measures.
@@ -31,7 +31,7 @@ type Pair struct {
 // checkPairs refuses values that the kind cannot have, and confusions that leave some stimuli apart.
 func checkPairs(stimuli []string, pairs []Pair, kind PairKind) error {
 	if kinds := []string{string(Similarity), string(Distance), string(Confusion)}; !slices.Contains(kinds, string(kind)) {
-		return choices.Unknown("kind", string(kind), kinds)
+		return phrase.Unknown("kind", string(kind), kinds)
 	}
 	for _, p := range pairs {
 		if !(math.Abs(p.Value) < 1e100) || p.Value < 0 && kind != Similarity {
@@ -183,8 +183,8 @@ func confusionDistance(ab, ba, aa, bb, half float64) float64 {
 	return max(0, math.Log((aa+half)*(bb+half)/((ab+half)*(ba+half)))/2)
 }
 
-// leastPositive is one response, whether the values are counts or proportions.
-func leastPositive(pairs []Pair) float64 {
+// minPositive is one response, whether the values are counts or proportions.
+func minPositive(pairs []Pair) float64 {
 	least := 1.0
 	for _, p := range pairs {
 		if p.Value > 0 {
@@ -217,7 +217,7 @@ func checkConnected(stimuli []string, pairs []Pair) error {
 		}
 	}
 	if apart != nil {
-		return fmt.Errorf("the pairs do not connect all the stimuli: no chain of them leads from %s to %s", stimuli[0], choices.First(apart, 5))
+		return fmt.Errorf("the pairs do not connect all the stimuli: no chain of them leads from %s to %s", stimuli[0], phrase.First(apart, 5))
 	}
 	return nil
 }

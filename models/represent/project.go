@@ -8,8 +8,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"catdb/models/kernel"
-	"catdb/models/parallel"
+	"catdb/internal/num/kernel"
+	"catdb/internal/num/parallel"
 )
 
 // MaxDimensions bounds the features that can be projected, whose covariance must fit in memory.

@@ -6,7 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"catdb/models/kernel"
+	"catdb/internal/num/kernel"
 )
 
 func linkDistances(x matrix, links []link) []float64 {

@@ -73,8 +73,8 @@ func (b *Bootstrap) ResamplePeople(people [][]models.Unit) error {
 // does so only if they are a sample, and not already drawn with the people who answered them.
 func (b *Bootstrap) ResampleStimuli(asked bool) {
 	stimuli := models.Stimuli(b.Groups...)
-	sampled := b.shares() && models.CountUnits(stimuli...) >= models.LeastSampled ||
-		slices.ContainsFunc(stimuli, func(own []models.Unit) bool { return len(own) >= models.LeastSampled })
+	sampled := b.shares() && models.CountUnits(stimuli...) >= models.MinSampled ||
+		slices.ContainsFunc(stimuli, func(own []models.Unit) bool { return len(own) >= models.MinSampled })
 	if !asked && (!sampled || b.people != nil && !models.Crossed(b.Groups, stimuli)) {
 		return
 	}

@@ -11,7 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"catdb/models/kernel"
+	"catdb/internal/num/kernel"
 )
 
 // Stream returns the random numbers of one sample of one named group.

@@ -9,6 +9,7 @@ import (
 
 	"catdb/models"
 	"catdb/models/compare"
+	"catdb/models/estimate"
 )
 
 // Fitted is a model with its results for some groups, all of which were fitted.
@@ -21,7 +22,7 @@ type Fitted struct {
 func (f *Fitted) refit(ctx context.Context, groups []*models.Group, withErrors bool) ([]models.Result, error) {
 	options := f.Options
 	options.Folds, options.PointEstimates, options.Progress = 0, !withErrors, nil
-	return f.Model.Fit(ctx, groups, options)
+	return estimate.Fit(ctx, f.Model, groups, options)
 }
 
 // Free lists the free parameters of all the groups, in the order that samples hold them.

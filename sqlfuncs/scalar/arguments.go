@@ -80,7 +80,7 @@ var (
 	nemoShape   = arg("shape", number, between(recognize.ShapeDomain.Min, recognize.ShapeDomain.Max))
 	nemoMetric  = arg("metric", number, between(recognize.MetricDomain.Min, recognize.MetricDomain.Max)).or(2)
 	nemoLapse   = arg("lapse", number, unit).or(recognize.DefaultLapse)
-	draws       = arg("draws", number, between(1, recognize.MostDraws)).or(recognize.DefaultDraws)
+	draws       = arg("draws", number, between(1, recognize.MaxDraws)).or(recognize.DefaultDraws)
 )
 
 func between(least, most float64) domain {

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"catdb/engine"
-	"catdb/models/kernel"
+	"catdb/internal/num/kernel"
 )
 
 // call is one chunk of arguments, all within their domains.

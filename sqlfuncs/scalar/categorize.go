@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"catdb/engine"
-	"catdb/models/kernel"
+	"catdb/internal/num/kernel"
 	"catdb/models/measure"
 )
 

@@ -6,8 +6,8 @@ import (
 	"math"
 
 	"catdb/engine"
+	"catdb/internal/num/kernel"
 	"catdb/models/choice"
-	"catdb/models/kernel"
 )
 
 var errNoSupport = errors.New("no category has both a similarity and a bias above 0")

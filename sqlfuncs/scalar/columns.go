@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"catdb/engine"
-	"catdb/models/kernel"
+	"catdb/internal/num/kernel"
 	"catdb/models/param"
 )
 

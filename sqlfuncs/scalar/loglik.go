@@ -8,8 +8,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"catdb/engine"
+	"catdb/internal/num/kernel"
 	"catdb/models/choice"
-	"catdb/models/kernel"
 	"catdb/models/measure"
 )
 

@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"catdb/engine"
-	"catdb/session"
+	"catdb/internal/pg/session"
 )
 
 // function describes a family of overloads.

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"catdb/engine"
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
 )
 
 func connect(t *testing.T) *engine.Conn {

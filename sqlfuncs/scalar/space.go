@@ -1,7 +1,7 @@
 package scalar
 
 import (
-	"catdb/models/kernel"
+	"catdb/internal/num/kernel"
 	"catdb/models/pairwise"
 )
 

@@ -13,10 +13,10 @@ import (
 	"github.com/jackc/pgerrcode"
 	"pgregory.net/rapid"
 
-	"catdb/codec"
 	"catdb/engine"
-	"catdb/pgerr"
-	"catdb/pgtypes"
+	"catdb/internal/pg/codec"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/pgtypes"
 )
 
 var testOptions = []map[string][]string{

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 
-	"catdb/choices"
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/phrase"
 )
 
 // Format is the layout of COPY data.
@@ -84,7 +84,7 @@ func defaults(format, names []string) (*Layout, error) {
 	}
 	valid := []string{string(Text), string(CSV), string(Binary)}
 	if !slices.Contains(valid, string(l.Format)) {
-		return nil, pgerr.From(choices.Unknown("COPY format", string(l.Format), valid), pgerrcode.InvalidParameterValue)
+		return nil, pgerr.From(phrase.Unknown("COPY format", string(l.Format), valid), pgerrcode.InvalidParameterValue)
 	}
 	if l.Format == CSV {
 		l.delimiter, l.null = ',', ""
@@ -96,7 +96,7 @@ func defaults(format, names []string) (*Layout, error) {
 func (l *Layout) allow(direction Direction, name string) error {
 	switch forced := strings.HasPrefix(name, "force_"); {
 	case !slices.Contains(optionNames, name):
-		return pgerr.From(choices.Unknown("COPY option", name, optionNames), pgerrcode.SyntaxError)
+		return pgerr.From(phrase.Unknown("COPY option", name, optionNames), pgerrcode.SyntaxError)
 	case (forced || name == "quote" || name == "escape") && l.Format != CSV:
 		return pgerr.Unsupported("COPY %s available only in CSV mode", name)
 	case forced && (name == "force_quote") != (direction == To):
@@ -161,7 +161,7 @@ func (l *Layout) setHeader(direction Direction, value string) error {
 func (l *Layout) setEncoding(name string) error {
 	found, known := encodings[strings.ToUpper(strings.ReplaceAll(name, "-", ""))]
 	if !known {
-		return pgerr.From(choices.Unknown("encoding", name, slices.Sorted(maps.Keys(encodings))), pgerrcode.InvalidParameterValue)
+		return pgerr.From(phrase.Unknown("encoding", name, slices.Sorted(maps.Keys(encodings))), pgerrcode.InvalidParameterValue)
 	}
 	l.encoding = found
 	return nil
@@ -178,7 +178,7 @@ func (l *Layout) mark(flags []bool, names []string) error {
 	for _, name := range names {
 		i := slices.Index(l.names, name)
 		if i < 0 {
-			return pgerr.From(choices.Unknown("column", name, l.names), pgerrcode.UndefinedColumn)
+			return pgerr.From(phrase.Unknown("column", name, l.names), pgerrcode.UndefinedColumn)
 		}
 		flags[i] = true
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
 )
 
 // MaxRowBytes is the size of the largest row that COPY FROM takes.

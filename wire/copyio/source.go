@@ -8,10 +8,10 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
-	"catdb/codec"
 	"catdb/engine"
-	"catdb/pgerr"
-	"catdb/pgtypes"
+	"catdb/internal/pg/codec"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/pgtypes"
 )
 
 // Source is an [engine.Source] of the rows in COPY data. It can be scanned once, by a query that reads every column.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
-	"catdb/codec"
-	"catdb/pgerr"
+	"catdb/internal/pg/codec"
+	"catdb/internal/pg/pgerr"
 )
 
 // Writer spells rows for COPY TO.

@@ -10,8 +10,8 @@ import (
 	"errors"
 	"io"
 
+	"catdb/internal/pg/pgerr"
 	"catdb/loaders/source/variable"
-	"catdb/pgerr"
 )
 
 // The types of data element.

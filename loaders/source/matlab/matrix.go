@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"catdb/internal/pg/pgerr"
 	"catdb/loaders/source/variable"
-	"catdb/pgerr"
 )
 
 // The classes of array. Those from mxInt8 to mxUint64 are integers.

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 
+	"catdb/internal/pg/pgerr"
 	"catdb/loaders/source/variable"
-	"catdb/pgerr"
 )
 
 // R's types of object, and from 238 on, those that exist only in files.

@@ -15,8 +15,8 @@ import (
 	"github.com/ulikunitz/xz"
 	"golang.org/x/text/encoding/htmlindex"
 
+	"catdb/internal/pg/pgerr"
 	"catdb/loaders/source/variable"
-	"catdb/pgerr"
 )
 
 const resave = "In R, read it and save it again with saveRDS(x, 'x.rds')."

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"catdb/choices"
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/phrase"
 )
 
 // idNames are those under which a vector names the rows of a matrix beside it.
@@ -97,7 +97,7 @@ func list(members []member) string {
 	for i, m := range members {
 		texts[i] = m.String()
 	}
-	return choices.First(texts, maxListed)
+	return phrase.First(texts, maxListed)
 }
 
 // Table returns the variable of that name, a part of one such as "study.trials",

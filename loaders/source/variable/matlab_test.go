@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"catdb/testenv"
+	"catdb/internal/testenv"
 )
 
 var matVariables = map[string]string{

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"catdb/testenv"
+	"catdb/internal/testenv"
 )
 
 const rTrials = "id int 1,2,3 | stimulus text b,∅,a | key text  ,NA,∅ | rt double 0.1,∅,+Inf | correct bool true,∅,false | " +

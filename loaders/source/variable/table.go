@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"catdb/choices"
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/phrase"
 )
 
 // Table is a variable as rows and columns.
@@ -125,7 +125,7 @@ func (b *builder) build(m member) (err error) {
 		b.Rows, b.Bare = m.Shape[0], m.ColumnNames == nil
 		err = b.addMatrix("", m.Value)
 	}
-	switch leftOut := choices.First(b.leftOut, maxListed); {
+	switch leftOut := phrase.First(b.leftOut, maxListed); {
 	case err != nil:
 		return err
 	case len(b.Columns) == 0 && leftOut != "":

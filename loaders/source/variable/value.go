@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"time"
 
-	"catdb/pgerr"
+	"catdb/internal/pg/pgerr"
 )
 
 // Kind is the type of a vector's elements.

@@ -11,10 +11,10 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"catdb/internal/pg/pgerr"
 	"catdb/loaders/source/matlab"
 	"catdb/loaders/source/rdata"
 	"catdb/loaders/source/variable"
-	"catdb/pgerr"
 )
 
 // write runs a script of testdata in a new folder, and returns that.

@@ -8,7 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"catdb/models/parallel"
+	"catdb/internal/num/parallel"
 )
 
 // The paper's settings.

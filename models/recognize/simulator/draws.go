@@ -1,7 +1,7 @@
 package simulator
 
 import (
-	"catdb/models/kernel"
+	"catdb/internal/num/kernel"
 	"catdb/models/recognize/sobol"
 )
 

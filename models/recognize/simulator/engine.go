@@ -3,8 +3,8 @@ package simulator
 import (
 	"math"
 
-	"catdb/models/kernel"
-	"catdb/models/kernel/simd"
+	"catdb/internal/num/kernel"
+	"catdb/internal/num/kernel/simd"
 )
 
 // engine simulates in one precision.

@@ -2,7 +2,7 @@
 
 package simulator
 
-import "catdb/models/kernel/simd"
+import "catdb/internal/num/kernel/simd"
 
 func remember[T simd.Float](memory, z, at, spread []T, n int) {
 	switch {

@@ -3,7 +3,7 @@ package simulator
 import (
 	"math"
 
-	"catdb/models/kernel/simd"
+	"catdb/internal/num/kernel/simd"
 )
 
 // The portable twins of the generated kernels. Their slices hold rows of Width

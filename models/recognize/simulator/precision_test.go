@@ -8,7 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"catdb/models/kernel/simd"
+	"catdb/internal/num/kernel/simd"
 )
 
 // extremeCase draws parameters from all that a search can reach, in any units.

@@ -14,7 +14,7 @@ import (
 	"math"
 	"sync"
 
-	"catdb/models/kernel"
+	"catdb/internal/num/kernel"
 )
 
 //go:generate go run ./gen

@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"catdb/models/kernel/simd"
+	"catdb/internal/num/kernel/simd"
 )
 
 func drawParameters(t *rapid.T, length, dims int) *Parameters {

@@ -3,7 +3,7 @@ package simulator
 import (
 	"math"
 
-	"catdb/models/kernel"
+	"catdb/internal/num/kernel"
 )
 
 // Slopes has one list's derivatives. The slices are the caller's. They follow

@@ -37,7 +37,7 @@ func TestIntegralsAreUnbiased(t *testing.T) {
 	reused := len(generators())
 	for _, test := range []struct {
 		coordinates [3]int
-		mostError   float64 // as a share of plain Monte Carlo's
+		maxError    float64 // as a share of plain Monte Carlo's
 	}{{[3]int{0, 1, 2}, 0.5}, {[3]int{5, 11, 23}, 0.7}, {[3]int{3, 3 + reused, 3 + 2*reused}, 1.2}} {
 		estimates := make([]float64, seeds)
 		for seed := range estimates {
@@ -56,7 +56,7 @@ func TestIntegralsAreUnbiased(t *testing.T) {
 		if math.Abs(mean-want) > 4*sd/math.Sqrt(seeds) {
 			t.Errorf("%v: mean %v, want %v", test.coordinates, mean, want)
 		}
-		if share := sd / math.Sqrt(want*(1-want)/points); share > test.mostError {
+		if share := sd / math.Sqrt(want*(1-want)/points); share > test.maxError {
 			t.Errorf("%v: error is %v of plain Monte Carlo's", test.coordinates, share)
 		}
 	}

@@ -1,6 +1,6 @@
 package main
 
-import "catdb/models/kernel/vector"
+import "catdb/internal/num/kernel/vector"
 
 var answerKernels = []vector.Kernel{
 	{Name: "moments", Params: "out, x []T, n int, centre T", Body: moments},

@@ -1,6 +1,6 @@
 package main
 
-import "catdb/models/kernel/vector"
+import "catdb/internal/num/kernel/vector"
 
 // geometry is one variant of the kernels that compare positions.
 type geometry struct {

@@ -6,7 +6,7 @@ import (
 	"log"
 	"slices"
 
-	"catdb/models/kernel/vector"
+	"catdb/internal/num/kernel/vector"
 )
 
 // The constants that package simulator shares.

@@ -1,6 +1,6 @@
 package main
 
-import "catdb/models/kernel/vector"
+import "catdb/internal/num/kernel/vector"
 
 var termKernels = []vector.Kernel{
 	{Name: "remember", Params: "memory, z, at, spread []T, n int", Body: remember},

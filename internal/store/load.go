@@ -1,0 +1,237 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgerrcode"
+
+	"catdb/engine"
+	"catdb/internal/dataset"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/session"
+	"catdb/internal/phrase"
+	"catdb/models"
+	"catdb/schema"
+)
+
+// Load returns a fit as the caller sees it. Callers share it, and must not change it.
+func (s *Store) Load(ctx context.Context, call *session.Call, name string) (*Fit, error) {
+	if call.InTransaction() { // which has a snapshot, or changes, of its own
+		return s.read(ctx, call.Conn(), name)
+	}
+	return s.latest(name, func() (*Fit, error) { return s.read(ctx, call.Conn(), name) })
+}
+
+// Committed is [Store.Load] for code that has no connection, such as a scalar function.
+func (s *Store) Committed(ctx context.Context, name string) (*Fit, error) {
+	s.mu.Lock()
+	uncommitted := s.reserved[name] != nil && s.reserved[name].uncommitted
+	s.mu.Unlock()
+	// The caller may be that very transaction, and would be answered from the old fit.
+	if uncommitted {
+		return nil, pgerr.New(pgerrcode.LockNotAvailable, "fit %q was changed in a transaction that is still open", name).
+			WithHint("COMMIT first, or use predict().")
+	}
+	return s.latest(name, func() (fit *Fit, err error) {
+		err = s.blobs.connected(func(conn *engine.Conn) error {
+			fit, err = s.read(ctx, conn, name)
+			return err
+		})
+		return fit, err
+	})
+}
+
+func (s *Store) latest(name string, read func() (*Fit, error)) (*Fit, error) {
+	fit, _, moment := s.recent.find(name)
+	if fit != nil {
+		return fit, nil
+	}
+	fit, err := read()
+	if err == nil {
+		s.recent.add(fit, moment)
+	}
+	return fit, err
+}
+
+func (s *Store) read(ctx context.Context, conn *engine.Conn, name string) (*Fit, error) {
+	fit, err := loadResults(ctx, conn, name)
+	if err != nil {
+		return nil, err
+	}
+	parts, err := s.blobs.get(ctx, fit.keys())
+	if err != nil {
+		return nil, err
+	}
+	if parts[0] == nil || parts[1] == nil || parts[2] == nil && fit.unitsKey != "" {
+		return nil, changedMeanwhile(name)
+	}
+	encoded := dataset.Encoded{Features: parts[0], Design: parts[1], Units: parts[2]}
+	if fit.Data, err = encoded.Decode(); err != nil {
+		return nil, err
+	}
+	fit.weigh(encoded.Size())
+	return fit, fit.loadPredictions(ctx, conn)
+}
+
+func changedMeanwhile(name string) error {
+	return pgerr.New(pgerrcode.SerializationFailure, "fit %q was replaced or dropped by another session", name).WithHint("Run the statement again, in a new transaction.")
+}
+
+// cursor reads a row's columns in order.
+type cursor struct {
+	engine.Row
+	column int
+}
+
+func (c *cursor) next() *engine.Vector {
+	c.column++
+	return c.Chunk.Vector(c.column - 1)
+}
+
+func (c *cursor) text() string    { return c.next().Text(c.Index) }
+func (c *cursor) texts() []string { return c.next().Texts(c.Index) }
+func (c *cursor) int() int64      { return c.next().Int(c.Index) }
+func (c *cursor) float() float64  { return c.next().Float(c.Index) }
+func (c *cursor) bool() bool      { return c.next().Bool(c.Index) }
+
+// list returns a list of fixed-size values without copying it.
+func list[T any](c *cursor) []T {
+	vector := c.next()
+	if vector.IsNull(c.Index) {
+		return nil
+	}
+	offset, length := vector.List(c.Index)
+	return engine.Values[T](vector.Child())[offset : offset+length]
+}
+
+// current picks a fit's rows only if it is still the one whose fingerprint was read.
+const current = " WHERE fit = $1 AND EXISTS (SELECT 1 FROM " + schema.FitsTable + " WHERE fit = $1 AND fingerprint = $2)"
+
+func loadResults(ctx context.Context, conn *engine.Conn, name string) (*Fit, error) {
+	var fit *Fit
+	err := conn.EachRow(ctx, "SELECT "+fitColumns+" FROM "+schema.FitsTable+" WHERE fit = $1", func(row engine.Row) error {
+		fit = &Fit{Name: name}
+		return fit.scan(&cursor{Row: row})
+	}, engine.TextValue(name))
+	if err != nil {
+		return nil, err
+	}
+	if fit == nil {
+		return nil, unknownFit(ctx, conn, name)
+	}
+	err = conn.EachRow(ctx, "SELECT ordinal, "+resultColumns+" FROM "+schema.GroupsTable+current, func(row engine.Row) error {
+		c := &cursor{Row: row}
+		result := entry(&fit.Results, int(c.int()))
+		*result = scanResult(c)
+		return nil
+	}, engine.TextValue(name), engine.TextValue(fit.fingerprint))
+	if err == nil && len(fit.Results) == 0 {
+		err = changedMeanwhile(name)
+	}
+	return fit, err
+}
+
+const identityColumns = "fingerprint, features_key, design_key, units_key, outdated"
+
+func scanIdentity(c *cursor) identity {
+	return identity{fingerprint: c.text(), featuresKey: c.text(), designKey: c.text(), unitsKey: c.text(), Outdated: c.bool()}
+}
+
+const fitColumns = `model, dataset, features, memory, responses, dimensions, catdb_version, created_by, epoch_us(created_at), seconds,
+	` + identityColumns + `, params, folds, seed, starts, ridge_asked, ridge_by_cv, objective, optimizer, periods`
+
+func (f *Fit) scan(c *cursor) error {
+	f.Model, f.Dataset = c.text(), c.text()
+	f.Origin = dataset.Origin{Features: c.text(), Memory: c.text(), Responses: c.text(), Dimensions: c.text()}
+	f.Release, f.CreatedBy, f.CreatedAt, f.Seconds = c.text(), c.text(), time.UnixMicro(c.int()), c.float()
+	f.identity = scanIdentity(c)
+	f.Options = models.Options{
+		Params: c.text(), Folds: int(c.int()), Seed: c.int(), Starts: int(c.int()),
+		Ridge: c.float(), RidgeByCV: c.bool(), Objective: c.text(), Optimizer: c.text(),
+	}
+	if periods := c.text(); periods != "" {
+		return json.Unmarshal([]byte(periods), &f.Options.Periods)
+	}
+	return nil
+}
+
+const resultColumns = `n, k, nll, nll_error, heldout_nll, aic, bic, rmsd, ridge, converged, warning_list, failure,
+	parameter, element, interval_method, value, std_error, lower, upper, free, fold_items, fold_counts, fold_log_p`
+
+func scanResult(c *cursor) models.Result {
+	result := models.Result{
+		N: float64(c.int()), K: int(c.int()), NLL: c.float(), NLLError: c.float(), HeldoutNLL: c.float(),
+		AIC: c.float(), BIC: c.float(), RMSD: c.float(), Ridge: c.float(), Converged: c.bool(), Warnings: c.texts(),
+	}
+	if failure := c.text(); failure != "" {
+		result.Err = errors.New(failure)
+	}
+	names, elements, methods := c.texts(), c.texts(), c.texts()
+	values, stdErrors, lowers, uppers, free := list[float64](c), list[float64](c), list[float64](c), list[float64](c), list[bool](c)
+	for i, name := range names {
+		result.Parameters = append(result.Parameters, models.Parameter{
+			Name: name, Element: elements[i], Value: values[i], StdError: stdErrors[i], Lower: lowers[i], Upper: uppers[i], Free: free[i], Interval: methods[i],
+		})
+	}
+	result.ByFold = models.Rows{Items: slices.Clone(list[int](c)), Counts: slices.Clone(list[float64](c)), LogP: slices.Clone(list[float64](c))}
+	return result
+}
+
+// loadPredictions fills in LogP and HeldoutLogP of each result.
+func (f *Fit) loadPredictions(ctx context.Context, conn *engine.Conn) error {
+	items, loaded := f.items(), 0
+	err := conn.EachRow(ctx, "SELECT ordinal, log_p, heldout_log_p FROM "+schema.ItemsTable+current, func(row engine.Row) error {
+		c := &cursor{Row: row}
+		group, item := items.Locate(int(c.int()))
+		for _, all := range []*[]float64{&f.Results[group].LogP, &f.Results[group].HeldoutLogP} {
+			values := list[float64](c)
+			if *all == nil && values != nil {
+				*all = make([]float64, len(f.Data.Groups[group].Counts))
+			}
+			copy((*all)[item*len(values):], values)
+		}
+		loaded++
+		return nil
+	}, engine.TextValue(f.Name), engine.TextValue(f.fingerprint))
+	if err == nil && loaded != items.Len() {
+		err = changedMeanwhile(f.Name)
+	}
+	return err
+}
+
+// findIdentity is zero when there is no such fit.
+func (s *Store) findIdentity(ctx context.Context, call *session.Call, name string) (id identity, err error) {
+	switch fit, mayExist, _ := s.recent.find(name); {
+	case call.InTransaction():
+	case fit != nil:
+		return fit.identity, nil
+	case !mayExist:
+		return id, nil
+	}
+	err = call.Conn().EachRow(ctx, "SELECT "+identityColumns+" FROM "+schema.FitsTable+" WHERE fit = "+engine.Literal(name), func(row engine.Row) error {
+		id = scanIdentity(&cursor{Row: row})
+		return nil
+	})
+	return id, err
+}
+
+func fitNames(ctx context.Context, conn *engine.Conn) (map[string]bool, error) {
+	names := map[string]bool{}
+	return names, conn.EachRow(ctx, "SELECT fit FROM "+schema.FitsTable, func(row engine.Row) error {
+		names[row.Text(0)] = true
+		return nil
+	})
+}
+
+func unknownFit(ctx context.Context, conn *engine.Conn, name string) error {
+	names, err := fitNames(ctx, conn)
+	if err != nil {
+		return err
+	}
+	return pgerr.New(pgerrcode.UndefinedObject, "%v", phrase.Unknown("fit", name, slices.Sorted(maps.Keys(names))))
+}

@@ -1,0 +1,216 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"catdb/engine"
+	"catdb/internal/dataset"
+	"catdb/models"
+	"catdb/schema"
+)
+
+// insert appends a frame's columns to those of the same names.
+func insert(ctx context.Context, conn *engine.Conn, table string, frame *engine.Frame) error {
+	if frame.Len() == 0 {
+		return nil
+	}
+	_, err := conn.Insert(ctx, table+" BY NAME", frame)
+	return err
+}
+
+func (f *Fit) insert(ctx context.Context, conn *engine.Conn) error {
+	if err := insert(ctx, conn, schema.FitsTable, f.fitRow()); err != nil {
+		return err
+	}
+	if err := insert(ctx, conn, schema.GroupsTable, f.groupRows()); err != nil {
+		return err
+	}
+	return insert(ctx, conn, schema.ItemsTable, f.itemRows())
+}
+
+// Summary returns the fit's rows of models.fits. A zero Fit gives the columns alone.
+func (f *Fit) Summary() *engine.Frame {
+	warnings := OptionalTexts("warnings", func(i int) string {
+		if err := f.Results[i].Err; err != nil {
+			return "not fitted: " + err.Error()
+		}
+		return strings.Join(f.Results[i].Warnings, "; ")
+	})
+	return engine.NewFrame(len(f.Results), slices.Concat(
+		[]engine.Series{text("fit", f.Name), text("model", f.Model), f.groupNames()},
+		f.scores(),
+		[]engine.Series{f.seconds(), warnings},
+		f.details(),
+		f.provenance(),
+	)...)
+}
+
+func (f *Fit) groupNames() engine.Series {
+	return engine.Texts("grp", func(i int) string { return f.Data.Groups[i].Name() })
+}
+
+func (f *Fit) seconds() engine.Series { return engine.Floats("seconds", always(f.Seconds)) }
+
+func (f *Fit) failed(group int) bool { return f.Results[group].Err != nil }
+
+func (f *Fit) figure(name string, of func(*models.Result) float64) engine.Series {
+	return engine.Floats(name, func(i int) float64 { return of(&f.Results[i]) }).NullWhere(f.failed)
+}
+
+func (f *Fit) scores() []engine.Series {
+	return []engine.Series{
+		engine.Ints("n", func(i int) int64 { return int64(f.Results[i].N) }).NullWhere(f.failed),
+		engine.Fixed("k", engine.Integer, func(i int) int32 { return int32(f.Results[i].K) }).NullWhere(f.failed),
+		f.figure("nll", func(r *models.Result) float64 { return r.NLL }),
+		f.figure("heldout_nll", func(r *models.Result) float64 { return r.HeldoutNLL }),
+		f.figure("aic", func(r *models.Result) float64 { return r.AIC }),
+		f.figure("bic", func(r *models.Result) float64 { return r.BIC }),
+		f.figure("rmsd", func(r *models.Result) float64 { return r.RMSD }),
+		engine.Bools("converged", func(i int) bool { return f.Results[i].Converged && !f.failed(i) }),
+	}
+}
+
+func (f *Fit) details() []engine.Series {
+	return []engine.Series{
+		f.figure("nll_error", func(r *models.Result) float64 { return r.NLLError }),
+		f.figure("ridge", func(r *models.Result) float64 { return r.Ridge }),
+		engine.Ints("skipped", func(i int) int64 { return int64(f.Data.Groups[i].Skipped) }),
+	}
+}
+
+func (f *Fit) provenance() []engine.Series {
+	return []engine.Series{
+		text("dataset", f.Dataset),
+		text("features", f.Origin.Features),
+		text("memory", f.Origin.Memory),
+		text("responses", f.Origin.Responses),
+		text("dimensions", f.Origin.Dimensions),
+		OptionalTexts("group_by", func(int) string { return strings.Join(f.Data.GroupBy, ",") }),
+		OptionalTexts("match_on", func(int) string { return strings.Join(f.Data.MatchOn, ",") }),
+		engine.Bools("self_match", func(int) bool { return f.Data.Groups[0].SelfMatch }).NullWhere(always(f.Origin.Memory == "")),
+		text("params", f.Options.Params),
+		text("periods", periodsText(f.Options.Periods)),
+		count("folds", f.Options.Folds),
+		engine.Ints("seed", always(f.Options.Seed)),
+		count("starts", f.Options.Starts),
+		text("objective", f.Options.Objective),
+		text("optimizer", f.Options.Optimizer),
+		text("data_hash", f.DataHash()),
+		text("catdb_version", f.Release),
+		text("created_by", f.CreatedBy),
+		engine.Fixed("created_at", engine.TimestampTZ, always(f.CreatedAt.UnixMicro())),
+		OptionalTexts("participant", func(int) string { return f.Data.Participant }),
+		OptionalTexts("fold_by", func(int) string { return f.Data.FoldBy }),
+		engine.Bools("outdated", always(f.Outdated)),
+	}
+}
+
+func (f *Fit) fitRow() *engine.Frame {
+	return engine.NewFrame(1, append(f.provenance(),
+		text("fit", f.Name),
+		text("model", f.Model),
+		f.seconds(),
+		engine.Floats("ridge_asked", always(f.Options.Ridge)),
+		engine.Bools("ridge_by_cv", always(f.Options.RidgeByCV)),
+		engine.TextLists("group_columns", always(f.Data.GroupBy)),
+		text("fingerprint", f.fingerprint),
+		text("features_key", f.featuresKey),
+		text("design_key", f.designKey),
+		text("units_key", f.unitsKey),
+	)...)
+}
+
+func (f *Fit) groupRows() *engine.Frame {
+	numbers := func(name string, of func(*models.Parameter) float64) engine.Series {
+		return engine.FixedLists(name, engine.Double, eachParameter(f, of))
+	}
+	return engine.NewFrame(len(f.Results), slices.Concat(f.scores(), f.details(), []engine.Series{
+		text("fit", f.Name),
+		f.groupNames(),
+		ordinals(),
+		OptionalTexts("failure", func(i int) string {
+			if !f.failed(i) {
+				return ""
+			}
+			return f.Results[i].Err.Error()
+		}),
+		engine.TextLists("warning_list", func(i int) []string { return f.Results[i].Warnings }),
+		engine.TextLists("group_values", func(i int) []string { return f.Data.Groups[i].Values }),
+		engine.TextLists("outcomes", func(i int) []string { return f.Data.Groups[i].Outcomes }),
+		engine.TextLists("parameter", eachParameter(f, func(p *models.Parameter) string { return p.Name })),
+		engine.TextLists("element", eachParameter(f, func(p *models.Parameter) string { return p.Element })),
+		numbers("value", func(p *models.Parameter) float64 { return p.Value }),
+		numbers("std_error", func(p *models.Parameter) float64 { return p.StdError }),
+		numbers("lower", func(p *models.Parameter) float64 { return p.Lower }),
+		numbers("upper", func(p *models.Parameter) float64 { return p.Upper }),
+		engine.FixedLists("free", engine.Boolean, eachParameter(f, func(p *models.Parameter) bool { return p.Free })),
+		engine.TextLists("interval_method", eachParameter(f, func(p *models.Parameter) string { return p.Interval })),
+		engine.FixedLists("fold_items", engine.BigInt, func(i int) []int { return f.Results[i].ByFold.Items }),
+		engine.FixedLists("fold_counts", engine.Double, func(i int) []float64 { return f.Results[i].ByFold.Counts }),
+		engine.FixedLists("fold_log_p", engine.Double, func(i int) []float64 { return f.Results[i].ByFold.LogP }),
+	})...)
+}
+
+func eachParameter[T any](f *Fit, of func(*models.Parameter) T) func(group int) []T {
+	return func(group int) []T {
+		values := make([]T, len(f.Results[group].Parameters))
+		for i := range values {
+			values[i] = of(&f.Results[group].Parameters[i])
+		}
+		return values
+	}
+}
+
+// items numbers the items of the groups that were fitted.
+func (f *Fit) items() *dataset.Items {
+	return dataset.NumberItems(f.Data.Groups, func(group int) bool { return !f.failed(group) })
+}
+
+func (f *Fit) itemRows() *engine.Frame {
+	items := f.items()
+	outcomes := func(name string, of func(group int) []float64) engine.Series {
+		return engine.FixedLists(name, engine.Double, func(row int) []float64 {
+			group, item := items.Locate(row)
+			width, values := len(f.Data.Groups[group].Outcomes), of(group)
+			if values == nil {
+				return nil
+			}
+			return values[item*width : (item+1)*width]
+		})
+	}
+	series := []engine.Series{
+		text("fit", f.Name),
+		engine.Texts("grp", items.GroupName),
+		ordinals(),
+		engine.Texts("stimulus", items.Probe),
+		outcomes("counts", func(group int) []float64 { return f.Data.Groups[group].Counts }),
+		outcomes("log_p", func(group int) []float64 { return f.Results[group].LogP }),
+		outcomes("heldout_log_p", func(group int) []float64 { return f.Results[group].HeldoutLogP }),
+	}
+	if len(f.Data.MatchOn) > 0 {
+		series = append(series, engine.Texts("matched", items.MatchName))
+	}
+	if f.Data.Task == models.Recognition {
+		series = append(series, engine.TextLists("study", items.Study), engine.Bools("target", items.Target))
+	}
+	return engine.NewFrame(items.Len(), series...)
+}
+
+func always[T any](value T) func(int) T { return func(int) T { return value } }
+
+// OptionalTexts returns a column in which "" becomes NULL.
+func OptionalTexts(name string, at func(row int) string) engine.Series {
+	return engine.Texts(name, at).NullWhere(func(row int) bool { return at(row) == "" })
+}
+
+func text(name, value string) engine.Series { return OptionalTexts(name, always(value)) }
+
+func count(name string, value int) engine.Series {
+	return engine.Fixed(name, engine.Integer, always(int32(value))).NullWhere(always(value == 0))
+}
+
+func ordinals() engine.Series {
+	return engine.Fixed("ordinal", engine.Integer, func(row int) int32 { return int32(row) })
+}

@@ -1,0 +1,224 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/rs/zerolog/log"
+
+	"catdb/engine"
+	"catdb/internal/dataset"
+	"catdb/internal/pg/pgerr"
+	"catdb/internal/pg/session"
+	"catdb/schema"
+)
+
+// Store is the fits of one database. The zero Store is ready for [Store.Open].
+type Store struct {
+	blobs  blobs
+	recent recent
+
+	mu sync.Mutex
+	// reserved holds names from before a fit is computed until it is committed,
+	// since DuckDB would let two transactions both go as far as their commits.
+	reserved map[string]*reservation
+}
+
+type reservation struct {
+	owner       *engine.Conn
+	holds       int
+	uncommitted bool // the owner's open transaction has changed the fit
+}
+
+// Open attaches s to a database that has been migrated.
+func (s *Store) Open(ctx context.Context, db *engine.DB) error {
+	s.reserved, s.recent.changing = map[string]*reservation{}, map[string]int{}
+	if err := s.blobs.open(ctx, db); err != nil {
+		return err
+	}
+	return s.blobs.connected(func(conn *engine.Conn) (err error) {
+		s.recent.names, err = fitNames(ctx, conn)
+		return err
+	})
+}
+
+// Keep stores a fit whose results compute fills in. If the same model, options
+// and data are stored under its name already, it returns that fit instead,
+// unless it is to replace it or that fit is outdated.
+func (s *Store) Keep(ctx context.Context, call *session.Call, fit *Fit, replace bool, compute func() error) (*Fit, error) {
+	s.recent.dropLarge()
+	encoded := fit.Data.Encode()
+	fit.identity = identify(fit, encoded)
+	taken := s.reserve(call, fit.Name)
+	if taken == nil {
+		defer s.release(fit.Name)
+	}
+	old, err := s.findIdentity(ctx, call, fit.Name)
+	switch {
+	case err != nil:
+		return nil, err
+	case old.fingerprint == fit.fingerprint && !replace:
+		return reload(ctx, call.Conn(), fit)
+	case taken != nil:
+		return nil, taken
+	case old.fingerprint != "" && old.fingerprint != fit.formerly && !replace:
+		return nil, nameInUse(fit, old)
+	}
+	return fit, s.computeAndWrite(ctx, call, fit, encoded, old, compute)
+}
+
+// reload returns the stored twin of a fit, whose data need no decoding.
+func reload(ctx context.Context, conn *engine.Conn, fit *Fit) (*Fit, error) {
+	stored, err := loadResults(ctx, conn, fit.Name)
+	if err != nil {
+		return nil, err
+	}
+	if stored.fingerprint != fit.fingerprint {
+		return nil, changedMeanwhile(fit.Name)
+	}
+	stored.Data = fit.Data
+	return stored, nil
+}
+
+func nameInUse(fit *Fit, old identity) error {
+	difference := "another model or other arguments"
+	if old.DataHash() != fit.DataHash() {
+		difference = "other data"
+	}
+	return pgerr.New(pgerrcode.DuplicateObject, "fit %q already exists, with %s", fit.Name, difference).
+		WithHint("Give replace => true, or choose another name.")
+}
+
+// maxTogether is the size up to which data are committed with the results, since a commit takes longer than writing them.
+const maxTogether = 256 << 10
+
+func (s *Store) computeAndWrite(ctx context.Context, call *session.Call, fit *Fit, encoded dataset.Encoded, old identity, compute func() error) error {
+	var data []pending
+	for i, bytes := range [][]byte{encoded.Features, encoded.Design, encoded.Units} {
+		if key := fit.keys()[i]; key != "" {
+			data = append(data, pending{s.blobs.pin(key), key, bytes})
+		}
+	}
+	put, size := func() error { return nil }, encoded.Size()
+	if call.InTransaction() || size > maxTogether {
+		// The data go to the disk while the model works.
+		put = sync.OnceValue(func() error {
+			err := s.blobs.put(ctx, data)
+			for i := range data {
+				data[i].bytes = nil // the model needs the memory
+			}
+			return err
+		})
+		go func() { _ = put() }()
+	}
+	untidy := true
+	defer func() {
+		_ = put()
+		call.AtEnd(func() {
+			for _, part := range data {
+				s.blobs.unpin(part.key)
+			}
+			if untidy {
+				s.tidy()
+			}
+		})
+	}()
+	if err := compute(); err != nil {
+		return err
+	}
+	if err := put(); err != nil {
+		return err
+	}
+	fit.weigh(size)
+	err := withUnstored(data, func(pieces *engine.Frame) error {
+		return s.write(ctx, call, fit.Name, fit, func(ctx context.Context, conn *engine.Conn) error {
+			if old.fingerprint != "" {
+				if err := remove(ctx, conn, fit.Name); err != nil {
+					return err
+				}
+			}
+			if err := insert(ctx, conn, schema.BlobsTable, pieces); err != nil {
+				return err
+			}
+			return fit.insert(ctx, conn)
+		})
+	})
+	untidy = err != nil || call.InTransaction() || old.fingerprint != "" && old.keys() != fit.keys()
+	return err
+}
+
+// Drop removes a fit, and reports whether there was one.
+func (s *Store) Drop(ctx context.Context, call *session.Call, name string, ifExists bool) (bool, error) {
+	if err := s.reserve(call, name); err != nil {
+		return false, err
+	}
+	defer s.release(name)
+	switch old, err := s.findIdentity(ctx, call, name); {
+	case err != nil || old.fingerprint == "" && ifExists:
+		return false, err
+	case old.fingerprint == "":
+		return false, unknownFit(ctx, call.Conn(), name)
+	}
+	defer call.AtEnd(s.tidy)
+	return true, s.write(ctx, call, name, nil, func(ctx context.Context, conn *engine.Conn) error { return remove(ctx, conn, name) })
+}
+
+func remove(ctx context.Context, conn *engine.Conn, name string) error {
+	where := " WHERE fit = " + engine.Literal(name)
+	return conn.Script(ctx, "DELETE FROM "+schema.FitsTable+where, "DELETE FROM "+schema.GroupsTable+where, "DELETE FROM "+schema.ItemsTable+where)
+}
+
+// write makes a reserved name that of fit, or of none. A change that joins a transaction keeps the name until that ends.
+func (s *Store) write(ctx context.Context, call *session.Call, name string, fit *Fit, change func(context.Context, *engine.Conn) error) error {
+	ended := s.recent.change(name)
+	if call.InTransaction() {
+		s.mu.Lock()
+		s.reserved[name].holds++
+		s.reserved[name].uncommitted = true
+		s.mu.Unlock()
+		call.AtEnd(func() {
+			ended(nil)
+			s.release(name)
+		})
+		return call.Write(ctx, change)
+	}
+	if err := call.Write(ctx, change); err != nil {
+		ended(nil)
+		return err
+	}
+	ended(fit)
+	if fit == nil {
+		s.recent.dropped(name)
+	}
+	return nil
+}
+
+// tidy removes data that no fit needs. What it fails to remove goes at the next start.
+func (s *Store) tidy() {
+	if err := s.blobs.sweep(context.Background()); err != nil {
+		log.Warn().Err(err).Msg("could not remove the data of dropped fits")
+	}
+}
+
+func (s *Store) reserve(call *session.Call, name string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	held := cmp.Or(s.reserved[name], &reservation{owner: call.Conn()})
+	if held.owner != call.Conn() {
+		return pgerr.New(pgerrcode.LockNotAvailable, "fit %q is being made or changed by another session", name).
+			WithHint("Wait until it ends, or choose another name. models.progress lists running fits.")
+	}
+	held.holds++
+	s.reserved[name] = held
+	return nil
+}
+
+func (s *Store) release(name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.reserved[name].holds--; s.reserved[name].holds == 0 {
+		delete(s.reserved, name)
+	}
+}

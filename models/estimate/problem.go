@@ -1,0 +1,137 @@
+package estimate
+
+import (
+	"context"
+
+	"catdb/internal/num/optimize"
+	"catdb/models"
+	"catdb/models/param"
+)
+
+// Planner is a likelihood that has derivatives, or knows how it is best searched.
+type Planner interface {
+	// Plan may leave Objective nil, which takes derivatives by differences.
+	Plan(ctx context.Context, layout *param.Layout) (*Problem, error)
+}
+
+// Arranger is a likelihood whose starts, or valid settings, depend on what the user fixes.
+type Arranger interface {
+	Layout(settings param.Settings) (*param.Layout, error)
+}
+
+func newLayout(likelihood models.Likelihood, settings param.Settings) (*param.Layout, error) {
+	if arranger, ok := likelihood.(Arranger); ok {
+		return arranger.Layout(settings)
+	}
+	return param.NewLayout(likelihood.Params(), settings)
+}
+
+// NewProblem binds a model to a group, and fills in what the model leaves unsaid.
+func NewProblem(ctx context.Context, model models.Model, group *models.Group, options models.Options, settings param.Settings) (*Problem, error) {
+	likelihood, err := model.Bind(group, options)
+	if err != nil {
+		return nil, err
+	}
+	layout, err := newLayout(likelihood, settings)
+	if err != nil {
+		return nil, err
+	}
+	problem := DefaultProblem(layout)
+	if planner, ok := likelihood.(Planner); ok {
+		if problem, err = planner.Plan(ctx, layout); err != nil {
+			return nil, err
+		}
+	}
+	problem.Layout = layout
+	if problem.Objective == nil {
+		problem.Objective = func(counts []float64) (Objective, error) {
+			return newDifferences(likelihood, layout, len(group.Outcomes), counts), nil
+		}
+	}
+	return problem, nil
+}
+
+// DefaultProblem suits a smooth likelihood of a few parameters, with local optima.
+func DefaultProblem(layout *param.Layout) *Problem {
+	return &Problem{Layout: layout, Starts: 12, MaxStarts: 40, Profile: layout.Slots() <= maxProfiled, MaxObserved: maxProfiled}
+}
+
+// Batcher is an [Objective] that is quicker for many points at once.
+type Batcher interface {
+	// Losses sets the loss at each of the points, which are vectors of values.
+	Losses(ctx context.Context, points [][]float64, losses []float64) error
+}
+
+// Losses evaluates many points, together if the objective can.
+func Losses(ctx context.Context, objective Objective, points [][]float64, losses []float64) error {
+	if batcher, ok := objective.(Batcher); ok {
+		return batcher.Losses(ctx, points, losses)
+	}
+	var at optimize.Point
+	for i, values := range points {
+		at.Reset(0, optimize.Value)
+		if err := objective.Evaluate(ctx, values, optimize.Value, &at); err != nil {
+			return err
+		}
+		losses[i] = at.Value
+	}
+	return ctx.Err()
+}
+
+// Objective is a model's loss on one set of counts. One goroutine uses it.
+type Objective interface {
+	// Evaluate gives the loss at values, with derivatives by [param.Layout.Slot].
+	Evaluate(ctx context.Context, values []float64, need optimize.Need, out *optimize.Point) error
+	// Score writes the log probabilities to report for the given items into
+	// their rows of logP, which has a row for every item of the group. It sets
+	// the derived values from its own counts. It returns the Monte Carlo error
+	// of those items' nll, or NaN if the probabilities are exact.
+	Score(ctx context.Context, values []float64, items []int, logP []float64) (float64, error)
+	// Gradients adds to rows, units × slots, the gradient of the nll of each unit's
+	// answers. The units are parts of the objective's own counts.
+	Gradients(ctx context.Context, values []float64, units []models.Unit, rows []float64) error
+}
+
+// Problem is one group's estimation problem.
+type Problem struct {
+	Layout *param.Layout
+	// Objective returns the loss on counts, items × outcomes, in which held-out
+	// items are zero. It may be called from several goroutines.
+	Objective func(counts []float64) (Objective, error)
+	// Rough, if set, is a cheap likeness of Objective. The starts run on it, and
+	// the best Keep (at least 1) distinct optima go on to Objective, if they are
+	// within Margin of the best. RoughTolerance is Tolerance for Rough.
+	Rough                  func(counts []float64) (Objective, error)
+	Keep                   int
+	Margin, RoughTolerance float64
+	// Starts is the default number of starting points. Up to MaxStarts are
+	// tried if those end at different optima.
+	Starts, MaxStarts int
+	// LastResort, if set, has the values to start from once more after a search that fails or ends worse than guessing.
+	LastResort []float64
+	// Corners is how many of the starts each put most of a run of shares on one element.
+	Corners int
+	// ConcurrentStarts gives each start a goroutine and an objective of its own.
+	ConcurrentStarts bool
+	// Tolerance is the least change in the loss that matters. The default is 1e-7.
+	Tolerance float64
+	// Frugal, CheapSteps and MatrixFree are those of [optimize.Settings].
+	Frugal     float64
+	CheapSteps int
+	MatrixFree bool
+	// Search, if set, replaces the optimizer and returns the best values.
+	Search func(ctx context.Context, counts []float64) ([]float64, error)
+	// NoErrors says that the loss is no negative log likelihood, or that Search
+	// stops short of its optimum, so that its curvature gives no standard errors.
+	NoErrors bool
+	// Profile gives likelihood-ratio intervals in place of Wald's, at the cost of
+	// a few evaluations for each value. It needs a smooth loss.
+	Profile bool
+	// Bartlett has, by parameter, the mean of its likelihood-ratio statistic where that is known to exceed 1.
+	// A profile's allowance grows by that factor.
+	Bartlett map[string]float64
+	// MaxObserved is the number of coordinates up to which robust intervals use the Hessian, found by
+	// differences. It is 0 where the information equals the Hessian, or the gradient is too rough.
+	MaxObserved int
+	Warnings    []string
+}

@@ -1,0 +1,72 @@
+package param
+
+import (
+	"fmt"
+	"math"
+
+	"catdb/internal/phrase"
+)
+
+// Parameter is one element of a fitted or fixed parameter.
+type Parameter struct {
+	Name    string
+	Element string // the dimension, category, lag or list length; "" for a scalar
+	Value   float64
+	// StdError and each limit of the 95% interval are NaN where no true one can be given.
+	StdError, Lower, Upper float64
+	Free                   bool
+	Interval               string // the method, or "" if there is neither limit
+}
+
+// Parameters labels values, with no standard errors.
+func (l *Layout) Parameters(values []float64) []Parameter {
+	parameters := make([]Parameter, len(values))
+	nan := math.NaN()
+	for i := range l.Entries {
+		e := &l.Entries[i]
+		parameters[i] = Parameter{
+			Name: e.Spec.Name, Element: e.Name, Value: values[i],
+			StdError: nan, Lower: nan, Upper: nan, Free: e.Free,
+		}
+	}
+	return parameters
+}
+
+// Stored returns a fit's values in the order of specs. A fixed parameter that the model has
+// gained since the fit takes its default. Any other element that the fit lacks is an error.
+func Stored(specs []Spec, parameters []Parameter) ([]float64, error) {
+	stored, known := make(map[[2]string]float64, len(parameters)), map[string]bool{}
+	for _, p := range parameters {
+		stored[[2]string{p.Name, p.Element}], known[p.Name] = p.Value, true
+	}
+	values := make([]float64, 0, len(parameters))
+	for _, spec := range specs {
+		for _, e := range spec.Elements {
+			value, ok := stored[[2]string{spec.Name, e.Name}]
+			switch {
+			case ok:
+			case known[spec.Name] || e.Free:
+				return nil, missing(spec, e.Name, parameters)
+			case spec.Shares > 0:
+				value = 1 / float64(spec.Shares)
+			default:
+				value = e.Value
+			}
+			values = append(values, value)
+		}
+	}
+	return values, nil
+}
+
+func missing(spec Spec, element string, parameters []Parameter) error {
+	var fitted []string
+	for _, p := range parameters {
+		if p.Name == spec.Name {
+			fitted = append(fitted, p.Element)
+		}
+	}
+	if spec.ElementKind != "" {
+		return fmt.Errorf("the fit has no %s for %s %s; it saw %s", spec.Name, spec.ElementKind, element, phrase.First(fitted, 40))
+	}
+	return phrase.Unknown("element of the fit's "+spec.Name, element, fitted)
+}
