@@ -88,7 +88,8 @@ type Sequence struct{ First, End int }
 // id, which makes results independent of the order of the input rows.
 type Group struct {
 	Features *Features
-	Outcomes []string // the categories, or "no" and "yes"
+	Response Response
+	Outcomes []string // the categories, the ratings, or "no" and "yes"
 	// Memories has one entry for each match_on value in the group. Each has at
 	// most one trace for a stimulus and category.
 	Memories [][]Trace

@@ -2,6 +2,7 @@ package models
 
 import (
 	"context"
+	"slices"
 
 	"catdb/models/param"
 )
@@ -21,15 +22,32 @@ type Info struct {
 	Task Task
 	// NeedsMemory is true of a model that reads Group.Memories.
 	NeedsMemory bool
+	// Responses lists the kinds of answer that it can fit, its default first. Nil means Choice alone.
+	Responses []Response
+	// DiscreteForm is true of a model that picks one of several forms for each group, such as
+	// the dimension of a rule. Its parameters do not mean the same in every group.
+	DiscreteForm bool
 	// Objectives and Optimizers list those that the model has besides the defaults.
 	Objectives, Optimizers []string
 }
+
+// Response is the kind of answer that the model fits unless asked for another.
+func (i Info) Response() Response {
+	if i.Responses == nil {
+		return Choice
+	}
+	return i.Responses[0]
+}
+
+// Fits reports whether the model explains a kind of answer.
+func (i Info) Fits(r Response) bool { return r == i.Response() || slices.Contains(i.Responses, r) }
 
 // Likelihood is a model bound to a group. Several goroutines may use it at once.
 // Package estimate has optional interfaces for those that can do better than differences.
 type Likelihood interface {
 	Params() []param.Spec
-	// Predict writes log probabilities, items × outcomes. values has each element of Params, in order.
+	// Predict writes log probabilities, items × outcomes, or log densities for a continuous [Response].
+	// values has each element of Params, in order.
 	Predict(ctx context.Context, values, logP []float64) error
 }
 

@@ -131,6 +131,10 @@ func newContender(fit *store.Fit, kept []int) (*compare.Fit, error) {
 }
 
 func checkSameAnswers(a, b *compare.Fit, aligned bool, role string) error {
+	if own, other := a.Groups[0].Response, b.Groups[0].Response; own != other {
+		return pgerr.Invalid("fit %q explains %s, but %q explains %s, so their likelihoods cannot be compared", a.Name, own, b.Name, other).
+			WithHint("Compare fits of one kind of answer.")
+	}
 	check := func(name string, first, end, otherEnd int) error {
 		if compare.Digest(a.Groups[first:end]...) == compare.Digest(b.Groups[first:otherEnd]...) {
 			return nil

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"hash/maphash"
+	"math"
 
 	"catdb/models"
 )
@@ -12,7 +13,7 @@ var seed = maphash.MakeSeed()
 
 func mix(a, b uint64) uint64 { return maphash.Comparable(seed, [2]uint64{a, b}) }
 
-// cellKeys identifies each cell of a group by its outcome, and by its item's stimuli under some description.
+// cellKeys identifies each cell of a group by its outcome and time, and by its item's stimuli under some description.
 func cellKeys(g *models.Group, describe func(item models.Item, row int) uint64) []uint64 {
 	keys, outcomes := make([]uint64, 0, len(g.Counts)), make([]uint64, len(g.Outcomes))
 	for c, name := range g.Outcomes {
@@ -22,6 +23,9 @@ func cellKeys(g *models.Group, describe func(item models.Item, row int) uint64) 
 		key := describe(item, item.Probe)
 		for _, row := range item.Study {
 			key = mix(key, describe(item, row))
+		}
+		if item.Time != 0 {
+			key = mix(key, math.Float64bits(item.Time))
 		}
 		for _, outcome := range outcomes {
 			keys = append(keys, key*outcome)

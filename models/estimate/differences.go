@@ -18,15 +18,15 @@ import (
 type differences struct {
 	likelihood models.Likelihood
 	layout     *param.Layout
-	outcomes   int
+	group      *models.Group
 	counts     []float64
 
 	logP, below []float64
 	slopes      []float64 // of logP, slots × cells
 }
 
-func newDifferences(likelihood models.Likelihood, layout *param.Layout, outcomes int, counts []float64) *differences {
-	return &differences{likelihood: likelihood, layout: layout, outcomes: outcomes, counts: counts, logP: make([]float64, len(counts))}
+func newDifferences(likelihood models.Likelihood, layout *param.Layout, group *models.Group, counts []float64) *differences {
+	return &differences{likelihood: likelihood, layout: layout, group: group, counts: counts, logP: make([]float64, len(counts))}
 }
 
 // Evaluate implements [Objective]. The curvature is the Fisher information.
@@ -48,15 +48,10 @@ func (d *differences) Evaluate(ctx context.Context, values []float64, need optim
 	if need < optimize.Curvature {
 		return nil
 	}
-	roots := d.below // of the expected counts
-	for first := 0; first < cells; first += d.outcomes {
-		answers := floats.Sum(d.counts[first:][:d.outcomes])
-		for cell := first; cell < first+d.outcomes; cell++ {
-			roots[cell] = 0
-			if answers > 0 {
-				roots[cell] = math.Sqrt(answers * math.Exp(d.logP[cell]))
-			}
-		}
+	roots := d.below
+	d.group.InformationWeights(roots, d.counts, d.logP)
+	for cell, weight := range roots {
+		roots[cell] = math.Sqrt(weight)
 	}
 	for slot := range slots {
 		floats.Mul(d.slopes[slot*cells:][:cells], roots)
@@ -111,8 +106,9 @@ func differenceStep(e *param.Entry, value float64) float64 {
 // Score implements [Objective].
 func (d *differences) Score(ctx context.Context, values []float64, items []int, logP []float64) (float64, error) {
 	err := d.likelihood.Predict(ctx, values, d.logP)
+	k := len(d.group.Outcomes)
 	for _, item := range items {
-		copy(logP[item*d.outcomes:][:d.outcomes], d.logP[item*d.outcomes:])
+		copy(logP[item*k:][:k], d.logP[item*k:])
 	}
 	return math.NaN(), err
 }

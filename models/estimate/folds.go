@@ -3,7 +3,6 @@ package estimate
 import (
 	"context"
 	"fmt"
-	"math"
 
 	"catdb/models"
 	"catdb/models/crossval"
@@ -58,7 +57,7 @@ func (p *pool) crossValidate(ctx context.Context, plans []crossval.Plan) error {
 }
 
 func warnOfGuessing(m *member, name string, nll float64, meaning string) {
-	if guessing := m.result.N * math.Log(float64(len(m.group.Outcomes))); nll > guessing+max(0.5, 1e-6*guessing) {
+	if guessing := m.group.GuessingNLL(m.group.Counts); nll > guessing+max(0.5, 1e-6*guessing) {
 		m.result.Warnings = append(m.result.Warnings, fmt.Sprintf("%s is worse than guessing (%.1f): %s", name, guessing, meaning))
 	}
 }

@@ -109,6 +109,9 @@ func (s *search) describe(ctx context.Context) error {
 		Ridge: s.ridge, Converged: s.status == optimize.Converged, Warnings: slices.Clone(s.member.Warnings),
 		Parameters: s.member.Layout.Parameters(values), LogP: table.LogP,
 	}
+	if g.Response.Continuous() {
+		r.RMSD = math.NaN()
+	}
 	if math.IsNaN(r.NLL) || math.IsInf(r.NLL, 0) {
 		return errImpossible
 	}

@@ -2,6 +2,7 @@ package estimate
 
 import (
 	"context"
+	"fmt"
 
 	"catdb/internal/num/optimize"
 	"catdb/models"
@@ -28,6 +29,9 @@ func newLayout(likelihood models.Likelihood, settings param.Settings) (*param.La
 
 // NewProblem binds a model to a group, and fills in what the model leaves unsaid.
 func NewProblem(ctx context.Context, model models.Model, group *models.Group, options models.Options, settings param.Settings) (*Problem, error) {
+	if info := model.Info(); !info.Fits(group.Response) {
+		return nil, fmt.Errorf("%s fits %s, not %s", info.Name, info.Response(), group.Response)
+	}
 	likelihood, err := model.Bind(group, options)
 	if err != nil {
 		return nil, err
@@ -45,7 +49,7 @@ func NewProblem(ctx context.Context, model models.Model, group *models.Group, op
 	problem.Layout = layout
 	if problem.Objective == nil {
 		problem.Objective = func(counts []float64) (Objective, error) {
-			return newDifferences(likelihood, layout, len(group.Outcomes), counts), nil
+			return newDifferences(likelihood, layout, group, counts), nil
 		}
 	}
 	return problem, nil

@@ -8,8 +8,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"catdb/internal/num/optimize"
 	"catdb/models"
 	"catdb/models/param"
@@ -39,14 +37,14 @@ func sortByLoss(optima []optimum) {
 func (s *search) escapeGuessing(ctx context.Context, options models.Options) error {
 	m := s.member
 	if m.LastResort != nil {
-		if s.status == optimize.Converged && s.point.Value <= floats.Sum(s.counts)*math.Log(float64(len(m.group.Outcomes))) {
+		if s.status == optimize.Converged && s.point.Value <= m.group.GuessingNLL(s.counts) {
 			return nil
 		}
 		again := make([]float64, len(s.x))
 		m.Layout.Locate(m.LastResort, again)
 		return s.challenge(ctx, again)
 	}
-	if base := s.baseRateLoss(); options.Starts > 0 || s.point.Value < base-max(10, 0.01*base) {
+	if base := m.group.BaseRateNLL(s.counts); options.Starts > 0 || s.point.Value < base-max(10, 0.01*base) {
 		return nil
 	}
 	points, bands := 48, 3
@@ -58,21 +56,6 @@ func (s *search) escapeGuessing(ctx context.Context, options models.Options) err
 		return err
 	}
 	return s.challenge(ctx, starts...)
-}
-
-// baseRateLoss is the nll of giving every item the overall proportions.
-func (s *search) baseRateLoss() (loss float64) {
-	totals := make([]float64, len(s.member.group.Outcomes))
-	for row := range slices.Chunk(s.counts, len(totals)) {
-		floats.Add(totals, row)
-	}
-	all := floats.Sum(totals)
-	for _, n := range totals {
-		if n > 0 {
-			loss -= n * math.Log(n/all)
-		}
-	}
-	return loss
 }
 
 // scan tries points that are spread far wider than the starts, and returns the best in each band of sensitivity.
