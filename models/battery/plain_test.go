@@ -67,6 +67,9 @@ func (v plainValues) withLapse(logs []float64) []float64 {
 }
 
 func (v plainValues) choice(logS []float64) []float64 {
+	for c := range logS {
+		logS[c] = floats.LogSumExp([]float64{logS[c], math.Log(v["background"][0])})
+	}
 	greatest := floats.Max(logS)
 	for c := range logS {
 		logS[c] = math.Log(v["bias"][c]) + v["gamma"][0]*(logS[c]-greatest)

@@ -76,6 +76,10 @@ var variants = []variant{
 	{QuadraticPrototype, `{"attention": "equal"}`, nil},
 	{QuadraticPrototype, everythingFree, nil},
 	{ExemplarAttention, everythingFree, nil},
+	{Exemplar, `{"background": "free"}`, nil}, {Baseline, `{"background": "free"}`, nil}, {QuadraticPrototype, `{"background": 0.1}`, nil},
+	{GCM, `{"background": "free", "shape": "free", "lapse": "free"}`, nil},
+	{Prototype, `{"background": "free", "gamma": "free"}`, nil},
+	{ClassicPrototype, `{"background": "free", "sensitivity": 0.5}`, nil},
 }
 
 // at returns a variant's objective, and a random point away from every bound.
@@ -169,6 +173,7 @@ func TestFastPathsAgreeWithTheReference(t *testing.T) {
 	}{
 		{variant{preset: ExemplarAttention}, 300, 20, 4}, {variant{preset: Exemplar}, 300, 20, 4},
 		{variant{GCM, `{"metric": 1}`, nil}, 300, 20, 4}, {variant{preset: GCM}, 300, 20, 4},
+		{variant{GCM, `{"background": "free"}`, nil}, 300, 20, 4}, {variant{LinearPrototype, `{"background": "free"}`, nil}, 300, 150, 13},
 		{variant{preset: LinearPrototype}, 300, 150, 13}, {variant{preset: QuadraticPrototype}, 300, 150, 13},
 	} {
 		g := simulated(2, c.stimuli, c.dims, c.categories, 1)
@@ -342,6 +347,11 @@ func TestNesting(t *testing.T) {
 		{variant{preset: ExemplarAttention}, variant{preset: Exemplar}, true},
 		{variant{preset: ExemplarAttention}, variant{preset: LinearPrototype}, false},
 		{variant{preset: GCM}, variant{preset: Exemplar}, false},
+		{variant{GCM, `{"background": "free"}`, nil}, variant{preset: GCM}, true},
+		{variant{ClassicPrototype, `{"background": "free"}`, nil}, variant{preset: ClassicPrototype}, true},
+		{variant{LinearPrototype, `{"background": "free"}`, nil}, variant{preset: ClassicPrototype}, true},
+		{variant{LinearPrototype, `{"background": "free"}`, nil}, variant{ClassicPrototype, `{"background": "free"}`, nil}, false},
+		{variant{preset: LinearPrototype}, variant{ClassicPrototype, `{"background": 0.1}`, nil}, false},
 		{variant{GCM, `{"gamma": "free"}`, nil}, variant{preset: GCM}, true},
 		{variant{GCM, `{"gamma": {"min": 2, "max": 5}}`, nil}, variant{preset: GCM}, false},
 		{variant{GCM, `{"gamma": "free", "lapse": "free", "bias": "equal"}`, nil}, variant{preset: GCM}, false},

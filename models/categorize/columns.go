@@ -14,8 +14,8 @@ type columns struct {
 	// dimensions, 1 if only its sensitivity is free, or 0.
 	width int
 	// The first column of each parameter, or -1 if it is fixed.
-	gamma, bias, lapse, shape, metric int
-	similarity, count                 int // the columns of the source, and all
+	gamma, bias, lapse, shape, metric, background int
+	similarity, count                             int // the columns of the source, and all
 }
 
 func (f *family) newColumns(layout *param.Layout) *columns {
@@ -36,6 +36,7 @@ func (f *family) newColumns(layout *param.Layout) *columns {
 		return c.count - width
 	}
 	c.gamma, c.bias, c.lapse, c.shape, c.metric = add(gamma, 1), add(bias, f.categories), add(lapse, 1), add(shape, 1), add(metric, 1)
+	c.background = add(background, 1)
 	return c
 }
 
@@ -58,6 +59,7 @@ func (f *family) links(links []link, c *columns, v values) []link {
 		add(1+category, c.bias+category, 1/bias) // the column is by ln bias
 	}
 	add(f.lapseAt(), c.lapse, 1)
+	add(f.backgroundAt(), c.background, 1)
 	if !f.hasMemory() {
 		return links
 	}

@@ -206,7 +206,7 @@ func (f *family) planStarts(problem *estimate.Problem) {
 		problem.Corners = min(f.dims, 12)
 	}
 	problem.Starts, problem.MaxStarts = 6+problem.Corners, 40
-	for _, name := range []string{gamma, lapse, shape, metric} {
+	for _, name := range []string{gamma, lapse, shape, metric, background} {
 		if problem.Layout.Frees(name) {
 			problem.Starts += 4
 		}
@@ -237,7 +237,7 @@ func (f *family) cheapSteps(c *columns) int {
 
 // isConvex reports whether the likelihood is a multinomial regression, which has one optimum.
 func (f *family) isConvex(layout *param.Layout) bool {
-	if lapse := layout.Entries[f.lapseAt()]; lapse.Free || lapse.Value > 0 || layout.Frees(metric) || layout.Frees(shape) {
+	if lapse := layout.Entries[f.lapseAt()]; lapse.Free || lapse.Value > 0 || layout.Frees(metric) || layout.Frees(shape) || f.hasBackground(layout) {
 		return false
 	}
 	if !layout.Frees(attention) {
@@ -260,13 +260,13 @@ func (f *family) predict(ctx context.Context, parts []part, values, logP []float
 	v := f.read(values)
 	s := f.similarityAt(v, nil)
 	for _, p := range parts {
-		err := p.run(ctx, s, none, nil, func(block *summed.Block) func() {
+		err := p.run(ctx, s, none, nil, overBackground(v.background, none, func(block *summed.Block) func() {
 			w := f.scratch.Get().(*scratch)
 			defer f.scratch.Put(w)
 			w.choose(v, block.LogSum)
 			w.scatter(logP, p.items[block.First:][:block.Count], f.categories)
 			return nil
-		})
+		}))
 		if err != nil {
 			return err
 		}

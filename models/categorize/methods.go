@@ -30,6 +30,7 @@ func (p Preset) Methods(options models.Options) string {
 	if len(options.Periods) > 0 {
 		text += fmt.Sprintf(" Differences in %s wrap around.", phrase.First(slices.Sorted(maps.Keys(options.Periods)), 8))
 	}
-	return text + " The probability of choosing C among K categories is P(C | y) = (1 − lapse) · bias_C · S_C^gamma / Σ_J bias_J · S_J^gamma + lapse/K. " +
+	return text + " The probability of choosing C among K categories is P(C | y) = (1 − lapse) · " +
+		"bias_C · (S_C + background)^gamma / Σ_J bias_J · (S_J + background)^gamma + lapse/K. " +
 		"We maximized the multinomial likelihood within the parameters' bounds."
 }

@@ -4,7 +4,7 @@
 //	d(y,x) = ( Σ_k attention_k·|y_k − x_k|^metric )^(1/metric)
 //	s(y,x) = exp( −sensitivity·d^shape )
 //	S_C(y) = Σ_{x in C} strength_x·s(y,x), or s(y, the mean of C)
-//	P(C|y) = (1−lapse)·bias_C·S_C^gamma / Σ_J bias_J·S_J^gamma + lapse/K
+//	P(C|y) = (1−lapse)·bias_C·(S_C+background)^gamma / Σ_J bias_J·(S_J+background)^gamma + lapse/K
 //
 // A source gives ln S with its derivatives, and the objective turns them into
 // the likelihood, its gradient and the Fisher information.
@@ -30,7 +30,7 @@ const (
 )
 
 // Preset is a named member of the family. What it does not free is fixed:
-// attention and bias uniform, gamma 1, lapse 0, metric 2, and sensitivity at the number of dimensions.
+// attention and bias uniform, gamma 1, lapse and background 0, metric 2, and sensitivity at the number of dimensions.
 type Preset struct {
 	Called string
 	Memory Memory

@@ -8,6 +8,7 @@ import (
 	"catdb/internal/num/kernel"
 	"catdb/internal/num/optimize"
 	"catdb/internal/num/summed"
+	"catdb/models/choice"
 	"catdb/models/measure"
 )
 
@@ -186,7 +187,7 @@ func (o *objective) runPart(ctx context.Context, p part, s similarity) error {
 	if err := o.differences(ctx, p); err != nil {
 		return err
 	}
-	err := p.run(ctx, s, o.wanted(), o.gradient[:o.similarity], func(block *summed.Block) func() {
+	err := p.run(ctx, s, o.wanted(), o.gradient[:o.similarity], overBackground(o.v.background, o.wanted(), func(block *summed.Block) func() {
 		w, items := o.scratch.Get().(*scratch), p.items[block.First:][:block.Count]
 		w.choose(o.v, block.LogSum)
 		w.scatter(o.logP, items, o.categories)
@@ -204,7 +205,7 @@ func (o *objective) runPart(ctx context.Context, p part, s similarity) error {
 			o.differentiate(w, block, items)
 		}
 		return func() { o.merge(w) }
-	})
+	}))
 	if err != nil || o.need < optimize.Curvature {
 		return err
 	}
@@ -239,6 +240,9 @@ func (o *objective) difference(ctx context.Context, p part, of func(*values) *fl
 		for c, above := range row {
 			if row[c] = (above - ends[0][i][c]) / (2 * step); math.IsInf(above, 0) {
 				row[c] = 0
+			} else if o.v.background > 0 {
+				_, share := choice.AddBackground((above+ends[0][i][c])/2, math.Log(o.v.background))
+				row[c] *= share
 			}
 		}
 	}
@@ -275,6 +279,9 @@ func (o *objective) addCell(row []float64, factor float64, block *summed.Block, 
 	}
 	if o.bias >= 0 {
 		row[o.bias+category] += factor
+	}
+	if o.background >= 0 {
+		row[o.background] += gain * byBackground(block.LogSum[cell])
 	}
 	if o.shape >= 0 {
 		row[o.shape] += gain * o.byShape[block.First+item][category]

@@ -18,6 +18,7 @@ const (
 	metric      = "metric"
 	sensitivity = "sensitivity"
 	attention   = "attention"
+	background  = "background"
 )
 
 func (f *family) lapseAt() int       { return 1 + f.categories }
@@ -25,6 +26,13 @@ func (f *family) shapeAt() int       { return f.lapseAt() + 1 }
 func (f *family) metricAt() int      { return f.lapseAt() + 2 }
 func (f *family) sensitivityAt() int { return f.lapseAt() + 3 }
 func (f *family) attentionAt() int   { return f.sensitivityAt() + f.runs() }
+
+func (f *family) backgroundAt() int {
+	if !f.hasMemory() {
+		return f.lapseAt() + 1
+	}
+	return f.attentionAt() + f.runs()*f.dims
+}
 
 // runs is the number of sensitivities, each with its run of attention.
 func (f *family) runs() int {
@@ -36,15 +44,15 @@ func (f *family) runs() int {
 
 // values names the parts of a vector of values.
 type values struct {
-	gamma, lapse, shape, metric  float64
-	bias, sensitivity, attention []float64
+	gamma, lapse, shape, metric, background float64
+	bias, sensitivity, attention            []float64
 }
 
 func (f *family) read(all []float64) values {
-	v := values{gamma: all[0], bias: all[1:f.lapseAt()], lapse: all[f.lapseAt()]}
+	v := values{gamma: all[0], bias: all[1:f.lapseAt()], lapse: all[f.lapseAt()], background: all[f.backgroundAt()]}
 	if f.hasMemory() {
 		v.shape, v.metric = all[f.shapeAt()], all[f.metricAt()]
-		v.sensitivity, v.attention = all[f.sensitivityAt():f.attentionAt()], all[f.attentionAt():]
+		v.sensitivity, v.attention = all[f.sensitivityAt():f.attentionAt()], all[f.attentionAt():f.backgroundAt()]
 	}
 	return v
 }
@@ -100,8 +108,9 @@ func (f *family) specs(of space) []param.Spec {
 		{Name: bias, Domain: param.Unit, Log: true, Shares: f.categories, Elements: param.Each(f.group.Outcomes, param.Element{Free: frees(bias)})},
 		{Name: lapse, Domain: param.Unit, Elements: param.Scalar(param.Element{Free: frees(lapse), Starts: between(0, 0.2)})},
 	}
+	floor := param.Spec{Name: background, Domain: param.NonNegative, Elements: param.Scalar(param.Element{Free: frees(background), Starts: between(0, 0.5)})}
 	if !f.hasMemory() {
-		return specs
+		return append(specs, floor)
 	}
 	scales, weights := []string{""}, f.group.Features.Dimensions
 	if f.ByCategory {
@@ -123,7 +132,8 @@ func (f *family) specs(of space) []param.Spec {
 		param.Spec{
 			Name: attention, Domain: param.Unit, Shares: f.dims, ScaledBy: sensitivity, Gain: gamma, Ridged: true,
 			Elements: shares,
-		})
+		},
+		floor)
 }
 
 // Layout implements [estimate.Arranger].
@@ -151,17 +161,21 @@ func (f *family) Layout(settings param.Settings) (*param.Layout, error) {
 		}
 	}
 	anchored := slices.ContainsFunc(layout.Entries[f.sensitivityAt():f.attentionAt()], func(e param.Entry) bool { return !e.Free })
-	if f.Memory == Prototypes && layout.Frees(gamma) && !anchored {
+	if f.Memory == Prototypes && layout.Frees(gamma) && !anchored && !f.hasBackground(layout) {
 		return nil, fmt.Errorf("%w: in a prototype model gamma and sensitivity are one parameter, since only their product matters; fix one of them", param.ErrSettings)
 	}
 	return layout, nil
 }
 
 // prototypeLimits restates a prototype model with a sensitivity and attention for every category, and gamma
-// taken into sensitivity, so that the classic, linear and quadratic models can be seen to nest.
+// taken into sensitivity, so that the classic, linear and quadratic models can be seen to nest. A background
+// comes between the two, and so keeps them apart.
 func (f *family) prototypeLimits(layout *param.Layout) []param.Limit {
 	own := layout.Limits()
-	gain, limits := own[0], slices.Clone(own[1:f.sensitivityAt()])
+	limits, gain := slices.Clone(own[:f.sensitivityAt()]), param.Limit{Range: param.Range{Min: 1, Max: 1}}
+	if !f.hasBackground(layout) {
+		limits[0], gain = gain, limits[0]
+	}
 	for category := range f.categories {
 		run := category % f.runs()
 		scale := own[f.sensitivityAt()+run]
@@ -174,5 +188,5 @@ func (f *family) prototypeLimits(layout *param.Layout) []param.Limit {
 		}
 		limits = append(append(limits, scale), own[f.attentionAt()+run*f.dims:][:f.dims]...)
 	}
-	return limits
+	return append(limits, own[f.backgroundAt()])
 }

@@ -8,7 +8,7 @@ import (
 
 func TestAPresetCanFreeAnyParameter(t *testing.T) {
 	group := clusters(1, 12, 2, 2)
-	for _, name := range []string{gamma, bias, lapse, shape, metric, sensitivity, attention} {
+	for _, name := range []string{gamma, bias, lapse, shape, metric, sensitivity, attention, background} {
 		preset := Preset{Called: "new", Memory: Exemplars, Shape: 1, Free: []string{name}}
 		r := fitOne(t, preset, group, models.Options{PointEstimates: true})
 		for _, p := range r.Parameters {

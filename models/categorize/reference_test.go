@@ -18,7 +18,8 @@ func reference(preset Preset, g *models.Group, periods map[string]float64, param
 	for _, item := range g.Items {
 		z := make([]float64, len(g.Outcomes))
 		for c := range z {
-			z[c] = math.Log(p["bias"][c]) + p["gamma"][0]*referenceEvidence(preset, g, periods, p, item, c)
+			logS := floats.LogSumExp([]float64{referenceEvidence(preset, g, periods, p, item, c), math.Log(p["background"][0])})
+			z[c] = math.Log(p["bias"][c]) + p["gamma"][0]*logS
 		}
 		for _, own := range z {
 			logQ := own - floats.LogSumExp(z)

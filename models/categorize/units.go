@@ -56,7 +56,7 @@ func (o *objective) Gradients(ctx context.Context, values []float64, units []mod
 		if err := o.differences(ctx, p); err != nil {
 			return err
 		}
-		err := p.run(ctx, s, o.wanted(), nil, func(block *summed.Block) func() {
+		err := p.run(ctx, s, o.wanted(), nil, overBackground(o.v.background, o.wanted(), func(block *summed.Block) func() {
 			w := o.scratch.Get().(*scratch)
 			cells := o.answerGradients(w, block, p.items[block.First:][:block.Count], answers)
 			return func() {
@@ -68,7 +68,7 @@ func (o *objective) Gradients(ctx context.Context, values []float64, units []mod
 				}
 				o.scratch.Put(w)
 			}
-		})
+		}))
 		if err != nil {
 			return err
 		}

@@ -54,3 +54,12 @@ func Share(weights []float64, lapse float64) (sum float64) {
 	}
 	return sum
 }
+
+// AddBackground returns ln(S + background), and the share of that sum that is S. The background must be above 0.
+func AddBackground(logS, logBackground float64) (logSum, share float64) {
+	ratio := math.Exp(-math.Abs(logS - logBackground))
+	if logS < logBackground {
+		return logBackground + math.Log1p(ratio), ratio / (1 + ratio)
+	}
+	return logS + math.Log1p(ratio), 1 / (1 + ratio)
+}

@@ -35,7 +35,7 @@ type Form struct {
 	// Family is equal for models that have the same equations and parameters.
 	Family string
 	Layout *param.Layout
-	// Limits, if set, replace the layout's, for a family whose members lay their parameters out differently.
+	// Limits, if set, restate the layout's, for a family whose members lay their parameters out differently.
 	Limits []param.Limit
 	// A prototype model's sensitivity does what gamma does, which is unfair to an exemplar model whose gamma is fixed.
 	Prototypes, FixedGamma bool
@@ -44,14 +44,19 @@ type Form struct {
 // Nests reports whether inner is a special case of f. pooled says that inner was fitted to several of
 // f's groups at once, and whole that it was fitted to all of them, so that they share its values.
 func (f Form) Nests(inner Form, pooled, whole bool) bool {
-	limits := slices.Clone(inner.limits())
+	return f.Family == inner.Family &&
+		(contains(f.limits(), inner.limits(), pooled, whole) || contains(f.Layout.Limits(), inner.Layout.Limits(), pooled, whole))
+}
+
+func contains(outer, inner []param.Limit, pooled, whole bool) bool {
+	limits := slices.Clone(inner)
 	for i, limit := range limits {
 		if pooled && math.IsNaN(limit.Min) {
 			return false // each group derives a value of its own
 		}
 		limits[i].Shared = limit.Shared || whole
 	}
-	return f.Family == inner.Family && param.Contains(f.limits(), limits)
+	return param.Contains(outer, limits)
 }
 
 func (f Form) limits() []param.Limit {

@@ -62,6 +62,7 @@ var (
 	gamma        = arg("gamma", number, positive).or(1)
 	bias         = arg("bias", numbers, unit)
 	lapse        = arg("lapse", number, unit)
+	background   = arg("background", number, nonNegative)
 	periods      = arg("periods", numbers, nonNegative)
 	strength     = arg("strength", numbers, nonNegative)
 	smoothing    = arg("smoothing", number, nonNegative)

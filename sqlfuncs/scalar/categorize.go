@@ -23,18 +23,18 @@ var categorizationFunctions = []function{
 	{
 		name: "prototype_loglik", summary: "log likelihood of a probe's counts of responses, given a prototype for each category",
 		required: []*argument{probe, prototypes, counts, sensitivity},
-		optional: []*argument{attention, shape, metric, gamma, bias, lapse, periods},
+		optional: []*argument{attention, shape, metric, gamma, bias, lapse, periods, background},
 		result:   number, run: prototypeLoglik,
 	},
 	{
 		name: "exemplar_loglik", summary: "log likelihood of a probe's counts of responses, given exemplars and their categories",
 		required: []*argument{probe, exemplars, categories, counts, sensitivity},
-		optional: []*argument{attention, shape, metric, gamma, bias, lapse, periods, strength},
+		optional: []*argument{attention, shape, metric, gamma, bias, lapse, periods, strength, background},
 		result:   number, run: exemplarLoglik,
 	},
 	{
 		name: "choice_probabilities", summary: "the probability of each response, from the similarity to each category",
-		required: []*argument{similarities}, optional: []*argument{gamma, bias, lapse},
+		required: []*argument{similarities}, optional: []*argument{gamma, bias, lapse, background},
 		result: numbers, run: choiceProbabilities,
 	},
 	{

@@ -12,19 +12,19 @@ import (
 
 var errNoSupport = errors.New("no category has both a similarity and a bias above 0")
 
-// choiceRule reads each row's gamma, bias and lapse.
+// choiceRule reads each row's gamma, bias, lapse and background.
 type choiceRule struct {
-	gamma, lapse numberColumn
-	bias         sharesColumn
+	gamma, lapse, background numberColumn
+	bias                     sharesColumn
 	// Room for a row's ln bias, and the zeros that serve for a uniform one.
 	logBias, zeros []float64
 }
 
 func newChoiceRule(c *call) *choiceRule {
-	return &choiceRule{gamma: c.number(gamma), lapse: c.number(lapse), bias: c.shares(bias)}
+	return &choiceRule{gamma: c.number(gamma), lapse: c.number(lapse), background: c.number(background), bias: c.shares(bias)}
 }
 
-// weigh replaces each category's ln similarity by ln(bias·similarity^gamma),
+// weigh replaces each category's ln similarity by ln(bias·(similarity+background)^gamma),
 // less the greatest.
 func (r *choiceRule) weigh(row int, logs []float64) error {
 	if len(r.zeros) < len(logs) {
@@ -39,6 +39,11 @@ func (r *choiceRule) weigh(row int, logs []float64) error {
 		logBias = r.logBias[:len(logs)]
 		for k, share := range bias {
 			logBias[k] = math.Log(share)
+		}
+	}
+	if background := r.background.at(row); background > 0 {
+		for k, logS := range logs {
+			logs[k], _ = choice.AddBackground(logS, math.Log(background))
 		}
 	}
 	if math.IsInf(choice.Weigh(logs, logs, logBias, r.gamma.at(row)), -1) {

@@ -96,6 +96,9 @@ func TestAgreesWithListFunctions(t *testing.T) {
 		expect(t, conn, fmt.Sprintf("max(abs(%s - (%s))) FROM (SELECT *, 0.3 * %s AS a, 0.7 * %s AS b FROM %s)", ours, loglik, support(1), support(2), rows), 0, 1e-10)
 	}
 	expect(t, conn, "max(abs(similarity(probe, x, c, w, shape, metric) - "+s+")) FROM (SELECT *, memory[2] AS x FROM "+rows+")", 0, 1e-13)
+	expect(t, conn, "choice_probabilities([0, 2], 2, [], 0, 1)[1]", 0.1, 1e-13)
+	expect(t, conn, "prototype_loglik([0], [[0], [1e4]], [0, 1], 1, [], 1, 2, 1, [], 0, [], 0.5)", math.Log(0.25), 1e-13)
+	expect(t, conn, "exemplar_loglik([0], [[0]], [1], [0, 1], 1, [], 1, 2, 1, [], 0, [], [], 0.5)", math.Log(0.25), 1e-13)
 	expect(t, conn, "max(list_distance(choice_probabilities(raw), w)) FROM "+rows, 0, 1e-13)
 	expect(t, conn, "max(abs(choice_entropy(raw) + list_sum(list_transform(w, lambda p: p * ln(p))))) FROM "+rows, 0, 1e-13)
 }
