@@ -87,6 +87,9 @@ type Sequence struct{ First, End int }
 // it, so groups may share Features and Memories. Callers order everything by
 // id, which makes results independent of the order of the input rows.
 type Group struct {
+	// GroupBy names the columns that tell groups apart, and Values has this one's.
+	GroupBy, Values []string
+
 	Features *Features
 	Response Response
 	Outcomes []string // the categories, the ratings, or "no" and "yes"
@@ -118,6 +121,15 @@ func (g *Group) WithCounts(counts []float64) *Group {
 	other := *g
 	other.Counts, other.People, other.Blocks = counts, nil, nil
 	return &other
+}
+
+// Indexes returns 0 to n-1.
+func Indexes(n int) []int {
+	indexes := make([]int, n)
+	for i := range indexes {
+		indexes[i] = i
+	}
+	return indexes
 }
 
 // Pick returns the values at some positions.

@@ -188,5 +188,7 @@ func standingRows(rows []standing, fits []*store.Fit, criterion compare.Criterio
 		engine.Bools("is_total", func(i int) bool { return rows[i].isTotal }),
 		engine.Floats("groups_won", func(i int) float64 { return rows[i].won }),
 		engine.Ints("groups_dropped", func(i int) int64 { return int64(rows[i].dropped) }).NullWhere(func(i int) bool { return !rows[i].isTotal }),
-		store.OptionalTexts("note", func(i int) string { return strings.Join(slices.Concat(rows[i].Cautions, rows[i].Notes), "; ") }))
+		store.OptionalTexts("note", func(i int) string { return strings.Join(slices.Concat(rows[i].Cautions, rows[i].Notes), "; ") }),
+		engine.Floats("frequency", func(i int) float64 { return rows[i].Frequency }),
+		engine.Floats("exceedance", func(i int) float64 { return rows[i].Exceedance }))
 }

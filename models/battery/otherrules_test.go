@@ -152,7 +152,7 @@ func checkSpecialCases(t *testing.T, g *models.Group, fits []*variant) {
 			if outer.NLLError+inner.NLLError > 0 { // a simulated likelihood is searched on a blurred likeness
 				slack = 0.5 + 3*math.Hypot(outer.NLLError, inner.NLLError)
 			}
-			if outer.form.Nests(inner.form, false, false) && outer.NLL > inner.NLL+slack {
+			if outer.form.Nests(inner.form, false, param.Sharing{}) && outer.NLL > inner.NLL+slack {
 				t.Errorf("%v has an nll of %.3f, and its special case %v %.3f", outer, outer.NLL, inner, inner.NLL)
 			}
 		}

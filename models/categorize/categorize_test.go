@@ -357,7 +357,7 @@ func TestNesting(t *testing.T) {
 		{variant{GCM, `{"gamma": "free", "lapse": "free", "bias": "equal"}`, nil}, variant{preset: GCM}, false},
 	} {
 		outer, inner := must(estimate.NewForm(c.outer.preset, g, models.Options{Params: c.outer.params})), must(estimate.NewForm(c.inner.preset, g, models.Options{Params: c.inner.params}))
-		if got := outer.Nests(inner, false, false); got != c.want {
+		if got := outer.Nests(inner, false, param.Sharing{}); got != c.want {
 			t.Errorf("%s nests %s: %v", c.outer, c.inner, got)
 		}
 	}

@@ -2,8 +2,13 @@ package compare
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"catdb/models"
+	"catdb/models/estimate"
+	"catdb/models/param"
 )
 
 // criteria are one group's textbook figures.
@@ -12,17 +17,16 @@ type criteria struct{ k, aic, bic float64 }
 // count gives each of the groups an equal part of the shared parameters. A result counts them all in its
 // first group, which would lose every comparison for it, and would take them out of the total if it were dropped.
 func (f *entry) count(groups []int) {
-	shared, answers := 0, 0.0
-	for _, i := range groups {
-		_, own := f.Forms[i].Layout.Count()
-		shared, answers = max(shared, own), answers+f.Results[i].N
+	layouts, answers := make([]*param.Layout, len(groups)), make([]float64, len(groups))
+	for at, i := range groups {
+		layouts[at], answers[at] = f.Forms[i].Layout, f.Results[i].N
 	}
-	f.shares, f.criteria = shared > 0, make([]criteria, len(f.Results))
-	part := float64(shared) / float64(len(groups))
-	for _, i := range groups {
-		count, _ := f.Forms[i].Layout.Count()
-		own, r := float64(count), f.Results[i]
-		f.criteria[i] = criteria{own + part, 2*(own+part) + 2*r.NLL, own*math.Log(r.N) + part*math.Log(answers) + 2*r.NLL}
+	_, sizes := estimate.Sizes(models.Pick(f.Groups, groups), layouts, answers)
+	f.shares = slices.ContainsFunc(layouts, func(l *param.Layout) bool { return l.SharedEntries() != nil })
+	f.criteria = make([]criteria, len(f.Results))
+	for at, i := range groups {
+		nll := f.Results[i].NLL
+		f.criteria[i] = criteria{sizes[at].K, sizes[at].AIC(nll), sizes[at].BIC(nll)}
 	}
 }
 

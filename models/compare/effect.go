@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/mathext"
 
 	"catdb/models"
+	"catdb/models/param"
 )
 
 // effect is a design effect: the factor by which dependent answers inflate a likelihood ratio, and the df of its estimate.
@@ -27,7 +28,7 @@ func (c *Comparison) dependentP(outer, inner *Standing, d dispersion, ratio floa
 	t := ratioTest{c, outer, inner, [2]float64{together, float64(outer.DF) - together}}
 	var people effects
 	if outer.entry.people != nil {
-		people = t.between(func(f *entry) [][]models.Unit { return f.people }, t.df[1] > 0)
+		people = t.between(func(f *entry) [][]models.Unit { return f.people }, t.df[1] > 0 && !t.contrastsLevels())
 	}
 	stimuli := effects{{d.common, d.df / d.copies}, {d.rest(), max(d.df-d.df/d.copies, d.df/2)}}
 	if slices.ContainsFunc(outer.groups, func(i int) bool { return len(outer.entry.stimuli[i]) >= models.MinSampled }) {
@@ -58,6 +59,14 @@ func (c *Comparison) dependentP(outer, inner *Standing, d dispersion, ratio floa
 	return mathext.RegIncBeta(denominator/2, numerator/2, denominator/(denominator+chi))
 }
 
+// contrastsLevels reports whether all that the larger fit gains is shared, as by the people of
+// a condition. The differences between its groups are then noise, and not what is tested.
+func (t ratioTest) contrastsLevels() bool {
+	outer, _ := t.outer.form().Layout.Count()
+	inner, _ := t.inner.form().Layout.Count()
+	return t.aligned && outer <= inner && slices.ContainsFunc(t.outer.form().Layout.SharedEntries(), func(e *param.Entry) bool { return e.By != "" })
+}
+
 func larger(a, b effect) effect {
 	if a.df < 1 || b.df >= 1 && b.size > a.size {
 		return b
@@ -84,7 +93,7 @@ func (t ratioTest) between(units func(*entry) [][]models.Unit, stratified bool) 
 	ratio := t.outer.Ratio
 	across, df := measure(t.outer.groups, t.inner.groups)
 	common := effect{across / ratio, df}
-	if t.df[0]*t.df[1] == 0 || !t.aligned {
+	if t.df[0]*t.df[1] == 0 || !t.aligned || t.contrastsLevels() {
 		return effects{common, common}
 	}
 	// Units that the groups share weigh only on what moves the groups together. The mean effect is that within each group.

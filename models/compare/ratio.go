@@ -12,6 +12,7 @@ import (
 
 	"catdb/models"
 	"catdb/models/measure"
+	"catdb/models/param"
 )
 
 // testRatio tests s against the largest of the other fits that is a special case of it.
@@ -96,11 +97,22 @@ func (c *Comparison) obstacle(s, inner *Standing) string {
 		return "the two differ in their features, memory or periods"
 	}
 	for at, i := range s.groups {
-		if !outer.Forms[i].Nests(inner.entry.Forms[hosts[at]], len(inner.groups) < len(s.groups), len(inner.groups) == 1) {
+		if !outer.Forms[i].Nests(inner.entry.Forms[hosts[at]], len(inner.groups) < len(s.groups), inner.pooling()) {
 			return "it is not a special case of this fit"
 		}
 	}
 	return ""
+}
+
+// pooling is the sharing that a fit's groups amount to, for a fit that splits them further.
+func (s *Standing) pooling() param.Sharing {
+	switch {
+	case len(s.groups) == 1:
+		return param.Sharing{Shared: true}
+	case len(s.entry.GroupBy) == 1:
+		return param.Sharing{Shared: true, By: strings.ToLower(s.entry.GroupBy[0])}
+	}
+	return param.Sharing{}
 }
 
 // hosts returns, for some groups of a fit, the group of a coarser one that holds their answers, or nil.

@@ -21,6 +21,9 @@ type Standing struct {
 	DeltaAIC, DeltaBIC, AICWeight, BICWeight float64
 	HeldoutNLL, DeltaHeldout, HeldoutError   float64
 
+	// Frequency and Exceedance are those of [Prevalence], in the totals of fits by person.
+	Frequency, Exceedance float64
+
 	// Against names the fit that the likelihood ratio is with. DF is 0 if there is none.
 	Against  string
 	DF       int
@@ -47,12 +50,16 @@ func (c *Comparison) InGroup(group int) []Standing {
 }
 
 // InTotal ranks the fits over all the kept groups.
-func (c *Comparison) InTotal() []Standing { return c.rank(c.totalGroups) }
+func (c *Comparison) InTotal() []Standing {
+	all := c.rank(c.totalGroups)
+	c.findPrevalence(all)
+	return all
+}
 
 func (c *Comparison) rank(of scope) []Standing {
 	all, nan := make([]Standing, len(c.fits)), math.NaN()
 	for at, f := range c.fits {
-		s := Standing{Fit: at, entry: f, groups: of(f), DeltaHeldout: nan, HeldoutError: nan, Ratio: nan, P: nan}
+		s := Standing{Fit: at, entry: f, groups: of(f), DeltaHeldout: nan, HeldoutError: nan, Ratio: nan, P: nan, Frequency: nan, Exceedance: nan}
 		for _, i := range s.groups {
 			r, own := f.Results[i], f.criteria[i]
 			s.Score, s.N, s.NLL, s.HeldoutNLL = s.Score+c.score(f, i), s.N+r.N, s.NLL+r.NLL, s.HeldoutNLL+r.HeldoutNLL

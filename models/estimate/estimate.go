@@ -129,5 +129,5 @@ func newMember(ctx context.Context, model models.Model, g *models.Group, result 
 	if _, shared := m.Layout.Count(); shared > 0 && m.Search != nil {
 		return nil, fmt.Errorf(`%w: "shared" needs the default optimizer`, param.ErrSettings)
 	}
-	return m, nil
+	return m, checkSharing(m.Layout, g)
 }

@@ -41,20 +41,22 @@ type Form struct {
 	Prototypes, FixedGamma bool
 }
 
-// Nests reports whether inner is a special case of f. pooled says that inner was fitted to several of
-// f's groups at once, and whole that it was fitted to all of them, so that they share its values.
-func (f Form) Nests(inner Form, pooled, whole bool) bool {
+// Nests reports whether inner is a special case of f. pooled says that inner was fitted to several
+// of f's groups at once, and pooling which of them then share its values, if that has a name.
+func (f Form) Nests(inner Form, pooled bool, pooling param.Sharing) bool {
 	return f.Family == inner.Family &&
-		(contains(f.limits(), inner.limits(), pooled, whole) || contains(f.Layout.Limits(), inner.Layout.Limits(), pooled, whole))
+		(contains(f.limits(), inner.limits(), pooled, pooling) || contains(f.Layout.Limits(), inner.Layout.Limits(), pooled, pooling))
 }
 
-func contains(outer, inner []param.Limit, pooled, whole bool) bool {
+func contains(outer, inner []param.Limit, pooled bool, pooling param.Sharing) bool {
 	limits := slices.Clone(inner)
 	for i, limit := range limits {
 		if pooled && math.IsNaN(limit.Min) {
 			return false // each group derives a value of its own
 		}
-		limits[i].Shared = limit.Shared || whole
+		if !limit.Includes(pooling) {
+			limits[i].Sharing = pooling
+		}
 	}
 	return param.Contains(outer, limits)
 }

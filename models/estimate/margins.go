@@ -2,7 +2,6 @@ package estimate
 
 import (
 	"context"
-	"maps"
 	"math"
 	"slices"
 
@@ -97,7 +96,7 @@ func (l *local) find(ctx context.Context, whole sample, group int, links []link)
 		if units == nil {
 			continue
 		}
-		add := q.adder(kind, models.SharesOf(units[group]), whole.crossed, l.point.Gradient)
+		add := q.adder(models.Indexes(len(q.columns)), kind, models.SharesOf(units[group]), whole.crossed, l.point.Gradient)
 		err := l.eachInfluence(ctx, q, units[group], func(u models.Unit, influence []float64) {
 			if l.sample.units[kind] != nil {
 				add(u.Answers(), influence)
@@ -142,108 +141,6 @@ func (q *quadratic) margins(axes []optimize.Axis, gradient []float64, slope slop
 		}
 	}
 	return margins
-}
-
-// addMargins treats the pool as one loss in the shared coordinates, whose targets are all the groups' values.
-func (p *sharing) addMargins(ctx context.Context, locals []*local, whole sample) error {
-	n := len(p.axes)
-	information, gradient, x := make([]float64, n*n), make([]float64, n), make([]float64, n)
-	var targets [][2]int // a group and a slot
-	for g, l := range locals {
-		part, err := p.marginal(ctx, g)
-		if err != nil {
-			return err
-		}
-		p.add(information, g, part)
-		for _, link := range p.links[g] {
-			x[link.shared], gradient[link.shared] = l.x[link.own], gradient[link.shared]+l.point.Gradient[link.own]
-		}
-		for slot := range l.margins {
-			targets = append(targets, [2]int{g, slot})
-		}
-	}
-	slope := func(target int, byCoordinate []float64) {
-		g, slot := targets[target][0], targets[target][1]
-		clear(byCoordinate)
-		for c, link := range p.links[g] {
-			byCoordinate[link.shared] = locals[g].through[slot*len(p.links[g])+c]
-		}
-	}
-	q, err := newQuadratic(ctx, information, p.axes, x, len(targets), slope)
-	if err == nil && !whole.isEmpty() {
-		err = p.observe(ctx, q, x)
-	}
-	for kind := 0; kind < len(whole.units) && err == nil; kind++ {
-		err = p.addUnits(ctx, q, locals, kind, whole.crossed, gradient)
-	}
-	if err != nil {
-		return err
-	}
-	for target, shared := range q.margins(p.axes, gradient, slope) {
-		l := locals[targets[target][0]]
-		switch own := &l.margins[targets[target][1]]; {
-		case own.variance > 0 && shared.variance > 0:
-			own.uncertainty = own.plus(shared.uncertainty)
-		case own.variance == 0 && shared.model > 0:
-			*own = shared
-		}
-		l.sample = whole
-	}
-	return nil
-}
-
-// observe refits the groups around the shared optimum, and leaves them where they were.
-func (p *sharing) observe(ctx context.Context, q *quadratic, x []float64) error {
-	p.anchor()
-	loss := func(ctx context.Context, x []float64, _ optimize.Need, out *optimize.Point) error {
-		out.Reset(len(x), optimize.Curvature)
-		return p.evaluate(ctx, x, optimize.Curvature, out)
-	}
-	points := make([]*optimize.Point, len(p.searches))
-	for g, s := range p.searches {
-		points[g], s.minimizer = new(*s.point), optimize.Minimizer{}
-	}
-	err := q.observe(ctx, loss, p.axes, x, p.searches[0].member.MaxObserved)
-	for g := range p.searches {
-		p.pin(g, x).point = points[g]
-	}
-	return err
-}
-
-// addUnits sums each unit's slopes over the groups that it is in.
-func (p *sharing) addUnits(ctx context.Context, q *quadratic, locals []*local, kind int, crossed bool, gradient []float64) error {
-	byID := map[int]*score{}
-	for g, l := range locals {
-		for _, own := range l.scores[kind] {
-			if byID[own.id] == nil {
-				byID[own.id] = &score{slopes: make([]float64, len(p.axes))}
-			}
-			sum := byID[own.id]
-			sum.answers += own.answers
-			for c, link := range p.links[g] {
-				sum.slopes[link.shared] += own.slopes[c]
-			}
-		}
-	}
-	if len(byID) == 0 {
-		return nil
-	}
-	var shares models.Shares
-	for _, sum := range byID {
-		shares.Add(sum.answers)
-	}
-	add, columns := q.adder(kind, shares, crossed, gradient), len(q.columns)
-	var influences []float64
-	for ids := range slices.Chunk(slices.Sorted(maps.Keys(byID)), max(maxInfluences/(columns+1), 16)) {
-		var err error
-		if influences, err = q.influences(ctx, len(ids), func(at int, gradient []float64) { copy(gradient, byID[ids[at]].slopes) }, influences); err != nil {
-			return err
-		}
-		for at, id := range ids {
-			add(byID[id].answers, influences[at*columns:][:columns])
-		}
-	}
-	return nil
 }
 
 // widest returns the greatest quantile, for the values that have none of their own.

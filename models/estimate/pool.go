@@ -126,22 +126,3 @@ func (s *search) describe(ctx context.Context) error {
 }
 
 var errImpossible = errors.New("the model gives probability 0 to an answer that was given; free the parameter that rules it out, or lapse")
-
-// countParameters sets k, AIC and BIC. A shared parameter counts once, in the
-// first group that has it, so that sums over groups are right.
-func (p *pool) countParameters() {
-	answers := 0.0
-	for _, m := range p.members {
-		answers += m.result.N
-	}
-	counted := 0
-	for _, m := range p.members {
-		own, shared := m.Layout.Count()
-		shared = max(0, shared-counted)
-		counted += shared
-		r := m.result
-		r.K = own + shared
-		r.AIC = 2*float64(r.K) + 2*r.NLL
-		r.BIC = float64(own)*math.Log(r.N) + float64(shared)*math.Log(answers) + 2*r.NLL
-	}
-}

@@ -97,7 +97,7 @@ func (s *search) eachInfluence(ctx context.Context, q *quadratic, units []models
 
 // adder returns what adds a unit, given its number of answers, to the columns' spreads. A fit moves toward
 // each unit, by its share and by the parameters for each unit, which hides part of the unit's influence.
-func (q *quadratic) adder(kind int, shares models.Shares, crossed bool, gradient []float64) func(answers float64, influence []float64) {
+func (q *quadratic) adder(columns []int, kind int, shares models.Shares, crossed bool, gradient []float64) func(answers float64, influence []float64) {
 	leverage := 0.0
 	if kind == stimuli {
 		leverage = min(float64(len(q.inside)-1)/shares.Effective(), 0.5)
@@ -106,13 +106,15 @@ func (q *quadratic) adder(kind int, shares models.Shares, crossed bool, gradient
 	for h, i := range q.held {
 		total[q.heldColumn(h)] = gradient[i]
 	}
-	for c := range q.columns {
+	for _, c := range columns {
 		q.columns[c].crossed, q.columns[c].between[kind].effective = crossed, shares.Effective()
 	}
 	return func(answers float64, influence []float64) {
 		share, scale := shares.Of(answers), 1/math.Sqrt(shares.Visible(answers)*(1-max(leverage, 0)))
-		for c, z := range influence {
-			q.columns[c].between[kind].add((z - share*total[c]) * scale)
+		for _, c := range columns {
+			if answers > 0 || influence[c] != 0 {
+				q.columns[c].between[kind].add((influence[c] - share*total[c]) * scale)
+			}
 		}
 	}
 }

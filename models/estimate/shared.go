@@ -26,16 +26,17 @@ type link struct{ own, shared int }
 
 func newSharing(searches []*search) *sharing {
 	p := &sharing{searches: searches, links: make([][]link, len(searches))}
-	index := map[string]int{}
+	index := map[sharedValue]int{}
 	for g, s := range searches {
 		for i, c := range s.member.Layout.Coordinates {
 			if !c.Entry.Shared {
 				continue
 			}
-			at, known := index[c.Entry.Label()]
+			key := sharedValueOf(c.Entry, s.member.group)
+			at, known := index[key]
 			if !known {
 				at = len(p.axes)
-				index[c.Entry.Label()] = at
+				index[key] = at
 				p.axes = append(p.axes, optimize.Axis{Min: c.Min, Max: c.Max, Unit: c.Unit, Log: c.Log})
 			}
 			p.links[g] = append(p.links[g], link{i, at})

@@ -102,7 +102,7 @@ func (l *Layout) joins(r run) bool {
 		return false
 	}
 	scale := &l.Entries[r.scale]
-	return scale.Free && !scale.equal && scale.Bounds == scale.Spec.Domain && scale.Shared == l.Entries[r.members[0]].Shared
+	return scale.Free && !scale.equal && scale.Bounds == scale.Spec.Domain && scale.Sharing == l.Entries[r.members[0]].Sharing
 }
 
 func (l *Layout) addSingles(from, to int, absorbed []int) {
@@ -193,7 +193,7 @@ func (l *Layout) newProducts(r run, unit float64) *products {
 	first := &l.Entries[r.members[0]]
 	gain, end := l.Span(first.Spec.Gain)
 	for _, s := range l.singles {
-		if gain < end && s.members[0] == gain && s.log && l.Entries[gain].Shared == first.Shared {
+		if gain < end && s.members[0] == gain && s.log && l.Entries[gain].Sharing == first.Sharing {
 			p.gain, p.gainAt = gain, s.at
 		}
 	}

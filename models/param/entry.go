@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"catdb/internal/phrase"
 )
@@ -12,11 +13,23 @@ import (
 // Entry is an element after the user's settings.
 type Entry struct {
 	Element
-	Spec   *Spec
-	Given  bool // the user fixed its value
-	Shared bool // one value serves all groups
-	equal  bool // one value serves all the parameter's free elements
-	begun  bool // the user chose its start
+	Spec  *Spec
+	Given bool // the user fixed its value
+	Sharing
+	equal bool // one value serves all the parameter's free elements
+	begun bool // the user chose its start
+}
+
+// Sharing says which groups have one value.
+type Sharing struct {
+	Shared bool
+	// By, if set, is a column that tells the groups apart. Those with the same value of it share. It is in lower case.
+	By string
+}
+
+// Includes reports whether all groups that share under other also share under s.
+func (s Sharing) Includes(other Sharing) bool {
+	return !other.Shared || s.Shared && (s.By == "" || s.By == other.By)
 }
 
 // Label names the entry in a message.
@@ -89,7 +102,7 @@ func elementNames(spec *Spec) []string {
 }
 
 func (e *Entry) apply(s Setting) (err error) {
-	if s.list != nil || s.flag != nil {
+	if s.list != nil || s.flag != nil || s.sharedBy != "" && !s.shared {
 		return invalid(`%s must be a number, "free", "equal", "shared" or bounds such as {"min": 0, "max": 1}`, e.Label())
 	}
 	if s.fields != nil {
@@ -101,7 +114,7 @@ func (e *Entry) apply(s Setting) (err error) {
 		e.Value, e.Free, e.Given = *s.fixed, false, true
 		return e.checkDomain("", e.Value)
 	}
-	e.Free, e.equal, e.Shared = true, s.equal, s.shared
+	e.Free, e.equal, e.Sharing = true, s.equal, Sharing{s.shared, strings.ToLower(s.sharedBy)}
 	return e.bound(s)
 }
 
@@ -133,7 +146,7 @@ func (e *Entry) bound(s Setting) error {
 	case s.start != nil && !e.Bounds.has(*s.start):
 		return invalid("start of %s must be %s, not %g", e.Label(), describe(e.Bounds), *s.start)
 	case e.Bounds.Min == e.Bounds.Max:
-		e.Value, e.Free, e.Given, e.Shared = e.Bounds.Min, false, true, false
+		e.Value, e.Free, e.Given, e.Sharing = e.Bounds.Min, false, true, Sharing{}
 	case s.start != nil:
 		e.Value, e.begun = *s.start, true
 	}
@@ -205,8 +218,8 @@ func divideRest(open []*Entry, rest float64) (float64, error) {
 		return 0, nil
 	case least > rest+1e-12 || most < rest-1e-12:
 		return 0, invalid("%s cannot sum to 1 within its bounds", free[0].Spec.Name)
-	case slices.ContainsFunc(free, func(e *Entry) bool { return e.Shared != free[0].Shared }):
-		return 0, invalid("%s sums to 1, so its free elements must all be shared, or none", free[0].Spec.Name)
+	case slices.ContainsFunc(free, func(e *Entry) bool { return e.Sharing != free[0].Sharing }):
+		return 0, invalid("%s sums to 1, so its free elements must all be shared alike, or none", free[0].Spec.Name)
 	}
 	if len(free) == 1 || rest <= 0 {
 		for _, e := range free {

@@ -100,6 +100,16 @@ func (l *Layout) Count() (own, shared int) {
 	return own, shared
 }
 
+// SharedEntries has one for each of the shared parameters that [Layout.Count] counts.
+func (l *Layout) SharedEntries() (shared []*Entry) {
+	for _, c := range l.Coordinates {
+		if c.Entry.Shared && !c.redundant {
+			shared = append(shared, c.Entry)
+		}
+	}
+	return shared
+}
+
 // Initial returns a new vector of the fixed values and the first starts.
 func (l *Layout) Initial() []float64 { return slices.Clone(l.fixed) }
 

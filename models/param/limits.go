@@ -6,7 +6,8 @@ import "math"
 type Limit struct {
 	// Range is a single point for a fixed value, and NaN for one that the model derives. An open end at 0 is 0.
 	Range
-	Free, Shared bool
+	Free bool
+	Sharing
 	// Tie is equal for free values that are one estimate.
 	Tie int
 }
@@ -15,7 +16,7 @@ type Limit struct {
 func (l *Layout) Limits() []Limit {
 	limits := make([]Limit, len(l.Entries))
 	for i, e := range l.Entries {
-		if limits[i] = (Limit{Range{e.Value, e.Value}, e.Free, e.Shared, i}); e.Free {
+		if limits[i] = (Limit{Range{e.Value, e.Value}, e.Free, e.Sharing, i}); e.Free {
 			limits[i].Range = e.Bounds
 		}
 		if limits[i].Min == Positive.Min {
@@ -46,7 +47,7 @@ func Contains(outer, inner []Limit) bool {
 		}
 		first, seen := tied[o.Tie]
 		switch {
-		case in.Min < o.Min || in.Max > o.Max, o.Shared && !in.Shared && (in.Free || math.IsNaN(in.Min)):
+		case in.Min < o.Min || in.Max > o.Max, !in.Includes(o.Sharing) && (in.Free || math.IsNaN(in.Min)):
 			return false
 		case !seen:
 			tied[o.Tie] = in

@@ -30,6 +30,7 @@ type Setting struct {
 	fields          map[string]Setting // bounds or element names: only the spec can tell
 	flag            *bool              // true or false, inside bounds
 	equal, shared   bool
+	sharedBy        string // a column, within each value of which it is shared
 	min, max, start *float64
 }
 
@@ -57,7 +58,7 @@ func Parse(text string) (Settings, error) {
 func (s Settings) Share() bool { return Setting{fields: s}.shares() }
 
 func (s Setting) shares() bool {
-	if flag := s.fields["shared"].flag; s.shared || flag != nil && *flag {
+	if field := s.fields["shared"]; s.shared || field.sharedBy != "" || field.flag != nil && *field.flag {
 		return true
 	}
 	return slices.ContainsFunc(slices.AppendSeq(slices.Clone(s.list), maps.Values(s.fields)), Setting.shares)
@@ -119,6 +120,9 @@ func parseWord(raw json.RawMessage, path string) (Setting, error) {
 		return Setting{}, invalid("not valid JSON: %w", err)
 	}
 	if words := []string{"free", "equal", "shared"}; !slices.Contains(words, word) {
+		if strings.HasSuffix(path, " shared") && word != "" {
+			return Setting{sharedBy: word}, nil
+		}
 		return Setting{}, invalid("%s: %w, or give a number", path, phrase.Unknown("setting", word, words))
 	}
 	return Setting{equal: word == "equal", shared: word == "shared"}, nil
@@ -138,6 +142,10 @@ func (s Setting) asBounds(label string) (Setting, error) {
 			return s, invalid("%s of %s must be a number", key, label)
 		case flags[key] != nil && field.flag != nil:
 			*flags[key] = *field.flag
+		case key == "shared" && field.sharedBy != "":
+			bounds.shared, bounds.sharedBy = true, field.sharedBy
+		case key == "shared":
+			return s, invalid("shared of %s must be true, false or the name of a group_by column", label)
 		case flags[key] != nil:
 			return s, invalid("%s of %s must be true or false", key, label)
 		default:

@@ -14,6 +14,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"catdb/models"
+	"catdb/models/estimate"
 	"catdb/models/param"
 )
 
@@ -58,7 +59,7 @@ func (b *Bootstrap) ResamplePeople(people [][]models.Unit) error {
 	strata := stratify(groupOf, func(group int) string { return strconv.Itoa(root(group)) })
 	if len(strata) == len(groupOf) {
 		if b.apart = len(groupOf) > 1 && b.shares(); b.apart {
-			b.people, b.peopleStrata = people, [][]int{slices.Concat(strata...)}
+			b.people, b.peopleStrata = people, stratify(groupOf, b.levels)
 		}
 		return nil
 	}
@@ -67,6 +68,14 @@ func (b *Bootstrap) ResamplePeople(people [][]models.Unit) error {
 	}
 	b.people, b.peopleStrata = people, strata
 	return nil
+}
+
+// levels is equal for groups that share all the same values.
+func (b *Bootstrap) levels(group int) (levels string) {
+	for _, e := range b.Forms[group].Layout.SharedEntries() {
+		levels += estimate.Level(e.Sharing, b.Groups[group]) + "\x00"
+	}
+	return levels
 }
 
 // ResampleStimuli draws whole stimuli, or lists of each length and target. Unless asked, it
@@ -210,9 +219,11 @@ func (b *Bootstrap) spread(samples [][]float64, i int, free []models.Parameter, 
 	if b.apart && !e.Shared {
 		return SpreadOf(samples, len(free)+i)
 	}
-	units := b.people[group]
-	if e.Shared {
-		units = slices.Concat(b.people...)
+	var units []models.Unit
+	for i, g := range b.Groups {
+		if i == group || e.Shared && estimate.Level(e.Sharing, g) == estimate.Level(e.Sharing, b.Groups[group]) {
+			units = append(units, b.people[i]...)
+		}
 	}
 	answers, shares := map[int]float64{}, models.Shares{}
 	for _, u := range units {

@@ -1,0 +1,108 @@
+package battery
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"testing"
+
+	"catdb/models"
+	"catdb/models/compare"
+	"catdb/models/estimate"
+)
+
+const (
+	sharedByAll       = `{"attention": "shared"}`
+	sharedByCondition = `{"attention": {"shared": "condition"}}`
+)
+
+// conditions is a study of two, in which people's attention varies about their condition's.
+type conditions struct {
+	people         int
+	within         bool    // each person is in both
+	effect, spread float64 // in log odds of attention
+}
+
+func (c conditions) draw(s study, random *rand.Rand) (groups []*models.Group) {
+	for id := range c.people {
+		own := c.spread * random.NormFloat64()
+		for condition := range 2 {
+			if !c.within && id%2 != condition {
+				continue
+			}
+			p := person{logistic(own + c.effect*(float64(condition)-0.5) + c.spread/2*random.NormFloat64()), 2.2, 0}
+			g := s.answered(1, 20, random, func(_, item int) float64 { return logistic(p.logOdds(s, item)) })
+			g.People = g.UnitsOf(slices.Repeat([]int{id}, len(g.Items)))
+			g.GroupBy, g.Values = []string{"participant", "Condition"}, []string{strconv.Itoa(id), strconv.Itoa(condition)}
+			groups = append(groups, g)
+		}
+	}
+	return groups
+}
+
+func fitConditions(t *testing.T, groups []*models.Group, params string) *compare.Fit {
+	f := fitGroups(t, groups, params)
+	for i, g := range groups {
+		f.GroupBy, f.Values[i] = g.GroupBy, g.Values
+	}
+	return f
+}
+
+func TestSharingByConditionEqualsSharingWithinEach(t *testing.T) {
+	groups := conditions{people: 8, effect: 1, spread: 0.3}.draw(newStudy(grouped, 16, 2, stream(0, "study")), stream(0, "answers"))
+	together, err := estimate.Fit(t.Context(), grouped, groups, models.Options{Params: sharedByCondition})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for condition := range 2 {
+		own := []int{condition, condition + 2, condition + 4, condition + 6}
+		alone, err := estimate.Fit(t.Context(), grouped, models.Pick(groups, own), models.Options{Params: sharedByAll})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, want := range alone {
+			got := together[own[i]]
+			last := len(want.Parameters) - 1
+			if got.K != want.K || math.Abs(got.BIC-2*got.NLL-want.BIC+2*want.NLL) > 1e-9 || math.Abs(got.Parameters[last].Value-want.Parameters[last].Value) > 1e-3 ||
+				!(math.Abs(got.Parameters[last].Upper-want.Parameters[last].Upper) < 1e-3) {
+				t.Errorf("group %d: k %d, BIC %g, %+v; want %d, %g, %+v", own[i], got.K, got.BIC, got.Parameters[last], want.K, want.BIC, want.Parameters[last])
+			}
+		}
+	}
+}
+
+func TestSharingByConditionIsTestedOverPeople(t *testing.T) {
+	s := newStudy(grouped, 16, 2, stream(0, "study"))
+	for _, c := range []struct {
+		conditions
+		smaller, larger string
+		real            bool
+	}{
+		{conditions{16, false, 0, 0.7}, sharedByAll, sharedByCondition, false},
+		{conditions{10, true, 0, 0.7}, sharedByAll, sharedByCondition, false},
+		{conditions{16, false, 1.5, 0}, sharedByCondition, `{}`, false},
+		{conditions{16, false, 1.7, 0.7}, sharedByAll, sharedByCondition, true},
+		{conditions{10, true, 1, 0.7}, sharedByAll, sharedByCondition, true},
+		{conditions{16, false, 1.5, 1}, sharedByCondition, `{}`, true},
+	} {
+		samples, least, most := 6, 0.0, 0.08
+		if *long {
+			samples = 200
+		}
+		if c.real {
+			least, most = 0.8, 1
+		}
+		what := fmt.Sprintf("%+v, %s against %s", c.conditions, c.larger, c.smaller)
+		wins := eachSample(t, samples, func(sample int) bool {
+			groups := c.draw(s, stream(sample, what))
+			rival, other, _ := standings(t, compare.New([]*compare.Fit{fitConditions(t, groups, c.smaller), fitConditions(t, groups, c.larger)}, true))
+			if rival.DF == 0 {
+				t.Errorf("%s: no test: %v", what, rival.Notes)
+			}
+			return isAhead(rival, other)
+		})
+		checkRate(t, what+": the rival is ahead", len(slices.DeleteFunc(wins, func(won bool) bool { return !won })), samples, least, most)
+	}
+}
