@@ -7,24 +7,21 @@ import (
 )
 
 // Response is the kind of answer that a group holds. Likelihoods of different kinds cannot be compared.
-type Response int
+type Response string
 
-// The kinds of answer. Stored fits hold their names, not these numbers.
+// The kinds of answer. Stored fits hold these strings.
 const (
 	// Choice is one of the outcomes, which have no order.
-	Choice Response = iota
+	Choice Response = ""
 	// Rating is a point of an ordered scale. The outcomes rise from sure new to sure old.
-	Rating
+	Rating Response = "rating"
 	// TimedChoice is a choice with its [Item.Time].
-	TimedChoice
+	TimedChoice Response = "time"
 )
 
-// Responses lists the kinds of answer.
-var Responses = []Response{Choice, Rating, TimedChoice}
-
-// String names the answers in a message, and in a stored fit.
+// String names the answers in a message.
 func (r Response) String() string {
-	return [...]string{Choice: "choices", Rating: "ratings", TimedChoice: "choices and times"}[r]
+	return map[Response]string{Choice: "choices", Rating: "ratings", TimedChoice: "choices and times"}[r]
 }
 
 // Continuous reports whether predictions are log densities. An item's row then does not sum
