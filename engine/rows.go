@@ -148,3 +148,10 @@ func (r Row) HasNull(columns int) bool {
 	}
 	return false
 }
+
+// Relation is a table, view or query that can be read.
+type Relation struct {
+	SQL     string // for a FROM clause, with no alias
+	Columns []Column
+	IsQuery bool
+}

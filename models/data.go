@@ -10,13 +10,13 @@ import (
 )
 
 // Task is the kind of experiment that a model explains.
-type Task int
+type Task string
 
 // The tasks.
 const (
-	Categorization Task = iota
-	Recognition
-	Learning
+	Categorization Task = "categorization"
+	Recognition    Task = "recognition"
+	Learning       Task = "learning"
 )
 
 // The outcomes of a recognition item, as columns of [Group.Counts].
@@ -73,6 +73,8 @@ type Item struct {
 	Target bool  // recognition: "yes" is the right answer
 	// Feedback, in learning, is the index of Outcomes that was shown afterwards, or NoFeedback.
 	Feedback int
+	// Trial, in learning, is the number that the user knows the trial by. Models go by the order of the items.
+	Trial int
 	// Time is the response time in seconds, where times are fitted. Answers with other times are other items.
 	Time float64
 }
@@ -89,6 +91,8 @@ type Sequence struct{ First, End int }
 type Group struct {
 	// GroupBy names the columns that tell groups apart, and Values has this one's.
 	GroupBy, Values []string
+	// Covariates has the group's value of each covariate, as text.
+	Covariates []string
 
 	Features *Features
 	Response Response

@@ -65,7 +65,7 @@ type Options struct {
 	// PointEstimates skips standard errors and intervals.
 	PointEstimates bool
 	// Progress, when set, may be called from any goroutine.
-	Progress func(Progress) `json:"-"`
+	Progress func(Progress) `json:"-" stored:"-"`
 }
 
 // Progress is how far a long computation has come.
@@ -77,7 +77,7 @@ type Progress struct {
 
 // Result is one group's fit. A figure that does not apply is NaN.
 type Result struct {
-	Err        error
+	Err        error   `stored:"-"`
 	N          float64 // judgments
 	K          int     // identified free parameters
 	NLL        float64

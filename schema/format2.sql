@@ -1,17 +1,22 @@
--- Format 2: who answered, what the folds held out, and how each interval was found.
+-- Format 2: who answered, what the folds held out, how each interval was found, and further tasks and kinds of answer.
 
 UPDATE catdb.catdb_meta.format SET version = 2;
 
 ALTER TABLE catdb.catdb_fits.fits ADD COLUMN participant VARCHAR;
 ALTER TABLE catdb.catdb_fits.fits ADD COLUMN fold_by VARCHAR;
-ALTER TABLE catdb.catdb_fits.fits ADD COLUMN units_key VARCHAR; -- NULL if the data have no such part
 ALTER TABLE catdb.catdb_fits.fits ADD COLUMN outdated BOOLEAN DEFAULT true;
-
+ALTER TABLE catdb.catdb_fits.fits ADD COLUMN task VARCHAR;
+ALTER TABLE catdb.catdb_fits.fits ADD COLUMN response VARCHAR DEFAULT 'choice';
+ALTER TABLE catdb.catdb_fits.fits ADD COLUMN sequence_by VARCHAR;
+ALTER TABLE catdb.catdb_fits.fits ADD COLUMN order_by VARCHAR;
+ALTER TABLE catdb.catdb_fits.fits ADD COLUMN rt VARCHAR;
+ALTER TABLE catdb.catdb_fits.fits ADD COLUMN rating VARCHAR;
 ALTER TABLE catdb.catdb_fits.groups ADD COLUMN interval_method VARCHAR[]; -- in parallel with parameter
--- Where several folds have answers to one item: a row for each item of each fold. Counts and log_p follow the outcomes.
-ALTER TABLE catdb.catdb_fits.groups ADD COLUMN fold_items BIGINT[];
-ALTER TABLE catdb.catdb_fits.groups ADD COLUMN fold_counts DOUBLE[];
-ALTER TABLE catdb.catdb_fits.groups ADD COLUMN fold_log_p DOUBLE[];
+
+-- Go reads a fit back from these two and the blobs, all encoded by package tagged. The other columns are for the views.
+-- A fit of format 1 has NULL here until package store has encoded it anew.
+ALTER TABLE catdb.catdb_fits.fits ADD COLUMN options BLOB;
+ALTER TABLE catdb.catdb_fits.groups ADD COLUMN result BLOB;
 
 CREATE OR REPLACE VIEW catdb.models.fits AS
 SELECT f.fit, model, grp, n, k, nll, heldout_nll, aic, bic, rmsd, converged, seconds,
@@ -19,7 +24,8 @@ SELECT f.fit, model, grp, n, k, nll, heldout_nll, aic, bic, rmsd, converged, sec
        nll_error, ridge, skipped,
        dataset, features, memory, responses, dimensions, group_by, match_on, self_match,
        params, periods, folds, seed, starts, objective, optimizer,
-       data_hash, catdb_version, created_by, created_at, participant, fold_by, outdated
+       data_hash, catdb_version, created_by, created_at, participant, fold_by, outdated,
+       task, response, sequence_by, order_by, rt, rating
 FROM catdb.catdb_fits.groups g JOIN catdb.catdb_fits.fits f ON f.fit = g.fit
 ORDER BY created_at, f.fit, ordinal;
 
@@ -31,6 +37,8 @@ FROM (SELECT fit, grp, unnest(parameter) AS parameter, unnest(element) AS elemen
              unnest(std_error) AS std_error, unnest(lower) AS lower, unnest(upper) AS upper, unnest(free) AS free,
              unnest(interval_method) AS interval_method
       FROM catdb.catdb_fits.groups);
+
+UPDATE catdb.catdb_fits.fits SET task = CASE WHEN model IN ('nemo', 'gcm_recognition') THEN 'recognition' ELSE 'categorization' END;
 
 -- The fits of format 1 keep their numbers, and say which of them may be wrong.
 UPDATE catdb.catdb_fits.groups g SET
@@ -51,4 +59,10 @@ WHERE d.fit = g.fit AND d.ordinal = g.ordinal;
 COMMENT ON COLUMN catdb.models.fits.participant IS 'Column of the responses that said who answered';
 COMMENT ON COLUMN catdb.models.fits.fold_by IS 'Column whose values were dealt into the folds, in place of stimuli or lists';
 COMMENT ON COLUMN catdb.models.fits.outdated IS 'Whether an earlier catdb made the fit, so that calling fit again computes it anew';
+COMMENT ON COLUMN catdb.models.fits.task IS 'What the model explains: categorization, recognition or learning';
+COMMENT ON COLUMN catdb.models.fits.response IS 'The kind of answer that was fitted: choice, rating, or time for a choice with its time';
+COMMENT ON COLUMN catdb.models.fits.sequence_by IS 'Columns whose values each had a learner that started afresh';
+COMMENT ON COLUMN catdb.models.fits.order_by IS 'Columns that gave the order of a learner''s trials';
+COMMENT ON COLUMN catdb.models.fits.rt IS 'Column of the response times, if they were fitted';
+COMMENT ON COLUMN catdb.models.fits.rating IS 'Column of the ratings, if they were fitted';
 COMMENT ON COLUMN catdb.models.parameters."interval" IS 'Method of the interval; NULL if there is neither limit';

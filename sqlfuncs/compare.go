@@ -152,7 +152,7 @@ func checkSameAnswers(a, b *compare.Fit, aligned bool, role string) error {
 		return check(totalName, 0, len(a.Groups), len(b.Groups))
 	}
 	for i, values := range a.Values {
-		if err := check((&dataset.Group{Values: values}).Name(), i, i+1, i+1); err != nil {
+		if err := check(dataset.GroupName(values), i, i+1, i+1); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"catdb/engine"
@@ -129,6 +130,20 @@ func TestFitsOfFormat1KeepTheirNumbersAndSayWhatToRedo(t *testing.T) {
 	}
 	wantText(t, conn, "SELECT outdated, participant, warnings LIKE '%earlier%' FROM fit('quadratic_prototype', model => 'quadratic_prototype', ridge => 1, folds => 4)", "f|participant|f")
 	wantText(t, conn, "SELECT round(heldout_nll::numeric, 3) FROM fit('afresh', model => 'quadratic_prototype', ridge => 1, folds => 5)", score)
+}
+
+func TestEveryCallOfFormat1CanBeRepeated(t *testing.T) {
+	conn := startServerOn(t, unpack(t, "testdata/format/1_every_model.duckdb.gz").db).connect(t)
+	if code := queryError(t, conn, "SELECT * FROM fit('prototype', model => 'prototype', self_match => true)").Code; code != "42710" {
+		t.Errorf("a call that asks for intervals gave %s", code)
+	}
+	for line := range strings.Lines(string(fileBytes(t, "testdata/format/every_model.sql"))) {
+		if strings.Contains(line, "FROM fit(") {
+			mustExec(t, conn, line)
+		}
+	}
+	wantText(t, conn, `SELECT count(DISTINCT fit), bool_or(outdated), bool_and(f.data_hash = old.data_hash)
+		FROM models.fits f JOIN then_fits old USING (fit, grp)`, "11|f|t")
 }
 
 func TestANewerFormatIsRefusedUntouched(t *testing.T) {

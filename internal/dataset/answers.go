@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"catdb/internal/pg/pgerr"
-	"catdb/internal/pg/session"
 	"catdb/internal/phrase"
 	"catdb/models"
 	"catdb/schema"
@@ -43,8 +42,8 @@ func (d *Data) ResponseRole() string {
 }
 
 // ResponseColumns lists the columns of a relation of responses.
-func (d *Data) ResponseColumns(ctx context.Context, call *session.Call, dataset, responses string) ([]string, error) {
-	from, err := open(ctx, call, dataset, d.ResponseRole(), responses)
+func (d *Data) ResponseColumns(ctx context.Context, source Source, dataset, responses string) ([]string, error) {
+	from, err := open(ctx, source, dataset, d.ResponseRole(), responses)
 	if err != nil {
 		return nil, err
 	}
@@ -52,14 +51,14 @@ func (d *Data) ResponseColumns(ctx context.Context, call *session.Call, dataset,
 }
 
 // ReadAnswers gives each response to the group and match that agree with it.
-func (d *Data) ReadAnswers(ctx context.Context, call *session.Call, request AnswerRequest) (*Answers, error) {
+func (d *Data) ReadAnswers(ctx context.Context, source Source, request AnswerRequest) (*Answers, error) {
 	a := d.newAsking()
 	if request.Features != "" {
-		if err := a.readFeatures(ctx, call, request.Dataset, request.Features); err != nil {
+		if err := a.readFeatures(ctx, source, request.Dataset, request.Features); err != nil {
 			return nil, err
 		}
 	}
-	from, err := open(ctx, call, request.Dataset, d.ResponseRole(), request.Responses)
+	from, err := open(ctx, source, request.Dataset, d.ResponseRole(), request.Responses)
 	if err != nil {
 		return nil, err
 	}

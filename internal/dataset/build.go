@@ -78,9 +78,10 @@ func (b *builder) cellsByGroup() (groups [][]int32) {
 func (b *builder) addGroup(shared *layout, cells []int32, questions [][]int32) error {
 	group := &Group{
 		Group:   models.Group{Features: shared.features, Outcomes: shared.outcomes, Memories: shared.memories, SelfMatch: b.selfMatch},
-		Values:  project(b.responses.cells.columns, b.responses.cells.values[cells[0]], b.data.GroupBy),
 		Matches: shared.matches,
 	}
+	group.GroupBy = b.data.GroupBy
+	group.Values = project(b.responses.cells.columns, b.responses.cells.values[cells[0]], b.data.GroupBy)
 	for match, cell := range cells {
 		if int(cell) < len(b.responses.skipped) {
 			group.Skipped += b.responses.skipped[cell]

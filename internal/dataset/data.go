@@ -25,16 +25,21 @@ type Data struct {
 	WholeArrays bool
 	// Participant and FoldBy name the columns behind the groups' People and Blocks, or are "".
 	Participant, FoldBy string
-	Groups              []*Group
+	// SequenceBy and OrderBy, in learning, name the columns that divide and order the trials.
+	SequenceBy, OrderBy []string
+	// TimeColumn and RatingColumn name the columns that were fitted besides, or in place of, the response.
+	TimeColumn, RatingColumn string
+	Groups                   []*Group
 }
 
 // Group is a model's group, with what identifies it to a user.
 type Group struct {
 	models.Group
-	Values []string // of Data.GroupBy
 	// Matches is indexed by Item.Memory, in recognition too. It is never empty.
 	// Groups that share it also share Features, Outcomes and Memories.
 	Matches []Match
+	// SequenceValues has each sequence's values of Data.SequenceBy.
+	SequenceValues [][]string
 	// Skipped counts the judgments whose response was NULL.
 	Skipped float64
 	// Problem says why the group cannot be fitted. Such a group has no items.
@@ -49,11 +54,14 @@ type Match struct {
 }
 
 // Name is the group's values joined by "/", or "all".
-func (g *Group) Name() string {
-	if len(g.Values) == 0 {
+func (g *Group) Name() string { return GroupName(g.Values) }
+
+// GroupName is the name of the group that has some values.
+func GroupName(values []string) string {
+	if len(values) == 0 {
 		return Ungrouped
 	}
-	return strings.Join(g.Values, "/")
+	return strings.Join(values, "/")
 }
 
 const unansweredProblem = "it has no responses"

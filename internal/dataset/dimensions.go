@@ -9,7 +9,6 @@ import (
 
 	"catdb/engine"
 	"catdb/internal/pg/pgerr"
-	"catdb/internal/pg/session"
 	"catdb/internal/phrase"
 	"catdb/schema"
 )
@@ -85,7 +84,7 @@ func numericColumns(features *relation, grouping []string) []string {
 
 // noticePassedOver names the columns that only their type keeps from being
 // dimensions, as with R's factors and logicals.
-func noticePassedOver(call *session.Call, features *relation, grouping []string) {
+func noticePassedOver(source Source, features *relation, grouping []string) {
 	var names []string
 	for _, column := range features.columns {
 		if !column.Type.ID.IsNumber() && !isSpokenFor(column.Name, grouping) {
@@ -93,7 +92,7 @@ func noticePassedOver(call *session.Call, features *relation, grouping []string)
 		}
 	}
 	if names != nil {
-		call.Notice("%s: not numeric, so not taken as dimensions: %s", features, phrase.First(names, 8))
+		source.Notice("%s: not numeric, so not taken as dimensions: %s", features, phrase.First(names, 8))
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"catdb/engine"
 	"catdb/internal/pg/pgerr"
-	"catdb/internal/pg/session"
 	"catdb/internal/phrase"
 	"catdb/models/represent"
 	"catdb/schema"
@@ -24,8 +23,8 @@ type Pairs struct {
 }
 
 // ReadPairs reads the columns a, b and value, or the only three that there are, or a square matrix.
-func ReadPairs(ctx context.Context, call *session.Call, dataset, name string, kind represent.PairKind) (*Pairs, error) {
-	from, err := open(ctx, call, dataset, "pairs", name)
+func ReadPairs(ctx context.Context, source Source, dataset, name string, kind represent.PairKind) (*Pairs, error) {
+	from, err := open(ctx, source, dataset, "pairs", name)
 	if err != nil {
 		return nil, err
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"catdb/internal/pg/pgerr"
-	"catdb/internal/pg/session"
 	"catdb/internal/phrase"
 	"catdb/models"
 	"catdb/schema"
@@ -32,9 +31,9 @@ type extension struct {
 // AskStimuli returns each group of d with the stimuli of a features relation
 // as its items. A stimulus is the remembered one of its id, and so may be left
 // out of memory, only if it has the same features.
-func (d *Data) AskStimuli(ctx context.Context, call *session.Call, dataset, features string) ([]*Group, error) {
+func (d *Data) AskStimuli(ctx context.Context, source Source, dataset, features string) ([]*Group, error) {
 	a := d.newAsking()
-	if err := a.readFeatures(ctx, call, dataset, features); err != nil {
+	if err := a.readFeatures(ctx, source, dataset, features); err != nil {
 		return nil, err
 	}
 	a.sort()
@@ -63,14 +62,14 @@ func (g *Group) identify(match int, features *models.Features, row int) int {
 
 // AskLists returns each group of d with the distinct lists of a trials relation
 // as its items. With features "", the lists are of the fitted stimuli.
-func (d *Data) AskLists(ctx context.Context, call *session.Call, dataset, trials, features string) ([]*Group, error) {
+func (d *Data) AskLists(ctx context.Context, source Source, dataset, trials, features string) ([]*Group, error) {
 	a := d.newAsking()
 	if features != "" {
-		if err := a.readFeatures(ctx, call, dataset, features); err != nil {
+		if err := a.readFeatures(ctx, source, dataset, features); err != nil {
 			return nil, err
 		}
 	}
-	from, err := open(ctx, call, dataset, schema.Trials, trials)
+	from, err := open(ctx, source, dataset, schema.Trials, trials)
 	if err != nil {
 		return nil, err
 	}
@@ -101,9 +100,9 @@ func (d *Data) AskLists(ctx context.Context, call *session.Call, dataset, trials
 const featuresHint = "Give features => a relation that has every studied and probed stimulus."
 
 // MoveLists returns each group of d with its own lists, placed by other features.
-func (d *Data) MoveLists(ctx context.Context, call *session.Call, dataset, features string) ([]*Group, error) {
+func (d *Data) MoveLists(ctx context.Context, source Source, dataset, features string) ([]*Group, error) {
 	a := d.newAsking()
-	if err := a.readFeatures(ctx, call, dataset, features); err != nil {
+	if err := a.readFeatures(ctx, source, dataset, features); err != nil {
 		return nil, err
 	}
 	a.sort()
@@ -139,8 +138,8 @@ func (d *Data) newAsking() *asking {
 }
 
 // readFeatures reads the fit's dimensions, by name.
-func (a *asking) readFeatures(ctx context.Context, call *session.Call, dataset, name string) error {
-	features, err := open(ctx, call, dataset, schema.Features, name)
+func (a *asking) readFeatures(ctx context.Context, source Source, dataset, name string) error {
+	features, err := open(ctx, source, dataset, schema.Features, name)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/jackc/pgerrcode"
 
 	"catdb/internal/pg/pgerr"
-	"catdb/internal/pg/session"
 	"catdb/models"
 	"catdb/schema"
 )
@@ -51,8 +50,8 @@ type reading struct {
 type inputs struct{ features, memory, responses *relation }
 
 // Read checks the relations against the dataset contract and arranges them in groups.
-func Read(ctx context.Context, call *session.Call, request Request) (*Data, Origin, error) {
-	in, err := request.open(ctx, call)
+func Read(ctx context.Context, source Source, request Request) (*Data, Origin, error) {
+	in, err := request.open(ctx, source)
 	if err != nil {
 		return nil, Origin{}, err
 	}
@@ -65,7 +64,7 @@ func Read(ctx context.Context, call *session.Call, request Request) (*Data, Orig
 		return nil, Origin{}, err
 	}
 	if plan.axes.inferred {
-		noticePassedOver(call, in.features, slices.Concat(plan.groupBy, plan.matchOn, []string{plan.foldBy}))
+		noticePassedOver(source, in.features, slices.Concat(plan.groupBy, plan.matchOn, []string{plan.foldBy}))
 	}
 	origin := Origin{Features: in.features.origin, Responses: in.responses.origin, Dimensions: plan.axes.summary(b.data.Dimensions)}
 	b.selfMatch = true
@@ -79,37 +78,37 @@ func Read(ctx context.Context, call *session.Call, request Request) (*Data, Orig
 		return nil, Origin{}, err
 	}
 	if !b.selfMatch && in.memory.role == schema.Labels {
-		b.leaveTwinsOut(call)
+		b.leaveTwinsOut(source)
 	}
 	return b.data, origin, nil
 }
 
-func (r Request) open(ctx context.Context, call *session.Call) (in inputs, err error) {
+func (r Request) open(ctx context.Context, source Source) (in inputs, err error) {
 	role := schema.Judgments
 	if r.Task == models.Recognition {
 		role = schema.Trials
 	}
-	if in.responses, err = open(ctx, call, r.Dataset, role, r.Responses); err != nil {
+	if in.responses, err = open(ctx, source, r.Dataset, role, r.Responses); err != nil {
 		return in, err
 	}
-	if in.features, err = open(ctx, call, r.Dataset, schema.Features, r.Features); err != nil {
+	if in.features, err = open(ctx, source, r.Dataset, schema.Features, r.Features); err != nil {
 		return in, err
 	}
 	if r.NeedsMemory {
-		in.memory, err = r.openMemory(ctx, call)
+		in.memory, err = r.openMemory(ctx, source)
 	}
 	return in, err
 }
 
-func (r Request) openMemory(ctx context.Context, call *session.Call) (*relation, error) {
+func (r Request) openMemory(ctx context.Context, source Source) (*relation, error) {
 	switch {
 	case r.Exemplars != "":
-		return open(ctx, call, r.Dataset, schema.Exemplars, r.Exemplars)
+		return open(ctx, source, r.Dataset, schema.Exemplars, r.Exemplars)
 	case r.Labels != "":
-		return open(ctx, call, r.Dataset, schema.Labels, r.Labels)
+		return open(ctx, source, r.Dataset, schema.Labels, r.Labels)
 	}
 	for _, role := range []string{schema.Exemplars, schema.Labels} {
-		if memory, err := lookUp(ctx, call, r.Dataset, role, ""); !isAbsent(err) {
+		if memory, err := lookUp(ctx, source, r.Dataset, role, ""); !isAbsent(err) {
 			return memory, err
 		}
 	}

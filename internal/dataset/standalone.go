@@ -5,15 +5,14 @@ import (
 	"slices"
 
 	"catdb/internal/pg/pgerr"
-	"catdb/internal/pg/session"
 	"catdb/models"
 	"catdb/schema"
 )
 
 // ReadFeatures reads a features relation by itself, ordered by id. With no
 // columns named, it picks the dimensions as a fit would.
-func ReadFeatures(ctx context.Context, call *session.Call, dataset, name string, columns []string) (*models.Features, error) {
-	features, err := open(ctx, call, dataset, schema.Features, name)
+func ReadFeatures(ctx context.Context, source Source, dataset, name string, columns []string) (*models.Features, error) {
+	features, err := open(ctx, source, dataset, schema.Features, name)
 	if err != nil {
 		return nil, err
 	}
@@ -21,7 +20,7 @@ func ReadFeatures(ctx context.Context, call *session.Call, dataset, name string,
 	if len(columns) > 0 {
 		axes, err = pickAxes(features, columns)
 	} else {
-		axes, err = inferAxesAlone(ctx, call, dataset, features)
+		axes, err = inferAxesAlone(ctx, source, dataset, features)
 	}
 	if err != nil {
 		return nil, err
@@ -35,11 +34,11 @@ func ReadFeatures(ctx context.Context, call *session.Call, dataset, name string,
 	return s.features(models.Features{Dimensions: s.dimensions}, joining{distinct: []int32{0}, end: len(s.blocks[0])}, &r.stimuli), nil
 }
 
-func inferAxesAlone(ctx context.Context, call *session.Call, dataset string, features *relation) (axes, error) {
+func inferAxesAlone(ctx context.Context, source Source, dataset string, features *relation) (axes, error) {
 	if dataset == "" || features.has(schema.FeatureArray) {
 		return inferAxes(features, &relation{}, nil)
 	}
-	judgments, err := open(ctx, call, dataset, schema.Judgments, "")
+	judgments, err := open(ctx, source, dataset, schema.Judgments, "")
 	if isAbsent(err) {
 		judgments, err = &relation{}, nil
 	}
@@ -55,8 +54,8 @@ func inferAxesAlone(ctx context.Context, call *session.Call, dataset string, fea
 
 // ReadLabels numbers the category of each row of features, with -1 for a stimulus that has none.
 // It reads the dataset's labels or exemplars unless a relation is named.
-func ReadLabels(ctx context.Context, call *session.Call, dataset, name string, features *models.Features) ([]int, error) {
-	labels, err := Request{Dataset: dataset, Labels: name}.openMemory(ctx, call)
+func ReadLabels(ctx context.Context, source Source, dataset, name string, features *models.Features) ([]int, error) {
+	labels, err := Request{Dataset: dataset, Labels: name}.openMemory(ctx, source)
 	if err != nil {
 		return nil, err
 	}

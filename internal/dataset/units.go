@@ -10,7 +10,6 @@ import (
 
 	"catdb/engine"
 	"catdb/internal/pg/pgerr"
-	"catdb/internal/pg/session"
 	"catdb/internal/phrase"
 	"catdb/models"
 	"catdb/schema"
@@ -165,7 +164,7 @@ func (s *splitting) units(group int) (units []models.Unit) {
 }
 
 // leaveTwinsOut extends leave-one-out to every id of a picture, where the features tell pictures apart.
-func (b *builder) leaveTwinsOut(call *session.Call) {
+func (b *builder) leaveTwinsOut(source Source) {
 	repeats := 0
 	for _, l := range b.layouts {
 		for i, match := range l.matches {
@@ -178,7 +177,7 @@ func (b *builder) leaveTwinsOut(call *session.Call) {
 	for _, group := range b.data.Groups {
 		group.TwinsOut = true
 	}
-	call.Notice("%d stimuli have the same features as another, so each is left out of memory together with its twins", repeats)
+	source.Notice("%d stimuli have the same features as another, so each is left out of memory together with its twins", repeats)
 }
 
 // countTwins counts the stimuli that have a twin in memory, or are one there.

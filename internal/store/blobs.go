@@ -51,19 +51,15 @@ func (b *blobs) change(ctx context.Context, write func(*engine.Conn) error) erro
 	})
 }
 
-// open learns what is stored, and removes what a crash left unnamed.
+// open learns what is stored.
 func (b *blobs) open(ctx context.Context, db *engine.DB) error {
 	b.db, b.known = db, map[string]*blob{}
-	err := b.connected(func(conn *engine.Conn) error {
+	return b.connected(func(conn *engine.Conn) error {
 		return conn.EachRow(ctx, "SELECT key FROM "+schema.BlobsTable+" WHERE piece = 0", func(row engine.Row) error {
 			b.known[row.Text(0)] = &blob{stored: true}
 			return nil
 		})
 	})
-	if err != nil {
-		return err
-	}
-	return b.sweep(ctx)
 }
 
 func (b *blobs) pin(key string) *blob {
@@ -100,7 +96,7 @@ func (b *blobs) put(ctx context.Context, all []pending) error {
 }
 
 // withUnstored lets commit store the rows of those blobs that are not stored yet. Callers
-// list features, designs and units in that order, which orders the locks.
+// list features before designs, which orders the locks.
 func withUnstored(all []pending, commit func(pieces *engine.Frame) error) error {
 	type piece struct {
 		key   string
@@ -131,11 +127,11 @@ func withUnstored(all []pending, commit func(pieces *engine.Frame) error) error 
 }
 
 // get returns nil for a blob that is not there whole.
-func (b *blobs) get(ctx context.Context, keys [3]string) (found [3][]byte, err error) {
-	var pieces [3][][]byte
-	listed := engine.Literal(keys[0]) + ", " + engine.Literal(keys[1]) + ", " + engine.Literal(keys[2])
+func (b *blobs) get(ctx context.Context, keys []string) ([][]byte, error) {
+	found, pieces := make([][]byte, len(keys)), make([][][]byte, len(keys))
+	listed := engine.Literal(keys[0]) + ", " + engine.Literal(keys[1])
 	sql := fmt.Sprintf("SELECT list_position([%[1]s], key) - 1, piece, bytes FROM %[2]s WHERE key IN (%[1]s)", listed, schema.BlobsTable)
-	err = b.connected(func(conn *engine.Conn) error {
+	err := b.connected(func(conn *engine.Conn) error {
 		return conn.EachRow(ctx, sql, func(row engine.Row) error {
 			*entry(&pieces[row.Int(0)], int(row.Int(1))) = slices.Clone(row.Bytes(2))
 			return nil
@@ -161,8 +157,8 @@ func (b *blobs) sweep(ctx context.Context) error {
 	defer b.mu.Unlock()
 	named := map[string]bool{}
 	err := b.connected(func(conn *engine.Conn) error {
-		return conn.EachRow(ctx, "SELECT features_key, design_key, units_key FROM "+schema.FitsTable, func(row engine.Row) error {
-			named[row.Text(0)], named[row.Text(1)], named[row.Text(2)] = true, true, true
+		return conn.EachRow(ctx, "SELECT features_key, design_key FROM "+schema.FitsTable, func(row engine.Row) error {
+			named[row.Text(0)], named[row.Text(1)] = true, true
 			return nil
 		})
 	})

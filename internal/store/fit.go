@@ -9,12 +9,12 @@ package store
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
 
 	"catdb/internal/dataset"
+	"catdb/internal/tagged"
 	"catdb/models"
 )
 
@@ -55,50 +55,33 @@ func (f *Fit) weigh(encoded int) {
 
 // identity tells fits apart.
 type identity struct {
-	fingerprint string
-	// The hashes of the parts of the encoded data. unitsKey is "" if that part is empty.
-	featuresKey, designKey, unitsKey string
-	// formerly is the fingerprint that the same call had in format 1. It is not stored.
-	formerly string
+	// fingerprint covers the model, and the options and data as they are encoded. [Store.Open] encodes
+	// older fits anew, so a stored fingerprint is always the one that the same call would have today.
+	fingerprint            string
+	featuresKey, designKey string // the hashes of the parts of the encoded data
+	dataHash               string
 	// Outdated marks a fit of format 1, whose held-out scores and intervals are not to be trusted.
 	Outdated bool
 }
 
-func identify(fit *Fit, data dataset.Encoded) identity {
-	id, options := identity{featuresKey: hash(data.Features), designKey: hash(data.Design)}, fit.Options
-	if data.Units != nil {
-		id.unitsKey = hash(data.Units)
-	}
-	made := fmt.Appendf(nil, "%q %q %q %d %d %d %v %t %q %q %s",
-		fit.Model, options.Params, periodsText(options.Periods), options.Folds, options.Seed, options.Starts,
-		options.Ridge, options.RidgeByCV, options.Objective, options.Optimizer, id.DataHash())
-	if options.PointEstimates {
-		made = append(made, " without intervals"...)
-	}
-	if id.fingerprint = hash(fmt.Appendf(made, " units %q", id.unitsKey)); fit.Data.FoldBy == "" {
-		id.formerly = hash(made)
-	}
-	return id
+// identify encodes the data, and sets the keys and the fingerprint.
+func (f *Fit) identify() dataset.Encoded {
+	data := f.Data.Encode()
+	f.featuresKey, f.designKey = hash(data.Features), hash(data.Design)
+	f.fingerprint = hash(fmt.Appendf(nil, "%q %x %q", f.Model, tagged.Marshal(f.Options), f.keys()))
+	return data
 }
 
 // Fingerprint is equal for fits of one model, with the same options, to the same data.
 func (id identity) Fingerprint() string { return id.fingerprint }
 
 // DataHash is equal for fits of the same features, memory and responses.
-func (id identity) DataHash() string { return hash([]byte(id.featuresKey + id.designKey)) }
+func (id identity) DataHash() string { return id.dataHash }
 
-func (id identity) keys() [3]string { return [3]string{id.featuresKey, id.designKey, id.unitsKey} }
+func (id identity) keys() []string { return []string{id.featuresKey, id.designKey} }
 
 // hash is the first half of SHA-256, in hexadecimal.
 func hash(bytes []byte) string {
 	sum := sha256.Sum256(bytes)
 	return hex.EncodeToString(sum[:len(sum)/2])
-}
-
-func periodsText(periods map[string]float64) string {
-	if len(periods) == 0 {
-		return ""
-	}
-	text, _ := json.Marshal(periods) // they came from JSON, so they are finite
-	return string(text)
 }

@@ -2,8 +2,8 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -13,14 +13,14 @@ import (
 	"catdb/engine"
 	"catdb/internal/dataset"
 	"catdb/internal/pg/pgerr"
-	"catdb/internal/pg/session"
 	"catdb/internal/phrase"
+	"catdb/internal/tagged"
 	"catdb/models"
 	"catdb/schema"
 )
 
 // Load returns a fit as the caller sees it. Callers share it, and must not change it.
-func (s *Store) Load(ctx context.Context, call *session.Call, name string) (*Fit, error) {
+func (s *Store) Load(ctx context.Context, call Caller, name string) (*Fit, error) {
 	if call.InTransaction() { // which has a snapshot, or changes, of its own
 		return s.read(ctx, call.Conn(), name)
 	}
@@ -67,10 +67,10 @@ func (s *Store) read(ctx context.Context, conn *engine.Conn, name string) (*Fit,
 	if err != nil {
 		return nil, err
 	}
-	if parts[0] == nil || parts[1] == nil || parts[2] == nil && fit.unitsKey != "" {
+	if parts[0] == nil || parts[1] == nil {
 		return nil, changedMeanwhile(name)
 	}
-	encoded := dataset.Encoded{Features: parts[0], Design: parts[1], Units: parts[2]}
+	encoded := dataset.Encoded{Features: parts[0], Design: parts[1]}
 	if fit.Data, err = encoded.Decode(); err != nil {
 		return nil, err
 	}
@@ -94,6 +94,7 @@ func (c *cursor) next() *engine.Vector {
 }
 
 func (c *cursor) text() string    { return c.next().Text(c.Index) }
+func (c *cursor) bytes() []byte   { return c.next().Bytes(c.Index) }
 func (c *cursor) texts() []string { return c.next().Texts(c.Index) }
 func (c *cursor) int() int64      { return c.next().Int(c.Index) }
 func (c *cursor) float() float64  { return c.next().Float(c.Index) }
@@ -124,11 +125,9 @@ func loadResults(ctx context.Context, conn *engine.Conn, name string) (*Fit, err
 	if fit == nil {
 		return nil, unknownFit(ctx, conn, name)
 	}
-	err = conn.EachRow(ctx, "SELECT ordinal, "+resultColumns+" FROM "+schema.GroupsTable+current, func(row engine.Row) error {
-		c := &cursor{Row: row}
-		result := entry(&fit.Results, int(c.int()))
-		*result = scanResult(c)
-		return nil
+	err = conn.EachRow(ctx, "SELECT ordinal, result FROM "+schema.GroupsTable+current, func(row engine.Row) (err error) {
+		*entry(&fit.Results, int(row.Int(0))), err = decodeResult(row.Bytes(1))
+		return err
 	}, engine.TextValue(name), engine.TextValue(fit.fingerprint))
 	if err == nil && len(fit.Results) == 0 {
 		err = changedMeanwhile(name)
@@ -136,50 +135,47 @@ func loadResults(ctx context.Context, conn *engine.Conn, name string) (*Fit, err
 	return fit, err
 }
 
-const identityColumns = "fingerprint, features_key, design_key, units_key, outdated"
+const identityColumns = "fingerprint, features_key, design_key, data_hash, outdated"
 
 func scanIdentity(c *cursor) identity {
-	return identity{fingerprint: c.text(), featuresKey: c.text(), designKey: c.text(), unitsKey: c.text(), Outdated: c.bool()}
+	return identity{fingerprint: c.text(), featuresKey: c.text(), designKey: c.text(), dataHash: c.text(), Outdated: c.bool()}
 }
 
 const fitColumns = `model, dataset, features, memory, responses, dimensions, catdb_version, created_by, epoch_us(created_at), seconds,
-	` + identityColumns + `, params, folds, seed, starts, ridge_asked, ridge_by_cv, objective, optimizer, periods`
+	` + identityColumns + `, options`
 
-func (f *Fit) scan(c *cursor) error {
+func (f *Fit) scan(c *cursor) (err error) {
 	f.Model, f.Dataset = c.text(), c.text()
 	f.Origin = dataset.Origin{Features: c.text(), Memory: c.text(), Responses: c.text(), Dimensions: c.text()}
 	f.Release, f.CreatedBy, f.CreatedAt, f.Seconds = c.text(), c.text(), time.UnixMicro(c.int()), c.float()
 	f.identity = scanIdentity(c)
-	f.Options = models.Options{
-		Params: c.text(), Folds: int(c.int()), Seed: c.int(), Starts: int(c.int()),
-		Ridge: c.float(), RidgeByCV: c.bool(), Objective: c.text(), Optimizer: c.text(),
-	}
-	if periods := c.text(); periods != "" {
-		return json.Unmarshal([]byte(periods), &f.Options.Periods)
+	if f.Options, err = tagged.Unmarshal[models.Options](c.bytes()); err != nil {
+		return fmt.Errorf("the stored options of fit %q: %w", f.Name, err)
 	}
 	return nil
 }
 
-const resultColumns = `n, k, nll, nll_error, heldout_nll, aic, bic, rmsd, ridge, converged, warning_list, failure,
-	parameter, element, interval_method, value, std_error, lower, upper, free, fold_items, fold_counts, fold_log_p`
+// storedResult is a result without its predictions, which are in the table of items.
+type storedResult struct {
+	Result  models.Result
+	Failure string
+}
 
-func scanResult(c *cursor) models.Result {
-	result := models.Result{
-		N: float64(c.int()), K: int(c.int()), NLL: c.float(), NLLError: c.float(), HeldoutNLL: c.float(),
-		AIC: c.float(), BIC: c.float(), RMSD: c.float(), Ridge: c.float(), Converged: c.bool(), Warnings: c.texts(),
+func encodeResult(result models.Result) []byte {
+	stored := storedResult{Result: result}
+	stored.Result.LogP, stored.Result.HeldoutLogP = nil, nil
+	if result.Err != nil {
+		stored.Failure = result.Err.Error()
 	}
-	if failure := c.text(); failure != "" {
-		result.Err = errors.New(failure)
+	return tagged.Marshal(stored)
+}
+
+func decodeResult(bytes []byte) (models.Result, error) {
+	stored, err := tagged.Unmarshal[storedResult](bytes)
+	if stored.Failure != "" {
+		stored.Result.Err = errors.New(stored.Failure)
 	}
-	names, elements, methods := c.texts(), c.texts(), c.texts()
-	values, stdErrors, lowers, uppers, free := list[float64](c), list[float64](c), list[float64](c), list[float64](c), list[bool](c)
-	for i, name := range names {
-		result.Parameters = append(result.Parameters, models.Parameter{
-			Name: name, Element: elements[i], Value: values[i], StdError: stdErrors[i], Lower: lowers[i], Upper: uppers[i], Free: free[i], Interval: methods[i],
-		})
-	}
-	result.ByFold = models.Rows{Items: slices.Clone(list[int](c)), Counts: slices.Clone(list[float64](c)), LogP: slices.Clone(list[float64](c))}
-	return result
+	return stored.Result, err
 }
 
 // loadPredictions fills in LogP and HeldoutLogP of each result.
@@ -205,7 +201,7 @@ func (f *Fit) loadPredictions(ctx context.Context, conn *engine.Conn) error {
 }
 
 // findIdentity is zero when there is no such fit.
-func (s *Store) findIdentity(ctx context.Context, call *session.Call, name string) (id identity, err error) {
+func (s *Store) findIdentity(ctx context.Context, call Caller, name string) (id identity, err error) {
 	switch fit, mayExist, _ := s.recent.find(name); {
 	case call.InTransaction():
 	case fit != nil:

@@ -1,12 +1,15 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 
 	"catdb/engine"
 	"catdb/internal/dataset"
+	"catdb/internal/tagged"
 	"catdb/models"
 	"catdb/schema"
 )
@@ -20,14 +23,31 @@ func insert(ctx context.Context, conn *engine.Conn, table string, frame *engine.
 	return err
 }
 
+// tables are those that have rows of a fit, each with a column fit. The views of the models schema read them.
+var tables = []struct {
+	name string
+	rows func(*Fit) *engine.Frame
+}{
+	{schema.FitsTable, (*Fit).fitRow},
+	{schema.GroupsTable, (*Fit).groupRows},
+	{schema.ItemsTable, (*Fit).itemRows},
+}
+
 func (f *Fit) insert(ctx context.Context, conn *engine.Conn) error {
-	if err := insert(ctx, conn, schema.FitsTable, f.fitRow()); err != nil {
-		return err
+	for _, table := range tables {
+		if err := insert(ctx, conn, table.name, table.rows(f)); err != nil {
+			return err
+		}
 	}
-	if err := insert(ctx, conn, schema.GroupsTable, f.groupRows()); err != nil {
-		return err
+	return nil
+}
+
+func remove(ctx context.Context, conn *engine.Conn, name string) error {
+	var deletes []string
+	for _, table := range tables {
+		deletes = append(deletes, "DELETE FROM "+table.name+" WHERE fit = "+engine.Literal(name))
 	}
-	return insert(ctx, conn, schema.ItemsTable, f.itemRows())
+	return conn.Script(ctx, deletes...)
 }
 
 // Summary returns the fit's rows of models.fits. A zero Fit gives the columns alone.
@@ -104,6 +124,12 @@ func (f *Fit) provenance() []engine.Series {
 		OptionalTexts("participant", func(int) string { return f.Data.Participant }),
 		OptionalTexts("fold_by", func(int) string { return f.Data.FoldBy }),
 		engine.Bools("outdated", always(f.Outdated)),
+		OptionalTexts("task", func(int) string { return string(f.Data.Task) }),
+		engine.Texts("response", func(int) string { return cmp.Or(string(f.Data.Groups[0].Response), "choice") }),
+		OptionalTexts("sequence_by", func(int) string { return strings.Join(f.Data.SequenceBy, ",") }),
+		OptionalTexts("order_by", func(int) string { return strings.Join(f.Data.OrderBy, ",") }),
+		OptionalTexts("rt", func(int) string { return f.Data.TimeColumn }),
+		OptionalTexts("rating", func(int) string { return f.Data.RatingColumn }),
 	}
 }
 
@@ -112,13 +138,11 @@ func (f *Fit) fitRow() *engine.Frame {
 		text("fit", f.Name),
 		text("model", f.Model),
 		f.seconds(),
-		engine.Floats("ridge_asked", always(f.Options.Ridge)),
-		engine.Bools("ridge_by_cv", always(f.Options.RidgeByCV)),
+		engine.Blobs("options", always(tagged.Marshal(f.Options))),
 		engine.TextLists("group_columns", always(f.Data.GroupBy)),
 		text("fingerprint", f.fingerprint),
 		text("features_key", f.featuresKey),
 		text("design_key", f.designKey),
-		text("units_key", f.unitsKey),
 	)...)
 }
 
@@ -147,9 +171,7 @@ func (f *Fit) groupRows() *engine.Frame {
 		numbers("upper", func(p *models.Parameter) float64 { return p.Upper }),
 		engine.FixedLists("free", engine.Boolean, eachParameter(f, func(p *models.Parameter) bool { return p.Free })),
 		engine.TextLists("interval_method", eachParameter(f, func(p *models.Parameter) string { return p.Interval })),
-		engine.FixedLists("fold_items", engine.BigInt, func(i int) []int { return f.Results[i].ByFold.Items }),
-		engine.FixedLists("fold_counts", engine.Double, func(i int) []float64 { return f.Results[i].ByFold.Counts }),
-		engine.FixedLists("fold_log_p", engine.Double, func(i int) []float64 { return f.Results[i].ByFold.LogP }),
+		engine.Blobs("result", func(i int) []byte { return encodeResult(f.Results[i]) }),
 	})...)
 }
 
@@ -213,4 +235,12 @@ func count(name string, value int) engine.Series {
 
 func ordinals() engine.Series {
 	return engine.Fixed("ordinal", engine.Integer, func(row int) int32 { return int32(row) })
+}
+
+func periodsText(periods map[string]float64) string {
+	if len(periods) == 0 {
+		return ""
+	}
+	text, _ := json.Marshal(periods) // they came from JSON, so they are finite
+	return string(text)
 }

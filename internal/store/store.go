@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/jackc/pgerrcode"
@@ -11,7 +12,6 @@ import (
 	"catdb/engine"
 	"catdb/internal/dataset"
 	"catdb/internal/pg/pgerr"
-	"catdb/internal/pg/session"
 	"catdb/schema"
 )
 
@@ -26,6 +26,17 @@ type Store struct {
 	reserved map[string]*reservation
 }
 
+// Caller is the session on whose behalf a fit is read or changed.
+type Caller interface {
+	Conn() *engine.Conn
+	// InTransaction reports whether Write would join an open transaction.
+	InTransaction() bool
+	// Write makes a change whole or not at all. It may run it again.
+	Write(ctx context.Context, change func(context.Context, *engine.Conn) error) error
+	// AtEnd runs f once what the caller has written is committed or rolled back.
+	AtEnd(f func())
+}
+
 type reservation struct {
 	owner       *engine.Conn
 	holds       int
@@ -38,6 +49,13 @@ func (s *Store) Open(ctx context.Context, db *engine.DB) error {
 	if err := s.blobs.open(ctx, db); err != nil {
 		return err
 	}
+	if err := s.upgrade(ctx); err != nil {
+		return err
+	}
+	// An upgrade or a crash leaves blobs that no fit names.
+	if err := s.blobs.sweep(ctx); err != nil {
+		return err
+	}
 	return s.blobs.connected(func(conn *engine.Conn) (err error) {
 		s.recent.names, err = fitNames(ctx, conn)
 		return err
@@ -47,10 +65,9 @@ func (s *Store) Open(ctx context.Context, db *engine.DB) error {
 // Keep stores a fit whose results compute fills in. If the same model, options
 // and data are stored under its name already, it returns that fit instead,
 // unless it is to replace it or that fit is outdated.
-func (s *Store) Keep(ctx context.Context, call *session.Call, fit *Fit, replace bool, compute func() error) (*Fit, error) {
+func (s *Store) Keep(ctx context.Context, call Caller, fit *Fit, replace bool, compute func() error) (*Fit, error) {
 	s.recent.dropLarge()
-	encoded := fit.Data.Encode()
-	fit.identity = identify(fit, encoded)
+	encoded := fit.identify()
 	taken := s.reserve(call, fit.Name)
 	if taken == nil {
 		defer s.release(fit.Name)
@@ -59,11 +76,11 @@ func (s *Store) Keep(ctx context.Context, call *session.Call, fit *Fit, replace 
 	switch {
 	case err != nil:
 		return nil, err
-	case old.fingerprint == fit.fingerprint && !replace:
+	case old.fingerprint == fit.fingerprint && !replace && !old.Outdated:
 		return reload(ctx, call.Conn(), fit)
 	case taken != nil:
 		return nil, taken
-	case old.fingerprint != "" && old.fingerprint != fit.formerly && !replace:
+	case old.fingerprint != "" && !replace && (!old.Outdated || old.fingerprint != fit.asFormat1().fingerprint):
 		return nil, nameInUse(fit, old)
 	}
 	return fit, s.computeAndWrite(ctx, call, fit, encoded, old, compute)
@@ -84,7 +101,7 @@ func reload(ctx context.Context, conn *engine.Conn, fit *Fit) (*Fit, error) {
 
 func nameInUse(fit *Fit, old identity) error {
 	difference := "another model or other arguments"
-	if old.DataHash() != fit.DataHash() {
+	if old.dataHash != fit.Data.Hash() {
 		difference = "other data"
 	}
 	return pgerr.New(pgerrcode.DuplicateObject, "fit %q already exists, with %s", fit.Name, difference).
@@ -94,13 +111,9 @@ func nameInUse(fit *Fit, old identity) error {
 // maxTogether is the size up to which data are committed with the results, since a commit takes longer than writing them.
 const maxTogether = 256 << 10
 
-func (s *Store) computeAndWrite(ctx context.Context, call *session.Call, fit *Fit, encoded dataset.Encoded, old identity, compute func() error) error {
-	var data []pending
-	for i, bytes := range [][]byte{encoded.Features, encoded.Design, encoded.Units} {
-		if key := fit.keys()[i]; key != "" {
-			data = append(data, pending{s.blobs.pin(key), key, bytes})
-		}
-	}
+func (s *Store) computeAndWrite(ctx context.Context, call Caller, fit *Fit, encoded dataset.Encoded, old identity, compute func() error) error {
+	data, dataHash := s.pin(fit, encoded), sync.OnceValue(fit.Data.Hash)
+	go dataHash()
 	put, size := func() error { return nil }, encoded.Size()
 	if call.InTransaction() || size > maxTogether {
 		// The data go to the disk while the model works.
@@ -117,9 +130,7 @@ func (s *Store) computeAndWrite(ctx context.Context, call *session.Call, fit *Fi
 	defer func() {
 		_ = put()
 		call.AtEnd(func() {
-			for _, part := range data {
-				s.blobs.unpin(part.key)
-			}
+			s.unpin(data)
 			if untidy {
 				s.tidy()
 			}
@@ -131,6 +142,7 @@ func (s *Store) computeAndWrite(ctx context.Context, call *session.Call, fit *Fi
 	if err := put(); err != nil {
 		return err
 	}
+	fit.dataHash = dataHash()
 	fit.weigh(size)
 	err := withUnstored(data, func(pieces *engine.Frame) error {
 		return s.write(ctx, call, fit.Name, fit, func(ctx context.Context, conn *engine.Conn) error {
@@ -145,12 +157,26 @@ func (s *Store) computeAndWrite(ctx context.Context, call *session.Call, fit *Fi
 			return fit.insert(ctx, conn)
 		})
 	})
-	untidy = err != nil || call.InTransaction() || old.fingerprint != "" && old.keys() != fit.keys()
+	untidy = err != nil || call.InTransaction() || old.fingerprint != "" && !slices.Equal(old.keys(), fit.keys())
 	return err
 }
 
+// pin keeps a fit's data from being swept until it is committed.
+func (s *Store) pin(fit *Fit, data dataset.Encoded) []pending {
+	return []pending{
+		{s.blobs.pin(fit.featuresKey), fit.featuresKey, data.Features},
+		{s.blobs.pin(fit.designKey), fit.designKey, data.Design},
+	}
+}
+
+func (s *Store) unpin(data []pending) {
+	for _, part := range data {
+		s.blobs.unpin(part.key)
+	}
+}
+
 // Drop removes a fit, and reports whether there was one.
-func (s *Store) Drop(ctx context.Context, call *session.Call, name string, ifExists bool) (bool, error) {
+func (s *Store) Drop(ctx context.Context, call Caller, name string, ifExists bool) (bool, error) {
 	if err := s.reserve(call, name); err != nil {
 		return false, err
 	}
@@ -165,13 +191,8 @@ func (s *Store) Drop(ctx context.Context, call *session.Call, name string, ifExi
 	return true, s.write(ctx, call, name, nil, func(ctx context.Context, conn *engine.Conn) error { return remove(ctx, conn, name) })
 }
 
-func remove(ctx context.Context, conn *engine.Conn, name string) error {
-	where := " WHERE fit = " + engine.Literal(name)
-	return conn.Script(ctx, "DELETE FROM "+schema.FitsTable+where, "DELETE FROM "+schema.GroupsTable+where, "DELETE FROM "+schema.ItemsTable+where)
-}
-
 // write makes a reserved name that of fit, or of none. A change that joins a transaction keeps the name until that ends.
-func (s *Store) write(ctx context.Context, call *session.Call, name string, fit *Fit, change func(context.Context, *engine.Conn) error) error {
+func (s *Store) write(ctx context.Context, call Caller, name string, fit *Fit, change func(context.Context, *engine.Conn) error) error {
 	ended := s.recent.change(name)
 	if call.InTransaction() {
 		s.mu.Lock()
@@ -202,7 +223,7 @@ func (s *Store) tidy() {
 	}
 }
 
-func (s *Store) reserve(call *session.Call, name string) error {
+func (s *Store) reserve(call Caller, name string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	held := cmp.Or(s.reserved[name], &reservation{owner: call.Conn()})

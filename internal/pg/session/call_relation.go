@@ -13,16 +13,9 @@ import (
 	"catdb/internal/pg/pgerr"
 )
 
-// Relation is a table, view or query that a function may read until it returns.
-type Relation struct {
-	SQL     string // DuckDB text for a FROM clause, with no alias
-	Columns []engine.Column
-	IsQuery bool
-}
-
 // Relation resolves an argument that names a table or view, or is a SELECT.
 // Names are looked up in the dataset, if there is one, and then on the search path.
-func (c *Call) Relation(ctx context.Context, dataset, nameOrQuery string) (*Relation, error) {
+func (c *Call) Relation(ctx context.Context, dataset, nameOrQuery string) (*engine.Relation, error) {
 	env := &environment{session: c.session, dataset: dataset}
 	named, err := env.namedRelation(ctx, nameOrQuery)
 	if named != nil {
@@ -36,7 +29,7 @@ func (c *Call) Relation(ctx context.Context, dataset, nameOrQuery string) (*Rela
 			return nil, err
 		}
 		columns, err := c.session.columnsOf(ctx, named)
-		return &Relation{SQL: named.SQL, Columns: columns}, err
+		return &engine.Relation{SQL: named.SQL, Columns: columns}, err
 	case !looksLikeQuery(nameOrQuery):
 		return nil, missingRelation(dataset, nameOrQuery)
 	}
@@ -117,7 +110,7 @@ func (e *environment) namedRelation(ctx context.Context, name string) (*dialect.
 
 func looksLikeQuery(text string) bool { return strings.ContainsAny(strings.TrimSpace(text), " \t\n(") }
 
-func (c *Call) queryRelation(ctx context.Context, env *environment, sql string) (*Relation, error) {
+func (c *Call) queryRelation(ctx context.Context, env *environment, sql string) (*engine.Relation, error) {
 	statements, err := dialect.Parse(sql)
 	if err != nil {
 		return nil, err
@@ -146,5 +139,5 @@ func (c *Call) queryRelation(ctx context.Context, env *environment, sql string) 
 		columns[i].Name = p.Columns[i].Name
 		names[i] = engine.Ident(columns[i].Name)
 	}
-	return &Relation{SQL: fmt.Sprintf("(SELECT * FROM (%s) AS given(%s))", p.SQL, strings.Join(names, ", ")), Columns: columns, IsQuery: true}, nil
+	return &engine.Relation{SQL: fmt.Sprintf("(SELECT * FROM (%s) AS given(%s))", p.SQL, strings.Join(names, ", ")), Columns: columns, IsQuery: true}, nil
 }

@@ -4,31 +4,25 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
-	"slices"
 
 	"catdb/models"
 )
 
 var errDamaged = errors.New("the stored data of a fit are damaged")
 
-// Decode returns the data that were encoded.
-func (e Encoded) Decode() (*Data, error) {
-	features, design := &decoder{rest: e.Features}, &decoder{rest: e.Design}
-	data := &Data{Dimensions: features.texts(), Task: models.Task(design.number()), WholeArrays: design.flag()}
+// DecodeFormat1 returns the data of a fit of format 1, which stored the very bytes that [Data.Hash] describes.
+func DecodeFormat1(featureBytes, designBytes []byte) (*Data, error) {
+	features, design := &decoder{rest: featureBytes}, &decoder{rest: designBytes}
+	data := &Data{Dimensions: features.texts(), Task: decodeIndex(design, []models.Task{models.Categorization, models.Recognition}), WholeArrays: design.flag()}
 	data.GroupBy, data.MatchOn = design.texts(), design.texts()
 	spaces := decodeList(features, func() *models.Features { return features.space(data.Dimensions) })
 	layouts := decodeList(design, func() Group { return design.layout(decodeIndex(design, spaces)) })
 	data.Groups = decodeList(design, func() *Group { return design.group(decodeIndex(design, layouts)) })
-	units := &decoder{rest: e.Units}
-	if len(e.Units) > 0 && !design.damaged {
-		data.Participant, data.FoldBy = units.text(), units.text()
-		twinsOut := units.flag()
-		for _, group := range data.Groups {
-			group.TwinsOut, group.People, group.Blocks = twinsOut, units.units(group), units.units(group)
-		}
-	}
-	if features.damaged || design.damaged || units.damaged || len(features.rest)+len(design.rest)+len(units.rest) > 0 {
+	if features.damaged || design.damaged || len(features.rest)+len(design.rest) > 0 {
 		return nil, errDamaged
+	}
+	for _, group := range data.Groups {
+		group.GroupBy = data.GroupBy
 	}
 	return data, nil
 }
@@ -133,19 +127,4 @@ func (d *decoder) group(group Group) *Group {
 		return item
 	})
 	return &group
-}
-
-func (d *decoder) units(group *Group) []models.Unit {
-	if len(d.rest) > 0 && d.rest[0] == 1 {
-		d.number()
-		return group.UnitsOf(slices.Repeat([]int{d.number()}, len(group.Items)))
-	}
-	return decodeList(d, func() models.Unit {
-		id, cell := d.number(), 0
-		return models.Unit{ID: id, Tallies: decodeList(d, func() models.Tally {
-			cell += d.number()
-			d.require(cell >= 0 && cell < len(group.Counts))
-			return models.Tally{Cell: cell, N: float64(d.number())}
-		})}
-	})
 }
