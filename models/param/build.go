@@ -24,6 +24,11 @@ func (l *Layout) build() error {
 	if err != nil {
 		return err
 	}
+	for _, run := range l.orderedRuns() {
+		if err := settleOrder(run); err != nil {
+			return err
+		}
+	}
 	l.slots, l.fixed = make([]int, len(l.Entries)), make([]float64, len(l.Entries))
 	for i := range l.Entries {
 		e := &l.Entries[i]
@@ -47,6 +52,7 @@ func (l *Layout) build() error {
 	for _, r := range runs {
 		l.addRun(r)
 	}
+	l.addChains()
 	return nil
 }
 
@@ -110,7 +116,7 @@ func (l *Layout) addSingles(from, to int, absorbed []int) {
 	for i := from; i < to; i++ {
 		e := &l.Entries[i]
 		switch {
-		case !e.Free || e.Spec.Shares > 0 || slices.Contains(absorbed, i):
+		case !e.Free || e.follows || e.Spec.Shares > 0 || slices.Contains(absorbed, i):
 			continue
 		case e.equal && tied >= 0:
 			s := &l.singles[tied]

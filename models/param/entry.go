@@ -18,6 +18,8 @@ type Entry struct {
 	Sharing
 	equal bool // one value serves all the parameter's free elements
 	begun bool // the user chose its start
+	// In an ordered run: it is searched from the free element before it, or is the same estimate.
+	follows, tied bool
 }
 
 // Sharing says which groups have one value.

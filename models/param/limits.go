@@ -19,9 +19,7 @@ func (l *Layout) Limits() []Limit {
 		if limits[i] = (Limit{Range{e.Value, e.Value}, e.Free, e.Sharing, i}); e.Free {
 			limits[i].Range = e.Bounds
 		}
-		if limits[i].Min == Positive.Min {
-			limits[i].Min = 0
-		}
+		limits[i].Min = closedMin(limits[i].Range)
 	}
 	for _, s := range l.singles {
 		for _, i := range s.members {

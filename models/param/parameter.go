@@ -3,6 +3,7 @@ package param
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"catdb/internal/phrase"
 )
@@ -33,7 +34,8 @@ func (l *Layout) Parameters(values []float64) []Parameter {
 }
 
 // Stored returns a fit's values in the order of specs. A fixed parameter that the model has
-// gained since the fit takes its default. Any other element that the fit lacks is an error.
+// gained since the fit takes its default, as does a further element of one that the fit left at its
+// default. Any other element that the fit lacks is an error.
 func Stored(specs []Spec, parameters []Parameter) ([]float64, error) {
 	stored, known := make(map[[2]string]float64, len(parameters)), map[string]bool{}
 	for _, p := range parameters {
@@ -45,7 +47,7 @@ func Stored(specs []Spec, parameters []Parameter) ([]float64, error) {
 			value, ok := stored[[2]string{spec.Name, e.Name}]
 			switch {
 			case ok:
-			case known[spec.Name] || e.Free:
+			case e.Free || known[spec.Name] && !leftAt(e.Value, spec.Name, parameters):
 				return nil, missing(spec, e.Name, parameters)
 			case spec.Shares > 0:
 				value = 1 / float64(spec.Shares)
@@ -56,6 +58,11 @@ func Stored(specs []Spec, parameters []Parameter) ([]float64, error) {
 		}
 	}
 	return values, nil
+}
+
+// leftAt reports whether every element of a parameter was fixed at one value.
+func leftAt(value float64, name string, parameters []Parameter) bool {
+	return !slices.ContainsFunc(parameters, func(p Parameter) bool { return p.Name == name && (p.Free || p.Value != value) })
 }
 
 func missing(spec Spec, element string, parameters []Parameter) error {

@@ -39,6 +39,8 @@ type Spec struct {
 	Log bool
 	// Shares, when not zero, makes each run of that many elements sum to 1.
 	Shares int
+	// Ordered, when not zero, keeps each run of that many elements from decreasing.
+	Ordered int
 	// ScaledBy names a parameter with one element for each run of shares. Where
 	// both are free their products are searched, in which likelihoods are nearer
 	// to quadratic. Gain names a scalar that also multiplies those products.
