@@ -93,7 +93,7 @@ var refused = map[string]string{
 	`{"attention": {"e": 1}}`:                 "choose from a, b, c, d",
 	`{"attention": 0.5}`:                      "must sum to 1, not 2",
 	`{"attention": {"max": 0.2}}`:             "cannot sum to 1",
-	`{"attention": {"a": "shared"}}`:          "all be shared, or none",
+	`{"attention": {"a": "shared"}}`:          "all be shared alike, or none",
 	`{"attention": {"a": {"min": {"x": 1}}}}`: "must be a number",
 }
 
