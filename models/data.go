@@ -91,8 +91,7 @@ type Sequence struct{ First, End int }
 type Group struct {
 	// GroupBy names the columns that tell groups apart, and Values has this one's.
 	GroupBy, Values []string
-	// Covariates has the group's value of each covariate, as text.
-	Covariates []string
+	Covariates      []Covariate
 
 	Features *Features
 	Response Response

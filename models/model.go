@@ -62,6 +62,8 @@ type Options struct {
 	RidgeByCV bool
 	Objective string // "likelihood" or "rmsd"
 	Optimizer string // "default" or "genetic"
+	// Population names the column of people, for a population fit.
+	Population string
 	// PointEstimates skips standard errors and intervals.
 	PointEstimates bool
 	// Progress, when set, may be called from any goroutine.
@@ -93,6 +95,7 @@ type Result struct {
 	// and where several folds have answers to one item. ByFold is set in its place.
 	LogP, HeldoutLogP []float64
 	ByFold            Rows
+	Posterior         *Posterior // of a population fit
 }
 
 // Rows has some answers to items, and their predictions. An item may come more than once.

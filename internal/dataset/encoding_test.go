@@ -96,7 +96,7 @@ func TestEveryKindOfDatumIsStoredAndHashed(t *testing.T) {
 		func() { first.Items[0].Time = 0.7 },
 		func() { first.Sequences, first.SequenceValues = []models.Sequence{{End: 1}}, [][]string{{"p"}} },
 		func() { first.Items[0].Feedback = models.NoFeedback },
-		func() { first.Covariates = []string{"young"} },
+		func() { first.Covariates = []models.Covariate{{Name: "age", Value: "young"}} },
 	} {
 		change()
 		decoded, err := data.Encode().Decode()

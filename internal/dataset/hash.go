@@ -7,6 +7,7 @@ import (
 	"hash"
 	"math"
 	"slices"
+	"strconv"
 
 	"catdb/models"
 )
@@ -164,7 +165,9 @@ func (d *digest) later(group *Group) {
 	}
 	if group.Covariates != nil {
 		d.text("covariates")
-		d.texts(group.Covariates)
+		for _, c := range group.Covariates {
+			d.texts([]string{c.Name, c.Value, strconv.FormatBool(c.Numeric)})
+		}
 	}
 	d.flush()
 }

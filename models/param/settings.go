@@ -32,6 +32,7 @@ type Setting struct {
 	equal, shared   bool
 	sharedBy        string // a column, within each value of which it is shared
 	min, max, start *float64
+	hierarchy
 }
 
 const (
@@ -91,6 +92,11 @@ func parseObject(raw json.RawMessage, path string, depth int) (s Setting, err er
 	if err := json.Unmarshal(raw, &fields); err != nil {
 		return s, invalid("not valid JSON: %w", err)
 	}
+	if depth == 1 {
+		if s.hierarchy, err = takeHierarchy(fields, path); err != nil {
+			return s, err
+		}
+	}
 	s.fields = make(map[string]Setting, len(fields))
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		if s.fields[name], err = parseSetting(fields[name], strings.TrimSpace(path+" "+name), depth+1); err != nil {
@@ -120,6 +126,9 @@ func parseWord(raw json.RawMessage, path string) (Setting, error) {
 		return Setting{}, invalid("not valid JSON: %w", err)
 	}
 	if words := []string{"free", "equal", "shared"}; !slices.Contains(words, word) {
+		if strings.HasSuffix(path, " covariates") {
+			return Setting{}, invalid("%s must be a list of names, such as [%q]", path, word)
+		}
 		if strings.HasSuffix(path, " shared") && word != "" {
 			return Setting{sharedBy: word}, nil
 		}
