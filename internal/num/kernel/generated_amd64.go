@@ -89,6 +89,101 @@ func dot64AVX2(sum *float64, x *float64, y *float64, n int)
 //go:noescape
 func dot64AVX512(sum *float64, x *float64, y *float64, n int)
 
+func widen(dst []float64, x []float32, n int) {
+	switch {
+	case simd.Active == simd.AVX2:
+		widen64AVX2(simd.Start[float64](dst), simd.Start[float32](x), n)
+	case simd.Active == simd.AVX512:
+		widen64AVX512(simd.Start[float64](dst), simd.Start[float32](x), n)
+	default:
+		widenPortable(dst, x, n)
+	}
+}
+
+//go:noescape
+func widen64AVX2(dst *float64, x *float32, n int)
+
+//go:noescape
+func widen64AVX512(dst *float64, x *float32, n int)
+
+func centreSingles(dst, x []float32, centre []float64, n int) {
+	switch {
+	case simd.Active == simd.AVX2:
+		centreSingles64AVX2(simd.Start[float32](dst), simd.Start[float32](x), simd.Start[float64](centre), n)
+	case simd.Active == simd.AVX512:
+		centreSingles64AVX512(simd.Start[float32](dst), simd.Start[float32](x), simd.Start[float64](centre), n)
+	default:
+		centrePortable(dst[:n], x, centre)
+	}
+}
+
+//go:noescape
+func centreSingles64AVX2(dst *float32, x *float32, centre *float64, n int)
+
+//go:noescape
+func centreSingles64AVX512(dst *float32, x *float32, centre *float64, n int)
+
+func centreNarrowing(dst []float32, x, centre []float64, n int) {
+	switch {
+	case simd.Active == simd.AVX2:
+		centreNarrowing64AVX2(simd.Start[float32](dst), simd.Start[float64](x), simd.Start[float64](centre), n)
+	case simd.Active == simd.AVX512:
+		centreNarrowing64AVX512(simd.Start[float32](dst), simd.Start[float64](x), simd.Start[float64](centre), n)
+	default:
+		centrePortable(dst[:n], x, centre)
+	}
+}
+
+//go:noescape
+func centreNarrowing64AVX2(dst *float32, x *float64, centre *float64, n int)
+
+//go:noescape
+func centreNarrowing64AVX512(dst *float32, x *float64, centre *float64, n int)
+
+func centreWidening(dst []float64, x []float32, centre []float64, n int) {
+	switch {
+	case simd.Active == simd.AVX2:
+		centreWidening64AVX2(simd.Start[float64](dst), simd.Start[float32](x), simd.Start[float64](centre), n)
+	case simd.Active == simd.AVX512:
+		centreWidening64AVX512(simd.Start[float64](dst), simd.Start[float32](x), simd.Start[float64](centre), n)
+	default:
+		centrePortable(dst[:n], x, centre)
+	}
+}
+
+//go:noescape
+func centreWidening64AVX2(dst *float64, x *float32, centre *float64, n int)
+
+//go:noescape
+func centreWidening64AVX512(dst *float64, x *float32, centre *float64, n int)
+
+func squareLess[T simd.Float](dst, x, less []T, n int) {
+	switch {
+	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:
+		squareLess32AVX2(simd.Start[float32](dst), simd.Start[float32](x), simd.Start[float32](less), n)
+	case simd.Active == simd.AVX2:
+		squareLess64AVX2(simd.Start[float64](dst), simd.Start[float64](x), simd.Start[float64](less), n)
+	case simd.Active == simd.AVX512 && simd.Size[T]() == 4:
+		squareLess32AVX512(simd.Start[float32](dst), simd.Start[float32](x), simd.Start[float32](less), n)
+	case simd.Active == simd.AVX512:
+		squareLess64AVX512(simd.Start[float64](dst), simd.Start[float64](x), simd.Start[float64](less), n)
+	default:
+		squareLessPortable(dst, x, less, n)
+	}
+}
+
+//go:noescape
+func squareLess32AVX2(dst *float32, x *float32, less *float32, n int)
+
+//go:noescape
+func squareLess64AVX2(dst *float64, x *float64, less *float64, n int)
+
+//go:noescape
+func squareLess32AVX512(dst *float32, x *float32, less *float32, n int)
+
+//go:noescape
+func squareLess64AVX512(dst *float64, x *float64, less *float64, n int)
+
 func multiply[T simd.Float](c, a, b []T, rows, depth, cols, cStep, aRowStep, aColStep, bStep, keep int) {
 	switch {
 	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:

@@ -64,6 +64,71 @@ func dot(sum, x, y []float64, n int) {
 //go:noescape
 func dot64NEON(sum *float64, x *float64, y *float64, n int)
 
+func widen(dst []float64, x []float32, n int) {
+	switch {
+	case simd.Active == simd.NEON:
+		widen64NEON(simd.Start[float64](dst), simd.Start[float32](x), n)
+	default:
+		widenPortable(dst, x, n)
+	}
+}
+
+//go:noescape
+func widen64NEON(dst *float64, x *float32, n int)
+
+func centreSingles(dst, x []float32, centre []float64, n int) {
+	switch {
+	case simd.Active == simd.NEON:
+		centreSingles64NEON(simd.Start[float32](dst), simd.Start[float32](x), simd.Start[float64](centre), n)
+	default:
+		centrePortable(dst[:n], x, centre)
+	}
+}
+
+//go:noescape
+func centreSingles64NEON(dst *float32, x *float32, centre *float64, n int)
+
+func centreNarrowing(dst []float32, x, centre []float64, n int) {
+	switch {
+	case simd.Active == simd.NEON:
+		centreNarrowing64NEON(simd.Start[float32](dst), simd.Start[float64](x), simd.Start[float64](centre), n)
+	default:
+		centrePortable(dst[:n], x, centre)
+	}
+}
+
+//go:noescape
+func centreNarrowing64NEON(dst *float32, x *float64, centre *float64, n int)
+
+func centreWidening(dst []float64, x []float32, centre []float64, n int) {
+	switch {
+	case simd.Active == simd.NEON:
+		centreWidening64NEON(simd.Start[float64](dst), simd.Start[float32](x), simd.Start[float64](centre), n)
+	default:
+		centrePortable(dst[:n], x, centre)
+	}
+}
+
+//go:noescape
+func centreWidening64NEON(dst *float64, x *float32, centre *float64, n int)
+
+func squareLess[T simd.Float](dst, x, less []T, n int) {
+	switch {
+	case simd.Active == simd.NEON && simd.Size[T]() == 4:
+		squareLess32NEON(simd.Start[float32](dst), simd.Start[float32](x), simd.Start[float32](less), n)
+	case simd.Active == simd.NEON:
+		squareLess64NEON(simd.Start[float64](dst), simd.Start[float64](x), simd.Start[float64](less), n)
+	default:
+		squareLessPortable(dst, x, less, n)
+	}
+}
+
+//go:noescape
+func squareLess32NEON(dst *float32, x *float32, less *float32, n int)
+
+//go:noescape
+func squareLess64NEON(dst *float64, x *float64, less *float64, n int)
+
 func multiply[T simd.Float](c, a, b []T, rows, depth, cols, cStep, aRowStep, aColStep, bStep, keep int) {
 	switch {
 	case simd.Active == simd.NEON && simd.Size[T]() == 4:

@@ -652,6 +652,285 @@ done2:
 	VZEROUPPER
 	RET
 
+// func widen64AVX2(dst *float64, x *float32, n int)
+// Requires: AVX
+TEXT ·widen64AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	SUBQ $+8, DX
+	JL   done1
+
+loop1:
+	VCVTPS2PD (CX), Y0
+	VCVTPS2PD 16(CX), Y1
+	ADDQ      $+32, CX
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	ADDQ      $+64, AX
+	SUBQ      $+8, DX
+	JGE       loop1
+
+done1:
+	ADDQ $+8, DX
+	SUBQ $+4, DX
+	JL   done2
+
+loop2:
+	VCVTPS2PD (CX), Y0
+	ADDQ      $+16, CX
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	SUBQ      $+4, DX
+	JGE       loop2
+
+done2:
+	ADDQ $+4, DX
+	VZEROUPPER
+	RET
+
+// func centreSingles64AVX2(dst *float32, x *float32, centre *float64, n int)
+// Requires: AVX
+TEXT ·centreSingles64AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ centre+16(FP), DX
+	MOVQ n+24(FP), BX
+	SUBQ $+8, BX
+	JL   done1
+
+loop1:
+	VCVTPS2PD  (CX), Y0
+	VCVTPS2PD  16(CX), Y1
+	ADDQ       $+32, CX
+	VMOVUPS    (DX), Y2
+	VMOVUPS    32(DX), Y3
+	VSUBPD     Y2, Y0, Y0
+	VSUBPD     Y3, Y1, Y1
+	VCVTPD2PSY Y0, X0
+	VMOVUPS    X0, (AX)
+	VCVTPD2PSY Y1, X0
+	VMOVUPS    X0, 16(AX)
+	ADDQ       $+32, AX
+	ADDQ       $+64, DX
+	SUBQ       $+8, BX
+	JGE        loop1
+
+done1:
+	ADDQ $+8, BX
+	SUBQ $+4, BX
+	JL   done2
+
+loop2:
+	VCVTPS2PD  (CX), Y0
+	ADDQ       $+16, CX
+	VMOVUPS    (DX), Y1
+	VSUBPD     Y1, Y0, Y0
+	VCVTPD2PSY Y0, X0
+	VMOVUPS    X0, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+32, DX
+	SUBQ       $+4, BX
+	JGE        loop2
+
+done2:
+	ADDQ $+4, BX
+	VZEROUPPER
+	RET
+
+// func centreNarrowing64AVX2(dst *float32, x *float64, centre *float64, n int)
+// Requires: AVX
+TEXT ·centreNarrowing64AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ centre+16(FP), DX
+	MOVQ n+24(FP), BX
+	SUBQ $+8, BX
+	JL   done1
+
+loop1:
+	VMOVUPS    (CX), Y0
+	VMOVUPS    32(CX), Y1
+	ADDQ       $+64, CX
+	VMOVUPS    (DX), Y2
+	VMOVUPS    32(DX), Y3
+	VSUBPD     Y2, Y0, Y0
+	VSUBPD     Y3, Y1, Y1
+	VCVTPD2PSY Y0, X0
+	VMOVUPS    X0, (AX)
+	VCVTPD2PSY Y1, X0
+	VMOVUPS    X0, 16(AX)
+	ADDQ       $+32, AX
+	ADDQ       $+64, DX
+	SUBQ       $+8, BX
+	JGE        loop1
+
+done1:
+	ADDQ $+8, BX
+	SUBQ $+4, BX
+	JL   done2
+
+loop2:
+	VMOVUPS    (CX), Y0
+	ADDQ       $+32, CX
+	VMOVUPS    (DX), Y1
+	VSUBPD     Y1, Y0, Y0
+	VCVTPD2PSY Y0, X0
+	VMOVUPS    X0, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+32, DX
+	SUBQ       $+4, BX
+	JGE        loop2
+
+done2:
+	ADDQ $+4, BX
+	VZEROUPPER
+	RET
+
+// func centreWidening64AVX2(dst *float64, x *float32, centre *float64, n int)
+// Requires: AVX
+TEXT ·centreWidening64AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ centre+16(FP), DX
+	MOVQ n+24(FP), BX
+	SUBQ $+8, BX
+	JL   done1
+
+loop1:
+	VCVTPS2PD (CX), Y0
+	VCVTPS2PD 16(CX), Y1
+	ADDQ      $+32, CX
+	VMOVUPS   (DX), Y2
+	VMOVUPS   32(DX), Y3
+	VSUBPD    Y2, Y0, Y0
+	VSUBPD    Y3, Y1, Y1
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	SUBQ      $+8, BX
+	JGE       loop1
+
+done1:
+	ADDQ $+8, BX
+	SUBQ $+4, BX
+	JL   done2
+
+loop2:
+	VCVTPS2PD (CX), Y0
+	ADDQ      $+16, CX
+	VMOVUPS   (DX), Y1
+	VSUBPD    Y1, Y0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+4, BX
+	JGE       loop2
+
+done2:
+	ADDQ $+4, BX
+	VZEROUPPER
+	RET
+
+// func squareLess32AVX2(dst *float32, x *float32, less *float32, n int)
+// Requires: AVX
+TEXT ·squareLess32AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ less+16(FP), DX
+	MOVQ n+24(FP), BX
+	SUBQ $+16, BX
+	JL   done1
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMULPS  Y0, Y0, Y0
+	VMULPS  Y1, Y1, Y1
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	VSUBPS  Y2, Y0, Y0
+	VSUBPS  Y3, Y1, Y1
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	SUBQ    $+16, BX
+	JGE     loop1
+
+done1:
+	ADDQ $+16, BX
+	SUBQ $+8, BX
+	JL   done2
+
+loop2:
+	VMOVUPS (CX), Y0
+	VMULPS  Y0, Y0, Y0
+	VMOVUPS (DX), Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	SUBQ    $+8, BX
+	JGE     loop2
+
+done2:
+	ADDQ $+8, BX
+	VZEROUPPER
+	RET
+
+// func squareLess64AVX2(dst *float64, x *float64, less *float64, n int)
+// Requires: AVX
+TEXT ·squareLess64AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ less+16(FP), DX
+	MOVQ n+24(FP), BX
+	SUBQ $+8, BX
+	JL   done1
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMULPD  Y0, Y0, Y0
+	VMULPD  Y1, Y1, Y1
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	VSUBPD  Y2, Y0, Y0
+	VSUBPD  Y3, Y1, Y1
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	SUBQ    $+8, BX
+	JGE     loop1
+
+done1:
+	ADDQ $+8, BX
+	SUBQ $+4, BX
+	JL   done2
+
+loop2:
+	VMOVUPS (CX), Y0
+	VMULPD  Y0, Y0, Y0
+	VMOVUPS (DX), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	SUBQ    $+4, BX
+	JGE     loop2
+
+done2:
+	ADDQ $+4, BX
+	VZEROUPPER
+	RET
+
 // func multiply32AVX2(c *float32, a *float32, b *float32, rows int, depth int, cols int, cStep int, aRowStep int, aColStep int, bStep int, keep int)
 // Requires: AVX, FMA3, MMX+
 TEXT ·multiply32AVX2(SB), NOSPLIT, $0-88

@@ -847,6 +847,337 @@ done2:
 	VZEROUPPER
 	RET
 
+// func widen64AVX512(dst *float64, x *float32, n int)
+// Requires: AVX, AVX512F
+TEXT ·widen64AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	SUBQ $+32, DX
+	JL   done1
+
+loop1:
+	VCVTPS2PD (CX), Z0
+	VCVTPS2PD 32(CX), Z1
+	VCVTPS2PD 64(CX), Z2
+	VCVTPS2PD 96(CX), Z3
+	ADDQ      $+128, CX
+	VMOVUPS   Z0, (AX)
+	VMOVUPS   Z1, 64(AX)
+	VMOVUPS   Z2, 128(AX)
+	VMOVUPS   Z3, 192(AX)
+	ADDQ      $+256, AX
+	SUBQ      $+32, DX
+	JGE       loop1
+
+done1:
+	ADDQ $+32, DX
+	SUBQ $+8, DX
+	JL   done2
+
+loop2:
+	VCVTPS2PD (CX), Z0
+	ADDQ      $+32, CX
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	SUBQ      $+8, DX
+	JGE       loop2
+
+done2:
+	ADDQ $+8, DX
+	VZEROUPPER
+	RET
+
+// func centreSingles64AVX512(dst *float32, x *float32, centre *float64, n int)
+// Requires: AVX, AVX512F
+TEXT ·centreSingles64AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ centre+16(FP), DX
+	MOVQ n+24(FP), BX
+	SUBQ $+32, BX
+	JL   done1
+
+loop1:
+	VCVTPS2PD (CX), Z0
+	VCVTPS2PD 32(CX), Z1
+	VCVTPS2PD 64(CX), Z2
+	VCVTPS2PD 96(CX), Z3
+	ADDQ      $+128, CX
+	VMOVUPS   (DX), Z4
+	VMOVUPS   64(DX), Z5
+	VMOVUPS   128(DX), Z6
+	VMOVUPS   192(DX), Z7
+	VSUBPD    Z4, Z0, Z0
+	VSUBPD    Z5, Z1, Z1
+	VSUBPD    Z6, Z2, Z2
+	VSUBPD    Z7, Z3, Z3
+	VCVTPD2PS Z0, Y0
+	VMOVUPS   Y0, (AX)
+	VCVTPD2PS Z1, Y0
+	VMOVUPS   Y0, 32(AX)
+	VCVTPD2PS Z2, Y0
+	VMOVUPS   Y0, 64(AX)
+	VCVTPD2PS Z3, Y0
+	VMOVUPS   Y0, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+256, DX
+	SUBQ      $+32, BX
+	JGE       loop1
+
+done1:
+	ADDQ $+32, BX
+	SUBQ $+8, BX
+	JL   done2
+
+loop2:
+	VCVTPS2PD (CX), Z0
+	ADDQ      $+32, CX
+	VMOVUPS   (DX), Z1
+	VSUBPD    Z1, Z0, Z0
+	VCVTPD2PS Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, DX
+	SUBQ      $+8, BX
+	JGE       loop2
+
+done2:
+	ADDQ $+8, BX
+	VZEROUPPER
+	RET
+
+// func centreNarrowing64AVX512(dst *float32, x *float64, centre *float64, n int)
+// Requires: AVX, AVX512F
+TEXT ·centreNarrowing64AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ centre+16(FP), DX
+	MOVQ n+24(FP), BX
+	SUBQ $+32, BX
+	JL   done1
+
+loop1:
+	VMOVUPS   (CX), Z0
+	VMOVUPS   64(CX), Z1
+	VMOVUPS   128(CX), Z2
+	VMOVUPS   192(CX), Z3
+	ADDQ      $+256, CX
+	VMOVUPS   (DX), Z4
+	VMOVUPS   64(DX), Z5
+	VMOVUPS   128(DX), Z6
+	VMOVUPS   192(DX), Z7
+	VSUBPD    Z4, Z0, Z0
+	VSUBPD    Z5, Z1, Z1
+	VSUBPD    Z6, Z2, Z2
+	VSUBPD    Z7, Z3, Z3
+	VCVTPD2PS Z0, Y0
+	VMOVUPS   Y0, (AX)
+	VCVTPD2PS Z1, Y0
+	VMOVUPS   Y0, 32(AX)
+	VCVTPD2PS Z2, Y0
+	VMOVUPS   Y0, 64(AX)
+	VCVTPD2PS Z3, Y0
+	VMOVUPS   Y0, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+256, DX
+	SUBQ      $+32, BX
+	JGE       loop1
+
+done1:
+	ADDQ $+32, BX
+	SUBQ $+8, BX
+	JL   done2
+
+loop2:
+	VMOVUPS   (CX), Z0
+	ADDQ      $+64, CX
+	VMOVUPS   (DX), Z1
+	VSUBPD    Z1, Z0, Z0
+	VCVTPD2PS Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, DX
+	SUBQ      $+8, BX
+	JGE       loop2
+
+done2:
+	ADDQ $+8, BX
+	VZEROUPPER
+	RET
+
+// func centreWidening64AVX512(dst *float64, x *float32, centre *float64, n int)
+// Requires: AVX, AVX512F
+TEXT ·centreWidening64AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ centre+16(FP), DX
+	MOVQ n+24(FP), BX
+	SUBQ $+32, BX
+	JL   done1
+
+loop1:
+	VCVTPS2PD (CX), Z0
+	VCVTPS2PD 32(CX), Z1
+	VCVTPS2PD 64(CX), Z2
+	VCVTPS2PD 96(CX), Z3
+	ADDQ      $+128, CX
+	VMOVUPS   (DX), Z4
+	VMOVUPS   64(DX), Z5
+	VMOVUPS   128(DX), Z6
+	VMOVUPS   192(DX), Z7
+	VSUBPD    Z4, Z0, Z0
+	VSUBPD    Z5, Z1, Z1
+	VSUBPD    Z6, Z2, Z2
+	VSUBPD    Z7, Z3, Z3
+	VMOVUPS   Z0, (AX)
+	VMOVUPS   Z1, 64(AX)
+	VMOVUPS   Z2, 128(AX)
+	VMOVUPS   Z3, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, DX
+	SUBQ      $+32, BX
+	JGE       loop1
+
+done1:
+	ADDQ $+32, BX
+	SUBQ $+8, BX
+	JL   done2
+
+loop2:
+	VCVTPS2PD (CX), Z0
+	ADDQ      $+32, CX
+	VMOVUPS   (DX), Z1
+	VSUBPD    Z1, Z0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	SUBQ      $+8, BX
+	JGE       loop2
+
+done2:
+	ADDQ $+8, BX
+	VZEROUPPER
+	RET
+
+// func squareLess32AVX512(dst *float32, x *float32, less *float32, n int)
+// Requires: AVX, AVX512F
+TEXT ·squareLess32AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ less+16(FP), DX
+	MOVQ n+24(FP), BX
+	SUBQ $+64, BX
+	JL   done1
+
+loop1:
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 128(CX), Z2
+	VMOVUPS 192(CX), Z3
+	VMULPS  Z0, Z0, Z0
+	VMULPS  Z1, Z1, Z1
+	VMULPS  Z2, Z2, Z2
+	VMULPS  Z3, Z3, Z3
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	VSUBPS  Z4, Z0, Z0
+	VSUBPS  Z5, Z1, Z1
+	VSUBPS  Z6, Z2, Z2
+	VSUBPS  Z7, Z3, Z3
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	SUBQ    $+64, BX
+	JGE     loop1
+
+done1:
+	ADDQ $+64, BX
+	SUBQ $+16, BX
+	JL   done2
+
+loop2:
+	VMOVUPS (CX), Z0
+	VMULPS  Z0, Z0, Z0
+	VMOVUPS (DX), Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	SUBQ    $+16, BX
+	JGE     loop2
+
+done2:
+	ADDQ $+16, BX
+	VZEROUPPER
+	RET
+
+// func squareLess64AVX512(dst *float64, x *float64, less *float64, n int)
+// Requires: AVX, AVX512F
+TEXT ·squareLess64AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ less+16(FP), DX
+	MOVQ n+24(FP), BX
+	SUBQ $+32, BX
+	JL   done1
+
+loop1:
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 128(CX), Z2
+	VMOVUPS 192(CX), Z3
+	VMULPD  Z0, Z0, Z0
+	VMULPD  Z1, Z1, Z1
+	VMULPD  Z2, Z2, Z2
+	VMULPD  Z3, Z3, Z3
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	VSUBPD  Z4, Z0, Z0
+	VSUBPD  Z5, Z1, Z1
+	VSUBPD  Z6, Z2, Z2
+	VSUBPD  Z7, Z3, Z3
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	SUBQ    $+32, BX
+	JGE     loop1
+
+done1:
+	ADDQ $+32, BX
+	SUBQ $+8, BX
+	JL   done2
+
+loop2:
+	VMOVUPS (CX), Z0
+	VMULPD  Z0, Z0, Z0
+	VMOVUPS (DX), Z1
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	SUBQ    $+8, BX
+	JGE     loop2
+
+done2:
+	ADDQ $+8, BX
+	VZEROUPPER
+	RET
+
 // func multiply32AVX512(c *float32, a *float32, b *float32, rows int, depth int, cols int, cStep int, aRowStep int, aColStep int, bStep int, keep int)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·multiply32AVX512(SB), NOSPLIT, $0-88

@@ -858,6 +858,310 @@ done2:
 	FMOVD F0, (R0)
 	RET
 
+TEXT ·widen64NEON(SB), NOSPLIT, $0-24
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R2
+	SUBS $8, R2
+	BLT done1
+loop1:
+	FMOVD 0(R1), F0
+	WORD $0x0e617800 // fcvtl v0 v0
+	FMOVD 8(R1), F1
+	WORD $0x0e617821 // fcvtl v1 v1
+	FMOVD 16(R1), F2
+	WORD $0x0e617842 // fcvtl v2 v2
+	FMOVD 24(R1), F3
+	WORD $0x0e617863 // fcvtl v3 v3
+	ADD $32, R1
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	ADD $64, R0
+	SUBS $8, R2
+	BGE loop1
+done1:
+	ADD $8, R2
+	SUBS $2, R2
+	BLT done2
+loop2:
+	FMOVD 0(R1), F0
+	WORD $0x0e617800 // fcvtl v0 v0
+	ADD $8, R1
+	FMOVQ F0, 0(R0)
+	ADD $16, R0
+	SUBS $2, R2
+	BGE loop2
+done2:
+	ADD $2, R2
+	RET
+
+TEXT ·centreSingles64NEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD centre+16(FP), R2
+	MOVD n+24(FP), R3
+	SUBS $8, R3
+	BLT done1
+loop1:
+	FMOVD 0(R1), F0
+	WORD $0x0e617800 // fcvtl v0 v0
+	FMOVD 8(R1), F1
+	WORD $0x0e617821 // fcvtl v1 v1
+	FMOVD 16(R1), F2
+	WORD $0x0e617842 // fcvtl v2 v2
+	FMOVD 24(R1), F3
+	WORD $0x0e617863 // fcvtl v3 v3
+	ADD $32, R1
+	FMOVQ 0(R2), F4
+	FMOVQ 16(R2), F5
+	FMOVQ 32(R2), F6
+	FMOVQ 48(R2), F7
+	WORD $0x4ee4d400 // fsub v0 v0 v4
+	WORD $0x4ee5d421 // fsub v1 v1 v5
+	WORD $0x4ee6d442 // fsub v2 v2 v6
+	WORD $0x4ee7d463 // fsub v3 v3 v7
+	WORD $0x0e616800 // fcvtn v0 v0
+	FMOVD F0, 0(R0)
+	WORD $0x0e616820 // fcvtn v0 v1
+	FMOVD F0, 8(R0)
+	WORD $0x0e616840 // fcvtn v0 v2
+	FMOVD F0, 16(R0)
+	WORD $0x0e616860 // fcvtn v0 v3
+	FMOVD F0, 24(R0)
+	ADD $32, R0
+	ADD $64, R2
+	SUBS $8, R3
+	BGE loop1
+done1:
+	ADD $8, R3
+	SUBS $2, R3
+	BLT done2
+loop2:
+	FMOVD 0(R1), F0
+	WORD $0x0e617800 // fcvtl v0 v0
+	ADD $8, R1
+	FMOVQ 0(R2), F1
+	WORD $0x4ee1d400 // fsub v0 v0 v1
+	WORD $0x0e616800 // fcvtn v0 v0
+	FMOVD F0, 0(R0)
+	ADD $8, R0
+	ADD $16, R2
+	SUBS $2, R3
+	BGE loop2
+done2:
+	ADD $2, R3
+	RET
+
+TEXT ·centreNarrowing64NEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD centre+16(FP), R2
+	MOVD n+24(FP), R3
+	SUBS $8, R3
+	BLT done1
+loop1:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	ADD $64, R1
+	FMOVQ 0(R2), F4
+	FMOVQ 16(R2), F5
+	FMOVQ 32(R2), F6
+	FMOVQ 48(R2), F7
+	WORD $0x4ee4d400 // fsub v0 v0 v4
+	WORD $0x4ee5d421 // fsub v1 v1 v5
+	WORD $0x4ee6d442 // fsub v2 v2 v6
+	WORD $0x4ee7d463 // fsub v3 v3 v7
+	WORD $0x0e616800 // fcvtn v0 v0
+	FMOVD F0, 0(R0)
+	WORD $0x0e616820 // fcvtn v0 v1
+	FMOVD F0, 8(R0)
+	WORD $0x0e616840 // fcvtn v0 v2
+	FMOVD F0, 16(R0)
+	WORD $0x0e616860 // fcvtn v0 v3
+	FMOVD F0, 24(R0)
+	ADD $32, R0
+	ADD $64, R2
+	SUBS $8, R3
+	BGE loop1
+done1:
+	ADD $8, R3
+	SUBS $2, R3
+	BLT done2
+loop2:
+	FMOVQ 0(R1), F0
+	ADD $16, R1
+	FMOVQ 0(R2), F1
+	WORD $0x4ee1d400 // fsub v0 v0 v1
+	WORD $0x0e616800 // fcvtn v0 v0
+	FMOVD F0, 0(R0)
+	ADD $8, R0
+	ADD $16, R2
+	SUBS $2, R3
+	BGE loop2
+done2:
+	ADD $2, R3
+	RET
+
+TEXT ·centreWidening64NEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD centre+16(FP), R2
+	MOVD n+24(FP), R3
+	SUBS $8, R3
+	BLT done1
+loop1:
+	FMOVD 0(R1), F0
+	WORD $0x0e617800 // fcvtl v0 v0
+	FMOVD 8(R1), F1
+	WORD $0x0e617821 // fcvtl v1 v1
+	FMOVD 16(R1), F2
+	WORD $0x0e617842 // fcvtl v2 v2
+	FMOVD 24(R1), F3
+	WORD $0x0e617863 // fcvtl v3 v3
+	ADD $32, R1
+	FMOVQ 0(R2), F4
+	FMOVQ 16(R2), F5
+	FMOVQ 32(R2), F6
+	FMOVQ 48(R2), F7
+	WORD $0x4ee4d400 // fsub v0 v0 v4
+	WORD $0x4ee5d421 // fsub v1 v1 v5
+	WORD $0x4ee6d442 // fsub v2 v2 v6
+	WORD $0x4ee7d463 // fsub v3 v3 v7
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	ADD $64, R0
+	ADD $64, R2
+	SUBS $8, R3
+	BGE loop1
+done1:
+	ADD $8, R3
+	SUBS $2, R3
+	BLT done2
+loop2:
+	FMOVD 0(R1), F0
+	WORD $0x0e617800 // fcvtl v0 v0
+	ADD $8, R1
+	FMOVQ 0(R2), F1
+	WORD $0x4ee1d400 // fsub v0 v0 v1
+	FMOVQ F0, 0(R0)
+	ADD $16, R0
+	ADD $16, R2
+	SUBS $2, R3
+	BGE loop2
+done2:
+	ADD $2, R3
+	RET
+
+TEXT ·squareLess32NEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD less+16(FP), R2
+	MOVD n+24(FP), R3
+	SUBS $16, R3
+	BLT done1
+loop1:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	WORD $0x6e20dc00 // fmul v0 v0 v0
+	WORD $0x6e21dc21 // fmul v1 v1 v1
+	WORD $0x6e22dc42 // fmul v2 v2 v2
+	WORD $0x6e23dc63 // fmul v3 v3 v3
+	FMOVQ 0(R2), F4
+	FMOVQ 16(R2), F5
+	FMOVQ 32(R2), F6
+	FMOVQ 48(R2), F7
+	WORD $0x4ea4d400 // fsub v0 v0 v4
+	WORD $0x4ea5d421 // fsub v1 v1 v5
+	WORD $0x4ea6d442 // fsub v2 v2 v6
+	WORD $0x4ea7d463 // fsub v3 v3 v7
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R2
+	SUBS $16, R3
+	BGE loop1
+done1:
+	ADD $16, R3
+	SUBS $4, R3
+	BLT done2
+loop2:
+	FMOVQ 0(R1), F0
+	WORD $0x6e20dc00 // fmul v0 v0 v0
+	FMOVQ 0(R2), F1
+	WORD $0x4ea1d400 // fsub v0 v0 v1
+	FMOVQ F0, 0(R0)
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R2
+	SUBS $4, R3
+	BGE loop2
+done2:
+	ADD $4, R3
+	RET
+
+TEXT ·squareLess64NEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD less+16(FP), R2
+	MOVD n+24(FP), R3
+	SUBS $8, R3
+	BLT done1
+loop1:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	WORD $0x6e60dc00 // fmul v0 v0 v0
+	WORD $0x6e61dc21 // fmul v1 v1 v1
+	WORD $0x6e62dc42 // fmul v2 v2 v2
+	WORD $0x6e63dc63 // fmul v3 v3 v3
+	FMOVQ 0(R2), F4
+	FMOVQ 16(R2), F5
+	FMOVQ 32(R2), F6
+	FMOVQ 48(R2), F7
+	WORD $0x4ee4d400 // fsub v0 v0 v4
+	WORD $0x4ee5d421 // fsub v1 v1 v5
+	WORD $0x4ee6d442 // fsub v2 v2 v6
+	WORD $0x4ee7d463 // fsub v3 v3 v7
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R2
+	SUBS $8, R3
+	BGE loop1
+done1:
+	ADD $8, R3
+	SUBS $2, R3
+	BLT done2
+loop2:
+	FMOVQ 0(R1), F0
+	WORD $0x6e60dc00 // fmul v0 v0 v0
+	FMOVQ 0(R2), F1
+	WORD $0x4ee1d400 // fsub v0 v0 v1
+	FMOVQ F0, 0(R0)
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R2
+	SUBS $2, R3
+	BGE loop2
+done2:
+	ADD $2, R3
+	RET
+
 TEXT ·multiply32NEON(SB), NOSPLIT, $0-88
 	MOVD cols+40(FP), R0
 	MOVD $0, R1

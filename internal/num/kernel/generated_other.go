@@ -41,6 +41,41 @@ func dot(sum, x, y []float64, n int) {
 	}
 }
 
+func widen(dst []float64, x []float32, n int) {
+	switch {
+	default:
+		widenPortable(dst, x, n)
+	}
+}
+
+func centreSingles(dst, x []float32, centre []float64, n int) {
+	switch {
+	default:
+		centrePortable(dst[:n], x, centre)
+	}
+}
+
+func centreNarrowing(dst []float32, x, centre []float64, n int) {
+	switch {
+	default:
+		centrePortable(dst[:n], x, centre)
+	}
+}
+
+func centreWidening(dst []float64, x []float32, centre []float64, n int) {
+	switch {
+	default:
+		centrePortable(dst[:n], x, centre)
+	}
+}
+
+func squareLess[T simd.Float](dst, x, less []T, n int) {
+	switch {
+	default:
+		squareLessPortable(dst, x, less, n)
+	}
+}
+
 func multiply[T simd.Float](c, a, b []T, rows, depth, cols, cStep, aRowStep, aColStep, bStep, keep int) {
 	switch {
 	default:

@@ -15,7 +15,7 @@ const (
 )
 
 func main() {
-	kernels := slices.Concat(elementwiseKernels, productKernels, panelKernels, differenceKernels())
+	kernels := slices.Concat(elementwiseKernels, convertKernels, productKernels, panelKernels, differenceKernels())
 	if err := vector.Write("kernel", kernels); err != nil {
 		log.Fatal(err)
 	}

@@ -59,3 +59,6 @@ func Start[E, T Float](s []T) *E { return (*E)(unsafe.Pointer(unsafe.SliceData(s
 
 // Reuse returns the memory of s as a slice of T.
 func Reuse[T Float](s []float64) []T { return unsafe.Slice(Start[T](s), len(s)*8/Size[T]()) }
+
+// As returns s, which a test of [Size] has shown to be of E, under that type.
+func As[E, T Float](s []T) []E { return unsafe.Slice(Start[E](s), len(s)) }

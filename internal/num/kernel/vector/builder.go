@@ -58,6 +58,8 @@ type machine interface {
 	scalar(dst register, name string)
 	constant(dst register, bits uint64)
 	load(dst, pointer register, offset int)
+	loadSingles(dst, pointer register, offset int)
+	storeSingles(pointer register, offset int, src register)
 	prefetch(pointer register, offset int)
 	store(pointer register, offset int, src register)
 	storeSum(pointer, src register)
@@ -136,6 +138,21 @@ func (b *Builder) Zero(n int) Vec {
 // Load reads n registers, starting offset elements past p.
 func (b *Builder) Load(p Int, offset, n int) Vec {
 	return b.bundle(n, func(dst register, i int) { b.m.load(dst, p.id, (offset+i*b.Lanes)*b.Size) })
+}
+
+// LoadSingles reads float32s at p into n registers of a float64 kernel, and moves p past them.
+func (b *Builder) LoadSingles(p Int, n int) Vec {
+	v := b.bundle(n, func(dst register, i int) { b.m.loadSingles(dst, p.id, 4*i*b.Lanes) })
+	b.Increase(p, 4*n*b.Lanes)
+	return v
+}
+
+// StoreSingles rounds v, of a float64 kernel, to float32s at p, and moves p past them.
+func (b *Builder) StoreSingles(p Int, v Vec) {
+	for i, r := range v {
+		b.m.storeSingles(p.id, 4*i*b.Lanes, r)
+	}
+	b.Increase(p, 4*len(v)*b.Lanes)
 }
 
 // Prefetch asks for the cache line that is some bytes past p. It may lie outside any slice.

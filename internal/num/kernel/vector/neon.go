@@ -151,6 +151,17 @@ func (n *neon) load(dst, pointer register, offset int) {
 	n.emit(fmt.Sprintf("FMOVQ %d(R#), F#", offset), pointer, dst)
 }
 
+func (n *neon) loadSingles(dst, pointer register, offset int) {
+	n.emit(fmt.Sprintf("FMOVD %d(R#), F#", offset), pointer, dst)
+	n.word("fcvtl", 0x0E217800, dst, dst)
+}
+
+func (n *neon) storeSingles(pointer register, offset int, src register) {
+	half := n.newVector()
+	n.word("fcvtn", 0x0E216800, half, src)
+	n.emit(fmt.Sprintf("FMOVD F#, %d(R#)", offset), half, pointer)
+}
+
 func (n *neon) prefetch(pointer register, offset int) {
 	n.emit(fmt.Sprintf("PRFM %d(R#), PLDL1KEEP", offset), pointer)
 }

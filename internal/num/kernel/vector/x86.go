@@ -137,6 +137,17 @@ func (x *x86) broadcast(dst, p register, offset int) { x.fill(dst, x.at(p, offse
 func (x *x86) move(dst, src register)                { x.VMOVAPS(x.r(src), x.r(dst)) }
 func (x *x86) sqrt(dst, v register)                  { x.emit(x.VSQRTPS, x.VSQRTPD, x.r(v), x.r(dst)) }
 
+func (x *x86) loadSingles(dst, p register, offset int) { x.VCVTPS2PD(x.at(p, offset), x.r(dst)) }
+
+func (x *x86) storeSingles(p register, offset int, v register) {
+	half, convert := x.XMM(), x.VCVTPD2PSY
+	if x.wide {
+		half, convert = x.YMM(), x.VCVTPD2PS
+	}
+	convert(x.r(v), half)
+	x.VMOVUPS(half, x.at(p, offset))
+}
+
 func (x *x86) broadcastAt(dst, pointer, step register, times int) {
 	x.fill(dst, x.at(pointer, 0).Idx(x.r(step), uint8(times)))
 }

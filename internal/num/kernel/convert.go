@@ -1,0 +1,60 @@
+package kernel
+
+import "catdb/internal/num/kernel/simd"
+
+// Widen copies float32s to float64s.
+func Widen(dst []float64, x []float32) {
+	n, x := len(dst)&^(line-1), x[:len(dst)]
+	widen(dst, x, n)
+	widenPortable(dst[n:], x[n:], len(dst)-n)
+}
+
+// Centre sets dst[i] = x[i] − centre[i]. It rounds after subtracting, so that an offset costs no digits.
+func Centre[D, S Float](dst []D, x []S, centre []float64) {
+	n, x, centre := len(dst)&^(line-1), x[:len(dst)], centre[:len(dst)]
+	switch toSingles, fromSingles := simd.Size[D]() == 4, simd.Size[S]() == 4; {
+	case toSingles && fromSingles:
+		centreSingles(simd.As[float32](dst), simd.As[float32](x), centre, n)
+	case toSingles:
+		centreNarrowing(simd.As[float32](dst), simd.As[float64](x), centre, n)
+	case fromSingles:
+		centreWidening(simd.As[float64](dst), simd.As[float32](x), centre, n)
+	default:
+		combine(simd.As[float64](dst), simd.As[float64](x), centre, n, 1, -1)
+	}
+	centrePortable(dst[n:], x[n:], centre[n:])
+}
+
+// SquareLess sets dst[i] = x[i]² − less[i].
+func SquareLess[T Float](dst, x, less []T) {
+	n, x, less := len(dst)&^(lineBytes/simd.Size[T]()-1), x[:len(dst)], less[:len(dst)]
+	squareLess(dst, x, less, n)
+	squareLessPortable(dst[n:], x[n:], less[n:], len(dst)-n)
+}
+
+// Convert returns values in another element type, in room if that is large enough.
+func Convert[T Float](room []T, values []float64) []T {
+	room = Resize(room, len(values))
+	for i, x := range values {
+		room[i] = T(x)
+	}
+	return room
+}
+
+func widenPortable(dst []float64, x []float32, n int) {
+	for i, value := range x[:n] {
+		dst[i] = float64(value)
+	}
+}
+
+func centrePortable[D, S Float](dst []D, x []S, centre []float64) {
+	for i := range dst {
+		dst[i] = D(float64(x[i]) - centre[i])
+	}
+}
+
+func squareLessPortable[T Float](dst, x, less []T, n int) {
+	for i, value := range x[:n] {
+		dst[i] = value*value - less[i]
+	}
+}
