@@ -32,12 +32,9 @@ type Features struct {
 	// stimuli under one name.
 	Stimuli []string
 	Values  []float64 // row-major, stimuli × dimensions
-}
-
-// Row returns the coordinates of one stimulus.
-func (f *Features) Row(i int) []float64 {
-	d := len(f.Dimensions)
-	return f.Values[i*d : (i+1)*d]
+	// Singles takes the place of Values where there are [ManyDimensions] and every value is a float32.
+	// [Features.Row] and its like read either.
+	Singles []float32
 }
 
 // Periods returns the period of each dimension, 0 for a straight one, or nil if none is named.

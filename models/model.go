@@ -88,6 +88,8 @@ type Result struct {
 	AIC, BIC   float64
 	RMSD       float64
 	Ridge      float64 // the penalty used
+	// Epochs is above 0 if attention was shrunk by early stopping: the passes over the answers that were kept.
+	Epochs     float64
 	Converged  bool
 	Warnings   []string
 	Parameters []Parameter
@@ -97,6 +99,9 @@ type Result struct {
 	ByFold            Rows
 	Posterior         *Posterior // of a population fit
 }
+
+// Shrunken reports whether attention was held near uniform, so that the fit is no maximum of the likelihood.
+func (r *Result) Shrunken() bool { return r.Ridge > 0 || r.Epochs > 0 }
 
 // Rows has some answers to items, and their predictions. An item may come more than once.
 type Rows struct {

@@ -5,6 +5,9 @@ import (
 	"math"
 	"slices"
 	"unsafe"
+
+	"catdb/internal/num/kernel"
+	"catdb/internal/num/kernel/simd"
 )
 
 // Twins maps each of some rows to the first of them that has the same features,
@@ -30,8 +33,18 @@ func (f *Features) Twins(rows []int) map[int]int {
 
 // HashRow is equal for equal coordinates.
 func (f *Features) HashRow(seed maphash.Seed, row int) uint64 {
+	if d := len(f.Dimensions); f.Singles != nil {
+		return hashValues(seed, f.Singles[row*d:][:d])
+	}
 	values := f.Row(row)
-	return maphash.Bytes(seed, unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 8*len(values)))
+	if len(values) >= ManyDimensions && areSingles(values) {
+		return hashValues(seed, kernel.Convert[float32](nil, values))
+	}
+	return hashValues(seed, values)
+}
+
+func hashValues[T kernel.Float](seed maphash.Seed, values []T) uint64 {
+	return maphash.Bytes(seed, unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), simd.Size[T]()*len(values)))
 }
 
 // Discrete reports whether some rows come from so few possible ones that distinct
@@ -43,8 +56,8 @@ func (f *Features) Discrete(rows []int) bool {
 	for k := range f.Dimensions {
 		var levels []float64
 		for _, row := range rows {
-			if at, known := slices.BinarySearch(levels, f.Row(row)[k]); !known {
-				if levels = slices.Insert(levels, at, f.Row(row)[k]); len(levels) > 4*maxLevels {
+			if at, known := slices.BinarySearch(levels, f.At(row, k)); !known {
+				if levels = slices.Insert(levels, at, f.At(row, k)); len(levels) > 4*maxLevels {
 					return false
 				}
 			}

@@ -6,6 +6,7 @@ import (
 
 	"catdb/internal/num/kernel"
 	"catdb/internal/num/kernel/simd"
+	"catdb/models"
 )
 
 // expander gets squared distances to the prototypes from one matrix product, as
@@ -20,7 +21,7 @@ type expander interface {
 
 type expansion[T kernel.Float] struct {
 	*prototypes
-	kept         []T              // the powers of all the probes, or nil to make them a block at a time
+	meanSquares  []T              // m
 	coefficients kernel.Matrix[T] // powers × categories, padded to whole vectors
 	offsets      []float64        // by category
 	moments      []float64        // categories × powers: Σ adjoint·[y² − m, y, 1]
@@ -33,9 +34,9 @@ func (p *prototypes) expand(s similarity, steers bool) expander {
 	fitsSingle := !slices.ContainsFunc(p.squares(), func(square float64) bool { return square > 1e15 || square > 0 && square < 1e-15 })
 	switch {
 	case steers && fitsSingle && size*0x1p-23 <= s.Tolerance:
-		return newExpansion(p, s.Weights, p.singlePowers())
+		return newExpansion[float32](p, s.Weights)
 	case size*0x1p-52 <= s.Tolerance:
-		return newExpansion[float64](p, s.Weights, nil)
+		return newExpansion[float64](p, s.Weights)
 	}
 	return nil
 }
@@ -53,10 +54,10 @@ func (p *prototypes) termSize(s similarity) (largest float64) {
 	return largest
 }
 
-func newExpansion[T kernel.Float](p *prototypes, weights []float64, kept []T) *expansion[T] {
+func newExpansion[T kernel.Float](p *prototypes, weights []float64) *expansion[T] {
 	d, padded, squares := p.dims, kernel.Padded[T](p.categories), p.squares()
 	e := &expansion[T]{
-		prototypes: p, kept: kept, offsets: make([]float64, p.categories), moments: make([]float64, p.categories*p.powers()),
+		prototypes: p, meanSquares: kernel.Convert[T](nil, squares), offsets: make([]float64, p.categories), moments: make([]float64, p.categories*p.powers()),
 		coefficients: kernel.Dense(kernel.Aligned[T](2*d*padded), 2*d, padded),
 	}
 	for c := range p.categories {
@@ -72,33 +73,25 @@ func newExpansion[T kernel.Float](p *prototypes, weights []float64, kept []T) *e
 // powers is the length of [y² − m, y, 1], padded with zeros to whole vectors.
 func (p *prototypes) powers() int { return kernel.Padded[float32](2*p.dims + 1) }
 
-// setPowers writes a row for each of some probes.
-func setPowers[T kernel.Float](rows []T, p *prototypes, probes []int) {
-	d, centre, squares := p.dims, p.centre[:p.dims], p.squares()[:p.dims]
-	for i, probe := range probes {
-		row := rows[i*p.powers():][:p.powers()]
-		second, first := row[:d], row[d:][:d]
-		for k, y := range p.features.Row(probe)[:d] {
-			y -= centre[k]
-			second[k], first[k] = T(y*y-squares[k]), T(y)
-		}
+// setPowers writes a row for each of a block's probes.
+func (e *expansion[T]) setPowers(b *prototypeBlock) {
+	b.powers = kernel.Resize(b.powers, b.Count*e.powers())
+	d, rows := e.dims, e.powersOf(b)
+	for i, probe := range e.probes[b.First:][:b.Count] {
+		row := rows.Data[i*rows.Cols:][:rows.Cols]
+		models.CentredRow(row[d:], e.features, probe, e.centre)
+		kernel.SquareLess(row[:d], row[d:], e.meanSquares)
 		clear(row[2*d:])
 		row[2*d] = 1
 	}
 }
 
 func (e *expansion[T]) powersOf(b *prototypeBlock) kernel.Matrix[T] {
-	if e.kept != nil {
-		return kernel.Dense(e.kept[b.First*e.powers():], b.Count, e.powers())
-	}
 	return kernel.Dense(simd.Reuse[T](b.powers), b.Count, e.powers())
 }
 
 func (e *expansion[T]) logSums(b *prototypeBlock) {
-	if e.kept == nil {
-		b.powers = kernel.Resize(b.powers, b.Count*e.powers())
-		setPowers(e.powersOf(b).Data, e.prototypes, e.probes[b.First:][:b.Count])
-	}
+	e.setPowers(b)
 	padded := e.coefficients.Cols
 	b.products = kernel.Resize(b.products, b.Count*padded)
 	products := kernel.Dense(simd.Reuse[T](b.products), b.Count, padded)

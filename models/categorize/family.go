@@ -46,6 +46,7 @@ type derivative int
 
 const (
 	none       derivative = iota
+	roughly               // nothing either, but LogSum only steers a search
 	byScale               // Mean
 	byWeight              // Jacobian
 	byAdjoints            // the gradient by weight, of whatever Adjoint is the gradient of
@@ -164,6 +165,7 @@ func (f *family) Plan(_ context.Context, layout *param.Layout) (*estimate.Proble
 		}
 		return problem, nil
 	}
+	problem.Minibatcher = func() estimate.Minibatcher { return f.newMinibatches(columns) }
 	answers := 0.0
 	for _, n := range f.group.Counts {
 		answers += n

@@ -33,8 +33,9 @@ func newMeans(problem summed.Problem) *means {
 	if m.periods != nil {
 		m.sin, m.cos = make([]float64, k*d), make([]float64, k*d)
 	}
+	var room []float64
 	for _, trace := range problem.Traces {
-		x, at := m.features.Row(trace.Stimulus), trace.Category*d
+		x, at := m.features.RowIn(&room, trace.Stimulus), trace.Category*d
 		m.strength[trace.Category] += trace.Strength
 		kernel.Combine(m.mean[at:at+d], 1, m.mean[at:at+d], trace.Strength, x)
 		for j, period := range m.periods {

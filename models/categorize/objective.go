@@ -19,6 +19,7 @@ type objective struct {
 	counts  []float64
 	answers []float64 // by item
 	active  []part    // the items that have answers
+	steers  bool      // nothing that it gives is reported
 	frozen  bool      // active holds tables, since no free parameter changes similarity
 
 	// The evaluation under way.
@@ -71,8 +72,9 @@ func (o *objective) Evaluate(ctx context.Context, values []float64, need optimiz
 	if err := o.runParts(ctx, o.active, o.answers, s); err != nil {
 		return err
 	}
-	// The prototypes' rounding can be left out of what is reported, for the price of one quick pass.
-	if out.Value = o.nll; o.Memory != Prototypes || !o.large || o.wanted() != byAdjoints {
+	out.Value = o.nll
+	// A float32 pass is not cached, so that Score recomputes it in float64.
+	if !o.steers && (o.Memory != Prototypes || !o.large || o.wanted() != byAdjoints) {
 		o.scored = append(o.scored, values...)
 	}
 	if need == optimize.Value {
@@ -110,6 +112,9 @@ func (o *objective) begin(ctx context.Context, values []float64, need optimize.N
 	const maxGamma = 1e11
 	if o.Memory == Exemplars && o.gamma >= 0 && o.v.gamma > maxGamma {
 		return s, false, nil
+	}
+	if o.steers {
+		s.Tolerance *= steeringSlack
 	}
 	o.liftZeros(s)
 	err = o.freeze(ctx, s)
@@ -162,6 +167,8 @@ func (o *objective) freeze(ctx context.Context, s similarity) error {
 
 func (o *objective) wanted() derivative {
 	switch {
+	case o.need == optimize.Value && o.steers:
+		return roughly
 	case o.need == optimize.Value || o.width == 0:
 		return none
 	case !o.byWeight():

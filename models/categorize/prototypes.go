@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"catdb/internal/num/kernel"
-	"catdb/internal/num/parallel"
 	"catdb/internal/num/summed"
 	"catdb/models"
 	"catdb/models/pairwise"
@@ -19,21 +18,20 @@ type prototypes struct {
 	*means
 	probes []int
 	own    [][]models.Trace // by probe: the traces to leave out
-	// squares is the probes' mean squared distance from the centre, by dimension.
+	// squares is all the memory's probes' mean squared distance from the centre, by dimension.
 	squares func() []float64
-	// singlePowers has the probes' side of an [expander].
-	singlePowers func() []float32
 }
 
 // prototypeBlock is the room for one block of probes.
 type prototypeBlock struct {
 	summed.Block
-	logSum, slopes, adjoint, row, powers, products, moments []float64
+	logSum, slopes, adjoint, probe, row, powers, products, moments []float64
 }
 
 func newPrototypes(problem summed.Problem, names []string) (*prototypes, error) {
 	m := newMeans(problem)
-	p := m.against(problem.Probes, make([][]models.Trace, len(problem.Probes)))
+	p := &prototypes{means: m, probes: problem.Probes, own: make([][]models.Trace, len(problem.Probes))}
+	p.squares = sync.OnceValue(p.findSquares)
 	if !problem.SelfMatch {
 		first := make([]int, len(m.features.Stimuli)) // by stimulus: its first trace, from 1
 		traces := slices.Clone(problem.Traces)
@@ -55,34 +53,23 @@ func newPrototypes(problem summed.Problem, names []string) (*prototypes, error) 
 	return p, nil
 }
 
-func (m *means) against(probes []int, own [][]models.Trace) *prototypes {
-	p := &prototypes{means: m, probes: probes, own: own}
-	p.squares = sync.OnceValue(func() []float64 {
-		squares, gaps := make([]float64, m.dims), make([]float64, m.dims)
-		for _, probe := range probes {
-			kernel.SquaredGaps(gaps, m.features.Row(probe), m.centre)
-			kernel.Combine(squares, 1, squares, 1/float64(len(probes)), gaps)
-		}
-		return squares
-	})
-	p.singlePowers = sync.OnceValue(func() []float32 {
-		const probesEach = 256
-		rows := kernel.Aligned[float32](len(probes) * p.powers())
-		// The work is brief, and must not be left half done.
-		_ = parallel.Ranges(context.Background(), len(probes), probesEach, func(first, end int) { setPowers(rows[first*p.powers():], p, probes[first:end]) })
-		return rows
-	})
-	return p
+func (p *prototypes) findSquares() []float64 {
+	squares, gaps := make([]float64, p.dims), make([]float64, p.dims)
+	for _, probe := range p.probes {
+		kernel.SquaredGaps(gaps, p.features.RowIn(&gaps, probe), p.centre)
+		kernel.Combine(squares, 1, squares, 1/float64(len(p.probes)), gaps)
+	}
+	return squares
 }
 
 func (p *prototypes) subset(positions []int) source {
-	return p.against(models.Pick(p.probes, positions), models.Pick(p.own, positions))
+	return &prototypes{means: p.means, probes: models.Pick(p.probes, positions), own: models.Pick(p.own, positions), squares: p.squares}
 }
 
 func (p *prototypes) run(ctx context.Context, s similarity, want derivative, sum []float64, visit summed.Visitor) error {
 	var expansion expander
 	if want != byWeight && s.Tolerance > 0 && s.Metric == 2 && s.Shape == 2 && p.periods == nil {
-		expansion = p.expand(s, want == byAdjoints)
+		expansion = p.expand(s, want == byAdjoints || want == roughly)
 	}
 	size := 192 // few blocks, since each has moments to merge
 	if p.categories > p.dims {
@@ -145,7 +132,7 @@ func (p *prototypes) directly(b *prototypeBlock, s similarity, withSlopes bool) 
 	d, exponent := p.dims, s.Shape/s.Metric
 	b.slopes, b.row = kernel.Resize(b.slopes, b.Count*p.categories*d), kernel.Resize(b.row, d)
 	for i := range b.Count {
-		y := p.features.Row(p.probes[b.First+i])
+		y := p.features.RowIn(&b.probe, p.probes[b.First+i])
 		for c := range p.categories {
 			cell := i*p.categories + c
 			terms, mean := b.slopes[cell*d:][:d], p.meanWithout(b.row, c, y, p.own[b.First+i])

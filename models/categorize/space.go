@@ -63,7 +63,7 @@ func (f *family) spreads(metric float64) []float64 {
 func (f *family) someDifference(dimension int) float64 {
 	g := f.group
 	from := func(stimulus int) float64 {
-		return math.Abs(g.Features.Row(stimulus)[dimension] - g.Features.Row(g.Items[0].Probe)[dimension])
+		return math.Abs(g.Features.At(stimulus, dimension) - g.Features.At(g.Items[0].Probe, dimension))
 	}
 	if at := slices.IndexFunc(g.Items, func(item models.Item) bool { return from(item.Probe) > 0 }); at >= 0 {
 		return from(g.Items[at].Probe)

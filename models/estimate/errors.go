@@ -45,6 +45,11 @@ type verdict struct {
 // addErrors gives standard errors and 95% intervals.
 func (p *pool) addErrors(ctx context.Context, fitted []*search) error {
 	first := fitted[0]
+	if first.epochs > 0 {
+		r := first.member.result
+		r.Warnings = append(r.Warnings, "attention was shrunk by early stopping, so there are no intervals")
+		return nil
+	}
 	if len(first.x) > optimize.MaxDense {
 		first.warn("no standard errors for more than %d parameters", optimize.MaxDense)
 		return nil

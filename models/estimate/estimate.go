@@ -78,6 +78,7 @@ func Fit(ctx context.Context, model models.Model, groups []*models.Group, option
 const (
 	startStream   = 1
 	profileStream = 3
+	batchStream   = 14
 )
 
 const maxStarts = 100_000

@@ -36,7 +36,7 @@ func (p *pool) crossValidate(ctx context.Context, plans []crossval.Plan) error {
 	if p.report.groups > 1 && !p.report.pooled {
 		options.Progress = nil // which counts whole groups
 	}
-	heldout, err := crossval.Run(ctx, Fitter(p.model), p.groups(), plans, options, len(p.members[0].Layout.Coordinates))
+	heldout, err := crossval.Run(ctx, Fitter(p.model), p.groups(), plans, options, Dense(p.members[0].Layout, p.members[0].result))
 	if err != nil {
 		return err
 	}

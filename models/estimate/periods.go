@@ -16,7 +16,7 @@ func doubtPeriods(g *models.Group, named map[string]float64) []string {
 	for k, period := range periods {
 		least, most := math.Inf(1), math.Inf(-1)
 		for row := 0; row < len(g.Features.Stimuli) && period > 0; row++ {
-			least, most = min(least, g.Features.Row(row)[k]), max(most, g.Features.Row(row)[k])
+			least, most = min(least, g.Features.At(row, k)), max(most, g.Features.At(row, k))
 		}
 		if most-least > maxTurns*period {
 			names = append(names, fmt.Sprintf("%s spans %.0f", g.Features.Dimensions[k], (most-least)/period))

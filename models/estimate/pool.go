@@ -45,18 +45,9 @@ func (p *pool) fit(ctx context.Context) error {
 	return err
 }
 
-// fitAll chooses the ridge, and fits all the answers.
-func (p *pool) fitAll(ctx context.Context) (err error) {
-	ridge, counts := p.options.Ridge, make([][]float64, len(p.members))
-	for i, m := range p.members {
-		counts[i] = m.group.Counts
-	}
-	if p.options.RidgeByCV {
-		if ridge, err = p.chooseRidge(ctx); err != nil {
-			return err
-		}
-	}
-	fitted, err := p.solve(ctx, "fitting", counts, ridge, nil)
+// fitAll fits all the answers.
+func (p *pool) fitAll(ctx context.Context) error {
+	fitted, err := p.shrinkAndSolve(ctx)
 	if err != nil {
 		return err
 	}
@@ -106,7 +97,7 @@ func (s *search) describe(ctx context.Context) error {
 	r := s.member.result
 	*r = models.Result{
 		N: table.N(), NLL: table.NLL(), NLLError: nllError, HeldoutNLL: math.NaN(), RMSD: table.RMSD(),
-		Ridge: s.ridge, Converged: s.status == optimize.Converged, Warnings: slices.Clone(s.member.Warnings),
+		Ridge: s.ridge, Epochs: s.epochs, Converged: s.status == optimize.Converged, Warnings: slices.Clone(s.member.Warnings),
 		Parameters: s.member.Layout.Parameters(values), LogP: table.LogP,
 	}
 	if g.Response.Continuous() {

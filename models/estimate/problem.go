@@ -123,6 +123,8 @@ type Problem struct {
 	Frugal     float64
 	CheapSteps int
 	MatrixFree bool
+	// Minibatcher, if set, lets a wide problem be shrunk by early stopping.
+	Minibatcher func() Minibatcher
 	// Search, if set, replaces the optimizer and returns the best values.
 	Search func(ctx context.Context, counts []float64) ([]float64, error)
 	// NoErrors says that the loss is no negative log likelihood, or that Search

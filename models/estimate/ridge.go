@@ -46,22 +46,40 @@ func (s *search) penalize(values []float64, need optimize.Need, out *optimize.Po
 	}
 }
 
+// shrinkAndSolve fits all the answers, with the shrinkage that the options ask for.
+func (p *pool) shrinkAndSolve(ctx context.Context) (fitted []*search, err error) {
+	if p.stopsEarly() {
+		s, err := p.stopEarly(ctx)
+		return []*search{s}, err
+	}
+	ridge, counts := p.options.Ridge, make([][]float64, len(p.members))
+	for i, m := range p.members {
+		counts[i] = m.group.Counts
+	}
+	if p.options.RidgeByCV {
+		if ridge, err = p.chooseRidge(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return p.solve(ctx, "fitting", counts, ridge, nil)
+}
+
 // innerPlans deals blocks where enough are left, and otherwise stimuli.
-func (p *pool) innerPlans() ([]crossval.Plan, error) {
+func (p *pool) innerPlans(folds int) ([]crossval.Plan, error) {
 	groups := p.groups()
-	plans, err := crossval.Default(groups, innerFolds, p.options.Seed+1)
+	plans, err := crossval.Default(groups, folds, p.options.Seed+1)
 	if err == nil || groups[0].Blocks == nil {
 		return plans, err
 	}
 	for i, g := range groups {
 		groups[i] = g.WithCounts(g.Counts)
 	}
-	return crossval.Default(groups, innerFolds, p.options.Seed+1)
+	return crossval.Default(groups, folds, p.options.Seed+1)
 }
 
 // chooseRidge cross-validates, weakening the ridge until the held-out nll has clearly turned upward.
 func (p *pool) chooseRidge(ctx context.Context) (float64, error) {
-	plans, err := p.innerPlans()
+	plans, err := p.innerPlans(innerFolds)
 	if err != nil {
 		return 0, fmt.Errorf("choosing the ridge: %w", err)
 	}

@@ -15,6 +15,7 @@ type search struct {
 	objective Objective
 	counts    []float64
 	ridge     float64
+	epochs    float64 // 0 unless it stopped early
 	axes      []optimize.Axis
 	watch     func(loss float64)
 

@@ -9,15 +9,15 @@ const PairFloor = -70
 // lanes are exemplars too. Weighted by the strength of each row, it is added to
 // byLane. Weighted by laneStrength, it is stored in byRow.
 //
-// If byLane has three rows, they take exp(−v) times 1, −v and v², and byRow has
-// the same three for each row of v.
+// If byLane has two rows, they take exp(−v) times 1 and −v, and byRow has
+// the same two for each row of v.
 func WeighPairs(byLane, byRow, v, laneStrength, strength []float32) {
 	lanes, rows := Lanes[float32](), len(strength)
 	v, laneStrength = v[:rows*lanes], laneStrength[:lanes]
 	if len(byLane) == lanes {
 		weighPairs(byLane, byRow[:rows], v, laneStrength, strength, rows, PairFloor)
 	} else {
-		weighPairMoments(byLane[:3*lanes], byRow[:3*rows], v, laneStrength, strength, rows, PairFloor)
+		weighPairMoments(byLane[:2*lanes], byRow[:2*rows], v, laneStrength, strength, rows, PairFloor)
 	}
 }
 

@@ -33,11 +33,11 @@ func Weigh[T Float](sums, v, least, strength []T) {
 	weigh(sums[:lanes], v[:len(strength)*lanes], least[:lanes], strength, len(strength), cut[T]())
 }
 
-// WeighMoments is [Weigh] that leaves v alone, and adds w, w·g and w·g² to the
-// three rows of sums, where g = least − v.
+// WeighMoments is [Weigh] that leaves v alone, and adds w and w·g to the
+// two rows of sums, where g = least − v.
 func WeighMoments[T Float](sums, v, least, strength []T) {
 	lanes := Lanes[T]()
-	weighMoments(sums[:3*lanes], v[:len(strength)*lanes], least[:lanes], strength, len(strength), cut[T]())
+	weighMoments(sums[:2*lanes], v[:len(strength)*lanes], least[:lanes], strength, len(strength), cut[T]())
 }
 
 // Raise replaces each u in the panel v with u^power, and sets ratio to
@@ -96,7 +96,6 @@ func weighMomentsPortable[T Float](sums, v, least, strength []T, rows int, cut T
 			w := strength[j] * T(math.Exp(float64(gap)))
 			sums[i] += w
 			sums[lanes+i] += w * gap
-			sums[2*lanes+i] += w * gap * gap
 		}
 	}
 }

@@ -27,15 +27,15 @@ func testWeighing[T Float](t *testing.T) {
 	}
 	near(t, "least", least, wantLeast, 0, 0)
 
-	weights, want := make([]float64, len(v)), make([]float64, 3*lanes)
+	weights, want := make([]float64, len(v)), make([]float64, 2*lanes)
 	for at, x := range v {
 		gap := max(float64(least[at%lanes])-float64(x), float64(cut[T]()))
 		weights[at] = float64(strength[at/lanes]) * math.Exp(gap)
-		for power := range 3 {
+		for power := range 2 {
 			want[power*lanes+at%lanes] += weights[at] * math.Pow(gap, float64(power))
 		}
 	}
-	sums := make([]T, 3*lanes)
+	sums := make([]T, 2*lanes)
 	WeighMoments(sums, v, least, strength)
 	near(t, "moments", sums, want, precision[T](), 0)
 	clear(sums)
@@ -115,7 +115,7 @@ func TestWeighPairs(t *testing.T) {
 		r, lanes := rand.New(rand.NewPCG(2, 5)), Lanes[float32]()
 		const rows = 7
 		v, strength, laneStrength := uniform[float32](r, rows*lanes, 0, 9), uniform[float32](r, rows, 0, 1), uniform[float32](r, lanes, 0, 1)
-		for _, moments := range []int{1, 3} {
+		for _, moments := range []int{1, 2} {
 			wantByLane, wantByRow := make([]float64, moments*lanes), make([]float64, moments*rows)
 			for at, x := range widened(v) {
 				for m := range moments {

@@ -80,9 +80,8 @@ func (j *job) roundingError(m method, radius, v float64) float64 {
 
 // measureRadius sets each probe's u from the centre, and the greatest distance.
 func (p *panel[T]) measureRadius() {
-	p.origin, p.norms = kernel.Resize(p.origin, p.dimensions), kernel.Resize(p.norms, p.lanes)
-	clear(p.origin)
-	p.space.Distances(p.norms, p.weights, p.y, kernel.Dense(p.origin, 1, p.dimensions))
+	p.norms = kernel.Resize(p.norms, p.lanes)
+	p.space.Distances(p.norms, p.weights, p.y, kernel.Dense(p.store.zeros, 1, p.dimensions))
 	u := float64(slices.Max(p.norms))
 	for k, period := range p.periods {
 		if !math.IsInf(period, 1) && p.Weights[k] > 0 {

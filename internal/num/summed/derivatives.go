@@ -26,7 +26,7 @@ func (p *panel[T]) clearSpreads() {
 // addSpreads adds positions [first, end), whose weights are the panel w.
 func (p *panel[T]) addSpreads(w []T, first, end int) error {
 	rows := len(p.spreads) / p.lanes
-	x := p.store.rows.Slice(first, end, 0, rows)
+	x := p.traces(first, end, rows)
 	if p.method == byProduct {
 		kernel.AddProduct(kernel.Dense(p.spreads, rows, p.lanes), x.T(), kernel.Dense(w, end-first, p.lanes))
 	} else {

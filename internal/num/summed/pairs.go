@@ -27,10 +27,10 @@ func (j *job) symmetric() bool {
 		!slices.ContainsFunc(j.own, func(own []int) bool { return len(own) != 1 })
 }
 
-// pairSums holds Σ strength·s, and perhaps its moments, for every trace as a probe.
+// pairSums holds Σ strength·s, and perhaps its mean exponent, for every trace as a probe.
 type pairSums struct {
 	*job             // whose probes are the traces
-	width  int       // 1, or 3 with moments
+	width  int       // 1, or 2 with moments
 	totals []float64 // categories × positions × width
 }
 
@@ -44,7 +44,7 @@ func (j *job) runPairs() error {
 	traces.Pass = &Pass{memory: j.memory, probes: j.stimuli, own: make([][]int, len(j.stimuli))}
 	s := &pairSums{job: &traces, width: 1}
 	if j.form == moments {
-		s.width = 3
+		s.width = 2
 	}
 	s.totals = make([]float64, j.categories*len(j.stimuli)*s.width)
 
@@ -138,7 +138,6 @@ func (s *pairSums) deliver(j *job, first, end int) (merge func(), err error) {
 			p.totals[at], p.offsets[at] = sums[0], j.logScale[c]
 			if j.form == moments {
 				b.Mean[at] = -sums[1] / sums[0]
-				b.Variance[at] = max(0, sums[2]/sums[0]-b.Mean[at]*b.Mean[at])
 			}
 		}
 	}

@@ -28,9 +28,10 @@ type panel[T kernel.Float] struct {
 	skipped []cell // the left-out traces, in order of position
 	unseen  []cell // those that the sweep has not reached
 
-	origin, norms []T
-	radius        float64
-	operand       []T // the probes' side of the product
+	gathered []T // room for some rows of the store
+	norms    []T
+	radius   float64
+	operand  []T // the probes' side of the product
 
 	// v has a row for each trace of a category, or of the memory for a gradient:
 	// first the exponent, and then the weight in the derivatives.
@@ -71,14 +72,18 @@ func (p *panel[T]) release(pool *sync.Pool) {
 // load takes probes [first, end). Spare lanes lie at the centre.
 func (p *panel[T]) load(j *job, s *store[T], first, end int) {
 	p.job, p.store, p.space, p.lanes = j, s, s.space, kernel.Lanes[T]()
-	p.space.Metric, p.weights = T(j.Metric), convert(p.weights, j.Weights)
+	p.space.Metric, p.weights = T(j.Metric), kernel.Convert(p.weights, j.Weights)
 	p.block.First, p.block.Count = first, end-first
 	p.y, p.skipped = kernel.Resize(p.y, j.dimensions*p.lanes), p.skipped[:0]
 	if end-first < p.lanes {
 		clear(p.y)
 	}
+	p.gathered = kernel.Resize(p.gathered, j.dimensions)
 	for lane, probe := range j.probes[first:end] {
-		s.place(p.y[min(lane, len(p.y)):], p.lanes, j.features.Row(probe))
+		s.place(p.gathered, probe)
+		for k, y := range p.gathered {
+			p.y[k*p.lanes+lane] = y
+		}
 		for _, position := range j.own[first+lane] {
 			if !j.selfMatch {
 				p.skipped = append(p.skipped, cell{position, lane})
@@ -99,7 +104,7 @@ func (p *panel[T]) allocate() {
 	traces, ratios, sums := p.largest, min(chunk, p.largest), 1
 	switch p.form {
 	case moments:
-		b.Mean, b.Variance, sums = kernel.Resize(b.Mean, cells), kernel.Resize(b.Variance, cells), 3
+		b.Mean, sums = kernel.Resize(b.Mean, cells), 2
 	case jacobians:
 		b.Jacobian, ratios = kernel.Resize(b.Jacobian, cells*p.dimensions), p.largest
 	case gradient:
@@ -160,7 +165,7 @@ func (p *panel[T]) findExponents(c int) error {
 		if p.method == byProduct {
 			p.productDistances(v, first, end)
 		} else {
-			p.space.Distances(v, p.weights, p.y, p.store.rows.Slice(first, end, 0, p.dimensions))
+			p.space.Distances(v, p.weights, p.y, p.traces(first, end, p.dimensions))
 		}
 		if ratio != nil {
 			kernel.Raise(v, ratio, T(p.power))
@@ -215,9 +220,7 @@ func (p *panel[T]) record(c int) {
 		}
 		p.totals[at], p.offsets[at] = total, p.logScale[c]-float64(least)
 		if p.form == moments {
-			share := reciprocal(total)
-			gap := p.sums[p.lanes+lane] * share
-			b.Mean[at], b.Variance[at] = float64(least)-gap, max(0, p.sums[2*p.lanes+lane]*share-gap*gap)
+			b.Mean[at] = float64(least) - p.sums[p.lanes+lane]*reciprocal(total)
 		}
 	}
 	if p.form == jacobians {

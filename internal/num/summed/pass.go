@@ -21,7 +21,11 @@ type Pass struct {
 
 // New prepares a problem, whose slices must not change afterwards.
 func New(problem Problem) *Pass {
-	p := &Pass{memory: newMemory(problem), probes: problem.Probes, own: make([][]int, len(problem.Probes)), selfMatch: problem.SelfMatch}
+	return newMemory(problem).against(problem.Probes, problem.SelfMatch)
+}
+
+func (m *memory) against(probes []int, selfMatch bool) *Pass {
+	p := &Pass{memory: m, probes: probes, own: make([][]int, len(probes)), selfMatch: selfMatch}
 	for i, probe := range p.probes {
 		p.own[i] = p.positionsOf(probe)
 		p.touching = p.touching || p.selfMatch && len(p.own[i]) > 0

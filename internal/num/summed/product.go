@@ -6,16 +6,17 @@ import (
 
 	"catdb/internal/num/kernel"
 	"catdb/internal/num/parallel"
+	"catdb/models"
 )
 
-// product is the memory's side of u = [x, Σc·x², 1] · [−2c·y, 1, Σc·y²], where c
-// is the weights. Dimensions of weight 0 are dropped.
+// product is the memory's side of u = [x, 1, Σc·x²] · [−2c·y, Σc·y², 1], where c
+// is the weights. Unless the memory is streamed, dimensions of weight 0 are dropped.
 type product struct {
 	weights []float64 // that it was prepared for, since a fit makes one pass in many pieces
 	active  []int
-	rows    kernel.Matrix[float32]
-	norms   []float64 // Σc·x² by position
-	radius  float64   // the root of the greatest
+	rows    kernel.Matrix[float32] // none if the memory is streamed
+	norms   []float64              // Σc·x² by position
+	radius  float64                // the root of the greatest
 }
 
 func (p *product) prepare(j *job) error {
@@ -24,28 +25,46 @@ func (p *product) prepare(j *job) error {
 	}
 	p.weights, p.active = p.weights[:0], p.active[:0]
 	for k, weight := range j.Weights {
-		if weight > 0 {
+		if weight > 0 || j.streamed {
 			p.active = append(p.active, k)
 		}
 	}
 	const rowsEach = 512
-	source, n := j.single().rows, len(p.active)
-	p.rows = newRows(p.rows.Data, source.Rows, n+2)
-	p.norms = kernel.Resize(p.norms, source.Rows)
-	err := parallel.Ranges(j.ctx, source.Rows, rowsEach, func(first, end int) {
-		for at := first; at < end; at++ {
-			from, to, norm := source.Data[at*source.RowStep:], p.rows.Data[at*p.rows.RowStep:][:n+2], 0.0
-			for i, k := range p.active {
-				to[i] = from[k]
-				norm += j.Weights[k] * float64(from[k]) * float64(from[k])
-			}
-			to[n], to[n+1], p.norms[at] = float32(norm), 1, norm
-		}
-	})
+	fillRows := p.measureRows
+	if p.norms = kernel.Resize(p.norms, len(j.stimuli)); !j.streamed {
+		p.rows, fillRows = newRows(p.rows.Data, len(j.stimuli), len(p.active)+2), p.copyRows
+	}
+	err := parallel.Ranges(j.ctx, len(j.stimuli), rowsEach, func(first, end int) { fillRows(j, first, end) })
 	if err == nil {
 		p.radius, p.weights = math.Sqrt(slices.Max(p.norms)), append(p.weights, j.Weights...)
 	}
 	return err
+}
+
+func (p *product) copyRows(j *job, first, end int) {
+	source, n := j.single().rows, len(p.active)
+	for at := first; at < end; at++ {
+		from, to, norm := source.Data[at*source.RowStep:], p.rows.Data[at*p.rows.RowStep:][:n+2], 0.0
+		for i, k := range p.active {
+			to[i] = from[k]
+			norm += j.Weights[k] * float64(from[k]) * float64(from[k])
+		}
+		to[n], to[n+1], p.norms[at] = 1, float32(norm), norm
+	}
+}
+
+func (p *product) measureRows(j *job, first, end int) {
+	room := kernel.Aligned[float64](j.dimensions)
+	for at := first; at < end; at++ {
+		p.norms[at] = kernel.Dot(j.Weights, j.squares(room, at))
+	}
+}
+
+// squares returns the x² of a position, in room.
+func (j *job) squares(room []float64, position int) []float64 {
+	models.CentredRow(room, j.features, j.stimuli[position], j.single().centre)
+	kernel.Scale(room, room)
+	return room
 }
 
 // loadProduct fills the probes' side of the product.
@@ -58,22 +77,28 @@ func (p *panel[T]) loadProduct() {
 			to[lane] = factor * y
 		}
 	}
-	fill(p.row(p.operand, n), 1)
-	copy(p.row(p.operand, n+1), p.norms)
+	copy(p.row(p.operand, n), p.norms)
+	fill(p.row(p.operand, n+1), 1)
 }
 
 // productDistances sets the panel u for positions [first, end).
 func (p *panel[T]) productDistances(u []T, first, end int) {
-	rows := any(&p.product.rows).(*kernel.Matrix[T])
-	kernel.Product(kernel.Dense(u, end-first, p.lanes), rows.Slice(first, end, 0, rows.Cols), kernel.Dense(p.operand, rows.Cols, p.lanes))
+	var rows kernel.Matrix[T]
+	if p.streamed {
+		rows = p.traces(first, end, p.dimensions+2)
+		for i, norm := range p.product.norms[first:end] {
+			rows.Data[i*rows.RowStep+p.dimensions+1] = T(norm)
+		}
+	} else {
+		rows = any(&p.product.rows).(*kernel.Matrix[T]).Slice(first, end, 0, p.product.rows.Cols)
+	}
+	kernel.Product(kernel.Dense(u, end-first, p.lanes), rows, kernel.Dense(p.operand, rows.Cols, p.lanes))
 }
 
 // addSquares finishes a gradient with the x² terms of all the panels at once.
 func (j *job) addSquares() {
-	rows, d := j.single().rows, j.dimensions
+	room := kernel.Aligned[float64](j.dimensions)
 	for at, weight := range j.squareWeights {
-		for k, square := range rows.Data[at*rows.RowStep+d+1:][:d] {
-			j.gradient[k] += weight * float64(square)
-		}
+		kernel.Combine(j.gradient, 1, j.gradient, weight, j.squares(room, at))
 	}
 }

@@ -21,7 +21,7 @@ func reference(p Problem, s Similarity) (b Block) {
 					exponents, strengths, slopes = append(exponents, v), append(strengths, t.Strength), append(slopes, slope)
 				}
 			}
-			least, total, mean, variance := slices.Min(append(exponents, math.MaxFloat64)), 0.0, 0.0, 0.0
+			least, total, mean := slices.Min(append(exponents, math.MaxFloat64)), 0.0, 0.0
 			for j, v := range exponents {
 				strengths[j] *= math.Exp(least - v)
 				total += strengths[j]
@@ -33,11 +33,8 @@ func reference(p Problem, s Similarity) (b Block) {
 					jacobian[k] -= strengths[j] / total * slope
 				}
 			}
-			for j, v := range exponents {
-				variance += strengths[j] / total * (v - mean) * (v - mean)
-			}
 			b.LogSum, b.Jacobian = append(b.LogSum, math.Log(total)-least), append(b.Jacobian, jacobian...)
-			b.Mean, b.Variance = append(b.Mean, mean), append(b.Variance, variance)
+			b.Mean = append(b.Mean, mean)
 		}
 	}
 	return b
@@ -102,7 +99,7 @@ func runAll(t *testing.T, pass *Pass, s Similarity) (r results) {
 			part := Block{LogSum: slices.Clone(b.LogSum)}
 			switch f {
 			case moments:
-				part.Mean, part.Variance = slices.Clone(b.Mean), slices.Clone(b.Variance)
+				part.Mean = slices.Clone(b.Mean)
 			case jacobians:
 				part.Jacobian = slices.Clone(b.Jacobian)
 			case gradient:
@@ -113,7 +110,7 @@ func runAll(t *testing.T, pass *Pass, s Similarity) (r results) {
 			clear(b.LogSum) // a visitor may overwrite its block
 			return func() {
 				whole.LogSum, whole.Jacobian = append(whole.LogSum, part.LogSum...), append(whole.Jacobian, part.Jacobian...)
-				whole.Mean, whole.Variance = append(whole.Mean, part.Mean...), append(whole.Variance, part.Variance...)
+				whole.Mean = append(whole.Mean, part.Mean...)
 			}
 		}
 	}
@@ -161,7 +158,6 @@ func agree(t *testing.T, p Problem, s Similarity, want Block) {
 		near("LogSum", b.LogSum, want.LogSum, inLogSum)
 	}
 	near("Mean", got.moments.Mean, want.Mean, func(at int) float64 { return 3 * inLogSum(at) })
-	near("Variance", got.moments.Variance, want.Variance, func(at int) float64 { return 3 * inLogSum(at) * (1 + want.Variance[at]) })
 	inJacobian := func(at int) float64 {
 		return 2 * inLogSum(at/d) * (1 - slices.Min(want.Jacobian[at-at%d:][:d]))
 	}

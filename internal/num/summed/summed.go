@@ -33,9 +33,9 @@ type Block struct {
 	// LogSum is ln Σ strength·s. Where a category has no trace it is −Inf, and
 	// its derivatives are 0.
 	LogSum []float64
-	// Mean and Variance are those of v under the weights strength·s. So with
-	// s = exp(−t·v), LogSum has derivatives −Mean and Variance at t = 1.
-	Mean, Variance []float64
+	// Mean is that of v under the weights strength·s. So with s = exp(−t·v),
+	// LogSum has the derivative −Mean at t = 1.
+	Mean []float64
 	// Jacobian is ∂LogSum/∂Weights, probes × categories × dimensions.
 	Jacobian []float64
 	// Adjoint is for the visitor of [Pass.Gradient] to fill with ∂f/∂LogSum.
@@ -51,7 +51,7 @@ func (p *Pass) Values(ctx context.Context, s Similarity, visit Visitor) error {
 	return p.run(ctx, s, values, nil, visit)
 }
 
-// Moments gives LogSum, Mean and Variance, at little more than the cost of Values.
+// Moments gives LogSum and Mean, at little more than the cost of Values.
 func (p *Pass) Moments(ctx context.Context, s Similarity, visit Visitor) error {
 	return p.run(ctx, s, moments, nil, visit)
 }

@@ -9,7 +9,7 @@ var panelKernels = []vector.Kernel{
 	{Name: "weigh", Params: "sums, v, least, strength []T, rows int, cut T", Body: weigh(false)},
 	{Name: "weighMoments", Params: "sums, v, least, strength []T, rows int, cut T", Body: weigh(true)},
 	{Name: "weighPairs", Params: pairParams, Size: 4, Body: weighPairs(1)},
-	{Name: "weighPairMoments", Params: pairParams, Size: 4, Body: weighPairs(3)},
+	{Name: "weighPairMoments", Params: pairParams, Size: 4, Body: weighPairs(2)},
 	{Name: "root", Params: "v, ratio []T, n int, tiny T", Body: raise(false)},
 	{Name: "raise", Params: "v, ratio []T, n int, tiny, power T", Body: raise(true)},
 	{Name: "scale", Params: "v, factor []T, n int", Body: scale},
@@ -48,11 +48,9 @@ func weigh(moments bool) func(*vector.Builder) {
 				b.Store(v, offset, w)
 				return
 			}
-			w = b.Mul(w, gap)
-			b.Store(sums, width(b)+offset, b.Add(b.Load(sums, width(b)+offset, n), w))
-			second := b.Load(sums, 2*width(b)+offset, n)
-			b.AddProduct(second, w, gap)
-			b.Store(sums, 2*width(b)+offset, second)
+			first := b.Load(sums, width(b)+offset, n)
+			b.AddProduct(first, w, gap)
+			b.Store(sums, width(b)+offset, first)
 		}, func() { b.Advance(1, strength) })
 	}
 }

@@ -1,0 +1,191 @@
+package estimate
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"catdb/internal/num/kernel"
+	"catdb/internal/num/optimize"
+	"catdb/models"
+)
+
+// Minibatcher gives the loss of a few items at a time, to the precision that steers a search. One goroutine uses it.
+type Minibatcher interface {
+	// Minibatch is [Objective.Evaluate] on some answers, as far as the gradient. Given random, it may be a cheap estimate.
+	Minibatch(ctx context.Context, answers models.Rows, random *rand.Rand, values []float64, need optimize.Need, out *optimize.Point) error
+	// Estimates reports whether random makes any difference.
+	Estimates() bool
+}
+
+const (
+	// watchedFolds is one over the share of the stimuli that are set aside, to tell when to stop.
+	watchedFolds = 10
+	learningRate = 0.03
+	// quick is the rate of what is not shrunk, relative to that of a single weight.
+	quick = 4
+	// A batch has at most maxBatch items, and a round at least minRound batches.
+	maxBatch, minRound = 256, 8
+	maxRounds          = 200
+	// minProgress is the share of the watched nll that a round must gain.
+	minProgress = 3e-4
+)
+
+// stopper shrinks by early stopping, as Battleday, Peterson and Griffiths (2020) did: Adam on minibatches, from even
+// attention, for as long as stimuli that are set aside are predicted better. Each round is judged at the mean of its steps.
+type stopper struct {
+	*search
+	batches Minibatcher
+	random  *rand.Rand
+	watched models.Rows
+	// items have answers that are not watched. They are dealt in order, from next.
+	items           []int
+	next, batchSize int
+	batch           models.Rows
+	*adam
+
+	best             []float64 // in adam's scale
+	bestNLL          float64
+	steps, bestSteps int
+}
+
+// stopEarly fits the pool's one member.
+func (p *pool) stopEarly(ctx context.Context) (*search, error) {
+	plans, err := p.innerPlans(watchedFolds)
+	if err != nil {
+		return nil, err
+	}
+	m := p.members[0]
+	s, err := newSearch(m, m.Objective, m.group.Counts, 0)
+	if err != nil {
+		return nil, err
+	}
+	s.watch = p.report.watcher("fitting")
+	t := &stopper{
+		search: s, batches: m.Minibatcher(), random: rand.New(rand.NewPCG(uint64(p.options.Seed), batchStream)),
+		watched: plans[0].Rows(0, len(m.group.Outcomes)), adam: newAdam(m.Layout, s.x), bestNLL: math.Inf(1),
+	}
+	for item := range m.group.Items {
+		if t.batch.Counts = t.appendUnwatched(t.batch.Counts[:0], item); slices.Max(t.batch.Counts) > 0 {
+			t.items = append(t.items, item)
+		}
+	}
+	t.batchSize, t.next, t.best = min((len(t.items)+minRound-1)/minRound, maxBatch), len(t.items), slices.Clone(t.at)
+	return s, t.run(ctx)
+}
+
+func (t *stopper) appendUnwatched(counts []float64, item int) []float64 {
+	k := len(t.member.group.Outcomes)
+	counts = append(counts, t.counts[item*k:][:k]...)
+	if row, watched := slices.BinarySearch(t.watched.Items, item); watched {
+		own := counts[len(counts)-k:]
+		kernel.Combine(own, 1, own, -1, t.watched.Counts[row*k:])
+	}
+	return counts
+}
+
+// phase is a run of rounds, which ends when patience of them in a row make no progress.
+type phase struct {
+	rate, weightRate float64
+	steps, patience  int
+	random           *rand.Rand // nil for exact gradients
+}
+
+func (t *stopper) run(ctx context.Context) error {
+	epoch := (len(t.items) + t.batchSize - 1) / t.batchSize
+	phases := []phase{
+		// Even attention comes first, so that it is kept if the answers show nothing else.
+		{rate: 2 * quick * learningRate, steps: minRound, patience: 1, random: t.random},
+		{rate: quick * learningRate, weightRate: learningRate, steps: epoch, patience: 2, random: t.random},
+	}
+	if t.batches.Estimates() {
+		// An estimate may miss what a few near neighbours decide.
+		phases = append(phases, phase{rate: quick * learningRate, weightRate: learningRate, steps: max(epoch/4, minRound), patience: 1})
+	}
+	for _, p := range phases {
+		if err := t.runPhase(ctx, p); err != nil {
+			return err
+		}
+	}
+	if math.IsInf(t.bestNLL, 1) {
+		return errImpossible
+	}
+	t.coordinates(t.best, t.x)
+	for i, c := range t.member.Layout.Coordinates {
+		t.x[i] = c.Clamp(t.x[i]) // against the rounding of a logarithm
+	}
+	t.epochs = float64(t.bestSteps) / float64(epoch)
+	return nil
+}
+
+func (t *stopper) runPhase(ctx context.Context, p phase) error {
+	t.restart(t.best)
+	t.steps = t.bestSteps
+	for round, misses := 0, 0; misses < p.patience; round++ {
+		if round == maxRounds {
+			t.status = optimize.IterationLimit
+			return nil
+		}
+		mean, err := t.runRound(ctx, p)
+		if err != nil {
+			return err
+		}
+		if err := t.measure(ctx, t.watched, nil, mean, optimize.Value); err != nil {
+			return err
+		}
+		nll := t.bySlot.Value
+		if nll < t.bestNLL*(1-minProgress) {
+			misses = 0
+		} else {
+			misses++
+			p.rate, p.weightRate = p.rate/2, p.weightRate/2
+		}
+		if nll < t.bestNLL {
+			t.best, t.bestNLL, t.bestSteps = mean, nll, t.steps
+		}
+	}
+	return nil
+}
+
+// runRound returns the mean of the points that it passes.
+func (t *stopper) runRound(ctx context.Context, p phase) ([]float64, error) {
+	mean, loss := make([]float64, len(t.at)), 0.0
+	for range p.steps {
+		if err := t.measure(ctx, t.deal(), p.random, t.at, optimize.Gradient); err != nil {
+			return nil, err
+		}
+		loss += t.bySlot.Value
+		t.member.Layout.Pull(t.x, t.current, t.bySlot.Gradient, t.gradient)
+		t.step(t.x, p.rate, p.weightRate)
+		kernel.Combine(mean, 1, mean, 1/float64(p.steps), t.at)
+		t.steps++
+	}
+	if t.watch != nil {
+		t.watch(loss * float64(len(t.items)) / float64(p.steps*t.batchSize))
+	}
+	return mean, nil
+}
+
+// measure evaluates some answers into bySlot, and leaves x at the point.
+func (t *stopper) measure(ctx context.Context, answers models.Rows, random *rand.Rand, at []float64, need optimize.Need) error {
+	t.coordinates(at, t.x)
+	t.member.Layout.Values(t.x, t.current)
+	t.bySlot.Reset(t.member.Layout.Slots(), need)
+	return t.batches.Minibatch(ctx, answers, random, t.current, need, &t.bySlot)
+}
+
+// deal returns the next batch, and shuffles the items when they run out.
+func (t *stopper) deal() models.Rows {
+	t.batch.Items, t.batch.Counts = t.batch.Items[:0], t.batch.Counts[:0]
+	for range t.batchSize {
+		if t.next == len(t.items) {
+			t.random.Shuffle(len(t.items), func(i, j int) { t.items[i], t.items[j] = t.items[j], t.items[i] })
+			t.next = 0
+		}
+		item := t.items[t.next]
+		t.batch.Items, t.batch.Counts = append(t.batch.Items, item), t.appendUnwatched(t.batch.Counts, item)
+		t.next++
+	}
+	return t.batch
+}
