@@ -108,6 +108,8 @@ type Group struct {
 	People []Unit
 	// Blocks, if set, splits the counts into what cross-validation holds out whole, in place of stimuli.
 	Blocks []Unit
+	// HeldOut is set in the group of one fold. It lists the only items whose predictions will be read.
+	HeldOut []int `stored:"-"`
 }
 
 // HasLists reports whether the items are study lists.

@@ -182,7 +182,7 @@ func (c *Comparison) choose() Criterion {
 	pools := true
 	for _, f := range c.fits {
 		for i, g := range f.Groups {
-			if len(f.stimuli[i]) >= models.MinSampled || f.Results[i].Ridge > 0 || isFlexible(f.criteria[i].k, f.proportions(i)) {
+			if len(f.stimuli[i]) >= models.MinSampled || f.Results[i].Shrunken() || isFlexible(f.criteria[i].k, f.proportions(i)) {
 				if g.HasLists() {
 					return HeldoutLists
 				}

@@ -144,5 +144,5 @@ func (c *Comparison) hosts(fine, coarse *entry, groups []int) (hosts []int) {
 
 func (s *Standing) byMaximumLikelihood() bool {
 	o := s.entry.Options
-	return o.Objective != "rmsd" && o.Optimizer != "genetic" && !slices.ContainsFunc(s.groups, func(i int) bool { return s.entry.Results[i].Ridge > 0 })
+	return o.Objective != "rmsd" && o.Optimizer != "genetic" && !slices.ContainsFunc(s.groups, func(i int) bool { return s.entry.Results[i].Shrunken() })
 }

@@ -86,21 +86,26 @@ func (p Plan) Without(g *models.Group, fold int) *models.Group {
 			training.Counts[t.Cell] -= t.N
 		}
 	}
+	training.HeldOut = p.items(fold, len(g.Outcomes))
 	if g.Blocks != nil {
 		training.Blocks = slices.Concat(slices.Delete(slices.Clone(p), fold, fold+1)...)
 	}
 	return training
 }
 
-// Rows returns one fold's answers, by rising item, with no predictions yet.
-func (p Plan) Rows(fold, outcomes int) (rows models.Rows) {
+func (p Plan) items(fold, outcomes int) (items []int) {
 	for _, u := range p[fold] {
 		for _, t := range u.Tallies {
-			rows.Items = append(rows.Items, t.Cell/outcomes)
+			items = append(items, t.Cell/outcomes)
 		}
 	}
-	slices.Sort(rows.Items)
-	rows.Items = slices.Compact(rows.Items)
+	slices.Sort(items)
+	return slices.Compact(items)
+}
+
+// Rows returns one fold's answers, by rising item, with no predictions yet.
+func (p Plan) Rows(fold, outcomes int) (rows models.Rows) {
+	rows.Items = p.items(fold, outcomes)
 	rows.Counts = make([]float64, len(rows.Items)*outcomes)
 	for _, u := range p[fold] {
 		for _, t := range u.Tallies {

@@ -88,6 +88,9 @@ func (s *search) describe(ctx context.Context) error {
 	for i := range items {
 		items[i] = i
 	}
+	if s.epochs > 0 && g.HeldOut != nil {
+		items = g.HeldOut // the others would cost as much as the fit
+	}
 	table := measure.Table{Outcomes: len(g.Outcomes), Counts: g.Counts, LogP: make([]float64, len(g.Counts))}
 	values := s.values()
 	nllError, err := s.objective.Score(ctx, values, items, table.LogP)

@@ -89,19 +89,19 @@ func (t *stopper) appendUnwatched(counts []float64, item int) []float64 {
 type phase struct {
 	rate, weightRate float64
 	steps, patience  int
-	random           *rand.Rand // nil for exact gradients
+	exact            bool // it takes no estimates
 }
 
 func (t *stopper) run(ctx context.Context) error {
 	epoch := (len(t.items) + t.batchSize - 1) / t.batchSize
 	phases := []phase{
 		// Even attention comes first, so that it is kept if the answers show nothing else.
-		{rate: 2 * quick * learningRate, steps: minRound, patience: 1, random: t.random},
-		{rate: quick * learningRate, weightRate: learningRate, steps: epoch, patience: 2, random: t.random},
+		{rate: 2 * quick * learningRate, steps: minRound, patience: 1},
+		{rate: quick * learningRate, weightRate: learningRate, steps: epoch, patience: 2},
 	}
 	if t.batches.Estimates() {
 		// An estimate may miss what a few near neighbours decide.
-		phases = append(phases, phase{rate: quick * learningRate, weightRate: learningRate, steps: max(epoch/4, minRound), patience: 1})
+		phases = append(phases, phase{rate: quick * learningRate, weightRate: learningRate, steps: max(epoch/4, minRound), patience: 1, exact: true})
 	}
 	for _, p := range phases {
 		if err := t.runPhase(ctx, p); err != nil {
@@ -119,7 +119,12 @@ func (t *stopper) run(ctx context.Context) error {
 	return nil
 }
 
-func (t *stopper) runPhase(ctx context.Context, p phase) error {
+func (t *stopper) runPhase(ctx context.Context, p phase) (err error) {
+	if p.exact {
+		if t.bestNLL, err = t.judge(ctx, p, t.best); err != nil {
+			return err
+		}
+	}
 	t.restart(t.best)
 	t.steps = t.bestSteps
 	for round, misses := 0, 0; misses < p.patience; round++ {
@@ -131,10 +136,10 @@ func (t *stopper) runPhase(ctx context.Context, p phase) error {
 		if err != nil {
 			return err
 		}
-		if err := t.measure(ctx, t.watched, nil, mean, optimize.Value); err != nil {
+		nll, err := t.judge(ctx, p, mean)
+		if err != nil {
 			return err
 		}
-		nll := t.bySlot.Value
 		if nll < t.bestNLL*(1-minProgress) {
 			misses = 0
 		} else {
@@ -148,11 +153,27 @@ func (t *stopper) runPhase(ctx context.Context, p phase) error {
 	return nil
 }
 
+func (p phase) draws(random *rand.Rand) *rand.Rand {
+	if p.exact {
+		return nil
+	}
+	return random
+}
+
+// judge returns the nll of the watched answers. Its estimates all have the same draws, so that they can be compared.
+func (t *stopper) judge(ctx context.Context, p phase, at []float64) (float64, error) {
+	err := t.measure(ctx, t.watched, p.draws(rand.New(rand.NewPCG(0, batchStream))), at, optimize.Value)
+	if math.IsNaN(t.bySlot.Value) {
+		return math.Inf(1), err
+	}
+	return t.bySlot.Value, err
+}
+
 // runRound returns the mean of the points that it passes.
 func (t *stopper) runRound(ctx context.Context, p phase) ([]float64, error) {
 	mean, loss := make([]float64, len(t.at)), 0.0
 	for range p.steps {
-		if err := t.measure(ctx, t.deal(), p.random, t.at, optimize.Gradient); err != nil {
+		if err := t.measure(ctx, t.deal(), p.draws(t.random), t.at, optimize.Gradient); err != nil {
 			return nil, err
 		}
 		loss += t.bySlot.Value

@@ -129,15 +129,21 @@ func (p *panel[T]) laneFactors(c int, unit float64) []T {
 // sumLanes returns the spreads summed over probes. The product's lack their x² terms.
 func (p *panel[T]) sumLanes() []float64 {
 	share := make([]float64, p.dimensions)
+	count := p.block.Count
 	for k := range share {
-		for lane, spread := range p.row(p.spreads, k)[:p.block.Count] {
-			term := float64(spread)
-			if p.method == byProduct {
-				y := float64(p.y[k*p.lanes+lane])
-				term = y * (y*float64(p.spreads[p.dimensions*p.lanes+lane]) - 2*term)
+		spreads, sum := p.row(p.spreads, k)[:count], 0.0
+		if p.method == byProduct {
+			ys, totals := p.row(p.y, k)[:count], p.row(p.spreads, p.dimensions)[:count]
+			for lane, spread := range spreads {
+				y := float64(ys[lane])
+				sum += y * (y*float64(totals[lane]) - 2*float64(spread))
 			}
-			share[k] += term
+		} else {
+			for _, spread := range spreads {
+				sum += float64(spread)
+			}
 		}
+		share[k] = sum
 	}
 	return share
 }
