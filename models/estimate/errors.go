@@ -19,6 +19,7 @@ const (
 	sound doubt = iota
 	onBound
 	diverging
+	vanishing
 	unidentified
 	unlimited
 	shrunken
@@ -27,6 +28,7 @@ const (
 var doubtWords = [...]string{
 	onBound:      "on a bound",
 	diverging:    "diverging (the fit is no worse at any larger value)",
+	vanishing:    "diverging toward 0 (a bound with no noise fits as well)",
 	unidentified: "not identified by the data",
 	unlimited:    "not identified from above (any larger value fits nearly as well)",
 	shrunken:     "shrunken by the ridge",
@@ -93,12 +95,19 @@ func (l *local) addErrors(ctx context.Context, alone bool) error {
 		if v.doubt, err = l.judge(ctx, values, i, math.Sqrt(v.variance)); err != nil {
 			return err
 		}
-		switch verdicts = append(verdicts, v); {
+		verdicts = append(verdicts, v)
+	}
+	// With no noise the loss is a cliff, whose curvature says nothing of the other values.
+	cliff := slices.ContainsFunc(verdicts, func(v *verdict) bool { return v.doubt == vanishing })
+	for _, v := range verdicts {
+		switch {
 		case !m.result.Converged || v.doubt == shrunken:
-		case alone && (m.Profile || v.doubt == diverging && len(l.x) <= maxProfiled):
+		case cliff && v.doubt != vanishing:
+			v.doubt = unidentified
+		case alone && (m.Profile || (v.doubt == diverging || v.doubt == vanishing) && len(l.x) <= maxProfiled):
 			v.profiled, profiled = true, append(profiled, v)
 		default:
-			v.ends = v.wald(e, values[i])
+			v.ends = v.wald(&m.Layout.Entries[v.index], values[v.index])
 		}
 	}
 	if profiled != nil {
@@ -124,6 +133,8 @@ func (s *search) judge(ctx context.Context, values []float64, i int, stdError fl
 	switch {
 	case e.Spec.Ridged && s.ridge > 0:
 		return shrunken, nil
+	case e.Spec.Reciprocal && value < e.Starts.Max && stdError > vague*value:
+		return vanishing, nil
 	case value-e.Bounds.Min <= margin || e.Bounds.Max-value <= margin:
 		return onBound, nil
 	case e.Spec.Log && e.Spec.Shares == 0 && value < 1e-4*min(stdError, size): // which a logarithm only approaches
@@ -167,7 +178,13 @@ func (v *verdict) wald(e *param.Entry, value float64) param.Range {
 		return v.ends
 	}
 	lower, upper := value-half, value+half
-	if curved := (&param.Spec{Log: e.Spec.Log || e.Spec.Shares > 0, Shares: e.Spec.Shares}); lower > 0 && (curved.Shares == 0 || upper < 1) {
+	switch curved := (&param.Spec{Log: e.Spec.Log || e.Spec.Shares > 0, Shares: e.Spec.Shares}); {
+	case e.Spec.Reciprocal:
+		lower, upper = value*value/upper, value*value/max(lower, 0)
+	case e.Spec.UnitLength: // in the angle
+		angle, turn := math.Asin(value), half/math.Sqrt(1-value*value)
+		lower, upper = math.Sin(max(angle-turn, -math.Pi/2)), math.Sin(min(angle+turn, math.Pi/2))
+	case lower > 0 && (curved.Shares == 0 || upper < 1):
 		y, slope := straighten(curved, value)
 		lower, upper = unstraighten(curved, y-half*slope), unstraighten(curved, y+half*slope)
 	}

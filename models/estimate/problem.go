@@ -113,6 +113,11 @@ type Problem struct {
 	Starts, MaxStarts int
 	// LastResort, if set, has the values to start from once more after a search that fails or ends worse than guessing.
 	LastResort []float64
+	// Mend, if set, changes the values of each drawn start so that they suit one another.
+	Mend func(values []float64)
+	// Variants, if set, replaces the starts for a model of discrete form. It returns vectors of values, each
+	// with a form in the places that the layout leaves NaN. A search stays in the form that it starts in.
+	Variants func(ctx context.Context, counts []float64) ([][]float64, error)
 	// Corners is how many of the starts each put most of a run of shares on one element.
 	Corners int
 	// ConcurrentStarts gives each start a goroutine and an objective of its own.

@@ -29,6 +29,8 @@ type optimum struct {
 func (s *search) explore(ctx context.Context, options models.Options) error {
 	m, first := s.member, slices.Clone(s.x)
 	switch {
+	case m.Variants != nil:
+		return s.tryVariants(ctx)
 	case len(s.x) == 0:
 		return nil
 	case m.Search != nil:
@@ -176,6 +178,9 @@ func (s *search) drawStarts(random *rand.Rand, count, corners int) [][]float64 {
 		l.Draw(u[i*slots:][:slots], s.current)
 		if i < corners {
 			l.Favour(i, s.current)
+		}
+		if s.member.Mend != nil {
+			s.member.Mend(s.current)
 		}
 		l.Locate(s.current, starts[i])
 	}

@@ -8,13 +8,14 @@ type single struct {
 	members, slots []int
 	at             int
 	log            bool
+	offset         float64 // added to the value before its logarithm
 	bounds         Range
 }
 
 func (s *single) values(x, values []float64) {
 	value := x[s.at]
 	if s.log {
-		value = s.bounds.Clamp(math.Exp(value))
+		value = s.bounds.Clamp(math.Exp(value) - s.offset)
 	}
 	for _, i := range s.members {
 		values[i] = value
@@ -23,7 +24,7 @@ func (s *single) values(x, values []float64) {
 
 func (s *single) locate(values, x []float64) {
 	if x[s.at] = values[s.members[0]]; s.log {
-		x[s.at] = math.Log(x[s.at])
+		x[s.at] = math.Log(x[s.at] + s.offset)
 	}
 }
 
@@ -33,7 +34,7 @@ func (s *single) pull(values, bySlot, byCoordinate []float64) {
 		sum += bySlot[slot]
 	}
 	if s.log {
-		sum *= values[s.members[0]]
+		sum *= values[s.members[0]] + s.offset
 	}
 	byCoordinate[s.at] = sum
 }

@@ -47,7 +47,11 @@ func (l *Layout) build() error {
 		}
 	}
 	for s := range l.specs {
-		l.addSingles(l.offsets[s], l.offsets[s+1], absorbed)
+		if !l.specs[s].UnitLength {
+			l.addSingles(l.offsets[s], l.offsets[s+1], absorbed)
+		} else if err := l.addSphere(l.offsets[s], l.offsets[s+1]); err != nil {
+			return err
+		}
 	}
 	for _, r := range runs {
 		l.addRun(r)
@@ -126,13 +130,17 @@ func (l *Layout) addSingles(from, to int, absorbed []int) {
 			tied = len(l.singles)
 		}
 		l.singles = append(l.singles, single{
-			members: []int{i}, slots: []int{l.slots[i]}, at: len(l.Coordinates), log: e.Spec.Log, bounds: e.Bounds,
+			members: []int{i}, slots: []int{l.slots[i]}, at: len(l.Coordinates), bounds: e.Bounds,
+			log: e.Spec.Log || e.Spec.Offset > 0, offset: e.Spec.Offset,
 		})
 		l.Coordinates = append(l.Coordinates, singleCoordinate(e))
 	}
 }
 
 func singleCoordinate(e *Entry) Coordinate {
+	if offset := e.Spec.Offset; offset > 0 {
+		return Coordinate{Range: Range{math.Log(offset + e.Bounds.Min), min(math.Log(offset+e.Bounds.Max), widestLog)}, Unit: 1, Log: true, Entry: e}
+	}
 	if !e.Spec.Log {
 		unit := e.Starts.Max - e.Starts.Min
 		if unit == 0 {

@@ -37,6 +37,12 @@ type Spec struct {
 	Domain      Range // the possible values
 	// Log searches in logarithms, for values that may span orders of magnitude.
 	Log bool
+	// Offset, when not zero, searches ln(Offset + value), for a value that may be 0 or very large.
+	Offset float64
+	// Reciprocal marks one over a gain, such as a noise. Its interval is the gain's, and it diverges toward 0.
+	Reciprocal bool
+	// UnitLength makes the squares of the free elements sum to 1.
+	UnitLength bool
 	// Shares, when not zero, makes each run of that many elements sum to 1.
 	Shares int
 	// Ordered, when not zero, keeps each run of that many elements from decreasing.
