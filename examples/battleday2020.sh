@@ -4,17 +4,37 @@
 #     examples/battleday2020.sh FOLDER [REPRESENTATION…]
 #
 # docs/papers.md says what FOLDER holds. With no REPRESENTATION, all that are there are used.
-# CATDB names the program, and DRAWS the draws of the dimensionality simulation.
+# CATDB names the program, NETWORKS the folder of ONNX files if that is another, and DRAWS the draws of the dimensionality simulation.
 set -eu
 
 folder=${1:?usage: battleday2020.sh FOLDER [REPRESENTATION…]}
 shift
 catdb=${CATDB:-catdb}
+networks=${NETWORKS:-$folder}
 draws=$(printf %d "${DRAWS:-300}")
 categories=airplane,automobile,bird,cat,deer,dog,frog,horse,ship,truck
 
 fail() { printf '%s\n' "$1" >&2 && exit 1; }
 load() { "$catdb" load cifar10h "$@" --replace; }
+embed() { "$catdb" embed cifar10h "$images" --network "$network" --replace "$@"; }
+
+# Makes a representation from the images, or fails if there is no network for it.
+embedded=' '
+from_network() {
+  stem=${1%_logits}
+  stem=${stem%_map}
+  network=$networks/$stem.onnx
+  [ -f "$network" ] || return 1
+  [ -n "$images" ] || fail "$1 needs images.npz or images.npy in $folder"
+  case $1:$embedded in
+  *_map:*)
+    last_map=$("$catdb" embed --network "$network" --list-layers | awk '$2 ~ /×.*×/ && $2 !~ /×1×1$/ { name = $1 } END { print name }')
+    embed --layer "$last_map" --pool 4 --as "$1" || exit
+    ;;
+  *" $stem "*) ;;
+  *) embed --as "$stem" --columns $categories && embedded="$embedded$stem " || exit ;;
+  esac
+}
 
 # Adds a model and a representation to the SQL below.
 fits='' scores=''
@@ -29,13 +49,18 @@ for file in "$folder/images.npy" "$folder/images.npz"; do
   if [ -f "$file" ]; then images=$file; fi
 done
 if [ $# -eq 0 ]; then
+  for file in "$networks"/*.onnx; do
+    name=$(basename "$file" .onnx)
+    if [ -f "$file" ]; then set -- "$@" "$name" "${name}_logits" "${name}_map"; fi
+  done
   for file in "$folder"/*.npy; do
     name=$(basename "$file" .npy)
+    case " $* " in *" $name "*) continue ;; esac
     case $name in cifar10h-* | labels | images | '*') ;; *) set -- "$@" "$name" ;; esac
   done
   if [ -n "$images" ]; then set -- "$@" hog pixels; fi
 fi
-[ $# -gt 0 ] || fail "$folder holds no representation: add images.npz, or a matrix such as resnet56.npy"
+[ $# -gt 0 ] || fail "$folder holds no representation: add images.npz and a network such as resnet56.onnx, or a matrix such as resnet56.npy"
 
 load judgments "$folder/cifar10h-counts.npy" --columns $categories
 if [ -f "$folder/labels.csv" ]; then
@@ -53,9 +78,9 @@ for name; do
   case $name in
   '' | *[!a-z0-9_]*) fail "a representation's name may hold only a-z, 0-9 and _, unlike $name" ;;
   hog | pixels) [ -n "$images" ] || fail "$name needs images.npz or images.npy in $folder" ;;
-  *_logits) models=baseline_logits && load features "$folder/$name.npy" --as "$name" --columns $categories ;;
+  *_logits) models=baseline_logits && from_network "$name" || load features "$folder/$name.npy" --as "$name" --columns $categories ;;
   *_probs) models=baseline && load features "$folder/$name.npy" --as "$name" --columns $categories ;;
-  *) load features "$folder/$name.npy" --as "$name" ;;
+  *) from_network "$name" || load features "$folder/$name.npy" --as "$name" ;;
   esac
   for model in $models; do add "$model" "$name"; done
 done

@@ -3,14 +3,13 @@ package loaders
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
-	"math"
+	"reflect"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"catdb/engine"
 	"catdb/internal/num/parallel"
@@ -54,6 +53,26 @@ func (d *dataset) imageTables(prefix string) []imageTable {
 	}
 }
 
+func picturesToLoad(ctx context.Context, request Request) (*pictures, error) {
+	others := request
+	others.Kind, others.Files, others.As, others.IDs, others.Size, others.Array = "", nil, "", "", "", ""
+	if !reflect.DeepEqual(others, Request{}) {
+		return nil, pgerr.Invalid("images take only --as, --size, --ids, --array, --replace and --append")
+	}
+	size, err := images.ParseSize(request.Size)
+	if err != nil {
+		return nil, err
+	}
+	found, err := findPictures(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	if err := found.Settle(size); err != nil {
+		return nil, errors.Join(err, found.close())
+	}
+	return found, nil
+}
+
 func (d *dataset) loadImages(ctx context.Context, request Request, mode Mode) (summaries []Summary, err error) {
 	tables := d.imageTables(request.As)
 	for _, table := range tables {
@@ -61,10 +80,11 @@ func (d *dataset) loadImages(ctx context.Context, request Request, mode Mode) (s
 			return nil, err
 		}
 	}
-	found, err := findPictures(ctx, request)
+	found, err := picturesToLoad(ctx, request)
 	if err != nil {
 		return nil, err
 	}
+	defer func() { err = errors.Join(err, found.close()) }()
 	labels := d.stimulusTable(request.As, schema.Labels, schema.Labels, engine.Column{Name: schema.Category, Type: engine.Varchar.Type()})
 	if err := d.checkFree(labels.tableName(), mode); err != nil && found.categories != nil {
 		return nil, err
@@ -160,29 +180,13 @@ func (d *dataset) copyImages(ctx context.Context, tables []imageTable, found *pi
 	return nil
 }
 
-// binaryRows writes COPY's binary format itself, as pgx boxes every element of an array.
 func (t imageTable) binaryRows(ids []string, batch []images.Image) io.Reader {
-	rows := []byte("PGCOPY\n\xff\r\n\x00" + "\x00\x00\x00\x00" + "\x00\x00\x00\x00")
+	rows := []byte(copyHeader)
 	for i, image := range batch {
-		rows = binary.BigEndian.AppendUint16(rows, 2)
-		for _, cell := range [][]byte{[]byte(ids[i]), t.cell(image)} {
-			rows = append(binary.BigEndian.AppendUint32(rows, uint32(len(cell))), cell...)
-		}
+		rows = appendRow(rows, []byte(ids[i]), t.cell(image))
 		if i == 0 {
 			rows = slices.Grow(rows, len(rows)*len(batch))
 		}
 	}
-	return bytes.NewReader(append(rows, 0xff, 0xff))
-}
-
-func binaryReals(values []float32) []byte {
-	array := make([]byte, 0, 20+8*len(values))
-	// One axis, no NULLs, the element type, the length and the first index.
-	for _, word := range []uint32{1, 0, pgtype.Float4OID, uint32(len(values)), 1} {
-		array = binary.BigEndian.AppendUint32(array, word)
-	}
-	for _, value := range values {
-		array = binary.BigEndian.AppendUint64(array, 4<<32|uint64(math.Float32bits(value)))
-	}
-	return array
+	return bytes.NewReader(append(rows, copyTrailer...))
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strconv"
 
@@ -27,22 +26,15 @@ type pictures struct {
 	categories []string
 	// respelt holds the notes on ids and categories that differ from their names.
 	respelt []string
+	// close releases the array, if the images lie in one.
+	close func() error
 }
 
 func findPictures(ctx context.Context, request Request) (*pictures, error) {
-	others := request
-	others.Kind, others.Files, others.As, others.IDs, others.Size, others.Array = "", nil, "", "", "", ""
-	if !reflect.DeepEqual(others, Request{}) {
-		return nil, pgerr.Invalid("images take only --as, --size, --ids, --array, --replace and --append")
-	}
-	size, err := images.ParseSize(request.Size)
-	if err != nil {
-		return nil, err
-	}
 	subfolders := imageSubfolders(request.Files)
 	if len(subfolders) > 0 && request.IDs == "" && request.Array == "" {
 		if top, _ := dataFiles(request.Files[0], images.IsFile); len(top) == 0 {
-			return picturesByCategory(ctx, subfolders, size)
+			return picturesByCategory(ctx, subfolders)
 		}
 	}
 	files, many, err := expand(request.Files, func(string) bool { return true })
@@ -50,12 +42,12 @@ func findPictures(ctx context.Context, request Request) (*pictures, error) {
 	case err != nil:
 		return nil, err
 	case !many && source.IsArray(files[0]):
-		found, err := picturesInArray(ctx, request, files[0], size)
+		found, err := picturesInArray(ctx, request, files[0])
 		return found, source.Explain(files[0], err)
 	case request.IDs != "" || request.Array != "":
 		return nil, pgerr.Invalid("--ids and --array apply to one array; the id of an image file is its name")
 	}
-	found, err := picturesInFiles(ctx, files, size, fileStem)
+	found, err := picturesInFiles(ctx, files, fileStem)
 	if err == nil {
 		found.noteUnread(subfolders)
 	}
@@ -91,7 +83,7 @@ func (p *pictures) noteUnread(folders []string) {
 }
 
 // picturesByCategory takes each folder's name for the category of its images.
-func picturesByCategory(ctx context.Context, folders []string, size images.Size) (*pictures, error) {
+func picturesByCategory(ctx context.Context, folders []string) (*pictures, error) {
 	var files, deeper []string
 	for _, folder := range folders {
 		inside, err := dataFiles(folder, func(string) bool { return true })
@@ -109,7 +101,7 @@ func picturesByCategory(ctx context.Context, folders []string, size images.Size)
 	if repeats {
 		id = func(path string) string { return folderName(path) + "/" + fileStem(path) }
 	}
-	found, err := picturesInFiles(ctx, files, size, id)
+	found, err := picturesInFiles(ctx, files, id)
 	if err != nil {
 		return nil, err
 	}
@@ -121,38 +113,44 @@ func picturesByCategory(ctx context.Context, folders []string, size images.Size)
 	return found, nil
 }
 
-func picturesInArray(ctx context.Context, request Request, path string, size images.Size) (found *pictures, err error) {
+func picturesInArray(ctx context.Context, request Request, path string) (*pictures, error) {
 	request.Kind, request.Size, request.Preferred = Table, "", Images
 	w, err := newWorkspace(request)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, w.close()) }()
-	array, err := source.OpenArray(w.conn, path, request.Options)
+	array, err := source.OpenStack(w.conn, path, request.Options)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, w.close())
 	}
-	found = &pictures{ids: array.IDs}
-	if found.Set, err = images.FromArray(array, size); err != nil {
-		return nil, err
+	found := &pictures{ids: array.IDs, close: func() error { return errors.Join(array.Close(), w.close()) }}
+	if found.Set, err = images.FromArray(array); err == nil {
+		err = found.nameRows(ctx, w)
 	}
-	if request.IDs != "" {
-		if found.ids, err = w.readIDs(ctx); err != nil {
-			return nil, err
-		}
-	} else if found.numbered = found.ids == nil; found.numbered {
-		for i := range found.Len {
-			found.ids = append(found.ids, strconv.Itoa(i))
-		}
+	if err != nil {
+		return nil, errors.Join(err, found.close())
 	}
-	if len(found.ids) != found.Len {
-		return nil, pgerr.Invalid("there are %s for %s", counted(len(found.ids), "id"), counted(found.Len, "image"))
-	}
-	return found, found.settleIDs(func(i int) string { return "image " + strconv.Itoa(i) })
+	return found, nil
 }
 
-func picturesInFiles(ctx context.Context, files []string, size images.Size, id func(path string) string) (found *pictures, err error) {
-	found = &pictures{}
+func (p *pictures) nameRows(ctx context.Context, w *workspace) (err error) {
+	if w.IDs != "" {
+		if p.ids, err = w.readIDs(ctx); err != nil {
+			return err
+		}
+	} else if p.numbered = p.ids == nil; p.numbered {
+		for i := range p.Len {
+			p.ids = append(p.ids, strconv.Itoa(i))
+		}
+	}
+	if len(p.ids) != p.Len {
+		return pgerr.Invalid("there are %s for %s", counted(len(p.ids), "id"), counted(p.Len, "image"))
+	}
+	return p.settleIDs(func(i int) string { return "image " + strconv.Itoa(i) })
+}
+
+func picturesInFiles(ctx context.Context, files []string, id func(path string) string) (found *pictures, err error) {
+	found = &pictures{close: func() error { return nil }}
 	var paths, others []string
 	for _, file := range files {
 		if images.IsFile(file) {
@@ -168,7 +166,7 @@ func picturesInFiles(ctx context.Context, files []string, size images.Size, id f
 	if err := found.settleIDs(func(i int) string { return paths[i] }); err != nil {
 		return nil, err
 	}
-	if found.Set, err = images.FromFiles(ctx, paths, size); err == nil && len(others) > 0 {
+	if found.Set, err = images.FromFiles(ctx, paths); err == nil && len(others) > 0 {
 		found.Notes = append(found.Notes, "not PNG or JPEG, so not loaded: "+phrase.First(others, maxNamed))
 	}
 	return found, err

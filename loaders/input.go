@@ -161,12 +161,12 @@ func (in *input) add(name string, id engine.TypeID) *field {
 	return f
 }
 
-func each[T any](items []T, text func(T) string) []string {
-	texts := make([]string, len(items))
+func each[T, U any](items []T, convert func(T) U) []U {
+	results := make([]U, len(items))
 	for i, item := range items {
-		texts[i] = text(item)
+		results[i] = convert(item)
 	}
-	return texts
+	return results
 }
 
 func commas(texts []string) string { return strings.Join(texts, ", ") }

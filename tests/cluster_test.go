@@ -25,7 +25,7 @@ func TestSlurm(t *testing.T) {
 	if os.Geteuid() != 0 {
 		testenv.Missing(t, "root, to start Slurm")
 	}
-	inner := exec.CommandContext(t.Context(), filepath.Join(testenv.Root(), "testenv", "with-slurm"), os.Args[0], "-test.run=^TestSlurm$", "-test.v")
+	inner := exec.CommandContext(t.Context(), filepath.Join(testenv.Root(), "internal", "testenv", "with-slurm"), os.Args[0], "-test.run=^TestSlurm$", "-test.v")
 	if output, err := inner.CombinedOutput(); err != nil || !strings.Contains(string(output), "--- PASS: TestSlurm") {
 		t.Fatalf("%v\n%s", err, output)
 	}

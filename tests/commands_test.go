@@ -18,6 +18,7 @@ type shell struct {
 	t          *testing.T
 	folder, db string
 	stdin      string
+	env        []string
 }
 
 func newShell(t *testing.T) shell {
@@ -47,6 +48,7 @@ func (s shell) write(name, content string) {
 func (s shell) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(s.t.Context(), catdbBinary(s.t), args...)
 	cmd.Dir, cmd.Env, cmd.Stdin = s.folder, append(os.Environ(), "CATDB_DB="+s.db), strings.NewReader(s.stdin)
+	cmd.Env = append(cmd.Env, s.env...)
 	return cmd
 }
 

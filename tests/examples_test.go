@@ -17,6 +17,7 @@ func (s shell) example(setting, script string, args ...string) string {
 	s.t.Helper()
 	cmd := exec.CommandContext(s.t.Context(), filepath.Join(testenv.Root(), "examples", script), args...)
 	cmd.Dir, cmd.Env = s.folder, append(os.Environ(), "CATDB_DB="+s.db, "CATDB="+catdbBinary(s.t), setting)
+	cmd.Env = append(cmd.Env, s.env...)
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		s.t.Fatalf("%s: %v\n%s", script, err, output)
@@ -34,7 +35,7 @@ func (s shell) reportNames(file, fit string) {
 // The simulated files are shaped as CIFAR-10H's. The network separates the categories, and the images are noise.
 func TestExample2020(t *testing.T) {
 	const stimuli, categories = 200, 10
-	s, _ := servedShell(t)
+	s := embedShell(t)
 	random := rand.New(rand.NewPCG(1, 1))
 	labels, counts := make([]int64, stimuli), make([]int64, stimuli*categories)
 	network, pictures := make([]float32, stimuli*categories), make([]uint8, stimuli*16*16)
@@ -60,9 +61,13 @@ func TestExample2020(t *testing.T) {
 	writeArray(s, "my data/net_logits.npy", header("<f4", " 10"), network)
 	writeArray(s, "my data/images.npy", header("|u1", " 16, 16"), pictures)
 
-	s.example("DRAWS=2", "battleday2020.sh", "my data", "net", "net_logits", "hog")
+	head := proto{}.weights("w", network[:categories], 1, categories).weights("b", make([]float32, categories), categories)
+	s.writeNetwork("my data/blind.onnx", head, []int{0, 1, 16, 16}, "map Relu x", "mean GlobalAveragePool map", "flat Flatten mean", "y Gemm flat w b")
+
+	s.example("DRAWS=2", "battleday2020.sh", "my data", "net", "net_logits", "hog", "blind_logits", "blind_map")
+	s.holds("SELECT DISTINCT cardinality(features) FROM cifar10h.blind_map", "16")
 	s.holds(`SELECT features, count(heldout_nll), max(heldout_nll / n) < 1.3, min(heldout_nll / n) > 2.2 FROM models.fits GROUP BY 1 ORDER BY 1`,
-		"hog,5,f,t\nnet,5,t,f\nnet_logits,1,t,f")
+		"blind_logits,1,f,t\nblind_map,5,f,t\nhog,5,f,t\nnet,5,t,f\nnet_logits,1,t,f")
 	s.holds("SELECT count(*) FROM cifar10h.dimensionality", "245")
 	s.reportNames("cifar10h.html", "net_exemplar_attention")
 }

@@ -63,9 +63,7 @@ func (a *app) load() *cobra.Command {
 			if err := errors.Join(err, batch.Close()); err != nil {
 				return err
 			}
-			for _, summary := range summaries {
-				fmt.Println(printableLines(summary.String()))
-			}
+			printSummaries(summaries)
 			return nil
 		},
 		ValidArgsFunction: completeKind,
@@ -76,6 +74,12 @@ func (a *app) load() *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("replace", "append")
 	addRequestFlags(cmd.Flags(), &request)
 	return cmd
+}
+
+func printSummaries(summaries []loaders.Summary) {
+	for _, summary := range summaries {
+		fmt.Println(printableLines(summary.String()))
+	}
 }
 
 func addRequestFlags(flags *pflag.FlagSet, r *loaders.Request) {

@@ -82,7 +82,7 @@ Every command works whether or not a server has the file open.`,
 	flags.StringVar(&level, "log-level", "info", "the least `LEVEL` to log: debug, info, warn or error")
 	root.MarkFlagsMutuallyExclusive("db", "url")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err) })
-	root.AddCommand(a.serve(), a.load(), a.sql(), a.demo(), a.report(), a.user(), a.backup(), a.cluster(), version())
+	root.AddCommand(a.serve(), a.load(), a.embed(), a.sql(), a.demo(), a.report(), a.user(), a.backup(), a.cluster(), version())
 	return root
 }
 

@@ -58,3 +58,14 @@ func Python(t testing.TB, modules ...string) string {
 	}
 	return python
 }
+
+// ONNXRuntime returns the setting with which catdb finds the library in the folder that $ONNXRUNTIME names.
+// It is for catdb alone, since other programs would pick up the folder's other libraries.
+func ONNXRuntime(t testing.TB) string {
+	t.Helper()
+	folder := os.Getenv("ONNXRUNTIME")
+	if folder == "" {
+		Missing(t, "$ONNXRUNTIME, the folder of ONNX Runtime's library")
+	}
+	return "LD_LIBRARY_PATH=" + folder
+}

@@ -10,7 +10,7 @@ import (
 )
 
 // FromArray takes an array of N×H×W or N×H×W×C. With 2 or 4 channels, the last is alpha.
-func FromArray(a *source.Array, size Size) (*Set, error) {
+func FromArray(a *source.Stack) (*Set, error) {
 	shape := a.Shape
 	if len(shape) == 3 {
 		a.Shape = append(a.Shape, 1)
@@ -26,25 +26,31 @@ func FromArray(a *source.Array, size Size) (*Set, error) {
 	if a.Shape[3] >= 3 {
 		s.Channels = 3
 	}
-	if err := s.settle(size); err != nil {
+	if err := s.checkPixels("each image"); err != nil {
 		return nil, err
 	}
 	white, err := whiteOf(a)
 	if a.ItemSize > 1 {
 		s.Notes = append(s.Notes, fmt.Sprintf("took the values to run from 0 for black to %g for white", white))
 	}
-	s.open = func(i int) (image.Image, error) { return pictureOf(a, i, white), nil }
+	s.open = func(i int) (image.Image, error) {
+		holder, at, err := a.Row(i)
+		if err != nil {
+			return nil, err
+		}
+		return pictureOf(holder, at, white), nil
+	}
 	return s, err
 }
 
 // whiteOf returns the value of full intensity: the type's greatest for uint8 and uint16, and else 1 or 255.
-func whiteOf(a *source.Array) (float64, error) {
+func whiteOf(a *source.Stack) (float64, error) {
 	if a.Kind == 'u' && a.ItemSize <= 2 {
 		return float64(int(1)<<(8*a.ItemSize) - 1), nil
 	}
-	least, greatest := a.Float(0), a.Float(0)
-	for i := range a.Shape[0] * a.Shape[1] * a.Shape[2] * a.Shape[3] {
-		least, greatest = min(least, a.Float(i)), max(greatest, a.Float(i))
+	least, greatest, err := a.Range()
+	if err != nil {
+		return 0, err
 	}
 	// Resampled images overshoot by a rounding error, and one of 0 to 255 is hardly ever this dark.
 	const slack = 1e-3

@@ -2,10 +2,10 @@ package images
 
 import (
 	"context"
+	"fmt"
 	"image"
 	"image/color"
 	_ "image/jpeg" // for image.Decode
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,45 +16,77 @@ import (
 	"catdb/loaders/source"
 )
 
-// maxFilePixels bounds the memory that decoding one file takes.
-const maxFilePixels = 50_000_000
-
 // IsFile reports whether a file is named as a PNG or JPEG image.
 func IsFile(path string) bool {
 	return slices.Contains([]string{".png", ".jpg", ".jpeg"}, strings.ToLower(filepath.Ext(path)))
 }
 
+// header is what a file says before its pixels. It is small, since a set keeps one for each file.
+type header struct {
+	Size        // once upright
+	grey        bool
+	orientation orientation
+}
+
 // FromFiles reads the headers of PNG and JPEG files. The set is grey only if they all are.
-func FromFiles(ctx context.Context, paths []string, size Size) (*Set, error) {
-	headers := make([]image.Config, len(paths))
+func FromFiles(ctx context.Context, paths []string) (*Set, error) {
+	headers := make([]header, len(paths))
 	err := parallel.For(ctx, len(paths), func(i int) (err error) {
-		headers[i], err = decode(paths[i], image.DecodeConfig)
+		headers[i], err = decode(paths[i], readHeader)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	s := &Set{Len: len(paths), Size: Size{headers[0].Width, headers[0].Height}, Channels: 1}
-	s.open = func(i int) (image.Image, error) { return decode(paths[i], image.Decode) }
+	s := &Set{Len: len(paths), Size: headers[0].Size, Channels: 1}
+	s.open = func(i int) (image.Image, error) {
+		picture, err := decode(paths[i], readPixels)
+		if err != nil {
+			return nil, err
+		}
+		return headers[i].orientation.apply(picture), nil
+	}
+	turned := 0
 	for i, header := range headers {
-		switch own := (Size{header.Width, header.Height}); {
-		case own.Width*own.Height > maxFilePixels || own.Width*own.Height < 1:
-			return nil, pgerr.Invalid("%s is %s, and a file may have from 1 to %d million pixels", paths[i], own, maxFilePixels/1_000_000)
-		case own != s.Size && size == Size{}:
-			return nil, pgerr.Invalid("the images differ in size: %s is %s and %s is %s", paths[0], s.Size, paths[i], own).
-				WithHint("Resize them all with --size, as in --size 64 or --size 64x48.")
-		case !isGrey(header.ColorModel):
+		if err := header.checkPixels(paths[i]); err != nil {
+			return nil, err
+		}
+		if header.Size != s.Size && s.unlike == "" {
+			s.unlike = fmt.Sprintf("%s is %s and %s is %s", paths[0], s.Size, paths[i], header.Size)
+		}
+		if !header.grey {
 			s.Channels = 3
 		}
+		if header.orientation != upright {
+			turned++
+		}
 	}
-	return s, s.settle(size)
+	if turned > 0 {
+		s.Notes = append(s.Notes, fmt.Sprintf("turned %d of the pictures upright, by their EXIF orientation", turned))
+	}
+	return s, nil
 }
 
-func decode[T any](path string, read func(io.Reader) (T, string, error)) (decoded T, err error) {
+func readHeader(file *os.File) (header, error) {
+	config, format, err := image.DecodeConfig(file)
+	if err != nil {
+		return header{}, err
+	}
+	h := header{Size{config.Width, config.Height}, isGrey(config.ColorModel), readOrientation(file, format)}
+	h.Size = h.orientation.size(h.Size)
+	return h, nil
+}
+
+func readPixels(file *os.File) (image.Image, error) {
+	picture, _, err := image.Decode(file)
+	return picture, err
+}
+
+func decode[T any](path string, read func(*os.File) (T, error)) (decoded T, err error) {
 	file, err := os.Open(path)
 	if err == nil {
 		defer file.Close()
-		if decoded, _, err = read(file); err != nil {
+		if decoded, err = read(file); err != nil {
 			err = pgerr.Invalid("this is not a whole PNG or JPEG image (%v)", err)
 		}
 	}

@@ -1,5 +1,5 @@
 // Package images reads stimuli's pictures from an array or from files, and
-// makes of each a thumbnail, pixel features and HOG features.
+// makes of each a thumbnail, pixel features and HOG features, or a network's input.
 package images
 
 import (
@@ -23,6 +23,8 @@ const (
 	// maxValues bounds the pixel features of one load, at four bytes each.
 	maxValues     = 500_000_000
 	thumbnailSide = 96
+	// maxPixels bounds the memory that reading one picture takes.
+	maxPixels = 50_000_000
 )
 
 // Size is a width and a height in pixels.
@@ -30,27 +32,36 @@ type Size struct{ Width, Height int }
 
 func (s Size) String() string { return fmt.Sprintf("%d×%d", s.Width, s.Height) }
 
-func (s Size) allowed() bool {
-	return min(s.Width, s.Height) >= minSide && max(s.Width, s.Height) <= maxSide
+func (s Size) within(least, most int) bool {
+	return min(s.Width, s.Height) >= least && max(s.Width, s.Height) <= most
+}
+
+func (s Size) checkPixels(picture string) error {
+	if pixels := s.Width * s.Height; pixels > maxPixels || pixels < 1 {
+		return pgerr.Invalid("%s is %s, and a picture may have from 1 to %d million pixels", picture, s, maxPixels/1_000_000)
+	}
+	return nil
 }
 
 var sizeForm = regexp.MustCompile(`^(\d+)(?:[x×](\d+))?$`)
 
 // ParseSize reads "64" or "64x48". No text gives the zero size, which keeps the images' own.
-func ParseSize(text string) (size Size, err error) {
+func ParseSize(text string) (Size, error) { return parseSize(text, minSide, maxSide) }
+
+func parseSize(text string, least, most int) (size Size, err error) {
 	if sides := sizeForm.FindStringSubmatch(text); sides != nil {
 		size.Width, _ = strconv.Atoi(sides[1])
 		if size.Height, _ = strconv.Atoi(sides[2]); sides[2] == "" {
 			size.Height = size.Width
 		}
 	}
-	if text != "" && !size.allowed() {
-		return size, pgerr.Invalid("--size takes SIDE or WIDTHxHEIGHT, each from %d to %d, and not %q", minSide, maxSide, text)
+	if text != "" && !size.within(least, most) {
+		return size, pgerr.Invalid("--size takes SIDE or WIDTHxHEIGHT, each from %d to %d, and not %q", least, most, text)
 	}
 	return size, nil
 }
 
-// Set is images whose features all have one shape.
+// Set is pictures. Its size is that of the first until [Set.Settle] has run.
 type Set struct {
 	Size
 	// Channels is 1 for grey and 3 for red, green and blue.
@@ -58,7 +69,9 @@ type Set struct {
 	Len      int
 	// Notes say what was assumed or changed.
 	Notes []string
-	open  func(i int) (image.Image, error)
+	// unlike names two pictures that differ in size, if any do.
+	unlike string
+	open   func(i int) (image.Image, error)
 }
 
 // Shape is such as "32×32 colour".
@@ -75,12 +88,14 @@ func (s *Set) PixelLength() int { return s.Width * s.Height * s.Channels }
 // HOGLength is the number of HOG features.
 func (s *Set) HOGLength() int { return represent.HOGLength(s.Height, s.Width) }
 
-// settle takes the size that was asked for, if any, and checks the limits.
-func (s *Set) settle(asked Size) error {
+// Settle gives the features of [Set.Image] the size that was asked for, if any, and checks their limits.
+func (s *Set) Settle(asked Size) error {
 	if asked != (Size{}) {
 		s.Size = asked
+	} else if s.unlike != "" {
+		return pgerr.Invalid("the images differ in size: %s", s.unlike).WithHint("Resize them all with --size, as in --size 64 or --size 64x48.")
 	}
-	if !s.allowed() {
+	if !s.within(minSide, maxSide) {
 		return pgerr.Invalid("the images are %s, and features need from %d to %d pixels a side", s.Size, minSide, maxSide).
 			WithHint("Resize them with --size, as in --size 64.")
 	}
@@ -104,18 +119,18 @@ func (s *Set) Image(i int) (Image, error) {
 	if err != nil {
 		return Image{}, err
 	}
-	made := Image{Pixels: s.pixels(picture), HOG: make([]float32, s.HOGLength())}
+	made := Image{Pixels: pixelsOf(picture, s.Size, s.Channels), HOG: make([]float32, s.HOGLength())}
 	represent.HOG(made.HOG, made.Pixels, s.Height, s.Width, s.Channels)
 	made.PNG, err = s.thumbnail(picture)
 	return made, err
 }
 
-func (s *Set) pixels(picture image.Image) []float32 {
-	canvas := image.NewRGBA64(image.Rect(0, 0, s.Width, s.Height))
+func pixelsOf(picture image.Image, size Size, channels int) []float32 {
+	canvas := image.NewRGBA64(size.bounds())
 	paint(canvas, picture)
-	values := make([]float32, 0, s.PixelLength())
+	values := make([]float32, 0, size.Width*size.Height*channels)
 	for pixel := canvas.Pix; len(pixel) > 0; pixel = pixel[8:] {
-		for c := range s.Channels {
+		for c := range channels {
 			values = append(values, float32(int(pixel[2*c])<<8|int(pixel[2*c+1]))/0xffff)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -46,6 +47,15 @@ type Array struct {
 
 // ReadArray reads the .npy format from a file of the given length.
 func ReadArray(in io.Reader, fileBytes int64) (*Array, error) {
+	a, err := describeArray(in)
+	if err != nil {
+		return nil, err
+	}
+	return a, a.readData(in, fileBytes)
+}
+
+// describeArray reads up to the data.
+func describeArray(in io.Reader) (*Array, error) {
 	header, err := readArrayHeader(in)
 	if err != nil {
 		return nil, err
@@ -59,27 +69,42 @@ func ReadArray(in io.Reader, fileBytes int64) (*Array, error) {
 	if a.ItemSize, _ = strconv.Atoi(dtype[2][1:]); a.Kind == 'U' {
 		a.ItemSize *= 4
 	}
+	if slices.ContainsFunc(a.Shape, func(length int) bool { return length < 1 }) {
+		return nil, pgerr.Invalid("the array of shape %v is empty", a.Shape)
+	}
+	return a, nil
+}
+
+// byteCount is a float, which no shape can overflow.
+func (a *Array) byteCount() float64 {
 	size := float64(a.ItemSize)
 	for _, length := range a.Shape {
-		if size *= float64(length); length < 1 {
-			return nil, pgerr.Invalid("the array of shape %v is empty", a.Shape)
-		}
+		size *= float64(length)
 	}
+	return size
+}
+
+func (a *Array) cutOff(given int64) error {
+	return fmt.Errorf("the file is cut off or damaged: it gives %d of the array's %.0f bytes", given, a.byteCount())
+}
+
+func (a *Array) readData(in io.Reader, fileBytes int64) error {
+	size := a.byteCount()
 	if size > maxArrayBytes {
-		return nil, pgerr.Invalid("the array of shape %v is larger than the limit of %d GB", a.Shape, maxArrayBytes>>30).
+		return pgerr.Invalid("the array of shape %v is larger than the limit of %d GB", a.Shape, maxArrayBytes>>30).
 			WithHint("Save it as Parquet, which has no limit, or in parts for --append.")
 	}
 	// Memory follows what the file holds, not what its header claims.
 	a.data = make([]byte, min(int64(size), max(fileBytes, 0)))
 	if read, _ := io.ReadFull(in, a.data); read < int(size) {
-		return nil, fmt.Errorf("the file is cut off or damaged: it gives %d of the array's %d bytes", read, int(size))
+		return a.cutOff(int64(read))
 	}
 	if a.Kind == 'S' && !utf8.Valid(a.data) {
-		return nil, pgerr.Invalid("the array's bytes are not UTF-8 text").WithHint("Save it after numpy.char.decode(array, ENCODING).")
+		return pgerr.Invalid("the array's bytes are not UTF-8 text").WithHint("Save it after numpy.char.decode(array, ENCODING).")
 	}
 	// An archive checks its checksum at the end.
-	_, err = io.Copy(io.Discard, in)
-	return a, err
+	_, err := io.Copy(io.Discard, in)
+	return err
 }
 
 func readArrayHeader(in io.Reader) (header npy.Header, err error) {
@@ -119,6 +144,8 @@ func (a *Array) Index(coordinates ...int) (index int) {
 
 func (a *Array) bits(offset, size int) (bits uint64) {
 	switch {
+	case size == 1:
+		return uint64(a.data[offset])
 	case size == 4 && !a.bigEndian:
 		return uint64(binary.LittleEndian.Uint32(a.data[offset:]))
 	case size == 8 && !a.bigEndian:

@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"context"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"slices"
@@ -24,17 +25,8 @@ func IsArray(path string) bool {
 	return format == ".npy" || format == ".npz"
 }
 
-// OpenArray reads a NumPy file's array, whatever its shape.
-func OpenArray(conn *engine.Conn, path string, options Options) (*Array, error) {
-	r := &reader{Options: options, conn: conn, path: path}
-	if err := r.prepare(); err != nil {
-		return nil, err
-	}
-	return r.array()
-}
-
 func (r *reader) numpy(context.Context) (*Table, error) {
-	array, err := r.array()
+	array, err := r.array(ReadArray)
 	if err != nil {
 		return nil, err
 	}
@@ -46,9 +38,12 @@ func (r *reader) numpy(context.Context) (*Table, error) {
 	return table, err
 }
 
-func (r *reader) array() (*Array, error) {
+// arrayReader reads the .npy format from a file of the given length.
+type arrayReader func(in io.Reader, fileBytes int64) (*Array, error)
+
+func (r *reader) array(read arrayReader) (*Array, error) {
 	if r.format == ".npz" {
-		return r.archived()
+		return r.archived(read)
 	}
 	file, err := os.Open(r.path)
 	if err != nil {
@@ -59,10 +54,10 @@ func (r *reader) array() (*Array, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ReadArray(file, info.Size())
+	return read(file, info.Size())
 }
 
-func (r *reader) archived() (*Array, error) {
+func (r *reader) archived(read arrayReader) (*Array, error) {
 	archive, err := zip.OpenReader(r.path)
 	if err != nil {
 		return nil, err
@@ -76,7 +71,7 @@ func (r *reader) archived() (*Array, error) {
 	if err != nil {
 		return nil, err
 	}
-	array, err := ReadMember(archive.File[slices.Index(names, name)])
+	array, err := readMember(archive.File[slices.Index(names, name)], read)
 	if err != nil || idsName == "" {
 		return array, err
 	}
@@ -97,13 +92,15 @@ func (r *reader) archived() (*Array, error) {
 }
 
 // ReadMember reads one array of an .npz file.
-func ReadMember(member *zip.File) (*Array, error) {
+func ReadMember(member *zip.File) (*Array, error) { return readMember(member, ReadArray) }
+
+func readMember(member *zip.File, read arrayReader) (*Array, error) {
 	in, err := member.Open()
 	if err != nil {
 		return nil, err
 	}
 	defer in.Close()
-	return ReadArray(in, member.FileInfo().Size())
+	return read(in, member.FileInfo().Size())
 }
 
 func (r *reader) chooseArray(names []string) (name, ids string, err error) {
