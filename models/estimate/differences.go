@@ -25,7 +25,8 @@ type differences struct {
 	slopes      []float64 // of logP, slots × cells
 }
 
-func newDifferences(likelihood models.Likelihood, layout *param.Layout, group *models.Group, counts []float64) *differences {
+// NewDifferences returns the objective that takes its derivatives from differences of predictions.
+func NewDifferences(likelihood models.Likelihood, layout *param.Layout, group *models.Group, counts []float64) Objective {
 	return &differences{likelihood: likelihood, layout: layout, group: group, counts: counts, logP: make([]float64, len(counts))}
 }
 

@@ -49,7 +49,7 @@ func NewProblem(ctx context.Context, model models.Model, group *models.Group, op
 	problem.Layout = layout
 	if problem.Objective == nil {
 		problem.Objective = func(counts []float64) (Objective, error) {
-			return newDifferences(likelihood, layout, group, counts), nil
+			return NewDifferences(likelihood, layout, group, counts), nil
 		}
 	}
 	return problem, nil

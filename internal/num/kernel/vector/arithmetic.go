@@ -19,7 +19,12 @@ func (b *Builder) Min(x, y Vec) Vec { return b.binary(minimum, y, x) }
 func (b *Builder) Max(x, y Vec) Vec { return b.binary(maximum, y, x) }
 
 // Abs returns |x|.
-func (b *Builder) Abs(x Vec) Vec { return b.binary(andBits, x, b.bits(1<<(8*b.Size-1)-1)) }
+func (b *Builder) Abs(x Vec) Vec {
+	if y, ok := b.fromMath("Abs", x); ok {
+		return y
+	}
+	return b.binary(andBits, x, b.bits(1<<(8*b.Size-1)-1))
+}
 
 // Sqrt returns √x.
 func (b *Builder) Sqrt(x Vec) Vec {

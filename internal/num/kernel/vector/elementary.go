@@ -29,6 +29,9 @@ func (b *Builder) rounder() Vec {
 // Exp returns eˣ for |x| ≤ 87 in float32 (relative error 4e-7) and |x| ≤ 708 in
 // float64 (4e-16). Clamp x first.
 func (b *Builder) Exp(x Vec) Vec {
+	if y, ok := b.fromMath("Exp", x); ok {
+		return y
+	}
 	rounded, fraction := b.splitExp(x)
 	return b.Mul(fraction, b.shift(rounded, b.mantissaBits()))
 }
@@ -76,6 +79,9 @@ func expSeries(b *Builder) []float64 {
 
 // Log returns ln x for positive, finite, normal x, to a few units in the last place.
 func (b *Builder) Log(x Vec) Vec {
+	if y, ok := b.fromMath("Log", x); ok {
+		return y
+	}
 	// x = 2ᵉ·m with m in [√½, √2), and ln m = 2·atanh((m−1)/(m+1)).
 	width, least := b.mantissaBits(), b.bitsOf(math.Sqrt2/2)
 	moved := b.binary(addBits, x, b.bits(b.bitsOf(1)-least))
