@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"catdb/models"
 	"catdb/models/categorize"
 	"catdb/models/compare"
@@ -181,4 +183,18 @@ func TestMemorableProbesAreNoEffect(t *testing.T) {
 		noise := eachOf(16, func() float64 { return 0.5 * random.NormFloat64() })
 		return s.answered(1, 60, random, func(_, item int) float64 { return logistic(logP[2*item+1] - logP[2*item] + noise[s.Items[item].Probe]) })
 	}, smaller, larger)
+}
+
+func TestCoverageForPeopleWithUnequalNumbersOfAnswers(t *testing.T) {
+	s := newStudy(grouped, 24, 2, stream(0, "study"))
+	checkCoverage(t, grouped, 50, populationMean(t, s), func(sample int) *models.Group {
+		random, g := stream(sample, "people"), s.WithCounts(make([]float64, 2*len(s.Items)))
+		for id, answers := range []float64{30, 20, 10, 10, 5, 5, 5, 5} {
+			p := drawPerson(random)
+			own := s.answered(1, answers, random, func(_, item int) float64 { return logistic(p.logOdds(s, item)) })
+			floats.Add(g.Counts, own.Counts)
+			g.People = append(g.People, own.UnitsOf(slices.Repeat([]int{id}, len(s.Items)))...)
+		}
+		return g
+	})
 }

@@ -11,17 +11,7 @@ import (
 	"catdb/models"
 	"catdb/models/estimate"
 	"catdb/models/param"
-	"catdb/models/registry"
 )
-
-// The large studies take the float32 paths, the thinned warm-ups and the single start.
-var ruleStudies = []ruleStudy{
-	{name: "laboratory", stimuli: 24, dimensions: 3, categories: 2, traces: 12, answers: 20},
-	{name: "lists", stimuli: 16, dimensions: 2, lists: 36, answers: 4},
-	{name: "many exemplars", large: true, stimuli: 400, dimensions: 4, categories: 3, traces: 400, answers: 10},
-	{name: "many probes", large: true, stimuli: 4000, dimensions: 24, categories: 6, traces: 12, answers: 5},
-	{name: "many lists", large: true, stimuli: 60, dimensions: 2, lists: 1024, answers: 16},
-}
 
 // variant is a model under some params, with its fit.
 type variant struct {
@@ -33,41 +23,18 @@ type variant struct {
 
 func (v *variant) String() string { return v.model.Info().Name + v.params }
 
-func TestDataFromOtherRules(t *testing.T) {
-	for _, study := range ruleStudies {
-		for i, rule := range otherRules {
-			samples := 1
-			switch {
-			case *long && !study.large:
-				samples = 10
-			case !*long && study.large && (i > 0 || study.lists > 0):
-				continue
-			}
-			for seed := range uint64(samples) {
-				t.Run(fmt.Sprint(study.name, "/", rule.name, "/", seed), func(t *testing.T) {
-					t.Parallel()
-					g := study.answeredBy(rule.answer, seed)
-					fits := variantsFor(t, g, !study.large && (*long || study.lists == 0 || i == 0))
-					for _, v := range fits {
-						v.fit(t, g)
-					}
-					checkSpecialCases(t, g, fits)
-				})
-			}
-		}
+// checkOtherRule fits the models, and perhaps their neighbours, to answers that follow none of them.
+func checkOtherRule(t *testing.T, k kind, fitted []models.Model, g *models.Group, neighbours bool) {
+	fits := variantsFor(t, fitted, g, neighbours)
+	for _, v := range fits {
+		v.fit(t, k, g)
 	}
+	checkSpecialCases(t, g, fits)
 }
 
-// variantsFor lists every model of the group's task, and perhaps its neighbours, which differ from it in one parameter.
-func variantsFor(t *testing.T, g *models.Group, neighbours bool) (variants []*variant) {
-	for _, name := range registry.Names() {
-		model, err := registry.Find(name)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if (model.Info().Task == models.Recognition) != (g.Items[0].Study != nil) {
-			continue
-		}
+// variantsFor lists the models, and perhaps their neighbours, which differ from them in one parameter.
+func variantsFor(t *testing.T, fitted []models.Model, g *models.Group, neighbours bool) (variants []*variant) {
+	for _, model := range fitted {
 		preset, err := estimate.NewForm(model, g, models.Options{})
 		if err != nil {
 			t.Fatal(err)
@@ -86,7 +53,7 @@ func variantsFor(t *testing.T, g *models.Group, neighbours bool) (variants []*va
 }
 
 // fit also holds the reported nll to the plain one.
-func (v *variant) fit(t *testing.T, g *models.Group) {
+func (v *variant) fit(t *testing.T, k kind, g *models.Group) {
 	results, err := estimate.Fit(t.Context(), v.model, []*models.Group{g}, models.Options{Params: v.params, PointEstimates: true})
 	if err == nil {
 		v.Result, err = results[0], results[0].Err
@@ -97,7 +64,7 @@ func (v *variant) fit(t *testing.T, g *models.Group) {
 	if math.IsNaN(v.NLLError) {
 		v.NLLError = 0
 	}
-	plain, plainError := plainNLL(t, v.model, g, v.Parameters)
+	plain, plainError := k.plainNLL(t, v.model, g, v.Parameters)
 	if !(math.Abs(v.NLL-plain) <= 1e-5*plain+1e-6+4*math.Hypot(v.NLLError, plainError)) {
 		t.Errorf("%v reports an nll of %v, which in plain float64 is %v ± %.2g", v, v.NLL, plain, plainError)
 	}

@@ -1,7 +1,6 @@
 package battery
 
 import (
-	"math"
 	"testing"
 
 	"catdb/models"
@@ -46,36 +45,27 @@ func profileFaults(t *testing.T, model models.Model, g *models.Group, sample int
 	return limits, faults
 }
 
-// The studies range from those whose likelihood is a bowl to those with few and nearly perfect answers.
-func TestProfileLimitsCostWhatTheyShould(t *testing.T) {
-	forEachModel(t, func(t *testing.T, model models.Model) {
-		if isSimulated(model) {
-			t.Skip("its likelihood is not exact")
+// checkProfiles holds the limits of each sample's fit to their cost.
+func checkProfiles(t *testing.T, model models.Model, quick int, draw func(sample int) *models.Group) {
+	samples := quick
+	if *long {
+		samples = 100
+	}
+	type outcome struct {
+		limits int
+		faults []profileFault
+	}
+	limits := 0
+	for _, o := range eachSample(t, samples, func(sample int) (o outcome) {
+		o.limits, o.faults = profileFaults(t, model, draw(sample), sample)
+		return o
+	}) {
+		limits += o.limits
+		for _, fault := range o.faults {
+			t.Errorf("%+v", fault)
 		}
-		samples := 4
-		if *long {
-			samples = 100
-		}
-		type outcome struct {
-			limits int
-			faults []profileFault
-		}
-		limits := 0
-		for _, o := range eachSample(t, samples, func(sample int) (o outcome) {
-			random := stream(sample, "profile")
-			s, p := newStudy(model, 12+random.IntN(60), 2, random), drawPerson(random)
-			p.sharpness *= math.Exp(random.Float64())
-			g := s.answered(1, []float64{1, 1, 3, 20}[sample%4], random, func(_, item int) float64 { return logistic(p.logOdds(s, item)) })
-			o.limits, o.faults = profileFaults(t, model, g, sample)
-			return o
-		}) {
-			limits += o.limits
-			for _, fault := range o.faults {
-				t.Errorf("%+v", fault)
-			}
-		}
-		if t.Logf("%d limits", limits); limits < samples/2 {
-			t.Error("too few limits were given")
-		}
-	})
+	}
+	if t.Logf("%d limits", limits); limits < samples/2 {
+		t.Error("too few limits were given")
+	}
 }

@@ -155,3 +155,6 @@ func (b *Builder) fromMath(function string, x Vec) (Vec, bool) {
 	}
 	return b.bundle(len(x), func(dst register, i int) { p.call(function, dst, x[i]) }), true
 }
+
+func (p *portable) loadSingles(register, register, int)  { panic("a derived twin has one type") }
+func (p *portable) storeSingles(register, int, register) { panic("a derived twin has one type") }

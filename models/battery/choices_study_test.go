@@ -1,65 +1,20 @@
 package battery
 
 import (
-	"encoding/json"
 	"math"
 	"math/rand/v2"
+	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
 
-	"catdb/internal/num/parallel"
 	"catdb/models"
 	"catdb/models/estimate"
-	"catdb/models/measure"
-	"catdb/models/registry"
 	"catdb/models/resample"
 )
-
-// forEachModel runs a test for every registered model.
-func forEachModel(t *testing.T, test func(t *testing.T, model models.Model)) {
-	for _, name := range registry.Names() {
-		model, _ := registry.Find(name)
-		t.Run(name, func(t *testing.T) { test(t, model) })
-	}
-}
-
-// isSimulated reports whether a model's likelihood comes from draws, which makes its fits slow.
-func isSimulated(model models.Model) bool { return model.Info().Name == "nemo" }
-
-func stream(sample int, name string) *rand.Rand { return resample.Stream(0, sample, name) }
-
-func fitOne(t *testing.T, model models.Model, g *models.Group, options models.Options) models.Result {
-	t.Helper()
-	results, err := estimate.Fit(t.Context(), model, []*models.Group{g}, options)
-	if err != nil || results[0].Err != nil {
-		t.Errorf("%s: %v, %v", model.Info().Name, err, results)
-		return models.Result{}
-	}
-	return results[0]
-}
-
-// eachSample runs the samples on all cores.
-func eachSample[T any](t *testing.T, samples int, draw func(sample int) T) []T {
-	results := make([]T, samples)
-	if err := parallel.For(t.Context(), samples, func(i int) error { results[i] = draw(i); return nil }); err != nil {
-		t.Fatal(err)
-	}
-	return results
-}
-
-// checkRate holds a rate between two limits. The long run must observe such a
-// rate. The quick one has too few samples for that, and must not refute it.
-func checkRate(t *testing.T, what string, count, samples int, least, most float64) {
-	t.Helper()
-	rate, nearest := float64(count)/float64(samples), max(least, min(most, float64(count)/float64(samples)))
-	t.Logf("%s: %.1f%% of %d", what, 100*rate, samples)
-	if rate != nearest && (*long || measure.BinomialTest(float64(count), float64(samples), nearest) < 0.001) {
-		t.Errorf("%s: %d of %d, want %g to %g", what, count, samples, least, most)
-	}
-}
 
 // study is some stimuli, of which the first two dimensions matter, in the form that a model takes.
 type study struct {
@@ -180,23 +135,55 @@ func (s study) answered(people int, n float64, random *rand.Rand, chance func(pe
 	return g
 }
 
-// fixedAt returns params that fix some elements at their values, or all the free ones for a nil choice.
-func fixedAt(parameters []models.Parameter, chosen func(models.Parameter) bool) string {
-	settings := map[string]json.RawMessage{}
-	elements := map[string]map[string]float64{}
-	for _, p := range parameters {
-		switch {
-		case !p.Free || chosen != nil && !chosen(p):
-		case p.Element == "":
-			settings[p.Name], _ = json.Marshal(p.Value)
-		default:
-			if elements[p.Name] == nil {
-				elements[p.Name] = map[string]float64{}
-			}
-			elements[p.Name][p.Element] = p.Value
-			settings[p.Name], _ = json.Marshal(elements[p.Name])
-		}
+// design is how many items a study has, and how many people give how many answers to each.
+type design struct {
+	items, people int
+	answers       float64
+}
+
+// draw gives answers whose log odds are the model's, plus noise of some SD for each stimulus and each person's bias.
+func (d design) draw(s study, logP []float64, noise, differences float64, random *rand.Rand) *models.Group {
+	logOdds, biases := make([]float64, d.items), make([]float64, d.people)
+	for item := range logOdds {
+		logOdds[item] = logP[2*item+1] - logP[2*item] + noise*random.NormFloat64()
 	}
-	text, _ := json.Marshal(settings)
-	return string(text)
+	for person := range biases {
+		biases[person] = differences * random.NormFloat64()
+	}
+	return s.answered(d.people, d.answers, random, func(person, item int) float64 { return logistic(logOdds[item] + biases[person]) })
+}
+
+// restrictions returns the params of a model that attends to the first two dimensions alone, and
+// of a rival that attends to all. A model without attention has other parameters for the rival to free.
+func restrictions(model models.Model, s study) (smaller, larger string) {
+	switch form, _ := estimate.NewForm(model, s.Group, models.Options{}); {
+	case form.Layout.Frees("attention"):
+		return fixedAt(form.Layout.Parameters(make([]float64, len(form.Layout.Entries))), func(p models.Parameter) bool {
+			return p.Name == "attention" && !slices.Contains([]string{"d1", "d2"}, path.Base(p.Element))
+		}), `{}`
+	case isSimulated(model):
+		return `{"homogeneity": 0, "recency": 1}`, `{"recency": "free"}`
+	}
+	return `{}`, `{"bias": "free", "lapse": "free"}`
+}
+
+func hasAttention(model models.Model) bool {
+	form, _ := estimate.NewForm(model, newStudy(model, 4, 2, stream(0, "study")).Group, models.Options{})
+	return form.Layout.Frees("attention")
+}
+
+// ownPredictions returns the log probabilities of the model that comes nearest to a typical person.
+func ownPredictions(t *testing.T, model models.Model, s study, p person, params string) []float64 {
+	return fitOne(t, model, s.expected(1000, func(item int) float64 { return logistic(p.logOdds(s, item)) }), models.Options{Params: params, PointEstimates: true}).LogP
+}
+
+// populationMean is what unlimited people would answer.
+func populationMean(t *testing.T, s study) *models.Group {
+	population := eachSample(t, 100_000, func(i int) person { return drawPerson(stream(i, "population")) })
+	return s.expected(1000, func(item int) (mean float64) {
+		for _, p := range population {
+			mean += logistic(p.logOdds(s, item)) / float64(len(population))
+		}
+		return mean
+	})
 }

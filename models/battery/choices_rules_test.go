@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"testing"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -112,4 +113,35 @@ func (s ruleStudy) drawLists(random *rand.Rand) (lists []models.Item) {
 		lists = append(lists, list)
 	}
 	return lists
+}
+
+// The large studies take the float32 paths, the thinned warm-ups and the single start.
+var ruleStudies = []ruleStudy{
+	{name: "laboratory", stimuli: 24, dimensions: 3, categories: 2, traces: 12, answers: 20},
+	{name: "lists", stimuli: 16, dimensions: 2, lists: 36, answers: 4},
+	{name: "many exemplars", large: true, stimuli: 400, dimensions: 4, categories: 3, traces: 400, answers: 10},
+	{name: "many probes", large: true, stimuli: 4000, dimensions: 24, categories: 6, traces: 12, answers: 5},
+	{name: "many lists", large: true, stimuli: 60, dimensions: 2, lists: 1024, answers: 16},
+}
+
+func (k choices) otherRules(t *testing.T, covered []models.Model) {
+	for _, study := range ruleStudies {
+		for i, rule := range otherRules {
+			samples := 1
+			switch {
+			case *long && !study.large:
+				samples = 10
+			case !*long && study.large && (i > 0 || study.lists > 0):
+				continue
+			}
+			for seed := range uint64(samples) {
+				t.Run(fmt.Sprint(study.name, "/", rule.name, "/", seed), func(t *testing.T) {
+					t.Parallel()
+					g := study.answeredBy(rule.answer, seed)
+					own := slices.DeleteFunc(slices.Clone(covered), func(m models.Model) bool { return (m.Info().Task == models.Recognition) != (study.lists > 0) })
+					checkOtherRule(t, k, own, g, !study.large && (*long || study.lists == 0 || i == 0))
+				})
+			}
+		}
+	}
 }

@@ -14,13 +14,12 @@ import (
 	"catdb/models/recognize"
 )
 
-// This file has every model as the docs write it, in float64, with no code in common with the fits.
+// This file has the models of choices as the docs write it, in float64, with no code in common with the fits.
 
 // plainValues has each parameter's elements, in order.
 type plainValues map[string][]float64
 
-// plainNLL returns the nll at some parameters, and its Monte Carlo error.
-func plainNLL(t *testing.T, model models.Model, g *models.Group, parameters []models.Parameter) (nll, stdError float64) {
+func (choices) plainNLL(t *testing.T, model models.Model, g *models.Group, parameters []models.Parameter) (nll, stdError float64) {
 	t.Helper()
 	v, criteria := plainValues{}, map[string]float64{}
 	for _, p := range parameters {
