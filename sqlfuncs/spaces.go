@@ -3,12 +3,14 @@ package sqlfuncs
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"catdb/engine"
 	"catdb/internal/dataset"
+	"catdb/internal/pg/pgerr"
 	"catdb/internal/pg/session"
 	"catdb/models"
 	"catdb/models/represent"
@@ -41,7 +43,7 @@ func (s *Set) spaceFunctions() []session.Function {
 	}, {
 		Name:    "lda",
 		Summary: "Projects features onto the axes that best separate their categories",
-		Params:  append(projectionParams, session.Param{Name: schema.Labels}),
+		Params:  append(projectionParams, session.Param{Name: schema.Labels}, session.Param{Name: "shrinkage", Kind: session.FloatArg}),
 		Columns: coordinateRows(nil, nil, "explained", 0).Columns(),
 		Run:     s.projection("lda", discriminate),
 	}, {
@@ -110,7 +112,17 @@ func discriminate(ctx context.Context, call *session.Call, f *models.Features) (
 		return nil, err
 	}
 	all := min(slices.Max(categories), len(f.Dimensions))
-	return represent.LDA(ctx, f.Values, len(f.Dimensions), categories, intOr(call, "dimensions", all))
+	shrinkage := math.NaN()
+	if call.Has("shrinkage") {
+		if shrinkage = call.Float("shrinkage"); !(shrinkage >= 0 && shrinkage <= 1) {
+			return nil, pgerr.Invalid("shrinkage must be from 0 to 1, not %g", shrinkage)
+		}
+	}
+	projection, err := represent.LDA(ctx, f.Values, len(f.Dimensions), categories, intOr(call, "dimensions", all), shrinkage)
+	if err == nil && projection.Shrinkage > 0 && !call.Has("shrinkage") {
+		call.Notice("lda: there are few stimuli for %d dimensions, so shrinkage is %.3g", len(f.Dimensions), projection.Shrinkage)
+	}
+	return projection, err
 }
 
 // readScaling reads the arguments and the pairs of mds or mds_dimensions.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -24,6 +23,8 @@ type Projection struct {
 	axes matrix // a row each
 	// Explained is each axis's share of the total variance for PCA, and of the between-category variance for LDA.
 	Explained []float64
+	// Shrinkage is how far LDA moved the covariance toward a diagonal one, from 0 to 1.
+	Shrinkage float64
 }
 
 // PCA finds the k axes of greatest variance in row-major features.
@@ -46,87 +47,6 @@ func PCA(ctx context.Context, values []float64, dimensions, k int) (*Projection,
 		return nil, err
 	}
 	return newProjection(mean, axes, variances, total), nil
-}
-
-// LDA finds the k axes that best separate categories, scaled to unit variance
-// within a category. A row whose category is negative is ignored.
-func LDA(ctx context.Context, values []float64, dimensions int, category []int, k int) (*Projection, error) {
-	x := kernel.Dense(values, len(category), dimensions)
-	means, sizes := categoryMeans(x, category)
-	if means.Rows < 2 {
-		return nil, errors.New("lda needs at least two categories")
-	}
-	if err := checkProjection(x, k, min(dimensions, means.Rows-1)); err != nil {
-		return nil, err
-	}
-	labelled := floats.Sum(sizes)
-	if int(labelled)-means.Rows < dimensions {
-		return nil, fmt.Errorf("lda needs more labelled stimuli than dimensions and categories together, and has %g for %d and %d; reduce the features with pca first", labelled, dimensions, means.Rows)
-	}
-	within, err := scatter(ctx, x, func(i int) []float64 {
-		if category[i] < 0 {
-			return row(x, i)
-		}
-		return row(means, category[i])
-	})
-	if err != nil {
-		return nil, err
-	}
-	floats.Scale(1/(labelled-float64(means.Rows)), within.Data)
-
-	mean := make([]float64, dimensions)
-	for c, size := range sizes {
-		floats.AddScaled(mean, size/labelled, row(means, c))
-	}
-	for c, size := range sizes {
-		floats.Sub(row(means, c), mean)
-		floats.Scale(math.Sqrt(size/labelled), row(means, c))
-	}
-	return discriminants(ctx, within, means, mean, k)
-}
-
-// discriminants solves the eigenproblem among the categories, which is far smaller than the one among the dimensions.
-func discriminants(ctx context.Context, within, between matrix, mean []float64, k int) (*Projection, error) {
-	d := within.Rows
-	for j := range d {
-		// A trace of noise, in each dimension's own units, lets constant and repeated dimensions through.
-		variance := within.Data[j*d+j]
-		for c := range between.Rows {
-			variance += row(between, c)[j] * row(between, c)[j]
-		}
-		if variance <= 1e-24*mean[j]*mean[j] {
-			variance = 1e10 * max(1, mean[j]*mean[j]) // constant but for rounding
-		}
-		within.Data[j*d+j] += 1e-10 * variance
-	}
-	if ok, err := kernel.Cholesky(ctx, within.Data, d); err != nil || !ok {
-		return nil, errors.Join(err, errors.New("the features' covariance cannot be inverted; reduce them with pca first"))
-	}
-	solved := packed(between)
-	if err := parallel.For(ctx, solved.Rows, func(c int) error {
-		kernel.SolveCholesky(within.Data, row(solved, c))
-		return nil
-	}); err != nil {
-		return nil, err
-	}
-	separation, err := multiply(ctx, between, packed(solved.T()))
-	if err != nil {
-		return nil, err
-	}
-	total := trace(separation)
-	ratios, mixes, err := leading(ctx, separation, k, exactAxes)
-	if err != nil {
-		return nil, err
-	}
-	if !(ratios[k-1] > 1e-12*total) {
-		return nil, fmt.Errorf("the categories' means differ in fewer than %d dimensions", k)
-	}
-	axes := newMatrix(k, d)
-	kernel.Product(axes, mixes, solved)
-	for i, ratio := range ratios {
-		floats.Scale(1/math.Sqrt(ratio), row(axes, i))
-	}
-	return newProjection(mean, axes, ratios, total), nil
 }
 
 func checkProjection(x matrix, k, most int) error {

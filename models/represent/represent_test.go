@@ -65,7 +65,7 @@ func TestLDAWhitensAndSeparates(t *testing.T) {
 		row(x, i)[1] = 1e6*row(x, i)[1] + row(x, i)[0]
 		row(x, i)[5], row(x, i)[6] = 0.1, row(x, i)[2]
 	}
-	projection := must(LDA(t.Context(), x.Data, d, category, k))
+	projection := must(LDA(t.Context(), x.Data, d, category, k, math.NaN()))
 	y := newMatrix(n, k)
 	y.Data = must(projection.Apply(t.Context(), x.Data))
 	means, _ := categoryMeans(y, category)
@@ -84,6 +84,43 @@ func TestLDAWhitensAndSeparates(t *testing.T) {
 	if math.Abs(floats.Sum(projection.Explained)-1) > 1e-9 {
 		t.Errorf("all the axes explain %v", projection.Explained)
 	}
+}
+
+// With correlated noise the best axis is far from the difference of the means, so neither end of the shrinkage would find it.
+func TestLDAOfWideFeaturesSeparatesNewStimuli(t *testing.T) {
+	const d = 200
+	draw := func(seed uint64, n int) (matrix, []int) {
+		x, common, category := normals(seed, n, d), normals(seed+100, n, 1), make([]int, n)
+		for i := range n {
+			category[i] = i % 2
+			floats.AddConst(2*common.Data[i], row(x, i))
+			floats.AddConst(float64(category[i]), row(x, i)[:d/4])
+			row(x, i)[7] *= 1e5
+			row(x, i)[9] = 3
+		}
+		return x, category
+	}
+	fresh, truth := draw(1, 2000)
+	separation := func(n int, shrinkage float64) float64 {
+		x, category := draw(2, n)
+		y := must(must(LDA(t.Context(), x.Data, d, category, 1, shrinkage)).Apply(t.Context(), fresh.Data))
+		return math.Abs(stat.Correlation(y, eachAsFloat(truth), nil))
+	}
+	for _, n := range []int{60, 210} {
+		if estimated, diagonal := separation(n, math.NaN()), separation(n, 1); estimated < 0.85 || diagonal > 0.7 {
+			t.Errorf("%d stimuli: r is %.2f, and %.2f with a diagonal covariance", n, estimated, diagonal)
+		}
+	}
+	if plain := separation(210, 0); plain > 0.7 {
+		t.Errorf("with no shrinkage r is %.2f", plain)
+	}
+}
+
+func eachAsFloat(numbers []int) (values []float64) {
+	for _, n := range numbers {
+		values = append(values, float64(n))
+	}
+	return values
 }
 
 func names(n int) (ids []string) {
