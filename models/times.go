@@ -19,8 +19,9 @@ type Timer interface {
 type Timing interface {
 	// LogP is the log probability of an outcome, at any time.
 	LogP(outcome int) float64
-	// Mean and Quantile are those of the time, given the outcome.
+	// Mean, CDF and Quantile are those of the time, given the outcome.
 	Mean(outcome int) float64
+	CDF(outcome int, time float64) float64
 	Quantile(outcome int, p float64) float64
 }
 

@@ -72,7 +72,7 @@ func (p *profiler) position(x []float64) (y, slope float64) {
 }
 
 func assign(to, from *optimize.Point) {
-	to.Value = from.Value
+	to.Value, to.Size = from.Value, from.Size
 	to.Gradient, to.Curvature = append(to.Gradient[:0], from.Gradient...), append(to.Curvature[:0], from.Curvature...)
 }
 

@@ -73,7 +73,7 @@ func (s *search) evaluate(ctx context.Context, x []float64, need optimize.Need, 
 	if err := s.loss(ctx, s.current, need); err != nil {
 		return err
 	}
-	out.Value, out.Rough = s.bySlot.Value, s.bySlot.Rough
+	out.Value, out.Rough, out.Size = s.bySlot.Value, s.bySlot.Rough, s.bySlot.Size
 	if need >= optimize.Gradient {
 		l.Pull(x, s.current, s.bySlot.Gradient, out.Gradient)
 	}

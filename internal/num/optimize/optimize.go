@@ -34,6 +34,8 @@ type Point struct {
 	Curvature []float64 // row-major, with both triangles filled
 	// Rough is for the function to set when Curvature took shortcuts.
 	Rough bool
+	// Size is for a function whose zero is arbitrary, such as a log density, to say what a large value would be.
+	Size float64
 }
 
 // Reset prepares p for an evaluation in n dimensions.

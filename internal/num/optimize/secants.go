@@ -33,7 +33,7 @@ func (s *secants) correct(matrix, step []float64, from, to *Point) {
 	}
 	s.seen++
 	copy(matrix, to.Curvature)
-	if from.Value-to.Value > farGain*to.Value || changedGreatly(from, to) {
+	if from.Value-to.Value > farGain*max(to.Value, to.Size) || changedGreatly(from, to) {
 		s.seen = 0
 	}
 	for age := max(0, s.seen-remembered); age < s.seen; age++ {
