@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"catdb/internal/num/kernel"
+	"catdb/internal/num/lanes"
 	"catdb/internal/num/optimize"
 	"catdb/internal/num/summed"
 	"catdb/models/choice"
@@ -36,6 +37,8 @@ type objective struct {
 	weights      []float64
 	chain        []link
 	byUnit       []float64 // units × columns, for Gradients
+
+	choices *lanes.Choices // for Losses
 }
 
 func (f *family) newObjective(c *columns, counts []float64) *objective {

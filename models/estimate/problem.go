@@ -71,6 +71,11 @@ func Losses(ctx context.Context, objective Objective, points [][]float64, losses
 	if batcher, ok := objective.(Batcher); ok {
 		return batcher.Losses(ctx, points, losses)
 	}
+	return EachLoss(ctx, objective, points, losses)
+}
+
+// EachLoss evaluates points one at a time.
+func EachLoss(ctx context.Context, objective Objective, points [][]float64, losses []float64) error {
 	var at optimize.Point
 	for i, values := range points {
 		at.Reset(0, optimize.Value)
