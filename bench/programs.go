@@ -39,6 +39,7 @@ func (b *bench) command(program string, args ...string) []byte {
 // peerResult is the line of JSON that a peer prints.
 type peerResult struct {
 	NLL, RMSD, Seconds float64
+	HeldoutNLL         float64 `json:"heldout_nll"`
 	Evaluations        int
 	// Figure sums up the result of work that is no fit.
 	Figure float64

@@ -51,8 +51,9 @@ type served struct {
 }
 
 // serve starts catdb for the rest of the suite.
-func (b *bench) serve() *served {
-	file := filepath.Join(b.scratch(), "catdb.duckdb")
+func (b *bench) serve() *served { return b.serveFile(filepath.Join(b.scratch(), "catdb.duckdb")) }
+
+func (b *bench) serveFile(file string) *served {
 	cmd := exec.Command(b.binary, "serve", "--db", file, "--listen", "127.0.0.1:0")
 	printed := must(cmd.StdoutPipe())
 	check(cmd.Start())

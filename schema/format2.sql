@@ -12,6 +12,7 @@ ALTER TABLE catdb.catdb_fits.fits ADD COLUMN order_by VARCHAR;
 ALTER TABLE catdb.catdb_fits.fits ADD COLUMN rt VARCHAR;
 ALTER TABLE catdb.catdb_fits.fits ADD COLUMN rating VARCHAR;
 ALTER TABLE catdb.catdb_fits.groups ADD COLUMN interval_method VARCHAR[]; -- in parallel with parameter
+ALTER TABLE catdb.catdb_fits.groups ADD COLUMN epochs DOUBLE;
 
 -- Go reads a fit back from these two and the blobs, all encoded by package tagged. The other columns are for the views.
 -- A fit of format 1 has NULL here until package store has encoded it anew.
@@ -25,7 +26,8 @@ SELECT f.fit, model, grp, n, k, nll, heldout_nll, aic, bic, rmsd, converged, sec
        dataset, features, memory, responses, dimensions, group_by, match_on, self_match,
        params, periods, folds, seed, starts, objective, optimizer,
        data_hash, catdb_version, created_by, created_at, participant, fold_by, outdated,
-       task, response, sequence_by, order_by, rt, rating
+       task, response, sequence_by, order_by, rt, rating,
+       epochs
 FROM catdb.catdb_fits.groups g JOIN catdb.catdb_fits.fits f ON f.fit = g.fit
 ORDER BY created_at, f.fit, ordinal;
 
@@ -59,6 +61,7 @@ WHERE d.fit = g.fit AND d.ordinal = g.ordinal;
 COMMENT ON COLUMN catdb.models.fits.participant IS 'Column of the responses that said who answered';
 COMMENT ON COLUMN catdb.models.fits.fold_by IS 'Column whose values were dealt into the folds, in place of stimuli or lists';
 COMMENT ON COLUMN catdb.models.fits.outdated IS 'Whether an earlier catdb made the fit, so that calling fit again computes it anew';
+COMMENT ON COLUMN catdb.models.fits.epochs IS 'Passes over the answers, if attention was shrunk by early stopping in place of a ridge';
 COMMENT ON COLUMN catdb.models.fits.task IS 'What the model explains: categorization, recognition or learning';
 COMMENT ON COLUMN catdb.models.fits.response IS 'The kind of answer that was fitted: choice, rating, or time for a choice with its time';
 COMMENT ON COLUMN catdb.models.fits.sequence_by IS 'Columns whose values each had a learner that started afresh';

@@ -54,6 +54,7 @@ func (s *Set) fit(ctx context.Context, call *session.Call) (engine.Source, error
 	if fit.Data, fit.Origin, err = dataset.Read(ctx, call, request); err != nil {
 		return nil, err
 	}
+	shrinkByDefault(call, fit, model)
 	kept, err := s.fits.Keep(ctx, call, fit, call.Bool("replace"), func() (err error) {
 		options := fit.Options
 		options.Progress = job.report

@@ -34,7 +34,7 @@ func (s *Set) methodsFunction() session.Function {
 				return nil, err
 			}
 			return rows(strings.Join([]string{
-				model.Methods(fit.Options), describeParameters(fit), describeData(fit) + describeRidge(fit) + describeFolds(fit) + describeIntervals(fit),
+				model.Methods(fit.Options), describeParameters(fit), describeData(fit) + describeShrinkage(fit) + describeFolds(fit) + describeIntervals(fit),
 				fmt.Sprintf("The fit was made with catdb %s (model %s, seed %d, data hash %s).", fit.Release, fit.Model, fit.Options.Seed, fit.DataHash()),
 			}, " ")), nil
 		},
@@ -113,25 +113,6 @@ func describeData(fit *store.Fit) string {
 		text += " Each stimulus was left out of the memory that it was compared with."
 	}
 	return text
-}
-
-func describeRidge(fit *store.Fit) string {
-	var ridges []float64
-	for _, group := range fittedGroups(fit) {
-		ridges = append(ridges, fit.Results[group].Ridge)
-	}
-	least, most := slices.Min(ridges), slices.Max(ridges)
-	if most == 0 && !fit.Options.RidgeByCV {
-		return ""
-	}
-	text := fmt.Sprintf(" Attention was shrunk toward uniform by adding ridge · Σ_k (D · attention_k − 1)² to the nll, for D dimensions, with a ridge of %g", least)
-	if most > least {
-		text += fmt.Sprintf(" to %g", most)
-	}
-	if fit.Options.RidgeByCV {
-		text += ", chosen by three-fold cross-validation"
-	}
-	return text + "."
 }
 
 func describeFolds(fit *store.Fit) string {

@@ -116,7 +116,7 @@ func (s *space) refuseRowNumbers() error {
 func (s *space) numbersRows(column int) bool {
 	var values []float64
 	for _, point := range slices.Concat(s.blocks...) {
-		values = append(values, point.values[column])
+		values = append(values, point.at(column))
 	}
 	slices.Sort(values)
 	for i, value := range values {

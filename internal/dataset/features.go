@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"catdb/engine"
+	"catdb/internal/num/kernel"
 	"catdb/internal/pg/pgerr"
+	"catdb/models"
 	"catdb/schema"
 )
 
@@ -16,7 +18,10 @@ type spaceReader struct {
 	*reading
 	arrayLength int
 	known       byStimulus[[2]int32] // partition and stimulus → index in the block
-	free        []float64            // room for the values of further points
+	row         []float64            // the one being read
+	// The room for further points.
+	free        []float64
+	freeSingles []float32
 
 	missing, ragged, conflicting offenders
 }
@@ -76,26 +81,47 @@ func (s *spaceReader) readPoint(chunk *engine.Chunk, row int, part, stimulus int
 			return fault, err
 		}
 	}
-	width := len(s.dimensions)
-	if len(s.free) < width {
-		if err := s.budget.spend((chunk.Len()-row)*(width*bytesPerValue+bytesPerItem), "features of "+s.parts.of.String()); err != nil {
-			return nil, err
-		}
-		s.free = make([]float64, (chunk.Len()-row)*width)
-	}
-	values := s.free[:width]
-	if !s.copyValues(chunk, row, values) {
+	s.row = kernel.Resize(s.row, len(s.dimensions))
+	if !s.copyValues(chunk, row, s.row) {
 		return &s.missing, nil
 	}
+	p, err := s.keepRow(stimulus, chunk.Len()-row)
+	if err != nil {
+		return nil, err
+	}
 	if i, repeated := s.known.number(stimulus, [2]int32{part, stimulus}, int32(len(s.blocks[part]))); repeated {
-		if !slices.Equal(values, s.blocks[part][i].values) {
+		if !p.equal(s.blocks[part][i]) {
 			return &s.conflicting, nil
 		}
 		return nil, nil
 	}
-	s.blocks[part] = append(s.blocks[part], point{stimulus, values})
-	s.free = s.free[width:]
+	s.blocks[part] = append(s.blocks[part], p)
+	s.free, s.freeSingles = s.free[len(p.values):], s.freeSingles[len(p.singles):]
 	return nil, nil
+}
+
+// keepRow copies the row just read to the start of the free room. When that runs out, it makes room for some more rows.
+func (s *spaceReader) keepRow(stimulus int32, more int) (p point, err error) {
+	width, what := len(s.row), "features of "
+	if width >= models.ManyDimensions {
+		if len(s.freeSingles) < width {
+			if err := s.budget.spend(more*(width*bytesPerValue/2+bytesPerItem), what+s.parts.of.String()); err != nil {
+				return p, err
+			}
+			s.freeSingles = make([]float32, more*width)
+		}
+		if narrow(s.freeSingles, s.row) {
+			return point{stimulus: stimulus, singles: s.freeSingles[:width]}, nil
+		}
+	}
+	if len(s.free) < width {
+		if err := s.budget.spend(more*(width*bytesPerValue+bytesPerItem), what+s.parts.of.String()); err != nil {
+			return p, err
+		}
+		s.free = make([]float64, more*width)
+	}
+	copy(s.free, s.row)
+	return point{stimulus: stimulus, values: s.free[:width]}, nil
 }
 
 // checkArray takes the length of all arrays from the first.

@@ -102,6 +102,7 @@ func (d *decoder) space(dimensions []string) *models.Features {
 			features.Values[i] = math.Float64frombits(binary.LittleEndian.Uint64(bytes[8*i:]))
 		}
 	}
+	features.Compact()
 	return features
 }
 

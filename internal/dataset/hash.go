@@ -101,6 +101,12 @@ func (d *digest) space(features *models.Features) {
 		width = 8
 	}
 	d.number(width)
+	for singles := range slices.Chunk(features.Singles, 4096) {
+		for _, x := range singles {
+			d.pending = binary.LittleEndian.AppendUint32(d.pending, math.Float32bits(x))
+		}
+		d.flush()
+	}
 	for values := range slices.Chunk(features.Values, 4096) {
 		for _, x := range values {
 			if width == 8 {

@@ -16,11 +16,6 @@ type space struct {
 	blocks     [][]point
 }
 
-type point struct {
-	stimulus int32
-	values   []float64
-}
-
 // sort orders each block by id.
 func (s *space) sort(ranks []int32) {
 	for _, block := range s.blocks {
@@ -69,15 +64,23 @@ func (s *space) join(first int, matches []Match, blockOf func(Match) (int32, boo
 
 // features returns a copy of before, followed by the joined blocks.
 func (s *space) features(before models.Features, j joining, stimuli *names) *models.Features {
-	features := &models.Features{
-		Dimensions: before.Dimensions,
-		Stimuli:    append(make([]string, 0, j.end), before.Stimuli...),
-		Values:     append(make([]float64, 0, j.end*len(s.dimensions)), before.Values...),
-	}
+	features := &models.Features{Dimensions: before.Dimensions, Stimuli: append(make([]string, 0, j.end), before.Stimuli...)}
+	var points []point
 	for _, block := range j.distinct {
-		for _, point := range s.blocks[block] {
-			features.Stimuli = append(features.Stimuli, stimuli.list[point.stimulus])
-			features.Values = append(features.Values, point.values...)
+		points = append(points, s.blocks[block]...)
+	}
+	compact := len(s.dimensions) >= models.ManyDimensions && before.Values == nil && !slices.ContainsFunc(points, func(p point) bool { return p.singles == nil })
+	if size := j.end * len(s.dimensions); compact {
+		features.Singles = append(make([]float32, 0, size), before.Singles...)
+	} else {
+		features.Values = append(make([]float64, 0, size), before.Doubles()...)
+	}
+	for _, point := range points {
+		features.Stimuli = append(features.Stimuli, stimuli.list[point.stimulus])
+		if compact {
+			features.Singles = append(features.Singles, point.singles...)
+		} else {
+			features.Values = point.appendTo(features.Values)
 		}
 	}
 	return features

@@ -31,7 +31,9 @@ func ReadFeatures(ctx context.Context, source Source, dataset, name string, colu
 		return nil, err
 	}
 	s.sort(r.stimuli.ranks())
-	return s.features(models.Features{Dimensions: s.dimensions}, joining{distinct: []int32{0}, end: len(s.blocks[0])}, &r.stimuli), nil
+	read := s.features(models.Features{Dimensions: s.dimensions}, joining{distinct: []int32{0}, end: len(s.blocks[0])}, &r.stimuli)
+	read.Values, read.Singles = read.Doubles(), nil // projections work in float64
+	return read, nil
 }
 
 func inferAxesAlone(ctx context.Context, source Source, dataset string, features *relation) (axes, error) {

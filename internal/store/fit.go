@@ -23,7 +23,9 @@ type Fit struct {
 	Name    string
 	Model   string
 	Options models.Options
-	Data    *dataset.Data
+	// ShrunkByDefault says that Options.RidgeByCV was not asked for. It is not stored.
+	ShrunkByDefault bool
+	Data            *dataset.Data
 	// Results has one entry for each of the data's groups.
 	Results []models.Result
 

@@ -64,6 +64,7 @@ func (f *Fit) Summary() *engine.Frame {
 		[]engine.Series{f.seconds(), warnings},
 		f.details(),
 		f.provenance(),
+		[]engine.Series{f.epochs()},
 	)...)
 }
 
@@ -95,9 +96,13 @@ func (f *Fit) scores() []engine.Series {
 func (f *Fit) details() []engine.Series {
 	return []engine.Series{
 		f.figure("nll_error", func(r *models.Result) float64 { return r.NLLError }),
-		f.figure("ridge", func(r *models.Result) float64 { return r.Ridge }),
+		engine.Floats("ridge", func(i int) float64 { return f.Results[i].Ridge }).NullWhere(func(i int) bool { return f.failed(i) || f.Results[i].Epochs > 0 }),
 		engine.Ints("skipped", func(i int) int64 { return int64(f.Data.Groups[i].Skipped) }),
 	}
+}
+
+func (f *Fit) epochs() engine.Series {
+	return engine.Floats("epochs", func(i int) float64 { return f.Results[i].Epochs }).NullWhere(func(i int) bool { return f.Results[i].Epochs == 0 })
 }
 
 func (f *Fit) provenance() []engine.Series {
@@ -154,6 +159,7 @@ func (f *Fit) groupRows() *engine.Frame {
 		text("fit", f.Name),
 		f.groupNames(),
 		ordinals(),
+		f.epochs(),
 		OptionalTexts("failure", func(i int) string {
 			if !f.failed(i) {
 				return ""

@@ -111,7 +111,8 @@ func scanFormat1Result(c *cursor) models.Result {
 	return result
 }
 
-// asFormat1 returns the fit that the same call made in format 1, which kept neither who answered nor twins.
+// asFormat1 returns the fit that the same call made in format 1, which kept neither who answered nor twins,
+// and shrank nothing unasked.
 func (f *Fit) asFormat1() *Fit {
 	data := *f.Data
 	data.Participant, data.Groups = "", nil
@@ -121,6 +122,9 @@ func (f *Fit) asFormat1() *Fit {
 		data.Groups = append(data.Groups, &then)
 	}
 	old := &Fit{Model: f.Model, Options: f.Options, Data: &data}
+	if f.ShrunkByDefault {
+		old.Options.RidgeByCV = false
+	}
 	old.identify()
 	return old
 }

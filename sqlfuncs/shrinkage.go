@@ -1,0 +1,59 @@
+package sqlfuncs
+
+import (
+	"fmt"
+	"slices"
+
+	"catdb/internal/pg/session"
+	"catdb/internal/store"
+	"catdb/models"
+	"catdb/models/estimate"
+)
+
+// shrinkByDefault gives a wide fit ridge => 'cv', unless the call has a ridge. The fit's data must have been read.
+func shrinkByDefault(call *session.Call, fit *store.Fit, model models.Model) {
+	var groups []*models.Group
+	for _, group := range fit.Data.Groups {
+		if group.Problem == "" {
+			groups = append(groups, &group.Group)
+		}
+	}
+	if !call.Has("ridge") && estimate.IsWide(model, groups, fit.Options) {
+		fit.Options.RidgeByCV, fit.ShrunkByDefault = true, true
+	}
+}
+
+func describeShrinkage(fit *store.Fit) (text string) {
+	var ridges, epochs []float64
+	for _, group := range fittedGroups(fit) {
+		if r := fit.Results[group]; r.Epochs > 0 {
+			epochs = append(epochs, r.Epochs)
+		} else if r.Ridge > 0 || fit.Options.RidgeByCV {
+			ridges = append(ridges, r.Ridge)
+		}
+	}
+	if epochs != nil {
+		text = " Attention was shrunk toward uniform by early stopping, short of the maximum: from even weights, Adam (Kingma & Ba, 2015) followed minibatches of the answers" +
+			" for as long as a tenth of the stimuli, which were set aside, were predicted better. That took " + span("%.1f", epochs) + " epochs."
+	}
+	if ridges == nil {
+		return text
+	}
+	if epochs != nil {
+		text += " Groups with few stimuli had a ridge instead."
+	}
+	text += " Attention was shrunk toward uniform by adding ridge · Σ_k (D · attention_k − 1)² to the nll, for D dimensions, with a ridge of " + span("%g", ridges)
+	if fit.Options.RidgeByCV {
+		text += ", chosen by three-fold cross-validation"
+	}
+	return text + "."
+}
+
+// span gives the one value, or the least and greatest.
+func span(format string, values []float64) string {
+	least, most := fmt.Sprintf(format, slices.Min(values)), fmt.Sprintf(format, slices.Max(values))
+	if least == most {
+		return least
+	}
+	return least + " to " + most
+}
