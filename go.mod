@@ -6,7 +6,6 @@ require (
 	codeberg.org/sbinet/npyio v0.14.0
 	github.com/bep/imagemeta v1.2.1
 	github.com/duckdb/duckdb-go-bindings v0.20001.0
-	github.com/google/renameio/v2 v2.0.2
 	github.com/jackc/pgerrcode v0.0.0-20250907135507-afb5586c32a6
 	github.com/jackc/pgx/v5 v5.14.1
 	github.com/mmcloughlin/avo v0.6.0

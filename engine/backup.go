@@ -7,10 +7,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgerrcode"
 
+	"catdb/internal/disk"
 	"catdb/internal/pg/pgerr"
 )
 
@@ -46,7 +48,7 @@ func (db *DB) copyFiles(ctx context.Context, path string) error {
 	if err := copyFile(ctx, path, db.file.file); err != nil {
 		return err
 	}
-	log, err := os.Open(db.file.stem + logSuffix)
+	log, err := disk.Open(db.file.stem+logSuffix, os.O_RDONLY, 0)
 	if errors.Is(err, fs.ErrNotExist) && !db.file.lostLog() {
 		return nil
 	}
@@ -58,7 +60,7 @@ func (db *DB) copyFiles(ctx context.Context, path string) error {
 }
 
 func copyFile(ctx context.Context, path string, from *os.File) error {
-	to, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	to, err := disk.Open(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, disk.Private)
 	if err != nil {
 		return err
 	}
@@ -124,24 +126,28 @@ func (c *Conn) Compact(ctx context.Context, prepare Prepare) error {
 
 // replace puts another file in f's place, and has DuckDB use it.
 func (f *dataFile) replace(conn *Conn, path string) error {
-	ctx := context.Background()
-	old, err := f.file.Stat()
-	if err := errors.Join(err, f.checkInPlace()); err != nil {
+	if err := f.checkInPlace(); err != nil {
 		return err
 	}
-	fresh, err := os.OpenFile(path, os.O_RDWR, 0)
+	fresh, err := disk.Open(path, os.O_RDWR, 0)
 	if err != nil {
 		return err
 	}
-	takeOwner(fresh, old)
-	_ = fresh.Chmod(old.Mode()) // some file systems have no modes
-	if err = errors.Join(fresh.Sync(), lock(fresh)); err == nil {
+	inheritAccess(fresh, f.file)
+	release := sync.OnceValue(func() error {
+		return errors.Join(conn.Script(context.Background(), "DETACH "+Catalog), f.closeLog(), f.file.Close())
+	})
+	// Where the old file must be let go first, the renaming fails if another process has opened it since.
+	if err = errors.Join(fresh.Sync(), lock(fresh)); err == nil && !replacesOpenFiles {
+		err = release()
+	}
+	if err == nil {
 		err = os.Rename(path, f.path)
 	}
 	if err != nil {
 		return errors.Join(err, fresh.Close())
 	}
-	err = errors.Join(SyncFolder(filepath.Dir(f.path)), conn.Script(ctx, "DETACH "+Catalog), f.closeLog(), f.file.Close())
+	err = errors.Join(disk.SyncFolder(filepath.Dir(f.path)), release())
 	f.file = fresh
 	if err := errors.Join(err, f.link()); err != nil {
 		return err

@@ -12,6 +12,8 @@ import (
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
 	"golang.org/x/sync/semaphore"
+
+	"catdb/internal/disk"
 )
 
 // Config says what to open.
@@ -139,7 +141,9 @@ func (c *Conn) attachFile(given string) error {
 	if err != nil {
 		return err
 	}
-	keepFilesPrivate()
+	if err := keepFilesPrivate(); err != nil {
+		return err
+	}
 	f, err := c.openFile(path)
 	if err != nil {
 		return err
@@ -152,7 +156,7 @@ func (c *Conn) attachFile(given string) error {
 	if err := os.RemoveAll(c.db.spoolDir); err != nil {
 		return err
 	}
-	return os.Mkdir(c.db.spoolDir, 0o700)
+	return disk.MakePrivateFolder(c.db.spoolDir)
 }
 
 // SpoolDir is a private folder for temporary files, removed at [DB.Close].

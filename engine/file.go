@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
+	"catdb/internal/disk"
 	"catdb/internal/pg/pgerr"
 )
 
@@ -35,8 +36,10 @@ func (c *Conn) openFile(path string) (*dataFile, error) {
 			return nil, err
 		}
 	}
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
+	file, err := disk.Open(path, os.O_RDWR|os.O_CREATE, disk.Private)
+	if isHeld(err) {
+		return nil, inUse(path, "another process")
+	} else if err != nil {
 		return nil, err
 	}
 	f := &dataFile{path: path, stem: Stem(path), file: file}
@@ -44,6 +47,15 @@ func (c *Conn) openFile(path string) (*dataFile, error) {
 		return nil, errors.Join(err, file.Close())
 	}
 	return f, nil
+}
+
+func inUse(path, holder string) error {
+	return pgerr.New(pgerrcode.ObjectInUse, "%s is in use by %s", path, holder)
+}
+
+func noLocks(path string, cause error) error {
+	return pgerr.New(pgerrcode.IOError, "the file system of %s has no locks (%v), so two programs could ruin the file", path, cause).
+		WithHint("Keep the database on a local disk, and put its backups here.")
 }
 
 func (f *dataFile) prepare(c *Conn) error {
@@ -116,7 +128,7 @@ func (f *dataFile) unlink() error {
 // attach hands the file to DuckDB. That drops the lock for a moment, so the header is read again.
 func (f *dataFile) attach(c *Conn) (err error) {
 	if err := c.Script(context.Background(), attachSQL(f.stem, Catalog)); pgerr.HasCode(err, pgerrcode.ObjectInUse) {
-		return pgerr.New(pgerrcode.ObjectInUse, "%s is in use by another process", f.path)
+		return inUse(f.path, "another process")
 	} else if err != nil {
 		return err
 	}

@@ -5,19 +5,21 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"syscall"
 	"time"
 
-	"github.com/jackc/pgerrcode"
 	"golang.org/x/sys/unix"
-
-	"catdb/internal/pg/pgerr"
 )
 
+// replacesOpenFiles says whether a file can take the name of one that is open.
+const replacesOpenFiles = true
+
 // keepFilesPrivate is for DuckDB, which makes its log and spill files with no option for their mode.
-func keepFilesPrivate() { unix.Umask(0o077) }
+func keepFilesPrivate() error {
+	unix.Umask(0o077)
+	return nil
+}
 
 // lock takes the lock that DuckDB takes. It is the process's, and closing any descriptor of the file drops it.
 func lock(file *os.File) error {
@@ -35,11 +37,13 @@ func lock(file *os.File) error {
 
 func lockError(path, holder string, cause error) error {
 	if errors.Is(cause, unix.EAGAIN) || errors.Is(cause, unix.EACCES) {
-		return pgerr.New(pgerrcode.ObjectInUse, "%s is in use by %s", path, holder)
+		return inUse(path, holder)
 	}
-	return pgerr.New(pgerrcode.IOError, "the file system of %s has no locks (%v), so two programs could ruin the file", path, cause).
-		WithHint("Keep the database on a local disk, and put its backups here.")
+	return noLocks(path, cause)
 }
+
+// isHeld is never so, since no program can keep others from opening a file.
+func isHeld(error) bool { return false }
 
 // changeTime is when a file was last written, renamed or linked. Unlike its modification time, no copy keeps it.
 func changeTime(path string) (time.Time, error) {
@@ -48,18 +52,14 @@ func changeTime(path string) (time.Time, error) {
 	return time.Unix(info.Ctim.Unix()), err
 }
 
-// takeOwner keeps a file its owner's when root rewrites it. Nobody else may give a file away.
-func takeOwner(file *os.File, from fs.FileInfo) {
-	if info, ok := from.Sys().(*syscall.Stat_t); ok {
+// inheritAccess gives a rewritten file the old one's owner and mode. Only root may give a file away.
+func inheritAccess(file, from *os.File) {
+	old, err := from.Stat()
+	if err != nil {
+		return
+	}
+	if info, ok := old.Sys().(*syscall.Stat_t); ok {
 		_ = file.Chown(int(info.Uid), int(info.Gid))
 	}
-}
-
-// SyncFolder makes the names in a folder survive a loss of power.
-func SyncFolder(path string) error {
-	folder, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	_ = file.Chmod(old.Mode()) // some file systems have no modes
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"os"
+
+	"catdb/internal/disk"
 )
 
 const (
@@ -42,7 +44,7 @@ type loggedCommit struct {
 
 // openLog fails with errNoLogHeader if the log is cut short or is no log.
 func openLog(path string) (*logReader, error) {
-	file, err := os.Open(path)
+	file, err := disk.Open(path, os.O_RDONLY, 0)
 	if err != nil {
 		return nil, err
 	}

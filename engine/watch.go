@@ -175,6 +175,14 @@ func (w *memoryWatch) ceiling() int64 {
 	return w.db.memoryLimit*5/4 + programMemory + w.extra.Load()
 }
 
+// LimitWithin returns a [Config.MemoryLimit] whose ceiling lies a little below so many bytes, or the default for 0.
+func LimitWithin(bytes int64) string {
+	if bytes == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%dB", max((bytes-programMemory)*3/4, minMemory))
+}
+
 // sample returns the bytes left below the ceiling, and limits allocations by them.
 func (w *memoryWatch) sample() (room int64, now usage) {
 	w.mu.Lock()

@@ -53,6 +53,14 @@ func (s shell) forget(folder string) {
 	s.write(filepath.Join(folder, "job.json"), strings.Replace(string(manifest), `"catdb-`, `"forgotten-`, 1))
 }
 
+// statusAsNobody asks about a copy of a job, since Slurm hides nothing from root.
+func (s shell) statusAsNobody(folder string) string {
+	s.t.Helper()
+	const script = `copy=$(mktemp -d) && cp "$1/job.json" "$1/catdb" "$copy" && chown -R nobody "$copy" &&
+		runuser -u nobody -- "$copy/catdb" cluster status "$copy"; rm -r "$copy"`
+	return slurmOutput(s.t, "sh", "-c", script, "sh", filepath.Join(s.folder, folder))
+}
+
 // differences counts the rows that only one of two queries has.
 func differences(a, b string) string {
 	return fmt.Sprintf("SELECT count(*), (SELECT count(*) > 0 FROM (%[1]s) a) FROM ((%[1]s EXCEPT ALL %[2]s) UNION ALL (%[2]s EXCEPT ALL %[1]s)) d", a, b)
@@ -60,6 +68,7 @@ func differences(a, b string) string {
 
 func testOnSlurm(t *testing.T) {
 	s := newShell(t)
+	s.env = []string{"SQUEUE_PARTITION=main", "SQUEUE_USERS=daemon", "SCANCEL_PARTITION=main", "SCANCEL_STATE=RUNNING"}
 	s.run("sql", "-c", `
 		CREATE TABLE features AS SELECT i AS stimulus, i AS x, i * i % 5 AS y FROM generate_series(1, 6) i;
 		CREATE TABLE exemplars AS SELECT stimulus, x < 4 AS category FROM features;
@@ -70,12 +79,16 @@ func testOnSlurm(t *testing.T) {
 
 	// Names stay text, and the tasks that Slurm ends are the only ones to run again.
 	const folder = `it's $(touch "oops") %a; x`
-	s.prints("tasks 1-4 of 4", "cluster", "submit", folder, "--tasks", "4", "--partition", "held", "--time", "5", "--mem", "500M", "--account", "a b", "-c",
+	s.prints("tasks 1-4 of 4", "cluster", "submit", folder, "--tasks", "4", "--partition", "held", "--time", "5", "--mem", "500M", "--account", "a b",
+		"--sbatch=--comment=$(touch oops)", "-c",
 		"SELECT * FROM fit('$(there)', model => 'gcm', group_by => 'person', folds => 2)")
 	s.awaitStatus(folder, "pending: 1-4")
 	s.prints("every task is done, queued or running", "cluster", "submit", folder)
-	queued := strings.Fields(slurmOutput(t, "squeue", "--noheader", "--format=%F %P %l %m %a"))
-	if got := strings.Join(queued[1:], " "); got != "held 5:00 500M a b" {
+	if status := s.statusAsNobody(folder); !strings.Contains(status, "pending: 1-4") {
+		t.Errorf("in a hidden partition the status is\n%s", status)
+	}
+	queued := strings.Fields(slurmOutput(t, "squeue", "--noheader", "--all", "--format=%F %P %l %m %a %k"))
+	if got := strings.Join(queued[1:], " "); got != "held 5:00 500M a b $(touch oops)" {
 		t.Errorf("Slurm was asked for %q", got)
 	}
 	for _, task := range []string{"2", "3"} { // each waits for a reader of its log
@@ -105,6 +118,9 @@ func testOnSlurm(t *testing.T) {
 	for job, tasks := range map[string]int{folder: 4, "recovery": 2, "intervals": 4} {
 		s.awaitStatus(job, fmt.Sprintf("%[1]d of %[1]d tasks", tasks))
 	}
+	if log, err := os.ReadFile(filepath.Join(s.folder, folder, "logs", "2.log")); !strings.Contains(string(log), "task 2 of 4; cores: 1, memory: 500 MB") {
+		t.Errorf("the task did not keep to what it was given: %s (%v)", log, err)
+	}
 	s.prints("stored the results", "cluster", "collect", folder)
 	s.prints("stored the results", "cluster", "collect", "recovery")
 	s.prints("nothing was added", "cluster", "collect", "recovery")
@@ -126,11 +142,13 @@ func testOnSlurm(t *testing.T) {
 	s.run("cluster", "submit", `back\slash`, "--tasks", "1", "-c", intervals)
 	s.awaitStatus(`back\slash`, "1 of 1 tasks")
 	s.fails("unknown command", "cluster", "stauts", "recovery")
-	s.run("cluster", "submit", "unwanted", "--partition", "held", "-c", intervals)
+	s.prints("tasks 1-9 of 9", "cluster", "submit", "unwanted", "--tasks", "50", "--partition", "held", "-c", "SELECT * FROM bootstrap('here', samples => 60)")
 	s.run("cluster", "cancel", "unwanted")
 	s.awaitStatus("unwanted", "missing: 1-9")
 	s.fails("no work to share out", "cluster", "submit", "idle", "-c", "SELECT 1")
 	s.fails("invalid partition", "cluster", "submit", "idle", "--partition", "nowhere", "-c", intervals)
+	s.fails("could not follow", "cluster", "submit", "idle", "--sbatch=--job=mine", "-c", intervals)
+	s.fails("one long option", "cluster", "submit", "idle", "--sbatch=other.sh", "-c", intervals)
 	for _, name := range []string{"idle", "oops"} {
 		if _, err := os.Stat(filepath.Join(s.folder, name)); err == nil {
 			t.Errorf("%s was made", name)

@@ -7,11 +7,11 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
 	"github.com/jackc/pgx/v5"
 	"github.com/spf13/cobra"
 
 	"catdb/engine"
+	"catdb/internal/disk"
 )
 
 func (a *app) backup() *cobra.Command {
@@ -47,19 +47,19 @@ func checkUnused(path string) error {
 
 // writeBackup gives the file its name only once it is whole and on disk.
 func writeBackup(ctx context.Context, conn *pgx.Conn, path string) error {
-	copied, err := renameio.TempFile(filepath.Dir(path), path)
+	copied, err := disk.Create(path, disk.Private)
 	if err != nil {
 		return err
 	}
-	defer copied.Cleanup() //nolint:errcheck // it only acts after another failure
+	defer copied.Discard()
 	if _, err := conn.PgConn().CopyTo(ctx, copied, "COPY catdb TO STDOUT (FORMAT duckdb)"); err != nil {
 		return err
 	}
 	if err := checkUnused(path); err != nil {
 		return err
 	}
-	if err := copied.CloseAtomicallyReplace(); err != nil {
+	if err := copied.Commit(); err != nil {
 		return err
 	}
-	return engine.SyncFolder(filepath.Dir(path))
+	return disk.SyncFolder(filepath.Dir(path))
 }

@@ -99,16 +99,25 @@ func (a *app) clusterSubmit() *cobra.Command {
 	flags.StringVar(&request.Resources.Memory, "mem", "", "Slurm's memory for a task")
 	flags.StringVar(&request.Resources.Account, "account", "", "Slurm's account")
 	flags.StringVar(&request.Resources.CPUs, "cpus-per-task", "", "Slurm's cores for a task")
+	flags.StringVar(&request.Resources.QOS, "qos", "", "Slurm's quality of service")
+	flags.StringArrayVar(&request.Resources.Options, "sbatch", nil, "any other `OPTION` of sbatch, as in --sbatch=--constraint=avx2; may be repeated")
 	cmd.MarkFlagsMutuallyExclusive("command", "file")
 	return cmd
 }
 
-func (a *app) startJob(ctx context.Context, folder string, request cluster.Request) error {
+func (a *app) startJob(ctx context.Context, folder string, request cluster.Request) (err error) {
+	wanted := request.Tasks
+	if request.Tasks, err = cluster.MostTasks(ctx, wanted); err != nil {
+		return err
+	}
 	return a.connectedToExisting(ctx, func(conn *pgx.Conn) error {
 		request.Snapshot = func(path string) error { return writeBackup(ctx, conn, path) }
 		job, err := cluster.Create(ctx, conn, folder, request)
 		if err != nil {
 			return err
+		}
+		if job.Tasks < min(wanted, job.Units) {
+			a.console.report(fmt.Sprintf("NOTICE: this cluster allows a job array %d tasks, so each has more of the work than --tasks %d would give it", job.Tasks, wanted), "", "")
 		}
 		if err := submit(ctx, job, request.Resources); err != nil {
 			return errors.Join(err, os.RemoveAll(job.Folder))

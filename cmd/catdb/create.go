@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"catdb/engine"
+	"catdb/internal/disk"
 )
 
 func isAbsent(path string) bool {
@@ -56,5 +57,5 @@ func (a *app) connectedOrUntouched(ctx context.Context, work func(*pgx.Conn) err
 		return a.connected(ctx, work)
 	}
 	a.noteNew()
-	return engine.SyncFolder(filepath.Dir(a.path))
+	return disk.SyncFolder(filepath.Dir(a.path))
 }

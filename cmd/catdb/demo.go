@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"syscall"
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
@@ -76,7 +75,7 @@ func (a *app) showDemo(ctx context.Context, conn *pgx.Conn) error {
 
 func (a *app) serveDemo(ctx context.Context, config server.Config, anyPort bool) error {
 	running, err := a.start(config)
-	if anyPort && errors.Is(err, syscall.EADDRINUSE) {
+	if anyPort && errors.Is(err, errAddressInUse) {
 		config.Listen = "127.0.0.1:0"
 		running, err = a.start(config)
 	}

@@ -32,8 +32,7 @@ type app struct {
 }
 
 func main() {
-	// Past a limit on file size a write then fails, also on DuckDB's threads, where the signal would end the process.
-	signal.Ignore(syscall.SIGXFSZ)
+	prepareSystem()
 	boundGarbage()
 	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
 	// The first signal asks the work to stop, and a second ends the process.

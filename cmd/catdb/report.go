@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/google/renameio/v2"
 	"github.com/jackc/pgx/v5"
 	"github.com/spf13/cobra"
 
+	"catdb/internal/disk"
 	"catdb/internal/report"
 )
 
@@ -44,11 +44,11 @@ func (a *app) writeReport(ctx context.Context, request report.Request, path stri
 		return err
 	}
 	// The page is for others too, so it is made before opening a database makes new files private.
-	page, err := renameio.NewPendingFile(path, renameio.WithPermissions(0o666), renameio.WithExistingPermissions(), renameio.WithTempDir(filepath.Dir(path)))
+	page, err := disk.Create(path, 0o666)
 	if err != nil {
 		return err
 	}
-	defer page.Cleanup() //nolint:errcheck // it only acts after another failure
+	defer page.Discard()
 	var built *report.Report
 	err = a.connectedToExisting(ctx, func(conn *pgx.Conn) (err error) {
 		built, err = report.Build(ctx, conn, request)
@@ -67,7 +67,7 @@ func (a *app) writeReport(ctx context.Context, request report.Request, path stri
 	if err := built.Write(page); err != nil {
 		return err
 	}
-	if err := page.CloseAtomicallyReplace(); err != nil {
+	if err := page.Commit(); err != nil {
 		return err
 	}
 	fmt.Println("wrote", path)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/rs/zerolog/log"
 	"github.com/spf13/cobra"
@@ -56,5 +55,3 @@ func (a *app) start(config server.Config) (*server.Server, error) {
 	config.Path, config.Password, config.Log = a.path, os.Getenv("CATDB_PASSWORD"), log.Logger
 	return server.Start(config)
 }
-
-func shellQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

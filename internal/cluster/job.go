@@ -23,9 +23,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/google/renameio/v2"
 	"github.com/jackc/pgx/v5"
 
+	"catdb/internal/disk"
 	"catdb/internal/pg/dialect"
 	"catdb/internal/pg/pgerr"
 )
@@ -154,7 +154,7 @@ func (j *Job) save() error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(j.path(manifestFile), text, 0o600)
+	return disk.WriteFile(j.path(manifestFile), text, disk.Private)
 }
 
 // Open reads a job's folder.

@@ -9,10 +9,11 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"catdb/internal/disk"
 	"catdb/internal/pg/pgerr"
 	"catdb/internal/server"
 )
@@ -32,6 +33,9 @@ type part struct {
 
 // Run computes one task, on its own copy of the snapshot, since a database file has one owner at a time.
 func (j *Job) Run(ctx context.Context, task int, onNotice func(*pgconn.Notice)) error {
+	given := currentAllocation()
+	given.enforce()
+	onNotice(&pgconn.Notice{Severity: "NOTICE", Message: fmt.Sprintf("task %d of %d; %s", task, j.Tasks, given)})
 	scratch, err := os.MkdirTemp("", "catdb-task-")
 	if err != nil {
 		return err
@@ -41,12 +45,15 @@ func (j *Job) Run(ctx context.Context, task int, onNotice func(*pgconn.Notice)) 
 	if err := copyFile(j.path(snapshotFile), path, 0o600); err != nil {
 		return err
 	}
-	conn, err := server.Dial(ctx, server.Target{Path: path, OnNotice: onNotice})
+	conn, err := server.Dial(ctx, server.Target{Path: path, OnNotice: onNotice, Memory: int64(given.megabytes) << 20})
 	if err != nil {
 		return err
 	}
 	rows, _ := conn.Query(ctx, "SELECT work, unit, result FROM cluster_task($1, $2, $3)", j.Statement, task, j.Tasks)
 	parts, err := pgx.CollectRows(rows, pgx.RowToStructByPos[part])
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == pgerrcode.OutOfMemory {
+		err = pgerr.New(failure.Code, "the task needs more memory than it was given").WithHint("Submit the folder again with a larger --mem.")
+	}
 	if err := errors.Join(err, conn.Close(context.WithoutCancel(ctx))); err != nil {
 		return err
 	}
@@ -54,7 +61,7 @@ func (j *Job) Run(ctx context.Context, task int, onNotice func(*pgconn.Notice)) 
 	if err := gob.NewEncoder(&result).Encode(parts); err != nil {
 		return err
 	}
-	return renameio.WriteFile(j.resultFile(task), result.Bytes(), 0o600)
+	return disk.WriteFile(j.resultFile(task), result.Bytes(), disk.Private)
 }
 
 // Collect runs the statement with the tasks' results in place of its work, in

@@ -9,12 +9,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 )
-
-// Resources are passed to sbatch as they are. An empty one takes the cluster's default.
-type Resources struct{ Partition, Time, Memory, Account, CPUs string }
 
 // Task is what has become of one task.
 type Task struct {
@@ -37,7 +35,7 @@ func (j *Job) Status(ctx context.Context) ([]Task, error) {
 	if j.markDone(tasks) {
 		return tasks, nil
 	}
-	listing, err := slurm(ctx, "squeue", "--name="+j.ID, "--states=all", "--array", "--noheader", "--format=%F %K %T")
+	listing, err := slurm(ctx, "squeue", "--name="+j.ID, "--all", "--states=all", "--array", "--noheader", "--format=%F %K %T")
 	if err != nil {
 		return nil, err
 	}
@@ -106,19 +104,12 @@ func (j *Job) Submit(ctx context.Context, given Resources) (numbers []int, err e
 	if numbers == nil {
 		return nil, nil
 	}
-	args := []string{"--job-name=" + j.ID, "--array=" + Ranges(numbers), "--output=" + j.slurmLogPattern(), "--open-mode=truncate"}
-	r := &j.Resources
-	for _, option := range []struct {
-		flag, given string
-		kept        *string
-	}{
-		{"--partition=", given.Partition, &r.Partition}, {"--time=", given.Time, &r.Time}, {"--mem=", given.Memory, &r.Memory},
-		{"--account=", given.Account, &r.Account}, {"--cpus-per-task=", given.CPUs, &r.CPUs},
-	} {
-		if *option.kept = cmp.Or(option.given, *option.kept); *option.kept != "" {
-			args = append(args, option.flag+*option.kept)
-		}
+	args := j.Resources.merge(given)
+	if err := checkOptions(j.Resources.Options); err != nil {
+		return nil, err
 	}
+	// An option that lacks its value takes the next word, which must not be one that matters.
+	args = append(args, "--parsable", "--job-name="+j.ID, "--array="+Ranges(numbers), "--output="+j.slurmLogPattern(), "--open-mode=truncate")
 	if _, err := slurm(ctx, "sbatch", append(args, j.path(scriptFile), j.Folder)...); err != nil {
 		return nil, err
 	}
@@ -158,6 +149,10 @@ func CheckSlurm() error {
 
 func slurm(ctx context.Context, program string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, program, args...)
+	// These narrow what squeue and scancel see, which would hide the job.
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool {
+		return strings.HasPrefix(setting, "SQUEUE_") || strings.HasPrefix(setting, "SCANCEL_")
+	})
 	var complaint bytes.Buffer
 	cmd.Stderr = &complaint
 	output, err := cmd.Output()

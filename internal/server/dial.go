@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"net"
-	"os"
-	"syscall"
 	"time"
 
 	"github.com/jackc/pgerrcode"
@@ -14,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
 	"github.com/rs/zerolog"
 
+	"catdb/engine"
 	"catdb/internal/pg/pgerr"
 	"catdb/wire"
 )
@@ -36,6 +35,8 @@ type Target struct {
 	Path     string
 	URL      string // a remote server; when set, Path is not used
 	OnNotice func(*pgconn.Notice)
+	// Memory, unless 0, is the bytes that this process may take if it opens the file. Work that needs more fails.
+	Memory int64
 }
 
 // Conn is a command's connection. When the context of a statement ends, the
@@ -95,8 +96,11 @@ func (t Target) dialFile(ctx context.Context, path string) (*Conn, error) {
 			return conn, nil
 		}
 	}
-	db, err := open(path, "")
+	db, err := open(path, engine.LimitWithin(t.Memory))
 	if err == nil {
+		if t.Memory > 0 {
+			db.Engine().WatchMemory()
+		}
 		return t.dialInProcess(ctx, db)
 	}
 	if pgerr.HasCode(err, pgerrcode.ObjectInUse) && isLasting(refusal) {
@@ -136,22 +140,6 @@ func (t Target) dialInProcess(ctx context.Context, db *database) (*Conn, error) 
 	}
 	conn.closeServer = closeServer
 	return conn, nil
-}
-
-// socketPair is like net.Pipe but buffered, which the protocol needs when both sides send at once.
-func socketPair() (net.Conn, net.Conn, error) {
-	descriptors, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err != nil {
-		return nil, nil, err
-	}
-	var ends [2]net.Conn
-	var failures [2]error
-	for i, descriptor := range descriptors {
-		file := os.NewFile(uintptr(descriptor), "catdb")
-		ends[i], failures[i] = net.FileConn(file)
-		file.Close()
-	}
-	return ends[0], ends[1], errors.Join(failures[:]...)
 }
 
 func (t Target) connect(ctx context.Context, url string, adjust func(*pgconn.Config)) (*Conn, error) {

@@ -7,12 +7,13 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 
-	"github.com/google/renameio/v2"
 	"github.com/jackc/pgpassfile"
 
 	"catdb/engine"
+	"catdb/internal/disk"
 	"catdb/internal/pg/session"
 )
 
@@ -29,14 +30,14 @@ func (e passEntry) address() string { return net.JoinHostPort(e.host, e.port) }
 // url holds no secret: clients read the password from the file that it names.
 func (e passEntry) url(path string) string {
 	// libpq does not read + as a space, and slashes are easier on the eye.
-	escaped := strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(passfilePath(path)))
+	escaped := strings.NewReplacer("+", "%20", "%2F", "/", "%3A", ":").Replace(url.QueryEscape(filepath.ToSlash(passfilePath(path))))
 	address := url.URL{Scheme: "postgresql", User: url.User(session.LocalUser), Host: e.address(), Path: engine.Catalog, RawQuery: "passfile=" + escaped}
 	return address.String()
 }
 
 func writePassfile(path string, e passEntry) error {
 	fields := []string{strings.ReplaceAll(e.host, ":", `\:`), e.port, engine.Catalog, session.LocalUser, e.password}
-	return renameio.WriteFile(passfilePath(path), []byte(passfileHeader(path)+strings.Join(fields, ":")+"\n"), 0o600)
+	return disk.WriteFile(passfilePath(path), []byte(passfileHeader(path)+strings.Join(fields, ":")+"\n"), disk.Private)
 }
 
 func readPassfile(path string) (passEntry, error) {

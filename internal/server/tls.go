@@ -15,9 +15,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"catdb/engine"
+	"catdb/internal/disk"
 )
 
 const certificateYears = 10
@@ -68,10 +67,10 @@ func generateCertificate(certFile, keyFile string) error {
 	if err := removeIfThere(keyFile); err != nil {
 		return err
 	}
-	if err := renameio.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}), 0o600); err != nil {
+	if err := disk.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}), disk.Private); err != nil {
 		return err
 	}
-	return renameio.WriteFile(certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER}), 0o600)
+	return disk.WriteFile(certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER}), disk.Private)
 }
 
 func certificateForThisMachine() (*x509.Certificate, error) {

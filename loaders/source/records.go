@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"catdb/engine"
+	"catdb/internal/disk"
 	"catdb/internal/pg/pgerr"
 )
 
@@ -204,7 +205,7 @@ func hasPostgresType(t engine.Type) bool {
 	return t.ID != engine.Struct
 }
 
-// plainPath links to the file under a name that DuckDB cannot take for a pattern or a URL.
+// plainPath gives the file a name that DuckDB cannot take for a pattern or a URL.
 func (r *reader) plainPath() (string, error) {
 	target, err := filepath.Abs(r.path)
 	if err != nil {
@@ -217,5 +218,5 @@ func (r *reader) plainPath() (string, error) {
 	if err := os.Remove(link); err != nil {
 		return "", err
 	}
-	return link, os.Symlink(target, link)
+	return link, disk.Alias(target, link)
 }
