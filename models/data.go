@@ -19,6 +19,9 @@ const (
 	Learning       Task = "learning"
 )
 
+// IsOrdered reports whether the order of the trials matters, so that groups have [Sequence]s.
+func (t Task) IsOrdered() bool { return t == Learning }
+
 // The outcomes of a recognition item, as columns of [Group.Counts].
 const (
 	No = iota

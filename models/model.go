@@ -22,6 +22,11 @@ type Info struct {
 	Task Task
 	// NeedsMemory is true of a model that reads Group.Memories.
 	NeedsMemory bool
+	// OutputsAsFeatures is true of a model whose features are a classifier's outputs, and so name the categories.
+	// With neither these nor a memory, the categories are those of the feedback, or else of the responses.
+	OutputsAsFeatures bool
+	// NoFeatures is true of a model that reads none. Its Features have ids and no dimensions.
+	NoFeatures bool
 	// Responses lists the kinds of answer that it can fit, its default first. Nil means Choice alone.
 	Responses []Response
 	// DiscreteForm is true of a model that picks one of several forms for each group, such as

@@ -39,6 +39,29 @@ func Stimuli(groups ...*Group) [][]Unit { return stimulusUnits(groups, true) }
 // StimuliByID is [Stimuli] for twins that are distinct things.
 func StimuliByID(groups ...*Group) [][]Unit { return stimulusUnits(groups, false) }
 
+// People returns each group's people.
+func People(groups ...*Group) [][]Unit {
+	units := make([][]Unit, len(groups))
+	for i, g := range groups {
+		units[i] = g.People
+	}
+	return units
+}
+
+// Sequences splits each group's counts by sequence. One that has no answers is left out.
+func Sequences(groups ...*Group) [][]Unit {
+	units, next := make([][]Unit, len(groups)), 0
+	for i, g := range groups {
+		ids := make([]int, 0, len(g.Items))
+		for _, s := range g.Sequences {
+			ids = append(ids, slices.Repeat([]int{next}, s.End-s.First)...)
+			next++
+		}
+		units[i] = g.UnitsOf(ids)
+	}
+	return units
+}
+
 // Shown lists the rows of features that the items show, with repeats.
 func (g *Group) Shown() []int {
 	rows := make([]int, 0, len(g.Items))
@@ -134,7 +157,7 @@ func findSpaces(groups []*Group) (spaces []*space, byFeatures map[*Features]*spa
 	for _, g := range groups {
 		s := byFeatures[g.Features]
 		if s == nil {
-			s = &space{Features: g.Features, match: make([]int, len(g.Features.Stimuli)), classifier: g.Memories == nil && !g.HasLists()}
+			s = &space{Features: g.Features, match: make([]int, len(g.Features.Stimuli)), classifier: g.hasOutputs()}
 			spaces, byFeatures[g.Features] = append(spaces, s), s
 		}
 		show := func(row, match int) {
@@ -152,11 +175,20 @@ func findSpaces(groups []*Group) (spaces []*space, byFeatures map[*Features]*spa
 	return spaces, byFeatures
 }
 
+// hasOutputs reports whether the features are a classifier's, with a dimension named for each category.
+func (g *Group) hasOutputs() bool {
+	dimensions := g.Features.Dimensions
+	return g.Memories == nil && len(dimensions) == len(g.Outcomes) && slices.Contains(dimensions, g.Outcomes[0])
+}
+
 // findTwins passes over a discrete space where a finer one tells the stimuli apart, as the
 // coincidences of two spaces would chain all into one. A classifier's labels say nothing of sameness.
 func findTwins(spaces []*space) {
 	finest, discrete := 0, make([]bool, len(spaces))
 	for i, s := range spaces {
+		if len(s.Dimensions) == 0 {
+			continue
+		}
 		s.twins = s.Twins(s.rows)
 		switch discrete[i] = len(s.twins) > 0 && s.Discrete(s.rows); {
 		case !s.classifier && !discrete[i]:

@@ -34,6 +34,12 @@ const (
 	Target       = "target"
 )
 
+// The columns of judgments that only learners read. To other models they are like any further column.
+const (
+	Trial    = "trial"
+	Feedback = "feedback"
+)
+
 // Pairs is the table that mds reads. Fits do not, so the names of its columns stay free for dimensions.
 const (
 	Pairs  = "pairs"

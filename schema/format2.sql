@@ -13,6 +13,11 @@ ALTER TABLE catdb.catdb_fits.fits ADD COLUMN rt VARCHAR;
 ALTER TABLE catdb.catdb_fits.fits ADD COLUMN rating VARCHAR;
 ALTER TABLE catdb.catdb_fits.groups ADD COLUMN interval_method VARCHAR[]; -- in parallel with parameter
 ALTER TABLE catdb.catdb_fits.groups ADD COLUMN epochs DOUBLE;
+ALTER TABLE catdb.catdb_fits.fits ADD COLUMN sequence_columns VARCHAR[];
+ALTER TABLE catdb.catdb_fits.groups ADD COLUMN sequence_values VARCHAR[]; -- sequences × sequence_columns
+ALTER TABLE catdb.catdb_fits.items ADD COLUMN sequence VARCHAR; -- NULL unless the item is a learner's trial
+ALTER TABLE catdb.catdb_fits.items ADD COLUMN trial BIGINT;
+ALTER TABLE catdb.catdb_fits.items ADD COLUMN feedback VARCHAR;
 
 -- Go reads a fit back from these two and the blobs, all encoded by package tagged. The other columns are for the views.
 -- A fit of format 1 has NULL here until package store has encoded it anew.
@@ -40,6 +45,30 @@ FROM (SELECT fit, grp, unnest(parameter) AS parameter, unnest(element) AS elemen
              unnest(interval_method) AS interval_method
       FROM catdb.catdb_fits.groups);
 
+CREATE OR REPLACE VIEW catdb.models.predictions AS
+SELECT fit, grp, stimulus, category, exp(log_p) AS probability,
+       nullif(exp(heldout_log_p), 'NaN'::DOUBLE) AS heldout_probability, chosen / total AS observed,
+       total::BIGINT AS n, matched
+FROM (SELECT i.fit, i.grp, matched, stimulus, total, unnest(outcomes) AS category, unnest(log_p) AS log_p,
+             unnest(heldout_log_p) AS heldout_log_p, unnest(counts) AS chosen
+      FROM (SELECT *, list_sum(counts) AS total FROM catdb.catdb_fits.items WHERE target IS NULL AND sequence IS NULL) i
+      JOIN catdb.catdb_fits.groups g ON g.fit = i.fit AND g.grp = i.grp);
+
+CREATE VIEW catdb.models.trial_predictions AS
+SELECT fit, grp, sequence, trial, stimulus, feedback, response, category, exp(log_p) AS probability,
+       nullif(exp(heldout_log_p), 'NaN'::DOUBLE) AS heldout_probability
+FROM (SELECT i.fit, i.grp, sequence, trial, stimulus, feedback, outcomes[list_position(counts, 1::DOUBLE)] AS response,
+             unnest(outcomes) AS category, unnest(log_p) AS log_p, unnest(heldout_log_p) AS heldout_log_p
+      FROM catdb.catdb_fits.items i JOIN catdb.catdb_fits.groups g ON g.fit = i.fit AND g.grp = i.grp
+      WHERE sequence IS NOT NULL);
+
+CREATE VIEW catdb.models.sequences AS
+SELECT fit, grp, array_to_string(own, '/') AS sequence, unnest(sequence_columns) AS column_name, unnest(own) AS value
+FROM (SELECT fit, grp, sequence_columns, list_slice(sequence_values, first, first + len(sequence_columns) - 1) AS own
+      FROM (SELECT g.fit, grp, sequence_columns, sequence_values,
+                   unnest(range(1, len(sequence_values) + 1, greatest(len(sequence_columns), 1))) AS first
+            FROM catdb.catdb_fits.groups g JOIN catdb.catdb_fits.fits f ON f.fit = g.fit));
+
 UPDATE catdb.catdb_fits.fits SET task = CASE WHEN model IN ('nemo', 'gcm_recognition') THEN 'recognition' ELSE 'categorization' END;
 
 -- The fits of format 1 keep their numbers, and say which of them may be wrong.
@@ -57,6 +86,25 @@ FROM (SELECT g.fit, ordinal, list_filter([
       ], lambda doubt: doubt IS NOT NULL) AS doubts
       FROM catdb.catdb_fits.groups g JOIN catdb.catdb_fits.fits f ON f.fit = g.fit) d
 WHERE d.fit = g.fit AND d.ordinal = g.ordinal;
+
+COMMENT ON VIEW catdb.models.trial_predictions IS 'A learner''s predictions: one row for each trial and category';
+COMMENT ON COLUMN catdb.models.trial_predictions.fit IS 'Name of the fit';
+COMMENT ON COLUMN catdb.models.trial_predictions.grp IS 'The group''s values joined by /, or all';
+COMMENT ON COLUMN catdb.models.trial_predictions.sequence IS 'The values of sequence_by joined by /, or all';
+COMMENT ON COLUMN catdb.models.trial_predictions.trial IS 'The trial''s number, or its place in the sequence unless one column of whole numbers gave the order';
+COMMENT ON COLUMN catdb.models.trial_predictions.stimulus IS 'Id of the stimulus';
+COMMENT ON COLUMN catdb.models.trial_predictions.feedback IS 'The category shown afterwards; NULL on a test trial';
+COMMENT ON COLUMN catdb.models.trial_predictions.response IS 'The category that was chosen; NULL if none was';
+COMMENT ON COLUMN catdb.models.trial_predictions.category IS 'A possible response';
+COMMENT ON COLUMN catdb.models.trial_predictions.probability IS 'Predicted probability of the category, before the trial''s feedback';
+COMMENT ON COLUMN catdb.models.trial_predictions.heldout_probability IS 'The same under parameters fitted without the response; needs folds and a response';
+
+COMMENT ON VIEW catdb.models.sequences IS 'The values that define each sequence, to join a learner''s trials to participants and conditions';
+COMMENT ON COLUMN catdb.models.sequences.fit IS 'Name of the fit';
+COMMENT ON COLUMN catdb.models.sequences.grp IS 'The group''s values joined by /, or all';
+COMMENT ON COLUMN catdb.models.sequences.sequence IS 'The values of sequence_by joined by /';
+COMMENT ON COLUMN catdb.models.sequences.column_name IS 'A column of sequence_by';
+COMMENT ON COLUMN catdb.models.sequences.value IS 'The sequence''s value in that column, as text';
 
 COMMENT ON COLUMN catdb.models.fits.participant IS 'Column of the responses that said who answered';
 COMMENT ON COLUMN catdb.models.fits.fold_by IS 'Column whose values were dealt into the folds, in place of stimuli or lists';

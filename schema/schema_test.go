@@ -41,10 +41,10 @@ func TestEveryResultColumnIsDescribedAfterReopening(t *testing.T) {
 				return err
 			}
 			for sql, want := range map[string]int{
-				"SELECT count(*) FROM duckdb_views() WHERE schema_name = 'models' AND comment <> ''":                6,
+				"SELECT count(*) FROM duckdb_views() WHERE schema_name = 'models' AND coalesce(comment, '') = ''":   0,
 				"SELECT count(*) FROM duckdb_columns() WHERE schema_name = 'models' AND coalesce(comment, '') = ''": 0,
-				"SELECT count(*) FROM models.progress":                                                              0,
-				"SELECT version FROM " + formatTable:                                                                Format,
+				"SELECT count(*) FROM models.progress": 0,
+				"SELECT version FROM " + formatTable:   Format,
 			} {
 				if got, err := queryNumber(t.Context(), conn, sql); got != want || err != nil {
 					t.Errorf("%s: got %d, %v; want %d", sql, got, err, want)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -32,19 +31,14 @@ var dataParams = []session.Param{
 }
 
 // unitParams come last in a call, after the arguments that may be given by position.
-var unitParams = []session.Param{{Name: "participant"}, {Name: "fold_by"}}
+var unitParams = append([]session.Param{{Name: "participant"}, {Name: "fold_by"}, {Name: "rt"}, {Name: "rating"}}, sequenceParams...)
 
 func readRequest(call *session.Call, model models.Model) (request dataset.Request, err error) {
-	responses, foreign := schema.Judgments, []string{schema.Trials}
-	if model.Info().Task == models.Recognition {
-		responses, foreign = schema.Trials, []string{schema.Judgments, schema.Exemplars, schema.Labels, "self_match"}
-	}
-	if i := slices.IndexFunc(foreign, call.Has); i >= 0 {
-		return request, pgerr.Invalid("model %s takes no argument %s; it explains %s", model.Info().Name, foreign[i], responses)
-	}
+	info := model.Info()
 	request = dataset.Request{
-		Task: model.Info().Task, NeedsMemory: model.Info().NeedsMemory, Dataset: call.Text("dataset"),
-		Features: call.Text(schema.Features), Exemplars: call.Text(schema.Exemplars), Labels: call.Text(schema.Labels), Responses: call.Text(responses),
+		Model: info, Dataset: call.Text("dataset"), Responses: call.Text(dataset.ResponseRole(info.Task)),
+		Features: call.Text(schema.Features), Exemplars: call.Text(schema.Exemplars), Labels: call.Text(schema.Labels),
+		Fractional: call.Text("objective") == "rmsd",
 	}
 	if call.Has("self_match") {
 		request.SelfMatch = new(call.Bool("self_match"))
@@ -55,11 +49,27 @@ func readRequest(call *session.Call, model models.Model) (request dataset.Reques
 	if request.FoldBy = call.Text("fold_by"); request.FoldBy != "" && !call.Has("folds") {
 		return request, pgerr.Invalid("fold_by needs folds").WithHint("Add folds => 5.")
 	}
-	var failures [3]error
-	request.GroupBy, failures[0] = columnList(call, "group_by")
-	request.MatchOn, failures[1] = columnList(call, "match_on")
-	request.Dimensions, failures[2] = columnList(call, "dimensions")
+	failures := [8]error{checkArguments(call, info.Name, info.Task)}
+	request.TimeColumn, failures[1] = answerColumn(call, info, "rt", models.TimedChoice)
+	request.RatingColumn, failures[2] = answerColumn(call, info, "rating", models.Rating)
+	request.GroupBy, failures[3] = columnList(call, "group_by")
+	request.MatchOn, failures[4] = columnList(call, "match_on")
+	request.Dimensions, failures[5] = columnList(call, "dimensions")
+	request.SequenceBy, failures[6] = columnList(call, "sequence_by")
+	request.OrderBy, failures[7] = columnList(call, "order_by")
 	return request, cmp.Or(failures[:]...)
+}
+
+// answerColumn returns the column that has one kind of answer, or "". Where that is the model's own kind, the argument's name is the default.
+func answerColumn(call *session.Call, info models.Info, argument string, kind models.Response) (string, error) {
+	column := call.Text(argument)
+	switch {
+	case column != "" && !info.Fits(kind):
+		return "", pgerr.Invalid("model %s takes no argument %s, since it does not explain %s", info.Name, argument, kind)
+	case info.Response() == kind:
+		return cmp.Or(column, argument), nil
+	}
+	return column, nil
 }
 
 // columnList reads names split by commas, or the text of an array. It is nil only when the argument is absent.

@@ -1,6 +1,7 @@
 package sqlfuncs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"catdb/internal/dataset"
 	"catdb/internal/pg/pgerr"
 	"catdb/internal/pg/session"
+	"catdb/internal/phrase"
 	"catdb/internal/store"
 	"catdb/models"
 	"catdb/models/compare"
@@ -80,11 +82,10 @@ func refittable(fit *store.Fit, kept []int) (*resample.Fitted, error) {
 
 // chooseUnits tells b what to resample, and words it. By default that is what the fit's own intervals treat as a sample.
 func chooseUnits(ctx context.Context, call *session.Call, fit *store.Fit, kept []int, b *resample.Bootstrap) (string, error) {
-	items := "stimuli"
-	if fit.Data.Task == models.Recognition {
-		items = "lists"
+	items, column := tasks[fit.Data.Task].items, call.Text("resample")
+	if fit.Data.Task.IsOrdered() {
+		return chooseSequences(fit, column, b)
 	}
-	column := call.Text("resample")
 	switch column {
 	case "answers":
 		return column, nil
@@ -113,6 +114,32 @@ func chooseUnits(ctx context.Context, call *session.Call, fit *store.Fit, kept [
 	return "answers", err
 }
 
+// chooseSequences is [chooseUnits] for a learner, whose trials cannot be resampled one by one.
+func chooseSequences(fit *store.Fit, asked string, b *resample.Bootstrap) (string, error) {
+	const sequences, simulated = "sequences", "simulated"
+	people := cmp.Or(fit.Data.Participant, sequences)
+	if choices := slices.Compact([]string{people, sequences, simulated}); asked != "" && !slices.ContainsFunc(choices, func(c string) bool { return strings.EqualFold(c, asked) }) {
+		return "", phrase.Unknown("way to resample a learner", asked, choices)
+	}
+	for _, way := range []struct {
+		name  string
+		units [][]models.Unit
+	}{{people, models.People(b.Groups...)}, {sequences, models.Sequences(b.Groups...)}} {
+		if asked != "" && !strings.EqualFold(asked, way.name) {
+			continue
+		}
+		err := b.ResamplePeople(way.units)
+		if drawn, _ := b.Resampled(); drawn {
+			return way.name, nil
+		}
+		if err != nil && way.name != sequences || asked != "" {
+			return "", pgerr.Invalid("a group has too few values of %s to resample", way.name).
+				WithHint("resample => 'simulated' draws answers from the fit, but ignores the differences between people.")
+		}
+	}
+	return simulated, nil
+}
+
 // participantsOf returns the column that says who answered, or "", and each group's people. It reads
 // the responses again for a column that the fit did not keep.
 func participantsOf(ctx context.Context, call *session.Call, fit *store.Fit, kept []int, column string) (string, [][]models.Unit, error) {
@@ -137,7 +164,9 @@ func participantsOf(ctx context.Context, call *session.Call, fit *store.Fit, kep
 const resampleHint = "resample => 'answers' needs only the stored fit, but ignores the differences between people."
 
 func readParticipants(ctx context.Context, call *session.Call, fit *store.Fit, kept []int, column string) ([][]models.Unit, error) {
-	answers, err := fit.Data.ReadAnswers(ctx, call, dataset.AnswerRequest{Dataset: fit.Dataset, Responses: fittedResponses(fit), SliceBy: []string{column}})
+	answers, err := fit.Data.ReadAnswers(ctx, call, dataset.AnswerRequest{
+		Questions: dataset.Questions{Dataset: fit.Dataset, Responses: fittedResponses(fit)}, SliceBy: []string{column},
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -74,34 +74,34 @@ func worstFirst[T any](found [][]T, judge func(*T) (badness float64, listed bool
 	return rows
 }
 
-// itemSeries are the columns that say which item a row is about. In recognition the stimulus is the probe.
-func itemSeries(groups []*dataset.Group, rows []place) []engine.Series {
+// itemFrame puts figures among the columns that say which item a row is about. In recognition the stimulus is the probe.
+func itemFrame(groups []*dataset.Group, rows []place, figures ...engine.Series) *engine.Frame {
 	items := dataset.NumberItems(groups, func(int) bool { return true })
 	number := func(row int) int { return items.Number(int(rows[row].group), int(rows[row].item)) }
-	return []engine.Series{
+	return engine.NewFrame(len(rows), slices.Concat([]engine.Series{
 		engine.Texts("grp", func(row int) string { return items.GroupName(number(row)) }),
 		engine.Texts(schema.Stimulus, func(row int) string { return items.Probe(number(row)) }),
 		engine.TextLists(schema.Study, func(row int) []string { return items.Study(number(row)) }),
 		store.OptionalTexts("matched", func(row int) string { return items.MatchName(number(row)) }),
-	}
+	}, figures, items.TrialColumns(number))...)
 }
 
 func misfitRows(groups []*dataset.Group, found [][]measure.Misfit, rows []place) *engine.Frame {
 	at := func(i int) *measure.Misfit { return &found[rows[i].group][rows[i].item] }
-	return engine.NewFrame(len(rows), append(itemSeries(groups, rows),
+	return itemFrame(groups, rows,
 		engine.Texts(schema.Response, func(i int) string { return groups[rows[i].group].Outcomes[at(i).Outcome] }),
 		engine.Ints("n", func(i int) int64 { return int64(at(i).N) }),
 		engine.Floats("observed", func(i int) float64 { return at(i).Observed }),
 		engine.Floats("predicted", func(i int) float64 { return at(i).Predicted }),
 		engine.Floats("deviance", func(i int) float64 { return at(i).Deviance }),
-		engine.Floats("p_value", func(i int) float64 { return at(i).PValue }))...)
+		engine.Floats("p_value", func(i int) float64 { return at(i).PValue }))
 }
 
 func (s *Set) diagnosticFunction() session.Function {
 	return session.Function{
 		Name:    "diagnostic_stimuli",
 		Summary: "Ranks stimuli or lists by how much some fits disagree about them",
-		Params:  []session.Param{fitsParam, {Name: schema.Features}, {Name: schema.Trials}},
+		Params:  append([]session.Param{fitsParam, {Name: schema.Features}, {Name: schema.Trials}, {Name: schema.Judgments}}, sequenceParams...),
 		Columns: disagreementRows([]predictions{{}}, nil, nil).Columns(),
 		Run:     s.diagnosticStimuli,
 	}
@@ -158,7 +158,7 @@ func sameQuestions(a, b *store.Fit, ofA, ofB []*dataset.Group) error {
 func disagreementRows(all []predictions, found [][]measure.Disagreement, rows []place) *engine.Frame {
 	groups := all[0].groups
 	at := func(i int) *measure.Disagreement { return &found[rows[i].group][rows[i].item] }
-	return engine.NewFrame(len(rows), append(itemSeries(groups, rows),
+	return itemFrame(groups, rows,
 		engine.Floats("divergence", func(i int) float64 { return at(i).Divergence }),
 		engine.Texts(schema.Response, func(i int) string { return groups[rows[i].group].Outcomes[at(i).Outcome] }),
 		engine.FixedLists("probabilities", engine.Double, func(i int) []float64 {
@@ -167,5 +167,5 @@ func disagreementRows(all []predictions, found [][]measure.Disagreement, rows []
 				probabilities[fit] = math.Exp(p.logP[rows[i].group][cell])
 			}
 			return probabilities
-		}))...)
+		}))
 }

@@ -3,7 +3,6 @@ package sqlfuncs
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 	"strings"
 
@@ -13,7 +12,6 @@ import (
 	"catdb/internal/pg/pgerr"
 	"catdb/internal/pg/session"
 	"catdb/internal/store"
-	"catdb/models"
 	"catdb/models/measure"
 	"catdb/schema"
 )
@@ -22,10 +20,10 @@ func (s *Set) evaluateFunction() session.Function {
 	return session.Function{
 		Name:    "evaluate",
 		Summary: "Scores a fit on its own or on new responses, overall and by entropy band",
-		Params: []session.Param{
+		Params: append([]session.Param{
 			nameParam, {Name: schema.Judgments}, {Name: schema.Trials}, {Name: "group_by"}, {Name: schema.Features},
 			{Name: "heldout", Kind: session.BoolArg}, {Name: "cuts", Kind: session.FloatsArg}, {Name: "threshold", Kind: session.FloatArg}, seedParam,
-		},
+		}, sequenceParams...),
 		Columns: scoreRows(nil).Columns(),
 		Run:     s.evaluate,
 	}
@@ -68,7 +66,7 @@ type score struct {
 }
 
 type scoring struct {
-	task      models.Task
+	scorer    scorer
 	cuts      []float64
 	threshold float64
 	seed      int64
@@ -79,7 +77,7 @@ func (s *Set) evaluate(ctx context.Context, call *session.Call) (engine.Source, 
 	if err != nil {
 		return nil, err
 	}
-	how := scoring{fit.Data.Task, call.Floats("cuts"), measure.DefaultThreshold, call.Int("seed")}
+	how := scoring{tasks[fit.Data.Task].scorer, call.Floats("cuts"), measure.DefaultThreshold, call.Int("seed")}
 	if call.Has("threshold") {
 		how.threshold = call.Float("threshold")
 	}
@@ -98,7 +96,7 @@ func (s *Set) evaluate(ctx context.Context, call *session.Call) (engine.Source, 
 	err = parallel.For(ctx, len(tables), func(i int) (err error) {
 		entropies := tables[i].entropies()
 		addedOne[i] = entropies.AddedOne
-		scores[i], err = how.byBand(ctx, tables[i], entropies)
+		scores[i], err = how.scorer.scores(ctx, how, tables[i], entropies)
 		return err
 	})
 	if i := slices.Index(addedOne, false); err == nil && i >= 0 && how.cuts != nil {
@@ -109,16 +107,16 @@ func (s *Set) evaluate(ctx context.Context, call *session.Call) (engine.Source, 
 
 func tablesToScore(ctx context.Context, call *session.Call, fit *store.Fit) (tables []scored, err error) {
 	role := fit.Data.ResponseRole()
-	for _, other := range []string{schema.Judgments, schema.Trials} {
-		if other != role && call.Has(other) {
-			return nil, pgerr.Invalid("fit %q explains %s, not %s", fit.Name, role, other)
-		}
+	questions, err := readQuestions(call, fit)
+	if err != nil {
+		return nil, err
 	}
 	if call.Has(role) || call.Has("group_by") || call.Has(schema.Features) {
 		if call.Bool("heldout") {
 			return nil, pgerr.Invalid("heldout scores the fit's own groups, and takes no %s, features or group_by", role)
 		}
-		return readTables(ctx, call, fit)
+		questions.Responses = cmp.Or(questions.Responses, fittedResponses(fit))
+		return readTables(ctx, call, fit, questions)
 	}
 	if call.Bool("heldout") && fit.Options.Folds == 0 {
 		return nil, pgerr.Invalid("fit %q has no held-out predictions", fit.Name).WithHint("Fit it with folds => 5.")
@@ -151,14 +149,12 @@ func tablesToScore(ctx context.Context, call *session.Call, fit *store.Fit) (tab
 }
 
 // readTables predicts a relation's responses, and sorts them by group_by, or else by the fit's groups.
-func readTables(ctx context.Context, call *session.Call, fit *store.Fit) ([]scored, error) {
+func readTables(ctx context.Context, call *session.Call, fit *store.Fit, questions dataset.Questions) ([]scored, error) {
 	by, err := columnList(call, "group_by")
 	if err != nil {
 		return nil, err
 	}
-	answers, err := fit.Data.ReadAnswers(ctx, call, dataset.AnswerRequest{
-		Dataset: fit.Dataset, Responses: cmp.Or(call.Text(fit.Data.ResponseRole()), fittedResponses(fit)), Features: call.Text(schema.Features), SliceBy: by,
-	})
+	answers, err := fit.Data.ReadAnswers(ctx, call, dataset.AnswerRequest{Questions: questions, SliceBy: by})
 	if err != nil {
 		return nil, err
 	}
@@ -199,41 +195,6 @@ func readTables(ctx context.Context, call *session.Call, fit *store.Fit) ([]scor
 		last = tally
 	}
 	return tables, nil
-}
-
-func (how scoring) byBand(ctx context.Context, t scored, entropies measure.Entropies) ([]score, error) {
-	var reliabilities []float64
-	if how.task == models.Categorization {
-		var err error
-		if reliabilities, err = t.Reliabilities(ctx, how.seed); err != nil {
-			return nil, err
-		}
-	}
-	cuts := entropies.DefaultCuts()
-	copy(cuts[:], how.cuts)
-	scores := []score{how.score(t.name, "all", t.Table, reliabilities)}
-	for band, items := range entropies.Bands(cuts) {
-		var own []float64
-		for _, item := range items[:min(len(items), len(reliabilities))] {
-			own = append(own, reliabilities[item])
-		}
-		scores = append(scores, how.score(t.name, measure.BandNames[band], t.Select(items), own))
-	}
-	return scores, nil
-}
-
-func (how scoring) score(group, band string, t measure.Table, reliabilities []float64) score {
-	nan := math.NaN()
-	none := measure.YesRate{Observed: nan, Predicted: nan}
-	s := score{group, band, t.N(), t.NLL(), t.RMSD(), t.R(), t.Accuracy(), nan, nan, nan, t.Items(), 0, 0, none, none}
-	if how.task == models.Recognition {
-		s.r, s.hits, s.falseAlarms = t.OutcomeR(models.Yes), t.YesRate(models.Yes, true), t.YesRate(models.Yes, false)
-	} else {
-		s.spearman, s.spearmanLeftOut = t.Spearman(how.threshold)
-		s.secondBest, s.withSecondResponse = t.SecondBestAccuracy()
-		s.ceiling = t.NoiseCeiling(reliabilities)
-	}
-	return s
 }
 
 func scoreRows(scores []score) *engine.Frame {

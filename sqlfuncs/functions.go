@@ -28,7 +28,7 @@ func (s *Set) Functions() []session.Function {
 	return slices.Concat([]session.Function{
 		s.fitFunction(), s.predictFunction(), s.predictListsFunction(), s.dropFitFunction(),
 		s.evaluateFunction(), s.compareFunction(), s.misfitsFunction(), s.diagnosticFunction(),
-		s.bootstrapFunction(), s.recoverFunction(), s.methodsFunction(), clusterTaskFunction(),
+		s.bootstrapFunction(), s.recoverFunction(), s.methodsFunction(), s.traceFunction(), clusterTaskFunction(),
 	}, s.simulateFunctions(), s.spaceFunctions(), s.paperFunctions())
 }
 

@@ -95,14 +95,17 @@ func describeData(fit *store.Fit) string {
 	for _, group := range fitted {
 		answers += fit.Results[group].N
 	}
-	text := fmt.Sprintf("The data were %.0f %s of stimuli in %d dimensions", math.Round(answers), fit.Data.ResponseRole(), len(fit.Data.Dimensions))
+	text := fmt.Sprintf("The data were %.0f %s", math.Round(answers), fit.Data.ResponseRole())
+	if dimensions := len(fit.Data.Dimensions); dimensions > 0 {
+		text += fmt.Sprintf(" of stimuli in %d dimensions", dimensions)
+	}
 	if fit.Data.GroupBy != nil {
 		text += fmt.Sprintf(", fitted in %d groups by %s", len(fitted), strings.Join(fit.Data.GroupBy, " and "))
 	}
 	if failed := len(fit.Results) - len(fitted); failed > 0 {
 		text += fmt.Sprintf("; %d more could not be fitted", failed)
 	}
-	text += "."
+	text += "." + describeSequences(fit)
 	if len(fit.Data.MatchOn) > 0 {
 		text += fmt.Sprintf(" Each response was matched with the stimuli of its own %s.", strings.Join(fit.Data.MatchOn, " and "))
 	}
@@ -115,8 +118,23 @@ func describeData(fit *store.Fit) string {
 	return text
 }
 
+func describeSequences(fit *store.Fit) string {
+	sequences := 0
+	for _, group := range fittedGroups(fit) {
+		sequences += len(fit.Data.Groups[group].Sequences)
+	}
+	if sequences == 0 {
+		return ""
+	}
+	text := " The learner met the trials in the order of " + strings.Join(fit.Data.OrderBy, " and ")
+	if sequences > 1 {
+		text += fmt.Sprintf(", and started afresh in each of %d sequences, one for each %s", sequences, strings.Join(fit.Data.SequenceBy, " and "))
+	}
+	return text + ". A trial without a response still gave its feedback."
+}
+
 func describeFolds(fit *store.Fit) string {
-	units := "stimuli, with those of the same features in one fold"
+	units := tasks[fit.Data.Task].folds
 	switch {
 	case fit.Options.Folds == 0:
 		return ""
@@ -124,8 +142,6 @@ func describeFolds(fit *store.Fit) string {
 		return fmt.Sprintf(" Its %d folds were started from the fit to all the data, so its held-out scores may be too good.", fit.Options.Folds)
 	case fit.Data.FoldBy != "":
 		units = "the values of " + fit.Data.FoldBy
-	case fit.Data.Task == models.Recognition:
-		units = "lists, stratified by length and target"
 	}
 	return fmt.Sprintf(" Held-out scores come from %d-fold cross-validation over %s; each fold was fitted afresh.", fit.Options.Folds, units)
 }

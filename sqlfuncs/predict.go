@@ -1,6 +1,7 @@
 package sqlfuncs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -8,7 +9,6 @@ import (
 	"catdb/engine"
 	"catdb/internal/dataset"
 	"catdb/internal/num/parallel"
-	"catdb/internal/pg/pgerr"
 	"catdb/internal/pg/session"
 	"catdb/internal/store"
 	"catdb/models"
@@ -20,10 +20,10 @@ import (
 func (s *Set) predictFunction() session.Function {
 	return session.Function{
 		Name:    "predict",
-		Summary: "Gives a categorization fit's probability of each category, for the fitted stimuli or for new ones",
-		Params:  []session.Param{nameParam, {Name: schema.Features}},
+		Summary: "Gives a fit's probability of each category, for the fitted stimuli or trials, or for new ones",
+		Params:  append([]session.Param{nameParam, {Name: schema.Features}, {Name: schema.Judgments}}, sequenceParams...),
 		Columns: new(predictions).categoryRows().Columns(),
-		Run:     s.predict,
+		Run:     s.predictor("", predictions.categoryRows),
 	}
 }
 
@@ -33,32 +33,22 @@ func (s *Set) predictListsFunction() session.Function {
 		Summary: "Gives a recognition fit's probability of yes, for the fitted lists or for new ones",
 		Params:  []session.Param{nameParam, {Name: schema.Trials}, {Name: schema.Features}},
 		Columns: new(predictions).listRows().Columns(),
-		Run:     s.predictLists,
+		Run:     s.predictor("_lists", predictions.listRows),
 	}
 }
 
-func (s *Set) predict(ctx context.Context, call *session.Call) (engine.Source, error) {
-	fit, err := s.fits.Load(ctx, call, call.Text("name"))
-	if err != nil {
-		return nil, err
+func (s *Set) predictor(suffix string, rows func(predictions) *engine.Frame) func(context.Context, *session.Call) (engine.Source, error) {
+	return func(ctx context.Context, call *session.Call) (engine.Source, error) {
+		fit, err := s.fits.Load(ctx, call, call.Text("name"))
+		if err != nil {
+			return nil, err
+		}
+		if err := checkFunction(fit, "predict", suffix); err != nil {
+			return nil, err
+		}
+		p, err := predictionsOf(ctx, call, fit)
+		return rows(p), err
 	}
-	if fit.Data.Task != models.Categorization {
-		return nil, pgerr.Invalid("fit %q is of a recognition model", fit.Name).WithHint("Use predict_lists.")
-	}
-	p, err := predictionsOf(ctx, call, fit)
-	return p.categoryRows(), err
-}
-
-func (s *Set) predictLists(ctx context.Context, call *session.Call) (engine.Source, error) {
-	fit, err := s.fits.Load(ctx, call, call.Text("name"))
-	if err != nil {
-		return nil, err
-	}
-	if fit.Data.Task != models.Recognition {
-		return nil, pgerr.Invalid("fit %q is of a categorization model", fit.Name).WithHint("Use predict.")
-	}
-	p, err := predictionsOf(ctx, call, fit)
-	return p.listRows(), err
 }
 
 // predictions are log probabilities for the items of each group of a fit.
@@ -67,20 +57,18 @@ type predictions struct {
 	logP   [][]float64 // by group; nil for one that was not fitted, or was asked nothing
 }
 
-// askedGroups returns a fit's groups with the items that the arguments features and trials give, or nil without them.
+// askedGroups returns a fit's groups with the items that the arguments ask for, or nil if they ask for none.
 func askedGroups(ctx context.Context, call *session.Call, fit *store.Fit) ([]*dataset.Group, error) {
-	features := call.Text(schema.Features)
-	switch lists := fit.Data.Task == models.Recognition; {
-	case call.Has(schema.Trials) && !lists:
-		return nil, pgerr.Invalid("fit %q is of a categorization model, which takes no trials", fit.Name)
-	case call.Has(schema.Trials):
-		return fit.Data.AskLists(ctx, call, fit.Dataset, call.Text(schema.Trials), features)
-	case !call.Has(schema.Features):
-		return nil, nil
-	case lists:
-		return fit.Data.MoveLists(ctx, call, fit.Dataset, features)
+	questions, err := readQuestions(call, fit)
+	if err != nil || !call.Has(fit.Data.ResponseRole()) && !call.Has(schema.Features) {
+		return nil, err
 	}
-	return fit.Data.AskStimuli(ctx, call, fit.Dataset, features)
+	if call.Has(fit.Data.ResponseRole()) {
+		questions.Responses = cmp.Or(questions.Responses, fit.Data.ResponseRole())
+	} else {
+		questions.Features = cmp.Or(questions.Features, schema.Features)
+	}
+	return fit.Data.Ask(ctx, call, questions)
 }
 
 // predictionsOf predicts the items that the arguments ask for, or reads what was stored for the fit's own.
@@ -124,13 +112,14 @@ func (p predictions) categoryRows() *engine.Frame {
 		group, cell := cells.Locate(row)
 		return p.logP[group][cell]
 	}
-	return engine.NewFrame(cells.Len(),
+	return engine.NewFrame(cells.Len(), append([]engine.Series{
 		engine.Texts("grp", cells.GroupName),
 		engine.Texts("stimulus", cells.Probe),
 		engine.Texts("category", cells.Outcome),
 		engine.Floats("probability", func(row int) float64 { return math.Exp(logP(row)) }),
 		engine.Floats("log_probability", logP),
-		store.OptionalTexts("matched", cells.MatchName))
+		store.OptionalTexts("matched", cells.MatchName),
+	}, cells.TrialColumns(dataset.Itself)...)...)
 }
 
 // listRows has a row for each item.

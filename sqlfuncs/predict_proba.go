@@ -99,9 +99,12 @@ func (b batch) answer(ctx context.Context, fit *store.Fit, features *engine.Vect
 func (b batch) findGroup(fit *store.Fit) (int, error) {
 	groups := fit.Data.Groups
 	index := slices.IndexFunc(groups, func(g *dataset.Group) bool { return !b.named || g.Name() == b.group })
+	if err := checkFunction(fit, "predict", ""); err != nil {
+		return 0, err
+	}
 	switch {
-	case fit.Data.Task != models.Categorization:
-		return 0, pgerr.Invalid("fit %q is of a recognition model", fit.Name).WithHint("Use predict_lists.")
+	case fit.Data.Task.IsOrdered():
+		return 0, pgerr.Invalid("fit %q is of a learner, whose answer depends on the trials before it", fit.Name).WithHint("Use predict with judgments.")
 	case !b.named && len(groups) > 1:
 		return 0, pgerr.Invalid("fit %q has %d groups", fit.Name, len(groups)).WithHint("Name one: predict_proba(name, features, grp).")
 	case index < 0:

@@ -27,16 +27,16 @@ func (s *Set) simulateFunctions() []session.Function {
 	}
 	return []session.Function{{
 		Name:    "simulate",
-		Summary: "Draws simulated judgments from a categorization fit",
-		Params:  params,
+		Summary: "Draws simulated judgments from a fit of categorization or learning",
+		Params:  slices.Concat(params, []session.Param{{Name: schema.Judgments}}, sequenceParams),
 		Columns: newSimulation(predictions{}).judgmentRows().Columns(),
-		Run:     s.simulator(models.Categorization, "simulate_lists", (*simulation).judgmentRows),
+		Run:     s.simulator("", (*simulation).judgmentRows),
 	}, {
 		Name:    "simulate_lists",
 		Summary: "Draws simulated trials from a recognition fit",
 		Params:  append(params, session.Param{Name: schema.Trials}),
 		Columns: newSimulation(predictions{}).trialRows().Columns(),
-		Run:     s.simulator(models.Recognition, "simulate", (*simulation).trialRows),
+		Run:     s.simulator("_lists", (*simulation).trialRows),
 	}}
 }
 
@@ -55,7 +55,7 @@ func newSimulation(p predictions) *simulation {
 	return &simulation{cells: dataset.NumberOutcomes(p.groups, p.has)}
 }
 
-func (s *Set) simulator(task models.Task, other string, rows func(*simulation) *engine.Frame) func(context.Context, *session.Call) (engine.Source, error) {
+func (s *Set) simulator(suffix string, rows func(*simulation) *engine.Frame) func(context.Context, *session.Call) (engine.Source, error) {
 	return func(ctx context.Context, call *session.Call) (engine.Source, error) {
 		if err := cmp.Or(checkRange(call, "participants", 1, maxRepeats), checkRange(call, "repeats", 1, 1e9)); err != nil {
 			return nil, err
@@ -64,8 +64,8 @@ func (s *Set) simulator(task models.Task, other string, rows func(*simulation) *
 		if err != nil {
 			return nil, err
 		}
-		if fit.Data.Task != task {
-			return nil, pgerr.Invalid("fit %q explains %s", fit.Name, fit.Data.ResponseRole()).WithHint("Use %s.", other)
+		if err := checkFunction(fit, "simulate", suffix); err != nil {
+			return nil, err
 		}
 		job := s.running.start(call, fit.Name, fit.Model, "simulating")
 		defer job.finish()
@@ -80,13 +80,14 @@ func (s *Set) simulator(task models.Task, other string, rows func(*simulation) *
 }
 
 // draw gives each participant the items of a group, as often as they were answered unless repeats says otherwise.
+// A learner answers every trial, since a refit needs them all.
 func (sim *simulation) draw(ctx context.Context, p predictions, participants int, repeats float64, seed int64, job *job) error {
 	answers, firstCells, cells, most := make([][]float64, len(p.groups)), make([]int, len(p.groups)), 0, 0.0
 	for i, group := range p.groups {
 		if !p.has(i) {
 			continue
 		}
-		if answers[i] = tableOf(group, nil).Totals(); repeats > 0 || group.Counts == nil {
+		if answers[i] = tableOf(group, nil).Totals(); repeats > 0 || group.Counts == nil || group.Sequences != nil {
 			answers[i] = slices.Repeat([]float64{max(repeats, 1)}, len(group.Items))
 		}
 		for _, n := range answers[i] {
@@ -120,7 +121,7 @@ func byRow[T any](sim *simulation, ofCell func(int) T) func(int) T {
 	return func(row int) T { return ofCell(int(sim.rows[row].cell)) }
 }
 
-func (sim *simulation) frame(question ...engine.Series) *engine.Frame {
+func (sim *simulation) frame(question, last []engine.Series) *engine.Frame {
 	return engine.NewFrame(len(sim.rows), slices.Concat(
 		[]engine.Series{
 			engine.Texts("grp", byRow(sim, sim.cells.GroupName)),
@@ -130,17 +131,21 @@ func (sim *simulation) frame(question ...engine.Series) *engine.Frame {
 		[]engine.Series{
 			engine.Ints(schema.Count, func(row int) int64 { return sim.rows[row].n }),
 			store.OptionalTexts("matched", byRow(sim, sim.cells.MatchName)),
-		})...)
+		},
+		last)...)
 }
 
 func (sim *simulation) judgmentRows() *engine.Frame {
-	return sim.frame(engine.Texts(schema.Stimulus, byRow(sim, sim.cells.Probe)), engine.Texts(schema.Response, byRow(sim, sim.cells.Outcome)))
+	return sim.frame(
+		[]engine.Series{engine.Texts(schema.Stimulus, byRow(sim, sim.cells.Probe)), engine.Texts(schema.Response, byRow(sim, sim.cells.Outcome))},
+		sim.cells.TrialColumns(byRow(sim, dataset.Itself)))
 }
 
 func (sim *simulation) trialRows() *engine.Frame {
-	return sim.frame(
+	return sim.frame([]engine.Series{
 		engine.TextLists(schema.Study, byRow(sim, sim.cells.Study)),
 		engine.Texts(schema.Probe, byRow(sim, sim.cells.Probe)),
 		engine.Bools(schema.Target, byRow(sim, sim.cells.Target)),
-		engine.Bools(schema.Response, byRow(sim, func(cell int) bool { return cell%2 == models.Yes })))
+		engine.Bools(schema.Response, byRow(sim, func(cell int) bool { return cell%2 == models.Yes })),
+	}, nil)
 }

@@ -11,7 +11,7 @@ import (
 	"catdb/models/measure"
 )
 
-// loadSeveral returns the fits that the argument fits names, which must be of one task.
+// loadSeveral returns the fits that the argument fits names, which must explain one relation.
 func (s *Set) loadSeveral(ctx context.Context, call *session.Call, least int) ([]*store.Fit, error) {
 	names := call.Texts("fits")
 	if len(names) < least {
@@ -26,7 +26,7 @@ func (s *Set) loadSeveral(ctx context.Context, call *session.Call, least int) ([
 		if fits[i], err = s.fits.Load(ctx, call, name); err != nil {
 			return nil, err
 		}
-		if fits[i].Data.Task != fits[0].Data.Task {
+		if fits[i].Data.ResponseRole() != fits[0].Data.ResponseRole() {
 			return nil, pgerr.Invalid("fit %q explains %s, but %q explains %s", names[0], fits[0].Data.ResponseRole(), name, fits[i].Data.ResponseRole())
 		}
 	}

@@ -3,12 +3,12 @@ package dataset
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"catdb/internal/pg/pgerr"
 	"catdb/internal/phrase"
 	"catdb/models"
-	"catdb/schema"
 )
 
 // Answers are responses laid over the groups of fitted data, and sliced by some columns of their own.
@@ -27,18 +27,10 @@ type Answer struct {
 	N                           float64
 }
 
-// AnswerRequest says which responses to read. With Features "", they are to the fitted stimuli.
+// AnswerRequest says which responses to read.
 type AnswerRequest struct {
-	Dataset, Responses, Features string
-	SliceBy                      []string
-}
-
-// ResponseRole returns the relation that the data's task explains.
-func (d *Data) ResponseRole() string {
-	if d.Task == models.Recognition {
-		return schema.Trials
-	}
-	return schema.Judgments
+	Questions
+	SliceBy []string
 }
 
 // ResponseColumns lists the columns of a relation of responses.
@@ -52,11 +44,9 @@ func (d *Data) ResponseColumns(ctx context.Context, source Source, dataset, resp
 
 // ReadAnswers gives each response to the group and match that agree with it.
 func (d *Data) ReadAnswers(ctx context.Context, source Source, request AnswerRequest) (*Answers, error) {
-	a := d.newAsking()
-	if request.Features != "" {
-		if err := a.readFeatures(ctx, source, request.Dataset, request.Features); err != nil {
-			return nil, err
-		}
+	a, err := d.newAsking(ctx, source, request.Questions)
+	if err != nil {
+		return nil, err
 	}
 	from, err := open(ctx, source, request.Dataset, d.ResponseRole(), request.Responses)
 	if err != nil {
@@ -65,12 +55,12 @@ func (d *Data) ReadAnswers(ctx context.Context, source Source, request AnswerReq
 	if err := from.require(slices.Concat(a.grouping, request.SliceBy)...); err != nil {
 		return nil, err
 	}
-	for _, group := range d.Groups {
-		for _, outcome := range group.Outcomes {
-			a.outcomes.intern([]byte(outcome))
-		}
+	format := a.format(from, request.Questions)
+	format.timeColumn, format.ratingColumn, format.fractional = d.TimeColumn, d.RatingColumn, d.hasFractions()
+	if format.valid = format.task.fittedOutcomes(&a.outcomes); d.RatingColumn != "" {
+		format.valid = ratingScale{&a.outcomes}
 	}
-	read, err := a.readResponses(ctx, partitions{of: from, columns: slices.Concat(a.grouping, request.SliceBy)}, true)
+	read, err := a.readResponses(ctx, partitions{of: from, columns: slices.Concat(a.grouping, request.SliceBy)}, format)
 	if err != nil {
 		return nil, err
 	}
@@ -79,12 +69,17 @@ func (d *Data) ReadAnswers(ctx context.Context, source Source, request AnswerReq
 	return l.lay()
 }
 
+func (d *Data) hasFractions() bool {
+	return slices.ContainsFunc(d.Groups, func(g *Group) bool { return slices.ContainsFunc(g.Counts, isFraction) })
+}
+
+func isFraction(x float64) bool { return x != math.Trunc(x) }
+
 // laying is the state of [Data.ReadAnswers] once the rows are read.
 type laying struct {
 	*asking
 	*responses
-	places  []place // by question; the group is -1 where it was not fitted
-	unknown offenders
+	places []place // by question; the group is -1 where it was not fitted
 }
 
 func valuesKey(values []string) string {
@@ -98,7 +93,7 @@ func valuesKey(values []string) string {
 func (l *laying) lay() (*Answers, error) {
 	from, questions := l.cells.of, l.byCell(l.ranks)
 	waiting := map[string][]int32{} // by the values of the fit's grouping: the cells that have them
-	for _, cell := range orderOf(l.cells.values, func(a, b []string) int { return slices.CompareFunc(a, b, compareIDs) }) {
+	for _, cell := range orderOf(l.cells.values, compareValues) {
 		key := valuesKey(l.cells.values[cell][:len(l.grouping)])
 		waiting[key] = append(waiting[key], cell)
 	}
@@ -109,16 +104,16 @@ func (l *laying) lay() (*Answers, error) {
 	for i, group := range l.fitted.Groups {
 		numbers[group] = int32(i)
 	}
-	groups, err := l.each(from, func(asked, fitted *Group) {
-		for match := range asked.Matches {
-			var asks []int32
-			for _, cell := range waiting[valuesKey(l.valuesOf(asked, asked.Matches[match]))] {
-				asks = append(asks, questions[cell]...)
+	groups, err := l.each(from, func(asked, fitted *Group) error {
+		var all []posed
+		for i, match := range asked.Matches {
+			for _, cell := range waiting[valuesKey(l.valuesOf(asked, match))] {
+				all = appendPosed(all, questions[cell], i)
 			}
-			l.ask(asked, fitted, numbers[fitted], match, asks)
 		}
+		return l.ask(asked, fitted, numbers[fitted], all)
 	})
-	if err = cmp.Or(l.unknown.err(from, "a stimulus that has no features", "Give features => a relation that has every stimulus."), err); err != nil {
+	if err = cmp.Or(l.unknown.err(from, "a stimulus that has no features", featuresHint), err); err != nil {
 		return nil, err
 	}
 	return l.answers(groups)
@@ -142,20 +137,26 @@ func (l *laying) refuseStrangers(waiting map[string][]int32, questions [][]int32
 }
 
 // ask makes one item of a question that several slices share.
-func (l *laying) ask(asked, fitted *Group, group int32, match int, questions []int32) {
-	items := map[question]int32{}
-	for _, number := range questions {
-		same := l.questions[number]
-		same.cell = 0
-		if _, seen := items[same]; !seen {
-			items[same] = int32(len(asked.Items))
-			asked.Items = append(asked.Items, l.item(number, match, func(stimulus int32) int {
-				row := asked.Matches[match].rowOr(asked.Features, l.stimuli.list[stimulus], &l.unknown)
-				return fitted.identify(match, asked.Features, row)
-			}))
-		}
-		l.places[number] = place{group, items[same]}
+func (l *laying) ask(asked, fitted *Group, group int32, all []posed) error {
+	key := func(p posed) question {
+		same := l.questions[p.question]
+		same.cell = p.match
+		return same
 	}
+	items := map[question]int32{}
+	distinct := slices.DeleteFunc(slices.Clone(all), func(p posed) bool {
+		_, seen := items[key(p)]
+		items[key(p)] = 0
+		return seen
+	})
+	err := l.fill(asked, distinct, l.rowFinder(asked, fitted))
+	for item, p := range distinct {
+		items[key(p)] = int32(item)
+	}
+	for _, p := range all {
+		l.places[p.question] = place{group, items[key(p)]}
+	}
+	return err
 }
 
 func (l *laying) answers(groups []*Group) (*Answers, error) {

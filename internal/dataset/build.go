@@ -8,16 +8,18 @@ import (
 
 	"catdb/internal/pg/pgerr"
 	"catdb/models"
+	"catdb/schema"
 )
 
 // builder arranges what was read in groups.
 type builder struct {
 	reading
-	space     *space
-	memory    *memory // nil for a model that has none
-	responses *responses
-	selfMatch bool
-	data      *Data
+	space      *space
+	memory     *memory // nil for a model that has none
+	responses  *responses
+	covariates []string
+	selfMatch  bool
+	data       *Data
 
 	stimulusRanks, outcomeRanks []int32
 	sortedOutcomes              []string
@@ -65,7 +67,7 @@ func (b *builder) build(ctx context.Context) error {
 // cellsByGroup orders the cells, and splits them where a group_by column changes.
 func (b *builder) cellsByGroup() (groups [][]int32) {
 	values, grouping := b.responses.cells.values, len(b.data.GroupBy)
-	order := orderOf(values, func(a, b []string) int { return slices.CompareFunc(a, b, compareIDs) })
+	order := orderOf(values, compareValues)
 	first := 0
 	for i := 1; i <= len(order); i++ {
 		if i == len(order) || !slices.Equal(values[order[i]][:grouping], values[order[first]][:grouping]) {
@@ -82,6 +84,8 @@ func (b *builder) addGroup(shared *layout, cells []int32, questions [][]int32) e
 	}
 	group.GroupBy = b.data.GroupBy
 	group.Values = project(b.responses.cells.columns, b.responses.cells.values[cells[0]], b.data.GroupBy)
+	group.Response = b.data.response()
+	var all []posed
 	for match, cell := range cells {
 		if int(cell) < len(b.responses.skipped) {
 			group.Skipped += b.responses.skipped[cell]
@@ -89,22 +93,23 @@ func (b *builder) addGroup(shared *layout, cells []int32, questions [][]int32) e
 		if len(questions[cell]) > 0 && b.memory != nil && len(shared.memories[match]) == 0 {
 			group.Problem = cmp.Or(group.Problem, fmt.Sprintf("there are no %s%s", b.memory.parts.of.role, describe(b.data.MatchOn, shared.matches[match].Values)))
 		}
-		rowOf := b.rowFinder(shared, match, &b.unknownProbes)
-		group.Items = slices.Grow(group.Items, len(questions[cell]))
-		for _, number := range questions[cell] {
-			b.places[number] = place{int32(len(b.data.Groups)), int32(len(group.Items))}
-			group.Items = append(group.Items, b.responses.item(number, match, rowOf))
+		if len(questions[cell]) > 0 {
+			group.Covariates = b.covariatesOf(cell)
 		}
+		all = appendPosed(all, questions[cell], match)
 	}
-	if len(group.Items) == 0 {
-		group.Problem = unansweredProblem
+	if err := b.responses.fill(group, all, b.rowFinder(shared, &b.unknownProbes)); err != nil {
+		return err
+	}
+	for item, p := range all {
+		b.places[p.question] = place{int32(len(b.data.Groups)), int32(item)}
 	}
 	b.data.Groups = append(b.data.Groups, group)
 	return b.budget.spend(len(group.Items)*len(group.Outcomes)*bytesPerOutcome, "predictions for every stimulus and category")
 }
 
 func (b *builder) faults() error {
-	fault := "a stimulus that is not in " + b.space.parts.of.String()
+	fault := fmt.Sprint("a stimulus that is not in ", b.space.parts.of)
 	const hint = "Every stimulus needs features. Ids match on their text, so 007 is not 7."
 	if b.memory != nil {
 		if err := b.unknownTraces.err(b.memory.parts.of, fault, hint); err != nil {
@@ -149,12 +154,19 @@ func (b *builder) count(layouts []*layout) {
 			strays[at.group].add(b.outcomes.list[tally.outcome])
 		}
 	}
+	taught := "memory"
+	if b.memory == nil {
+		taught = schema.Feedback
+	}
 	for i, group := range b.data.Groups {
 		if stray := strays[int32(i)]; stray != nil {
-			group.Problem = cmp.Or(group.Problem, "its responses include categories that are not in its memory: "+quoteAll(stray.first))
+			group.Problem = cmp.Or(group.Problem, "its responses include categories that are not in its "+taught+": "+quoteAll(stray.first))
+		}
+		if !slices.ContainsFunc(group.Counts, func(n float64) bool { return n > 0 }) {
+			group.Problem = cmp.Or(group.Problem, unansweredProblem)
 		}
 		if group.Problem != "" {
-			group.Items, group.Counts = nil, nil
+			group.Items, group.Counts, group.Sequences, group.SequenceValues = nil, nil, nil, nil
 		} else {
 			group.People, group.Blocks = people.units(i), blocks.units(i)
 		}

@@ -32,6 +32,16 @@ type Data struct {
 	Groups                   []*Group
 }
 
+func (d *Data) response() models.Response {
+	switch {
+	case d.TimeColumn != "":
+		return models.TimedChoice
+	case d.RatingColumn != "":
+		return models.Rating
+	}
+	return models.Choice
+}
+
 // Group is a model's group, with what identifies it to a user.
 type Group struct {
 	models.Group

@@ -86,13 +86,7 @@ func (d *digest) float(x float64) {
 	d.pending = binary.LittleEndian.AppendUint64(d.pending, math.Float64bits(x))
 }
 
-func (d *digest) flag(set bool) {
-	if set {
-		d.number(1)
-	} else {
-		d.number(0)
-	}
-}
+func (d *digest) flag(set bool) { d.number(oneIf(set)) }
 
 func (d *digest) space(features *models.Features) {
 	d.texts(features.Stimuli)
@@ -156,7 +150,7 @@ func (d *digest) group(group *Group) {
 
 // later adds, each under its name, those further kinds of data that a group has.
 func (d *digest) later(group *Group) {
-	if slices.ContainsFunc(group.Counts, func(n float64) bool { return n != math.Trunc(n) }) {
+	if slices.ContainsFunc(group.Counts, isFraction) {
 		d.text("counts")
 		digestList(d, group.Counts, d.float)
 	}

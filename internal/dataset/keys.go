@@ -3,6 +3,7 @@ package dataset
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"slices"
 )
 
@@ -21,6 +22,9 @@ func (g *Group) appendItemKey(key []byte, item int) []byte {
 	key = g.appendQuestion(key, item)
 	for _, value := range g.Matches[g.Items[item].Memory].Values {
 		key = appendKey(key, value)
+	}
+	if asked := &g.Items[item]; asked.Time != 0 || g.Sequences != nil {
+		key = fmt.Append(key, asked.Time, asked.Trial, asked.Feedback, g.sequenceName(item))
 	}
 	if g.Items[item].Target {
 		return append(key, "target"...)

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"fmt"
 	"slices"
 
 	"catdb/models"
@@ -19,12 +20,11 @@ type layout struct {
 // layoutOf returns the layout of a group's cells.
 func (b *builder) layoutOf(cells []int32) (*layout, error) {
 	matches := make([]Match, len(cells))
-	var key []byte
+	categories := b.responses.design.categories(cells)
+	key := fmt.Append(nil, categories)
 	for i, cell := range cells {
 		matches[i].Values = project(b.responses.cells.columns, b.responses.cells.values[cell], b.data.MatchOn)
-		for _, value := range matches[i].Values {
-			key = appendKey(key, value)
-		}
+		key = appendKey(key, valuesKey(matches[i].Values))
 	}
 	if shared, known := b.layouts[string(key)]; known {
 		return shared, nil
@@ -34,11 +34,17 @@ func (b *builder) layoutOf(cells []int32) (*layout, error) {
 	if err := b.joinFeatures(l); err != nil {
 		return nil, err
 	}
-	if b.memory == nil {
-		b.setOutcomes(l, slices.Clone(b.outcomeRanks))
-		return l, nil
+	if b.memory != nil {
+		return l, b.remember(l)
 	}
-	return l, b.remember(l)
+	var ranks []int32
+	for outcome, rank := range b.outcomeRanks {
+		if categories == nil || slices.Contains(categories, int32(outcome)) {
+			ranks = append(ranks, rank)
+		}
+	}
+	b.setOutcomes(l, ranks)
+	return l, nil
 }
 
 func (b *builder) joinFeatures(l *layout) error {
@@ -76,11 +82,11 @@ func (b *builder) remember(l *layout) error {
 	b.setOutcomes(l, ranks)
 	l.memories = make([][]models.Trace, len(l.matches))
 	for i, block := range blocks {
-		rowOf := b.rowFinder(l, i, &b.unknownTraces)
+		rowOf := b.rowFinder(l, &b.unknownTraces)
 		l.memories[i] = slices.Grow(l.memories[i], len(block))
 		for _, trace := range block {
 			if category, _ := l.column(trace.category, b.outcomeRanks); trace.strength > 0 {
-				l.memories[i] = append(l.memories[i], models.Trace{Stimulus: rowOf(trace.stimulus), Category: category, Strength: trace.strength})
+				l.memories[i] = append(l.memories[i], models.Trace{Stimulus: rowOf(i, trace.stimulus), Category: category, Strength: trace.strength})
 			}
 		}
 	}
@@ -103,9 +109,9 @@ func (l *layout) column(outcome int32, ranks []int32) (int, bool) {
 	return slices.BinarySearch(l.ranks, ranks[outcome])
 }
 
-// rowFinder returns the rows of a match's stimuli, and notes those that have none.
-func (b *builder) rowFinder(l *layout, match int, unknown *offenders) func(stimulus int32) int {
-	return func(stimulus int32) int {
+// rowFinder returns the rows of a layout's stimuli, and notes those that have none.
+func (b *builder) rowFinder(l *layout, unknown *offenders) rowFinder {
+	return func(match int, stimulus int32) int {
 		if block := l.blocks[match]; block != noBlock {
 			if i, found := b.space.find(block, stimulus, b.stimulusRanks); found {
 				return l.matches[match].First + i

@@ -82,13 +82,14 @@ func (p *partitions) pooling(column string) error {
 		WithHint("Give match_on => '%s' to pair each response with the rows that have its value, group_by => '%[1]s' for a fit each, or match_on => '' to pool.", column)
 }
 
+// ranks gives each partition's place in the order of their values.
+func (p *partitions) ranks() []int32 { return ranksOf(p.values, compareValues) }
+
+func compareValues(a, b []string) int { return slices.CompareFunc(a, b, compareIDs) }
+
 // find returns the partition that agrees with values, which belong to a superset of p's columns.
 func (p *partitions) find(columns, values []string) (int32, bool) {
-	var key []byte
-	for _, value := range project(columns, values, p.columns) {
-		key = appendKey(key, value)
-	}
-	return p.keys.find(key)
+	return p.keys.find([]byte(valuesKey(project(columns, values, p.columns))))
 }
 
 // describe words a value of some columns for a message, as " (participant 3)".

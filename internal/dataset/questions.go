@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -20,6 +21,7 @@ type asking struct {
 	space    *space // nil when the fitted features serve
 	ranks    []int32
 	extended map[extension]*models.Features
+	unknown  offenders // stimuli that have no features
 }
 
 // extension is fitted features followed by some blocks of the new ones.
@@ -28,22 +30,83 @@ type extension struct {
 	blocks string
 }
 
-// AskStimuli returns each group of d with the stimuli of a features relation
-// as its items. A stimulus is the remembered one of its id, and so may be left
-// out of memory, only if it has the same features.
-func (d *Data) AskStimuli(ctx context.Context, source Source, dataset, features string) ([]*Group, error) {
-	a := d.newAsking()
-	if err := a.readFeatures(ctx, source, dataset, features); err != nil {
+// Questions says what to put to fitted data. Each relation is a name or a SELECT.
+type Questions struct {
+	Dataset string
+	// With Features "", the responses are to the fitted stimuli.
+	Responses, Features string
+	// SequenceBy and OrderBy, in learning, are the fit's own unless given.
+	SequenceBy, OrderBy []string
+}
+
+// Ask returns each group of d with other items: the distinct questions of a relation of responses, which
+// needs no answers, or else those that the features ask. A stimulus is the remembered one of its id, and
+// so may be left out of memory, only if it has the same features.
+func (d *Data) Ask(ctx context.Context, source Source, q Questions) ([]*Group, error) {
+	a, err := d.newAsking(ctx, source, q)
+	if err != nil {
+		return nil, err
+	}
+	if q.Responses == "" {
+		a.sort()
+		return tasks[d.Task].askStimuli(a)
+	}
+	from, err := open(ctx, source, q.Dataset, d.ResponseRole(), q.Responses)
+	if err != nil {
+		return nil, err
+	}
+	if d.Task.IsOrdered() { // a trial cannot be given to several matches
+		if err := from.require(slices.DeleteFunc(slices.Clone(d.MatchOn), func(name string) bool { return slices.Contains(d.GroupBy, name) })...); err != nil {
+			return nil, err
+		}
+	}
+	read, err := a.readResponses(ctx, partitions{of: from, columns: from.having(a.grouping)}, a.format(from, q))
+	if err != nil {
 		return nil, err
 	}
 	a.sort()
-	return a.each(a.space.parts.of, func(asked, fitted *Group) {
+	questions := read.byCell(a.ranks)
+	groups, err := a.each(from, func(asked, fitted *Group) error {
+		var all []posed
 		for i, match := range asked.Matches {
-			for row := match.First; row < match.End; row++ {
-				asked.Items = append(asked.Items, models.Item{Probe: fitted.identify(i, asked.Features, row), Memory: i})
+			if cell, found := read.cells.find(a.grouping, a.valuesOf(asked, match)); found {
+				all = appendPosed(all, questions[cell], i)
 			}
 		}
+		return read.fill(asked, all, a.rowFinder(asked, fitted))
 	})
+	return groups, cmp.Or(a.unknown.err(from, "a stimulus that has no features", featuresHint), err)
+}
+
+// format reads the questions of a relation as the fit's own were read.
+func (a *asking) format(from *relation, q Questions) responseFormat {
+	d := a.fitted
+	format := responseFormat{task: tasks[d.Task], noFeatures: len(d.Dimensions) == 0, orderBy: q.OrderBy}
+	if !d.Task.IsOrdered() {
+		return format
+	}
+	if a.people.name = d.Participant; !from.has(d.Participant) && q.Responses != "" {
+		a.people.name = ParticipantColumn(from.columnNames())
+	}
+	if format.sequenceBy = from.having(d.SequenceBy); q.SequenceBy != nil {
+		format.sequenceBy = union(q.SequenceBy, from.having(d.GroupBy))
+	}
+	switch {
+	case len(q.OrderBy) > 0:
+	case len(from.having(d.OrderBy)) == len(d.OrderBy):
+		format.orderBy = d.OrderBy
+	default:
+		format.orderBy = []string{schema.Trial}
+	}
+	return format
+}
+
+// rowFinder notes the stimuli that have no features.
+func (a *asking) rowFinder(asked, fitted *Group) rowFinder {
+	return func(match int, stimulus int32) int {
+		row := asked.Matches[match].rowOr(asked.Features, a.stimuli.list[stimulus], &a.unknown)
+		return fitted.identify(match, asked.Features, row)
+	}
 }
 
 // identify returns the fitted row that is the same stimulus as a new row, or else the new row.
@@ -60,70 +123,7 @@ func (g *Group) identify(match int, features *models.Features, row int) int {
 	return row
 }
 
-// AskLists returns each group of d with the distinct lists of a trials relation
-// as its items. With features "", the lists are of the fitted stimuli.
-func (d *Data) AskLists(ctx context.Context, source Source, dataset, trials, features string) ([]*Group, error) {
-	a := d.newAsking()
-	if features != "" {
-		if err := a.readFeatures(ctx, source, dataset, features); err != nil {
-			return nil, err
-		}
-	}
-	from, err := open(ctx, source, dataset, schema.Trials, trials)
-	if err != nil {
-		return nil, err
-	}
-	lists, err := a.readResponses(ctx, partitions{of: from, columns: from.having(a.grouping)}, false)
-	if err != nil {
-		return nil, err
-	}
-	a.sort()
-	questions := lists.byCell(a.ranks)
-	var unknown offenders
-	groups, err := a.each(from, func(asked, _ *Group) {
-		for i, match := range asked.Matches {
-			if cell, found := lists.cells.find(a.grouping, a.valuesOf(asked, match)); found {
-				for _, number := range questions[cell] {
-					asked.Items = append(asked.Items, lists.item(number, i, func(stimulus int32) int {
-						return match.rowOr(asked.Features, a.stimuli.list[stimulus], &unknown)
-					}))
-				}
-			}
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	return groups, unknown.err(from, "a stimulus that has no features", featuresHint)
-}
-
-const featuresHint = "Give features => a relation that has every studied and probed stimulus."
-
-// MoveLists returns each group of d with its own lists, placed by other features.
-func (d *Data) MoveLists(ctx context.Context, source Source, dataset, features string) ([]*Group, error) {
-	a := d.newAsking()
-	if err := a.readFeatures(ctx, source, dataset, features); err != nil {
-		return nil, err
-	}
-	a.sort()
-	var unknown offenders
-	groups, err := a.each(a.space.parts.of, func(asked, fitted *Group) {
-		for _, item := range fitted.Items {
-			move := func(row int) int {
-				return asked.Matches[item.Memory].rowOr(asked.Features, fitted.Features.Stimuli[row], &unknown)
-			}
-			item.Probe, item.Study = move(item.Probe), slices.Clone(item.Study)
-			for i, row := range item.Study {
-				item.Study[i] = move(row)
-			}
-			asked.Items = append(asked.Items, item)
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	return groups, unknown.err(a.space.parts.of, "no row for stimulus", featuresHint)
-}
+const featuresHint = "Give features => a relation that has every stimulus."
 
 func (m Match) rowOr(features *models.Features, id string, unknown *offenders) int {
 	row, found := m.row(features, id)
@@ -133,8 +133,17 @@ func (m Match) rowOr(features *models.Features, id string, unknown *offenders) i
 	return row
 }
 
-func (d *Data) newAsking() *asking {
-	return &asking{fitted: d, grouping: union(d.GroupBy, d.MatchOn), extended: map[extension]*models.Features{}}
+func (d *Data) newAsking(ctx context.Context, source Source, q Questions) (*asking, error) {
+	a := &asking{fitted: d, grouping: union(d.GroupBy, d.MatchOn), extended: map[extension]*models.Features{}}
+	for _, group := range d.Groups {
+		for _, outcome := range group.Outcomes {
+			a.outcomes.intern([]byte(outcome))
+		}
+	}
+	if q.Features == "" {
+		return a, nil
+	}
+	return a, a.readFeatures(ctx, source, q.Dataset, q.Features)
 }
 
 // readFeatures reads the fit's dimensions, by name.
@@ -144,6 +153,9 @@ func (a *asking) readFeatures(ctx context.Context, source Source, dataset, name 
 		return err
 	}
 	axes, err := pickAxes(features, a.fitted.Dimensions)
+	if len(a.fitted.Dimensions) == 0 {
+		axes.columns = []string{} // only the ids are read
+	}
 	if err != nil {
 		return pgerr.From(err, "").WithHint("It needs a column for each of the fit's dimensions: %s.", phrase.First(a.fitted.Dimensions, 20))
 	}
@@ -161,6 +173,9 @@ func (a *asking) readFeatures(ctx context.Context, source Source, dataset, name 
 }
 
 func (a *asking) sort() {
+	if a.space == nil && len(a.fitted.Dimensions) == 0 {
+		a.space = bareSpace(len(a.stimuli.list))
+	}
 	if a.ranks = a.stimuli.ranks(); a.space != nil {
 		a.space.sort(a.ranks)
 	}
@@ -172,18 +187,22 @@ func (a *asking) valuesOf(group *Group, match Match) []string {
 }
 
 // each lets ask add items to a copy of each group, whose matches point at the new features if there are any.
-func (a *asking) each(from *relation, ask func(asked, fitted *Group)) ([]*Group, error) {
+func (a *asking) each(from *relation, ask func(asked, fitted *Group) error) ([]*Group, error) {
 	groups, items := make([]*Group, len(a.fitted.Groups)), 0
 	for i, fitted := range a.fitted.Groups {
 		asked := *fitted
-		asked.Items, asked.Counts, asked.People, asked.Blocks, groups[i] = nil, nil, nil, nil, &asked
+		asked.Items, asked.Counts, asked.People, asked.Blocks = nil, nil, nil, nil
+		asked.Sequences, asked.SequenceValues = nil, nil
+		groups[i] = &asked
 		if fitted.Problem != "" {
 			continue
 		}
 		if err := a.extend(&asked); err != nil {
 			return nil, err
 		}
-		ask(&asked, fitted)
+		if err := ask(&asked, fitted); err != nil {
+			return nil, err
+		}
 		items += len(asked.Items)
 		if err := a.budget.spend(len(asked.Items)*(bytesPerItem+len(asked.Outcomes)*bytesPerValue), "predictions for every group and stimulus"); err != nil {
 			return nil, err

@@ -105,6 +105,16 @@ func (r *relation) weight(name string) string {
 	return engine.Ident(name) + "::DOUBLE"
 }
 
+// number returns the SQL for a column as a number, which is NULL for text that is none. A date or time is in seconds.
+func (r *relation) number(name string) string {
+	switch column, _ := r.column(name); column.Type.ID {
+	case engine.Date, engine.Time, engine.Timestamp, engine.TimestampTZ, engine.TimestampS, engine.TimestampMS, engine.TimestampNS, engine.Interval:
+		return "epoch(" + engine.Ident(column.Name) + ")"
+	default:
+		return "TRY_CAST(" + engine.Ident(column.Name) + " AS DOUBLE)"
+	}
+}
+
 // scan streams the expressions, followed by the columns that parts reads.
 func (r *relation) scan(ctx context.Context, expressions []string, parts *partitions, visit func(*engine.Chunk) error) error {
 	parts.firstVector = len(expressions)

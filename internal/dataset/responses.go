@@ -3,10 +3,10 @@ package dataset
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/jackc/pgerrcode"
 
@@ -25,15 +25,18 @@ type responses struct {
 	cells     partitions
 	skipped   []float64 // by cell
 	questions []question
-	studies   [][]int32 // the distinct study lists
 	tallies   [][]tally // in slabs, so that growing copies nothing
+	design    design
+	// These are set by byCell.
+	probeRanks, contextRanks []int32
 }
 
 // question is an item, in the numbers given while reading.
 type question struct {
 	cell, probe int32
-	study       int32 // index of studies; 0 in categorization
+	context     int32 // the design's number for a study list or a trial
 	target      bool
+	time        float64
 }
 
 type tally struct {
@@ -42,250 +45,244 @@ type tally struct {
 	count             float64
 }
 
+// responseFormat says how to read a relation of responses.
+type responseFormat struct {
+	task task
+	// valid is nil when only the questions are wanted.
+	valid                        outcomeSet
+	timeColumn, ratingColumn     string
+	groupBy, sequenceBy, orderBy []string
+	// restartBy is the start of sequenceBy that the user gave. The rest is from group_by.
+	restartBy              []string
+	fractional, noFeatures bool
+}
+
 type responseReader struct {
 	*responses
 	*reading
-	from      *relation
-	isLists   bool
-	hasTarget bool
-	answered  bool // false when only the questions are wanted
+	responseFormat
+	from *relation
 
-	spelt     []bool // by outcome: a response has named it
-	numbers   byStimulus[question]
-	studyKeys names
-	study     []int32
-	key       []byte
+	expressions                              []string
+	probeVector, responseVector, countVector int
+	times                                    timeColumn
+	numbers                                  byStimulus[question]
 
-	badCounts, badResponses, badTargets, badLists offenders
+	badCounts, badResponses offenders
 }
 
-// The vectors of a chunk of responses.
+const noVector = -1
+
+// What a response is when it is no outcome.
 const (
-	probeVector = iota
-	responseVector
-	countVector
-	studyVector
-	targetVector
+	unanswered = -1
+	invalid    = -2
 )
 
-func (r *reading) readResponses(ctx context.Context, cells partitions, answered bool) (*responses, error) {
-	from := cells.of
-	a := &responseReader{
-		responses: &responses{cells: cells}, reading: r, from: from, answered: answered,
-		isLists: from.role == schema.Trials, hasTarget: from.has(schema.Target),
-		spelt: make([]bool, len(r.outcomes.list)),
-	}
-	expressions, err := a.expressions()
-	if err != nil {
+func (r *reading) readResponses(ctx context.Context, cells partitions, format responseFormat) (_ *responses, err error) {
+	a := &responseReader{responses: &responses{cells: cells}, reading: r, responseFormat: format, from: cells.of}
+	if a.design, err = format.task.newDesign(a); err != nil {
 		return nil, err
 	}
-	if err := from.scan(ctx, expressions, &a.cells, a.readChunk); err != nil {
+	if err := a.selectAnswers(); err != nil {
 		return nil, err
 	}
-	return a.responses, a.faults()
+	if err := a.from.scan(ctx, a.expressions, &a.cells, a.readChunk); err != nil {
+		return nil, err
+	}
+	return a.responses, a.faults(ctx)
 }
 
-func (a *responseReader) expressions() ([]string, error) {
-	probe := schema.Stimulus
-	if a.isLists {
-		probe = schema.Probe
-	}
-	expressions, required := []string{a.from.id(probe), "''", "1::DOUBLE"}, []string{probe}
-	if a.answered {
-		expressions[responseVector], expressions[countVector] = a.from.id(schema.Response), a.from.weight(schema.Count)
-		required = append(required, schema.Response)
-	}
-	if a.isLists {
-		expressions, required = append(expressions, a.from.id(schema.Study)), append(required, schema.Study)
-		if a.hasTarget {
-			expressions = append(expressions, a.from.id(schema.Target))
-		}
-	}
-	for _, column := range []*unitColumn{&a.people, &a.foldBy} {
+// selects adds an expression to the query, and returns its vector.
+func (r *responseReader) selects(expression string) int {
+	r.expressions = append(r.expressions, expression)
+	return len(r.expressions) - 1
+}
+
+func (r *responseReader) selectAnswers() error {
+	for _, column := range []*unitColumn{&r.people, &r.foldBy} {
 		if column.name != "" {
-			column.vector, expressions = len(expressions), append(expressions, a.from.id(column.name))
+			column.vector = r.selects(r.from.id(column.name))
 		}
 	}
-	return expressions, a.from.require(required...)
+	if r.valid == nil {
+		r.countVector = r.selects("1::DOUBLE")
+		return nil
+	}
+	answer := cmp.Or(r.ratingColumn, schema.Response)
+	r.responseVector, r.countVector = r.selects(r.from.id(answer)), r.selects(r.from.weight(schema.Count))
+	if r.timeColumn == "" {
+		return r.from.require(answer)
+	}
+	r.times = timeColumn{name: r.timeColumn, vector: r.selects(r.from.number(r.timeColumn))}
+	return r.from.require(answer, r.timeColumn)
 }
 
-func (a *responseReader) faults() error {
-	const yesOrNo = "Write true or false, 1 or 0, yes or no, y or n, old or new."
-	badResponses := a.badResponses.err(a.from, "a response that is neither yes nor no", yesOrNo)
-	if !a.isLists {
-		badResponses = a.badResponses.err(a.from, "a response that is no category", a.categoryHint())
+func (r *responseReader) faults(ctx context.Context) error {
+	if r.valid != nil {
+		fault, hint := r.valid.fault()
+		if err := r.badResponses.err(r.from, fault, hint); err != nil {
+			return err
+		}
 	}
-	err := cmp.Or(badResponses,
-		a.badCounts.err(a.from, "a count n that is NULL, negative, fractional or too large", "A count is a whole number from 0 to 10,000,000,000."),
-		a.badTargets.err(a.from, "a target that is neither yes nor no", yesOrNo),
-		a.badLists.err(a.from, "an empty or unreadable study list, for probe", "A list is an array of at least one id, or text with ids split by spaces."))
-	if err == nil && len(a.questions) == 0 {
-		return pgerr.New(pgerrcode.NoDataFound, "%s has no rows with a response", a.from)
+	err := cmp.Or(
+		r.badCounts.err(r.from, "a count n that is NULL, negative, fractional or too large",
+			"A count is a whole number from 0 to 10,000,000,000. Proportions without counts need objective => 'rmsd'."),
+		r.times.faults(r.from), r.design.finish(ctx))
+	if err == nil && !slices.ContainsFunc(r.tallies, func(slab []tally) bool { return len(slab) > 0 }) {
+		return pgerr.New(pgerrcode.NoDataFound, "%s has no rows with a response", r.from)
 	}
 	return err
 }
 
-func (a *responseReader) readChunk(chunk *engine.Chunk) error {
-	before := len(a.questions)
-	tallies := make([]tally, 0, chunk.Len())
-	answers, counts := chunk.Vector(responseVector), chunk.Vector(countVector)
+func (r *responseReader) readChunk(chunk *engine.Chunk) error {
+	before, everyRow := len(r.questions), r.design.isOrdered()
+	tallies, counts := make([]tally, 0, chunk.Len()), chunk.Vector(r.countVector)
+	var asked question
 	for row := range chunk.Len() {
-		outcome, count := a.readOutcome(answers, row), counts.Float(row)
+		outcome, count := r.readOutcome(chunk, row), counts.Float(row)
 		if outcome == unanswered && counts.IsNull(row) {
 			count = 1
 		}
-		if !(count >= 0 && count <= maxCount && count == math.Trunc(count)) {
-			a.badCounts.add(countText(counts, row) + " for " + chunk.Vector(probeVector).Text(row))
+		if !(count >= 0 && count <= maxCount && (r.fractional || count == math.Trunc(count))) {
+			r.badCounts.add(numberText(counts, row) + " for " + chunk.Vector(r.probeVector).Text(row))
 			continue
 		}
 		if outcome == unanswered {
-			a.skip(chunk, row, count)
-			continue
+			r.skip(chunk, row, count)
+			if !everyRow {
+				continue
+			}
 		}
-		asked, ok, err := a.readQuestion(chunk, row)
+		ok, err := r.readQuestion(chunk, row, &asked)
 		if err != nil {
 			return err
 		}
-		if a.foldBy.name != "" && chunk.Vector(a.foldBy.vector).IsNull(row) {
-			return a.from.nullIn(a.foldBy.name)
+		if ok && everyRow {
+			r.questions = append(r.questions, asked)
 		}
-		if ok && outcome != invalid && count > 0 {
-			tallies = append(tallies, tally{a.number(asked), outcome, a.people.read(chunk, row), a.foldBy.read(chunk, row), count})
+		if !ok || outcome < 0 || count == 0 {
+			continue
 		}
+		if r.foldBy.name != "" && chunk.Vector(r.foldBy.vector).IsNull(row) {
+			return r.from.nullIn(r.foldBy.name)
+		}
+		number := int32(len(r.questions) - 1)
+		if !everyRow {
+			if asked.time, ok = r.times.read(chunk, row); !ok {
+				continue
+			}
+			number = r.number(asked)
+		}
+		tallies = append(tallies, tally{number, outcome, r.people.read(chunk, row), r.foldBy.read(chunk, row), count})
 	}
-	a.tallies = append(a.tallies, tallies)
-	return a.budget.spend(chunk.Len()*bytesPerRow+(len(a.questions)-before)*bytesPerItem, "rows of "+a.from.String())
+	r.tallies = append(r.tallies, tallies)
+	return r.budget.spend(chunk.Len()*bytesPerRow+(len(r.questions)-before)*bytesPerItem, "rows of "+r.from.String())
 }
 
-func countText(counts *engine.Vector, row int) string {
-	if counts.IsNull(row) {
+// readOutcome notes a response that is invalid among the offenders.
+func (r *responseReader) readOutcome(chunk *engine.Chunk, row int) int32 {
+	if r.valid == nil {
+		return 0
+	}
+	answers := chunk.Vector(r.responseVector)
+	if answers.IsNull(row) {
+		return unanswered
+	}
+	if outcome, found := r.valid.find(answers.Bytes(row)); found {
+		return outcome
+	}
+	// Only now, since a category may be spelt NA or none.
+	if cell.IsMissing(strings.TrimSpace(answers.Text(row))) {
+		return unanswered
+	}
+	r.badResponses.add(answers.Text(row))
+	return invalid
+}
+
+func numberText(numbers *engine.Vector, row int) string {
+	if numbers.IsNull(row) {
 		return "NULL"
 	}
-	return strconv.FormatFloat(counts.Float(row), 'g', -1, 64)
+	return strconv.FormatFloat(numbers.Float(row), 'g', -1, 64)
 }
 
 // skip counts a row without a response, unless it belongs to no group either.
-func (a *responseReader) skip(chunk *engine.Chunk, row int, count float64) {
-	if _, isNull := a.cells.hasNull(chunk, row); isNull {
+func (r *responseReader) skip(chunk *engine.Chunk, row int, count float64) {
+	if _, isNull := r.cells.hasNull(chunk, row); isNull {
 		return
 	}
-	number := int(a.cells.number(chunk, row))
-	a.skipped = append(a.skipped, make([]float64, max(0, number+1-len(a.skipped)))...)
-	a.skipped[number] += count
+	number := int(r.cells.number(chunk, row))
+	r.skipped = append(r.skipped, make([]float64, max(0, number+1-len(r.skipped)))...)
+	r.skipped[number] += count
 }
 
-// readQuestion is not ok when it has noted the row among the offenders.
-func (a *responseReader) readQuestion(chunk *engine.Chunk, row int) (asked question, ok bool, err error) {
-	if asked.cell, err = a.cells.place(chunk, row); err != nil {
-		return asked, false, err
+func (r *responseReader) readQuestion(chunk *engine.Chunk, row int, asked *question) (ok bool, err error) {
+	if asked.cell, err = r.cells.place(chunk, row); err != nil {
+		return false, err
 	}
-	probes := chunk.Vector(probeVector)
-	switch {
-	case probes.IsNull(row) && a.isLists:
-		return asked, false, a.from.nullIn(schema.Probe)
-	case probes.IsNull(row):
-		return asked, false, a.from.nullIn(schema.Stimulus)
-	}
-	asked.probe = a.stimuli.intern(probes.Bytes(row))
-	if !a.isLists {
-		return asked, true, nil
-	}
-	if !a.readStudy(chunk.Vector(studyVector), row) {
-		a.badLists.add(probes.Text(row))
-		return asked, false, nil
-	}
-	asked.study = a.numberStudy()
-	if !a.hasTarget {
-		asked.target = slices.Contains(a.study, asked.probe)
-		return asked, true, nil
-	}
-	targets := chunk.Vector(targetVector)
-	if asked.target, ok = parseYesNo(targets.Text(row)); !ok {
-		a.badTargets.add(cmp.Or(targets.Text(row), "NULL"))
-	}
-	return asked, ok, nil
+	return r.design.read(chunk, row, asked)
 }
 
-// readStudy sets a.study, and reports whether the row has a list with no gaps.
-func (a *responseReader) readStudy(lists *engine.Vector, row int) bool {
-	a.study = a.study[:0]
-	switch {
-	case lists.IsNull(row):
-	case lists.Type.ID == engine.Varchar:
-		ids, err := cell.AppendList(nil, lists.Text(row))
-		if err != nil {
-			return false
-		}
-		for _, id := range ids {
-			a.study = append(a.study, a.stimuli.intern([]byte(id)))
-		}
-	default:
-		offset, length := lists.List(row)
-		for i := offset; i < offset+length; i++ {
-			if lists.Child().IsNull(i) {
-				return false
-			}
-			a.study = append(a.study, a.stimuli.intern(lists.Child().Bytes(i)))
-		}
-	}
-	return len(a.study) > 0
-}
-
-func (a *responseReader) numberStudy() int32 {
-	a.key = a.key[:0]
-	for _, stimulus := range a.study {
-		a.key = binary.AppendUvarint(a.key, uint64(stimulus))
-	}
-	number := a.studyKeys.intern(a.key)
-	if int(number) == len(a.studies) {
-		a.studies = append(a.studies, slices.Clone(a.study))
-	}
-	return number
-}
-
-func (a *responseReader) number(asked question) int32 {
-	number, known := a.numbers.number(asked.probe, asked, int32(len(a.questions)))
+func (r *responseReader) number(asked question) int32 {
+	number, known := r.numbers.number(asked.probe, asked, int32(len(r.questions)))
 	if !known {
-		a.questions = append(a.questions, asked)
+		r.questions = append(r.questions, asked)
 	}
 	return number
 }
 
-// byCell returns the numbers of each cell's questions, ordered by list, probe and target.
+// byCell returns the numbers of each cell's questions, given the order of the stimuli.
 func (r *responses) byCell(ranks []int32) [][]int32 {
-	byRank := func(a, b int32) int { return cmp.Compare(ranks[a], ranks[b]) }
-	studyRanks := ranksOf(r.studies, func(a, b []int32) int { return slices.CompareFunc(a, b, byRank) })
+	r.probeRanks, r.contextRanks = ranks, r.design.rank(ranks)
 	cells := make([][]int32, len(r.cells.values))
 	for number, asked := range r.questions {
 		cells[asked.cell] = append(cells[asked.cell], int32(number))
 	}
-	for _, numbers := range cells {
-		slices.SortFunc(numbers, func(i, j int32) int {
-			switch a, b := r.questions[i], r.questions[j]; {
-			case a.study != b.study:
-				return cmp.Compare(studyRanks[a.study], studyRanks[b.study])
-			case a.probe != b.probe:
-				return byRank(a.probe, b.probe)
-			case a.target == b.target:
-				return 0
-			case a.target:
-				return 1
-			}
-			return -1
-		})
-	}
 	return cells
 }
 
-// item gives a question in rows of features.
-func (r *responses) item(number int32, match int, rowOf func(stimulus int32) int) models.Item {
-	asked := r.questions[number]
-	item := models.Item{Probe: rowOf(asked.probe), Memory: match, Target: asked.target}
-	if r.studies != nil {
-		item.Study = make([]int, len(r.studies[asked.study]))
-		for i, stimulus := range r.studies[asked.study] {
-			item.Study[i] = rowOf(stimulus)
-		}
+// compare orders questions by context, probe, target and time.
+func (r *responses) compare(i, j int32) int {
+	switch a, b := &r.questions[i], &r.questions[j]; {
+	case a.context != b.context:
+		return cmp.Compare(r.contextRanks[a.context], r.contextRanks[b.context])
+	case a.probe != b.probe:
+		return cmp.Compare(r.probeRanks[a.probe], r.probeRanks[b.probe])
+	case a.target == b.target:
+		return cmp.Compare(a.time, b.time)
+	case a.target:
+		return 1
 	}
-	return item
+	return -1
+}
+
+// posed is a question under one of a group's matches.
+type posed struct{ question, match int32 }
+
+func appendPosed(all []posed, questions []int32, match int) []posed {
+	all = slices.Grow(all, len(questions))
+	for _, number := range questions {
+		all = append(all, posed{number, int32(match)})
+	}
+	return all
+}
+
+// fill makes some questions a group's items, and leaves them in the items' order.
+func (r *responses) fill(group *Group, all []posed, rowOf rowFinder) error {
+	acrossMatches := r.design.isOrdered()
+	slices.SortFunc(all, func(a, b posed) int {
+		if a.match != b.match && !acrossMatches {
+			return cmp.Compare(a.match, b.match)
+		}
+		return r.compare(a.question, b.question)
+	})
+	questions := make([]question, len(all))
+	group.Items = slices.Grow(group.Items, len(all))
+	for i, p := range all {
+		asked, match := r.questions[p.question], int(p.match)
+		questions[i] = asked
+		group.Items = append(group.Items, models.Item{Probe: rowOf(match, asked.probe), Memory: match, Target: asked.target, Time: asked.time})
+	}
+	return r.design.describe(group, questions, rowOf)
 }

@@ -16,6 +16,16 @@ type space struct {
 	blocks     [][]point
 }
 
+// bareSpace has each of the stimuli, and no dimensions.
+func bareSpace(stimuli int) *space {
+	s := &space{blocks: [][]point{make([]point, stimuli)}}
+	s.parts.keys.intern(nil)
+	for i := range s.blocks[0] {
+		s.blocks[0][i].stimulus = int32(i)
+	}
+	return s
+}
+
 // sort orders each block by id.
 func (s *space) sort(ranks []int32) {
 	for _, block := range s.blocks {

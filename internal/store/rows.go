@@ -145,6 +145,7 @@ func (f *Fit) fitRow() *engine.Frame {
 		f.seconds(),
 		engine.Blobs("options", always(tagged.Marshal(f.Options))),
 		engine.TextLists("group_columns", always(f.Data.GroupBy)),
+		engine.TextLists("sequence_columns", always(f.Data.SequenceBy)),
 		text("fingerprint", f.fingerprint),
 		text("features_key", f.featuresKey),
 		text("design_key", f.designKey),
@@ -168,6 +169,7 @@ func (f *Fit) groupRows() *engine.Frame {
 		}),
 		engine.TextLists("warning_list", func(i int) []string { return f.Results[i].Warnings }),
 		engine.TextLists("group_values", func(i int) []string { return f.Data.Groups[i].Values }),
+		engine.TextLists("sequence_values", func(i int) []string { return slices.Concat(f.Data.Groups[i].SequenceValues...) }),
 		engine.TextLists("outcomes", func(i int) []string { return f.Data.Groups[i].Outcomes }),
 		engine.TextLists("parameter", eachParameter(f, func(p *models.Parameter) string { return p.Name })),
 		engine.TextLists("element", eachParameter(f, func(p *models.Parameter) string { return p.Element })),
@@ -220,10 +222,7 @@ func (f *Fit) itemRows() *engine.Frame {
 	if len(f.Data.MatchOn) > 0 {
 		series = append(series, engine.Texts("matched", items.MatchName))
 	}
-	if f.Data.Task == models.Recognition {
-		series = append(series, engine.TextLists("study", items.Study), engine.Bools("target", items.Target))
-	}
-	return engine.NewFrame(items.Len(), series...)
+	return engine.NewFrame(items.Len(), append(series, f.Data.ItemColumns(items)...)...)
 }
 
 func always[T any](value T) func(int) T { return func(int) T { return value } }

@@ -42,7 +42,7 @@ type Preset struct {
 
 // Info implements [models.Model].
 func (p Preset) Info() models.Info {
-	return models.Info{Name: p.Called, Task: models.Categorization, NeedsMemory: p.hasMemory()}
+	return models.Info{Name: p.Called, Task: models.Categorization, NeedsMemory: p.hasMemory(), OutputsAsFeatures: !p.hasMemory()}
 }
 
 func (p Preset) hasMemory() bool { return p.Memory == Exemplars || p.Memory == Prototypes }

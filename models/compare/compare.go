@@ -109,7 +109,11 @@ func (f *entry) all() []int {
 
 // proportions counts those of a group's distinct stimuli that are free to vary.
 func (f *entry) proportions(group int) int {
-	return len(f.stimuli[group]) * (len(f.Groups[group].Outcomes) - 1)
+	g := f.Groups[group]
+	if g.Sequences != nil { // whose every answer has a probability of its own
+		return int(f.Results[group].N) * (len(g.Outcomes) - 1)
+	}
+	return len(f.stimuli[group]) * (len(g.Outcomes) - 1)
 }
 
 // size is the greatest number of parameters, own and shared, that any one of the groups has.

@@ -38,9 +38,12 @@ func keysByID(g *models.Group) []uint64 {
 	return cellKeys(g, func(_ models.Item, row int) uint64 { return maphash.String(seed, g.Features.Stimuli[row]) })
 }
 
+// countScale makes whole numbers of fractional counts.
+const countScale = 1 << 20
+
 func digestOf(counts []float64, keys []uint64) (digest uint64) {
 	for cell, n := range counts {
-		digest += uint64(int64(n)) * keys[cell]
+		digest += uint64(math.Round(n*countScale)) * keys[cell]
 	}
 	return digest
 }
@@ -90,11 +93,31 @@ func (f *entry) situation(group int) uint64 {
 			}
 			memories[m] = known[&traces[0]]
 		}
-		f.situations = append(f.situations, digestOf(g.Counts, cellKeys(g, func(item models.Item, row int) uint64 {
+		keys := cellKeys(g, func(item models.Item, row int) uint64 {
 			return mix(g.Features.HashRow(seed, row), memories[min(item.Memory, len(memories)-1)])
-		})))
+		})
+		addHistories(keys, g)
+		f.situations = append(f.situations, digestOf(g.Counts, keys))
 	}
 	return f.situations[group]
+}
+
+// addHistories makes a learner's keys depend on all that it was taught before.
+func addHistories(keys []uint64, g *models.Group) {
+	k := len(g.Outcomes)
+	for _, s := range g.Sequences {
+		history := uint64(0)
+		for item := s.First; item < s.End; item++ {
+			own, taught := keys[item*k:][:k], history
+			if feedback := g.Items[item].Feedback; feedback != models.NoFeedback {
+				taught = mix(history, own[feedback])
+			}
+			for c := range own {
+				own[c] = mix(history, own[c])
+			}
+			history = taught
+		}
+	}
 }
 
 func memoryKey(g *models.Group, traces []models.Trace) uint64 {

@@ -199,7 +199,7 @@ func (c *Comparison) storedFolds(f *entry, plans func() map[*entry][]crossval.Pl
 		size = len(f.Groups)
 	}
 	for first := 0; first < len(serves); first += size {
-		if g := f.Groups[first]; !c.dealsTogether() && g.Blocks == nil && len(f.blocks[first]) == len(g.Items) && !c.gathered {
+		if g := f.Groups[first]; !c.dealsTogether() && g.Blocks == nil && g.Sequences == nil && len(f.blocks[first]) == len(g.Items) && !c.gathered {
 			serves[first] = f.Results[first].HeldoutLogP != nil // every item is a unit in both
 			continue
 		}

@@ -147,7 +147,7 @@ func (c *Comparison) join(byAnswers, byPeople, byStimuli float64) float64 {
 // answersVariance is that of the difference, were the answers drawn from midway between the fits, and the part
 // of it that the groups have in common. It is known where each item of one fit lies within an item of the other.
 func (c *Comparison) answersVariance(a, b *entry, of scope) (variance, inCommon float64, known bool) {
-	if len(of(a)) < len(of(b)) {
+	if len(of(a)) < len(of(b)) || len(of(a)) == len(of(b)) && b.Groups[0].Sequences != nil {
 		a, b = b, a
 	}
 	hosts := c.hosts(a, b, of(a))
@@ -166,7 +166,11 @@ func (c *Comparison) answersVariance(a, b *entry, of scope) (variance, inCommon 
 		k := len(g.Outcomes)
 		means, pulls := make([]float64, k), make([]float64, k)
 		for item, host := range items {
-			variance += itemVariance(floats.Sum(g.Counts[item*k:][:k]), own[item*k:][:k], other[host*k:][:k], means, pulls)
+			answers := floats.Sum(g.Counts[item*k:][:k])
+			if answers == 0 {
+				continue
+			}
+			variance += itemVariance(answers, own[item*k:][:k], other[host*k:][:k], means, pulls)
 			if repeats {
 				pooled.add(ids[item], g.Outcomes, pulls, means)
 			}
@@ -216,7 +220,13 @@ func hostItems(g *models.Group, ids []int, host *models.Group, stimuli []models.
 		}
 		return items
 	}
+	if host.Sequences != nil { // where a stimulus does not say which trial it was
+		return nil
+	}
 	for item, id := range ids {
+		if floats.Sum(g.Counts[item*k:][:k]) == 0 {
+			continue
+		}
 		at, found := slices.BinarySearchFunc(stimuli, id, func(u models.Unit, id int) int { return u.ID - id })
 		if !found {
 			return nil

@@ -60,13 +60,17 @@ func kindOf(g *models.Group, u models.Unit) int {
 	return 2 * len(item.Study)
 }
 
-// Default deals the groups' blocks if they have any, and otherwise their stimuli or lists.
+// Default deals the groups' blocks if they have any, and otherwise their stimuli or lists, or a learner's own units.
 func Default(groups []*models.Group, folds int, seed int64) ([]Plan, error) {
 	units, what := make([][]models.Unit, len(groups)), "values of fold_by"
 	for i, g := range groups {
 		units[i] = g.Blocks
 	}
-	if groups[0].Blocks == nil {
+	switch {
+	case groups[0].Blocks != nil:
+	case groups[0].Sequences != nil:
+		units, what = learnerUnits(groups, folds), "trials"
+	default:
 		units, what = models.Stimuli(groups...), "distinct stimuli or lists"
 		if first := groups[0]; models.CountUnits(units...) < folds && first.Features.Discrete(first.Shown()) {
 			units = models.StimuliByID(groups...)
@@ -76,6 +80,25 @@ func Default(groups []*models.Group, folds int, seed int64) ([]Plan, error) {
 		return plans, nil
 	}
 	return nil, fmt.Errorf("%d folds need at least as many %s with answers, and there are %d", folds, what, models.CountUnits(units...))
+}
+
+// learnerUnits are the largest of which every group has one for each fold: people, sequences or trials.
+// A learner predicts from the feedback alone, so a held-out response reaches no other trial's prediction.
+func learnerUnits(groups []*models.Group, folds int) [][]models.Unit {
+	for _, units := range [][][]models.Unit{models.People(groups...), models.Sequences(groups...)} {
+		if !slices.ContainsFunc(units, func(own []models.Unit) bool { return len(own) < folds }) {
+			return units
+		}
+	}
+	trials, next := make([][]models.Unit, len(groups)), 0
+	for i, g := range groups {
+		ids := make([]int, len(g.Items))
+		for item := range ids {
+			ids[item] = next + item
+		}
+		trials[i], next = g.UnitsOf(ids), next+len(ids)
+	}
+	return trials
 }
 
 // Without returns the group less one fold's answers.

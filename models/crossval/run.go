@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"catdb/internal/num/parallel"
@@ -104,8 +105,9 @@ func (h *Heldout) NLL() (nll float64) {
 }
 
 // ByItem returns the log probabilities as items × outcomes, or nil if an item is in several folds.
+// An item that nobody answered is in none, and has NaN.
 func (h *Heldout) ByItem(g *models.Group) []float64 {
-	logP, seen, k := make([]float64, len(g.Counts)), make([]bool, len(g.Items)), len(g.Outcomes)
+	logP, seen, k := slices.Repeat([]float64{math.NaN()}, len(g.Counts)), make([]bool, len(g.Items)), len(g.Outcomes)
 	for _, rows := range h.Folds {
 		for row, item := range rows.Items {
 			if seen[item] {

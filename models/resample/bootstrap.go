@@ -15,10 +15,11 @@ import (
 
 	"catdb/models"
 	"catdb/models/estimate"
+	"catdb/models/measure"
 	"catdb/models/param"
 )
 
-// Bootstrap refits resampled people, stimuli, both, or else single answers.
+// Bootstrap refits resampled people, stimuli, both, or else single answers, which for a learner are simulated.
 type Bootstrap struct {
 	Fitted
 	Seed int64
@@ -164,6 +165,9 @@ func (b *Bootstrap) draw(sample int, people, stimuli bool) []*models.Group {
 			}
 		case stimuli:
 			copy(counts, group.Counts)
+		case group.Sequences != nil:
+			answers := measure.Table{Outcomes: len(group.Outcomes), Counts: group.Counts}.Totals()
+			counts = Answers(b.Results[i].LogP, answers, Stream(b.Seed, sample, b.Names[i]))
 		default:
 			// Across items, since an item that was answered once has nothing to vary within it.
 			Multinomial(counts, group.Counts, floats.Sum(group.Counts), Stream(b.Seed, sample, b.Names[i]))
