@@ -1,0 +1,254 @@
+package population
+
+import (
+	"context"
+	"math/rand/v2"
+
+	"catdb/internal/num/lanes"
+	"catdb/models/estimate"
+)
+
+// impossible stands in for a log likelihood of −∞, so that chains can wander out of where the model fails.
+const impossible = -1e12
+
+// person is one person in every chain.
+type person struct {
+	*study
+	index  int
+	cells  []cell
+	site   site // by trait
+	random *rand.Rand
+	t      student
+	tuner  tuner
+	// repeats is the number of pairs of moves in an iteration. It rises for a person who mixes slowly.
+	repeats int
+
+	traits, carried       []lanes.Row // now, and under the population that is proposed
+	height, carriedHeight lanes.Row   // their log likelihoods
+	logRatio              lanes.Row   // the person's part in that proposal's acceptance
+
+	// kept has some iterations' traits, each followed by the log likelihood.
+	kept [][]float32
+	ess  float64 // the least effective sample size of a trait
+}
+
+// cell is one group of a person.
+type cell struct {
+	group     int
+	objective estimate.Objective
+	visits    visits
+	site      site // by coordinate
+}
+
+// workspace is the room for one goroutine's work on people.
+type workspace struct {
+	conditional
+	current, near, far position
+	components         []lanes.Row
+	points             [][]float64
+	losses             [2 * lanes.Width]float64
+}
+
+func (s *study) newWorkspace() *workspace {
+	groups, values, coordinates := 0, 0, s.charts[0].coordinates()
+	for _, own := range s.people {
+		groups = max(groups, len(own))
+	}
+	for _, c := range s.charts {
+		values = max(values, len(c.fixed))
+	}
+	return &workspace{
+		conditional: s.newConditional(), components: lanes.Make(s.charts[0].components()), points: newPoints(2*lanes.Width, values),
+		current: s.newPosition(groups, coordinates), near: s.newPosition(groups, coordinates), far: s.newPosition(groups, coordinates),
+	}
+}
+
+func (s *study) newPerson(index int, seed int64) (*person, error) {
+	p := &person{
+		study: s, index: index, site: newSite(len(s.traits)), random: newRandom(seed, 1+index), t: newStudent(s.varying),
+		tuner: tuner{0.5}, repeats: 1, traits: lanes.Make(len(s.design.traits)), carried: lanes.Make(len(s.design.traits)),
+	}
+	for _, group := range s.people[index] {
+		objective, err := s.problems[group].Objective(s.groups[group].Counts)
+		if err != nil {
+			return nil, err
+		}
+		n := s.charts[group].coordinates()
+		p.cells = append(p.cells, cell{group, objective, visits{coordinates: n}, newSite(n)})
+	}
+	return p, nil
+}
+
+// setPoints turns traits into a group's values, in the workspace's points from first on.
+func (p *person) setPoints(w *workspace, first int, x, traits []lanes.Row, group int) [][]float64 {
+	chart, points := p.charts[group], w.points[first:][:lanes.Width]
+	for lane := range points {
+		points[lane] = points[lane][:len(chart.fixed)]
+	}
+	p.locate(x, traits, group)
+	chart.values(points, x, w.components)
+	return points
+}
+
+// evaluate sets the log likelihoods of one or two positions.
+func (p *person) evaluate(ctx context.Context, w *workspace, positions ...*position) error {
+	for _, at := range positions {
+		at.logLikelihood = lanes.Row{}
+	}
+	n := len(positions) * lanes.Width
+	for c := range p.cells {
+		for i, at := range positions {
+			p.setPoints(w, i*lanes.Width, at.coordinates[c], at.traits, p.cells[c].group)
+		}
+		if err := estimate.Losses(ctx, p.cells[c].objective, w.points[:n], w.losses[:n]); err != nil {
+			return err
+		}
+		for i, loss := range w.losses[:n] {
+			if !(loss < -impossible && loss > impossible) {
+				loss = -impossible
+			}
+			at, lane := positions[i/lanes.Width], i%lanes.Width
+			at.heights[c][lane] = -loss
+			at.logLikelihood[lane] -= loss
+		}
+	}
+	return nil
+}
+
+// start draws the person from the population.
+func (p *person) start(ctx context.Context, w *workspace, s state) error {
+	w.set(p.design, s, p.index, p.site)
+	for j := range w.current.z {
+		normals(&w.current.z[j], p.random)
+	}
+	w.setTraits(&w.current)
+	err := p.evaluate(ctx, w, &w.current)
+	copy(p.traits, w.current.traits)
+	p.height = w.current.logLikelihood
+	return err
+}
+
+// advance moves the person under the population now, and then carries them to the one that is proposed.
+func (p *person) advance(ctx context.Context, w *workspace, now, proposed state, iteration int) error {
+	current, carried := &w.current, &w.near
+	w.set(p.design, now, p.index, p.site)
+	copy(current.traits, p.traits)
+	current.logLikelihood = p.height
+	w.fromTraits(current)
+	for range p.repeats {
+		if err := p.move(ctx, w, iteration); err != nil {
+			return err
+		}
+	}
+	copy(p.traits, current.traits)
+	p.height = current.logLikelihood
+
+	before := w.logTarget(current)
+	w.set(p.design, proposed, p.index, p.site)
+	w.setZ(carried, current.residual)
+	w.setTraits(carried)
+	err := p.evaluate(ctx, w, carried)
+	after := w.logTarget(carried)
+	p.logRatio.AddScaled(-1, &before, &after)
+	copy(p.carried, carried.traits)
+	p.carriedHeight = carried.logLikelihood
+	return err
+}
+
+// move makes a local proposal, and then an independent one. Both are evaluated at once.
+func (p *person) move(ctx context.Context, w *workspace, iteration int) error {
+	current, near, far := &w.current, &w.near, &w.far
+	p.t.step(near.residual, current.residual, func(int) float64 { return p.tuner.size }, p.random)
+	w.setZ(near, near.residual)
+	w.setTraits(near)
+	p.proposeIndependent(w, far)
+	if err := p.evaluate(ctx, w, near, far); err != nil {
+		return err
+	}
+	local, independent := w.logWeights(current, p.t)
+	nearLocal, nearIndependent := w.logWeights(near, p.t)
+	_, farIndependent := w.logWeights(far, p.t)
+	first, second, accepted := logUniforms(p.random), logUniforms(p.random), 0
+	for lane := range lanes.Width {
+		if first[lane] < nearLocal[lane]-local[lane] {
+			p.accept(current, near, lane)
+			independent[lane] = nearIndependent[lane]
+			accepted++
+		}
+		if second[lane] < farIndependent[lane]-independent[lane] {
+			p.accept(current, far, lane)
+		}
+	}
+	p.tuner.learn(accepted, iteration, 1)
+	return nil
+}
+
+func (p *person) proposeIndependent(w *workspace, to *position) {
+	scale := p.t.draw(to.residual, p.random)
+	w.setZ(to, to.residual)
+	for lane := range lanes.Width {
+		if p.random.Float64() < fromPopulation {
+			for j := range to.z {
+				to.z[j][lane] = to.residual[j][lane] / scale[lane]
+			}
+		}
+	}
+	w.setResidual(to)
+	w.setTraits(to)
+}
+
+func (p *person) accept(current, proposal *position, lane int) {
+	current.take(proposal, lane)
+	for c := range p.cells {
+		p.cells[c].visits.add(proposal.coordinates[c], proposal.heights[c][lane], lane)
+	}
+}
+
+// refit finds each group's site again, and adds them up by trait.
+func (p *person) refit(ctx context.Context) error {
+	clear(p.site.slope)
+	clear(p.site.curvature)
+	traits := p.design.traits
+	for c := range p.cells {
+		own := &p.cells[c]
+		if err := own.visits.fit(ctx, own.site); err != nil {
+			return err
+		}
+		for i := range traits {
+			loading, k := p.loading(&traits[i], own.group), traits[i].coordinate
+			p.site.slope[i] += loading * own.site.slope[k]
+			for j := range traits {
+				curvature := own.site.curvature[k*len(own.site.slope)+traits[j].coordinate]
+				p.site.curvature[i*len(traits)+j] += loading * p.loading(&traits[j], own.group) * curvature
+			}
+		}
+	}
+	return nil
+}
+
+// keep records the present draw. The log likelihood has a second row for what float32 would lose.
+func (p *person) keep() {
+	draw := make([]float32, 0, (len(p.traits)+2)*lanes.Width)
+	for _, x := range lanes.Flat(p.traits) {
+		draw = append(draw, float32(x))
+	}
+	for _, x := range &p.height {
+		draw = append(draw, float32(x))
+	}
+	for _, x := range &p.height {
+		draw = append(draw, float32(x-float64(float32(x))))
+	}
+	p.kept = append(p.kept, draw)
+}
+
+// recall sets the traits and log likelihood of a kept draw.
+func (p *person) recall(at *position, draw int) {
+	traits := lanes.Flat(at.traits)
+	kept, heights := p.kept[draw][:len(traits)], p.kept[draw][len(traits):]
+	for i, x := range kept {
+		traits[i] = float64(x)
+	}
+	for lane := range at.logLikelihood {
+		at.logLikelihood[lane] = float64(heights[lane]) + float64(heights[lanes.Width+lane])
+	}
+}

@@ -1,0 +1,196 @@
+package population
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sync"
+
+	"catdb/internal/num/lanes"
+	"catdb/internal/num/parallel"
+	"catdb/models"
+)
+
+// The sampler runs until each of the population's unknowns and each person's traits has its effective sample
+// size. The first third of the iterations is warm-up.
+const (
+	minIterations = 210
+	maxIterations = 8000
+	wantedESS     = 400
+	// A person's Monte Carlo error is then a fourteenth of their SD. Below leastPersonESS they have not converged.
+	wantedPersonESS = 200
+	leastPersonESS  = 100
+	maxKept         = 256 // iterations
+	maxRepeats      = 8
+)
+
+// sampler is a chain in each lane.
+type sampler struct {
+	*study
+	persons       []*person
+	now, proposed state
+	carrier       *carrier
+	gibbs         gibbs
+	random        *rand.Rand
+	workspaces    sync.Pool
+
+	iteration int
+	// The kept draws are those of every stride-th iteration, up to the latest.
+	kept   []state
+	stride int
+	// ess is the least effective sample size among the unknowns, and slowest is the one that has it.
+	ess     float64
+	slowest int
+}
+
+func newSampler(ctx context.Context, st *study, seed int64) (*sampler, error) {
+	s := &sampler{study: st, persons: make([]*person, len(st.people)), now: st.newState(), proposed: st.newState(), gibbs: newGibbs(st.design), random: newRandom(seed, 0), stride: 1}
+	s.workspaces.New = func() any { return st.newWorkspace() }
+	const scatter = 0.3 // of the chains' starts, in SDs of the priors
+	var centre []lanes.Row
+	for k, prior := range s.priors {
+		for lane := range lanes.Width {
+			s.now.coefficients[k][lane] = prior.mean + scatter*min(prior.sd, 2)*s.random.NormFloat64()
+		}
+		centre = append(centre, lanes.Fill(prior.mean))
+	}
+	for k, prior := range s.sds {
+		for lane := range lanes.Width {
+			s.now.sds[k][lane] = min(prior.scale, 1) * math.Exp(scatter*s.random.NormFloat64())
+		}
+		centre = append(centre, lanes.Fill(math.Sqrt(min(prior.scale, 1))))
+	}
+	s.carrier = newCarrier(centre, scatter)
+	err := parallel.For(ctx, len(s.persons), func(i int) (err error) {
+		if s.persons[i], err = st.newPerson(i, seed); err != nil {
+			return fmt.Errorf("%s %s: %w", st.groups[0].GroupBy[0], st.groups[st.people[i][0]].Person(), err)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s, s.eachPerson(ctx, func(p *person, w *workspace) error { return p.start(ctx, w, s.now) })
+}
+
+func (s *sampler) eachPerson(ctx context.Context, visit func(*person, *workspace) error) error {
+	return parallel.For(ctx, len(s.persons), func(i int) error {
+		w := s.workspaces.Get().(*workspace)
+		defer s.workspaces.Put(w)
+		return visit(s.persons[i], w)
+	})
+}
+
+// run samples until the draws are enough, or the iterations reach a limit. The proposals are fitted again at
+// ever longer intervals, so that their changes die away.
+func (s *sampler) run(ctx context.Context, limit int, report func(models.Progress)) error {
+	nextFit, nextCheck := 4, minIterations
+	for {
+		if err := s.iterate(ctx); err != nil {
+			return err
+		}
+		if s.iteration >= min(nextCheck, limit) && s.iteration%s.stride == 0 {
+			if done, err := s.check(ctx); done || err != nil || s.iteration >= limit {
+				return err
+			}
+			nextCheck = s.iteration * 9 / 8
+		}
+		if s.iteration == nextFit {
+			nextFit += max(4, nextFit/2)
+			s.carrier.refit()
+			if err := s.eachPerson(ctx, func(p *person, _ *workspace) error { return p.refit(ctx) }); err != nil {
+				return err
+			}
+		}
+		if report != nil {
+			expected := max(float64(nextCheck), float64(s.iteration)*wantedESS/s.ess)
+			if s.ess == 0 {
+				expected = minIterations
+			}
+			report(models.Progress{Stage: "sampling", Done: s.iteration, Total: min(int(expected), limit), NLL: math.NaN()})
+		}
+	}
+}
+
+func (s *sampler) iterate(ctx context.Context) error {
+	s.carrier.propose(s)
+	// A person's draw is kept in their next turn, so that this too is done on all cores.
+	keeps := s.iteration >= minIterations/3 && (s.iteration+1)%s.stride == 0
+	if keeps {
+		s.kept = append(s.kept, s.now.clone())
+	}
+	err := s.eachPerson(ctx, func(p *person, w *workspace) error {
+		if keeps {
+			p.keep()
+		}
+		return p.advance(ctx, w, s.now, s.proposed, s.iteration)
+	})
+	s.carrier.settle(s)
+	s.carrier.watch(s.now, func() {
+		s.drawCoefficients()
+		s.drawSDs()
+	})
+	if s.iteration++; len(s.kept) > maxKept && s.iteration%(2*s.stride) == 0 {
+		s.thin(2)
+	}
+	return err
+}
+
+// thin keeps every nth draw, back from the latest, and drops those of the warm-up.
+func (s *sampler) thin(n int) {
+	var positions []int
+	for back := 0; back < len(s.kept) && 3*back*s.stride < 2*s.iteration; back += n {
+		positions = append(positions, len(s.kept)-1-back)
+	}
+	slices.Reverse(positions)
+	s.kept, s.stride = models.Pick(s.kept, positions), n*s.stride
+	for _, p := range s.persons {
+		p.kept = models.Pick(p.kept, positions)
+	}
+}
+
+// check measures the effective sample sizes, reports whether they are enough, and gives the slowest people more moves.
+func (s *sampler) check(ctx context.Context) (done bool, err error) {
+	s.thin(1)
+	unknowns, draws := lanes.Make(len(s.priors)+len(s.sds)), make([][]lanes.Row, len(s.priors)+len(s.sds))
+	for _, kept := range s.kept {
+		kept.unknowns(unknowns)
+		for k := range draws {
+			draws[k] = append(draws[k], unknowns[k])
+		}
+	}
+	s.ess = math.Inf(1)
+	for k := range draws {
+		if ess := effectiveSize(draws[k]); ess < s.ess {
+			s.ess, s.slowest = ess, k
+		}
+	}
+	err = s.eachPerson(ctx, func(p *person, _ *workspace) error {
+		p.measure()
+		return nil
+	})
+	done = s.ess >= wantedESS
+	for _, p := range s.persons {
+		done = done && p.ess >= wantedPersonESS
+		if p.ess < wantedPersonESS && p.ess < s.ess/2 {
+			p.repeats = min(2*p.repeats, maxRepeats)
+		}
+	}
+	return done, err
+}
+
+// measure sets the person's least effective sample size.
+func (p *person) measure() {
+	draws := lanes.Make(len(p.kept))
+	p.ess = math.Inf(1)
+	for j := range p.varying {
+		for i, kept := range p.kept {
+			for lane, x := range kept[j*lanes.Width:][:lanes.Width] {
+				draws[i][lane] = float64(x)
+			}
+		}
+		p.ess = min(p.ess, effectiveSize(draws))
+	}
+}
