@@ -1,0 +1,140 @@
+package population
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"catdb/internal/num/parallel"
+	"catdb/models"
+)
+
+var studies = flag.Int("studies", 0, "the number of studies in each calibration, in place of the usual")
+
+// rate counts how often something held.
+type rate struct{ held, of int }
+
+func (r rate) share() float64 { return float64(r.held) / float64(r.of) }
+
+// tally has rates by name. Several goroutines may add to it.
+type tally struct {
+	sync.Mutex
+	rates      map[string]rate
+	iterations []int
+}
+
+func (t *tally) add(name string, held bool) {
+	r := t.rates[name]
+	if r.of++; held {
+		r.held++
+	}
+	t.rates[name] = r
+}
+
+// calibrate fits simulated studies of 40 people, and hands each to count.
+func (w world) calibrate(t *testing.T, studies int, effect float64, count func(*tally, []models.Result, truth)) *tally {
+	counts := &tally{rates: map[string]rate{}}
+	err := parallel.For(t.Context(), studies, func(study int) error {
+		groups, terms := w.simulate(40, effect, newRandom(int64(math.Float64bits(effect)), study))
+		results, err := Estimator{}.Fit(t.Context(), w.model, groups, models.Options{Seed: int64(study)})
+		if err != nil {
+			return fmt.Errorf("study %d: %w", study, err)
+		}
+		counts.Lock()
+		defer counts.Unlock()
+		counts.iterations = append(counts.iterations, results[0].Posterior.Population.Iterations)
+		if at := slices.IndexFunc(results, func(r models.Result) bool { return !r.Converged }); at >= 0 {
+			t.Logf("study %d: %s", study, results[at].Warnings)
+		}
+		count(counts, results, terms)
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	slices.Sort(counts.iterations)
+	t.Logf("iterations: median %d, 90th percentile %d, most %d", counts.iterations[studies/2], counts.iterations[studies*9/10], counts.iterations[studies-1])
+	return counts
+}
+
+// require logs each rate, and fails one that lies outside the range by more than chance would put it once in a thousand.
+// The elements and people of a study are not independent, so the chance is that of as many studies.
+func (t *tally) require(test *testing.T, studies int, least, most float64) {
+	low, high := distuv.Binomial{N: float64(studies), P: least}, distuv.Binomial{N: float64(studies), P: most}
+	for _, name := range slices.Sorted(maps.Keys(t.rates)) {
+		share := t.rates[name].share()
+		test.Logf("%-32s %5.1f%%", name, 100*share)
+		held := share * float64(studies)
+		if share < least && low.CDF(math.Ceil(held)) < 0.001 || share > most && high.Survival(math.Floor(held)-1) < 0.001 {
+			test.Errorf("%s: %.1f%% is not from %g%% to %g%%", name, 100*share, 100*least, 100*most)
+		}
+	}
+}
+
+func eachWorld(t *testing.T, quick, full int, test func(*testing.T, world, int)) {
+	for _, w := range worlds {
+		n := quick
+		switch {
+		case *studies > 0:
+			n = *studies
+		case *long:
+			n = full
+		case w.name != "gcm":
+			n = quick / 4
+		}
+		if n > 0 {
+			t.Run(w.name, func(t *testing.T) { test(t, w, n) })
+		}
+	}
+}
+
+func TestIntervalsCoverWhatThePriorsDraw(t *testing.T) {
+	eachWorld(t, 16, 200, func(t *testing.T, w world, studies int) {
+		w.calibrate(t, studies, math.NaN(), func(counts *tally, results []models.Result, truth truth) {
+			covers := func(name, key string, term models.Term) {
+				if value, has := truth[[3]string{term.Parameter, term.Element, key}]; has {
+					counts.add(name+" of "+term.Parameter, term.Lower <= value && value <= term.Upper)
+				}
+			}
+			for _, term := range results[0].Posterior.Population.Terms {
+				covers(term.Name, term.Name, term)
+			}
+			for i, r := range results {
+				for _, term := range r.Posterior.Coordinates {
+					covers("people", strconv.Itoa(i), term)
+				}
+			}
+		}).require(t, studies, 0.90, 0.99)
+	})
+}
+
+func TestNoEffectIsSeldomFlagged(t *testing.T) {
+	eachWorld(t, 3, 200, func(t *testing.T, w world, studies int) {
+		w.calibrate(t, studies, 0, func(counts *tally, results []models.Result, _ truth) {
+			for _, term := range results[0].Posterior.Population.Terms {
+				if term.Name == "condition" {
+					counts.add(term.Parameter, term.Lower > 0 || term.Upper < 0)
+				}
+			}
+		}).require(t, studies, 0, 0.08)
+	})
+}
+
+func TestAnEffectOfOneIsFound(t *testing.T) {
+	eachWorld(t, 3, 100, func(t *testing.T, w world, studies int) {
+		w.calibrate(t, studies, 1, func(counts *tally, results []models.Result, truth truth) {
+			for _, term := range results[0].Posterior.Population.Terms {
+				if term.Name == "condition" && truth[[3]string{term.Parameter, term.Element, term.Name}] == 1 {
+					counts.add(term.Parameter, term.Lower > 0)
+				}
+			}
+		}).require(t, studies, 0.8, 1)
+	})
+}
