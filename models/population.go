@@ -3,6 +3,7 @@ package models
 import (
 	"context"
 	"math"
+	"math/rand/v2"
 )
 
 // Estimator turns a model's likelihoods into results: each group's maximum, or a population's posterior.
@@ -11,6 +12,20 @@ type Estimator interface {
 	Fit(ctx context.Context, model Model, groups []*Group, options Options) ([]Result, error)
 	// Joint reports whether the groups must be fitted together.
 	Joint(options Options) (bool, error)
+	// Predict returns a result's log probabilities for any items, items × outcomes.
+	Predict(ctx context.Context, model Model, group *Group, result *Result, options Options) ([]float64, error)
+	// Replicate returns the parameters and log probabilities that the fitted groups might have if the study were run again.
+	Replicate(ctx context.Context, model Model, groups []*Group, results []Result, options Options, random *rand.Rand) ([]Result, error)
+	// Methods describes the estimation for a paper, as far as the model does not.
+	Methods(ctx context.Context, model Model, groups []*Group, results []Result, options Options) (string, error)
+}
+
+// Search passes on a model's account of its search for the best values, unless the fit is a population's, which has none.
+func (o Options) Search(account string) string {
+	if o.Population != "" {
+		return ""
+	}
+	return account
 }
 
 // Covariate is a group's value of a column of the responses.

@@ -18,6 +18,9 @@ ALTER TABLE catdb.catdb_fits.groups ADD COLUMN sequence_values VARCHAR[]; -- seq
 ALTER TABLE catdb.catdb_fits.items ADD COLUMN sequence VARCHAR; -- NULL unless the item is a learner's trial
 ALTER TABLE catdb.catdb_fits.items ADD COLUMN trial BIGINT;
 ALTER TABLE catdb.catdb_fits.items ADD COLUMN feedback VARCHAR;
+ALTER TABLE catdb.catdb_fits.fits ADD COLUMN population VARCHAR;
+ALTER TABLE catdb.catdb_fits.fits ADD COLUMN covariates VARCHAR;
+ALTER TABLE catdb.catdb_fits.groups ADD COLUMN loo DOUBLE;
 
 -- Go reads a fit back from these two and the blobs, all encoded by package tagged. The other columns are for the views.
 -- A fit of format 1 has NULL here until package store has encoded it anew.
@@ -32,7 +35,8 @@ SELECT f.fit, model, grp, n, k, nll, heldout_nll, aic, bic, rmsd, converged, sec
        params, periods, folds, seed, starts, objective, optimizer,
        data_hash, catdb_version, created_by, created_at, participant, fold_by, outdated,
        task, response, sequence_by, order_by, rt, rating,
-       epochs
+       epochs,
+       population, covariates, loo
 FROM catdb.catdb_fits.groups g JOIN catdb.catdb_fits.fits f ON f.fit = g.fit
 ORDER BY created_at, f.fit, ordinal;
 
@@ -117,3 +121,43 @@ COMMENT ON COLUMN catdb.models.fits.order_by IS 'Columns that gave the order of 
 COMMENT ON COLUMN catdb.models.fits.rt IS 'Column of the response times, if they were fitted';
 COMMENT ON COLUMN catdb.models.fits.rating IS 'Column of the ratings, if they were fitted';
 COMMENT ON COLUMN catdb.models.parameters."interval" IS 'Method of the interval; NULL if there is neither limit';
+
+-- A population's terms, and with no term, each group's coordinates.
+CREATE TABLE catdb.catdb_fits.terms (
+    fit VARCHAR NOT NULL, ordinal INTEGER NOT NULL, grp VARCHAR, parameter VARCHAR NOT NULL, element VARCHAR, term VARCHAR, level VARCHAR,
+    value DOUBLE, std_error DOUBLE, lower DOUBLE, upper DOUBLE, p_positive DOUBLE
+);
+
+CREATE VIEW catdb.models.population AS
+SELECT fit, parameter, element, term, level, value, std_error, lower, upper, p_positive
+FROM catdb.catdb_fits.terms WHERE term IS NOT NULL ORDER BY fit, ordinal;
+
+CREATE VIEW catdb.models.coordinates AS
+SELECT fit, grp, parameter, element, value, std_error, lower, upper
+FROM catdb.catdb_fits.terms WHERE term IS NULL ORDER BY fit, ordinal;
+
+COMMENT ON VIEW catdb.models.population IS 'Population fits: the means, SDs and effects of each parameter';
+COMMENT ON COLUMN catdb.models.population.fit IS 'Name of the fit';
+COMMENT ON COLUMN catdb.models.population.parameter IS 'Name of the parameter';
+COMMENT ON COLUMN catdb.models.population.element IS 'Its dimension, category or other element; NULL for one number, and for the one SD of shares';
+COMMENT ON COLUMN catdb.models.population.term IS 'typical, in the parameter''s own units; or on its coordinate''s scale, mean, sd, a covariate, or sd: and a covariate';
+COMMENT ON COLUMN catdb.models.population.level IS 'The level that an effect contrasts with the first; NULL for a numeric covariate, whose effect is per unit';
+COMMENT ON COLUMN catdb.models.population.value IS 'Posterior mean';
+COMMENT ON COLUMN catdb.models.population.std_error IS 'Posterior SD';
+COMMENT ON COLUMN catdb.models.population.lower IS 'Lower limit of the central 95% posterior interval';
+COMMENT ON COLUMN catdb.models.population.upper IS 'Upper limit of the central 95% posterior interval';
+COMMENT ON COLUMN catdb.models.population.p_positive IS 'Posterior probability that a mean or an effect is above 0';
+
+COMMENT ON VIEW catdb.models.coordinates IS 'Population fits: each person''s parameters on the scale of the terms mean and sd';
+COMMENT ON COLUMN catdb.models.coordinates.fit IS 'Name of the fit';
+COMMENT ON COLUMN catdb.models.coordinates.grp IS 'The person, and the values of any covariates that vary within people, joined by /';
+COMMENT ON COLUMN catdb.models.coordinates.parameter IS 'Name of the parameter';
+COMMENT ON COLUMN catdb.models.coordinates.element IS 'Its dimension, category or other element; NULL for one number';
+COMMENT ON COLUMN catdb.models.coordinates.value IS 'Posterior mean of the logarithm, logit or centred log-ratio';
+COMMENT ON COLUMN catdb.models.coordinates.std_error IS 'Posterior SD';
+COMMENT ON COLUMN catdb.models.coordinates.lower IS 'Lower limit of the central 95% posterior interval';
+COMMENT ON COLUMN catdb.models.coordinates.upper IS 'Upper limit of the central 95% posterior interval';
+
+COMMENT ON COLUMN catdb.models.fits.population IS 'Column of the people, if they were fitted as a population';
+COMMENT ON COLUMN catdb.models.fits.covariates IS 'Columns that had effects on the population''s means';
+COMMENT ON COLUMN catdb.models.fits.loo IS 'Log probability of the person''s answers given everyone else''s, in the person''s first group and 0 in their others';

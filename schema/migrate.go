@@ -23,6 +23,7 @@ const (
 	FitsTable   = "catdb.catdb_fits.fits"
 	GroupsTable = "catdb.catdb_fits.groups"
 	ItemsTable  = "catdb.catdb_fits.items"
+	TermsTable  = "catdb.catdb_fits.terms"
 	BlobsTable  = "catdb.catdb_fits.blobs"
 )
 

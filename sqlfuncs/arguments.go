@@ -107,7 +107,7 @@ func readOptions(call *session.Call) (models.Options, error) {
 	options := models.Options{
 		Params: call.Text("params"), Folds: int(call.Int("folds")), Seed: call.Int("seed"), Starts: int(call.Int("starts")),
 		Objective: call.Text("objective"), Optimizer: call.Text("optimizer"), RidgeByCV: call.Text("ridge") == "cv",
-		PointEstimates: call.Has("intervals") && !call.Bool("intervals"),
+		Population: call.Text("population"), PointEstimates: call.Has("intervals") && !call.Bool("intervals"),
 	}
 	if err := cmp.Or(checkRange(call, "folds", 2, maxRepeats), checkRange(call, "starts", 1, maxRepeats)); err != nil {
 		return options, err

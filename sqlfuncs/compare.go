@@ -41,6 +41,12 @@ func (s *Set) compare(ctx context.Context, call *session.Call) (engine.Source, e
 	if err != nil {
 		return nil, err
 	}
+	switch populations, err := arePopulations(fits); {
+	case err != nil:
+		return nil, err
+	case populations:
+		return comparePopulations(call, fits)
+	}
 	groups := fits[0].Data.Groups
 	aligned := !slices.ContainsFunc(fits, func(fit *store.Fit) bool {
 		return !slices.EqualFunc(groups, fit.Data.Groups, func(a, b *dataset.Group) bool { return a.Name() == b.Name() })

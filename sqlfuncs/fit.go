@@ -13,8 +13,6 @@ import (
 	"catdb/internal/pg/session"
 	"catdb/internal/store"
 	"catdb/models"
-	"catdb/models/estimate"
-	"catdb/models/param"
 	"catdb/models/registry"
 	"catdb/schema"
 )
@@ -25,7 +23,7 @@ func (s *Set) fitFunction() session.Function {
 		Summary: "Fits a model to a dataset, stores the fit under a name, and returns its rows of models.fits",
 		Params: slices.Concat(
 			[]session.Param{nameParam, {Name: "model", Required: true}}, dataParams, optionParams,
-			[]session.Param{{Name: "replace", Kind: session.BoolArg}, {Name: "intervals", Kind: session.BoolArg}}, unitParams),
+			[]session.Param{{Name: "replace", Kind: session.BoolArg}, {Name: "intervals", Kind: session.BoolArg}}, unitParams, populationParams),
 		Columns: new(store.Fit).Summary().Columns(),
 		Writes:  true,
 		Run:     s.fit,
@@ -47,6 +45,9 @@ func (s *Set) fit(ctx context.Context, call *session.Call) (engine.Source, error
 	}
 	request, err := readRequest(call, model)
 	if err != nil {
+		return nil, err
+	}
+	if err := readPopulation(call, &request); err != nil {
 		return nil, err
 	}
 	job := s.running.start(call, fit.Name, fit.Model, "reading")
@@ -113,14 +114,15 @@ type portable struct {
 	Failure string
 }
 
-// fitInUnits makes each group a unit of work, unless the groups share a parameter.
+// fitInUnits makes each group a unit of work, unless they must be fitted together.
 func fitInUnits(ctx context.Context, call *session.Call, identity string, model models.Model, groups []*models.Group, options models.Options) ([]models.Result, error) {
-	settings, err := param.Parse(options.Params)
+	estimator := registry.Estimator(options)
+	joint, err := estimator.Joint(options)
 	if err != nil {
 		return nil, err
 	}
 	size := 1
-	if settings.Share() {
+	if joint {
 		size = len(groups)
 	}
 	units, err := perform(ctx, call, identity, len(groups)/size, func(units []int) ([][]portable, error) {
@@ -129,7 +131,7 @@ func fitInUnits(ctx context.Context, call *session.Call, identity string, model 
 			own = append(own, groups[unit*size:][:size]...)
 		}
 		// A fault common to some of the groups need not be common to all.
-		results, err := estimate.Fit(ctx, model, own, options)
+		results, err := estimator.Fit(ctx, model, own, options)
 		if err != nil && (results == nil || len(own) == len(groups)) {
 			return nil, err
 		}

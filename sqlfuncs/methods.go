@@ -29,12 +29,16 @@ func (s *Set) methodsFunction() session.Function {
 			if err != nil {
 				return nil, err
 			}
-			model, err := registry.Find(fit.Model)
+			f, err := newContender(fit, fittedGroups(fit))
+			if err != nil {
+				return nil, err
+			}
+			estimation, err := registry.Estimator(f.Options).Methods(ctx, f.Model, f.Groups, f.Results, f.Options)
 			if err != nil {
 				return nil, err
 			}
 			return rows(strings.Join([]string{
-				model.Methods(fit.Options), describeParameters(fit), describeData(fit) + describeShrinkage(fit) + describeFolds(fit) + describeIntervals(fit),
+				strings.TrimSpace(f.Model.Methods(f.Options) + estimation), describeParameters(fit), describeData(fit) + describeShrinkage(fit) + describeFolds(fit) + describeIntervals(fit),
 				fmt.Sprintf("The fit was made with catdb %s (model %s, seed %d, data hash %s).", fit.Release, fit.Model, fit.Options.Seed, fit.DataHash()),
 			}, " ")), nil
 		},
@@ -149,6 +153,7 @@ func describeFolds(fit *store.Fit) string {
 var intervalWords = map[string]string{
 	"profile":    "profile-likelihood intervals",
 	"wald":       "Wald intervals, on a log or logit scale where the parameter has one",
+	"posterior":  "central intervals of the posterior",
 	"unadjusted": "profile-likelihood or Wald intervals that take every answer as independent",
 }
 

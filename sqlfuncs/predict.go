@@ -12,7 +12,6 @@ import (
 	"catdb/internal/pg/session"
 	"catdb/internal/store"
 	"catdb/models"
-	"catdb/models/estimate"
 	"catdb/models/registry"
 	"catdb/schema"
 )
@@ -98,7 +97,7 @@ func predictGroups(ctx context.Context, fit *store.Fit, groups []*dataset.Group)
 		if fit.Results[i].Err != nil || len(groups[i].Items) == 0 {
 			return nil
 		}
-		if p.logP[i], err = estimate.Predict(ctx, model, &groups[i].Group, fit.Results[i].Parameters, fit.Options); err != nil && len(groups) > 1 {
+		if p.logP[i], err = registry.Estimator(fit.Options).Predict(ctx, model, &groups[i].Group, &fit.Results[i], fit.Options); err != nil && len(groups) > 1 {
 			return fmt.Errorf("group %s: %w", groups[i].Name(), err)
 		}
 		return err

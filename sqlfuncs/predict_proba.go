@@ -12,7 +12,6 @@ import (
 	"catdb/internal/phrase"
 	"catdb/internal/store"
 	"catdb/models"
-	"catdb/models/estimate"
 	"catdb/models/registry"
 )
 
@@ -81,7 +80,7 @@ func (b batch) answer(ctx context.Context, fit *store.Fit, features *engine.Vect
 	if err != nil {
 		return err
 	}
-	logP, err := estimate.Predict(ctx, model, asked, fit.Results[index].Parameters, fit.Options)
+	logP, err := registry.Estimator(fit.Options).Predict(ctx, model, asked, &fit.Results[index], fit.Options)
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ func shrinkByDefault(call *session.Call, fit *store.Fit, model models.Model) {
 			groups = append(groups, &group.Group)
 		}
 	}
-	if !call.Has("ridge") && estimate.IsWide(model, groups, fit.Options) {
+	if !call.Has("ridge") && fit.Options.Population == "" && estimate.IsWide(model, groups, fit.Options) {
 		fit.Options.RidgeByCV, fit.ShrunkByDefault = true, true
 	}
 }

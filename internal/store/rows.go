@@ -31,6 +31,7 @@ var tables = []struct {
 	{schema.FitsTable, (*Fit).fitRow},
 	{schema.GroupsTable, (*Fit).groupRows},
 	{schema.ItemsTable, (*Fit).itemRows},
+	{schema.TermsTable, (*Fit).termRows},
 }
 
 func (f *Fit) insert(ctx context.Context, conn *engine.Conn) error {
@@ -65,6 +66,8 @@ func (f *Fit) Summary() *engine.Frame {
 		f.details(),
 		f.provenance(),
 		[]engine.Series{f.epochs()},
+		f.populationColumns(),
+		[]engine.Series{f.leaveOneOut()},
 	)...)
 }
 
@@ -139,7 +142,7 @@ func (f *Fit) provenance() []engine.Series {
 }
 
 func (f *Fit) fitRow() *engine.Frame {
-	return engine.NewFrame(1, append(f.provenance(),
+	return engine.NewFrame(1, append(append(f.provenance(), f.populationColumns()...),
 		text("fit", f.Name),
 		text("model", f.Model),
 		f.seconds(),
@@ -161,6 +164,7 @@ func (f *Fit) groupRows() *engine.Frame {
 		f.groupNames(),
 		ordinals(),
 		f.epochs(),
+		f.leaveOneOut(),
 		OptionalTexts("failure", func(i int) string {
 			if !f.failed(i) {
 				return ""

@@ -101,10 +101,14 @@ const (
 	anonymousNote   = "no delta_se, lr_p or weights, since an earlier catdb did not store who answered"
 )
 
-func (c *Comparison) caution(s *Standing, all []Standing) {
+func cautionOfGamma(s *Standing, all []Standing) {
 	if s.form().FixedGamma && slices.ContainsFunc(all, func(other Standing) bool { return other.form().Prototypes }) {
 		s.Cautions = append(s.Cautions, gammaCaution)
 	}
+}
+
+func (c *Comparison) caution(s *Standing, all []Standing) {
+	cautionOfGamma(s, all)
 	if s.entry.Outdated {
 		s.Cautions = append(s.Cautions, outdatedCaution)
 	}

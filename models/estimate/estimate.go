@@ -19,20 +19,6 @@ import (
 	"catdb/models/param"
 )
 
-// MaximumLikelihood is the usual [models.Estimator].
-type MaximumLikelihood struct{}
-
-// Fit implements [models.Estimator].
-func (MaximumLikelihood) Fit(ctx context.Context, model models.Model, groups []*models.Group, options models.Options) ([]models.Result, error) {
-	return Fit(ctx, model, groups, options)
-}
-
-// Joint implements [models.Estimator].
-func (MaximumLikelihood) Joint(options models.Options) (bool, error) {
-	settings, err := param.Parse(options.Params)
-	return settings.Share(), err
-}
-
 // Fit finds the maximum likelihood of each group. A group that cannot be fitted has
 // Result.Err set. The error is for faults common to all, such as bad options.
 func Fit(ctx context.Context, model models.Model, groups []*models.Group, options models.Options) ([]models.Result, error) {

@@ -53,9 +53,10 @@ func (m *Model) Methods(options models.Options) string {
 		text += fmt.Sprintf(" Differences in %s wrap around.", phrase.First(slices.Sorted(maps.Keys(options.Periods)), 8))
 	}
 	text += " Among K categories, P(C) = (1 − lapse) · Q(C) + lapse/K. Each sequence starts afresh. On each trial the model first predicts the response, " +
-		"and then learns from the feedback, if there was any. We maximized the likelihood of the single responses within the parameters' bounds"
+		"and then learns from the feedback, if there was any."
+	search := "from the best of many starting points"
 	if m.jumps {
-		return text + ", by differential evolution, since it jumps where another cluster wins."
+		search = "by differential evolution, since it jumps where another cluster wins"
 	}
-	return text + ", from the best of many starting points."
+	return text + options.Search(" We maximized the likelihood of the single responses within the parameters' bounds, "+search+".")
 }

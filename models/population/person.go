@@ -63,9 +63,9 @@ func (s *study) newWorkspace() *workspace {
 	}
 }
 
-func (s *study) newPerson(index int, seed int64) (*person, error) {
+func (s *study) newPerson(index int, random *rand.Rand) (*person, error) {
 	p := &person{
-		study: s, index: index, site: newSite(len(s.traits)), random: newRandom(seed, 1+index), t: newStudent(s.varying),
+		study: s, index: index, site: newSite(len(s.traits)), random: random, t: newStudent(s.varying),
 		tuner: tuner{0.5}, repeats: 1, traits: lanes.Make(len(s.design.traits)), carried: lanes.Make(len(s.design.traits)),
 	}
 	for _, group := range s.people[index] {

@@ -8,7 +8,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"catdb/internal/num/kernel"
 	"catdb/internal/num/lanes"
 	"catdb/models"
 	"catdb/models/measure"
@@ -135,18 +134,4 @@ func (p *person) predict(ctx context.Context, c cell, draws [][]float64) (models
 		r.RMSD = table.RMSD()
 	}
 	return r, err
-}
-
-// average returns the logarithms of the mean probabilities that predict gives.
-func average(draws [][]float64, cells int, predict func(values, logP []float64) error) ([]float64, error) {
-	sums, logP := make([]float64, cells), make([]float64, cells)
-	for _, values := range draws {
-		if err := predict(values, logP); err != nil {
-			return sums, err
-		}
-		kernel.Exp(logP, logP)
-		floats.AddScaled(sums, 1/float64(len(draws)), logP)
-	}
-	kernel.Log(sums, sums)
-	return sums, nil
 }

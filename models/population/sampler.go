@@ -64,7 +64,7 @@ func newSampler(ctx context.Context, st *study, seed int64) (*sampler, error) {
 	}
 	s.carrier = newCarrier(centre, scatter)
 	err := parallel.For(ctx, len(s.persons), func(i int) (err error) {
-		if s.persons[i], err = st.newPerson(i, seed); err != nil {
+		if s.persons[i], err = st.newPerson(i, newRandom(seed, 1+i)); err != nil {
 			return fmt.Errorf("%s %s: %w", st.groups[0].GroupBy[0], st.groups[st.people[i][0]].Person(), err)
 		}
 		return nil

@@ -7,6 +7,8 @@ import (
 	"catdb/internal/phrase"
 	"catdb/models"
 	"catdb/models/categorize"
+	"catdb/models/estimate"
+	"catdb/models/population"
 	"catdb/models/recognize"
 )
 
@@ -31,6 +33,14 @@ func Names() []string {
 		names[i] = model.Info().Name
 	}
 	return names
+}
+
+// Estimator returns the one that some options ask for.
+func Estimator(options models.Options) models.Estimator {
+	if options.Population != "" {
+		return population.Estimator{}
+	}
+	return estimate.MaximumLikelihood{}
 }
 
 // Find returns the model of a name.

@@ -41,7 +41,7 @@ func (m Model) Info() models.Info {
 }
 
 // Methods implements [models.Model].
-func (m Model) Methods(models.Options) string {
+func (m Model) Methods(options models.Options) string {
 	odds := "L = ln((S_1 + background)/(S_2 + background)), where S_C is the summed similarity to the exemplars of category C. "
 	if m.lists {
 		odds = `L = ln(F/criterion), where F is the summed similarity to the studied items and "yes" is the first response. `
@@ -51,7 +51,7 @@ func (m Model) Methods(models.Options) string {
 		"Evidence follows a Wiener process with unit variance and drift √rate · sinh(L/2), between barriers boundary · cosh(L/2)/√rate apart, " +
 		"from a share start of the way toward the first response. The response time is the first-passage time plus nondecision, in seconds. " +
 		"On a share lapse of the trials, either response is given at a time that is uniform up to longest_rt, the longest in the fitted data. " +
-		"We maximized the joint likelihood of each response and its time, from several starting points."
+		options.Search("We maximized the joint likelihood of each response and its time, from several starting points.")
 }
 
 // Bind implements [models.Model].

@@ -1,0 +1,38 @@
+package estimate
+
+import (
+	"context"
+	"math/rand/v2"
+
+	"catdb/models"
+	"catdb/models/param"
+)
+
+// MaximumLikelihood is the usual [models.Estimator].
+type MaximumLikelihood struct{}
+
+// Fit implements [models.Estimator].
+func (MaximumLikelihood) Fit(ctx context.Context, model models.Model, groups []*models.Group, options models.Options) ([]models.Result, error) {
+	return Fit(ctx, model, groups, options)
+}
+
+// Joint implements [models.Estimator].
+func (MaximumLikelihood) Joint(options models.Options) (bool, error) {
+	settings, err := param.Parse(options.Params)
+	return settings.Share(), err
+}
+
+// Predict implements [models.Estimator].
+func (MaximumLikelihood) Predict(ctx context.Context, model models.Model, group *models.Group, result *models.Result, options models.Options) ([]float64, error) {
+	return Predict(ctx, model, group, result.Parameters, options)
+}
+
+// Replicate implements [models.Estimator]. The same groups would be tested again.
+func (MaximumLikelihood) Replicate(_ context.Context, _ models.Model, _ []*models.Group, results []models.Result, _ models.Options, _ *rand.Rand) ([]models.Result, error) {
+	return results, nil
+}
+
+// Methods implements [models.Estimator]. Each model describes its own search.
+func (MaximumLikelihood) Methods(context.Context, models.Model, []*models.Group, []models.Result, models.Options) (string, error) {
+	return "", nil
+}
