@@ -68,3 +68,12 @@ func (g *Group) Questions() []int {
 func (a Item) asks(b Item) bool {
 	return a.Probe == b.Probe && a.Memory == b.Memory && a.Target == b.Target && slices.Equal(a.Study, b.Study)
 }
+
+// ChoiceLogP returns the log probabilities of the outcomes at any time, items × outcomes.
+func ChoiceLogP(timings []Timing, outcomes int) []float64 {
+	logP := make([]float64, len(timings)*outcomes)
+	for cell := range logP {
+		logP[cell] = timings[cell/outcomes].LogP(cell % outcomes)
+	}
+	return logP
+}

@@ -65,7 +65,7 @@ func (v *variant) fit(t *testing.T, k kind, g *models.Group) {
 		v.NLLError = 0
 	}
 	plain, plainError := k.plainNLL(t, v.model, g, v.Parameters)
-	if !(math.Abs(v.NLL-plain) <= 1e-5*plain+1e-6+4*math.Hypot(v.NLLError, plainError)) {
+	if !(math.Abs(v.NLL-plain) <= 1e-5*math.Abs(plain)+1e-6+4*math.Hypot(v.NLLError, plainError)) {
 		t.Errorf("%v reports an nll of %v, which in plain float64 is %v ± %.2g", v, v.NLL, plain, plainError)
 	}
 }
@@ -109,13 +109,13 @@ func neighbouringParams(layout *param.Layout) (all []string) {
 
 func checkSpecialCases(t *testing.T, g *models.Group, fits []*variant) {
 	// Every categorization model guesses as its sensitivity or gamma falls to 0.
-	guessing := floats.Sum(g.Counts) * math.Log(float64(len(g.Outcomes)))
+	guessing := g.GuessingNLL(g.Counts)
 	for _, outer := range fits {
 		if outer.params == "" && outer.model.Info().Task == models.Categorization && outer.NLL > guessing+0.01 {
 			t.Errorf("%v has an nll of %.3f, and guessing %.3f", outer, outer.NLL, guessing)
 		}
 		for _, inner := range fits {
-			slack := 0.01 + 1e-5*inner.NLL
+			slack := 0.01 + 1e-5*math.Abs(inner.NLL)
 			if outer.NLLError+inner.NLLError > 0 { // a simulated likelihood is searched on a blurred likeness
 				slack = 0.5 + 3*math.Hypot(outer.NLLError, inner.NLLError)
 			}

@@ -17,10 +17,16 @@ type profileFault struct {
 
 func profileFaults(t *testing.T, model models.Model, g *models.Group, sample int) (limits int, faults []profileFault) {
 	r := fitOne(t, model, g, models.Options{})
-	for _, p := range r.Parameters {
+	form, err := estimate.NewForm(model, g, models.Options{})
+	if err != nil {
+		t.Error(err)
+		return 0, nil
+	}
+	for i, p := range r.Parameters {
+		bounds := form.Layout.Entries[i].Bounds
 		isShare := p.Name == "attention" || p.Name == "bias"
 		for _, limit := range []float64{p.Lower, p.Upper} {
-			if p.Interval != "profile" || !(limit > 0) || isShare && limit == 1 {
+			if p.Interval != "profile" || !(limit > 0) || limit == bounds.Min || limit == bounds.Max {
 				continue
 			}
 			limits++
@@ -31,6 +37,9 @@ func profileFaults(t *testing.T, model models.Model, g *models.Group, sample int
 				moved := p
 				if moved.Value = limit * factor; isShare {
 					moved.Value = limit * factor / (1 - limit + limit*factor)
+				}
+				if bounds.Clamp(moved.Value) != moved.Value {
+					break
 				}
 				results, err := estimate.Fit(t.Context(), model, []*models.Group{g}, models.Options{Params: fixedAt([]models.Parameter{moved}, nil), Starts: 24, PointEstimates: true})
 				if err != nil || results[0].Err != nil {

@@ -12,10 +12,19 @@ import (
 
 // contest fits a model under two settings, and returns the standing of the second and larger.
 func contest(t *testing.T, model models.Model, g *models.Group, smaller, larger string) (rival, other compare.Standing, criterion compare.Criterion) {
+	return contestOf(t, g, entrant{model, smaller}, entrant{model, larger})
+}
+
+type entrant struct {
+	model  models.Model
+	params string
+}
+
+func contestOf(t *testing.T, g *models.Group, smaller, larger entrant) (rival, other compare.Standing, criterion compare.Criterion) {
 	var fits []*compare.Fit
-	for _, params := range []string{smaller, larger} {
-		f := &compare.Fit{Name: params, Model: model, Options: models.Options{Params: params, PointEstimates: true}, Groups: []*models.Group{g}, Values: [][]string{nil}}
-		if f.Results = []models.Result{fitOne(t, model, g, f.Options)}; f.Describe() != nil || t.Failed() {
+	for _, e := range []entrant{smaller, larger} {
+		f := &compare.Fit{Name: e.model.Info().Name + e.params, Model: e.model, Options: models.Options{Params: e.params, PointEstimates: true}, Groups: []*models.Group{g}, Values: [][]string{nil}}
+		if f.Results = []models.Result{fitOne(t, e.model, g, f.Options)}; f.Describe() != nil || t.Failed() {
 			return rival, other, ""
 		}
 		fits = append(fits, f)

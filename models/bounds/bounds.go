@@ -102,8 +102,8 @@ func formSpec(name string, elements []string) param.Spec {
 }
 
 // allowed returns the forms that agree with what the user fixed. A form is the first values of a vector.
-func allowed(layout *param.Layout, forms [][]float64, advice string) ([][]float64, error) {
-	forms = slices.DeleteFunc(forms, func(form []float64) bool {
+func allowed(layout *param.Layout, forms [][]float64) [][]float64 {
+	return slices.DeleteFunc(forms, func(form []float64) bool {
 		for i, value := range form {
 			if e := &layout.Entries[i]; e.Free || e.Given && e.Value != value {
 				return true
@@ -111,10 +111,15 @@ func allowed(layout *param.Layout, forms [][]float64, advice string) ([][]float6
 		}
 		return false
 	})
-	if len(forms) == 0 {
-		return nil, fmt.Errorf("%w: %s; the fit chooses what is left out", param.ErrSettings, advice)
+}
+
+// layoutOfForms applies settings, which must leave one of the forms.
+func layoutOfForms(specs []param.Spec, settings param.Settings, forms [][]float64, advice string) (*param.Layout, error) {
+	layout, err := param.NewLayout(specs, settings)
+	if err == nil && len(allowed(layout, forms)) == 0 {
+		err = fmt.Errorf("%w: %s; the fit chooses what is left out", param.ErrSettings, advice)
 	}
-	return forms, nil
+	return layout, err
 }
 
 // solution is the best of one form if nothing constrains it, and a start that assumes nothing but the form.

@@ -84,13 +84,18 @@ func (c conjunction) Predict(_ context.Context, values, logP []float64) error {
 	return nil
 }
 
+func (conjunction) forms() [][]float64 {
+	return [][]float64{{1, 1, 0}, {-1, 1, 0}, {1, -1, 0}, {-1, -1, 0}, {1, 1, 1}, {-1, 1, 1}, {1, -1, 1}, {-1, -1, 1}}
+}
+
+// Layout implements [estimate.Arranger].
+func (c conjunction) Layout(settings param.Settings) (*param.Layout, error) {
+	return layoutOfForms(c.Params(), settings, c.forms(), "each direction must be 1 or -1, and complement 0 or 1")
+}
+
 // Plan implements [estimate.Planner].
 func (c conjunction) Plan(_ context.Context, layout *param.Layout) (*estimate.Problem, error) {
-	var forms [][]float64
-	for k := range 8 {
-		forms = append(forms, []float64{float64(1 - 2*(k&1)), float64(1 - k&2), float64(k >> 2)})
-	}
-	forms, err := allowed(layout, forms, "each direction must be 1 or -1, and complement 0 or 1")
+	forms := allowed(layout, c.forms())
 	scale := cmp.Or((c[0].sd+c[1].sd)/2, 1)
 	return plan(layout, func(ctx context.Context, counts []float64) (solutions []solution, err error) {
 		corners, err := solveCorners(ctx, newAnswers(counts), [2][]float64{c[0].standardized(scale), c[1].standardized(scale)}, forms)
@@ -102,5 +107,5 @@ func (c conjunction) Plan(_ context.Context, layout *param.Layout) (*estimate.Pr
 			})
 		}
 		return solutions, err
-	}), err
+	}), nil
 }

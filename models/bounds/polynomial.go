@@ -76,7 +76,7 @@ func (p *polynomial) Params() []param.Spec {
 	}
 	for k, term := range p.terms {
 		size := cmp.Or(narrowest.sd, 1) / cmp.Or(term.sd, narrowest.sd, 1)
-		weights[k] = param.Element{Name: term.name, Free: true, Starts: param.Range{Min: -size, Max: size}}
+		weights[k] = param.Element{Name: term.name, Value: size, Free: true, Starts: param.Range{Min: -size, Max: size}}
 	}
 	return []param.Spec{
 		{Name: "weight", Domain: param.Real, UnitLength: true, Elements: weights},

@@ -49,15 +49,23 @@ func (r rule) Predict(_ context.Context, values, logP []float64) error {
 	return nil
 }
 
-// Plan implements [estimate.Planner].
-func (r rule) Plan(_ context.Context, layout *param.Layout) (*estimate.Problem, error) {
-	var forms [][]float64
+func (r rule) forms() (forms [][]float64) {
 	for k := range 2 * len(r) {
 		form := make([]float64, len(r))
 		form[k/2] = float64(1 - 2*(k%2))
 		forms = append(forms, form)
 	}
-	forms, err := allowed(layout, forms, "direction must be 1 or -1 for one dimension, and 0 for the others")
+	return forms
+}
+
+// Layout implements [estimate.Arranger].
+func (r rule) Layout(settings param.Settings) (*param.Layout, error) {
+	return layoutOfForms(r.Params(), settings, r.forms(), "direction must be 1 or -1 for one dimension, and 0 for the others")
+}
+
+// Plan implements [estimate.Planner].
+func (r rule) Plan(_ context.Context, layout *param.Layout) (*estimate.Problem, error) {
+	forms := allowed(layout, r.forms())
 	return plan(layout, func(ctx context.Context, counts []float64) (solutions []solution, err error) {
 		regression := newProbit(counts)
 		for _, form := range forms {
@@ -73,5 +81,5 @@ func (r rule) Plan(_ context.Context, layout *param.Layout) (*estimate.Problem, 
 			})
 		}
 		return solutions, nil
-	}), err
+	}), nil
 }

@@ -145,16 +145,16 @@ func (f *entry) measureDispersion(groups []int) dispersion {
 	repeats := f.repeatsStimuli(groups)
 	var pooled pooling
 	for _, i := range groups {
-		g := f.Groups[i]
-		width, ids := len(g.Outcomes), g.IDsOf(f.stimuli[i])
-		k, cells, items = k+f.criteria[i].k, cells+float64(g.Cells()), items+float64(len(ids))
+		t := f.table(i)
+		width := len(t.outcomes)
+		k, cells, items = k+f.criteria[i].k, cells+float64(len(t.ids)*(width-1)), items+float64(len(t.ids))
 		means := make([]float64, width)
-		for item, id := range ids {
-			counts := g.Counts[item*width:][:width]
-			kernel.Exp(means, f.Results[i].LogP[item*width:][:width])
+		for item, id := range t.ids {
+			counts := t.counts[item*width:][:width]
+			kernel.Exp(means, t.logP[item*width:][:width])
 			floats.Scale(floats.Sum(counts), means)
 			if within.add(counts, means); repeats {
-				pooled.add(id, g.Outcomes, counts, means)
+				pooled.add(id, t.outcomes, counts, means)
 			}
 		}
 	}

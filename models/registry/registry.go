@@ -6,10 +6,12 @@ import (
 
 	"catdb/internal/phrase"
 	"catdb/models"
+	"catdb/models/bounds"
 	"catdb/models/categorize"
 	"catdb/models/estimate"
 	"catdb/models/population"
 	"catdb/models/recognize"
+	"catdb/models/walk"
 )
 
 var all = []models.Model{
@@ -24,6 +26,13 @@ var all = []models.Model{
 	categorize.BaselineLogits,
 	recognize.NEMO{},
 	recognize.GCM{},
+	walk.Categorization,
+	walk.Recognition,
+	bounds.Guessing{},
+	bounds.Rule{},
+	bounds.Conjunction{},
+	bounds.Linear,
+	bounds.Quadratic,
 }
 
 // Names lists the models.

@@ -37,15 +37,19 @@ func (f *Fitted) Free() (groups []int, parameters []models.Parameter) {
 	return groups, parameters
 }
 
-// estimates pairs each free parameter with its value in a refit, or with NaNs if that group failed.
+// estimates pairs each free parameter with its value in a refit, or with NaNs if that
+// group failed, or took another form, in which its parameters mean something else.
 func (f *Fitted) estimates(refits []models.Result, visit func(fitted, refitted models.Parameter)) {
 	missing := models.Parameter{Value: math.NaN(), Lower: math.NaN(), Upper: math.NaN()}
 	for group, result := range f.Results {
 		refit := refits[group]
+		alike := refit.Err == nil && slices.EqualFunc(refit.Parameters, result.Parameters, func(a, b models.Parameter) bool {
+			return a.Free || a.Value == b.Value || !f.Model.Info().DiscreteForm
+		})
 		for i, p := range result.Parameters {
 			switch {
 			case !p.Free:
-			case refit.Err == nil && len(refit.Parameters) == len(result.Parameters):
+			case alike:
 				visit(p, refit.Parameters[i])
 			default:
 				visit(p, missing)

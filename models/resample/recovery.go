@@ -8,6 +8,7 @@ import (
 
 	"catdb/models"
 	"catdb/models/compare"
+	"catdb/models/estimate"
 	"catdb/models/measure"
 )
 
@@ -25,18 +26,21 @@ type Recovery struct {
 func (r *Recovery) Sample(ctx context.Context, sample int) ([]float64, error) {
 	var figures []float64
 	for g, generator := range r.Fits {
-		simulated := make([]*models.Group, len(generator.Groups))
-		for i := range simulated {
-			simulated[i] = r.simulate(i, generator.Results[i].LogP, Stream(r.Seed, sample, generator.Name+"/"+generator.Names[i]))
-		}
 		refits := make([]compare.Fit, len(r.Fits))
 		for f, fit := range r.Fits {
 			refits[f] = *fit.Fit
-			refits[f].Groups = make([]*models.Group, len(simulated))
-			for i, answers := range simulated {
-				own := fit.Groups[i].WithCounts(answers.Counts)
-				own.People, own.Blocks, refits[f].Groups[i] = answers.People, answers.Blocks, own
+			refits[f].Groups = make([]*models.Group, len(generator.Groups))
+		}
+		for i := range generator.Groups {
+			answer, err := r.answer(ctx, generator, i, Stream(r.Seed, sample, generator.Name+"/"+generator.Names[i]))
+			if err != nil {
+				return nil, err
 			}
+			for f, fit := range r.Fits {
+				refits[f].Groups[i] = answer(fit.Groups[i])
+			}
+		}
+		for f, fit := range r.Fits {
 			var err error
 			if refits[f].Results, err = fit.refit(ctx, refits[f].Groups, f == g); err != nil {
 				return nil, err
@@ -59,6 +63,33 @@ func (r *Recovery) Sample(ctx context.Context, sample int) ([]float64, error) {
 		})
 	}
 	return figures, nil
+}
+
+// answer simulates one group, and returns what gives those answers to any fit's copy of it.
+func (r *Recovery) answer(ctx context.Context, generator *Fitted, group int, random *rand.Rand) (func(*models.Group) *models.Group, error) {
+	var answers *models.Group
+	var sources []int
+	if g, result := generator.Groups[group], generator.Results[group]; g.Response.Continuous() {
+		timings, err := estimate.Timings(ctx, generator.Model, g, result.Parameters, generator.Options)
+		if err != nil {
+			return nil, err
+		}
+		choices := r.simulate(group, models.ChoiceLogP(timings, len(g.Outcomes)), random)
+		answers, sources = WithTimes(choices, func(_, item int) models.Timing { return timings[item] }, random)
+	} else {
+		answers = r.simulate(group, result.LogP, random)
+	}
+	return func(g *models.Group) *models.Group {
+		own := g.WithCounts(answers.Counts)
+		own.People, own.Blocks = answers.People, answers.Blocks
+		if sources != nil {
+			own.Items = models.Pick(g.Items, sources)
+			for i := range own.Items {
+				own.Items[i].Time = answers.Items[i].Time
+			}
+		}
+		return own
+	}, nil
 }
 
 // simulate draws a group's answers, unit by unit if the criterion holds out people or blocks.
