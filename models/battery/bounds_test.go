@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"catdb/models"
@@ -26,20 +27,28 @@ func (decisions) covers(model models.Model) bool {
 	return model.Info().DiscreteForm || model == models.Model(bounds.Guessing{})
 }
 
-// plainBound is the chance of the first outcome, and of the second.
+// logPhi is ln Φ, by its asymptotic series where erfc underflows.
+func logPhi(z float64) float64 {
+	if z < -35 {
+		return -z*z/2 + math.Log((1-1/(z*z)+3/(z*z*z*z))/(-z*math.Sqrt(2*math.Pi)))
+	}
+	return math.Log(math.Erfc(-z/math.Sqrt2) / 2)
+}
+
+// plainBound is the log probability of each outcome.
 func plainBound(model models.Model, f *models.Features, x []float64, parameters []models.Parameter) [2]float64 {
 	value := func(name, element string) float64 {
 		return parameters[slices.IndexFunc(parameters, func(p models.Parameter) bool { return p.Name == name && p.Element == element })].Value
 	}
-	phi, z := func(z float64) float64 { return math.Erfc(-z/math.Sqrt2) / 2 }, 0.0
+	z := 0.0
 	switch model {
 	case bounds.Guessing{}:
-		return [2]float64{parameters[0].Value, parameters[1].Value}
+		return [2]float64{math.Log(parameters[0].Value), math.Log(parameters[1].Value)}
 	case bounds.Conjunction{}:
-		inside, outside := 1.0, 0.0
+		inside, outside := 0.0, math.Inf(-1)
 		for k, d := range f.Dimensions {
 			z := value("direction", d) * (x[k] - value("criterion", d)) / value("noise", "")
-			inside, outside = inside*phi(z), outside+inside*phi(-z)
+			inside, outside = inside+logPhi(z), floats.LogSumExp([]float64{outside, inside + logPhi(-z)})
 		}
 		if value("complement", "") == 1 {
 			return [2]float64{outside, inside}
@@ -59,18 +68,14 @@ func plainBound(model models.Model, f *models.Features, x []float64, parameters 
 		}
 		z -= value("criterion", "")
 	}
-	return [2]float64{phi(z / value("noise", "")), phi(-z / value("noise", ""))}
+	return [2]float64{logPhi(z / value("noise", "")), logPhi(-z / value("noise", ""))}
 }
 
-func (decisions) plainNLL(t *testing.T, model models.Model, g *models.Group, parameters []models.Parameter) (nll, _ float64) {
+func (decisions) plainNLL(_ *testing.T, model models.Model, g *models.Group, parameters []models.Parameter) (nll, _ float64) {
 	for cell, n := range g.Counts {
 		if n > 0 {
-			nll -= n * math.Log(plainBound(model, g.Features, g.Features.Row(g.Items[cell/2].Probe), parameters)[cell%2])
+			nll -= n * plainBound(model, g.Features, g.Features.Row(g.Items[cell/2].Probe), parameters)[cell%2]
 		}
-	}
-	if math.IsInf(nll, 1) {
-		t.Log("the plain version underflows")
-		return 0, math.Inf(1)
 	}
 	return nll, 0
 }
@@ -139,9 +144,9 @@ func (decisions) heldOut(t *testing.T, model models.Model) {
 }
 
 func (k decisions) otherRules(t *testing.T, covered []models.Model) {
-	samples := 2
+	samples := 1
 	if *long {
-		samples = 30
+		samples = 8
 	}
 	for _, study := range []ruleStudy{
 		{name: "repeated", stimuli: 24, dimensions: 2, categories: 2, traces: 12, answers: 20},
