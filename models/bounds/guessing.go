@@ -13,7 +13,9 @@ import (
 type Guessing struct{}
 
 // Info implements [models.Model].
-func (Guessing) Info() models.Info { return models.Info{Name: "guessing", Task: models.Categorization} }
+func (Guessing) Info() models.Info {
+	return models.Info{Name: "guessing", Task: models.Categorization, NoFeatures: true}
+}
 
 // Methods implements [models.Model].
 func (Guessing) Methods(models.Options) string {

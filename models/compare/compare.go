@@ -113,7 +113,7 @@ func (f *entry) proportions(group int) int {
 	if g.Sequences != nil { // whose every answer has a probability of its own
 		return int(f.Results[group].N) * (len(g.Outcomes) - 1)
 	}
-	return len(f.stimuli[group]) * (len(g.Outcomes) - 1)
+	return len(f.stimuli[group]) * (rowWidth(g) - 1)
 }
 
 // size is the greatest number of parameters, own and shared, that any one of the groups has.
@@ -127,7 +127,7 @@ func (f *entry) size(groups []int) (most int) {
 
 // repeatsStimuli reports whether one stimulus may be several items: in several groups, or under several matches.
 func (f *entry) repeatsStimuli(groups []int) bool {
-	return len(groups) > 1 || len(f.Groups[groups[0]].Items) > len(f.stimuli[groups[0]])
+	return len(groups) > 1 || len(f.Groups[groups[0]].Questions())-1 > len(f.stimuli[groups[0]])
 }
 
 // New prepares fits of the same answers, and chooses the criterion.

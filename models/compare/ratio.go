@@ -64,7 +64,9 @@ func (f *entry) bartlett(groups []int) (mean float64) {
 	for _, i := range groups {
 		expectedErrors := 0.0
 		for cell, n := range f.Groups[i].Counts {
-			if n > 0 {
+			if f.Groups[i].Response.Continuous() { // every time is informative
+				expectedErrors += n
+			} else if n > 0 {
 				expectedErrors -= n * math.Expm1(f.Results[i].LogP[cell])
 			}
 		}

@@ -147,6 +147,9 @@ func (c *Comparison) join(byAnswers, byPeople, byStimuli float64) float64 {
 // answersVariance is that of the difference, were the answers drawn from midway between the fits, and the part
 // of it that the groups have in common. It is known where each item of one fit lies within an item of the other.
 func (c *Comparison) answersVariance(a, b *entry, of scope) (variance, inCommon float64, known bool) {
+	if a.Groups[0].Response.Continuous() {
+		return c.observedVariance(a, b, of), 0, false
+	}
 	if len(of(a)) < len(of(b)) || len(of(a)) == len(of(b)) && b.Groups[0].Sequences != nil {
 		a, b = b, a
 	}
