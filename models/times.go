@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// Timer is the [Likelihood] of a [TimedChoice].
+// Timer is the [Likelihood] of a [TimedChoice]. Its Predict gives plain log probabilities for items that have no Time.
 type Timer interface {
 	// Timings returns the prediction for each item, whatever its Time.
 	Timings(ctx context.Context, values []float64) ([]Timing, error)
@@ -76,4 +76,21 @@ func ChoiceLogP(timings []Timing, outcomes int) []float64 {
 		logP[cell] = timings[cell/outcomes].LogP(cell % outcomes)
 	}
 	return logP
+}
+
+// Choices returns a group of timed choices without their times: one item for each question, and no people.
+func (g *Group) Choices() *Group {
+	questions, k := g.Questions(), len(g.Outcomes)
+	choices := g.WithCounts(nil)
+	choices.Response, choices.Items = Choice, Pick(g.Items, questions[:len(questions)-1])
+	if g.Counts != nil {
+		choices.Counts = make([]float64, k*len(choices.Items))
+	}
+	for q := range choices.Items {
+		choices.Items[q].Time = 0
+		for cell := k * questions[q]; cell < k*questions[q+1] && g.Counts != nil; cell++ {
+			choices.Counts[k*q+cell%k] += g.Counts[cell]
+		}
+	}
+	return choices
 }

@@ -97,6 +97,9 @@ func (s *Set) compare(ctx context.Context, call *session.Call) (engine.Source, e
 // enter returns the fits with the groups that they are compared in, which must hold the same answers.
 func enter(fits []*store.Fit, aligned bool) (contenders []*compare.Fit, err error) {
 	for _, fit := range fits {
+		if err := checkSameResponse(fits[0], fit); err != nil {
+			return nil, err
+		}
 		kept := fittedGroups(fit)
 		if aligned {
 			kept = fittedGroups(fits...)
@@ -136,11 +139,15 @@ func newContender(fit *store.Fit, kept []int) (*compare.Fit, error) {
 	return c, c.Describe()
 }
 
-func checkSameAnswers(a, b *compare.Fit, aligned bool, role string) error {
-	if own, other := a.Groups[0].Response, b.Groups[0].Response; own != other {
+func checkSameResponse(a, b *store.Fit) error {
+	if own, other := a.Data.Groups[0].Response, b.Data.Groups[0].Response; own != other {
 		return pgerr.Invalid("fit %q explains %s, but %q explains %s, so their likelihoods cannot be compared", a.Name, own, b.Name, other).
 			WithHint("Compare fits of one kind of answer.")
 	}
+	return nil
+}
+
+func checkSameAnswers(a, b *compare.Fit, aligned bool, role string) error {
 	check := func(name string, first, end, otherEnd int) error {
 		if compare.Digest(a.Groups[first:end]...) == compare.Digest(b.Groups[first:otherEnd]...) {
 			return nil

@@ -35,6 +35,9 @@ func (s *Set) misfits(ctx context.Context, call *session.Call) (engine.Source, e
 		return nil, pgerr.Invalid("level must be above 0 and at most 1, not %g", level)
 	}
 	fit, err := s.fits.Load(ctx, call, call.Text("name"))
+	if err == nil {
+		fit, err = fit.Choices(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}

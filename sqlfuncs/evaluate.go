@@ -78,6 +78,9 @@ func (s *Set) evaluate(ctx context.Context, call *session.Call) (engine.Source, 
 		return nil, err
 	}
 	how := scoring{tasks[fit.Data.Task].scorer, call.Floats("cuts"), measure.DefaultThreshold, call.Int("seed")}
+	if fit.IsTimed() {
+		how.scorer = timeScorer{}
+	}
 	if call.Has("threshold") {
 		how.threshold = call.Float("threshold")
 	}

@@ -57,6 +57,8 @@ func describeParameters(fit *store.Fit) string {
 		switch elements := rest[:end]; {
 		case slices.ContainsFunc(elements, func(p models.Parameter) bool { return p.Free }):
 			free = append(free, elements[0].Name)
+		case differsByGroup(fit, elements):
+			fixed = append(fixed, elements[0].Name+" (each group's own)")
 		case !slices.ContainsFunc(elements, func(p models.Parameter) bool { return p.Value != elements[0].Value }):
 			fixed = append(fixed, fmt.Sprintf("%s = %.4g", elements[0].Name, elements[0].Value))
 		default:
@@ -81,6 +83,19 @@ func describeParameters(fit *store.Fit) string {
 		text += " The settings were " + fit.Options.Params + "."
 	}
 	return text
+}
+
+func differsByGroup(fit *store.Fit, elements []models.Parameter) bool {
+	values := map[[2]string]float64{}
+	for _, p := range elements {
+		values[[2]string{p.Name, p.Element}] = p.Value
+	}
+	return slices.ContainsFunc(fit.Results, func(r models.Result) bool {
+		return slices.ContainsFunc(r.Parameters, func(p models.Parameter) bool {
+			value, known := values[[2]string{p.Name, p.Element}]
+			return known && math.Abs(value-p.Value) > 0
+		})
+	})
 }
 
 func describeCount(fit *store.Fit) string {

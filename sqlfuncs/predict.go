@@ -77,7 +77,10 @@ func predictionsOf(ctx context.Context, call *session.Call, fit *store.Fit) (pre
 	case err != nil:
 		return predictions{}, err
 	case asked != nil:
-		return predictGroups(ctx, fit, asked)
+		return predictGroups(ctx, fit, dataset.Choices(asked))
+	}
+	if fit, err = fit.Choices(ctx); err != nil {
+		return predictions{}, err
 	}
 	p := predictions{groups: fit.Data.Groups}
 	for _, result := range fit.Results {

@@ -1,6 +1,7 @@
 package sqlfuncs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -37,7 +38,7 @@ func (s *Set) recover(ctx context.Context, call *session.Call) (engine.Source, e
 	r := &resample.Recovery{Criterion: criterion, Seed: call.Int("seed")}
 	identity := fmt.Sprint("recover", criterion, r.Seed)
 	for _, fit := range fits {
-		if err := sameQuestions(fits[0], fit, fits[0].Data.Groups, fit.Data.Groups); err != nil {
+		if err := cmp.Or(checkSameResponse(fits[0], fit), sameQuestions(fits[0], fit, fits[0].Data.Groups, fit.Data.Groups)); err != nil {
 			return nil, err
 		}
 		identity += fit.Fingerprint()

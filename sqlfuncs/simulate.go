@@ -3,6 +3,8 @@ package sqlfuncs
 import (
 	"cmp"
 	"context"
+	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/jackc/pgerrcode"
@@ -44,6 +46,9 @@ func (s *Set) simulateFunctions() []session.Function {
 type simulation struct {
 	cells *dataset.Items
 	rows  []drawn
+	// For a fit of times, each answer is a row with a time. timings is by group and item.
+	timings [][]models.Timing
+	times   []float64
 }
 
 type drawn struct {
@@ -74,6 +79,9 @@ func (s *Set) simulator(suffix string, rows func(*simulation) *engine.Frame) fun
 			return nil, err
 		}
 		sim := newSimulation(p)
+		if sim.timings, err = timingsOf(ctx, fit, p); err != nil {
+			return nil, err
+		}
 		err = sim.draw(ctx, p, intOr(call, "participants", 1), float64(call.Int("repeats")), call.Int("seed"), job)
 		return rows(sim), err
 	}
@@ -91,7 +99,10 @@ func (sim *simulation) draw(ctx context.Context, p predictions, participants int
 			answers[i] = slices.Repeat([]float64{max(repeats, 1)}, len(group.Items))
 		}
 		for _, n := range answers[i] {
-			most += min(n, float64(len(group.Outcomes))) * float64(participants)
+			if sim.timings == nil {
+				n = min(n, float64(len(group.Outcomes)))
+			}
+			most += n * float64(participants)
 		}
 		firstCells[i], cells = cells, cells+len(p.logP[i])
 	}
@@ -103,17 +114,34 @@ func (sim *simulation) draw(ctx context.Context, p predictions, participants int
 	sim.rows = make([]drawn, 0, int(most)) // pages that are never written take no memory
 	return parallel.Ordered(ctx, units, func(unit int) (func(), error) {
 		group, participant := unit/participants, unit%participants
-		counts := resample.Answers(p.logP[group], answers[group], resample.Stream(seed, participant, p.groups[group].Name()))
+		random := resample.Stream(seed, participant, p.groups[group].Name())
+		counts := resample.Answers(p.logP[group], answers[group], random)
 		rows, kept := make([]drawn, len(counts)), 0
 		for cell, n := range counts {
 			rows[kept] = drawn{int32(participant + 1), int32(firstCells[group] + cell), int64(n)}
 			kept += int(min(int64(n), 1)) // a branch here would be mispredicted
 		}
+		var times []float64
+		if rows = rows[:kept]; sim.timings != nil {
+			rows, times = drawTimes(ctx, rows, sim.timings[group], firstCells[group], len(p.groups[group].Outcomes), random)
+		}
 		return func() {
-			sim.rows = append(sim.rows, rows[:kept]...)
+			sim.rows, sim.times = append(sim.rows, rows...), append(sim.times, times...)
 			job.report(models.Progress{Stage: "simulating", Done: unit + 1, Total: units})
-		}, nil
+		}, ctx.Err()
 	})
+}
+
+// drawTimes splits a group's counts into single answers, each with a time.
+func drawTimes(ctx context.Context, counts []drawn, timings []models.Timing, firstCell, outcomes int, random *rand.Rand) (rows []drawn, times []float64) {
+	for _, count := range counts {
+		cell := int(count.cell) - firstCell
+		for n := int64(0); n < count.n && ctx.Err() == nil; n++ {
+			rows = append(rows, drawn{count.participant, count.cell, 1})
+			times = append(times, resample.Time(timings[cell/outcomes], cell%outcomes, random))
+		}
+	}
+	return rows, times
 }
 
 // byRow reads a property of each row's cell.
@@ -132,7 +160,13 @@ func (sim *simulation) frame(question, last []engine.Series) *engine.Frame {
 			engine.Ints(schema.Count, func(row int) int64 { return sim.rows[row].n }),
 			store.OptionalTexts("matched", byRow(sim, sim.cells.MatchName)),
 		},
-		last)...)
+		last,
+		[]engine.Series{engine.Floats("rt", func(row int) float64 {
+			if sim.timings == nil {
+				return math.NaN()
+			}
+			return sim.times[row]
+		})})...)
 }
 
 func (sim *simulation) judgmentRows() *engine.Frame {

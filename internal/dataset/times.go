@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"math"
+	"slices"
 
 	"github.com/jackc/pgerrcode"
 
@@ -53,4 +54,16 @@ func (c *timeColumn) faults(from *relation) error {
 			WithHint("Times are in seconds. Give %s => 'SELECT *, %s / 1000.0 AS seconds FROM …' and rt => 'seconds'.", from.role, c.name)
 	}
 	return nil
+}
+
+// Choices returns groups without their times, if they have any.
+func Choices(groups []*Group) []*Group {
+	groups = slices.Clone(groups)
+	for i, g := range groups {
+		if g.Response.Continuous() {
+			groups[i] = new(*g)
+			groups[i].Group = *g.Choices()
+		}
+	}
+	return groups
 }

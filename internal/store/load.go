@@ -155,15 +155,17 @@ func (f *Fit) scan(c *cursor) (err error) {
 	return nil
 }
 
-// storedResult is a result without its predictions, which are in the table of items.
+// storedResult is a result without its predictions, which are in the table of items unless they are densities.
 type storedResult struct {
 	Result  models.Result
 	Failure string
 }
 
-func encodeResult(result models.Result) []byte {
+func encodeResult(result models.Result, densities bool) []byte {
 	stored := storedResult{Result: result}
-	stored.Result.LogP, stored.Result.HeldoutLogP = nil, nil
+	if !densities {
+		stored.Result.LogP, stored.Result.HeldoutLogP = nil, nil
+	}
 	if result.Err != nil {
 		stored.Failure = result.Err.Error()
 	}
@@ -180,6 +182,9 @@ func decodeResult(bytes []byte) (models.Result, error) {
 
 // loadPredictions fills in LogP and HeldoutLogP of each result.
 func (f *Fit) loadPredictions(ctx context.Context, conn *engine.Conn) error {
+	if f.IsTimed() {
+		return nil
+	}
 	items, loaded := f.items(), 0
 	err := conn.EachRow(ctx, "SELECT ordinal, log_p, heldout_log_p FROM "+schema.ItemsTable+current, func(row engine.Row) error {
 		c := &cursor{Row: row}

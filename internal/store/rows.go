@@ -35,8 +35,16 @@ var tables = []struct {
 }
 
 func (f *Fit) insert(ctx context.Context, conn *engine.Conn) error {
+	choices, err := f.Choices(ctx)
+	if err != nil {
+		return err
+	}
 	for _, table := range tables {
-		if err := insert(ctx, conn, table.name, table.rows(f)); err != nil {
+		own := f
+		if table.name == schema.ItemsTable { // which the views read as probabilities
+			own = choices
+		}
+		if err := insert(ctx, conn, table.name, table.rows(own)); err != nil {
 			return err
 		}
 	}
@@ -183,7 +191,7 @@ func (f *Fit) groupRows() *engine.Frame {
 		numbers("upper", func(p *models.Parameter) float64 { return p.Upper }),
 		engine.FixedLists("free", engine.Boolean, eachParameter(f, func(p *models.Parameter) bool { return p.Free })),
 		engine.TextLists("interval_method", eachParameter(f, func(p *models.Parameter) string { return p.Interval })),
-		engine.Blobs("result", func(i int) []byte { return encodeResult(f.Results[i]) }),
+		engine.Blobs("result", func(i int) []byte { return encodeResult(f.Results[i], f.IsTimed()) }),
 	})...)
 }
 

@@ -80,7 +80,7 @@ func (s *Store) upgradeFit(ctx context.Context, fit Fit) error {
 func upgradeResults(ctx context.Context, conn *engine.Conn, name string) error {
 	var results []engine.Value
 	err := conn.EachRow(ctx, "SELECT "+format1Results+" FROM "+schema.GroupsTable+" WHERE fit = $1 ORDER BY ordinal", func(row engine.Row) error {
-		results = append(results, engine.BlobValue(encodeResult(scanFormat1Result(&cursor{Row: row}))))
+		results = append(results, engine.BlobValue(encodeResult(scanFormat1Result(&cursor{Row: row}), false)))
 		return nil
 	}, engine.TextValue(name))
 	if err == nil {

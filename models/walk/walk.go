@@ -84,8 +84,13 @@ type walk struct {
 	twins     map[int]int
 }
 
-// Predict implements [models.Likelihood].
+// Predict implements [models.Likelihood]. Items that have no times get probabilities.
 func (w *walk) Predict(ctx context.Context, values, logP []float64) error {
+	if len(w.group.Items) > 0 && w.group.Items[0].Time == 0 {
+		timings, err := w.Timings(ctx, values)
+		copy(logP, models.ChoiceLogP(timings, 2))
+		return err
+	}
 	all := w.newTrials(slices.Repeat([]float64{1}, len(logP)))
 	if err := all.compute(ctx, values, nil); err != nil {
 		return err
