@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"time"
 )
 
@@ -30,7 +31,7 @@ func (c *client) timeFit(runs int, arguments string) (took time.Duration, nll fl
 // againstPeer reports a fit beside a peer's. A goal is met only at an nll no higher, to the peer's rounding and float32.
 func (b *bench) againstPeer(work string, took time.Duration, nll float64, peer peerResult, goal float64) {
 	b.faster(work, took, peer.time(), goal, fmt.Sprintf("nll %.1f against %.1f", nll, peer.NLL))
-	if nll > peer.NLL+0.01+1e-6*peer.NLL {
+	if nll > peer.NLL+0.01+1e-6*math.Abs(peer.NLL) {
 		b.row(work+": nll", fmt.Sprintf("%.2f", nll), fmt.Sprintf("%.2f", peer.NLL), "", "no higher", false, "")
 	}
 }

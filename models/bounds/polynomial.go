@@ -87,17 +87,14 @@ func (p *polynomial) Params() []param.Spec {
 
 func (p *polynomial) Predict(_ context.Context, values, logP []float64) error {
 	n := len(p.terms)
-	predictLinear(logP, p.terms, values[:n], values[n], values[n+1])
+	logSides(logP, line{p.terms, values[:n], values[n], values[n+1]}.scores())
 	return nil
 }
 
-func predictLinear(logP []float64, terms []column, weights []float64, criterion, noise float64) {
-	z := make([]float64, len(logP)/2)
-	floats.AddConst(-criterion/noise, z)
-	for k, term := range terms {
-		kernel.Combine(z, 1, z, weights[k]/noise, term.values)
-	}
-	logSides(logP, z)
+// Slopes implements [estimate.Differentiator].
+func (p *polynomial) Slopes(layout *param.Layout, values, logP, slopes []float64) {
+	n := len(p.terms)
+	line{p.terms, values[:n], values[n], values[n+1]}.slopes(layout, 1, logP, slopes)
 }
 
 // Layout implements [estimate.Arranger]. It fixes at 0 the weight of a term that the stimuli
@@ -117,8 +114,9 @@ func (p *polynomial) Layout(settings param.Settings) (*param.Layout, error) {
 		return nil, errors.New("the stimuli all have the same features, so no bound can divide them")
 	}
 	for at, k := range free {
-		specs[0].Elements[k].Free = slices.Contains(b.kept, at)
-		specs[0].Elements[k].Anchor = !specs[0].Elements[k].Free
+		if !slices.Contains(b.kept, at) {
+			specs[0].Elements[k] = param.Element{Name: p.terms[k].name, Anchor: true}
+		}
 	}
 	return param.NewLayout(specs, settings)
 }

@@ -43,10 +43,19 @@ func (r rule) Params() []param.Spec {
 	}
 }
 
+func (r rule) line(values []float64) line {
+	direction := values[:len(r)]
+	return line{r, direction, floats.Sum(direction) * values[len(r)], values[len(r)+1]}
+}
+
 func (r rule) Predict(_ context.Context, values, logP []float64) error {
-	direction, criterion, noise := values[:len(r)], values[len(r)], values[len(r)+1]
-	predictLinear(logP, r, direction, floats.Sum(direction)*criterion, noise)
+	logSides(logP, r.line(values).scores())
 	return nil
+}
+
+// Slopes implements [estimate.Differentiator].
+func (r rule) Slopes(layout *param.Layout, values, logP, slopes []float64) {
+	r.line(values).slopes(layout, floats.Sum(values[:len(r)]), logP, slopes)
 }
 
 func (r rule) forms() (forms [][]float64) {

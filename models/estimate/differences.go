@@ -14,6 +14,12 @@ import (
 	"catdb/models/param"
 )
 
+// Differentiator is a likelihood that knows its slopes, and leaves the rest of an [Objective] to this package.
+type Differentiator interface {
+	// Slopes writes those of logP, which Predict gave for the values, as slots × cells.
+	Slopes(layout *param.Layout, values, logP, slopes []float64)
+}
+
 // differences is the [Objective] of a likelihood that has no derivatives of its own.
 type differences struct {
 	likelihood models.Likelihood
@@ -61,9 +67,14 @@ func (d *differences) Evaluate(ctx context.Context, values []float64, need optim
 }
 
 // differentiate sets the slopes by central differences, which become one-sided at the end of a domain.
+// logP must be that of the values.
 func (d *differences) differentiate(ctx context.Context, values []float64) error {
 	cells, moved := len(d.counts), slices.Clone(values)
 	d.slopes, d.below = kernel.Resize(d.slopes, d.layout.Slots()*cells), kernel.Resize(d.below, cells)
+	if exact, ok := d.likelihood.(Differentiator); ok {
+		exact.Slopes(d.layout, values, d.logP, d.slopes)
+		return nil
+	}
 	for i, value := range values {
 		slot, e := d.layout.Slot(i), &d.layout.Entries[i]
 		if slot < 0 {
@@ -116,6 +127,9 @@ func (d *differences) Score(ctx context.Context, values []float64, items []int, 
 
 // Gradients implements [Objective].
 func (d *differences) Gradients(ctx context.Context, values []float64, units []models.Unit, rows []float64) error {
+	if err := d.likelihood.Predict(ctx, values, d.logP); err != nil {
+		return err
+	}
 	if err := d.differentiate(ctx, values); err != nil {
 		return err
 	}

@@ -17,6 +17,10 @@ func (w *walk) Plan(_ context.Context, layout *param.Layout) (*estimate.Problem,
 	p.Objective = func(counts []float64) (estimate.Objective, error) {
 		return &objective{trials: w.newTrials(counts), layout: layout}, nil
 	}
+	if len(g.People) > 1 {
+		// The few fastest people decide a pooled nondecision time, and the fit hides much of their influence.
+		p.Bartlett = map[string]float64{"nondecision": 1.5}
+	}
 	median := g.TimeQuantile(g.Counts, 0.5)
 	p.Mend = func(values []float64) {
 		values[boundaryAt] = usualBoundary(values, median)
