@@ -130,6 +130,16 @@ func (c *Conn) EachRow(ctx context.Context, sql string, visit func(Row) error, a
 	}, args...)
 }
 
+// Describe returns the columns of a relation, given as SQL for a FROM clause.
+func (c *Conn) Describe(ctx context.Context, relation string) ([]Column, error) {
+	stmt, err := c.Prepare(ctx, "SELECT * FROM "+relation)
+	if err != nil {
+		return nil, err
+	}
+	defer stmt.Close()
+	return stmt.Columns(), nil
+}
+
 // Insert appends a source's rows to a table, given as quoted SQL with an
 // optional list of columns, and returns their number.
 func (c *Conn) Insert(ctx context.Context, table string, source Source) (int64, error) {

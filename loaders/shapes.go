@@ -142,7 +142,21 @@ func (p *plan) judgments(ctx context.Context) error {
 	if err := p.addResponse(ctx); err != nil {
 		return err
 	}
+	p.addFeedback()
 	return p.addCount()
+}
+
+// addFeedback spells a learner's feedback as the responses are. As any other column, categories
+// such as yes and no would become booleans. Other feedback keeps its type, and matches by its text.
+func (p *plan) addFeedback() {
+	isYesOrNo := func(name string) bool {
+		fields := p.sources(name)
+		return len(fields) == 1 && fields[0].Untyped && fields[0].class&^cell.Missing == cell.Boolean
+	}
+	if isYesOrNo(schema.Feedback) && isYesOrNo(schema.Response) {
+		f := p.sources(schema.Feedback)[0]
+		p.add(schema.Feedback, idUnlessMissing(f, nil), f)
+	}
 }
 
 // addResponse takes NA and its like for no answer, unless a category is spelt so

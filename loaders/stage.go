@@ -13,7 +13,6 @@ import (
 	"catdb/engine"
 	"catdb/internal/pg/pgerr"
 	"catdb/loaders/source"
-	"catdb/schema"
 )
 
 // sampleCells is how many cells suggest the columns' types.
@@ -21,7 +20,7 @@ const sampleCells = 60_000
 
 const (
 	// quickParquet leaves out what only pays in a file that is kept.
-	quickParquet = "FORMAT parquet, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false, DICTIONARY_SIZE_LIMIT 256"
+	quickParquet = "FORMAT parquet, PARQUET_VERSION v2, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false, DICTIONARY_SIZE_LIMIT 256"
 	// groupRows stays under DuckDB's own 122,880, past which the server would store each row group twice.
 	groupRows = 118_000
 	// groupValues bounds the memory that a row group of wide rows takes.
@@ -115,12 +114,7 @@ func (s *staged) write(ctx context.Context, p *plan) error {
 	s.sent = each(s.columns, func(c engine.Column) string { return c.Name })
 	s.rows = "SELECT * FROM read_parquet(" + engine.Literal(s.path) + ", hive_partitioning = false)"
 	group := max(engine.ChunkRows, min(groupRows, groupValues/p.input.width()/engine.ChunkRows*engine.ChunkRows))
-	// Version 2 packs integers and the lengths of texts, but only shuffles the bytes of features.
-	version := "v2"
-	if s.Kind == schema.Features {
-		version = "v1"
-	}
-	rows, err := s.conn.Exec(ctx, fmt.Sprintf("COPY (%s) TO %s (%s, PARQUET_VERSION %s, ROW_GROUP_SIZE %d)", query, engine.Literal(s.path), quickParquet, version, group))
+	rows, err := s.conn.Exec(ctx, fmt.Sprintf("COPY (%s) TO %s (%s, ROW_GROUP_SIZE %d)", query, engine.Literal(s.path), quickParquet, group))
 	s.summary.Rows = int(rows)
 	return err
 }

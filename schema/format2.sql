@@ -11,6 +11,7 @@ ALTER TABLE catdb.catdb_fits.fits ADD COLUMN sequence_by VARCHAR;
 ALTER TABLE catdb.catdb_fits.fits ADD COLUMN order_by VARCHAR;
 ALTER TABLE catdb.catdb_fits.fits ADD COLUMN rt VARCHAR;
 ALTER TABLE catdb.catdb_fits.fits ADD COLUMN rating VARCHAR;
+ALTER TABLE catdb.catdb_fits.groups ADD COLUMN warnings VARCHAR; -- in place of failure and warning_list
 ALTER TABLE catdb.catdb_fits.groups ADD COLUMN interval_method VARCHAR[]; -- in parallel with parameter
 ALTER TABLE catdb.catdb_fits.groups ADD COLUMN epochs DOUBLE;
 ALTER TABLE catdb.catdb_fits.fits ADD COLUMN sequence_columns VARCHAR[];
@@ -27,9 +28,9 @@ ALTER TABLE catdb.catdb_fits.groups ADD COLUMN loo DOUBLE;
 ALTER TABLE catdb.catdb_fits.fits ADD COLUMN options BLOB;
 ALTER TABLE catdb.catdb_fits.groups ADD COLUMN result BLOB;
 
+-- fit returns these columns too, by their names in the two tables, so none may be computed here.
 CREATE OR REPLACE VIEW catdb.models.fits AS
-SELECT f.fit, model, grp, n, k, nll, heldout_nll, aic, bic, rmsd, converged, seconds,
-       coalesce('not fitted: ' || failure, nullif(array_to_string(warning_list, '; '), '')) AS warnings,
+SELECT f.fit, model, grp, n, k, nll, heldout_nll, aic, bic, rmsd, converged, seconds, warnings,
        nll_error, ridge, skipped,
        dataset, features, memory, responses, dimensions, group_by, match_on, self_match,
        params, periods, folds, seed, starts, objective, optimizer,
@@ -90,6 +91,7 @@ FROM (SELECT g.fit, ordinal, list_filter([
       ], lambda doubt: doubt IS NOT NULL) AS doubts
       FROM catdb.catdb_fits.groups g JOIN catdb.catdb_fits.fits f ON f.fit = g.fit) d
 WHERE d.fit = g.fit AND d.ordinal = g.ordinal;
+UPDATE catdb.catdb_fits.groups SET warnings = coalesce('not fitted: ' || failure, nullif(array_to_string(warning_list, '; '), ''));
 
 COMMENT ON VIEW catdb.models.trial_predictions IS 'A learner''s predictions: one row for each trial and category';
 COMMENT ON COLUMN catdb.models.trial_predictions.fit IS 'Name of the fit';

@@ -27,6 +27,9 @@ const (
 	BlobsTable  = "catdb.catdb_fits.blobs"
 )
 
+// FitsView is models.fits, whose rows fit returns.
+const FitsView = "catdb.models.fits"
+
 // ProgressView is what models.progress reads. It is not stored: [Migrate] makes
 // it empty, and whoever runs fits replaces it.
 const ProgressView = "memory.main.catdb_progress"

@@ -24,9 +24,9 @@ func (s *Set) fitFunction() session.Function {
 		Params: slices.Concat(
 			[]session.Param{nameParam, {Name: "model", Required: true}}, dataParams, optionParams,
 			[]session.Param{{Name: "replace", Kind: session.BoolArg}, {Name: "intervals", Kind: session.BoolArg}}, unitParams, populationParams),
-		Columns: new(store.Fit).Summary().Columns(),
-		Writes:  true,
-		Run:     s.fit,
+		ColumnsOf: schema.FitsView,
+		Writes:    true,
+		Run:       s.fit,
 	}
 }
 
@@ -69,7 +69,7 @@ func (s *Set) fit(ctx context.Context, call *session.Call) (engine.Source, error
 		return nil, err
 	}
 	noticeOmissions(call, kept)
-	return kept.Summary(), nil
+	return kept.Summary(call.Columns()), nil
 }
 
 // fitGroups returns a result for each group. It fails only if none can be fitted.

@@ -156,7 +156,7 @@ func (s *sequences) finish(ctx context.Context) error {
 			return s.repeated(ctx, b)
 		}
 	}
-	if err := cmp.Or(s.checkWhole(), s.checkRestarts()); err != nil {
+	if err := cmp.Or(s.checkWhole(), s.checkRestarts(), s.checkFeedback()); err != nil {
 		return err
 	}
 	if s.people.name == "" && s.valid != nil {

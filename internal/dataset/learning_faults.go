@@ -10,7 +10,9 @@ import (
 	"github.com/jackc/pgerrcode"
 
 	"catdb/engine"
+	"catdb/internal/cell"
 	"catdb/internal/pg/pgerr"
+	"catdb/models"
 	"catdb/schema"
 )
 
@@ -163,4 +165,40 @@ func (s *sequences) checkRestarts() error {
 	}
 	return pgerr.Invalid("grouping by %s would cut the sequences of %s, but a sequence has one set of parameters", commas(added), commas(s.restartBy)).
 		WithHint("If learning starts afresh in each group, give sequence_by => '%s'. To fit some trials only, make the other responses NULL.", commas(s.sequenceBy))
+}
+
+// checkFeedback refuses feedback that says whether the response was right, where the categories are 0 and 1 or the like.
+// Read so, it gives each stimulus of a sequence one category, which true feedback that varies could not do.
+func (s *sequences) checkFeedback() error {
+	const minChanges = 10
+	right := int32(slices.IndexFunc(s.outcomes.list, func(name string) bool { return cell.OneOf(name, cell.Yes) }))
+	if len(s.outcomes.list) != 2 || right < 0 || s.valid == nil {
+		return nil
+	}
+	type reading struct {
+		feedback int32
+		implied  bool // the category, were the feedback to mean right or wrong
+	}
+	first, changes := map[[2]int32]reading{}, 0
+	for _, answer := range slices.Concat(s.tallies...) {
+		asked := s.questions[answer.question]
+		t := s.trials[asked.context]
+		if t.feedback == models.NoFeedback {
+			continue
+		}
+		key, now := [2]int32{t.sequence, asked.probe}, reading{t.feedback, (answer.outcome == right) == (t.feedback == right)}
+		switch before, seen := first[key]; {
+		case !seen:
+			first[key] = now
+		case now.implied != before.implied:
+			return nil
+		case now.feedback != before.feedback:
+			changes++
+		}
+	}
+	if changes < minChanges {
+		return nil
+	}
+	return pgerr.New(pgerrcode.DataException, "the feedback of %s says whether the response was right, and not which category was", s.from).
+		WithHint(feedbackHint + " A SELECT can compute it from the response.")
 }

@@ -115,7 +115,7 @@ const current = " WHERE fit = $1 AND EXISTS (SELECT 1 FROM " + schema.FitsTable 
 
 func loadResults(ctx context.Context, conn *engine.Conn, name string) (*Fit, error) {
 	var fit *Fit
-	err := conn.EachRow(ctx, "SELECT "+fitColumns+" FROM "+schema.FitsTable+" WHERE fit = $1", func(row engine.Row) error {
+	err := conn.EachRow(ctx, "SELECT "+fitSelection+" FROM "+schema.FitsTable+" WHERE fit = $1", func(row engine.Row) error {
 		fit = &Fit{Name: name}
 		return fit.scan(&cursor{Row: row})
 	}, engine.TextValue(name))
@@ -141,7 +141,7 @@ func scanIdentity(c *cursor) identity {
 	return identity{fingerprint: c.text(), featuresKey: c.text(), designKey: c.text(), dataHash: c.text(), Outdated: c.bool()}
 }
 
-const fitColumns = `model, dataset, features, memory, responses, dimensions, catdb_version, created_by, epoch_us(created_at), seconds,
+const fitSelection = `model, dataset, features, memory, responses, dimensions, catdb_version, created_by, epoch_us(created_at), seconds,
 	` + identityColumns + `, options`
 
 func (f *Fit) scan(c *cursor) (err error) {

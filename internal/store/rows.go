@@ -59,31 +59,17 @@ func remove(ctx context.Context, conn *engine.Conn, name string) error {
 	return conn.Script(ctx, deletes...)
 }
 
-// Summary returns the fit's rows of models.fits. A zero Fit gives the columns alone.
-func (f *Fit) Summary() *engine.Frame {
-	warnings := OptionalTexts("warnings", func(i int) string {
-		if err := f.Results[i].Err; err != nil {
-			return "not fitted: " + err.Error()
-		}
-		return strings.Join(f.Results[i].Warnings, "; ")
-	})
-	return engine.NewFrame(len(f.Results), slices.Concat(
-		[]engine.Series{text("fit", f.Name), text("model", f.Model), f.groupNames()},
-		f.scores(),
-		[]engine.Series{f.seconds(), warnings},
-		f.details(),
-		f.provenance(),
-		[]engine.Series{f.epochs()},
-		f.populationColumns(),
-		[]engine.Series{f.leaveOneOut()},
-	)...)
+// Summary returns the fit's rows of models.fits, given that view's columns. Each is a column of the fit's row or of its groups'.
+func (f *Fit) Summary(columns []engine.Column) *engine.Frame {
+	stored, picked := slices.Concat(f.fitColumns(), f.groupColumns()), make([]engine.Series, len(columns))
+	for i, column := range columns {
+		picked[i] = stored[slices.IndexFunc(stored, func(s engine.Series) bool { return s.Name == column.Name })]
+	}
+	return engine.NewFrame(len(f.Results), picked...)
 }
 
-func (f *Fit) groupNames() engine.Series {
-	return engine.Texts("grp", func(i int) string { return f.Data.Groups[i].Name() })
-}
-
-func (f *Fit) seconds() engine.Series { return engine.Floats("seconds", always(f.Seconds)) }
+func (f *Fit) fitRow() *engine.Frame    { return engine.NewFrame(1, f.fitColumns()...) }
+func (f *Fit) groupRows() *engine.Frame { return engine.NewFrame(len(f.Results), f.groupColumns()...) }
 
 func (f *Fit) failed(group int) bool { return f.Results[group].Err != nil }
 
@@ -91,33 +77,12 @@ func (f *Fit) figure(name string, of func(*models.Result) float64) engine.Series
 	return engine.Floats(name, func(i int) float64 { return of(&f.Results[i]) }).NullWhere(f.failed)
 }
 
-func (f *Fit) scores() []engine.Series {
-	return []engine.Series{
-		engine.Ints("n", func(i int) int64 { return int64(f.Results[i].N) }).NullWhere(f.failed),
-		engine.Fixed("k", engine.Integer, func(i int) int32 { return int32(f.Results[i].K) }).NullWhere(f.failed),
-		f.figure("nll", func(r *models.Result) float64 { return r.NLL }),
-		f.figure("heldout_nll", func(r *models.Result) float64 { return r.HeldoutNLL }),
-		f.figure("aic", func(r *models.Result) float64 { return r.AIC }),
-		f.figure("bic", func(r *models.Result) float64 { return r.BIC }),
-		f.figure("rmsd", func(r *models.Result) float64 { return r.RMSD }),
-		engine.Bools("converged", func(i int) bool { return f.Results[i].Converged && !f.failed(i) }),
-	}
-}
-
-func (f *Fit) details() []engine.Series {
-	return []engine.Series{
-		f.figure("nll_error", func(r *models.Result) float64 { return r.NLLError }),
-		engine.Floats("ridge", func(i int) float64 { return f.Results[i].Ridge }).NullWhere(func(i int) bool { return f.failed(i) || f.Results[i].Epochs > 0 }),
-		engine.Ints("skipped", func(i int) int64 { return int64(f.Data.Groups[i].Skipped) }),
-	}
-}
-
-func (f *Fit) epochs() engine.Series {
-	return engine.Floats("epochs", func(i int) float64 { return f.Results[i].Epochs }).NullWhere(func(i int) bool { return f.Results[i].Epochs == 0 })
-}
-
-func (f *Fit) provenance() []engine.Series {
-	return []engine.Series{
+// fitColumns have the same value in every row.
+func (f *Fit) fitColumns() []engine.Series {
+	return append(f.populationColumns(),
+		text("fit", f.Name),
+		text("model", f.Model),
+		engine.Floats("seconds", always(f.Seconds)),
 		text("dataset", f.Dataset),
 		text("features", f.Origin.Features),
 		text("memory", f.Origin.Memory),
@@ -146,40 +111,37 @@ func (f *Fit) provenance() []engine.Series {
 		OptionalTexts("order_by", func(int) string { return strings.Join(f.Data.OrderBy, ",") }),
 		OptionalTexts("rt", func(int) string { return f.Data.TimeColumn }),
 		OptionalTexts("rating", func(int) string { return f.Data.RatingColumn }),
-	}
-}
-
-func (f *Fit) fitRow() *engine.Frame {
-	return engine.NewFrame(1, append(append(f.provenance(), f.populationColumns()...),
-		text("fit", f.Name),
-		text("model", f.Model),
-		f.seconds(),
 		engine.Blobs("options", always(tagged.Marshal(f.Options))),
 		engine.TextLists("group_columns", always(f.Data.GroupBy)),
 		engine.TextLists("sequence_columns", always(f.Data.SequenceBy)),
 		text("fingerprint", f.fingerprint),
 		text("features_key", f.featuresKey),
 		text("design_key", f.designKey),
-	)...)
+	)
 }
 
-func (f *Fit) groupRows() *engine.Frame {
+func (f *Fit) groupColumns() []engine.Series {
 	numbers := func(name string, of func(*models.Parameter) float64) engine.Series {
 		return engine.FixedLists(name, engine.Double, eachParameter(f, of))
 	}
-	return engine.NewFrame(len(f.Results), slices.Concat(f.scores(), f.details(), []engine.Series{
+	return []engine.Series{
 		text("fit", f.Name),
-		f.groupNames(),
+		engine.Texts("grp", func(i int) string { return f.Data.Groups[i].Name() }),
 		ordinals(),
-		f.epochs(),
+		engine.Ints("n", func(i int) int64 { return int64(f.Results[i].N) }).NullWhere(f.failed),
+		engine.Fixed("k", engine.Integer, func(i int) int32 { return int32(f.Results[i].K) }).NullWhere(f.failed),
+		f.figure("nll", func(r *models.Result) float64 { return r.NLL }),
+		f.figure("heldout_nll", func(r *models.Result) float64 { return r.HeldoutNLL }),
+		f.figure("aic", func(r *models.Result) float64 { return r.AIC }),
+		f.figure("bic", func(r *models.Result) float64 { return r.BIC }),
+		f.figure("rmsd", func(r *models.Result) float64 { return r.RMSD }),
+		engine.Bools("converged", func(i int) bool { return f.Results[i].Converged && !f.failed(i) }),
+		f.figure("nll_error", func(r *models.Result) float64 { return r.NLLError }),
+		engine.Floats("ridge", func(i int) float64 { return f.Results[i].Ridge }).NullWhere(func(i int) bool { return f.failed(i) || f.Results[i].Epochs > 0 }),
+		engine.Ints("skipped", func(i int) int64 { return int64(f.Data.Groups[i].Skipped) }),
+		engine.Floats("epochs", func(i int) float64 { return f.Results[i].Epochs }).NullWhere(func(i int) bool { return f.Results[i].Epochs == 0 }),
 		f.leaveOneOut(),
-		OptionalTexts("failure", func(i int) string {
-			if !f.failed(i) {
-				return ""
-			}
-			return f.Results[i].Err.Error()
-		}),
-		engine.TextLists("warning_list", func(i int) []string { return f.Results[i].Warnings }),
+		OptionalTexts("warnings", f.warnings),
 		engine.TextLists("group_values", func(i int) []string { return f.Data.Groups[i].Values }),
 		engine.TextLists("sequence_values", func(i int) []string { return slices.Concat(f.Data.Groups[i].SequenceValues...) }),
 		engine.TextLists("outcomes", func(i int) []string { return f.Data.Groups[i].Outcomes }),
@@ -192,7 +154,14 @@ func (f *Fit) groupRows() *engine.Frame {
 		engine.FixedLists("free", engine.Boolean, eachParameter(f, func(p *models.Parameter) bool { return p.Free })),
 		engine.TextLists("interval_method", eachParameter(f, func(p *models.Parameter) string { return p.Interval })),
 		engine.Blobs("result", func(i int) []byte { return encodeResult(f.Results[i], f.IsTimed()) }),
-	})...)
+	}
+}
+
+func (f *Fit) warnings(group int) string {
+	if f.failed(group) {
+		return "not fitted: " + f.Results[group].Err.Error()
+	}
+	return strings.Join(f.Results[group].Warnings, "; ")
 }
 
 func eachParameter[T any](f *Fit, of func(*models.Parameter) T) func(group int) []T {

@@ -46,6 +46,9 @@ func (c *Call) Floats(name string) []float64 { return c.args[name].numbers }
 // Conn returns the caller's connection, for reading. Changes go through [Call.Write].
 func (c *Call) Conn() *engine.Conn { return c.session.conn }
 
+// Columns returns those of the function's result.
+func (c *Call) Columns() []engine.Column { return c.function.Columns }
+
 // User returns the caller's name.
 func (c *Call) User() string { return c.session.user }
 

@@ -8,7 +8,6 @@ import (
 	"github.com/jackc/pgerrcode"
 
 	"catdb/engine"
-	"catdb/internal/pg/catalog"
 	"catdb/internal/pg/dialect"
 	"catdb/internal/pg/pgerr"
 )
@@ -28,7 +27,7 @@ func (c *Call) Relation(ctx context.Context, dataset, nameOrQuery string) (*engi
 		if err := c.session.catchUpReading(ctx, named); err != nil {
 			return nil, err
 		}
-		columns, err := c.session.columnsOf(ctx, named)
+		columns, err := c.session.conn.Describe(ctx, named.SQL)
 		return &engine.Relation{SQL: named.SQL, Columns: columns}, err
 	case !looksLikeQuery(nameOrQuery):
 		return nil, missingRelation(dataset, nameOrQuery)
@@ -40,34 +39,6 @@ func (c *Call) Relation(ctx context.Context, dataset, nameOrQuery string) (*engi
 		return nil, failure
 	}
 	return relation, nil
-}
-
-// descriptions are the columns of stored relations, by their SQL.
-type descriptions[C any] struct {
-	version catalog.Version
-	columns map[string][]C
-}
-
-// columnsOf remembers its answers, since asking DuckDB takes longer than reading a small table.
-func (s *Session) columnsOf(ctx context.Context, relation *dialect.Relation) ([]engine.Column, error) {
-	if version := s.catalog.Version(); s.described.columns == nil || s.described.version != version {
-		s.described = descriptions[engine.Column]{version, map[string][]engine.Column{}}
-	}
-	// A transaction's snapshot may be older than the version.
-	followsVersion := relation.Kind != dialect.Virtual && !s.tx.open
-	if columns, known := s.described.columns[relation.SQL]; known && followsVersion {
-		return columns, nil
-	}
-	stmt, err := s.conn.Prepare(ctx, "SELECT * FROM "+relation.SQL)
-	if err != nil {
-		return nil, err
-	}
-	defer stmt.Close()
-	columns := stmt.Columns()
-	if followsVersion {
-		s.described.columns[relation.SQL] = columns
-	}
-	return columns, nil
 }
 
 // Relations lists the tables and views of a schema.

@@ -72,14 +72,15 @@ func Open(config Config) (*Database, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := db.load(); err != nil {
+	if err := db.load(listed); err != nil {
 		return nil, errors.Join(err, db.engine.Abandon())
 	}
 	db.startCheckpointer()
 	return db, nil
 }
 
-func (db *Database) load() error {
+// load also completes, in place, the catalog's list of the functions.
+func (db *Database) load(listed []catalog.Function) error {
 	conn, err := db.engine.Connect()
 	if err != nil {
 		return err
@@ -87,6 +88,14 @@ func (db *Database) load() error {
 	defer conn.Close()
 	if err := schema.Migrate(context.Background(), conn); err != nil {
 		return err
+	}
+	for i := range listed {
+		if function := db.functions[listed[i].Name]; function != nil && function.ColumnsOf != "" {
+			if function.Columns, err = conn.Describe(context.Background(), function.ColumnsOf); err != nil {
+				return err
+			}
+			listed[i] = function.listing()
+		}
 	}
 	return db.users.load(conn)
 }

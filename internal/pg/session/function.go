@@ -14,6 +14,8 @@ type Function struct {
 	Params  []Param
 	// Columns are fixed, so that a call can be described without running it.
 	Columns []engine.Column
+	// ColumnsOf, in place of Columns, is the SQL name of a stored relation that has them.
+	ColumnsOf string
 	// Writes keeps the function from readers and from read-only transactions.
 	Writes bool
 	// Run returns rows with the function's columns. An error that has no

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"catdb/engine"
+	"catdb/internal/pg/catalog"
 	"catdb/internal/pg/dialect"
 )
 
@@ -137,10 +138,16 @@ func (s *Session) writableColumns(ctx context.Context, table *dialect.Relation) 
 		WHERE "default" IS NOT NULL OR dflt_value IS NULL`)
 }
 
+// columnLists are the answers of [Session.listColumns] under one version of the catalog.
+type columnLists struct {
+	version catalog.Version
+	columns map[string][]storedColumn
+}
+
 // listColumns remembers its answers, since most INSERTs ask.
 func (s *Session) listColumns(ctx context.Context, query string) (columns []storedColumn, err error) {
 	if version := s.catalog.Version(); s.stored.columns == nil || s.stored.version != version {
-		s.stored = descriptions[storedColumn]{version, map[string][]storedColumn{}}
+		s.stored = columnLists{version, map[string][]storedColumn{}}
 	}
 	if columns, known := s.stored.columns[query]; known {
 		return columns, nil

@@ -31,8 +31,7 @@ type Session struct {
 
 	statements map[string]*statement
 	portals    map[string]*portal
-	described  descriptions[engine.Column]
-	stored     descriptions[storedColumn]
+	stored     columnLists
 	engineZone string // the time zone that DuckDB has
 	callDepth  int
 }
