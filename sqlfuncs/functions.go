@@ -27,6 +27,7 @@ func New() *Set { return &Set{} }
 func (s *Set) Functions() []session.Function {
 	return slices.Concat([]session.Function{
 		s.fitFunction(), s.predictFunction(), s.predictListsFunction(), s.predictTimesFunction(), s.dropFitFunction(),
+		s.answersFunction(), s.stimuliFunction(),
 		s.evaluateFunction(), s.compareFunction(), s.misfitsFunction(), s.diagnosticFunction(),
 		s.bootstrapFunction(), s.recoverFunction(), s.methodsFunction(), s.traceFunction(), clusterTaskFunction(),
 	}, s.simulateFunctions(), s.spaceFunctions(), s.paperFunctions())

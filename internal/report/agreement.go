@@ -3,135 +3,155 @@ package report
 import (
 	"context"
 	"fmt"
-	"math"
-	"slices"
 
 	"catdb/internal/report/chart"
 )
 
 const (
-	maxDots  = 1000 // in a panel; more are binned
-	binsWide = 25
-	// With fewer answers for each, points lie in rows, and need the line of their means.
-	fewAnswers = 5
+	maxDots   = 600 // in a panel; more are binned
+	maxBarred = 130 // dots that can each have an error bar
+	maxMarked = 12  // kinds of dot in a panel
+	binsWide  = 25
+	// tenth is SQL for the range that a prediction lies in.
+	tenth = "least(floor(predicted * 10), 9)::int"
 )
 
-// proportions returns a query for predicted, observed, n and target, of the fit $1. It pools many groups.
-func (f *fit) proportions() string {
-	// Of two categories, the second only mirrors the first. Each has a bias, which is the quick way to list them.
-	item, cells := "stimulus, category", `SELECT matched, stimulus, category, predicted, observed, n::float8 AS n, true AS target
-		FROM `+f.predictions()+` AS p WHERE category IS DISTINCT FROM (
-			SELECT max(element) FROM models.parameters WHERE fit = $1 AND parameter = 'bias' HAVING count(DISTINCT element) = 2)`
-	if f.recognition {
-		item, cells = "study, probe", "SELECT matched, study, probe, predicted, observed, n::float8 AS n, target FROM "+f.predictions()+" AS p"
-	}
-	if !f.summarized() {
-		return cells
-	}
-	return `SELECT sum(predicted * n) / sum(n) AS predicted, sum(observed * n) / sum(n) AS observed, sum(n) AS n, target
-		FROM (` + cells + ") AS own GROUP BY target, matched, " + item
-}
+var diagonal = chart.Series{Mark: chart.Dashed, Points: []chart.Point{xy(0, 0), xy(1, 1)}}
 
-func (s *study) agreement(ctx context.Context, p *Part) error {
-	what := "proportion"
-	if s.best().recognition {
-		what = "P(yes)"
-		p.say("A point for each list and probe.")
-	} else {
-		p.say("A point for each stimulus and category, or for the first category of two.")
+func (s *study) agreementOfChoices(ctx context.Context, p *Part) error {
+	c, what := cut{panel: s.condition, counted: "true"}, "share of answers"
+	if len(s.responses) == 2 {
+		c.counted, what = "response = "+literal(s.responses[0]), "share of “"+s.responses[0]+"” answers"
 	}
-	fits, binned := firstOf(p, s.fits, maxDetailed, "fits"), false
-	p.Chart = &chart.Chart{Columns: 3, Width: 150, Height: 150}
-	if len(fits) == 4 {
-		p.Chart.Columns, p.Chart.Width, p.Chart.Height = 4, 115, 115
-	}
-	for i, f := range fits {
-		g, err := s.bins(ctx, f)
-		series := []chart.Series{g.shades}
-		if binned = binned || g.points > maxDots; err == nil && g.points <= maxDots {
-			series, err = s.dots(ctx, f, chart.Style(i))
-		}
-		if err != nil {
-			return err
-		}
-		if g.points > maxDots || g.answers < fewAnswers*g.points {
-			series = append(series, g.means)
-		}
-		panel := chart.Panel{Title: f.Name, X: chart.Axis{Label: "Fitted prediction"}, Series: append(series, diagonal)}
-		if heldoutItems(f) {
-			panel.X.Label = "Held-out prediction"
-		}
-		if i%p.Chart.Columns == 0 {
-			panel.Y.Label = "Observed " + what
-		}
-		p.Chart.Panels = append(p.Chart.Panels, panel)
-	}
-	p.say("%s", basis(heldoutItems).describe(fits))
-	if slices.ContainsFunc(fits, (*fit).summarized) {
-		p.say("Fits of more than %d groups are pooled over them.", maxGroups)
-	}
-	if binned {
-		p.say("Past %s points they are binned, and shaded by the logarithm of their number.", whole(maxDots))
+	if err := s.agreement(ctx, p, c, what, s.conditionTitle); err != nil {
+		return err
 	}
 	return s.agreementTable(ctx, p)
 }
 
-var diagonal = chart.Series{Mark: chart.Guide, Points: []chart.Point{xy(0, 0), xy(1, 1)}}
-
-func (s *study) dots(ctx context.Context, f *fit, style chart.Style) ([]chart.Series, error) {
-	rows, err := query[struct {
-		Predicted, Observed number
-		Target              bool
-	}](ctx, s.conn, "SELECT predicted, observed, target FROM ("+f.proportions()+") AS cells ORDER BY 1, 2", f.Name)
-	if err != nil {
-		return nil, err
+// agreement has a panel for each fit. The cut's panels are kinds of dot, which have names.
+func (s *study) agreement(ctx context.Context, p *Part, c cut, what string, name func(string) string) error {
+	item := "stimulus and response"
+	if s.best().recognition() {
+		item = "list and probe"
+	} else if len(s.responses) == 2 {
+		item = "stimulus"
 	}
-	series := []chart.Series{{Mark: chart.Cloud, Style: style}}
-	if f.recognition {
-		series = []chart.Series{{Name: "targets", Mark: chart.Cloud}, {Name: "lures", Mark: chart.Cloud, Style: 1}}
+	points := s.items * len(s.drawnResponses())
+	dotted := s.repeated() && points <= maxDots
+	barred := dotted && points <= maxBarred
+	binned := s.repeated() && !dotted
+	means := c
+	means.place = tenth
+	if s.repeated() {
+		means.panel = onePanel
 	}
-	for _, row := range rows {
-		own := &series[0]
-		if !row.Target {
-			own = &series[1]
+	switch {
+	case dotted:
+		p.say("A point for each %s.", item)
+	case binned:
+		p.say("The shades count the points, one for each %s.", item)
+	}
+	if !barred {
+		p.say("The means pool the answers in ten ranges of the predictions.")
+	}
+	fits := s.alongside(p, s.rivals)
+	p.say("%s", c.basis().describe(fits))
+	c.place = "concat_ws(', ', nullif(" + s.condition + ", ''), array_to_string(study, ' '), stimulus, response)"
+	p.Chart = &chart.Chart{Columns: 4, SharedY: true, Wide: dotted && !barred && len(fits) > 1}
+	marks := marker{name: name}
+	for _, f := range fits {
+		panel := chart.Panel{Title: f.Name, X: chart.Axis{Label: "Fitted prediction"}, Y: chart.Axis{Label: "Observed " + what}}
+		if c.basis()(f) {
+			panel.X.Label = "Held-out prediction"
 		}
-		own.Points = append(own.Points, xy(row.Predicted, row.Observed))
+		if binned {
+			if err := s.addBins(ctx, f, c, &panel, p.Chart); err != nil {
+				return err
+			}
+		}
+		panel.Add(diagonal)
+		if dotted {
+			rows, err := s.shares(ctx, p, f, c)
+			if err != nil {
+				return err
+			}
+			panel.Add(marks.items(rows, barred)...)
+		}
+		if !barred {
+			p.units = nil
+			rows, err := s.shares(ctx, p, f, means)
+			if err != nil {
+				return err
+			}
+			panel.Add(marks.means(rows)...)
+		}
+		p.Chart.Panels = append(p.Chart.Panels, panel)
 	}
-	return series, nil
+	return nil
 }
 
-// grid is shaded by its numbers of points, under a line through the means of ten ranges of the predictions.
-type grid struct {
-	shades, means   chart.Series
-	points, answers int
+// marker gives each kind of dot the same style in every panel.
+type marker struct {
+	name  func(kind string) string
+	kinds []string
 }
 
-func (s *study) bins(ctx context.Context, f *fit) (grid, error) {
-	rows, err := query[struct{ X, Y, Points, N, Predicted, Observed number }](ctx, s.conn, fmt.Sprintf(`
-		SELECT least(floor(predicted * %[2]d), %[2]d - 1), least(floor(observed * %[2]d), %[2]d - 1),
-			count(*)::float8, sum(n), sum(predicted * n), sum(observed * n)
-		FROM (%[1]s) AS cells GROUP BY 1, 2 ORDER BY 1, 2`, f.proportions(), binsWide), f.Name)
-	if err != nil {
-		return grid{}, err
+func (m *marker) series(rows []share, mark chart.Mark, point func(share) chart.Point) (all []chart.Series) {
+	for _, kind := range distinct(rows, func(row share) string { return row.Panel }) {
+		series := chart.Series{Mark: mark, Style: chart.Style(place(&m.kinds, kind))}
+		if kind != "" {
+			series.Name = m.name(kind)
+		}
+		series.Points = each(keep(rows, func(row share) bool { return row.Panel == kind }), point)
+		all = append(all, series)
 	}
-	const side, steps = 1.0 / binsWide, 10
-	g := grid{shades: chart.Series{Mark: chart.Bins}, means: chart.Series{Name: "mean observed", Mark: chart.Line, Style: 5}}
-	var fullest number
-	var sums [steps]struct{ n, predicted, observed number }
+	return all
+}
+
+func (m *marker) items(rows []share, barred bool) []chart.Series {
+	mark := chart.Cloud
+	if len(rows) <= maxValues {
+		mark = chart.Dots
+	}
+	return m.series(rows, mark, func(row share) chart.Point {
+		point := row.observedAt(row.Predicted)
+		if point.Label = row.Place; !barred {
+			point.YRange = chart.Range{}
+		}
+		return point
+	})
+}
+
+// means leaves out the ranges that have too few answers to show anything.
+func (m *marker) means(rows []share) []chart.Series {
+	rows = keep(rows, func(row share) bool { return row.N >= minTrials })
+	all := m.series(rows, chart.Dots, func(row share) chart.Point { return row.observedAt(row.Predicted) })
+	if len(all) == 1 && all[0].Name == "" {
+		all[0].Name, all[0].Style = "mean observed", chart.Observed
+	}
+	return all
+}
+
+// addBins shades a grid by its numbers of points, and widens the chart's scale to hold them.
+func (s *study) addBins(ctx context.Context, f *fit, c cut, panel *chart.Panel, in *chart.Chart) error {
+	rows, err := query[struct{ X, Y, Points float64 }](ctx, s.conn, fmt.Sprintf(`
+		SELECT least(floor(predicted * %[3]d), %[3]d - 1), least(floor(observed * %[3]d), %[3]d - 1), count(*)::float8
+		FROM (
+			SELECT sum(n * predicted) / sum(n) AS predicted, sum(chosen) / sum(n) AS observed, %[2]s
+			FROM %[1]s GROUP BY 3, stimulus, study, target, response
+		) AS points GROUP BY 1, 2 ORDER BY 1, 2`, c.from(f), s.condition, binsWide), f.Name)
+	if in.Scale == nil {
+		in.Scale = &chart.Scale{Label: "Points in a square", Min: 1, Max: 10, Kind: chart.Logarithmic}
+	}
+	side := func(bin float64) chart.Range { return chart.Range{Low: bin / binsWide, High: (bin + 1) / binsWide} }
+	cells := chart.Series{Mark: chart.Cells}
 	for _, row := range rows {
-		sum := &sums[int(row.X)*steps/binsWide]
-		sum.n, sum.predicted, sum.observed = sum.n+row.N, sum.predicted+row.Predicted, sum.observed+row.Observed
-		g.points, g.answers, fullest = g.points+int(row.Points), g.answers+int(row.N), max(fullest, row.Points)
+		cells.Add(chart.Point{X: (row.X + 0.5) / binsWide, Y: (row.Y + 0.5) / binsWide, XRange: side(row.X), YRange: side(row.Y), Value: row.Points})
+		in.Scale.Max = max(in.Scale.Max, row.Points)
 	}
-	for _, row := range rows {
-		g.shades.Points = append(g.shades.Points, chart.Point{
-			X: float64(row.X+0.5) * side, Y: float64(row.Y+0.5) * side, High: side, Value: math.Log(2*float64(row.Points)) / math.Log(2*float64(fullest)),
-		})
-	}
-	for _, sum := range sums {
-		g.means.Points = append(g.means.Points, xy(sum.predicted/sum.n, sum.observed/sum.n))
-	}
-	return g, nil
+	panel.Add(cells)
+	return err
 }
 
 func (s *study) agreementTable(ctx context.Context, p *Part) error {

@@ -9,7 +9,7 @@ import (
 )
 
 func (s *study) attention(ctx context.Context, p *Part) error {
-	c := &chart.Chart{Columns: 3, Width: 150, Height: 70}
+	c := &chart.Chart{Columns: 3, MinWidth: 150, Height: 45}
 	var groups []string
 	var ranked, summarized, unidentified bool
 	for _, f := range s.fits {
@@ -21,23 +21,23 @@ func (s *study) attention(ctx context.Context, p *Part) error {
 		if !anyFree(weights) {
 			continue
 		}
-		if unknown := func(e estimate) bool { return !e.Value.known() || e.Unidentified > 0 && !f.summarized() }; slices.ContainsFunc(weights, unknown) {
-			weights, unidentified = slices.DeleteFunc(weights, unknown), true
+		if unsure := func(e estimate) bool { return !e.Value.known() || e.Unidentified > 0 && !f.summarized() }; slices.ContainsFunc(weights, unsure) {
+			weights, unidentified = slices.DeleteFunc(weights, unsure), true
 		}
 		if len(weights) == 0 {
 			continue
 		}
 		if summarized = summarized || f.summarized(); len(elementsOf(weights)) > maxElements {
-			c.Panels, c.Height, ranked = append(c.Panels, rankedWeights(f.Name, weights)), max(c.Height, 110), true
+			c.Panels, c.Height, ranked = append(c.Panels, rankedWeights(f.Name, weights)), max(c.Height, 90), true
 		} else {
-			c.Panels, c.Height = append(c.Panels, namedWeights(f.Name, weights, &groups)), max(c.Height, min(260, 10*float64(len(weights))+30))
+			c.Panels, c.Height = append(c.Panels, namedWeights(f.Name, weights, &groups)), max(c.Height, min(220, 6*float64(len(weights))+5*float64(len(elementsOf(weights)))))
 		}
 	}
 	if c.Panels == nil && unidentified {
 		return errors.New("the data identify no fit's attention")
 	}
 	if c.Panels == nil {
-		return errors.New("no fit estimates attention")
+		return errUnsuited
 	}
 	p.say("Weights sum to 1, within each category where a model has a set for each.")
 	if slices.ContainsFunc(c.Panels, func(panel chart.Panel) bool { return panel.Y.Names != nil }) {
@@ -64,15 +64,16 @@ func namedWeights(title string, weights []estimate, styles *[]string) chart.Pane
 	var groups []string
 	for _, e := range weights {
 		if i := place(&groups, e.Group); i == len(panel.Series) {
-			panel.Series = append(panel.Series, chart.Series{Name: e.Group, Mark: chart.Intervals, Style: chart.Style(place(styles, e.Group))})
+			panel.Series = append(panel.Series, chart.Series{Name: e.Group, Mark: chart.Dots, Style: chart.Style(place(styles, e.Group))})
 		}
 	}
 	for _, e := range weights {
 		i := place(&groups, e.Group)
-		y := float64(slices.Index(elements, e.Element)) + 0.7*((float64(i)+0.5)/float64(len(groups))-0.5)
+		point := xy(e.Value, number(slices.Index(elements, e.Element)))
 		// A weight on a bound has one limit, and its line starts from the weight.
-		point := chart.Point{X: float64(e.Value), Y: y, Low: float64(e.Low.or(e.Value)), High: float64(e.High.or(e.Value))}
-		panel.Series[i].Points = append(panel.Series[i].Points, point)
+		point.XRange = between(e.Low.or(e.Value), e.High.or(e.Value))
+		panel.Series[i].Add(point)
+		panel.Series[i].Slot, panel.Series[i].Slots = i, len(groups)
 	}
 	return panel
 }

@@ -2,25 +2,10 @@ package report
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 )
-
-func (s *study) categorizationSteps() []step {
-	return []step{
-		{"Observed against predicted", s.agreement},
-		{"Spearman correlation by entropy band", s.spearman},
-		{"Second-best accuracy", s.secondBest},
-		{"Entropy of the judgments", s.entropy},
-		{"Confusion matrices", s.confusions},
-		{"LDA projections", s.projections},
-		{"Attention weights", s.attention},
-		{"Worst-fitted stimuli", s.misfits},
-	}
-}
 
 // sorting puts each judged stimulus in one category.
 type sorting struct {
@@ -31,11 +16,6 @@ type sorting struct {
 	byAnswers bool
 	// byMatch is true where a stimulus's category depends on the fit's match_on.
 	byMatch bool
-}
-
-// literal quotes text for a query that is itself an argument.
-func literal(text string) string {
-	return "E'" + strings.NewReplacer(`'`, `''`, `\`, `\\`).Replace(text) + "'"
 }
 
 // sortStimuli uses the dataset's labels if they give every judged stimulus one category, and else people's commonest choice.
@@ -57,7 +37,7 @@ func (s *study) byLabel(ctx context.Context) (sorting, error) {
 		pgx.Identifier{s.Dataset, "labels"}.Sanitize()
 	var oneEach bool
 	err := s.conn.QueryRow(ctx, `SELECT count(*) = count(category) AND count(*) = count(DISTINCT stimulus)
-		FROM (SELECT DISTINCT stimulus FROM models.predictions WHERE fit = $1) AS judged LEFT JOIN (`+labels+`) AS labels USING (stimulus)`, s.best().Name).Scan(&oneEach)
+		FROM (SELECT DISTINCT stimulus FROM answers($1)) AS judged LEFT JOIN (`+labels+`) AS labels USING (stimulus)`, s.best().Name).Scan(&oneEach)
 	if !oneEach {
 		return sorting{}, err
 	}
@@ -80,9 +60,7 @@ func (s *study) byChoice(ctx context.Context) (sorting, error) {
 	if err != nil {
 		return sorting{}, err
 	}
-	// The casts stand apart from the texts, or the planner would copy every element many times.
-	sql := fmt.Sprintf(`SELECT unnest(m::text[]) AS matched, unnest(s::text[]) AS stimulus, unnest(c::text[]) AS category, unnest(o::text[]) AS otherwise
-		FROM (SELECT %s::text AS m, %s::text AS s, %s::text AS c, %s::text AS o) AS spelt`, literal(matched), literal(stimuli), literal(categories), literal(otherwise))
+	sql := "SELECT * FROM " + spelt([]string{"matched", "stimulus", "category", "otherwise"}, matched, stimuli, categories, otherwise) + " AS chosen"
 	return sorting{sql: sql, name: "Commonest choice", byAnswers: true, byMatch: s.best().MatchOn != ""}, nil
 }
 

@@ -2,7 +2,6 @@ package report
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"catdb/internal/report/chart"
@@ -16,6 +15,9 @@ type confusion struct {
 }
 
 func (s *study) confusions(ctx context.Context, p *Part) error {
+	if len(s.responses) < 3 {
+		return errUnsuited
+	}
 	by, err := s.sortStimuli(ctx)
 	if err != nil {
 		return err
@@ -31,16 +33,15 @@ func (s *study) confusions(ctx context.Context, p *Part) error {
 	} else {
 		p.say("Each row has the answers to one category's stimuli.")
 	}
-	p.say("Shading follows the square root of the shares.")
 	if all > len(categories) {
 		if categories, err = s.maxConfused(ctx, by, categories); err != nil {
 			return err
 		}
 		p.say("Of %s categories, only the %d that people confuse most are shown.", whole(all), len(categories))
 	}
-	fits := slices.DeleteFunc(slices.Clone(s.rivals), func(f *fit) bool { return by.byMatch && f.MatchOn != s.best().MatchOn })
-	side := min(max(36*float64(len(categories)), 120), max(160, 10*float64(len(categories))))
-	p.Chart = &chart.Chart{Columns: 3, Width: side, Height: side}
+	fits := keep(s.rivals, func(f *fit) bool { return !f.learner() && (!by.byMatch || f.MatchOn == s.best().MatchOn) })
+	p.Chart = &chart.Chart{Columns: 4, Side: max(70, 22*float64(len(categories))), MinWidth: max(110, 16*float64(len(categories))), SharedY: true,
+		Scale: &chart.Scale{Label: "Share of the row's answers", Max: 1, Kind: chart.Root}}
 	fits = firstOf(p, fits, maxDetailed-1, "fits")
 	for i, label := range basis(heldoutItems).labels(fits) {
 		cells, err := query[confusion](ctx, s.conn, by.confusions(fits[i]), fits[i].Name, categories, all < maxCategories)
@@ -48,7 +49,7 @@ func (s *study) confusions(ctx context.Context, p *Part) error {
 			return err
 		}
 		if len(cells) == 0 {
-			return errors.New("each stimulus has only one answer and no labels give its category, so people's matrix would be perfect by construction")
+			return errUnsuited // with one answer to each stimulus and no labels, people's matrix would be perfect by construction
 		}
 		if i == 0 {
 			p.Chart.Panels = append(p.Chart.Panels, matrix("People", categories, cells, func(c confusion) number { return c.Observed }))
@@ -57,11 +58,14 @@ func (s *study) confusions(ctx context.Context, p *Part) error {
 	}
 	p.say("%s", basis(heldoutItems).describe(fits))
 	for i := range p.Chart.Panels {
-		if y := &p.Chart.Panels[i].Y; i%p.Chart.Columns == 0 {
-			y.Label, y.Bare = rowName, false
-		}
+		p.Chart.Panels[i].Y.Label = rowName
 	}
 	return nil
+}
+
+// predictions returns a relation of the fit $1 that has the column predicted.
+func (f *fit) predictions() string {
+	return "(SELECT *, " + f.predicted() + " AS predicted FROM models.predictions WHERE fit = $1 AND " + f.predicted() + " IS NOT NULL)"
 }
 
 // confusions returns a query for the cells of the fit $1 in the rows $2, and unless $3 only in those columns.
@@ -117,5 +121,5 @@ func matrix(title string, categories []string, cells []confusion, share func(con
 			series.Points = append(series.Points, chart.Point{X: float64(x), Y: float64(y), Value: float64(share(cell))})
 		}
 	}
-	return chart.Panel{Title: title, X: chart.Axis{Label: "Response", Names: responses}, Y: chart.Axis{Names: categories, Bare: true}, Series: []chart.Series{series}}
+	return chart.Panel{Title: title, X: chart.Axis{Label: "Response", Names: responses}, Y: chart.Axis{Names: categories}, Series: []chart.Series{series}}
 }

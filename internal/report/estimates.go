@@ -73,7 +73,7 @@ func (s *study) estimatesOf(ctx context.Context, f *fit) (_ []estimate, err erro
 	f.estimates, err = query[estimate](ctx, s.conn, sql, f.Name, f.GroupBy != "")
 	for i := range f.estimates {
 		e := &f.estimates[i]
-		if unknown := number(math.NaN()); f.Outdated {
+		if f.Outdated {
 			e.Method, e.StdError, e.Width = "", unknown, unknown
 			if e.Common || !f.summarized() {
 				e.Low, e.High = unknown, unknown
@@ -96,12 +96,6 @@ func (s *study) estimatesOf(ctx context.Context, f *fit) (_ []estimate, err erro
 		return compareNames(a.Group, b.Group)
 	})
 	return f.estimates, err
-}
-
-// countCategories goes by the best fit's biases, which is the quick way.
-func (s *study) countCategories(ctx context.Context) (int, error) {
-	estimates, err := s.estimatesOf(ctx, s.best())
-	return len(elementsOf(only("bias", estimates))), err
 }
 
 // byParameter splits sorted estimates into the runs of each parameter.

@@ -21,85 +21,96 @@ const (
 
 // fit is a stored fit, with its figures summed over the groups that were fitted.
 type fit struct {
-	Name, Model, Features, Memory, Dimensions, GroupBy, MatchOn, FoldBy string
+	Name, Model, Task, Features, Memory, Dimensions string
+	GroupBy, MatchOn, SequenceBy, FoldBy            string
+	// These name columns of the responses, or are empty.
+	Participant, Rating, Time, Population string
 	// Outdated marks a fit whose held-out scores and intervals cannot be trusted.
 	Outdated                                                              bool
 	Folds, Groups, HeldoutGroups, Failed, Warned, BelowChance, Answers, K int
 	NLL, Heldout, AIC                                                     number
 	Warning                                                               string
 
-	recognition bool
 	// itemsHeldOut is true if each stimulus or list has one held-out prediction.
 	itemsHeldOut bool
-	scores       []score
-	estimates    []estimate
+	// style is the same in every figure.
+	style     chart.Style
+	scores    []score
+	estimates []estimate
 }
 
-// study is the fits of one task, and what several parts know of them.
-type study struct {
-	Request
-	conn *pgx.Conn
-	// fits starts with the rivals, once they are compared.
-	fits []*fit
-	// rivals explain the same answers. The first ranks highest.
-	rivals []*fit
-	// sorted is kept by sortStimuli.
-	sorted sorting
+func (f *fit) recognition() bool { return f.Task == "recognition" }
+
+func (f *fit) learner() bool { return f.Task == "learning" }
+
+// subject names the kind of answer. Only fits of one kind can be compared.
+func (f *fit) subject() string {
+	subject := "Categorization"
+	if f.recognition() {
+		subject = "Recognition"
+	}
+	switch {
+	case f.Time != "":
+		return subject + " with response times"
+	case f.Rating != "":
+		return subject + " with ratings"
+	}
+	return subject
 }
 
-func (s *study) best() *fit { return s.fits[0] }
+func columnsIn(lists ...string) []string {
+	return strings.FieldsFunc(strings.Join(lists, ","), func(r rune) bool { return r == ',' })
+}
+
+// byPerson is true where each group is of one person.
+func (f *fit) byPerson() bool { return slices.Contains(columnsIn(f.GroupBy), f.Participant) }
+
+// ownStimuli is true where each person has exemplars or features of their own.
+func (f *fit) ownStimuli() bool { return slices.Contains(columnsIn(f.MatchOn), f.Participant) }
+
+// conditionColumns are those behind the condition that answers gives.
+func (f *fit) conditionColumns() (names []string) {
+	for _, name := range columnsIn(f.GroupBy, f.MatchOn, f.SequenceBy) {
+		if name != f.Participant {
+			place(&names, name)
+		}
+	}
+	return names
+}
 
 func readFits(ctx context.Context, conn *pgx.Conn, request Request) ([]*fit, error) {
 	stored, err := query[fit](ctx, conn, `
-		SELECT fit, model, features, coalesce(memory, ''), dimensions, coalesce(group_by, ''), coalesce(match_on, ''),
-			coalesce(fold_by, ''), outdated, coalesce(folds, 0), count(nll), count(heldout_nll) FILTER (WHERE NOT outdated), count(*) - count(nll),
+		SELECT fit, model, task, coalesce(features, ''), coalesce(memory, ''), coalesce(dimensions, ''),
+			coalesce(group_by, ''), coalesce(match_on, ''), coalesce(sequence_by, ''), coalesce(fold_by, ''),
+			coalesce(participant, ''), coalesce(rating, ''), coalesce(rt, ''), '',
+			outdated, coalesce(folds, 0), count(nll), count(heldout_nll) FILTER (WHERE NOT outdated), count(*) - count(nll),
 			count(warnings), count(*) FILTER (WHERE warnings LIKE '%worse than guessing%'), sum(n)::bigint, sum(k)::bigint, sum(nll),
 			CASE WHEN count(heldout_nll) = count(nll) AND NOT outdated THEN sum(heldout_nll) END, sum(aic),
 			coalesce(min(CASE WHEN group_by IS NULL THEN warnings ELSE grp || ': ' || warnings END), '')
-		FROM models.fits WHERE dataset = $1 GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10 ORDER BY min(created_at), fit`, request.Dataset)
+		FROM models.fits WHERE dataset = $1 GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16 ORDER BY min(created_at), fit`, request.Dataset)
 	if err != nil {
 		return nil, err
 	}
 	if len(stored) == 0 {
 		return nil, unknownDataset(ctx, conn, request.Dataset)
 	}
-	var ofLists []string
-	if err := conn.QueryRow(ctx, "SELECT array_agg(DISTINCT fit) FROM models.list_predictions").Scan(&ofLists); err != nil {
-		return nil, err
-	}
-	var fits []*fit
-	for _, f := range stored {
-		f.recognition = slices.Contains(ofLists, f.Name)
-		fits = append(fits, &f)
-	}
+	fits := each(stored, func(f fit) *fit { return &f })
 	for _, name := range request.Fits {
 		if !slices.Contains(names(fits), name) {
 			return nil, fmt.Errorf("dataset %q: %w", request.Dataset, phrase.Unknown("fit", name, names(fits)))
 		}
 	}
-	fits = slices.DeleteFunc(fits, func(f *fit) bool { return len(request.Fits) > 0 && !slices.Contains(request.Fits, f.Name) })
-	if len(request.By) > 0 && !slices.ContainsFunc(fits, func(f *fit) bool { return f.recognition }) {
-		return nil, fmt.Errorf("--by splits hits and false alarms, and none of these is a recognition fit: %s", phrase.First(names(fits), maxFits))
-	}
-	for _, f := range fits {
-		view, column := f.view()
-		sql := "SELECT count(*) > 0 FROM (SELECT 1 FROM " + view + " WHERE fit = $1 AND heldout_" + column + " IS NOT NULL LIMIT 1) AS first"
-		if heldoutScores(f) {
-			if err := conn.QueryRow(ctx, sql, f.Name).Scan(&f.itemsHeldOut); err != nil {
-				return nil, err
-			}
+	fits = keep(fits, func(f *fit) bool { return len(request.Fits) == 0 || slices.Contains(request.Fits, f.Name) })
+	for _, f := range keep(fits, heldoutScores) {
+		const sql = "SELECT count(heldout_probability) > 0 FROM answers($1)"
+		if err := conn.QueryRow(ctx, sql, f.Name).Scan(&f.itemsHeldOut); err != nil {
+			return nil, err
 		}
 	}
 	return fits, nil
 }
 
-func names(fits []*fit) []string {
-	list := make([]string, len(fits))
-	for i, f := range fits {
-		list[i] = f.Name
-	}
-	return list
-}
+func names(fits []*fit) []string { return each(fits, func(f *fit) string { return f.Name }) }
 
 func (s *study) fitsTable(_ context.Context, p *Part) error {
 	table := Table{Columns: columns(4, "Fit", "Model", "Representation", "Groups", "Answers", "k", "nll", "Held-out nll", "Folds", "AIC")}
@@ -112,7 +123,7 @@ func (s *study) fitsTable(_ context.Context, p *Part) error {
 			groups += ", and " + whole(f.Failed) + " not fitted"
 		}
 		folds, item := "", "stimulus"
-		if f.recognition {
+		if f.recognition() {
 			item = "list"
 		}
 		if heldoutScores(f) {
@@ -145,19 +156,6 @@ func (f *fit) cautions() string {
 		sentences = append(sentences, "Warning: "+clip(f.Warning, 200))
 	}
 	return strings.Join(sentences, " ")
-}
-
-// byRepresentation gives a fit's point the style that its features have in every figure.
-func (s *study) byRepresentation(f *fit, mark chart.Mark, point chart.Point) chart.Series {
-	var all []string
-	for _, other := range s.fits {
-		place(&all, other.Features)
-	}
-	series := chart.Series{Mark: mark, Style: chart.Style(place(&all, f.Features)), Points: []chart.Point{point}}
-	if len(all) > 1 {
-		series.Name = f.Features
-	}
-	return series
 }
 
 func (s *study) methods(ctx context.Context, p *Part) error {

@@ -43,6 +43,16 @@ func pValue(p number) string {
 	return p.decimals(3)
 }
 
+func probability(p number) string {
+	switch {
+	case p > 0.99:
+		return "over 0.99"
+	case p < 0.01:
+		return "under 0.01"
+	}
+	return p.decimals(2)
+}
+
 func interval(low, high number) string {
 	switch {
 	case low.finite() && high.finite():

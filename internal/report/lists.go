@@ -1,190 +1,147 @@
 package report
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"catdb/internal/report/chart"
 )
 
+const maxLengths = 8
+
+// SQL on the rows of answers. A target whose id is not in its list has the lag “?”.
 const (
-	maxLengths = 8
-	// These stand for lags, and sort after them.
-	unplacedLag = 1000 // a target whose id is not in its list
-	lureLag     = 1001
+	listLength = "cardinality(study)"
+	lagOfProbe = "CASE WHEN target THEN coalesce((array_position(list_reverse(study), stimulus) - 1)::text, '?') ELSE 'lure' END"
+	probeKind  = "CASE WHEN target THEN '0' ELSE '1' END"
 )
 
-func (s *study) recognitionSteps() []step {
-	steps := []step{{"Observed against predicted", s.agreement}, {"Accuracy by list length", s.byLength}, {"Accuracy by lag", s.byLag}}
-	if len(s.By) == 0 {
-		steps = append(steps, step{"Hits and false alarms", func(ctx context.Context, p *Part) error { return s.rates(ctx, p, "") }})
-	}
-	for _, column := range s.By {
-		steps = append(steps, step{"Hits and false alarms by " + column, func(ctx context.Context, p *Part) error { return s.rates(ctx, p, column) }})
-	}
-	return append(steps, step{"Similarity curve", s.similarity}, step{"Worst-fitted lists", s.misfits})
+func namedKinds(targets, lures string) func(string) string {
+	return func(kind string) string { return map[string]string{"0": targets, "1": lures}[kind] }
 }
 
-// accuracy is the share of right answers to the trials at one place of one panel.
-type accuracy struct {
-	Panel, Place        int
-	Observed, Predicted number
-}
-
-// accuracies sorts each rival's trials by two expressions, which may use length and lag.
-func (s *study) accuracies(ctx context.Context, p *Part, panel, place string) (byFit [][]accuracy, err error) {
-	fits := firstOf(p, s.rivals, maxDetailed, "fits")
-	p.say("%s", basis(heldoutItems).describe(fits))
-	for _, f := range fits {
-		rows, err := query[accuracy](ctx, s.conn, `
-			SELECT `+panel+`, `+place+`, sum(n * CASE WHEN target THEN observed ELSE 1 - observed END) / sum(n)::float8,
-				sum(n * CASE WHEN target THEN predicted ELSE 1 - predicted END) / sum(n)::float8
-			FROM (
-				SELECT *, cardinality(study) AS length,
-					CASE WHEN target THEN coalesce(array_position(list_reverse(study), probe) - 1, $2::int) ELSE $3::int END AS lag
-				FROM `+f.predictions()+` AS p
-			) AS lists GROUP BY 1, 2 ORDER BY 1, 2`, f.Name, unplacedLag, lureLag)
-		if err != nil {
-			return nil, err
-		}
-		byFit = append(byFit, rows)
-	}
-	return byFit, nil
-}
-
-// accuracyPanel draws people as dots and each fit as a line. Places from apart on are not joined to the line.
-func (s *study) accuracyPanel(byFit [][]accuracy, panel, apart int, name func(place int) string) chart.Panel {
-	var places []int
-	drawn, people := chart.Panel{}, chart.Series{Name: "people", Style: chart.Observed}
-	labels := basis(heldoutItems).labels(s.rivals[:len(byFit)])
-	for i, rows := range byFit {
-		line, dots := chart.Series{Mark: chart.Line, Style: chart.Style(i)}, chart.Series{Name: labels[i], Style: chart.Style(i)}
-		for _, row := range rows {
-			drawn.Y.Span = append(drawn.Y.Span, float64(row.Observed), float64(row.Predicted), 1)
-			if row.Panel != panel {
-				continue
-			}
-			x := number(place(&places, row.Place))
-			if dots.Points = append(dots.Points, xy(x, row.Predicted)); row.Place < apart {
-				line.Points = append(line.Points, xy(x, row.Predicted))
-			}
-			if i == 0 {
-				people.Points = append(people.Points, xy(x, row.Observed))
-			}
-		}
-		drawn.Series = append(drawn.Series, line, dots)
-	}
-	for _, at := range places {
-		drawn.X.Names = append(drawn.X.Names, name(at))
-	}
-	drawn.Series = append(drawn.Series, people)
-	return drawn
+func (s *study) countLengths(ctx context.Context) (lengths int, err error) {
+	err = s.conn.QueryRow(ctx, "SELECT count(DISTINCT "+listLength+") FROM answers($1)", s.best().Name).Scan(&lengths)
+	return lengths, err
 }
 
 func (s *study) byLength(ctx context.Context, p *Part) error {
+	if lengths, err := s.countLengths(ctx); err != nil || lengths < 2 {
+		return cmp.Or(err, errUnsuited)
+	}
 	p.say("The share of right answers, pooled over all trials.")
-	byFit, err := s.accuracies(ctx, p, "CASE WHEN target THEN 0 ELSE 1 END", "length")
-	if err != nil {
-		return err
-	}
-	p.Chart = &chart.Chart{Columns: 2, Width: 200, Height: 140}
-	for i, title := range []string{"Targets", "Lures"} {
-		if panel := s.accuracyPanel(byFit, i, math.MaxInt, strconv.Itoa); panel.X.Names != nil {
-			panel.Title, panel.X.Label, panel.Y.Label = title, "List length", "Proportion correct"
-			p.Chart.Panels = append(p.Chart.Panels, panel)
-		}
-	}
-	return nil
+	fits := firstOf(p, s.rivals, maxDetailed, "fits")
+	panels, err := s.panels(ctx, p, fits, profile{
+		cut: cut{panel: probeKind, place: listLength, counted: "correct"},
+		x:   "List length", y: "Proportion correct", joined: true, title: namedKinds("Targets", "Lures"),
+	})
+	p.say("%s", basis(heldoutItems).describe(fits))
+	p.Chart = profileChart(panels, 2)
+	return err
 }
 
-func (s *study) byLag(ctx context.Context, p *Part) error {
-	p.say("Lag 0 is the last item studied, and a repeated item counts where it came last.")
-	byFit, err := s.accuracies(ctx, p, "length", "lag")
-	if err != nil {
-		return err
-	}
-	var lengths []int
-	for _, row := range byFit[0] {
-		place(&lengths, row.Panel)
-	}
-	if !slices.ContainsFunc(byFit[0], func(row accuracy) bool { return row.Place < unplacedLag }) {
-		return errors.New("no target has the id of an item in its list, so the lags are unknown")
-	}
-	if slices.ContainsFunc(byFit[0], func(row accuracy) bool { return row.Place == unplacedLag }) {
-		p.say("A target whose id is not in its list stands at “?”.")
-	}
-	lengths = firstOf(p, lengths, maxLengths, "list lengths")
-	columns := min(len(lengths), 4)
-	p.Chart = &chart.Chart{Columns: columns, Width: min(300, 480/float64(columns)), Height: 140}
-	for i, length := range lengths {
-		panel := s.accuracyPanel(byFit, length, unplacedLag, lagName)
-		if panel.Title, panel.X.Label = "Lists of "+strconv.Itoa(length), "Lag"; i%columns == 0 {
-			panel.Y.Label = "Proportion correct"
-		}
-		p.Chart.Panels = append(p.Chart.Panels, panel)
-	}
-	return nil
-}
-
-func lagName(lag int) string {
-	switch lag {
-	case unplacedLag:
-		return "?"
-	case lureLag:
-		return "lure"
-	}
-	return strconv.Itoa(lag)
-}
-
-func (s *study) similarity(ctx context.Context, p *Part) error {
-	p.say("exp(−sensitivity · distance^shape), with distance under each fit's own weights.")
-	p.Chart = &chart.Chart{Columns: 3, Width: 150, Height: 120}
-	var groups []string
-	for _, f := range firstOf(p, s.fits, maxDetailed, "fits") {
-		estimates, err := s.estimatesOf(ctx, f)
-		if err != nil {
-			return err
-		}
-		panel := chart.Panel{Title: f.Name, X: chart.Axis{Label: "Distance"}, Y: chart.Axis{Label: "Similarity", Span: []float64{0, 1}}}
-		for _, e := range only("sensitivity", estimates) {
-			shape := estimates[slices.IndexFunc(estimates, func(o estimate) bool { return o.Parameter == "shape" && o.Group == e.Group })]
-			if !e.Value.finite() || !shape.Value.finite() {
-				p.lacks(strings.TrimSuffix(f.Name+", "+e.Group, ", "), errors.New("its sensitivity or shape diverged, or is not identified"))
-				continue
+// byLag has a panel for each length of list, and with a column a row of them for each of its values.
+func (s *study) byLag(column string) func(context.Context, *Part) error {
+	return func(ctx context.Context, p *Part) error {
+		p.say("Lag 0 is the last item of the list, and a repeated item counts where it came last.")
+		values := []string{""}
+		if column != "" {
+			by, err := s.splitBy(ctx, p, column)
+			if err != nil || len(by.values) > maxDetailed {
+				return errUnsuited // the hits and false alarms tell of a failure
 			}
-			curve := chart.Series{Name: e.Group, Mark: chart.Line, Style: chart.Style(place(&groups, e.Group))}
-			if curve.Points, err = s.similarityCurve(ctx, e.Value, shape.Value); err != nil {
+			values = by.values
+		}
+		how := profile{cut: cut{by: column, panel: listLength, place: lagOfProbe}, x: "Lag", y: "Proportion correct", joined: true}
+		fits := firstOf(p, s.rivals, maxDetailed, "fits")
+		var panels []chart.Panel
+		var columns int
+		for _, value := range values {
+			how.counted = "correct"
+			how.title = func(length string) string { return "Lists of " + length }
+			if column != "" {
+				how.counted += " AND condition = " + literal(value)
+				how.title = func(length string) string { return "Lists of " + length + ", " + titled(column, value) }
+			}
+			own, err := s.panels(ctx, p, fits, how)
+			if err != nil {
 				return err
 			}
-			panel.Series = append(panel.Series, curve)
+			panels, columns = append(panels, firstOf(p, own, maxLengths, "list lengths")...), max(columns, len(own))
 		}
-		if panel.Series == nil {
-			continue
+		has := func(test func(string) bool) bool {
+			return slices.ContainsFunc(panels, func(panel chart.Panel) bool { return slices.ContainsFunc(panel.X.Names, test) })
 		}
-		if p.Chart.Panels = append(p.Chart.Panels, panel); f.summarized() {
-			p.say("%s is drawn at the median parameters of its %s groups.", f.Name, whole(f.Groups))
+		if !has(isNumber) {
+			return errUnsuited
 		}
+		if has(func(lag string) bool { return lag == "?" }) {
+			p.say("A target whose id is not in its list stands at “?”.")
+		}
+		p.say("%s", how.basis().describe(fits))
+		if columns == 1 {
+			columns = len(values)
+		}
+		p.Chart = profileChart(panels, min(columns, 4))
+		return nil
 	}
-	if p.Chart.Panels == nil {
-		p.Chart, p.Caption = nil, ""
-	}
-	return nil
 }
 
-// similarityCurve runs until similarity has fallen to e⁻⁴.
-func (s *study) similarityCurve(ctx context.Context, sensitivity, shape number) ([]chart.Point, error) {
-	const steps = 60
-	rows, err := query[struct{ Distance, Similarity number }](ctx, s.conn, `
-		SELECT distance, similarity(ARRAY[0::float8], ARRAY[distance], $1::float8, ARRAY[1::float8], $2::float8)
-		FROM (SELECT step * $3::float8 AS distance FROM generate_series(0, $4::int) AS step) AS distances ORDER BY 1`,
-		float64(sensitivity), float64(shape), math.Pow(4/float64(sensitivity), 1/float64(shape))/steps, steps)
-	points := make([]chart.Point, len(rows))
-	for i, row := range rows {
-		points[i] = xy(row.Distance, row.Similarity)
+// rates goes by the fit's own conditions if no column is named.
+func (s *study) rates(column string) func(context.Context, *Part) error {
+	return func(ctx context.Context, p *Part) error {
+		p.say("The share of “yes” to targets and to lures.")
+		how := profile{x: column, y: "Share of “yes”", joined: true, title: namedKinds("Hits", "False alarms")}
+		var fits []*fit
+		switch {
+		case column != "":
+			by, err := s.splitBy(ctx, p, column)
+			if err != nil {
+				return err
+			}
+			how.cut, how.rename, how.joined = by.cut, by.label, column != s.best().Participant
+			fits = firstOf(p, s.rivals, maxDetailed, "fits")
+		case s.condition == onePanel:
+			return errUnsuited
+		default:
+			how.place, how.x = s.condition, s.conditionsOf(s.best())
+			fits = s.alongside(p, s.rivals)
+		}
+		how.panel, how.counted = probeKind, "response = 'yes'"
+		panels, err := s.panels(ctx, p, fits, how)
+		p.say("%s", how.basis().describe(fits))
+		p.Chart = profileChart(panels, 2)
+		return err
 	}
-	return points, err
+}
+
+func (s *study) agreementByLag(ctx context.Context, p *Part) error {
+	name := func(lag string) string {
+		if _, err := strconv.Atoi(lag); err == nil {
+			return "lag " + lag
+		}
+		return map[string]string{"?": "target not in the list", "lure": "lure"}[lag]
+	}
+	if err := s.agreement(ctx, p, cut{panel: lagOfProbe, counted: "correct"}, "accuracy", name); err != nil {
+		return err
+	}
+	return s.agreementTable(ctx, p)
+}
+
+func (s *study) agreementByLength(ctx context.Context, p *Part) error {
+	if lengths, err := s.countLengths(ctx); err != nil || lengths < 2 || lengths > maxMarked {
+		return cmp.Or(err, errUnsuited)
+	}
+	return s.agreement(ctx, p, cut{panel: listLength, counted: "correct"}, "accuracy", func(length string) string { return "lists of " + length })
+}
+
+func (s *study) agreementBy(column string) func(context.Context, *Part) error {
+	return func(ctx context.Context, p *Part) error {
+		if by, err := s.splitBy(ctx, p, column); err != nil || len(by.values) > maxMarked {
+			return errUnsuited // the hits and false alarms tell of a failure
+		}
+		return s.agreement(ctx, p, cut{by: column, panel: "condition", counted: "correct"}, "accuracy", func(value string) string { return titled(column, value) })
+	}
 }

@@ -2,9 +2,7 @@ package report
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -18,12 +16,12 @@ const maxProjected = 1200 // stimuli in a panel
 func (s *study) projections(ctx context.Context, p *Part) error {
 	var spaces []*fit
 	for _, f := range s.fits {
-		if f.Memory != "" && !slices.ContainsFunc(spaces, func(g *fit) bool { return g.Features == f.Features && g.Dimensions == f.Dimensions }) {
+		if f.Memory != "" && f.countDimensions() > maxMapped && !f.ownStimuli() && !slices.ContainsFunc(spaces, func(g *fit) bool { return g.Features == f.Features && g.Dimensions == f.Dimensions }) {
 			spaces = append(spaces, f)
 		}
 	}
-	if spaces == nil {
-		return errors.New("the baselines have no representation to project")
+	if spaces == nil || !s.sampled() {
+		return errUnsuited
 	}
 	by, err := s.sortStimuli(ctx)
 	if err != nil {
@@ -39,29 +37,24 @@ func (s *study) projections(ctx context.Context, p *Part) error {
 	}
 	slices.SortFunc(matches, compareNames)
 	p.say("Each representation on the axes that best separate the stimuli by %s.", strings.ToLower(by.name))
+	p.say("Half of the stimuli give the axes, and the held-out half is drawn.")
 	if all > len(categories) {
 		p.say("Only the %d largest of %s categories are shown.", len(categories), whole(all))
 	}
 	spaces = firstOf(p, spaces, maxDetailed, "representations")
 	matches = firstOf(p, matches, max(1, maxDetailed/len(spaces)), "values of "+s.best().MatchOn)
-	c := &chart.Chart{Columns: 2, Width: 240, Height: 200}
-	var thinned, anyHalved bool
+	c := &chart.Chart{Columns: 3, MinWidth: 160}
+	var thinned bool
 	for _, f := range spaces {
 		for _, match := range matches {
 			title := strings.TrimSuffix(clip(f.Features, 60)+", "+match, ", ")
-			points, halved, err := s.project(ctx, f, "SELECT stimulus, category FROM ("+by.sql+") AS sorted WHERE coalesce(matched, '') = "+literal(match), categories)
+			points, err := s.project(ctx, f, "SELECT stimulus, category FROM ("+by.sql+") AS sorted WHERE coalesce(matched, '') = "+literal(match), categories)
 			if err != nil {
 				p.lacks(title, err)
 				continue
 			}
-			if halved {
-				title, anyHalved = title+" (held out)", true
-			}
-			c.Panels, thinned = append(c.Panels, scatter(title, categories, points)), thinned || len(points) == maxProjected
+			c.Panels, thinned = append(c.Panels, projectionPanel(title, categories, points)), thinned || len(points) == maxProjected
 		}
-	}
-	if anyHalved {
-		p.say("Where there are enough dimensions to separate even random categories, half of the stimuli give the axes and the held-out half is drawn.")
 	}
 	if thinned {
 		p.say("A sample of %s stimuli is drawn.", whole(maxProjected))
@@ -71,14 +64,14 @@ func (s *study) projections(ctx context.Context, p *Part) error {
 		return nil
 	}
 	if p.Chart = c; all == 2 {
-		c.Height = 70
+		c.Height = 80
 	}
 	return nil
 }
 
 type projected struct {
-	Category string
-	X, Y     number
+	Stimulus, Category string
+	X, Y               number
 }
 
 // arrayDimensions matches how models.fits names all, or some, of the array features.
@@ -92,44 +85,38 @@ func (f *fit) countDimensions() int {
 	return 1 + strings.Count(f.Dimensions, ",")
 }
 
-// project keeps the stimuli that it draws from shaping the axes, if they are few for their dimensions.
-func (s *study) project(ctx context.Context, f *fit, labels string, categories []string) (_ []projected, halved bool, err error) {
-	// With 20 stimuli for each dimension, two random categories lie about half a standard deviation apart.
-	const stimuliEach, fewDimensions = 20, 4
+// project keeps the stimuli that it draws from shaping the axes.
+func (s *study) project(ctx context.Context, f *fit, labels string, categories []string) ([]projected, error) {
 	var stimuli int
 	if err := s.conn.QueryRow(ctx, "SELECT count(*) FROM ("+labels+") AS labels").Scan(&stimuli); err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	dimensions, drawn := f.countDimensions(), labels
-	if halved = dimensions > fewDimensions && stimuli < stimuliEach*dimensions; halved {
-		if stimuli/2 <= dimensions+len(categories) {
-			return nil, false, fmt.Errorf("%s dimensions would separate %s stimuli whatever their categories", whole(dimensions), whole(stimuli))
-		}
-		half := "SELECT stimulus, category FROM (SELECT *, row_number() OVER (PARTITION BY category ORDER BY md5(stimulus)) AS place FROM (" +
-			labels + ") AS labels) AS dealt WHERE place % 2 = "
-		labels, drawn = half+"1", half+"0"
+	if dimensions := f.countDimensions(); stimuli/2 <= dimensions+len(categories) {
+		return nil, fmt.Errorf("%s dimensions would separate %s stimuli whatever their categories", whole(dimensions), whole(stimuli))
 	}
-	points, err := query[projected](ctx, s.conn, fmt.Sprintf(`
-		SELECT category, features[1], features[2]
+	half := "SELECT stimulus, category FROM (SELECT *, row_number() OVER (PARTITION BY category ORDER BY md5(stimulus)) AS place FROM (" +
+		labels + ") AS labels) AS dealt WHERE place % 2 = "
+	return query[projected](ctx, s.conn, fmt.Sprintf(`
+		SELECT stimulus, category, features[1], features[2]
 		FROM lda(dataset => $1, features => $2, columns => nullif($3, ''), labels => $4) JOIN (%s) AS labels USING (stimulus)
-		WHERE category = ANY ($5::text[]) ORDER BY md5(stimulus) LIMIT %d`, drawn, maxProjected),
-		s.Dataset, f.Features, arrayDimensions.ReplaceAllString(f.Dimensions, "$2"), labels, categories)
-	return points, halved, err
+		WHERE category = ANY ($5::text[]) ORDER BY md5(stimulus) LIMIT %d`, half+"0", maxProjected),
+		s.Dataset, f.Features, arrayDimensions.ReplaceAllString(f.Dimensions, "$2"), half+"1", categories)
 }
 
-// scatter gives each category a strip of its own where there is only one axis.
-func scatter(title string, categories []string, points []projected) chart.Panel {
-	panel := chart.Panel{Title: title, X: chart.Axis{Label: "Discriminant 1"}, Y: chart.Axis{Label: "Discriminant 2"}}
+// projectionPanel gives each category a strip of its own where there is only one axis.
+func projectionPanel(title string, categories []string, points []projected) chart.Panel {
+	panel := chart.Panel{Title: title, X: chart.Axis{Label: "First discriminant"}, Y: chart.Axis{Label: "Second discriminant"}}
 	for i, category := range categories {
-		panel.Series = append(panel.Series, chart.Series{Name: category, Mark: chart.Cloud, Style: chart.Style(i)})
+		panel.Add(chart.Series{Name: category, Mark: chart.Cloud, Style: chart.Style(i)})
 	}
-	for i, point := range points {
+	for _, point := range points {
 		row := slices.Index(categories, point.Category)
+		series := &panel.Series[row]
 		if !point.Y.known() {
-			panel.Y, panel.Series[row].Name = chart.Axis{Names: categories}, ""
-			point.Y = number(float64(row) + 0.6*(math.Mod(float64(i)*math.Phi, 1)-0.5))
+			panel.Y, point.Y = chart.Axis{Names: categories}, number(row)
+			series.Mark, series.Unlisted = chart.Swarm, true
 		}
-		panel.Series[row].Points = append(panel.Series[row].Points, xy(point.X, point.Y))
+		series.Add(chart.Point{X: float64(point.X), Y: float64(point.Y), Label: point.Stimulus})
 	}
 	return panel
 }

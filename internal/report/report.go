@@ -7,12 +7,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"catdb/internal/phrase"
 	"catdb/internal/report/chart"
@@ -23,7 +22,7 @@ type Request struct {
 	Dataset string
 	// Fits picks some of the dataset's fits. Nil takes them all.
 	Fits []string
-	// By has columns of the trials, to give hits and false alarms by each.
+	// By has columns of the responses, to draw observed and predicted answers by each.
 	By []string
 }
 
@@ -33,7 +32,7 @@ type Report struct {
 	Sections []Section
 }
 
-// Section covers the fits of one task.
+// Section covers the fits that explain one kind of answer.
 type Section struct {
 	Title string
 	Parts []Part
@@ -41,12 +40,18 @@ type Section struct {
 
 // Part is a figure, some tables or some text under a heading.
 type Part struct {
+	// ID is the part's anchor on the page, and the name of its figure's files.
+	ID             string
 	Title, Caption string
+	// Finding is the part's result, in words.
+	Finding string
 	// Reason says why the part, or some of it, could not be made.
 	Reason   string
 	Chart    *chart.Chart
 	Tables   []Table
 	Passages []Passage
+
+	units []unit // of the error bars
 }
 
 // Table is rows of text. One with a Title can be folded away.
@@ -77,6 +82,9 @@ type step struct {
 	fill  func(context.Context, *Part) error
 }
 
+// errUnsuited drops a part that would say nothing about this study.
+var errUnsuited = errors.New("the part does not suit the study")
+
 // Build reads everything that the page shows.
 func Build(ctx context.Context, conn *pgx.Conn, request Request) (*Report, error) {
 	fits, err := readFits(ctx, conn, request)
@@ -84,40 +92,37 @@ func Build(ctx context.Context, conn *pgx.Conn, request Request) (*Report, error
 		return nil, err
 	}
 	report := &Report{Dataset: request.Dataset}
-	for _, task := range []struct {
-		title       string
-		recognition bool
-		steps       func(*study) []step
-	}{{"Categorization", false, (*study).categorizationSteps}, {"Recognition", true, (*study).recognitionSteps}} {
-		own := slices.DeleteFunc(slices.Clone(fits), func(f *fit) bool { return f.recognition != task.recognition })
-		if len(own) == 0 {
-			continue
-		}
-		s := &study{conn: conn, Request: request, fits: own}
-		parts, err := s.run(ctx, slices.Concat(
-			[]step{{"Fits", s.fitsTable}, {"Model comparison", s.comparison}},
-			task.steps(s),
-			[]step{{"Parameters", s.parameters}, {"Methods", s.methods}}))
+	var titles []string
+	for _, f := range fits {
+		place(&titles, f.subject())
+	}
+	for _, title := range titles {
+		s := &study{conn: conn, Request: request, fits: keep(fits, func(f *fit) bool { return f.subject() == title })}
+		parts, err := s.parts(ctx)
 		if err != nil {
 			return nil, err
 		}
-		report.Sections = append(report.Sections, Section{task.title, parts})
+		report.Sections = append(report.Sections, Section{title, parts})
 	}
+	report.identify()
 	return report, nil
 }
 
 // run goes on past a step that fails, unless the connection is lost or the work is cancelled.
-func (s *study) run(ctx context.Context, steps []step) ([]Part, error) {
-	parts := make([]Part, len(steps))
-	for i, step := range steps {
-		parts[i].Title = step.title
-		err := step.fill(ctx, &parts[i])
-		if ctx.Err() != nil || s.conn.IsClosed() {
+func (s *study) run(ctx context.Context, steps []step) (parts []Part, err error) {
+	for _, step := range steps {
+		part := Part{Title: step.title}
+		err := step.fill(ctx, &part)
+		switch {
+		case ctx.Err() != nil || s.conn.IsClosed():
 			return nil, cmp.Or(ctx.Err(), err, errors.New("the connection was lost"))
+		case errors.Is(err, errUnsuited):
+			continue
+		case err != nil:
+			part = Part{Title: part.Title, Reason: reason(err)}
 		}
-		if err != nil {
-			parts[i] = Part{Title: step.title, Reason: reason(err)}
-		}
+		part.sayUnits()
+		parts = append(parts, part)
 	}
 	return parts, nil
 }
@@ -159,29 +164,32 @@ func query[T any](ctx context.Context, conn *pgx.Conn, sql string, args ...any) 
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[T])
 }
 
-// number is a double precision value, with NaN for NULL.
-type number float64
-
-// ScanFloat64 implements [pgtype.Float64Scanner].
-func (n *number) ScanFloat64(value pgtype.Float8) error {
-	if *n = number(value.Float64); !value.Valid {
-		*n = number(math.NaN())
-	}
-	return nil
+// literal quotes text for a query that is built from parts, or is itself an argument.
+func literal(text string) string {
+	return "E'" + strings.NewReplacer(`'`, `''`, `\`, `\\`).Replace(text) + "'"
 }
 
-func (n number) known() bool { return !math.IsNaN(float64(n)) }
-
-func (n number) finite() bool { return n.known() && !math.IsInf(float64(n), 0) }
-
-func (n number) or(fallback number) number {
-	if n.known() {
-		return n
-	}
-	return fallback
+// oneOf is a condition that a column has one of some texts.
+func oneOf(column string, texts []string) string {
+	return column + " IN (" + strings.Join(each(texts, literal), ", ") + ")"
 }
 
-func xy(x, y number) chart.Point { return chart.Point{X: float64(x), Y: float64(y)} }
+func each[T, U any](items []T, of func(T) U) []U {
+	results := make([]U, len(items))
+	for i, item := range items {
+		results[i] = of(item)
+	}
+	return results
+}
+
+func keep[T any](items []T, wanted func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !wanted(item) })
+}
+
+// distinct lists the names that some items have, in order.
+func distinct[T any](items []T, name func(T) string) []string {
+	return slices.Compact(slices.SortedFunc(slices.Values(each(items, name)), compareNames))
+}
 
 // place returns the position of a value in a list, to which it adds a new one.
 func place[T comparable](list *[]T, value T) int {

@@ -1,10 +1,8 @@
 package report
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"math"
 	"slices"
 
 	"catdb/internal/report/chart"
@@ -16,7 +14,7 @@ var bands = []struct{ name, title string }{{"all", "All stimuli"}, {"low", "Low 
 // score is a band of evaluate, averaged over a fit's groups.
 type score struct {
 	Band                                             string
-	Items, Answers                                   int
+	Items, Answers, SecondItems                      int
 	RMSD, R, Accuracy, Spearman, Ceiling, SecondBest number
 }
 
@@ -29,7 +27,7 @@ func (s *study) scoresOf(ctx context.Context, f *fit, band string) (score, error
 		// A ceiling must be that of nearly all the stimuli that are scored under it.
 		ceiling := "CASE WHEN sum(items) FILTER (WHERE noise_ceiling IS NOT NULL) >= 0.9 * sum(items) THEN " + mean("noise_ceiling", "items") + " END"
 		var err error
-		f.scores, err = query[score](ctx, s.conn, "SELECT band, sum(items)::bigint, sum(n)::bigint, avg(rmsd), avg(r), "+mean("accuracy", "n")+", "+
+		f.scores, err = query[score](ctx, s.conn, "SELECT band, sum(items)::bigint, sum(n)::bigint, sum(second_best_items)::bigint, avg(rmsd), avg(r), "+mean("accuracy", "n")+", "+
 			mean("spearman", "items - spearman_left_out")+", "+ceiling+", "+mean("second_best_accuracy", "second_best_items")+
 			" FROM evaluate($1, heldout => $2) GROUP BY band", f.Name, heldoutScores(f))
 		if err != nil {
@@ -44,55 +42,51 @@ func (s *study) scoresOf(ctx context.Context, f *fit, band string) (score, error
 
 func (s *study) spearman(ctx context.Context, p *Part) error {
 	p.say("The mean rank correlation of a stimulus's predicted probabilities with people's choices.")
-	p.say("A noise ceiling is the split-half reliability of those choices, and needs %d answers to a stimulus.", measure.CeilingAnswers)
-	return s.byBand(ctx, p, "Spearman correlation", func(row score) (number, number) { return row.Spearman, row.Ceiling })
+	p.say("The noise ceiling is the split-half reliability of those choices, and needs %d answers to a stimulus.", measure.CeilingAnswers)
+	return s.byBand(ctx, p, "Spearman correlation", func(row score) (chart.Point, number) { return xy(row.Spearman, 0), row.Ceiling })
 }
 
 func (s *study) secondBest(ctx context.Context, p *Part) error {
-	if categories, err := s.countCategories(ctx); err != nil || categories == 2 {
-		return cmp.Or(err, errors.New("of two categories, the second choice follows from the first"))
-	}
 	p.say("Of the stimuli on which people had a second choice, the share where it is also the model's second.")
-	return s.byBand(ctx, p, "Second-best accuracy", func(row score) (number, number) { return row.SecondBest, number(math.NaN()) })
+	p.units = []unit{overStimuli}
+	return s.byBand(ctx, p, "Second-best accuracy", func(row score) (chart.Point, number) {
+		point := xy(row.SecondBest, 0)
+		point.XRange = wilson(float64(row.SecondBest), float64(row.SecondItems), normalQuantile)
+		return point, unknown
+	})
 }
 
-func (s *study) byBand(ctx context.Context, p *Part, label string, of func(score) (value, ceiling number)) error {
-	fits := firstOf(p, s.fits, maxFits, "fits")
-	p.Chart = &chart.Chart{Columns: len(bands), Width: 105, Height: max(40, 15*float64(len(fits)))}
-	span := []float64{0, 1}
-	for b, band := range bands {
-		panel := chart.Panel{Title: band.title, X: chart.Axis{Label: label}, Y: chart.Axis{Names: basis(heldoutScores).labels(fits), Bare: b > 0}}
-		ceilings, defined := chart.Series{Name: "noise ceiling", Mark: chart.Limits, Style: chart.Observed}, false
+// byBand has a panel for each entropy band, each on a scale of its own, and a row for each fit.
+func (s *study) byBand(ctx context.Context, p *Part, label string, of func(score) (_ chart.Point, ceiling number)) error {
+	if !s.graded() || len(s.responses) < 3 {
+		return errUnsuited
+	}
+	fits := firstOf(p, s.rivals, maxFits, "fits")
+	p.Chart = &chart.Chart{Columns: len(bands), MinWidth: 127, Height: rowsHeight(len(fits)), SharedY: true}
+	for _, band := range bands {
+		panel := chart.Panel{Title: band.title, X: chart.Axis{Label: label}, Y: chart.Axis{Names: basis(heldoutScores).labels(fits)}}
+		dots := chart.Series{}
 		for i, f := range fits {
 			row, err := s.scoresOf(ctx, f, band.name)
 			if err != nil {
 				return err
 			}
-			value, ceiling := of(row)
-			panel.Series = append(panel.Series, s.byRepresentation(f, chart.Bars, xy(value, number(i))))
-			if ceiling.known() {
-				ceilings.Points = append(ceilings.Points, xy(ceiling, number(i)))
+			point, ceiling := of(row)
+			if point.Y = float64(i); number(point.X).known() {
+				dots.Add(point)
 			}
-			span, defined = append(span, float64(value), float64(ceiling)), defined || value.known()
+			if i == 0 && ceiling.known() {
+				panel.Add(chart.Vertical(noiseCeiling, chart.Dotted, float64(ceiling)))
+			}
 		}
-		if ceilings.Points != nil {
-			panel.Series = append(panel.Series, ceilings)
-		}
-		if defined {
+		if panel.Add(dots); dots.Points != nil {
 			p.Chart.Panels = append(p.Chart.Panels, panel)
 		}
 	}
-	switch len(p.Chart.Panels) {
-	case 0:
-		return errors.New("it is undefined for every stimulus, as when each has only one answer")
-	case 1:
-		p.say("There are no entropy bands, which need several answers to a stimulus within a group.")
-	default:
-		p.say("The bands hold the stimuli by how much people disagreed on them.")
+	if p.Chart.Panels == nil {
+		return errUnsuited
 	}
-	for i := range p.Chart.Panels {
-		p.Chart.Panels[i].X.Span = span
-	}
+	p.say("The bands hold the stimuli by the entropy of people's answers.")
 	p.say("%s%s", basis(heldoutScores).describe(fits), groupNote(fits))
 	return nil
 }

@@ -1,23 +1,40 @@
-// Package chart draws panels of plots as one small SVG, with gonum/plot.
+// Package chart lays panels out at a journal's column widths, and writes them as SVG and as CSV.
+//
+// Lengths are in points, and y grows downward.
 package chart
 
-import (
-	"image/color"
-	"slices"
+import "math"
 
-	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/font"
-	"gonum.org/v1/plot/text"
-	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
+// The widths of one column and of two, 89 and 183 mm.
+const (
+	SingleColumn = 252.3
+	DoubleColumn = 518.7
 )
 
 // Chart is a grid of panels under one legend, which lists the series that have names.
 type Chart struct {
-	Panels  []Panel
-	Columns int
-	// Width and Height are those of each panel's data area, in points.
-	Width, Height float64
+	Panels []Panel
+	// Columns is the most panels side by side. There are fewer where each would get under MinWidth, with its axis.
+	Columns  int
+	MinWidth float64
+	// Height is that of each data area. With 0 they are square.
+	Height float64
+	// Side, if set, is the most that a square panel measures.
+	Side float64
+	// Wide gives a lone panel, or a pair of squares, two columns of the page.
+	Wide bool
+	// SharedY gives all the panels one vertical axis, which only the first of a row labels.
+	SharedY bool
+	// Scale explains the shades.
+	Scale *Scale
+}
+
+// Width is the chart's width in print.
+func (c Chart) Width() float64 {
+	if pair := len(c.Panels) == 2 && c.Height == 0 && c.MinWidth <= defaultWidth; (pair || len(c.Panels) == 1) && !c.Wide {
+		return SingleColumn
+	}
+	return DoubleColumn
 }
 
 // Panel is one pair of axes.
@@ -25,7 +42,12 @@ type Panel struct {
 	Title  string
 	X, Y   Axis
 	Series []Series
+	// Picture is a PNG file that stands above the axes.
+	Picture []byte
 }
+
+// Add appends series, of which the later are drawn on top.
+func (p *Panel) Add(series ...Series) { p.Series = append(p.Series, series...) }
 
 // Axis is a scale of numbers, or with Names one place for each name, from the left or the top.
 type Axis struct {
@@ -33,113 +55,86 @@ type Axis struct {
 	Names []string
 	// Span has values that the scale includes, besides the data.
 	Span []float64
-	// Bare leaves the names out, for a panel that stands beside one with the same.
-	Bare bool
+	Log  bool
+	// Tight leaves no margin around the data.
+	Tight bool
+	// Whole keeps the ticks at whole numbers.
+	Whole bool
 }
 
-// Series is points that are drawn alike. A point with a coordinate that is not finite is left out.
+// Series is points that are drawn alike.
 type Series struct {
 	Name   string
 	Mark   Mark
 	Style  Style
 	Points []Point
+	// Series that share the places of an axis of names stand side by side, each in one Slot of Slots.
+	Slot, Slots int
+	// Joined draws a line through the dots whose X is under it.
+	Joined int
+	// Unlisted keeps the name out of the legend.
+	Unlisted bool
 }
 
-// Point is a place in a panel.
+// Add appends a point.
+func (s *Series) Add(p Point) { s.Points = append(s.Points, p) }
+
+// Point is a place in a panel. One whose coordinates are not finite is left out, except from a guide.
 type Point struct {
 	X, Y float64
-	// Low and High bound an interval along X, or a column.
-	Low, High float64
-	// Value shades a cell, from 0 to 1.
+	// XRange and YRange are error bars, a band, or the sides of a column or a cell.
+	XRange, YRange Range
+	// Value sets the shade of a cell or a disc.
 	Value float64
+	// Label and N say in the CSV what the point is, and how many answers it rests on.
+	Label string
+	N     float64
 }
 
+// Range is an interval. Its zero value is none.
+type Range struct{ Low, High float64 }
+
+func (r Range) given() bool { return r != Range{} && finite(r.Low) && finite(r.High) }
+
+// Mark is a way to draw points.
+type Mark int
+
+// The marks.
 const (
-	fontSize  = 9
-	titleSize = 10
-	gap       = 14
+	Dots    Mark = iota // with their error bars
+	Cloud               // small, translucent dots, with faint error bars
+	Swarm               // small dots, spread within their row so that none hides another
+	Line                // with its band; a point that is not finite breaks it
+	Dashed              // a guide; a point with one finite coordinate is a line across the panel
+	Dotted              // another
+	Zero                // a plain one
+	Bars                // from X = 0
+	Columns             // from the foot of the panel
+	Cells               // shaded rectangles, which on two axes of names show their values
+	Discs               // shaded circles, with their labels if they are few and short
+	Rings               // outlines that fit around discs
+	Beyond              // an arrow at the right edge, for an X that would dwarf the rest
 )
 
-func textStyle(size vg.Length) text.Style {
-	return text.Style{Color: ink, Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}, Handler: plot.DefaultTextHandler}
+func (m Mark) guide() bool { return m == Dashed || m == Dotted || m == Zero }
+
+func (m Mark) shaded() bool { return m == Cells || m == Discs }
+
+// Vertical is a guide across a panel at x.
+func Vertical(name string, mark Mark, x float64) Series {
+	return Series{Name: name, Mark: mark, Points: []Point{{X: x, Y: math.NaN()}}}
 }
 
-// margins is the room that a plot takes around its data.
-type margins struct{ left, right, top, bottom vg.Length }
-
-func marginsOf(p *plot.Plot) margins {
-	trial := draw.Canvas{Rectangle: vg.Rectangle{Max: vg.Point{X: 400, Y: 400}}}
-	data := p.DataCanvas(trial)
-	return margins{data.Min.X, trial.Max.X - data.Max.X, trial.Max.Y - data.Max.Y, data.Min.Y}
+// Horizontal is a guide across a panel at y.
+func Horizontal(name string, mark Mark, y float64) Series {
+	return Series{Name: name, Mark: mark, Points: []Point{{X: math.NaN(), Y: y}}}
 }
 
-// SVG returns the chart as an svg element that is also a whole file.
-func (c Chart) SVG(title string) string {
-	columns := min(max(c.Columns, 1), len(c.Panels))
-	size := vg.Point{X: vg.Length(c.Width), Y: vg.Length(c.Height)}
-	plots, around := make([]*plot.Plot, len(c.Panels)), make([]margins, len(c.Panels))
-	byColumn, byRow := make([]margins, columns), make([]margins, (len(plots)+columns-1)/columns)
-	for i, panel := range c.Panels {
-		plots[i] = panel.plot(size)
-		around[i] = marginsOf(plots[i])
-		column, row := &byColumn[i%columns], &byRow[i/columns]
-		column.left, column.right = max(column.left, around[i].left, overhang(plots[i])), max(column.right, around[i].right, overhang(plots[i]))
-		row.bottom = max(row.bottom, around[i].bottom)
-		if row.top = max(row.top, around[i].top); panel.Title != "" {
-			row.top = max(row.top, around[i].top+1.7*titleSize)
-		}
+func (s Series) shows(p Point) bool {
+	if s.Mark.guide() {
+		return finite(p.X) || finite(p.Y)
 	}
-	lefts, width := make([]vg.Length, columns), vg.Length(gap/2)
-	for i, m := range byColumn {
-		lefts[i], width = width+m.left, width+m.left+size.X+m.right+gap
-	}
-
-	out := &canvas{}
-	y := c.drawLegend(out, lefts[0], width)
-	for row, m := range byRow {
-		y -= m.top + size.Y
-		for i := row * columns; i < min(len(plots), (row+1)*columns); i++ {
-			corner, own := vg.Point{X: lefts[i%columns], Y: y}, around[i]
-			area := draw.Canvas{Canvas: out, Rectangle: vg.Rectangle{Min: corner, Max: corner.Add(size)}}
-			plots[i].Draw(draw.Crop(area, -own.left, own.right, -own.bottom, own.top))
-			style := textStyle(titleSize)
-			area.FillText(style, vg.Point{X: corner.X, Y: area.Max.Y + 6}, shorten(c.Panels[i].Title, style, size.X+gap/2))
-		}
-		y -= m.bottom + gap
-	}
-	return out.document(title, width, -y-gap/2)
+	return finite(p.X) && finite(p.Y)
 }
 
-// drawLegend runs the entries in lines from the top, and returns where it ends.
-func (c Chart) drawLegend(out *canvas, left, right vg.Length) vg.Length {
-	const line, sample = 13, 14
-	area := draw.Canvas{Canvas: out}
-	style, at := textStyle(fontSize), vg.Point{X: left, Y: -10}
-	var listed []string
-	for _, panel := range c.Panels {
-		for _, s := range panel.Series {
-			if s.Name == "" || slices.Contains(listed, s.Name) {
-				continue
-			}
-			listed = append(listed, s.Name)
-			name := shorten(s.Name, style, min(180, right-left-sample-gap))
-			width := sample + 4 + style.Width(name)
-			if at.X > left && at.X+width > right {
-				at = vg.Point{X: left, Y: at.Y - line}
-			}
-			s.drawSample(area, at, sample)
-			area.FillText(style, vg.Point{X: at.X + sample + 4, Y: at.Y - 4}, name)
-			at.X += width + gap
-		}
-	}
-	if listed == nil {
-		return -gap / 2
-	}
-	return at.Y - line
-}
-
-var (
-	ink   = color.NRGBA{0x22, 0x22, 0x22, 0xff}
-	grey  = color.NRGBA{0x88, 0x88, 0x88, 0xff}
-	faint = color.NRGBA{0xe8, 0xe8, 0xe8, 0xff}
-)
+func finite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }

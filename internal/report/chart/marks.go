@@ -1,159 +1,294 @@
 package chart
 
 import (
-	"fmt"
-	"image/color"
+	"cmp"
 	"math"
 	"slices"
 	"strings"
-
-	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
 )
 
-// Mark is a way to draw points.
-type Mark int
-
-// The marks.
 const (
-	Dots      Mark = iota
-	Cloud          // small, translucent dots
-	Intervals      // dots on a line from Low to High
-	Line
-	Guide   // a dashed line
-	Limits  // short upright strokes
-	Bars    // from X = 0
-	Columns // from Y = 0, between Low and High
-	Cells   // shaded squares of side 1, which show their Value if it fits
-	Bins    // shaded squares of side High − Low
+	dotRadius   = 2.0
+	smallRadius = 1.5
 )
 
-// Style numbers a colour and a shape, so that series differ in print too.
-type Style int
-
-// Observed is the style of people's data.
-const Observed Style = -1
-
-// Styles is the number of different colours.
-const Styles = len(palette)
-
-// The first six are Okabe and Ito's colours for colour-blind readers, and the rest Paul Tol's.
-var palette = [...]color.NRGBA{
-	{0x00, 0x72, 0xb2, 0xff}, {0xe6, 0x9f, 0x00, 0xff}, {0x00, 0x9e, 0x73, 0xff}, {0xcc, 0x79, 0xa7, 0xff}, {0x56, 0xb4, 0xe9, 0xff},
-	{0xd5, 0x5e, 0x00, 0xff}, {0x33, 0x22, 0x88, 0xff}, {0x99, 0x99, 0x33, 0xff}, {0x88, 0x22, 0x55, 0xff}, {0x77, 0x77, 0x77, 0xff},
-}
-
-var shapes = [...]draw.GlyphDrawer{draw.CircleGlyph{}, draw.BoxGlyph{}, draw.PyramidGlyph{}}
-
-func (s Style) color() color.NRGBA {
-	if s == Observed {
-		return ink
-	}
-	return palette[int(s)%len(palette)]
-}
-
-func (s Series) glyph() draw.GlyphStyle {
-	fill, radius := s.Style.color(), vg.Length(2.7)
-	if s.Mark == Cloud {
-		fill.A, radius = 0xa0, 2.2
-		if len(s.Points) > 100 {
-			radius = 1.5
-		}
-	}
-	return draw.GlyphStyle{Color: fill, Radius: radius, Shape: shapes[int(max(s.Style, 0))%len(shapes)]}
-}
-
-func (s Series) stroke() draw.LineStyle {
-	if s.Mark == Guide {
-		return draw.LineStyle{Color: grey, Width: 0.7, Dashes: []vg.Length{3, 2}}
-	}
-	return draw.LineStyle{Color: s.Style.color(), Width: 1.3}
-}
-
-func (s Series) drawable() []Point {
-	return slices.DeleteFunc(slices.Clone(s.Points), func(p Point) bool { return !finite(p.X) || !finite(p.Y) })
-}
-
-// Plot implements [plot.Plotter].
-func (s Series) Plot(c draw.Canvas, p *plot.Plot) {
-	toX, toY := p.Transforms(&c)
-	at := func(x, y float64) vg.Point { return vg.Point{X: toX(x), Y: toY(y)} }
-	var line []vg.Point
-	for _, point := range s.drawable() {
-		switch x, y := point.X, point.Y; s.Mark {
-		case Line, Guide:
-			line = append(line, at(x, y))
-		case Intervals:
-			if finite(point.Low) && finite(point.High) {
-				c.StrokeLines(s.stroke(), []vg.Point{at(point.Low, y), at(point.High, y)})
-			}
-			c.DrawGlyphNoClip(s.glyph(), at(x, y))
-		case Dots, Cloud:
-			c.DrawGlyphNoClip(s.glyph(), at(x, y))
-		case Limits:
-			c.StrokeLines(s.stroke(), []vg.Point{at(x, y-0.5), at(x, y+0.5)})
-		case Bars:
-			fillBox(c, s.Style.color(), at(0, y-0.36), at(x, y+0.36))
-			labelBar(c, s.Style.color(), x, at(0, y), at(x, y))
-		case Columns:
-			fillBox(c, s.Style.color(), at(point.Low, 0).Add(vg.Point{X: 0.4}), at(point.High, y).Sub(vg.Point{X: 0.4}))
-		case Cells:
-			drawCell(c, point.Value, at(x-0.5, y-0.5), at(x+0.5, y+0.5))
-		case Bins:
-			half := (point.High - point.Low) / 2
-			fillBox(c, shade(point.Value), at(x-half, y-half), at(x+half, y+half))
-		}
-	}
-	c.StrokeLines(s.stroke(), line)
-}
-
-func (s Series) drawSample(c draw.Canvas, left vg.Point, width vg.Length) {
-	middle := left.Add(vg.Point{X: width / 2})
-	switch s.Mark {
-	case Line, Guide:
-		c.StrokeLine2(s.stroke(), left.X, left.Y, left.X+width, left.Y)
-	case Limits:
-		c.StrokeLine2(s.stroke(), middle.X, middle.Y-5, middle.X, middle.Y+5)
-	case Bars, Columns:
-		fillBox(c, s.Style.color(), left.Add(vg.Point{X: 3, Y: -4}), left.Add(vg.Point{X: width, Y: 4}))
+// glyph draws the shape of the series' style. All cover about the area of the circle.
+func (s Series) glyph(out *canvas, style string, at spot, r float64) {
+	x, y := at.x, at.y
+	switch max(s.Style, 0) % 4 {
+	case 0:
+		out.circle(style, at, r)
+	case 1:
+		out.box(style, spot{x - 0.9*r, y - 0.9*r}, spot{x + 0.9*r, y + 0.9*r})
+	case 2:
+		out.polygon(style, spot{x, y - 1.4*r}, spot{x + 1.25*r, y + 0.8*r}, spot{x - 1.25*r, y + 0.8*r})
 	default:
-		s.Mark = Dots
-		c.DrawGlyphNoClip(s.glyph(), middle)
+		out.polygon(style, spot{x, y - 1.3*r}, spot{x + 1.3*r, y}, spot{x, y + 1.3*r}, spot{x - 1.3*r, y})
 	}
 }
 
-func fillBox(c draw.Canvas, fill color.Color, from, to vg.Point) {
-	c.SetColor(fill)
-	c.Fill(vg.Rectangle{Min: from, Max: to}.Path())
+func (s Series) lineStyle() string {
+	switch s.Mark {
+	case Dashed:
+		return stroke(grey, 0.6) + ` stroke-dasharray="3 2"`
+	case Zero:
+		return stroke(grey, 0.5)
+	case Dotted:
+		return stroke(ink, 0.8) + ` stroke-dasharray="0.8 1.6"`
+	}
+	return stroke(s.Style.color(), 1)
 }
 
-// labelBar writes a bar's value inside its base, or beside a bar that is too short.
-func labelBar(c draw.Canvas, fill color.Color, value float64, base, end vg.Point) {
-	style, label := textStyle(fontSize-2), strings.Replace(fmt.Sprintf("%.3f", value), "-", "−", 1)
-	if style.YAlign = draw.YCenter; end.X-base.X < style.Width(label)+6 {
-		base.X = max(base.X, end.X)
-	} else if color.GrayModel.Convert(fill).(color.Gray).Y < 0x80 {
-		style.Color = color.White
+// barColor leaves people's error bars in sight.
+func (s Series) barColor() string {
+	if s.Style == Observed {
+		return "#aaaaaa"
 	}
-	c.FillText(style, base.Add(vg.Point{X: 3}), label)
+	return s.Style.color()
 }
 
-func drawCell(c draw.Canvas, value float64, from, to vg.Point) {
-	// The square root keeps rare confusions in sight beside a full diagonal.
-	fillBox(c, shade(math.Sqrt(value)), from, to)
-	style := textStyle(min(fontSize, (to.X-from.X)*0.42))
-	if style.Font.Size < 5.5 || value < 0.005 {
-		return
-	}
-	if style.XAlign, style.YAlign = draw.XCenter, draw.YCenter; value > 0.5 {
-		style.Color = color.White
-	}
-	c.FillText(style, from.Add(to).Scale(0.5), strings.TrimPrefix(fmt.Sprintf("%.2f", value), "0"))
+// painter draws one series in a frame.
+type painter struct {
+	*canvas
+	frame
+	series Series
+	scale  *Scale
 }
 
-// shade runs from near white to dark blue.
-func shade(value float64) color.Color {
-	mix := func(from, to float64) uint8 { return uint8(from + (to-from)*value) }
-	return color.NRGBA{mix(0xf4, 0x04), mix(0xf8, 0x4a), mix(0xfc, 0x8c), 0xff}
+func (f frame) drawSeries(out *canvas, scale *Scale) {
+	// Bands lie under everything, so that none tints a line.
+	for _, s := range f.Series {
+		if s.Mark == Line {
+			painter{out, f, s, scale}.band()
+		}
+	}
+	for _, s := range f.Series {
+		p := painter{out, f, s, scale}
+		if s.Mark == Line || s.Mark.guide() {
+			p.curve()
+			continue
+		}
+		p.series.Points = slices.DeleteFunc(slices.Clone(s.Points), func(point Point) bool { return !s.shows(point) })
+		switch s.Mark {
+		case Dots, Cloud:
+			p.join()
+			p.errorBars()
+			p.dots()
+		case Bars, Columns:
+			p.bars()
+		case Cells:
+			p.cells()
+		case Discs, Rings:
+			p.discs()
+		case Beyond:
+			p.arrows()
+		}
+	}
+	f.drawSwarms(out)
+}
+
+// slotWidth is the room of one series at a name.
+func (p painter) slotWidth() float64 {
+	return min(0.8*cmp.Or(p.y.step(), p.x.step())/float64(max(p.series.Slots, 1)), 5.5)
+}
+
+// place moves a spot into the series' slot.
+func (p painter) place(x, y float64) spot {
+	at := p.at(x, y)
+	shift := p.slotWidth() * (float64(p.series.Slot) - float64(max(p.series.Slots, 1)-1)/2)
+	if p.Y.Names != nil {
+		at.y += shift
+	} else {
+		at.x += shift
+	}
+	return at
+}
+
+func (p painter) join() {
+	var spots []spot
+	for _, point := range p.series.Points {
+		if p.series.Joined > 0 && point.X < float64(p.series.Joined) {
+			spots = append(spots, p.place(point.X, point.Y))
+		}
+	}
+	p.line(stroke(p.series.Style.color(), 0.8), spots...)
+}
+
+func (p painter) errorBars() {
+	style := stroke(p.series.Style.color(), 0.7)
+	if p.series.Mark == Cloud {
+		style = translucent(stroke(p.series.Style.color(), 0.5), 0.35)
+	}
+	for _, point := range p.series.Points {
+		if point.XRange.given() {
+			p.line(style, p.place(point.XRange.Low, point.Y), p.place(point.XRange.High, point.Y))
+		}
+		if point.YRange.given() {
+			p.line(style, p.place(point.X, point.YRange.Low), p.place(point.X, point.YRange.High))
+		}
+	}
+}
+
+func (p painter) dots() {
+	style, radius := outlined(p.series.Style.color(), white, 0.3), dotRadius
+	switch {
+	case p.series.Mark == Cloud:
+		style, radius = translucent(fill(p.series.Style.color()), 0.6), smallRadius
+		if p.count() > 400 {
+			radius = 1
+		}
+	case p.series.Slots > 1:
+		radius = min(radius, max(1.1, 0.65*p.slotWidth()))
+	}
+	for _, point := range p.series.Points {
+		p.series.glyph(p.canvas, style, p.place(point.X, point.Y), radius)
+	}
+}
+
+// count is the number of points in the panel, cells aside.
+func (f frame) count() (points int) {
+	for _, s := range f.Series {
+		if s.Mark != Cells && s.Mark != Line {
+			points += len(s.Points)
+		}
+	}
+	return points
+}
+
+func (p painter) band() {
+	var upper, lower []spot
+	for _, point := range p.series.Points {
+		if p.series.shows(point) && point.YRange.given() {
+			upper, lower = append(upper, p.place(point.X, point.YRange.High)), append(lower, p.place(point.X, point.YRange.Low))
+		}
+	}
+	if slices.Reverse(lower); len(lower) > 1 {
+		p.polygon(translucent(fill(p.series.Style.color()), 0.16), append(upper, lower...)...)
+	}
+}
+
+func (p painter) curve() {
+	style := p.series.lineStyle()
+	var run []spot
+	for _, point := range p.series.Points {
+		switch at := p.place(point.X, point.Y); {
+		case finite(point.X) && finite(point.Y):
+			run = append(run, at)
+		case p.series.Mark.guide() && finite(point.X):
+			p.line(style, spot{at.x, p.corner.y}, spot{at.x, p.corner.y + p.y.length})
+		case p.series.Mark.guide() && finite(point.Y):
+			p.line(style, spot{p.corner.x, at.y}, spot{p.corner.x + p.x.length, at.y})
+		default:
+			p.line(style, run...)
+			run = nil
+		}
+	}
+	p.line(style, run...)
+}
+
+func (p painter) bars() {
+	style, half := fill(p.series.barColor()), p.slotWidth()/2
+	if p.series.Slots <= 1 {
+		half = min(0.35*p.y.step(), 6)
+	}
+	for _, point := range p.series.Points {
+		if p.series.Mark == Columns {
+			from, to := p.at(point.XRange.Low, point.Y), p.at(point.XRange.High, point.Y)
+			p.box(style, spot{from.x + 0.3, from.y}, spot{to.x - 0.3, p.corner.y + p.y.length})
+		} else {
+			from, to := p.place(0, point.Y), p.place(point.X, point.Y)
+			p.box(style, spot{from.x, from.y - half}, spot{to.x, to.y + half})
+		}
+	}
+	if p.series.Mark == Bars {
+		p.series.Style = Observed
+		p.errorBars()
+	}
+}
+
+func (p painter) cells() {
+	// Cells of like shade follow each other, and so share their style.
+	const shades = 64
+	slices.SortStableFunc(p.series.Points, func(a, b Point) int { return cmp.Compare(a.Value, b.Value) })
+	for _, point := range p.series.Points {
+		color, _ := p.scale.shade(math.Round(shades*p.scale.position(point.Value)) / shades)
+		across, up := cmp.Or(point.XRange, Range{point.X - 0.5, point.X + 0.5}), cmp.Or(point.YRange, Range{point.Y - 0.5, point.Y + 0.5})
+		p.box(fill(color)+` shape-rendering="crispEdges"`, p.at(across.Low, up.Low), p.at(across.High, up.High))
+	}
+	size := min(fontSize, 0.42*p.x.step(), 0.9*p.y.step())
+	for _, point := range p.series.Points {
+		if label := p.cellLabel(point.Value); size >= smallestSize {
+			_, color := p.scale.shade(p.scale.position(point.Value))
+			p.text(pen{size: size, color: color, anchor: middle}, p.at(point.X, point.Y), label)
+		}
+	}
+}
+
+// cellLabel is empty for a value that rounds to 0.
+func (p painter) cellLabel(value float64) string {
+	if p.scale.Max > 1 {
+		return strings.TrimPrefix(format(math.Round(value), 0), "0")
+	}
+	return strings.TrimPrefix(format(math.Round(100*value)/100, 2), "0")
+}
+
+// discs shrink where they are many.
+func (p painter) discs() {
+	radius := min(5.5, max(1.4, 0.22*p.x.length/math.Sqrt(float64(p.count()))))
+	labelled := radius >= 4 && !slices.ContainsFunc(p.series.Points, func(point Point) bool { return textWidth(point.Label, smallestSize) > 1.8*radius })
+	for _, point := range p.series.Points {
+		if at := p.at(point.X, point.Y); p.series.Mark == Rings {
+			p.series.glyph(p.canvas, stroke(ink, 0.7), at, radius*1.15+1.2)
+		} else {
+			color, text := p.scale.shade(p.scale.position(point.Value))
+			p.circle(outlined(color, ink, 0.4), at, radius)
+			if labelled {
+				p.text(pen{size: smallestSize, color: text, anchor: middle}, at, point.Label)
+			}
+		}
+	}
+}
+
+func (p painter) arrows() {
+	for _, point := range p.series.Points {
+		tip := spot{p.corner.x + p.x.length, p.at(0, point.Y).y}
+		p.polygon(fill(grey), tip, spot{tip.x - 4, tip.y - 2}, spot{tip.x - 4, tip.y + 2})
+		p.text(pen{size: fontSize - 1, color: grey, anchor: end}, spot{tip.x - 6, tip.y}, format(math.Round(point.X), 0))
+	}
+}
+
+// drawSwarms moves each dot up or down to the nearest free place in its row, and squeezes a row that is too full.
+func (f frame) drawSwarms(out *canvas) {
+	type dot struct {
+		series  *Series
+		at      spot
+		upwards float64
+	}
+	rows := make([][]dot, len(f.Y.Names))
+	for i, s := range f.Series {
+		for _, point := range s.Points {
+			if s.Mark == Swarm && s.shows(point) {
+				rows[int(point.Y)] = append(rows[int(point.Y)], dot{series: &f.Series[i], at: f.at(point.X, point.Y)})
+			}
+		}
+	}
+	for _, row := range rows {
+		slices.SortStableFunc(row, func(a, b dot) int { return cmp.Compare(a.at.x, b.at.x) })
+		radius := max(0.7, min(smallRadius, 16/math.Sqrt(float64(len(row)))))
+		apart, reach := 2.2*radius, 0.0
+		lastInLane := []float64{} // lanes 0, 1, 2, … lie 0, 1, −1, 2, … steps from the middle
+		for i, d := range row {
+			lane := slices.IndexFunc(lastInLane, func(x float64) bool { return d.at.x-x >= apart })
+			if lane < 0 {
+				lane, lastInLane = len(lastInLane), append(lastInLane, 0)
+			}
+			lastInLane[lane] = d.at.x
+			row[i].upwards = apart * float64((lane+1)/2*(lane%2*2-1))
+			reach = max(reach, math.Abs(row[i].upwards))
+		}
+		squeeze := min(1, (f.y.step()/2-apart)/max(reach, apart))
+		for _, d := range row {
+			d.series.glyph(out, translucent(fill(d.series.Style.color()), 0.85), spot{d.at.x, d.at.y - squeeze*d.upwards}, radius)
+		}
+	}
 }

@@ -17,20 +17,12 @@ func heldoutItems(f *fit) bool { return heldoutScores(f) && f.itemsHeldOut }
 
 func neverHeldout(*fit) bool { return false }
 
-// predictions returns a relation of the fit $1 that has the column predicted.
-func (f *fit) predictions() string {
-	view, column := f.view()
+// predicted names the column of the fit's predictions that the figures draw.
+func (f *fit) predicted() string {
 	if heldoutItems(f) {
-		column = "heldout_" + column
+		return "heldout_probability"
 	}
-	return "(SELECT *, " + column + " AS predicted FROM " + view + " WHERE fit = $1 AND " + column + " IS NOT NULL)"
-}
-
-func (f *fit) view() (name, column string) {
-	if f.recognition {
-		return "models.list_predictions", "p_yes"
-	}
-	return "models.predictions", "probability"
+	return "probability"
 }
 
 func (heldout basis) split(fits []*fit) (held, fitted []*fit) {

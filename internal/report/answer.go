@@ -1,0 +1,193 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"catdb/internal/phrase"
+	"catdb/internal/report/chart"
+)
+
+const (
+	noiseCeiling = "noise ceiling"
+	loss         = "negative log-likelihood"
+)
+
+// limits are the nll of an answer under guessing, and about the least that any model can expect.
+type limits struct{ guessing, ceiling number }
+
+// answer says which fit is best and how surely, and draws all of them between guessing and the noise ceiling.
+func (s *study) answer(ctx context.Context, p *Part) error {
+	if s.unranked != nil && s.totals == nil {
+		return fmt.Errorf("the fits cannot be ranked, so the figures are of %s: %s", s.best().Name, reason(s.unranked))
+	}
+	if s.unranked != nil {
+		p.lacks(fmt.Sprintf("only the %d fits of %s answers are compared", len(s.rivals), whole(s.best().Answers)), s.unranked)
+	}
+	bounds, err := s.limits(ctx)
+	if err != nil {
+		return err
+	}
+	fits := firstOf(p, s.rivals, maxFits, "fits")
+	nlls, measure := s.perAnswer()
+	p.Finding = strings.Join(slices.Concat(s.verdict(), s.commonestModel(), bounds.describe(nlls[0], measure), s.caveats()), " ")
+
+	p.say("Lower is better.")
+	level := chart.Panel{Title: "Fit to the answers", X: chart.Axis{Label: measure + " per answer"}, Y: chart.Axis{Names: names(fits)}}
+	dots := chart.Series{}
+	for i := range fits {
+		dots.Add(xy(nlls[i], number(i)))
+	}
+	if bounds.guessing.known() {
+		level.Add(chart.Vertical("guessing", chart.Dashed, float64(bounds.guessing)))
+	}
+	if bounds.ceiling.known() {
+		level.Add(chart.Vertical(noiseCeiling, chart.Dotted, float64(bounds.ceiling)))
+		p.say("The noise ceiling is the entropy of the answers to each item, corrected for their number: about what the true probabilities would score, or less where the answers are few.")
+	} else if bounds.guessing.known() {
+		p.say("There is no noise ceiling, which needs %d answers to an item.", fewAnswers)
+	}
+	level.Add(dots)
+	p.Chart = &chart.Chart{Panels: []chart.Panel{level}, Columns: 2, MinWidth: 200, Height: rowsHeight(len(fits)), SharedY: true}
+	if s.totals != nil {
+		p.Chart.Panels = append(p.Chart.Panels, s.differences(p, s.totals[:len(fits)]))
+	}
+	return nil
+}
+
+// perAnswer is each rival's nll of one answer: held out where the criterion is, or where the only fit has folds.
+func (s *study) perAnswer() (nlls []number, measure string) {
+	f := s.best()
+	switch {
+	case s.totals == nil && f.Heldout.known():
+		return []number{f.Heldout / number(f.Answers)}, "Held-out " + loss
+	case s.totals == nil:
+		return []number{f.NLL / number(f.Answers)}, "Fitted " + loss
+	case s.totals[0].heldOut():
+		return each(s.totals, func(row standing) number { return row.Score / row.N }), "Held-out " + loss
+	}
+	return each(s.totals, func(row standing) number { return row.NLL / row.N }), "Fitted " + loss
+}
+
+func (s *study) verdict() []string {
+	if s.totals == nil {
+		return []string{s.best().Name + " is the only fit, so there is nothing to compare."}
+	}
+	best, next := s.totals[0], s.totals[1]
+	by := "by " + best.criterion().phrase
+	lead := next.Delta.decimals(1)
+	if !next.DeltaError.known() {
+		return []string{fmt.Sprintf("%s is best, %s: it leads %s by %s, with no standard error to say how surely.", best.Fit, by, next.Fit, lead)}
+	}
+	lead += " (standard error " + next.DeltaError.decimals(1) + ")"
+	level := keep(s.totals[1:], func(row standing) bool { return !row.clear() })
+	if len(level) == 0 {
+		return []string{fmt.Sprintf("%s is clearly best, %s: it leads the next, %s, by %s.", best.Fit, by, next.Fit, lead)}
+	}
+	sentences := []string{fmt.Sprintf("%s is best, %s, but not clearly: it leads the next, %s, by %s.", best.Fit, by, next.Fit, lead)}
+	if len(level) > 1 || level[0].Fit != next.Fit {
+		sentences = append(sentences, "These data do not tell it from "+phrase.First(fitsOf(level), maxDetailed)+".")
+	}
+	return sentences
+}
+
+// commonestModel reports compare's estimate for the population, which fits by person have.
+func (s *study) commonestModel() []string {
+	known := keep(s.totals, func(row standing) bool { return row.Frequency.known() })
+	if len(known) == 0 {
+		return nil
+	}
+	top := slices.MaxFunc(known, func(a, b standing) int { return cmp.Compare(a.Frequency, b.Frequency) })
+	return []string{fmt.Sprintf("An estimated %s%% of people follow %s, and the probability that it is the commonest model is %s.",
+		(100 * top.Frequency).decimals(0), top.Fit, probability(top.Exceedance))}
+}
+
+func (l limits) describe(nll number, measure string) []string {
+	own := fmt.Sprintf("Its %s (nll) is %s an answer", strings.ToLower(measure), nll.decimals(3))
+	switch {
+	case !l.guessing.known():
+		return []string{own + "."}
+	case nll >= l.guessing:
+		return []string{fmt.Sprintf("%s, which is no better than guessing (%s).", own, l.guessing.decimals(3))}
+	case !l.ceiling.known():
+		return []string{fmt.Sprintf("%s, where guessing gives %s.", own, l.guessing.decimals(3))}
+	}
+	return []string{fmt.Sprintf("%s, where guessing gives %s and the noise ceiling is %s.", own, l.guessing.decimals(3), l.ceiling.decimals(3))}
+}
+
+func (s *study) caveats() (sentences []string) {
+	if s.totals != nil && s.totals[0].Dropped > 0 {
+		sentences = append(sentences, whole(s.totals[0].Dropped)+" groups that some fit did not complete are left out.")
+	}
+	if s.best().cautions() != "" {
+		sentences = append(sentences, "It has warnings, which are under “Fits”.")
+	}
+	if slices.ContainsFunc(s.totals, func(row standing) bool { return row.Note != "" }) {
+		sentences = append(sentences, "“Model comparison” has notes on the ranking.")
+	}
+	return sentences
+}
+
+// differences is scaled to the fits that are close, and points toward those that would dwarf them.
+func (s *study) differences(p *Part, rows []standing) chart.Panel {
+	const dwarfing = 12
+	p.say("Each difference from the best is paired, on the same answers, and its line spans two standard errors each way.")
+	panel := chart.Panel{Title: "Distance behind the best", X: chart.Axis{Label: "Difference in " + rows[0].criterion().name}, Y: chart.Axis{Names: fitsOf(rows)}}
+	near, far := chart.Series{}, chart.Series{Mark: chart.Beyond}
+	reach := dwarfing * max(1, rows[1].Delta+2*rows[1].DeltaError.or(0))
+	for i, row := range rows {
+		point := xy(row.Delta, number(i))
+		if i > 0 {
+			point.XRange = between(row.Delta-2*row.DeltaError, row.Delta+2*row.DeltaError)
+		}
+		if row.Delta > reach && row.clear() {
+			far.Add(point)
+		} else {
+			near.Add(point)
+		}
+	}
+	if far.Points != nil {
+		p.say("An arrow marks a difference that lies beyond the scale.")
+	}
+	panel.Add(chart.Vertical("", chart.Zero, 0), near, far)
+	return panel
+}
+
+// limits go by the groups that were compared. The ceiling is that of the fit that splits the answers most finely, so that it holds for all.
+func (s *study) limits(ctx context.Context) (limits, error) {
+	l := limits{unknown, unknown}
+	if s.best().Time != "" {
+		return l, nil // a density has neither
+	}
+	compared := "true"
+	if s.totals != nil && s.totals[0].Dropped > 0 {
+		compared = oneOf("grp", distinct(s.inGroups, func(row standing) string { return row.Group }))
+	}
+	finest := slices.MaxFunc(s.rivals, func(a, b *fit) int { return a.Groups - b.Groups })
+	err := s.conn.QueryRow(ctx, `SELECT sum(n * ln(responses)) / sum(n) FROM (
+		SELECT sum(chosen) AS n, count(DISTINCT response)::float8 AS responses FROM answers($1) WHERE `+compared+` GROUP BY grp) AS groups`, finest.Name).Scan(&l.guessing)
+	if err != nil || slices.ContainsFunc(s.rivals, (*fit).learner) {
+		return l, err
+	}
+	tallies, err := s.tallies(ctx, finest, "grp, matched, study, target", compared)
+	if err != nil {
+		return l, err
+	}
+	var all, repeated, sum float64
+	for i, entropy := range tableOf(tallies, len(s.responses)).CorrectedEntropies().Values {
+		n := tallies[i].answers()
+		all += n * tallies[i].Stimuli
+		if n >= fewAnswers {
+			repeated += n * tallies[i].Stimuli
+			sum += n * tallies[i].Stimuli * entropy
+		}
+	}
+	// The items that have enough answers must be nearly all, to stand for the rest.
+	if repeated >= 0.9*all {
+		l.ceiling = number(sum / repeated)
+	}
+	return l, nil
+}
