@@ -1,14 +1,16 @@
 package sqlfuncs
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgerrcode"
+
 	"catdb/engine"
 	"catdb/internal/dataset"
+	"catdb/internal/pg/pgerr"
 	"catdb/internal/pg/session"
 	"catdb/internal/store"
 	"catdb/models"
@@ -28,21 +30,23 @@ func (s *Set) answersFunction() session.Function {
 type answerSheet struct {
 	data   *dataset.Data
 	groups []*dataset.Group
-	// logP and heldoutLogP are by group, and nil where there are none.
+	// questions has each group's first item of each question, whose items differ only in their time.
+	questions [][]int
+	// logP and heldoutLogP are by group and question, and nil where there are none.
 	logP, heldoutLogP [][]float64
 	entries           []answerEntry
 	// chosen and entryOf are by row.
 	chosen  []float64
 	entryOf []int32
-	// slices has the names of the values of group_by, if it was given.
-	slices []string
+	// conditions names each part by its values of group_by, if that was given.
+	conditions []string
 }
 
-// answerEntry is one person's answers to one item. The person is 0 if nobody is known.
+// answerEntry is the answers to one item, in one part of the data. The person is 0 if nobody is known.
 type answerEntry struct {
-	group, item, person, slice int32
-	firstRow                   int
-	n                          float64
+	group, item, part, person int32
+	firstRow                  int
+	n                         float64
 }
 
 func (s *Set) answers(ctx context.Context, call *session.Call) (engine.Source, error) {
@@ -54,93 +58,107 @@ func (s *Set) answers(ctx context.Context, call *session.Call) (engine.Source, e
 	if err != nil {
 		return nil, err
 	}
-	if len(by) == 0 {
-		return storedAnswers(fit).rows(), nil
-	}
-	sheet, err := readAnswers(ctx, call, fit, by)
+	choices, err := fit.Choices(ctx)
 	if err != nil {
+		return nil, err
+	}
+	sheet := &answerSheet{data: fit.Data, groups: fit.Data.Groups}
+	for i, result := range choices.Results {
+		sheet.questions = append(sheet.questions, sheet.groups[i].Questions())
+		sheet.logP = append(sheet.logP, result.LogP)
+		sheet.heldoutLogP = append(sheet.heldoutLogP, result.HeldoutLogP)
+	}
+	if len(by) == 0 {
+		sheet.addStored(fittedGroups(fit))
+	} else if err := sheet.addSplit(ctx, call, fit, by); err != nil {
 		return nil, err
 	}
 	return sheet.rows(), nil
 }
 
-func storedAnswers(fit *store.Fit) *answerSheet {
-	sheet := &answerSheet{data: fit.Data, groups: fit.Data.Groups}
-	for i, group := range fit.Data.Groups {
-		sheet.logP = append(sheet.logP, fit.Results[i].LogP)
-		sheet.heldoutLogP = append(sheet.heldoutLogP, fit.Results[i].HeldoutLogP)
-		if fit.Results[i].Err != nil {
-			continue
-		}
-		k := len(group.Outcomes)
+func (s *answerSheet) addStored(groups []int) {
+	for _, i := range groups {
+		group := s.groups[i]
 		for _, person := range group.People {
-			for _, t := range person.Tallies {
-				sheet.add(answerEntry{group: int32(i), item: int32(t.Cell / k), person: int32(person.ID + 1)}, t.Cell%k, t.N)
+			for _, tally := range person.Tallies {
+				s.add(answerEntry{group: int32(i), person: int32(person.ID + 1)}, tally)
 			}
 		}
 		if group.People == nil {
 			for cell, n := range group.Counts {
-				sheet.add(answerEntry{group: int32(i), item: int32(cell / k)}, cell%k, n)
+				s.add(answerEntry{group: int32(i)}, models.Tally{Cell: cell, N: n})
 			}
 		}
 	}
-	return sheet
 }
 
-// readAnswers reads the fit's relation again, since a fit keeps no other columns.
-func readAnswers(ctx context.Context, call *session.Call, fit *store.Fit, by []string) (*answerSheet, error) {
+// addSplit reads the fit's relation again, since a fit keeps no other columns.
+func (s *answerSheet) addSplit(ctx context.Context, call *session.Call, fit *store.Fit, by []string) error {
 	columns := by
-	if fit.Data.Participant != "" {
-		columns = append([]string{fit.Data.Participant}, by...)
+	if s.data.Participant != "" {
+		columns = append([]string{s.data.Participant}, by...)
 	}
-	read, err := fit.Data.ReadAnswers(ctx, call, dataset.AnswerRequest{Dataset: fit.Dataset, Responses: fittedResponses(fit), SliceBy: columns})
+	read, err := s.data.ReadAnswers(ctx, call, dataset.AnswerRequest{
+		Questions: dataset.Questions{Dataset: fit.Dataset, Responses: fittedResponses(fit)}, SliceBy: columns,
+	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	p, err := predictGroups(ctx, fit, read.Groups)
-	if err != nil {
-		return nil, err
-	}
-	sheet := &answerSheet{data: fit.Data, groups: read.Groups, logP: p.logP, heldoutLogP: make([][]float64, len(p.logP))}
 	people, person := make([]int32, len(read.Slices)), int32(0)
 	for i, values := range read.Slices {
 		if len(columns) > len(by) && (i == 0 || values[0] != read.Slices[i-1][0]) {
 			person++
 		}
 		people[i] = person
-		sheet.slices = append(sheet.slices, strings.Join(values[len(columns)-len(by):], "/"))
+		s.conditions = append(s.conditions, strings.Join(values[len(columns)-len(by):], "/"))
 	}
-	slices.SortFunc(read.Tallies, func(a, b dataset.Answer) int {
-		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Slice, b.Slice), cmp.Compare(a.Item, b.Item))
-	})
-	for _, t := range read.Tallies {
-		if p.has(int(t.Group)) {
-			sheet.add(answerEntry{group: t.Group, item: t.Item, person: people[t.Slice], slice: t.Slice}, int(t.Outcome), t.N)
+	parts, same := s.data.SplitBySlice(read)
+	for _, i := range fittedGroups(fit) {
+		group := s.groups[i]
+		if !same[i] {
+			return pgerr.New(pgerrcode.ObjectNotInPrerequisiteState, "the %s have changed since fit %q was made", s.data.ResponseRole(), fit.Name).
+				WithHint("Fit again with replace => true.")
+		}
+		// With no column of participants, a learner's sequences stand for them.
+		var learners []int
+		if s.data.Participant == "" && group.People != nil {
+			learners = group.IDsOf(group.People)
+		}
+		for _, part := range parts[i] {
+			for _, tally := range part.Tallies {
+				e := answerEntry{group: int32(i), part: int32(part.ID), person: people[part.ID]}
+				if learners != nil {
+					e.person = int32(learners[tally.Cell/len(group.Outcomes)] + 1)
+				}
+				s.add(e, tally)
+			}
 		}
 	}
-	return sheet, nil
+	return nil
 }
 
 // add takes the answers of an entry one after another.
-func (s *answerSheet) add(e answerEntry, outcome int, n float64) {
-	if n == 0 {
+func (s *answerSheet) add(e answerEntry, tally models.Tally) {
+	if tally.N == 0 {
 		return
 	}
+	k := len(s.groups[e.group].Outcomes)
+	e.item = int32(tally.Cell / k)
 	if last := len(s.entries) - 1; last < 0 || !s.entries[last].same(e) {
 		e.firstRow = len(s.chosen)
-		for range s.groups[e.group].Outcomes {
+		for range k {
 			s.chosen = append(s.chosen, 0)
 			s.entryOf = append(s.entryOf, int32(len(s.entries)))
 		}
 		s.entries = append(s.entries, e)
 	}
 	current := &s.entries[len(s.entries)-1]
-	current.n += n
-	s.chosen[current.firstRow+outcome] += n
+	current.n += tally.N
+	s.chosen[current.firstRow+tally.Cell%k] += tally.N
 }
 
 func (e answerEntry) same(other answerEntry) bool {
-	return e.group == other.group && e.item == other.item && e.person == other.person && e.slice == other.slice
+	return e.group == other.group && e.item == other.item && e.person == other.person && e.part == other.part
 }
 
 func (s *answerSheet) rows() *engine.Frame {
@@ -151,10 +169,11 @@ func (s *answerSheet) rows() *engine.Frame {
 	probability := func(logP [][]float64) func(int) float64 {
 		return func(row int) float64 {
 			e := entry(row)
-			if logP[e.group] == nil || group(row).Response.Continuous() {
+			if logP[e.group] == nil {
 				return math.NaN()
 			}
-			return math.Exp(logP[e.group][int(e.item)*len(group(row).Outcomes)+outcome(row)])
+			next, _ := slices.BinarySearch(s.questions[e.group], int(e.item)+1)
+			return math.Exp(logP[e.group][(next-1)*len(group(row).Outcomes)+outcome(row)])
 		}
 	}
 	items := dataset.NumberItems(s.groups, func(int) bool { return true })
@@ -166,8 +185,8 @@ func (s *answerSheet) rows() *engine.Frame {
 		engine.Texts("grp", func(row int) string { return group(row).Name() }),
 		store.OptionalTexts("matched", func(row int) string { return group(row).Matches[item(row).Memory].Name() }),
 		engine.Texts("condition", func(row int) string {
-			if s.slices != nil {
-				return s.slices[entry(row).slice]
+			if s.conditions != nil {
+				return s.conditions[entry(row).part]
 			}
 			sequence, _ := place(row)
 			return conditionOf(s.data, group(row), item(row).Memory, sequence)

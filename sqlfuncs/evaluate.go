@@ -58,11 +58,11 @@ func (t scored) entropies() measure.Entropies {
 
 // score is one row of evaluate.
 type score struct {
-	group, band                                string
-	n, nll, rmsd, r, accuracy                  float64
-	spearman, secondBest, ceiling              float64
-	items, spearmanLeftOut, withSecondResponse int
-	hits, falseAlarms                          measure.YesRate
+	group, band                                  string
+	n, nll, rmsd, r, accuracy                    float64
+	spearman, spearmanError, secondBest, ceiling float64
+	items, spearmanLeftOut, withSecondResponse   int
+	hits, falseAlarms                            measure.YesRate
 }
 
 type scoring struct {
@@ -219,5 +219,6 @@ func scoreRows(scores []score) *engine.Frame {
 		engine.Floats("predicted_hits", func(i int) float64 { return scores[i].hits.Predicted }),
 		engine.Floats("false_alarms", func(i int) float64 { return scores[i].falseAlarms.Observed }),
 		engine.Floats("predicted_false_alarms", func(i int) float64 { return scores[i].falseAlarms.Predicted }),
-		engine.Ints("n_targets", func(i int) int64 { return int64(scores[i].hits.N) }))
+		engine.Ints("n_targets", func(i int) int64 { return int64(scores[i].hits.N) }),
+		engine.Floats("spearman_se", func(i int) float64 { return scores[i].spearmanError }))
 }

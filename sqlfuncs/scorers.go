@@ -17,7 +17,7 @@ type scorer interface {
 func commonScore(group, band string, t measure.Table) score {
 	nan := math.NaN()
 	none := measure.YesRate{Observed: nan, Predicted: nan}
-	return score{group, band, t.N(), t.NLL(), t.RMSD(), t.R(), t.Accuracy(), nan, nan, nan, t.Items(), 0, 0, none, none}
+	return score{group, band, t.N(), t.NLL(), t.RMSD(), t.R(), t.Accuracy(), nan, nan, nan, nan, t.Items(), 0, 0, none, none}
 }
 
 // byBand scores all the items, and then those of each band of entropy. items is nil for all.
@@ -46,7 +46,7 @@ func (categoryScorer) scores(ctx context.Context, how scoring, t scored, entropi
 		if s.band != "all" {
 			own = models.Pick(reliabilities, items[:min(len(items), len(reliabilities))])
 		}
-		s.spearman, s.spearmanLeftOut = t.Spearman(how.threshold)
+		s.spearman, s.spearmanError, s.spearmanLeftOut = t.Spearman(how.threshold)
 		s.secondBest, s.withSecondResponse = t.SecondBestAccuracy()
 		s.ceiling = t.NoiseCeiling(own)
 	}), nil

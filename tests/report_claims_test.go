@@ -1,56 +1,59 @@
 package tests
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
 	"testing"
 
-	"catdb/internal/report"
-	"catdb/internal/report/chart"
-)
+	"gonum.org/v1/gonum/stat"
 
-func (r reported) says(title, words string) {
-	r.t.Helper()
-	if caption := r.part(title).Caption; !strings.Contains(caption, words) {
-		r.t.Errorf("%s does not say %q: %s", title, words, caption)
-	}
-}
+	"catdb/internal/report"
+)
 
 func TestReportUsesHeldoutPredictions(t *testing.T) {
 	conn := startServer(t).connect(t)
 	mustExec(t, conn, reportCategories+"; SELECT * FROM fit('folded', model => 'gcm', dataset => 'shapes', folds => 3)")
-	r := buildReport(t, conn, report.Request{Dataset: "shapes", Fits: []string{"folded"}})
-	const scores = " FROM evaluate('folded', heldout => true) WHERE band = 'all'"
-	r.expect(r.points("Observed against predicted", 0, chart.Cloud, "*"), pointX, "SELECT heldout_probability FROM models.predictions WHERE fit = 'folded' ORDER BY 1")
-	r.expect(r.points("Spearman correlation by entropy band", 0, chart.Bars, "*"), pointX, "SELECT spearman"+scores)
-	r.expect(r.points("Confusion matrices", 1, chart.Cells, "*"), pointValue, `
-		SELECT sum(heldout_probability * n) / sum(n)::float8 FROM models.predictions AS p JOIN shapes.labels AS l ON p.stimulus = l.stimulus::text
-		WHERE fit = 'folded' GROUP BY l.category, p.category ORDER BY l.category, p.category`)
+	r := buildReport(t, conn, report.Request{Dataset: "shapes", Fits: []string{"folded"}, By: []string{"participant"}})
+	r.plots("The answer", where{"series": ""}, "x", "SELECT heldout_nll / n FROM models.fits WHERE fit = 'folded'")
+	r.plots("Observed against predicted", where{"series": ""}, "x", "SELECT heldout_probability FROM models.predictions WHERE fit = 'folded'")
+	r.plots("Confusion matrices", where{"panel": "folded"}, "y,x,value", `
+		SELECT l.category, p.category, sum(heldout_probability * n) / sum(n)::float8 FROM models.predictions AS p JOIN shapes.labels AS l ON p.stimulus = l.stimulus::text
+		WHERE fit = 'folded' GROUP BY 1, 2`)
+	r.plots("Choices by participant", where{"panel": "Response “C”", "series": "folded"}, "x,y", `SELECT participant, sum(j.n * heldout_probability) / sum(j.n)::float8
+		FROM shapes.judgments AS j JOIN models.predictions AS p ON p.stimulus = j.stimulus::text AND category = 'C' AND fit = 'folded' GROUP BY 1`)
 	row := r.part("Observed against predicted").Tables[0].Rows[0].Cells
-	expectText(t, conn, "SELECT 'held out', round(rmsd::numeric, 4)"+scores, row[1]+"|"+row[2])
-	for _, title := range []string{"Observed against predicted", "Spearman correlation by entropy band", "Second-best accuracy", "Confusion matrices"} {
+	expectText(t, conn, "SELECT 'held out', round(rmsd::numeric, 4) FROM evaluate('folded', heldout => true) WHERE band = 'all'", row[1]+"|"+row[2])
+	fitted := buildReport(t, conn, report.Request{Dataset: "shapes", Fits: []string{"prototype"}})
+	for _, title := range []string{"Choices by stimulus", "Observed against predicted", "Confusion matrices"} {
 		r.says(title, "The predictions are held out")
-		buildReport(t, conn, report.Request{Dataset: "shapes", Fits: []string{"prototype"}}).says(title, "fitted to these same answers")
+		fitted.says(title, "fitted to these same answers")
 	}
 
 	r = buildReport(t, conn, report.Request{Dataset: "shapes", Fits: []string{"folded", "prototype"}})
-	if names := r.part("Second-best accuracy").Chart.Panels[0].Y.Names; !slices.Equal(names, []string{"folded (held out)", "prototype"}) {
+	if names := r.plotted("Choices by stimulus", where{"panel": "Response “A”", "x": "1"}, "series"); fmt.Sprint(names) != "[[people] [folded (held out)] [prototype]]" {
 		t.Errorf("among both kinds, the fits are called %q", names)
 	}
+	if slices.Contains(r.titles(), "Each person's best model") {
+		t.Error("a held-out fit is set against a fitted one for each person")
+	}
+	mustExec(t, conn, "SELECT * FROM fit('rival', model => 'classic_prototype', dataset => 'shapes', folds => 3)")
+	r = buildReport(t, conn, report.Request{Dataset: "shapes", Fits: []string{"folded", "rival"}})
+	r.plots("Each person's best model", where{"panel": "Paired differences"}, "label,x", `
+		SELECT participant, sum(j.n * ln(heldout_probability) * CASE fit WHEN 'folded' THEN 1 ELSE -1 END)
+		FROM shapes.judgments AS j JOIN models.predictions AS p ON p.stimulus = j.stimulus::text AND category = response AND fit IN ('folded', 'rival') GROUP BY 1`)
 
 	// With people held out, a stimulus has a prediction in each fold, and so none to draw.
 	mustExec(t, conn, "SELECT * FROM fit('people', model => 'gcm', dataset => 'shapes', folds => 4, fold_by => 'participant')")
 	r = buildReport(t, conn, report.Request{Dataset: "shapes", Fits: []string{"people"}})
 	r.lacksOnly(nil)
 	r.says("Observed against predicted", "fitted to these same answers")
-	r.expect(r.points("Second-best accuracy", 0, chart.Bars, "*"), pointX, "SELECT second_best_accuracy FROM evaluate('people', heldout => true) WHERE band = 'all'")
 
 	mustExec(t, conn, reportLists+"; SELECT * FROM fit('folded lists', model => 'gcm_recognition', dataset => 'lists', folds => 3)")
 	r = buildReport(t, conn, report.Request{Dataset: "lists", Fits: []string{"folded lists"}})
-	const targets = "SELECT sum(heldout_p_yes * n) / sum(n)::float8 FROM models.list_predictions WHERE fit = 'folded lists' AND target"
-	r.expect(r.points("Accuracy by list length", 0, chart.Dots, "folded lists"), pointY, targets+" GROUP BY cardinality(study) ORDER BY cardinality(study)")
-	r.expect(r.points("Hits and false alarms", 0, chart.Dots, "folded lists"), pointX, targets)
+	r.plots("Accuracy by list length", where{"panel": "Targets", "series": "folded lists"}, "x,y",
+		"SELECT cardinality(study), sum(heldout_p_yes * n) / sum(n)::float8 FROM models.list_predictions WHERE fit = 'folded lists' AND target GROUP BY 1")
 }
 
 // Nine people answer alike but for their number of slips, and the first few make none.
@@ -81,46 +84,39 @@ func TestReportLeavesOutDivergedEstimates(t *testing.T) {
 	}
 }
 
-// The answers are coin tosses, and the features are noise.
+// The answers are throws of a die, and the features are noise.
 func TestReportFindsNoStructureInNoise(t *testing.T) {
 	conn := startServer(t).connect(t)
 	mustExec(t, conn, `CREATE SCHEMA noise; SET search_path = noise;
 		CREATE TABLE features AS SELECT stimulus, array_agg((hash(concat(stimulus, ' ', d)) % 1000)::float8 / 1000 ORDER BY d) AS features
 			FROM generate_series(1, 600) AS stimulus, generate_series(1, 200) AS d GROUP BY stimulus;
-		CREATE TABLE exemplars AS SELECT stimulus, stimulus % 2 AS category FROM features;
-		CREATE TABLE judgments AS SELECT participant, stimulus, (hash(concat(participant, '/', stimulus)) % 2)::int AS response
+		CREATE TABLE exemplars AS SELECT stimulus, stimulus % 3 AS category FROM features;
+		CREATE TABLE judgments AS SELECT participant, stimulus, (hash(concat(participant, '/', stimulus)) % 3)::int AS response
 			FROM features, generate_series(1, 3) AS participant;
 		SELECT * FROM fit('three', model => 'classic_prototype', dataset => 'noise');
 		SELECT * FROM fit('one', model => 'classic_prototype', dataset => 'noise', judgments => 'SELECT * FROM judgments WHERE participant = 1')`)
 
-	// Sorted by the commonest of all three answers, the diagonal would be 0.75.
+	// Sorted by the commonest of all three answers, the diagonal would be 0.63.
 	r := buildReport(t, conn, report.Request{Dataset: "noise", Fits: []string{"three"}})
-	cells := r.points("Confusion matrices", 0, chart.Cells, "*")
-	if len(cells) != 4 || slices.ContainsFunc(cells, func(p chart.Point) bool { return math.Abs(p.Value-0.5) > 0.1 }) {
+	cells := r.numbers("Confusion matrices", where{"panel": "People"}, "value")
+	if len(cells) != 9 || slices.ContainsFunc(cells, func(share float64) bool { return math.Abs(share-1.0/3) > 0.1 }) {
 		t.Errorf("people's matrix is %v", cells)
 	}
-	// Axes found on the stimuli drawn would put about three quarters on their own category's side.
-	var right, all float64
-	for _, p := range r.points("LDA projections", 0, chart.Cloud, "*") {
-		if all++; p.X > 0 == (p.Y > 0.5) {
-			right++
-		}
+	// Axes found on the stimuli drawn would set the categories over a standard deviation apart.
+	var means []float64
+	for _, category := range []string{"0", "1", "2"} {
+		means = append(means, stat.Mean(r.numbers("LDA projections", where{"series": category}, "x"), nil))
 	}
-	if !(math.Abs(right/all-0.5) < 0.1) {
-		t.Errorf("the projection separates %v of %v stimuli", right, all)
+	if apart := (slices.Max(means) - slices.Min(means)) / stat.StdDev(r.numbers("LDA projections", nil, "x"), nil); !(apart < 0.5) {
+		t.Errorf("the projection sets the categories %v standard deviations apart", apart)
 	}
-	if ceilings := r.points("Spearman correlation by entropy band", 0, chart.Limits, "*"); ceilings != nil {
+	if ceilings := r.plotted("The answer", where{"series": "noise ceiling"}, "x"); ceilings != nil {
 		t.Errorf("three answers give the noise ceiling %v", ceilings)
 	}
 
 	r = buildReport(t, conn, report.Request{Dataset: "noise", Fits: []string{"one"}})
-	r.lacksOnly(map[string]string{
-		"Second-best accuracy": "two categories", "Entropy of the judgments": "only one answer",
-		"Confusion matrices": "by construction", "Attention weights": "no fit estimates attention",
-	})
-	if panels := r.part("Spearman correlation by entropy band").Chart.Panels; len(panels) != 1 {
-		t.Errorf("single answers have %d entropy bands", len(panels)-1)
-	}
+	r.lacksOnly(nil)
+	r.has("Observed against predicted", "LDA projections")
 }
 
 // Each stimulus has its own tendency, which no feature explains, and AIC credits the weights with it.
@@ -132,7 +128,7 @@ func TestReportRanksAsCompareDoes(t *testing.T) {
 		CREATE TABLE exemplars AS SELECT stimulus, stimulus % 2 AS category FROM features;
 		CREATE TABLE judgments AS SELECT stimulus, response, abs(100 * response - 5 - (hash(stimulus::text) % 91)::int) AS n
 			FROM features, generate_series(0, 1) AS response;
-		SELECT * FROM fit('linear', model => 'linear_prototype', dataset => 'quirks');
+		SELECT * FROM fit('linear', model => 'linear_prototype', dataset => 'quirks', ridge => 0);
 		SELECT * FROM fit('classic', model => 'classic_prototype', dataset => 'quirks')`)
 	expectText(t, conn, "SELECT fit FROM models.fits ORDER BY aic LIMIT 1", "linear")
 	r := buildReport(t, conn, report.Request{Dataset: "quirks"})
@@ -141,6 +137,7 @@ func TestReportRanksAsCompareDoes(t *testing.T) {
 	}
 	r.says("Model comparison", "stimuli that were held out")
 	r.says("Worst-fitted stimuli", "under classic")
+	r.says("The answer", "classic is ")
 }
 
 func TestReportWithholdsTheIntervalsOfAnOutdatedFit(t *testing.T) {

@@ -56,13 +56,13 @@ func (s *study) agreement(ctx context.Context, p *Part, c cut, what string, name
 		p.say("The means pool the answers in ten ranges of the predictions.")
 	}
 	fits := s.alongside(p, s.rivals)
-	p.say("%s", c.basis().describe(fits))
+	p.say("%s", basis(heldoutItems).describe(fits))
 	c.place = "concat_ws(', ', nullif(" + s.condition + ", ''), array_to_string(study, ' '), stimulus, response)"
-	p.Chart = &chart.Chart{Columns: 4, SharedY: true, Wide: dotted && !barred && len(fits) > 1}
+	p.Chart = &chart.Chart{Columns: 4, SharedY: true, Wide: !barred && len(fits) > 1 && (dotted || c.panel != onePanel)}
 	marks := marker{name: name}
 	for _, f := range fits {
 		panel := chart.Panel{Title: f.Name, X: chart.Axis{Label: "Fitted prediction"}, Y: chart.Axis{Label: "Observed " + what}}
-		if c.basis()(f) {
+		if heldoutItems(f) {
 			panel.X.Label = "Held-out prediction"
 		}
 		if binned {
@@ -155,6 +155,9 @@ func (s *study) addBins(ctx context.Context, f *fit, c cut, panel *chart.Panel, 
 }
 
 func (s *study) agreementTable(ctx context.Context, p *Part) error {
+	if s.best().Time != "" {
+		return nil // evaluate scores the densities
+	}
 	table := Table{Columns: columns(2, "Fit", "Predictions", "RMSD", "r", "Accuracy"), Note: "Accuracy is the share of answers that equal the model's top choice."}
 	fits, sparse := s.fits[:min(len(s.fits), maxFits)], false
 	for _, f := range fits {

@@ -16,9 +16,6 @@ const (
 	loss         = "negative log-likelihood"
 )
 
-// limits are the nll of an answer under guessing, and about the least that any model can expect.
-type limits struct{ guessing, ceiling number }
-
 // answer says which fit is best and how surely, and draws all of them between guessing and the noise ceiling.
 func (s *study) answer(ctx context.Context, p *Part) error {
 	if s.unranked != nil && s.totals == nil {
@@ -33,7 +30,8 @@ func (s *study) answer(ctx context.Context, p *Part) error {
 	}
 	fits := firstOf(p, s.rivals, maxFits, "fits")
 	nlls, measure := s.perAnswer()
-	p.Finding = strings.Join(slices.Concat(s.verdict(), s.commonestModel(), bounds.describe(nlls[0], measure), s.caveats()), " ")
+	sentences := slices.Concat(s.verdict(), s.commonestModel(), bounds.describe(nlls[0], measure), s.caveats())
+	p.Finding, p.Context = sentences[0], strings.Join(sentences[1:], " ")
 
 	p.say("Lower is better.")
 	level := chart.Panel{Title: "Fit to the answers", X: chart.Axis{Label: measure + " per answer"}, Y: chart.Axis{Names: names(fits)}}
@@ -72,17 +70,28 @@ func (s *study) perAnswer() (nlls []number, measure string) {
 	return each(s.totals, func(row standing) number { return row.NLL / row.N }), "Fitted " + loss
 }
 
+// farBehind is the multiple of the best nll past which a fit would squeeze the others' differences out of sight.
+const farBehind = 1.5
+
+func (s *study) contenders() []*fit {
+	nlls, _ := s.perAnswer()
+	return keep(s.rivals, func(f *fit) bool { return nlls[0] <= 0 || nlls[slices.Index(s.rivals, f)] <= farBehind*nlls[0] })
+}
+
 func (s *study) verdict() []string {
 	if s.totals == nil {
 		return []string{s.best().Name + " is the only fit, so there is nothing to compare."}
 	}
 	best, next := s.totals[0], s.totals[1]
 	by := "by " + best.criterion().phrase
-	lead := next.Delta.decimals(1)
+	lead := next.Delta.lead()
+	if best.heldOut() {
+		lead += " in log-likelihood"
+	}
 	if !next.DeltaError.known() {
 		return []string{fmt.Sprintf("%s is best, %s: it leads %s by %s, with no standard error to say how surely.", best.Fit, by, next.Fit, lead)}
 	}
-	lead += " (standard error " + next.DeltaError.decimals(1) + ")"
+	lead += " (standard error " + next.DeltaError.lead() + ")"
 	level := keep(s.totals[1:], func(row standing) bool { return !row.clear() })
 	if len(level) == 0 {
 		return []string{fmt.Sprintf("%s is clearly best, %s: it leads the next, %s, by %s.", best.Fit, by, next.Fit, lead)}
@@ -154,40 +163,4 @@ func (s *study) differences(p *Part, rows []standing) chart.Panel {
 	}
 	panel.Add(chart.Vertical("", chart.Zero, 0), near, far)
 	return panel
-}
-
-// limits go by the groups that were compared. The ceiling is that of the fit that splits the answers most finely, so that it holds for all.
-func (s *study) limits(ctx context.Context) (limits, error) {
-	l := limits{unknown, unknown}
-	if s.best().Time != "" {
-		return l, nil // a density has neither
-	}
-	compared := "true"
-	if s.totals != nil && s.totals[0].Dropped > 0 {
-		compared = oneOf("grp", distinct(s.inGroups, func(row standing) string { return row.Group }))
-	}
-	finest := slices.MaxFunc(s.rivals, func(a, b *fit) int { return a.Groups - b.Groups })
-	err := s.conn.QueryRow(ctx, `SELECT sum(n * ln(responses)) / sum(n) FROM (
-		SELECT sum(chosen) AS n, count(DISTINCT response)::float8 AS responses FROM answers($1) WHERE `+compared+` GROUP BY grp) AS groups`, finest.Name).Scan(&l.guessing)
-	if err != nil || slices.ContainsFunc(s.rivals, (*fit).learner) {
-		return l, err
-	}
-	tallies, err := s.tallies(ctx, finest, "grp, matched, study, target", compared)
-	if err != nil {
-		return l, err
-	}
-	var all, repeated, sum float64
-	for i, entropy := range tableOf(tallies, len(s.responses)).CorrectedEntropies().Values {
-		n := tallies[i].answers()
-		all += n * tallies[i].Stimuli
-		if n >= fewAnswers {
-			repeated += n * tallies[i].Stimuli
-			sum += n * tallies[i].Stimuli * entropy
-		}
-	}
-	// The items that have enough answers must be nearly all, to stand for the rest.
-	if repeated >= 0.9*all {
-		l.ceiling = number(sum / repeated)
-	}
-	return l, nil
 }

@@ -11,14 +11,14 @@ import (
 func (s *study) attention(ctx context.Context, p *Part) error {
 	c := &chart.Chart{Columns: 3, MinWidth: 150, Height: 45}
 	var groups []string
-	var ranked, summarized, unidentified bool
+	var summarized, unidentified bool
 	for _, f := range s.fits {
 		estimates, err := s.estimatesOf(ctx, f)
 		if err != nil {
 			return err
 		}
 		weights := only("attention", estimates)
-		if !anyFree(weights) {
+		if !anyFree(weights) || len(elementsOf(weights)) > maxElements {
 			continue
 		}
 		if unsure := func(e estimate) bool { return !e.Value.known() || e.Unidentified > 0 && !f.summarized() }; slices.ContainsFunc(weights, unsure) {
@@ -27,11 +27,9 @@ func (s *study) attention(ctx context.Context, p *Part) error {
 		if len(weights) == 0 {
 			continue
 		}
-		if summarized = summarized || f.summarized(); len(elementsOf(weights)) > maxElements {
-			c.Panels, c.Height, ranked = append(c.Panels, rankedWeights(f.Name, weights)), max(c.Height, 90), true
-		} else {
-			c.Panels, c.Height = append(c.Panels, namedWeights(f.Name, weights, &groups)), max(c.Height, min(220, 6*float64(len(weights))+5*float64(len(elementsOf(weights)))))
-		}
+		summarized = summarized || f.summarized()
+		c.Panels = append(c.Panels, namedWeights(f.Name, weights, &groups))
+		c.Height = max(c.Height, min(220, 6*float64(len(weights))+5*float64(len(elementsOf(weights)))))
 	}
 	if c.Panels == nil && unidentified {
 		return errors.New("the data identify no fit's attention")
@@ -40,17 +38,12 @@ func (s *study) attention(ctx context.Context, p *Part) error {
 		return errUnsuited
 	}
 	p.say("Weights sum to 1, within each category where a model has a set for each.")
-	if slices.ContainsFunc(c.Panels, func(panel chart.Panel) bool { return panel.Y.Names != nil }) {
-		p.say("Lines through the dots are 95%% intervals.")
-	}
+	p.say("Lines through the dots are 95%% intervals.")
 	if summarized {
 		p.say("A fit of more than %d groups shows their median, and in place of an interval their middle 95%%.", maxGroups)
 	}
 	if unidentified {
 		p.say("Weights that the data do not identify are left out.")
-	}
-	if ranked {
-		p.say("More than %d weights are drawn as a curve, from the largest down.", maxElements)
 	}
 	c.Panels = firstOf(p, c.Panels, 2*maxDetailed, "fits")
 	p.Chart = c
@@ -76,15 +69,4 @@ func namedWeights(title string, weights []estimate, styles *[]string) chart.Pane
 		panel.Series[i].Slot, panel.Series[i].Slots = i, len(groups)
 	}
 	return panel
-}
-
-func rankedWeights(title string, weights []estimate) chart.Panel {
-	weights = largestFirst(weights)
-	curve := chart.Series{Mark: chart.Line}
-	// The largest weights fall fastest, so the steps grow with the rank.
-	for i := 0; i < len(weights)-1; i += 1 + i/50 {
-		curve.Points = append(curve.Points, xy(number(i+1), weights[i].Value))
-	}
-	curve.Points = append(curve.Points, xy(number(len(weights)), weights[len(weights)-1].Value))
-	return chart.Panel{Title: title, X: chart.Axis{Label: "Rank"}, Y: chart.Axis{Label: "Attention", Span: []float64{0}}, Series: []chart.Series{curve}}
 }

@@ -15,8 +15,6 @@ func heldoutScores(f *fit) bool { return f.HeldoutGroups > 0 }
 // heldoutItems is the basis of whatever needs a prediction for each stimulus or list.
 func heldoutItems(f *fit) bool { return heldoutScores(f) && f.itemsHeldOut }
 
-func neverHeldout(*fit) bool { return false }
-
 // predicted names the column of the fit's predictions that the figures draw.
 func (f *fit) predicted() string {
 	if heldoutItems(f) {

@@ -3,6 +3,7 @@ package report
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"catdb/internal/report/chart"
 )
@@ -38,12 +39,23 @@ func (s *study) byStimulus(ctx context.Context, p *Part) error {
 		if err != nil {
 			return err
 		}
+		for i := range own {
+			own[i].Title = s.responseTitle(own[i].Title, response)
+		}
 		panels = append(panels, own...)
 	}
 	p.say("%s", basis(heldoutItems).describe(fits))
 	p.Chart = profileChart(firstOf(p, panels, 2*maxConditions, "panels"), 2)
 	p.Chart.SharedY = len(responses) == 1
 	return nil
+}
+
+// responseTitle adds the response to a panel's title, where several have panels.
+func (d design) responseTitle(title, response string) string {
+	if len(d.drawnResponses()) == 1 {
+		return title
+	}
+	return strings.TrimSuffix("Response “"+response+"”, "+title, ", ")
 }
 
 func (s *study) conditionTitle(value string) string { return titled(s.conditionsOf(s.best()), value) }
@@ -86,7 +98,7 @@ func (s *study) choicesBy(column string) func(context.Context, *Part) error {
 		how.panel, how.counted = "response", oneOf("response", firstOf(p, s.drawnResponses(), maxDetailed-1, "responses"))
 		how.title = func(response string) string { return fmt.Sprintf("Response “%s”", response) }
 		ofResponses, err := s.panels(ctx, p, fits, how)
-		p.say("%s", how.basis().describe(fits))
+		p.say("%s", basis(heldoutItems).describe(fits))
 		p.Chart = profileChart(append(panels, ofResponses...), 3)
 		p.Chart.SharedY = false
 		return err

@@ -25,6 +25,21 @@ type split struct {
 
 // splitBy pools neighbouring values where they are many.
 func (s *study) splitBy(ctx context.Context, p *Part, column string) (split, error) {
+	by, known := s.splits[column]
+	if !known {
+		var err error
+		if by, err = s.readSplit(ctx, column); err != nil {
+			return split{}, err
+		}
+		s.splits[column] = by
+	}
+	if by.names != nil {
+		p.say("The %s values are pooled in ranges with about as many answers each.", whole(len(by.values)))
+	}
+	return by, nil
+}
+
+func (s *study) readSplit(ctx context.Context, column string) (split, error) {
 	type value struct {
 		Name    string
 		Answers float64
@@ -42,7 +57,6 @@ func (s *study) splitBy(ctx context.Context, p *Part, column string) (split, err
 	if len(rows) <= maxValues || len(rows) <= maxPlaces && total >= float64(minTrials*len(rows)) {
 		return by, nil
 	}
-	p.say("The %s values are pooled in ranges with about as many answers each.", whole(len(rows)))
 	ranges := make([]string, len(by.values))
 	seen, from := 0.0, 0
 	for i, name := range by.values {

@@ -39,7 +39,7 @@ func (s *study) confusions(ctx context.Context, p *Part) error {
 		}
 		p.say("Of %s categories, only the %d that people confuse most are shown.", whole(all), len(categories))
 	}
-	fits := keep(s.rivals, func(f *fit) bool { return !f.learner() && (!by.byMatch || f.MatchOn == s.best().MatchOn) })
+	fits := keep(s.rivals, func(f *fit) bool { return !by.byMatch || f.MatchOn == s.best().MatchOn })
 	p.Chart = &chart.Chart{Columns: 4, Side: max(70, 22*float64(len(categories))), MinWidth: max(110, 16*float64(len(categories))), SharedY: true,
 		Scale: &chart.Scale{Label: "Share of the row's answers", Max: 1, Kind: chart.Root}}
 	fits = firstOf(p, fits, maxDetailed-1, "fits")

@@ -54,7 +54,11 @@ func (s *study) examples(ctx context.Context, p *Part) error {
 		}
 		observed := chart.Series{Name: people, Mark: chart.Bars, Style: chart.Observed, Slots: len(fits) + 1}
 		for y, row := range rows {
-			observed.Add(chart.Point{X: row.Observed, Y: float64(y), XRange: row.interval, N: row.N, Label: stimulus})
+			point := chart.Point{X: row.Observed, Y: float64(y), N: row.N, Label: stimulus}
+			if row.Observed > 0 {
+				point.XRange = row.interval
+			}
+			observed.Add(point)
 		}
 		panel.Add(observed)
 		for i, f := range fits {

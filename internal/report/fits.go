@@ -82,7 +82,7 @@ func readFits(ctx context.Context, conn *pgx.Conn, request Request) ([]*fit, err
 	stored, err := query[fit](ctx, conn, `
 		SELECT fit, model, task, coalesce(features, ''), coalesce(memory, ''), coalesce(dimensions, ''),
 			coalesce(group_by, ''), coalesce(match_on, ''), coalesce(sequence_by, ''), coalesce(fold_by, ''),
-			coalesce(participant, ''), coalesce(rating, ''), coalesce(rt, ''), '',
+			coalesce(participant, ''), coalesce(rating, ''), coalesce(rt, ''), coalesce(population, ''),
 			outdated, coalesce(folds, 0), count(nll), count(heldout_nll) FILTER (WHERE NOT outdated), count(*) - count(nll),
 			count(warnings), count(*) FILTER (WHERE warnings LIKE '%worse than guessing%'), sum(n)::bigint, sum(k)::bigint, sum(nll),
 			CASE WHEN count(heldout_nll) = count(nll) AND NOT outdated THEN sum(heldout_nll) END, sum(aic),

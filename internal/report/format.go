@@ -29,6 +29,14 @@ func (n number) brief() string {
 	return strings.ReplaceAll(strconv.FormatFloat(float64(n), 'g', 3, 64), "-", "−")
 }
 
+// lead writes a difference of scores.
+func (n number) lead() string {
+	if n >= 100 {
+		return n.decimals(0)
+	}
+	return n.decimals(1)
+}
+
 func (n number) briefOr(infinite string) string {
 	if math.IsInf(float64(n), 0) {
 		return infinite

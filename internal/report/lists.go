@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -22,14 +21,9 @@ func namedKinds(targets, lures string) func(string) string {
 	return func(kind string) string { return map[string]string{"0": targets, "1": lures}[kind] }
 }
 
-func (s *study) countLengths(ctx context.Context) (lengths int, err error) {
-	err = s.conn.QueryRow(ctx, "SELECT count(DISTINCT "+listLength+") FROM answers($1)", s.best().Name).Scan(&lengths)
-	return lengths, err
-}
-
 func (s *study) byLength(ctx context.Context, p *Part) error {
-	if lengths, err := s.countLengths(ctx); err != nil || lengths < 2 {
-		return cmp.Or(err, errUnsuited)
+	if s.lengths < 2 {
+		return errUnsuited
 	}
 	p.say("The share of right answers, pooled over all trials.")
 	fits := firstOf(p, s.rivals, maxDetailed, "fits")
@@ -45,6 +39,9 @@ func (s *study) byLength(ctx context.Context, p *Part) error {
 // byLag has a panel for each length of list, and with a column a row of them for each of its values.
 func (s *study) byLag(column string) func(context.Context, *Part) error {
 	return func(ctx context.Context, p *Part) error {
+		if !s.lagged {
+			return errUnsuited
+		}
 		p.say("Lag 0 is the last item of the list, and a repeated item counts where it came last.")
 		values := []string{""}
 		if column != "" {
@@ -71,16 +68,10 @@ func (s *study) byLag(column string) func(context.Context, *Part) error {
 			}
 			panels, columns = append(panels, firstOf(p, own, maxLengths, "list lengths")...), max(columns, len(own))
 		}
-		has := func(test func(string) bool) bool {
-			return slices.ContainsFunc(panels, func(panel chart.Panel) bool { return slices.ContainsFunc(panel.X.Names, test) })
-		}
-		if !has(isNumber) {
-			return errUnsuited
-		}
-		if has(func(lag string) bool { return lag == "?" }) {
+		if slices.ContainsFunc(panels, func(panel chart.Panel) bool { return slices.Contains(panel.X.Names, "?") }) {
 			p.say("A target whose id is not in its list stands at “?”.")
 		}
-		p.say("%s", how.basis().describe(fits))
+		p.say("%s", basis(heldoutItems).describe(fits))
 		if columns == 1 {
 			columns = len(values)
 		}
@@ -103,15 +94,15 @@ func (s *study) rates(column string) func(context.Context, *Part) error {
 			}
 			how.cut, how.rename, how.joined = by.cut, by.label, column != s.best().Participant
 			fits = firstOf(p, s.rivals, maxDetailed, "fits")
-		case s.condition == onePanel:
-			return errUnsuited
+		case s.condition == onePanel && (s.lagged || s.lengths > 1):
+			return errUnsuited // the accuracies have said it
 		default:
 			how.place, how.x = s.condition, s.conditionsOf(s.best())
 			fits = s.alongside(p, s.rivals)
 		}
 		how.panel, how.counted = probeKind, "response = 'yes'"
 		panels, err := s.panels(ctx, p, fits, how)
-		p.say("%s", how.basis().describe(fits))
+		p.say("%s", basis(heldoutItems).describe(fits))
 		p.Chart = profileChart(panels, 2)
 		return err
 	}
@@ -124,15 +115,19 @@ func (s *study) agreementByLag(ctx context.Context, p *Part) error {
 		}
 		return map[string]string{"?": "target not in the list", "lure": "lure"}[lag]
 	}
-	if err := s.agreement(ctx, p, cut{panel: lagOfProbe, counted: "correct"}, "accuracy", name); err != nil {
+	marked := cut{panel: lagOfProbe, counted: "correct"}
+	if !s.lagged {
+		marked.panel, name = probeKind, namedKinds("targets", "lures")
+	}
+	if err := s.agreement(ctx, p, marked, "accuracy", name); err != nil {
 		return err
 	}
 	return s.agreementTable(ctx, p)
 }
 
 func (s *study) agreementByLength(ctx context.Context, p *Part) error {
-	if lengths, err := s.countLengths(ctx); err != nil || lengths < 2 || lengths > maxMarked {
-		return cmp.Or(err, errUnsuited)
+	if s.lengths < 2 || s.lengths > maxMarked {
+		return errUnsuited
 	}
 	return s.agreement(ctx, p, cut{panel: listLength, counted: "correct"}, "accuracy", func(length string) string { return "lists of " + length })
 }

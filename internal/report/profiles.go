@@ -37,7 +37,7 @@ func (s *study) panels(ctx context.Context, p *Part, fits []*fit, how profile) (
 	if how.rising {
 		slices.SortStableFunc(byFit[0], func(a, b share) int { return cmp.Compare(a.Predicted, b.Predicted) })
 	}
-	labels := how.basis().labels(fits)
+	labels := basis(heldoutItems).labels(fits)
 	for _, value := range distinct(byFit[0], func(row share) string { return row.Panel }) {
 		inPanel := func(row share) bool { return row.Panel == value }
 		places := each(keep(byFit[0], inPanel), func(row share) string { return row.Place })

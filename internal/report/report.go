@@ -43,8 +43,8 @@ type Part struct {
 	// ID is the part's anchor on the page, and the name of its figure's files.
 	ID             string
 	Title, Caption string
-	// Finding is the part's result, in words.
-	Finding string
+	// Finding is the part's result in a sentence, and Context follows it.
+	Finding, Context string
 	// Reason says why the part, or some of it, could not be made.
 	Reason   string
 	Chart    *chart.Chart
@@ -97,7 +97,7 @@ func Build(ctx context.Context, conn *pgx.Conn, request Request) (*Report, error
 		place(&titles, f.subject())
 	}
 	for _, title := range titles {
-		s := &study{conn: conn, Request: request, fits: keep(fits, func(f *fit) bool { return f.subject() == title })}
+		s := &study{conn: conn, Request: request, splits: map[string]split{}, fits: keep(fits, func(f *fit) bool { return f.subject() == title })}
 		parts, err := s.parts(ctx)
 		if err != nil {
 			return nil, err
@@ -116,7 +116,7 @@ func (s *study) run(ctx context.Context, steps []step) (parts []Part, err error)
 		switch {
 		case ctx.Err() != nil || s.conn.IsClosed():
 			return nil, cmp.Or(ctx.Err(), err, errors.New("the connection was lost"))
-		case errors.Is(err, errUnsuited):
+		case errors.Is(err, errUnsuited) || err == nil && part.Chart != nil && len(part.Chart.Panels) == 0:
 			continue
 		case err != nil:
 			part = Part{Title: part.Title, Reason: reason(err)}

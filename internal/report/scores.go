@@ -13,9 +13,9 @@ var bands = []struct{ name, title string }{{"all", "All stimuli"}, {"low", "Low 
 
 // score is a band of evaluate, averaged over a fit's groups.
 type score struct {
-	Band                                             string
-	Items, Answers, SecondItems                      int
-	RMSD, R, Accuracy, Spearman, Ceiling, SecondBest number
+	Band                                                            string
+	Items, Answers, SecondItems                                     int
+	RMSD, R, Accuracy, Spearman, SpearmanError, Ceiling, SecondBest number
 }
 
 // scoresOf weighs each group by what its measure is a mean of.
@@ -28,7 +28,7 @@ func (s *study) scoresOf(ctx context.Context, f *fit, band string) (score, error
 		ceiling := "CASE WHEN sum(items) FILTER (WHERE noise_ceiling IS NOT NULL) >= 0.9 * sum(items) THEN " + mean("noise_ceiling", "items") + " END"
 		var err error
 		f.scores, err = query[score](ctx, s.conn, "SELECT band, sum(items)::bigint, sum(n)::bigint, sum(second_best_items)::bigint, avg(rmsd), avg(r), "+mean("accuracy", "n")+", "+
-			mean("spearman", "items - spearman_left_out")+", "+ceiling+", "+mean("second_best_accuracy", "second_best_items")+
+			mean("spearman", "items - spearman_left_out")+", "+mean("spearman_se", "items - spearman_left_out")+", "+ceiling+", "+mean("second_best_accuracy", "second_best_items")+
 			" FROM evaluate($1, heldout => $2) GROUP BY band", f.Name, heldoutScores(f))
 		if err != nil {
 			return score{}, err
@@ -43,12 +43,15 @@ func (s *study) scoresOf(ctx context.Context, f *fit, band string) (score, error
 func (s *study) spearman(ctx context.Context, p *Part) error {
 	p.say("The mean rank correlation of a stimulus's predicted probabilities with people's choices.")
 	p.say("The noise ceiling is the split-half reliability of those choices, and needs %d answers to a stimulus.", measure.CeilingAnswers)
-	return s.byBand(ctx, p, "Spearman correlation", func(row score) (chart.Point, number) { return xy(row.Spearman, 0), row.Ceiling })
+	return s.byBand(ctx, p, "Spearman correlation", func(row score) (chart.Point, number) {
+		point := xy(row.Spearman, 0)
+		point.XRange = between(row.Spearman-normalQuantile*row.SpearmanError, row.Spearman+normalQuantile*row.SpearmanError)
+		return point, row.Ceiling
+	})
 }
 
 func (s *study) secondBest(ctx context.Context, p *Part) error {
 	p.say("Of the stimuli on which people had a second choice, the share where it is also the model's second.")
-	p.units = []unit{overStimuli}
 	return s.byBand(ctx, p, "Second-best accuracy", func(row score) (chart.Point, number) {
 		point := xy(row.SecondBest, 0)
 		point.XRange = wilson(float64(row.SecondBest), float64(row.SecondItems), normalQuantile)
@@ -61,7 +64,10 @@ func (s *study) byBand(ctx context.Context, p *Part, label string, of func(score
 	if !s.graded() || len(s.responses) < 3 {
 		return errUnsuited
 	}
-	fits := firstOf(p, s.rivals, maxFits, "fits")
+	fits := firstOf(p, s.contenders(), maxFits, "fits")
+	if len(s.contenders()) < len(s.rivals) {
+		p.say("Fits whose nll is over %g times the best's are left out.", farBehind)
+	}
 	p.Chart = &chart.Chart{Columns: len(bands), MinWidth: 127, Height: rowsHeight(len(fits)), SharedY: true}
 	for _, band := range bands {
 		panel := chart.Panel{Title: band.title, X: chart.Axis{Label: label}, Y: chart.Axis{Names: basis(heldoutScores).labels(fits)}}
@@ -85,6 +91,17 @@ func (s *study) byBand(ctx context.Context, p *Part, label string, of func(score
 	}
 	if p.Chart.Panels == nil {
 		return errUnsuited
+	}
+	if slices.ContainsFunc(fits, func(f *fit) bool { return f.Groups > 1 }) {
+		// Groups may share their stimuli, so the error of a mean over groups is not known.
+		for _, panel := range p.Chart.Panels {
+			dots := panel.Series[len(panel.Series)-1].Points
+			for i := range dots {
+				dots[i].XRange = chart.Range{}
+			}
+		}
+	} else {
+		p.say("The lines are 95%% intervals over stimuli.")
 	}
 	p.say("The bands hold the stimuli by the entropy of people's answers.")
 	p.say("%s%s", basis(heldoutScores).describe(fits), groupNote(fits))

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -36,24 +37,19 @@ type cut struct {
 	panel, place string
 	// counted picks the response whose share is wanted, at most one for an item in each place.
 	counted string
+	// above, if set, picks several responses instead, among the rows that are counted.
+	above string
 	// join may add the columns of another relation.
 	join string
 }
 
-func (c cut) basis() basis {
-	if c.by != "" {
-		return neverHeldout // the responses are read anew
-	}
-	return heldoutItems
-}
-
 // from is the rows of the fit $1 that are counted.
 func (c cut) from(f *fit) string {
-	call, predicted := "answers($1)", f.predicted()
+	call := "answers($1)"
 	if c.by != "" {
-		call, predicted = "answers($1, group_by => "+literal(c.by)+")", "probability"
+		call = "answers($1, group_by => " + literal(c.by) + ")"
 	}
-	return "(SELECT *, " + predicted + " AS predicted FROM " + call + ") AS a " + c.join + " WHERE predicted IS NOT NULL AND (" + c.counted + ")"
+	return "(SELECT *, " + f.predicted() + " AS predicted FROM " + call + ") AS a " + c.join + " WHERE predicted IS NOT NULL AND (" + c.counted + ")"
 }
 
 // share is how often people gave a response in one place, and how often a model does.
@@ -81,17 +77,25 @@ func (s *study) unit() (unit, string) {
 	return overAnswers, "n < 0"
 }
 
-// shares pools the answers in each place. The variance is the ratio estimator's, with whole units as the clusters.
-func (s *study) shares(ctx context.Context, p *Part, f *fit, c cut) ([]share, error) {
-	over, cluster := s.unit()
-	rows, err := query[share](ctx, s.conn, `
-		SELECT panel, place, sum(n), sum(chosen) / sum(n), sum(expected) / sum(n), count(*),
+// pooling turns a query for each unit's panel, place, n, chosen and expected into one for shares.
+// The variance is that of a ratio, with whole units as the clusters.
+func pooling(units string) string {
+	return `SELECT panel, place, sum(n), sum(chosen) / sum(n), sum(expected) / sum(n), count(*),
 			(sum(chosen * chosen) - 2 * sum(chosen) / sum(n) * sum(chosen * n) + (sum(chosen) / sum(n)) ^ 2 * sum(n * n))
 				/ sum(n) ^ 2 * count(*) / nullif(count(*) - 1, 0)
-		FROM (
-			SELECT (`+c.panel+`)::text AS panel, (`+c.place+`)::text AS place, sum(n) AS n, sum(chosen) AS chosen, sum(n * predicted) AS expected
-			FROM `+c.from(f)+` GROUP BY 1, 2, `+cluster+`
-		) AS units GROUP BY 1, 2`, f.Name)
+		FROM (` + units + ") AS units GROUP BY 1, 2"
+}
+
+// shares pools the answers in each place.
+func (s *study) shares(ctx context.Context, p *Part, f *fit, c cut) ([]share, error) {
+	over, cluster := s.unit()
+	sums := "sum(n) AS n, sum(chosen) AS chosen, sum(n * predicted) AS expected"
+	if c.above != "" {
+		sums = fmt.Sprintf("sum(chosen) AS n, sum(chosen * (%[1]s)::int) AS chosen, sum(n * predicted * (%[1]s)::int) AS expected", c.above)
+	}
+	rows, err := query[share](ctx, s.conn, pooling(`
+		SELECT coalesce((`+c.panel+`)::text, '') AS panel, coalesce((`+c.place+`)::text, '') AS place, `+sums+`
+		FROM `+c.from(f)+` GROUP BY 1, 2, `+cluster), f.Name)
 	for i, row := range rows {
 		if row.Units < minUnits {
 			rows[i].interval = wilson(row.Observed, row.N, normalQuantile)

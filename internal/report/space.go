@@ -65,9 +65,7 @@ func (s *study) space(ctx context.Context, p *Part) error {
 			} else if panel, err = s.gradientPanel(ctx, p, on, own, answered, studied); err != nil {
 				return err
 			}
-			if panel.Title = s.conditionTitle(condition); len(responses) > 1 {
-				panel.Title = strings.TrimPrefix(panel.Title+", response “"+response+"”", ", ")
-			}
+			panel.Title = s.responseTitle(s.conditionTitle(condition), response)
 			p.Chart.Panels = append(p.Chart.Panels, panel)
 		}
 	}

@@ -28,8 +28,9 @@ type study struct {
 	totals, inGroups []standing
 	unranked         error
 	design
-	// sorted is kept by sortStimuli.
+	// sorted is kept by sortStimuli, and splits by splitBy.
 	sorted sorting
+	splits map[string]split
 }
 
 // design is the shape of the best fit's data, which decides the panels.
@@ -37,6 +38,9 @@ type design struct {
 	// items counts the stimuli, or the lists, of each condition.
 	people, stimuli, items, matches, answers int
 	responses                                []string
+	// lengths counts those of the lists, and lagged is true where most targets have the id of an item in theirs.
+	lengths int
+	lagged  bool
 	// condition is SQL for the panel of a row of answers or stimuli.
 	condition string
 }
@@ -61,6 +65,8 @@ func (s *study) parts(ctx context.Context) ([]Part, error) {
 	}
 	return s.run(ctx, slices.Concat(
 		[]step{{"The answer", s.answer}, {"Best model in each group", s.winners}},
+		[]step{{"The population", s.population}, {"Effects", s.effects}, {"People against their posterior predictions", s.posterior}, {"People against new, simulated people", s.predictive}},
+		[]step{{"Response times", s.times}},
 		s.taskSteps(),
 		[]step{
 			{"Attention weights", s.attention},
@@ -74,6 +80,18 @@ func (s *study) parts(ctx context.Context) ([]Part, error) {
 // taskSteps lists what may be drawn of this kind of answer. Each step declines a design that it does not suit.
 func (s *study) taskSteps() []step {
 	switch f := s.best(); {
+	case f.Rating != "":
+		return slices.Concat(
+			[]step{{"ROC", s.roc(rocScale)("")}, {"zROC", s.roc(zScale)("")}, {"Use of the ratings", s.ratings}},
+			s.forColumns("ROC by ", s.roc(rocScale)),
+			s.forColumns("zROC by ", s.roc(zScale)),
+			[]step{{"Similarity curve", s.similarity}})
+	case slices.ContainsFunc(s.rivals, (*fit).learner):
+		return slices.Concat(
+			[]step{{"Learning curves", s.learning("")}, {"Learning curves, with the conditions together", s.learningTogether}},
+			s.forColumns("Learning curves by ", s.learning),
+			s.forColumns("Choices by ", s.choicesBy),
+			[]step{{"Observed against predicted", s.agreementOfChoices}})
 	case f.recognition():
 		return slices.Concat(
 			[]step{{"Accuracy by lag", s.byLag("")}, {"Accuracy by list length", s.byLength}},
@@ -114,7 +132,8 @@ func (s *study) readDesign(ctx context.Context) error {
 	f := s.best()
 	var conditions int
 	err := s.conn.QueryRow(ctx, `SELECT count(DISTINCT participant), count(DISTINCT stimulus), sum(chosen)::bigint, array_agg(DISTINCT response),
-		count(DISTINCT condition), count(DISTINCT matched) FROM answers($1)`, f.Name).Scan(&s.people, &s.stimuli, &s.answers, &s.responses, &conditions, &s.matches)
+		count(DISTINCT condition), count(DISTINCT matched), count(DISTINCT cardinality(study)), coalesce(avg((stimulus = ANY (study))::int) FILTER (WHERE target) > 0.5, false)
+		FROM answers($1)`, f.Name).Scan(&s.people, &s.stimuli, &s.answers, &s.responses, &conditions, &s.matches, &s.lengths, &s.lagged)
 	if err != nil {
 		return err
 	}

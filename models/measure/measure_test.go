@@ -28,7 +28,7 @@ func TestTiesAndUnansweredItems(t *testing.T) {
 	near(t, "rmsd", table.RMSD(), math.Sqrt(0.125/3), 1e-12)
 	share, _ := table.SecondBestAccuracy()
 	near(t, "second best", share, 0.5, 0)
-	spearman, leftOut := table.Spearman(DefaultThreshold)
+	spearman, _, leftOut := table.Spearman(DefaultThreshold)
 	near(t, "spearman", spearman, math.Sqrt(0.75), 1e-12)
 	near(t, "left out", float64(leftOut), 1, 0)
 	if r := table.OutcomeR(0); !math.IsNaN(r) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 )
 
 // DefaultThreshold is the probability under which [Table.Spearman] takes the
@@ -13,9 +14,9 @@ import (
 const DefaultThreshold = 0.04
 
 // Spearman returns the mean over items of the rank correlation of counts with
-// probabilities, those under the threshold being set to 0. Items on which
-// either is constant are left out and counted.
-func (t Table) Spearman(threshold float64) (mean float64, leftOut int) {
+// probabilities, those under the threshold being set to 0, and its standard error.
+// Items on which either is constant are left out and counted.
+func (t Table) Spearman(threshold float64) (mean, stdError float64, leftOut int) {
 	ranker := newRanker(t.Outcomes)
 	predicted := make([]float64, t.Outcomes)
 	floor := math.Log(threshold)
@@ -29,7 +30,9 @@ func (t Table) Spearman(threshold float64) (mean float64, leftOut int) {
 		}
 		correlations[item] = ranker.correlation(t.counts(item), predicted)
 	}
-	return MeanDefined(correlations)
+	correlations = slices.DeleteFunc(correlations, math.IsNaN)
+	mean, sd := stat.MeanStdDev(correlations, nil)
+	return mean, stat.StdErr(sd, float64(len(correlations))), t.Items() - len(correlations)
 }
 
 // MeanDefined returns the mean of the values that are not NaN, and how many are.

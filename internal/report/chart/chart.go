@@ -105,6 +105,8 @@ const (
 	Cloud               // small, translucent dots, with faint error bars
 	Swarm               // small dots, spread within their row so that none hides another
 	Line                // with its band; a point that is not finite breaks it
+	Trace               // a line through small dots
+	Spread              // a box along XRange, with a stroke at X
 	Dashed              // a guide; a point with one finite coordinate is a line across the panel
 	Dotted              // another
 	Zero                // a plain one

@@ -57,10 +57,13 @@ func (s Scale) draw(out *canvas, at spot, width float64) float64 {
 func (s Series) drawSample(out *canvas, left spot, width float64) {
 	centre := spot{left.x + width/2, left.y}
 	switch s.Mark {
-	case Line, Dashed, Dotted:
+	case Line, Trace, Dashed, Dotted:
 		out.line(s.lineStyle(), left, spot{left.x + width, left.y})
 	case Bars, Columns:
 		out.box(fill(s.barColor()), spot{left.x + 2, left.y - 3}, spot{left.x + width, left.y + 3})
+	case Spread:
+		out.box(translucent(fill(s.Style.color()), 0.2), spot{left.x, left.y - 3}, spot{left.x + width, left.y + 3})
+		out.line(s.lineStyle(), spot{centre.x, left.y - 3}, spot{centre.x, left.y + 3})
 	case Discs:
 		out.circle(outlined(white, ink, 0.5), centre, 3)
 	case Rings:

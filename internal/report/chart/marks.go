@@ -74,6 +74,11 @@ func (f frame) drawSeries(out *canvas, scale *Scale) {
 			p.join()
 			p.errorBars()
 			p.dots()
+		case Trace:
+			p.curve()
+			p.dots()
+		case Spread:
+			p.spreads()
 		case Bars, Columns:
 			p.bars()
 		case Cells:
@@ -137,6 +142,8 @@ func (p painter) dots() {
 		if p.count() > 400 {
 			radius = 1
 		}
+	case p.series.Mark == Trace:
+		radius = 1.3
 	case p.series.Slots > 1:
 		radius = min(radius, max(1.1, 0.65*p.slotWidth()))
 	}
@@ -203,6 +210,13 @@ func (p painter) bars() {
 	if p.series.Mark == Bars {
 		p.series.Style = Observed
 		p.errorBars()
+	}
+}
+
+func (p painter) spreads() {
+	for _, point := range p.series.Points {
+		p.box(translucent(fill(p.series.Style.color()), 0.2), p.at(point.XRange.Low, point.Y-0.44), p.at(point.XRange.High, point.Y+0.44))
+		p.line(p.series.lineStyle(), p.at(point.X, point.Y-0.44), p.at(point.X, point.Y+0.44))
 	}
 }
 
