@@ -28,7 +28,7 @@ type carrier struct {
 func newCarrier(centre []lanes.Row, sd float64) *carrier {
 	n := len(centre)
 	c := &carrier{
-		t: newStudent(n), tuner: tuner{0.01}, centre: centre, factor: lanes.NewFactor(n), mobility: make([]float64, n),
+		t: newStudent(n), tuner: tuner{0.3}, centre: centre, factor: lanes.NewFactor(n), mobility: make([]float64, n),
 		sums: lanes.Make(n), products: lanes.Make(n * n), jumps: lanes.Make(n), from: lanes.Make(n), to: lanes.Make(n),
 	}
 	for k := range n {
@@ -38,7 +38,22 @@ func newCarrier(centre []lanes.Row, sd float64) *carrier {
 	return c
 }
 
-const leastMobility = 0.03
+func (c *carrier) stepSize(k int) float64 {
+	const ample = 0.25 // a mobility at which the step is halved
+	ratio := c.mobility[k] / ample
+	return min(1, c.tuner.size/(1+ratio*ratio))
+}
+
+// steps is how many to take in an iteration, so that every unknown moves about as far as a person does.
+func (c *carrier) steps() int {
+	const wanted, most = 0.35, 8 // the first is a squared jump, in variances
+	steps := 1.0
+	for k, mobility := range c.mobility {
+		size := c.stepSize(k)
+		steps = max(steps, (wanted-2*mobility)/(wantedAcceptance*size*size))
+	}
+	return int(min(steps, most))
+}
 
 func (c *carrier) propose(s *sampler) {
 	n := len(c.centre)
@@ -47,7 +62,7 @@ func (c *carrier) propose(s *sampler) {
 		c.from[k].AddScaled(-1, &c.centre[k], &c.from[k])
 	}
 	c.factor.Solve(c.from)
-	c.t.step(c.to, c.from, func(k int) float64 { return min(1, c.tuner.size/(c.mobility[k]+leastMobility)) }, s.random)
+	c.t.step(c.to, c.from, c.stepSize, s.random)
 	c.logRatio = c.t.logDensity(c.from)
 	back := c.t.logDensity(c.to)
 	c.logRatio.AddScaled(-1, &back, &c.logRatio)
@@ -81,7 +96,9 @@ func (c *carrier) place(s state, logRatio *lanes.Row) {
 // settle accepts or rejects each chain's proposal.
 func (c *carrier) settle(s *sampler) {
 	for _, p := range s.persons {
-		c.logRatio.AddScaled(1, &p.logRatio, &c.logRatio)
+		var change lanes.Row
+		change.AddScaled(-1, &p.now.logTarget, &p.carried.logTarget)
+		c.logRatio.AddScaled(1, &change, &c.logRatio)
 	}
 	var accepted []int
 	for lane, threshold := range logUniforms(s.random) {
@@ -93,11 +110,11 @@ func (c *carrier) settle(s *sampler) {
 	}
 	for _, p := range s.persons {
 		for _, lane := range accepted {
-			copyLane(p.traits, p.carried, lane)
-			p.height[lane] = p.carriedHeight[lane]
+			copyLane(p.now.traits, p.carried.traits, lane)
+			p.now.logLikelihood[lane], p.now.logTarget[lane] = p.carried.logLikelihood[lane], p.carried.logTarget[lane]
 		}
 	}
-	c.tuner.learn(len(accepted), s.iteration, 1)
+	c.tuner.learn(len(accepted), s.iteration, 20)
 }
 
 // watch runs a Gibbs step, and learns from it.

@@ -37,7 +37,7 @@ func (s *sampler) drawCoefficients() {
 		clear(coefficients)
 		for i, p := range s.persons {
 			for k, x := range t.predictors[i] {
-				coefficients[k].AddScaled(x, &p.traits[j], &coefficients[k])
+				coefficients[k].AddScaled(x, &p.now.traits[j], &coefficients[k])
 			}
 		}
 		for lane, sd := range &s.now.sds[t.sd] {
@@ -67,7 +67,7 @@ func (s *sampler) drawSDs() {
 		s.means(means, s.now, i)
 		for j := range s.varying {
 			sd, gap := s.traits[j].sd, &means[j]
-			gap.AddScaled(-1, gap, &p.traits[j])
+			gap.AddScaled(-1, gap, &p.now.traits[j])
 			squares[sd].MulAdd(1, gap, gap, &squares[sd])
 			counts[sd]++
 		}

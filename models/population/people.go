@@ -151,7 +151,7 @@ func (p *People) draw(ctx context.Context, like int, random *rand.Rand) ([]model
 	for lane := range lanes.Width {
 		var results []models.Result
 		for _, c := range own.cells {
-			values := own.setPoints(w, 0, w.current.coordinates[0], own.traits, c.group)[lane]
+			values := own.setPoints(w, 0, w.current.coordinates[0], own.now.traits, c.group)[lane]
 			r, err := own.predict(ctx, c, [][]float64{values})
 			if err == nil && !floats.HasNaN(r.LogP) {
 				r.Parameters = p.problems[c.group].Layout.Parameters(values)

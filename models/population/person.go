@@ -23,13 +23,23 @@ type person struct {
 	// repeats is the number of pairs of moves in an iteration. It rises for a person who mixes slowly.
 	repeats int
 
-	traits, carried       []lanes.Row // now, and under the population that is proposed
-	height, carriedHeight lanes.Row   // their log likelihoods
-	logRatio              lanes.Row   // the person's part in that proposal's acceptance
+	now, carried standing // under the present population, and the proposed one
+	residual     []lanes.Row
 
 	// kept has some iterations' traits, each followed by the log likelihood.
 	kept [][]float32
 	ess  float64 // the least effective sample size of a trait
+}
+
+// standing is what lasts of a position between a person's turns.
+type standing struct {
+	traits                   []lanes.Row
+	logLikelihood, logTarget lanes.Row
+}
+
+func (s *standing) set(at *position, logTarget lanes.Row) {
+	copy(s.traits, at.traits)
+	s.logLikelihood, s.logTarget = at.logLikelihood, logTarget
 }
 
 // cell is one group of a person.
@@ -66,7 +76,8 @@ func (s *study) newWorkspace() *workspace {
 func (s *study) newPerson(index int, random *rand.Rand) (*person, error) {
 	p := &person{
 		study: s, index: index, site: newSite(len(s.traits)), random: random, t: newStudent(s.varying),
-		tuner: tuner{0.5}, repeats: 1, traits: lanes.Make(len(s.design.traits)), carried: lanes.Make(len(s.design.traits)),
+		tuner: tuner{0.5}, repeats: 1, residual: lanes.Make(s.varying),
+		now: standing{traits: lanes.Make(len(s.traits))}, carried: standing{traits: lanes.Make(len(s.traits))},
 	}
 	for _, group := range s.people[index] {
 		objective, err := s.problems[group].Objective(s.groups[group].Counts)
@@ -123,35 +134,34 @@ func (p *person) start(ctx context.Context, w *workspace, s state) error {
 	}
 	w.setTraits(&w.current)
 	err := p.evaluate(ctx, w, &w.current)
-	copy(p.traits, w.current.traits)
-	p.height = w.current.logLikelihood
+	p.now.set(&w.current, w.logTarget(&w.current))
 	return err
 }
 
-// advance moves the person under the population now, and then carries them to the one that is proposed.
-func (p *person) advance(ctx context.Context, w *workspace, now, proposed state, iteration int) error {
-	current, carried := &w.current, &w.near
+// advance moves the person under the present population.
+func (p *person) advance(ctx context.Context, w *workspace, now state, iteration int) error {
+	current := &w.current
 	w.set(p.design, now, p.index, p.site)
-	copy(current.traits, p.traits)
-	current.logLikelihood = p.height
+	copy(current.traits, p.now.traits)
+	current.logLikelihood = p.now.logLikelihood
 	w.fromTraits(current)
 	for range p.repeats {
 		if err := p.move(ctx, w, iteration); err != nil {
 			return err
 		}
 	}
-	copy(p.traits, current.traits)
-	p.height = current.logLikelihood
+	copy(p.residual, current.residual)
+	p.now.set(current, w.logTarget(current))
+	return nil
+}
 
-	before := w.logTarget(current)
+// carry finds where the person's residual would put them in another population.
+func (p *person) carry(ctx context.Context, w *workspace, proposed state) error {
 	w.set(p.design, proposed, p.index, p.site)
-	w.setZ(carried, current.residual)
-	w.setTraits(carried)
-	err := p.evaluate(ctx, w, carried)
-	after := w.logTarget(carried)
-	p.logRatio.AddScaled(-1, &before, &after)
-	copy(p.carried, carried.traits)
-	p.carriedHeight = carried.logLikelihood
+	w.setZ(&w.near, p.residual)
+	w.setTraits(&w.near)
+	err := p.evaluate(ctx, w, &w.near)
+	p.carried.set(&w.near, w.logTarget(&w.near))
 	return err
 }
 
@@ -208,7 +218,7 @@ func (p *person) accept(current, proposal *position, lane int) {
 func (p *person) refit(ctx context.Context) error {
 	clear(p.site.slope)
 	clear(p.site.curvature)
-	traits := p.design.traits
+	traits := p.traits
 	for c := range p.cells {
 		own := &p.cells[c]
 		if err := own.visits.fit(ctx, own.site); err != nil {
@@ -229,13 +239,13 @@ func (p *person) refit(ctx context.Context) error {
 // keep records the present draw. The log likelihood has a second row for what float32 would lose.
 func (p *person) keep() {
 	draw := make([]float32, 0, (len(p.traits)+2)*lanes.Width)
-	for _, x := range lanes.Flat(p.traits) {
+	for _, x := range lanes.Flat(p.now.traits) {
 		draw = append(draw, float32(x))
 	}
-	for _, x := range &p.height {
+	for _, x := range &p.now.logLikelihood {
 		draw = append(draw, float32(x))
 	}
-	for _, x := range &p.height {
+	for _, x := range &p.now.logLikelihood {
 		draw = append(draw, float32(x-float64(float32(x))))
 	}
 	p.kept = append(p.kept, draw)

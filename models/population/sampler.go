@@ -37,6 +37,7 @@ type sampler struct {
 	workspaces    sync.Pool
 
 	iteration int
+	carries   int // in each
 	// The kept draws are those of every stride-th iteration, up to the latest.
 	kept   []state
 	stride int
@@ -46,7 +47,7 @@ type sampler struct {
 }
 
 func newSampler(ctx context.Context, st *study, seed int64) (*sampler, error) {
-	s := &sampler{study: st, persons: make([]*person, len(st.people)), now: st.newState(), proposed: st.newState(), gibbs: newGibbs(st.design), random: newRandom(seed, 0), stride: 1}
+	s := &sampler{study: st, persons: make([]*person, len(st.people)), now: st.newState(), proposed: st.newState(), gibbs: newGibbs(st.design), random: newRandom(seed, 0), stride: 1, carries: 1}
 	s.workspaces.New = func() any { return st.newWorkspace() }
 	const scatter = 0.3 // of the chains' starts, in SDs of the priors
 	var centre []lanes.Row
@@ -99,7 +100,9 @@ func (s *sampler) run(ctx context.Context, limit int, report func(models.Progres
 		}
 		if s.iteration == nextFit {
 			nextFit += max(4, nextFit/2)
-			s.carrier.refit()
+			if s.carrier.refit(); s.iteration >= minIterations/3 {
+				s.carries = s.carrier.steps()
+			}
 			if err := s.eachPerson(ctx, func(p *person, _ *workspace) error { return p.refit(ctx) }); err != nil {
 				return err
 			}
@@ -115,19 +118,29 @@ func (s *sampler) run(ctx context.Context, limit int, report func(models.Progres
 }
 
 func (s *sampler) iterate(ctx context.Context) error {
-	s.carrier.propose(s)
-	// A person's draw is kept in their next turn, so that this too is done on all cores.
 	keeps := s.iteration >= minIterations/3 && (s.iteration+1)%s.stride == 0
 	if keeps {
 		s.kept = append(s.kept, s.now.clone())
 	}
-	err := s.eachPerson(ctx, func(p *person, w *workspace) error {
-		if keeps {
-			p.keep()
+	for step := range s.carries {
+		s.carrier.propose(s)
+		// A person's own moves share a turn with the first carry, so that the cores meet less often.
+		err := s.eachPerson(ctx, func(p *person, w *workspace) error {
+			if step == 0 {
+				if keeps {
+					p.keep()
+				}
+				if err := p.advance(ctx, w, s.now, s.iteration); err != nil {
+					return err
+				}
+			}
+			return p.carry(ctx, w, s.proposed)
+		})
+		if err != nil {
+			return err
 		}
-		return p.advance(ctx, w, s.now, s.proposed, s.iteration)
-	})
-	s.carrier.settle(s)
+		s.carrier.settle(s)
+	}
 	s.carrier.watch(s.now, func() {
 		s.drawCoefficients()
 		s.drawSDs()
@@ -135,7 +148,7 @@ func (s *sampler) iterate(ctx context.Context) error {
 	if s.iteration++; len(s.kept) > maxKept && s.iteration%(2*s.stride) == 0 {
 		s.thin(2)
 	}
-	return err
+	return nil
 }
 
 // thin keeps every nth draw, back from the latest, and drops those of the warm-up.
@@ -171,10 +184,14 @@ func (s *sampler) check(ctx context.Context) (done bool, err error) {
 		p.measure()
 		return nil
 	})
-	done = s.ess >= wantedESS
+	var sizes []float64
+	for _, p := range s.persons {
+		sizes = append(sizes, p.ess)
+	}
+	done, usual := s.ess >= wantedESS, max(s.ess, quantile(sizes, 0.5))
 	for _, p := range s.persons {
 		done = done && p.ess >= wantedPersonESS
-		if p.ess < wantedPersonESS && p.ess < s.ess/2 {
+		if p.ess < wantedPersonESS && p.ess < usual/2 {
 			p.repeats = min(2*p.repeats, maxRepeats)
 		}
 	}

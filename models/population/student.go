@@ -105,13 +105,14 @@ func chiSquared(freedom float64, random *rand.Rand) float64 {
 	}
 }
 
+const wantedAcceptance = 0.3
+
 // tuner steers the size of a step toward a rate of acceptance, by ever smaller changes.
 type tuner struct{ size float64 }
 
 func (t *tuner) learn(accepted, iteration int, most float64) {
-	const wanted = 0.3
 	gain := min(1, 30/float64(iteration+1))
-	t.size = max(1e-6, min(most, t.size*math.Exp(gain*(float64(accepted)/lanes.Width-wanted))))
+	t.size = max(1e-6, min(most, t.size*math.Exp(gain*(float64(accepted)/lanes.Width-wantedAcceptance))))
 }
 
 // newRandom returns one of a seed's independent streams.
