@@ -3,7 +3,6 @@ package models
 import (
 	"context"
 	"math"
-	"math/rand/v2"
 )
 
 // Estimator turns a model's likelihoods into results: each group's maximum, or a population's posterior.
@@ -14,8 +13,6 @@ type Estimator interface {
 	Joint(options Options) (bool, error)
 	// Predict returns a result's log probabilities for any items, items × outcomes.
 	Predict(ctx context.Context, model Model, group *Group, result *Result, options Options) ([]float64, error)
-	// Replicate returns the parameters and log probabilities that the fitted groups might have if the study were run again.
-	Replicate(ctx context.Context, model Model, groups []*Group, results []Result, options Options, random *rand.Rand) ([]Result, error)
 	// Methods describes the estimation for a paper, as far as the model does not.
 	Methods(ctx context.Context, model Model, groups []*Group, results []Result, options Options) (string, error)
 }

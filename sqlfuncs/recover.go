@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"catdb/engine"
+	"catdb/internal/dataset"
 	"catdb/internal/pg/pgerr"
 	"catdb/internal/pg/session"
 	"catdb/internal/phrase"
@@ -35,6 +36,13 @@ func (s *Set) recover(ctx context.Context, call *session.Call) (engine.Source, e
 	if err != nil {
 		return nil, err
 	}
+	populations, err := arePopulations(fits)
+	if err != nil {
+		return nil, err
+	}
+	if populations && criterion != "" {
+		return nil, pgerr.Invalid("population fits have no %s; they are ranked by loo", criterion)
+	}
 	r := &resample.Recovery{Criterion: criterion, Seed: call.Int("seed")}
 	identity := fmt.Sprint("recover", criterion, r.Seed)
 	for _, fit := range fits {
@@ -55,16 +63,28 @@ func (s *Set) recover(ctx context.Context, call *session.Call) (engine.Source, e
 		}
 		r.Fits, contenders = append(r.Fits, fitted), append(contenders, fitted.Fit)
 	}
-	if r.Criterion == "" {
+	var method recovery = r
+	groups := r.Fits[0].Names
+	if populations {
+		r.Criterion, groups = compare.LeaveOneOut, []string{dataset.Ungrouped}
+		method = &resample.PopulationRecovery{Recovery: *r}
+	} else if r.Criterion == "" {
 		r.Criterion = compare.New(contenders, true).Criterion
 	}
 	job := s.running.start(call, "recover", "", "refitting")
 	defer job.finish()
-	samples, err := drawSamples(ctx, call, job, 100, r.Width(), identity, r.Sample)
+	samples, err := drawSamples(ctx, call, job, 100, method.Width(), identity, method.Sample)
 	if err != nil {
 		return nil, err
 	}
-	return recoveryRows(r.Summarize(samples), fits, r.Fits[0].Names, r.Criterion), nil
+	return recoveryRows(method.Summarize(samples), fits, groups, r.Criterion), nil
+}
+
+// recovery simulates and refits: each group's parameters, or a population's.
+type recovery interface {
+	Width() int
+	Sample(ctx context.Context, sample int) ([]float64, error)
+	Summarize(samples [][]float64) []resample.Recovered
 }
 
 var errNoCommonGroup = pgerr.Invalid("there is no group that all the fits completed")
@@ -88,5 +108,8 @@ func recoveryRows(rows []resample.Recovered, fits []*store.Fit, groups []string,
 			engine.Ints("intervals", func(i int) int64 { return int64(rows[i].Coverage.Samples) }).NullWhere(isCell),
 			engine.Ints("samples", func(i int) int64 { return int64(rows[i].Samples) }),
 			engine.Texts("criterion", func(int) string { return string(criterion) }),
+			store.OptionalTexts("term", func(i int) string { return rows[i].Term }),
+			store.OptionalTexts("level", func(i int) string { return rows[i].Level }),
+			engine.Floats("power", func(i int) float64 { return rows[i].Power.Mean }).NullWhere(func(i int) bool { return rows[i].Power.Samples == 0 }),
 		})...)
 }

@@ -49,6 +49,8 @@ type simulation struct {
 	// For a fit of times, each answer is a row with a time. timings is by group and item.
 	timings [][]models.Timing
 	times   []float64
+	// persons has, for a population, the participant of each group.
+	persons []int
 }
 
 type drawn struct {
@@ -74,15 +76,24 @@ func (s *Set) simulator(suffix string, rows func(*simulation) *engine.Frame) fun
 		}
 		job := s.running.start(call, fit.Name, fit.Model, "simulating")
 		defer job.finish()
+		var persons []int
+		participants := intOr(call, "participants", 1)
+		if fit.Options.Population != "" {
+			participants = 1
+			if fit, persons, err = drawPeople(ctx, call, fit); err != nil {
+				return nil, err
+			}
+		}
 		p, err := predictionsOf(ctx, call, fit)
 		if err != nil {
 			return nil, err
 		}
 		sim := newSimulation(p)
+		sim.persons = persons
 		if sim.timings, err = timingsOf(ctx, fit, p); err != nil {
 			return nil, err
 		}
-		err = sim.draw(ctx, p, intOr(call, "participants", 1), float64(call.Int("repeats")), call.Int("seed"), job)
+		err = sim.draw(ctx, p, participants, float64(call.Int("repeats")), call.Int("seed"), job)
 		return rows(sim), err
 	}
 }
@@ -114,6 +125,9 @@ func (sim *simulation) draw(ctx context.Context, p predictions, participants int
 	sim.rows = make([]drawn, 0, int(most)) // pages that are never written take no memory
 	return parallel.Ordered(ctx, units, func(unit int) (func(), error) {
 		group, participant := unit/participants, unit%participants
+		if sim.persons != nil {
+			participant = sim.persons[group]
+		}
 		random := resample.Stream(seed, participant, p.groups[group].Name())
 		counts := resample.Answers(p.logP[group], answers[group], random)
 		rows, kept := make([]drawn, len(counts)), 0

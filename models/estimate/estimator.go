@@ -2,7 +2,6 @@ package estimate
 
 import (
 	"context"
-	"math/rand/v2"
 
 	"catdb/models"
 	"catdb/models/param"
@@ -25,11 +24,6 @@ func (MaximumLikelihood) Joint(options models.Options) (bool, error) {
 // Predict implements [models.Estimator].
 func (MaximumLikelihood) Predict(ctx context.Context, model models.Model, group *models.Group, result *models.Result, options models.Options) ([]float64, error) {
 	return Predict(ctx, model, group, result.Parameters, options)
-}
-
-// Replicate implements [models.Estimator]. The same groups would be tested again.
-func (MaximumLikelihood) Replicate(_ context.Context, _ models.Model, _ []*models.Group, results []models.Result, _ models.Options, _ *rand.Rand) ([]models.Result, error) {
-	return results, nil
 }
 
 // Methods implements [models.Estimator]. Each model describes its own search.

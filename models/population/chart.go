@@ -133,13 +133,13 @@ func (b *block) takeScalar(layout *param.Layout, limits []param.Limit, at, first
 	}
 	b.names = []string{b.element}
 	b.follows = e.Spec.Ordered > 0 && (at-first)%e.Spec.Ordered > 0 && layout.Entries[at-1].Free
-	b.log = e.Spec.Log
+	b.log = e.Spec.Log || e.Spec.Offset > 0
 	// A model's bounds on a logarithm only keep a search from running off, which the prior does here.
 	own := cmp.Or(e.Spec.Elements[at-first].Bounds, e.Spec.Domain)
-	if e.Spec.Log && b.bounds.Min == own.Min {
+	if b.log && b.bounds.Min == own.Min {
 		b.bounds.Min = e.Spec.Domain.Min
 	}
-	if e.Spec.Log && b.bounds.Max == own.Max {
+	if b.log && b.bounds.Max == own.Max {
 		b.bounds.Max = e.Spec.Domain.Max
 	}
 	if b.isBounded() && e.Bounds != own {

@@ -47,25 +47,6 @@ func withValues(parameters []models.Parameter, values []float64) []models.Parame
 	return parameters
 }
 
-// Replicate implements [models.Estimator]. Each person is replaced by a new one.
-func (Estimator) Replicate(ctx context.Context, model models.Model, groups []*models.Group, results []models.Result, options models.Options, random *rand.Rand) ([]models.Result, error) {
-	people, err := NewPeople(ctx, model, groups, results, options)
-	if err != nil {
-		return nil, err
-	}
-	replicas := make([]models.Result, len(groups))
-	for _, like := range people.order {
-		drawn, err := people.draw(ctx, like, random)
-		if err != nil {
-			return nil, err
-		}
-		for i, group := range people.people[like] {
-			replicas[group] = drawn[i]
-		}
-	}
-	return replicas, nil
-}
-
 // People draws people from a fit, for simulation. Several goroutines may use it at once.
 type People struct {
 	*study
@@ -136,6 +117,21 @@ func (p *People) New(ctx context.Context, n int, random *rand.Rand) (groups []in
 	like := p.order[n%len(p.order)]
 	results, err = p.draw(ctx, like, random)
 	return p.people[like], results, err
+}
+
+// Replace returns a result for each group, in which its person is a new one.
+func (p *People) Replace(ctx context.Context, random *rand.Rand) ([]models.Result, error) {
+	results := make([]models.Result, len(p.groups))
+	for like, groups := range p.people {
+		drawn, err := p.draw(ctx, like, random)
+		if err != nil {
+			return nil, err
+		}
+		for i, group := range groups {
+			results[group] = drawn[i]
+		}
+	}
+	return results, nil
 }
 
 // draw takes the first of the lanes in which the model does not fail, as it may where learning overflows.

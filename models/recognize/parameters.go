@@ -69,7 +69,7 @@ func (d *design) specs() []param.Spec {
 		shape = 1.5
 	}
 	return []param.Spec{
-		{Name: "noise", Elements: noise, Domain: param.NonNegative, Log: true},
+		{Name: "noise", Elements: noise, Domain: param.NonNegative, Log: true, Centre: -1},
 		{Name: "weight", Elements: weight, Domain: param.NonNegative, Log: true},
 		{Name: "recency", ElementKind: "lag", Elements: recency, Domain: param.NonNegative},
 		{Name: "homogeneity", Domain: param.Real, Elements: param.Scalar(param.Element{Free: pairs, Starts: between(-0.5, 0.5)})},

@@ -9,7 +9,7 @@ import (
 
 	"catdb/models"
 	"catdb/models/compare"
-	"catdb/models/estimate"
+	"catdb/models/registry"
 )
 
 // Fitted is a model with its results for some groups, all of which were fitted.
@@ -22,7 +22,7 @@ type Fitted struct {
 func (f *Fitted) refit(ctx context.Context, groups []*models.Group, withErrors bool) ([]models.Result, error) {
 	options := f.Options
 	options.Folds, options.PointEstimates, options.Progress = 0, !withErrors, nil
-	return estimate.Fit(ctx, f.Model, groups, options)
+	return registry.Estimator(options).Fit(ctx, f.Model, groups, options)
 }
 
 // Free lists the free parameters of all the groups, in the order that samples hold them.

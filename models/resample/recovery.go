@@ -26,25 +26,9 @@ type Recovery struct {
 func (r *Recovery) Sample(ctx context.Context, sample int) ([]float64, error) {
 	var figures []float64
 	for g, generator := range r.Fits {
-		refits := make([]compare.Fit, len(r.Fits))
-		for f, fit := range r.Fits {
-			refits[f] = *fit.Fit
-			refits[f].Groups = make([]*models.Group, len(generator.Groups))
-		}
-		for i := range generator.Groups {
-			answer, err := r.answer(ctx, generator, i, Stream(r.Seed, sample, generator.Name+"/"+generator.Names[i]))
-			if err != nil {
-				return nil, err
-			}
-			for f, fit := range r.Fits {
-				refits[f].Groups[i] = answer(fit.Groups[i])
-			}
-		}
-		for f, fit := range r.Fits {
-			var err error
-			if refits[f].Results, err = fit.refit(ctx, refits[f].Groups, f == g); err != nil {
-				return nil, err
-			}
+		refits, err := r.refitAll(ctx, generator, sample, func(f int) bool { return f == g })
+		if err != nil {
+			return nil, err
 		}
 		wins, err := r.wins(ctx, refits)
 		if err != nil {
@@ -63,6 +47,31 @@ func (r *Recovery) Sample(ctx context.Context, sample int) ([]float64, error) {
 		})
 	}
 	return figures, nil
+}
+
+// refitAll simulates a generator, and fits every model to the answers. withErrors says which need intervals.
+func (r *Recovery) refitAll(ctx context.Context, generator *Fitted, sample int, withErrors func(fit int) bool) ([]compare.Fit, error) {
+	refits := make([]compare.Fit, len(r.Fits))
+	for f, fit := range r.Fits {
+		refits[f] = *fit.Fit
+		refits[f].Groups = make([]*models.Group, len(generator.Groups))
+	}
+	for i := range generator.Groups {
+		answer, err := r.answer(ctx, generator, i, Stream(r.Seed, sample, generator.Name+"/"+generator.Names[i]))
+		if err != nil {
+			return nil, err
+		}
+		for f, fit := range r.Fits {
+			refits[f].Groups[i] = answer(fit.Groups[i])
+		}
+	}
+	for f, fit := range r.Fits {
+		var err error
+		if refits[f].Results, err = fit.refit(ctx, refits[f].Groups, withErrors(f)); err != nil {
+			return nil, err
+		}
+	}
+	return refits, nil
 }
 
 // answer simulates one group, and returns what gives those answers to any fit's copy of it.
@@ -165,6 +174,9 @@ type Recovered struct {
 	Spread
 	// Coverage is over the samples that gave an interval.
 	Coverage Spread
+	// Term and Level say which number of a population it is. Power is how often its interval left out 0.
+	Term, Level string
+	Power       Spread
 }
 
 // Summarize reads the results of [Recovery.Sample].
@@ -179,7 +191,7 @@ func (r *Recovery) Summarize(samples [][]float64) (rows []Recovered) {
 		}
 		groups, parameters := generator.Free()
 		for i, p := range parameters {
-			rows = append(rows, Recovered{g, g, groups[i], p, SpreadOf(samples, at), SpreadOf(samples, at+1)})
+			rows = append(rows, Recovered{Generator: g, Fitted: g, Group: groups[i], Parameter: p, Spread: SpreadOf(samples, at), Coverage: SpreadOf(samples, at+1)})
 			at += 2
 		}
 	}

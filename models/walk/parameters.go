@@ -41,11 +41,11 @@ func (w *walk) Params() []param.Spec {
 	}
 	dimensions := w.group.Features.Dimensions
 	return []param.Spec{
-		{Name: "rate", Domain: param.Positive, Log: true, Elements: free(40, between(0.1, 1e4), between(2, 400))},
-		{Name: "boundary", Domain: param.Positive, Log: true, Elements: free(8, param.Positive, between(2, 30))},
+		{Name: "rate", Centre: 3.5, Domain: param.Positive, Log: true, Elements: free(40, between(0.1, 1e4), between(2, 400))},
+		{Name: "boundary", Centre: 2, Domain: param.Positive, Log: true, Elements: free(8, param.Positive, between(2, 30))},
 		{Name: "start", Domain: between(1e-6, 1-1e-6), Elements: free(0.5, between(0.02, 0.98), between(0.4, 0.6))},
-		{Name: "nondecision", Domain: param.NonNegative, Elements: free(0, param.NonNegative, param.Range{})},
-		{Name: "lapse", Domain: param.Unit, Log: true, Elements: free(0.02, between(1e-4, 0.5), between(0.01, 0.04))},
+		{Name: "nondecision", Centre: -1.5, Domain: param.NonNegative, Elements: free(0, param.NonNegative, param.Range{})},
+		{Name: "lapse", Centre: -4, Domain: param.Unit, Log: true, Elements: free(0.02, between(1e-4, 0.5), between(0.01, 0.04))},
 		{Name: "longest_rt", Domain: param.Positive, Elements: param.Scalar(param.Element{Value: 1})},
 		background,
 		{Name: "shape", Domain: param.Positive, Elements: param.Scalar(param.Element{Value: 1, Bounds: between(0.5, 3), Starts: between(0.9, 1.1)})},
