@@ -11,6 +11,7 @@ import (
 	"catdb/internal/dataset"
 	"catdb/internal/pg/pgerr"
 	"catdb/internal/pg/session"
+	"catdb/internal/phrase"
 	"catdb/models"
 	"catdb/schema"
 )
@@ -31,7 +32,7 @@ var dataParams = []session.Param{
 }
 
 // unitParams come last in a call, after the arguments that may be given by position.
-var unitParams = append([]session.Param{{Name: "participant"}, {Name: "fold_by"}, {Name: "rt"}, {Name: "rating"}}, sequenceParams...)
+var unitParams = append([]session.Param{{Name: "participant"}, {Name: "fold_by"}, {Name: "rt"}, {Name: "rating"}, {Name: "normalize"}}, sequenceParams...)
 
 func readRequest(call *session.Call, model models.Model) (request dataset.Request, err error) {
 	info := model.Info()
@@ -48,6 +49,15 @@ func readRequest(call *session.Call, model models.Model) (request dataset.Reques
 	}
 	if request.FoldBy = call.Text("fold_by"); request.FoldBy != "" && !call.Has("folds") {
 		return request, pgerr.Invalid("fold_by needs folds").WithHint("Add folds => 5.")
+	}
+	switch request.Normalize = call.Text("normalize"); {
+	case request.Normalize == "":
+	case request.Normalize != models.UnitLength && request.Normalize != models.ZScore:
+		return request, phrase.Unknown("normalize", request.Normalize, []string{models.UnitLength, models.ZScore})
+	case info.OutputsAsFeatures:
+		return request, pgerr.Invalid("model %s takes no argument normalize, since its features are a classifier's outputs", info.Name)
+	case call.Has("periods"):
+		return request, pgerr.Invalid("normalize cannot be used with periods, which are in the features' own units")
 	}
 	failures := [8]error{checkArguments(call, info.Name, info.Task)}
 	request.TimeColumn, failures[1] = answerColumn(call, info, "rt", models.TimedChoice)

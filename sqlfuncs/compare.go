@@ -20,7 +20,7 @@ func (s *Set) compareFunction() session.Function {
 		Name:    "compare",
 		Summary: "Ranks fits of the same responses by a criterion that suits them, with AIC, BIC and likelihood ratios",
 		Params:  []session.Param{fitsParam},
-		Columns: standingRows(nil, nil, "").Columns(),
+		Columns: engine.NewFrame(0, new(ranking).columns(nil)...).Columns(),
 		Run:     s.compare,
 	}
 }
@@ -41,6 +41,20 @@ func (s *Set) compare(ctx context.Context, call *session.Call) (engine.Source, e
 	if err != nil {
 		return nil, err
 	}
+	r, err := s.rank(ctx, call, fits)
+	if err != nil {
+		return nil, err
+	}
+	return engine.NewFrame(len(r.rows), r.columns(fits)...), nil
+}
+
+// ranking is the result of compare.
+type ranking struct {
+	rows      []standing
+	criterion compare.Criterion
+}
+
+func (s *Set) rank(ctx context.Context, call *session.Call, fits []*store.Fit) (*ranking, error) {
 	switch populations, err := arePopulations(fits); {
 	case err != nil:
 		return nil, err
@@ -91,7 +105,7 @@ func (s *Set) compare(ctx context.Context, call *session.Call) (engine.Source, e
 	if c.Note != "" {
 		call.Notice("%s", c.Note)
 	}
-	return standingRows(rows, fits, c.Criterion), ctx.Err()
+	return &ranking{rows, c.Criterion}, ctx.Err()
 }
 
 // enter returns the fits with the groups that they are compared in, which must hold the same answers.
@@ -172,13 +186,14 @@ func checkSameAnswers(a, b *compare.Fit, aligned bool, role string) error {
 	return nil
 }
 
-func standingRows(rows []standing, fits []*store.Fit, criterion compare.Criterion) *engine.Frame {
-	return engine.NewFrame(len(rows),
+func (r *ranking) columns(fits []*store.Fit) []engine.Series {
+	rows := r.rows
+	return []engine.Series{
 		engine.Texts("fit", func(i int) string { return fits[rows[i].Fit].Name }),
 		engine.Texts("model", func(i int) string { return fits[rows[i].Fit].Model }),
 		engine.Texts("grp", func(i int) string { return rows[i].group }),
 		engine.Ints("rank", func(i int) int64 { return int64(rows[i].Rank) }),
-		engine.Texts("criterion", func(int) string { return string(criterion) }),
+		engine.Texts("criterion", func(int) string { return string(r.criterion) }),
 		engine.Floats("score", func(i int) float64 { return rows[i].Score }),
 		engine.Floats("delta", func(i int) float64 { return rows[i].Delta }),
 		engine.Floats("delta_se", func(i int) float64 { return rows[i].DeltaError }),
@@ -203,5 +218,6 @@ func standingRows(rows []standing, fits []*store.Fit, criterion compare.Criterio
 		engine.Ints("groups_dropped", func(i int) int64 { return int64(rows[i].dropped) }).NullWhere(func(i int) bool { return !rows[i].isTotal }),
 		store.OptionalTexts("note", func(i int) string { return strings.Join(slices.Concat(rows[i].Cautions, rows[i].Notes), "; ") }),
 		engine.Floats("frequency", func(i int) float64 { return rows[i].Frequency }),
-		engine.Floats("exceedance", func(i int) float64 { return rows[i].Exceedance }))
+		engine.Floats("exceedance", func(i int) float64 { return rows[i].Exceedance }),
+	}
 }

@@ -31,45 +31,71 @@ func (s *Set) fitFunction() session.Function {
 }
 
 func (s *Set) fit(ctx context.Context, call *session.Call) (engine.Source, error) {
-	fit := &store.Fit{Name: call.Text("name"), Dataset: call.Text("dataset"), Release: schema.Release, CreatedBy: call.User(), CreatedAt: time.Now()}
-	if fit.Name == "" {
+	j, err := newFitJob(call, call.Text("name"), call.Text("model"))
+	if err != nil {
+		return nil, err
+	}
+	kept, err := s.runFit(ctx, call, j)
+	if err != nil {
+		return nil, err
+	}
+	return kept.Summary(call.Columns()), nil
+}
+
+// fitJob is a fit that a call asks for.
+type fitJob struct {
+	fit     *store.Fit
+	model   models.Model
+	request dataset.Request
+	stage   string // precedes each stage of its progress
+}
+
+func newFitJob(call *session.Call, name, model string) (j *fitJob, err error) {
+	if call.Text("name") == "" {
 		return nil, pgerr.Invalid("a fit needs a name that is not empty")
 	}
-	model, err := registry.Find(call.Text("model"))
-	if err != nil {
+	j = &fitJob{fit: &store.Fit{Name: name, Model: model, Dataset: call.Text("dataset"), Release: schema.Release, CreatedBy: call.User()}}
+	if j.model, err = registry.Find(model); err != nil {
 		return nil, err
 	}
-	fit.Model = model.Info().Name
-	if fit.Options, err = readOptions(call); err != nil {
+	if j.fit.Options, err = readOptions(call); err != nil {
 		return nil, err
 	}
-	request, err := readRequest(call, model)
-	if err != nil {
+	if j.request, err = readRequest(call, j.model); err != nil {
 		return nil, err
 	}
-	if err := readPopulation(call, &request); err != nil {
-		return nil, err
-	}
-	job := s.running.start(call, fit.Name, fit.Model, "reading")
+	return j, readPopulation(call, &j.request)
+}
+
+// runFit reads the data if the fit has none yet, and returns the stored fit.
+func (s *Set) runFit(ctx context.Context, call *session.Call, j *fitJob) (kept *store.Fit, err error) {
+	fit := j.fit
+	fit.CreatedAt = time.Now()
+	job := s.running.start(call, fit.Name, fit.Model, j.stage+"reading")
 	defer job.finish()
-	if fit.Data, fit.Origin, err = dataset.Read(ctx, call, request); err != nil {
-		return nil, err
+	report := func(p models.Progress) {
+		p.Stage = j.stage + p.Stage
+		job.report(p)
 	}
-	shrinkByDefault(call, fit, model)
-	kept, err := s.fits.Keep(ctx, call, fit, call.Bool("replace"), func() (err error) {
+	if fit.Data == nil {
+		if fit.Data, fit.Origin, err = dataset.Read(ctx, call, j.request); err != nil {
+			return nil, err
+		}
+	}
+	shrinkByDefault(call, fit, j.model)
+	kept, err = s.fits.Keep(ctx, call, fit, call.Bool("replace"), func() (err error) {
 		options := fit.Options
-		options.Progress = job.report
-		job.report(models.Progress{Stage: "fitting"})
-		fit.Results, err = fitGroups(ctx, call, fit, model, options)
+		options.Progress = report
+		report(models.Progress{Stage: "fitting"})
+		fit.Results, err = fitGroups(ctx, call, fit, j.model, options)
 		fit.Seconds = time.Since(fit.CreatedAt).Seconds()
-		job.report(models.Progress{Stage: "storing"})
+		report(models.Progress{Stage: "storing"})
 		return err
 	})
-	if err != nil {
-		return nil, err
+	if err == nil {
+		noticeOmissions(call, kept)
 	}
-	noticeOmissions(call, kept)
-	return kept.Summary(call.Columns()), nil
+	return kept, err
 }
 
 // fitGroups returns a result for each group. It fails only if none can be fitted.

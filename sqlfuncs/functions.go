@@ -26,7 +26,7 @@ func New() *Set { return &Set{} }
 // Functions lists the table functions.
 func (s *Set) Functions() []session.Function {
 	return slices.Concat([]session.Function{
-		s.fitFunction(), s.predictFunction(), s.predictListsFunction(), s.predictTimesFunction(), s.dropFitFunction(),
+		s.fitFunction(), s.gridFunction(), s.predictFunction(), s.predictListsFunction(), s.predictTimesFunction(), s.dropFitFunction(),
 		s.answersFunction(), s.stimuliFunction(),
 		s.evaluateFunction(), s.compareFunction(), s.misfitsFunction(), s.diagnosticFunction(),
 		s.bootstrapFunction(), s.recoverFunction(), s.methodsFunction(), s.traceFunction(), clusterTaskFunction(),

@@ -38,7 +38,7 @@ func (s *Set) methodsFunction() session.Function {
 				return nil, err
 			}
 			return rows(strings.Join([]string{
-				strings.TrimSpace(f.Model.Methods(f.Options) + estimation), describeParameters(fit), describeData(fit) + describeShrinkage(fit) + describeFolds(fit) + describeIntervals(fit),
+				strings.TrimSpace(f.Model.Methods(f.Options) + estimation), describeParameters(fit), describeData(fit) + fit.Data.Normalization.Methods() + describeShrinkage(fit) + describeFolds(fit) + describeIntervals(fit),
 				fmt.Sprintf("The fit was made with catdb %s (model %s, seed %d, data hash %s).", fit.Release, fit.Model, fit.Options.Seed, fit.DataHash()),
 			}, " ")), nil
 		},

@@ -7,7 +7,6 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
-	"catdb/engine"
 	"catdb/internal/dataset"
 	"catdb/internal/num/parallel"
 	"catdb/internal/pg/pgerr"
@@ -53,7 +52,7 @@ func arePopulations(fits []*store.Fit) (bool, error) {
 }
 
 // comparePopulations has rows for each person, and then the totals.
-func comparePopulations(call *session.Call, fits []*store.Fit) (*engine.Frame, error) {
+func comparePopulations(call *session.Call, fits []*store.Fit) (*ranking, error) {
 	compared, err := enter(fits, false)
 	if err != nil {
 		return nil, err
@@ -78,7 +77,7 @@ func comparePopulations(call *session.Call, fits []*store.Fit) (*engine.Frame, e
 		}
 		rows = append(rows, standing{Standing: total, group: totalName, isTotal: true, won: won[total.Fit]})
 	}
-	return standingRows(rows, fits, compare.LeaveOneOut), nil
+	return &ranking{rows, compare.LeaveOneOut}, nil
 }
 
 // maxDrawn bounds the predictions that are held for simulated people.

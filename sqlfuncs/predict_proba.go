@@ -76,6 +76,7 @@ func (b batch) answer(ctx context.Context, fit *store.Fit, features *engine.Vect
 	if err != nil {
 		return err
 	}
+	fit.Data.Normalization.Apply(asked.Features, len(asked.Features.Stimuli)-len(rows))
 	model, err := registry.Find(fit.Model)
 	if err != nil {
 		return err
@@ -127,7 +128,7 @@ func withStimuli(group models.Group, arrays *engine.Vector, rows []int) (*models
 	group.Items, group.Counts, group.Features = nil, nil, &models.Features{
 		Dimensions: fitted.Dimensions,
 		Stimuli:    slices.Concat(fitted.Stimuli, make([]string, len(rows))),
-		Values:     append(make([]float64, 0, len(fitted.Values)+len(rows)*dimensions), fitted.Values...),
+		Values:     slices.Grow(slices.Clip(fitted.Doubles()), len(rows)*dimensions),
 	}
 	for i, row := range rows {
 		offset, length := arrays.List(row)

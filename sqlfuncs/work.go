@@ -22,11 +22,15 @@ const partsSetting = "catdb.parts"
 // share is one task's part of a statement's work.
 type share struct {
 	task, tasks int
-	// What perform found.
-	key     string
-	units   int
-	own     []int
-	results [][]byte
+	units       int // of all the calls of perform so far
+	parts       []part
+}
+
+// part is the result of one unit.
+type part struct {
+	key    string
+	unit   int
+	result []byte
 }
 
 type shareKey struct{}
@@ -46,16 +50,20 @@ func perform[T any](ctx context.Context, call *session.Call, identity string, un
 	if !shared {
 		return run(everyNth(0, 1, units))
 	}
-	s.key, s.units = key, units
-	if s.tasks == 0 {
+	before := s.units
+	if s.units += units; s.tasks == 0 {
 		return nil, errShareDone
 	}
-	s.own = everyNth(s.task-1, s.tasks, units)
-	results, err := run(s.own)
+	// The tasks take turns across the fits of a grid too.
+	own := everyNth((s.task-1+s.tasks-before%s.tasks)%s.tasks, s.tasks, units)
+	if own == nil {
+		return nil, errShareDone
+	}
+	results, err := run(own)
 	for i := 0; err == nil && i < len(results); i++ {
 		var encoded bytes.Buffer
 		err = gob.NewEncoder(&encoded).Encode(results[i])
-		s.results = append(s.results, encoded.Bytes())
+		s.parts = append(s.parts, part{key, own[i], encoded.Bytes()})
 	}
 	if err != nil {
 		return nil, err
@@ -111,29 +119,31 @@ func clusterTaskFunction() session.Function {
 				failure.Position = 0
 				return nil, failure
 			}
-			return nil, pgerr.Invalid("the statement has no work to share out").WithHint("It must call bootstrap, recover, or fit for a fit that is not stored yet.")
+			return nil, pgerr.Invalid("the statement has no work to share out").WithHint("It must call bootstrap, recover, or fit or fit_grid for a fit that is not stored yet.")
 		},
 	}
 }
 
-// checkOneWork refuses a second call of [perform], which no task would reach, so that the job could never be collected.
+// checkOneWork refuses a second function with work, which no task would reach, so that the job could never be collected.
 func checkOneWork(functions []string) error {
-	works := slices.DeleteFunc(functions, func(name string) bool { return name != "fit" && name != "bootstrap" && name != "recover" })
+	works := slices.DeleteFunc(functions, func(name string) bool {
+		return !slices.Contains([]string{"fit", "fit_grid", "bootstrap", "recover"}, name)
+	})
 	if len(works) > 1 {
-		return pgerr.Invalid("a job has one call of fit, bootstrap or recover, and the statement has %d", len(works)).WithHint("Submit a job for each.")
+		return pgerr.Invalid("a job has one call of fit, fit_grid, bootstrap or recover, and the statement has %d", len(works)).WithHint("Submit a job for each.")
 	}
 	return nil
 }
 
 // rows has one for each unit done. With no tasks, a single row only counts the units.
 func (s *share) rows() *engine.Frame {
-	own, results := s.own, s.results
+	parts := s.parts
 	if s.tasks == 0 {
-		own, results = []int{-1}, [][]byte{nil}
+		parts = []part{{unit: -1}}
 	}
-	return engine.NewFrame(len(own),
-		engine.Texts("work", func(int) string { return s.key }),
+	return engine.NewFrame(len(parts),
+		engine.Texts("work", func(i int) string { return parts[i].key }),
 		engine.Ints("units", func(int) int64 { return int64(s.units) }),
-		engine.Ints("unit", func(i int) int64 { return int64(own[i]) }),
-		engine.Blobs("result", engine.At(results)))
+		engine.Ints("unit", func(i int) int64 { return int64(parts[i].unit) }),
+		engine.Blobs("result", func(i int) []byte { return parts[i].result }))
 }

@@ -21,6 +21,8 @@ type Data struct {
 	GroupBy    []string
 	MatchOn    []string
 	Dimensions []string
+	// Normalization has been applied to the groups' features.
+	Normalization models.Normalization
 	// WholeArrays marks dimensions that were all the elements of an array column.
 	WholeArrays bool
 	// Participant and FoldBy name the columns behind the groups' People and Blocks, or are "".

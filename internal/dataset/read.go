@@ -35,6 +35,8 @@ type Request struct {
 	Covariates []string
 	// Fractional allows counts that are not whole.
 	Fractional bool
+	// Normalize is a method of [models.Normalization], or "".
+	Normalize string
 }
 
 // Origin records where data came from.
@@ -86,6 +88,9 @@ func Read(ctx context.Context, source Source, request Request) (*Data, Origin, e
 	}
 	if err := b.build(ctx); err != nil {
 		return nil, Origin{}, err
+	}
+	if request.Normalize != "" && in.features != nil {
+		b.data.normalize(request.Normalize)
 	}
 	if !b.selfMatch && in.memory.role == schema.Labels {
 		b.leaveTwinsOut(source)

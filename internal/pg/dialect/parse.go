@@ -41,6 +41,9 @@ func Parse(sql string) ([]*Statement, error) {
 	}
 	parsed, err := pg.Parse(sql)
 	if err != nil {
+		parsed, err = pg.Parse(respell(sql))
+	}
+	if err != nil {
 		return nil, syntaxError(err)
 	}
 	statements := make([]*Statement, len(parsed.Stmts))
@@ -52,6 +55,26 @@ func Parse(sql string) ([]*Statement, error) {
 		statements[i] = &Statement{Tree: raw.Stmt, Text: strings.TrimSpace(text), source: sql}
 	}
 	return statements, nil
+}
+
+// respell writes the argument normalize, which PostgreSQL's grammar reserves, as normalise. That keeps every position.
+func respell(sql string) string {
+	scanned, _ := pg.Scan(sql)
+	text, tokens := []byte(sql), scanned.GetTokens()
+	for i := 1; i < len(tokens); i++ {
+		if word := tokens[i-1]; word.Token == pg.Token_NORMALIZE && (tokens[i].Token == pg.Token_EQUALS_GREATER || tokens[i].Token == pg.Token_COLON_EQUALS) {
+			copy(text[word.Start:], "normalise")
+		}
+	}
+	return string(text)
+}
+
+// ArgumentName returns the name that an argument was given.
+func ArgumentName(named *pg.NamedArgExpr) string {
+	if named.Name == "normalise" {
+		return "normalize"
+	}
+	return named.Name
 }
 
 // Inner returns a statement for a part of this one, such as the query of a COPY, that reports the same error positions.

@@ -8,6 +8,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"catdb/engine"
+	"catdb/internal/pg/dialect"
 	"catdb/internal/pg/pgerr"
 	"catdb/internal/phrase"
 )
@@ -32,7 +33,7 @@ func (f *Function) match(args []*pg.Node) (given []Param, values []*pg.Node, err
 		switch named := arg.GetNamedArgExpr(); {
 		case named != nil:
 			byName, arg = true, named.Arg
-			if position = slices.Index(names, named.Name); position < 0 {
+			if position = slices.Index(names, dialect.ArgumentName(named)); position < 0 {
 				return nil, nil, pgerr.New(pgerrcode.UndefinedFunction, "%s: %v", f.Name, phrase.Unknown("argument", named.Name, names))
 			}
 		case byName:
