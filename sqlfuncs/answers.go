@@ -14,6 +14,7 @@ import (
 	"catdb/internal/pg/session"
 	"catdb/internal/store"
 	"catdb/models"
+	"catdb/schema"
 )
 
 func (s *Set) answersFunction() session.Function {
@@ -198,7 +199,7 @@ func (s *answerSheet) rows() *engine.Frame {
 		}).NullWhere(func(row int) bool { return group(row).Sequences == nil }),
 		engine.Texts("stimulus", func(row int) string { return group(row).Features.Stimuli[item(row).Probe] }),
 		engine.TextLists("study", func(row int) []string { return items.Study(number(row)) }),
-		engine.Bools("target", func(row int) bool { return item(row).Target }).NullWhere(func(int) bool { return s.data.Task != models.Recognition }),
+		engine.Bools("target", func(row int) bool { return item(row).Target }).NullWhere(func(int) bool { return s.data.ResponseRole() != schema.Trials }),
 		engine.Floats("rt", func(row int) float64 { return item(row).Time }).NullWhere(func(row int) bool { return !group(row).Response.Continuous() }),
 		engine.Texts("response", func(row int) string { return group(row).Outcomes[outcome(row)] }),
 		engine.Bools("correct", func(row int) bool { return right(row) == outcome(row) }).
@@ -260,16 +261,23 @@ func indexMemories(groups []*dataset.Group) memoryIndex {
 
 // rightOutcome returns noOutcome where no answer is right, or the fit does not know which.
 func (index memoryIndex) rightOutcome(task models.Task, group *dataset.Group, item *models.Item) int {
-	switch {
-	case group.Response == models.Rating:
+	if group.Response == models.Rating {
 		return noOutcome
-	case task == models.Learning:
-		return item.Feedback
-	case task == models.Recognition && item.Target:
+	}
+	return tasks[task].rightOutcome(index, group, item)
+}
+
+func feedbackShown(_ memoryIndex, _ *dataset.Group, item *models.Item) int { return item.Feedback }
+
+func oldOrNew(_ memoryIndex, _ *dataset.Group, item *models.Item) int {
+	if item.Target {
 		return models.Yes
-	case task == models.Recognition:
-		return models.No
-	case len(group.Memories) == 0 || len(group.Memories[item.Memory]) == 0:
+	}
+	return models.No
+}
+
+func (index memoryIndex) categoryStudied(group *dataset.Group, item *models.Item) int {
+	if len(group.Memories) == 0 || len(group.Memories[item.Memory]) == 0 {
 		return noOutcome
 	}
 	if category, known := index[&group.Memories[item.Memory][0]][item.Probe]; known {

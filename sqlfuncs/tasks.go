@@ -20,6 +20,8 @@ type task struct {
 	arguments []string
 	// scorer has the measures that suit it.
 	scorer scorer
+	// rightOutcome is the correct answer to an item, or noOutcome.
+	rightOutcome func(memoryIndex, *dataset.Group, *models.Item) int
 	// items names its questions, and folds says how they are held out.
 	items, folds string
 }
@@ -29,15 +31,16 @@ var sequenceParams = []session.Param{{Name: "sequence_by"}, {Name: "order_by"}}
 var tasks = map[models.Task]task{
 	models.Categorization: {
 		arguments: []string{schema.Judgments, schema.Exemplars, schema.Labels, "self_match"}, scorer: categoryScorer{},
-		items: "stimuli", folds: "stimuli, with those of the same features in one fold",
+		rightOutcome: memoryIndex.categoryStudied, items: "stimuli", folds: "stimuli, with those of the same features in one fold",
 	},
 	models.Recognition: {
 		suffix: "_lists", arguments: []string{schema.Trials}, scorer: listScorer{},
-		items: "lists", folds: "lists, stratified by length and target",
+		rightOutcome: oldOrNew, items: "lists", folds: "lists, stratified by length and target",
 	},
 	models.Learning: {
 		arguments: []string{schema.Judgments, "sequence_by", "order_by"}, scorer: trialScorer{},
-		items: "trials", folds: "whole participants where there were enough, or else whole sequences, or else trials; a held-out trial still gave its feedback",
+		rightOutcome: feedbackShown, items: "trials",
+		folds: "whole participants where there were enough, or else whole sequences, or else trials; a held-out trial still gave its feedback",
 	},
 }
 

@@ -120,7 +120,8 @@ func TestFitsOfFormat1KeepTheirNumbersAndSayWhatToRedo(t *testing.T) {
 	wantText(t, conn, `SELECT DISTINCT "interval" FROM models.parameters WHERE lower IS NOT NULL`, "unadjusted")
 	wantText(t, conn, `SELECT max(abs(p.probability - again.probability)) < 1e-9 FROM then_predictions p
 		JOIN predict('gcm', features => 'features') again USING (grp, stimulus, category) WHERE fit = 'gcm'`, "t")
-	wantText(t, conn, "SELECT DISTINCT resampled FROM bootstrap('exemplar', samples => 5)", "participant")
+	wantText(t, conn, "SELECT DISTINCT resampled, samples, lower < upper FROM bootstrap('exemplar', samples => 5)", "participant|5|t")
+	wantText(t, conn, "SELECT min(samples) FROM recover(ARRAY['exemplar'], samples => 2)", "2")
 	wantText(t, conn, "SELECT heldout_nll, note LIKE '%call fit again%' FROM compare(ARRAY['exemplar', 'prototype']) WHERE fit = 'exemplar'", "NULL|t")
 	wantText(t, conn, "SELECT lr_against, lr_p, aic_weight, note LIKE '%who answered%' FROM compare(ARRAY['classic_prototype', 'exemplar']) WHERE fit = 'exemplar'", "NULL|NULL|NULL|t")
 

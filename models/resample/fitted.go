@@ -42,15 +42,20 @@ func (f *Fitted) Free() (groups []int, parameters []models.Parameter) {
 func (f *Fitted) estimates(refits []models.Result, visit func(fitted, refitted models.Parameter)) {
 	missing := models.Parameter{Value: math.NaN(), Lower: math.NaN(), Upper: math.NaN()}
 	for group, result := range f.Results {
-		refit := refits[group]
-		alike := refit.Err == nil && slices.EqualFunc(refit.Parameters, result.Parameters, func(a, b models.Parameter) bool {
-			return a.Free || a.Value == b.Value || !f.Model.Info().DiscreteForm
+		// By name, since the model may have gained a parameter after the fit was stored.
+		refitted := map[[2]string]models.Parameter{}
+		for _, p := range refits[group].Parameters {
+			refitted[[2]string{p.Name, p.Element}] = p
+		}
+		alike := refits[group].Err == nil && !slices.ContainsFunc(result.Parameters, func(p models.Parameter) bool {
+			again, found := refitted[[2]string{p.Name, p.Element}]
+			return !found || f.Model.Info().DiscreteForm && !again.Free && again.Value != p.Value
 		})
-		for i, p := range result.Parameters {
+		for _, p := range result.Parameters {
 			switch {
 			case !p.Free:
 			case alike:
-				visit(p, refit.Parameters[i])
+				visit(p, refitted[[2]string{p.Name, p.Element}])
 			default:
 				visit(p, missing)
 			}
