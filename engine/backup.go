@@ -2,12 +2,12 @@ package engine
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"github.com/jackc/pgerrcode"
@@ -104,8 +104,8 @@ func (c *Conn) Compact(ctx context.Context, prepare Prepare) error {
 	defer alone.Close()
 	alone.entered = 1 // for good, as this holds every share
 
-	folder, err := os.MkdirTemp(db.spoolDir, "compact-")
-	if err != nil {
+	folder := filepath.Join(db.spoolDir, "compact-"+rand.Text())
+	if err := disk.MakePrivateFolder(folder); err != nil {
 		return err
 	}
 	defer os.RemoveAll(folder)
@@ -134,22 +134,16 @@ func (f *dataFile) replace(conn *Conn, path string) error {
 		return err
 	}
 	inheritAccess(fresh, f.file)
-	release := sync.OnceValue(func() error {
-		return errors.Join(conn.Script(context.Background(), "DETACH "+Catalog), f.closeLog(), f.file.Close())
-	})
-	// Where the old file must be let go first, the renaming fails if another process has opened it since.
-	if err = errors.Join(fresh.Sync(), lock(fresh)); err == nil && !replacesOpenFiles {
-		err = release()
-	}
-	if err == nil {
-		err = os.Rename(path, f.path)
-	}
-	if err != nil {
+	if err := fresh.Sync(); err != nil {
 		return errors.Join(err, fresh.Close())
 	}
-	err = errors.Join(disk.SyncFolder(filepath.Dir(f.path)), release())
-	f.file = fresh
-	if err := errors.Join(err, f.link()); err != nil {
+	err = f.swap(fresh, func() error {
+		return errors.Join(conn.Script(context.Background(), "DETACH "+Catalog), f.closeLog(), f.file.Close())
+	})
+	if err != nil {
+		return err
+	}
+	if err := f.link(); err != nil {
 		return err
 	}
 	return f.attach(conn)

@@ -6,14 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
-)
 
-// replacesOpenFiles says whether a file can take the name of one that is open.
-const replacesOpenFiles = true
+	"catdb/internal/disk"
+)
 
 // keepFilesPrivate is for DuckDB, which makes its log and spill files with no option for their mode.
 func keepFilesPrivate() error {
@@ -62,4 +62,18 @@ func inheritAccess(file, from *os.File) {
 		_ = file.Chown(int(info.Uid), int(info.Gid))
 	}
 	_ = file.Chmod(old.Mode()) // some file systems have no modes
+}
+
+// swap makes another file f's, and has release let go of the old one. The name is never without a lock.
+func (f *dataFile) swap(fresh *os.File, release func() error) error {
+	err := lock(fresh)
+	if err == nil {
+		err = os.Rename(fresh.Name(), f.path)
+	}
+	if err != nil {
+		return errors.Join(err, fresh.Close())
+	}
+	err = errors.Join(disk.SyncFolder(filepath.Dir(f.path)), release())
+	f.file = fresh
+	return err
 }

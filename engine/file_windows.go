@@ -19,9 +19,6 @@ import (
 	"catdb/internal/disk"
 )
 
-// replacesOpenFiles says whether a file can take the name of one that is open.
-const replacesOpenFiles = false
-
 // keepFilesPrivate is for DuckDB, which makes its log and spill files with no option for who may read them.
 var keepFilesPrivate = sync.OnceValue(func() error {
 	descriptor, err := disk.OwnerOnly()
@@ -61,17 +58,31 @@ func changeTime(path string) (time.Time, error) {
 	return time.Unix(0, (*windows.Filetime)(unsafe.Pointer(&info.changed)).Nanoseconds()), err
 }
 
-// inheritAccess gives a rewritten file the old one's owner and readers. Only an administrator may give a file away.
+// inheritAccess gives a rewritten file the old one's access list.
 func inheritAccess(file, from *os.File) {
-	const owner, readers = windows.OWNER_SECURITY_INFORMATION, windows.DACL_SECURITY_INFORMATION
-	old, err := windows.GetSecurityInfo(windows.Handle(from.Fd()), windows.SE_FILE_OBJECT, owner|readers)
+	old, err := windows.GetSecurityInfo(windows.Handle(from.Fd()), windows.SE_FILE_OBJECT, windows.DACL_SECURITY_INFORMATION)
 	if err != nil {
-		return // some file systems have no owners
+		return // some file systems have none
 	}
-	if list, _, err := old.DACL(); err == nil {
-		_ = windows.SetNamedSecurityInfo(file.Name(), windows.SE_FILE_OBJECT, readers|windows.PROTECTED_DACL_SECURITY_INFORMATION, nil, nil, list, nil)
+	if list, _, err := old.DACL(); err == nil && list != nil {
+		const only = windows.DACL_SECURITY_INFORMATION | windows.PROTECTED_DACL_SECURITY_INFORMATION
+		_ = windows.SetNamedSecurityInfo(file.Name(), windows.SE_FILE_OBJECT, only, nil, nil, list, nil)
 	}
-	if user, _, err := old.Owner(); err == nil {
-		_ = windows.SetNamedSecurityInfo(file.Name(), windows.SE_FILE_OBJECT, owner, user, nil, nil, nil)
+}
+
+// swap makes another file f's, and has release let go of the old one. That must come first, as an open
+// file cannot be replaced. If another process opens the name meanwhile, this fails and the file there is whole.
+func (f *dataFile) swap(fresh *os.File, release func() error) error {
+	if err := errors.Join(fresh.Close(), release()); err != nil {
+		return err
 	}
+	if err := os.Rename(fresh.Name(), f.path); err != nil {
+		return err
+	}
+	renamed, err := disk.Open(f.path, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	f.file = renamed
+	return lock(renamed)
 }
