@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"catdb/engine"
 	"catdb/internal/num/parallel"
 	"catdb/internal/pg/pgerr"
 	"catdb/loaders/network"
@@ -20,29 +20,100 @@ import (
 	"catdb/schema"
 )
 
-// embedder is one pass of pictures through a network.
-type embedder struct {
+// Embedder is a network that is ready to run.
+type Embedder struct {
 	*embedPlan
 	session *network.Session
+}
+
+// Start checks the flags against the network, and loads it.
+func (e Embedding) Start() (*Embedder, error) {
+	plan, err := e.open()
+	if err != nil {
+		return nil, err
+	}
+	if err := plan.planTables(); err != nil {
+		return nil, err
+	}
+	ready := &Embedder{embedPlan: plan}
+	if ready.session, err = plan.network.Start(plan.crop.Size, plan.layerNames()); err != nil {
+		return nil, err
+	}
+	if err := ready.takeShapes(); err != nil {
+		return nil, errors.Join(err, ready.Close())
+	}
+	return ready, nil
+}
+
+// position is that of a layer among the session's.
+func (e *Embedder) position(layer string) int {
+	return slices.IndexFunc(e.session.Layers, func(l network.Layer) bool { return l.Name == layer })
+}
+
+func (e *Embedder) takeShapes() error {
+	pooled := false
+	for i := range e.wanted {
+		spec := &e.wanted[i]
+		spec.layer = e.session.Layers[e.position(spec.layer.Name)]
+		if spec.layer.Shape.IsMap() {
+			spec.pool, pooled = e.Pool, true
+		}
+		if len(spec.classes) > 0 && len(spec.classes) != spec.dimensions() {
+			return pgerr.Invalid("--columns gives %d names for the network's %s", len(spec.classes), counted(spec.dimensions(), "output"))
+		}
+	}
+	if first := e.wanted[0].layer; e.Pool > 0 && !pooled {
+		return pgerr.Invalid("--pool needs a map of channels, rows and columns, and the layer %q has shape %s", first.Name, first.Shape).
+			WithHint("Choose a map with --layer. --list-layers shows the shapes.")
+	}
+	return nil
+}
+
+// MemoryLimit is for a database that does nothing else meanwhile. It makes DuckDB spill the new rows, which it
+// would otherwise hold until the commit. The commit takes a few chunks of rows at once, so very wide rows get the default.
+func (e *Embedder) MemoryLimit() string {
+	const least, chunks, widest = 100 << 20, 6, 8192
+	dimensions := 0
+	for _, spec := range e.wanted {
+		dimensions += spec.dimensions()
+	}
+	if dimensions > widest {
+		return ""
+	}
+	return fmt.Sprintf("%dB", least+chunks*engine.ChunkRows*4*dimensions)
+}
+
+// Close frees the network.
+func (e *Embedder) Close() error { return e.session.Close() }
+
+// embedPass is one pass of the pictures through the network.
+type embedPass struct {
+	*Embedder
 	found   *pictures
+	tables  []*layerTable
 	resized atomic.Int64
 	// choices holds each picture's highest output.
 	choices []int32
 }
 
 // Store runs the network, and puts all its tables in a dataset, or none of them.
-func (e Embedding) Store(ctx context.Context, conn *pgx.Conn, dataset string, mode Mode) (summaries []Summary, err error) {
-	d, plan, err := e.plan(ctx, conn, dataset, mode)
+func (e *Embedder) Store(ctx context.Context, conn *pgx.Conn, dataset string, mode Mode) (summaries []Summary, err error) {
+	d, err := e.survey(ctx, conn, dataset, mode)
 	if err != nil {
 		return nil, err
 	}
-	r := &embedder{embedPlan: plan}
-	if r.session, err = plan.network.Start(plan.crop.Size, plan.layerNames()); err != nil {
+	found, err := findPictures(ctx, Request{Files: e.Files, IDs: e.IDs, Options: source.Options{Array: e.Array}})
+	if err != nil {
 		return nil, err
 	}
+	r := &embedPass{Embedder: e, found: found, choices: make([]int32, found.Len)}
 	defer func() { err = errors.Join(err, r.close()) }()
-	if err := r.prepare(ctx); err != nil {
-		return nil, err
+	for _, spec := range e.wanted {
+		table, err := d.layerTable(spec, found.Len)
+		if err != nil {
+			return nil, err
+		}
+		r.tables = append(r.tables, table)
 	}
 	if err := r.run(ctx); err != nil {
 		return nil, err
@@ -53,54 +124,23 @@ func (e Embedding) Store(ctx context.Context, conn *pgx.Conn, dataset string, mo
 	return each(r.tables, func(t *layerTable) Summary { return t.summary }), nil
 }
 
-func (e Embedding) plan(ctx context.Context, conn *pgx.Conn, name string, mode Mode) (d *dataset, p *embedPlan, err error) {
+func (e *Embedder) survey(ctx context.Context, conn *pgx.Conn, name string, mode Mode) (*dataset, error) {
 	if err := schema.CheckDatasetName(name); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	if p, err = e.open(); err != nil {
-		return nil, nil, err
-	}
-	if d, err = survey(ctx, conn, name); err != nil {
-		return nil, nil, err
-	}
-	if err := p.planTables(d); err != nil {
-		return nil, nil, err
-	}
-	for _, table := range p.tables {
-		if taken, ok := errors.AsType[*pgerr.Error](d.checkFree(table.tableName(), mode)); ok {
-			return nil, nil, taken.WithHint("Give --replace, or another name with --as.")
-		}
-	}
-	return d, p, nil
-}
-
-// position is that of a layer among the session's.
-func (r *embedder) position(layer string) int {
-	return slices.IndexFunc(r.session.Layers, func(l network.Layer) bool { return l.Name == layer })
-}
-
-func (r *embedder) prepare(ctx context.Context) error {
-	found, err := findPictures(ctx, Request{Files: r.Files, IDs: r.IDs, Options: source.Options{Array: r.Array}})
+	d, err := survey(ctx, conn, name)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	r.found, r.choices = found, make([]int32, found.Len)
-	for _, table := range r.tables {
-		if err := table.settle(r.session.Layers[r.position(table.layer.Name)].Shape, r.Pool, found.Len); err != nil {
-			return err
-		}
-		if table.rows, err = os.CreateTemp("", "catdb-embed-"); err != nil {
-			return err
+	for _, spec := range e.wanted {
+		if taken, ok := errors.AsType[*pgerr.Error](d.checkFree(spec.table, mode)); ok {
+			return nil, taken.WithHint("Give --replace, or another name with --as.")
 		}
 	}
-	if first := r.tables[0].layer; r.Pool > 0 && !slices.ContainsFunc(r.tables, func(t *layerTable) bool { return t.pool > 0 }) {
-		return pgerr.Invalid("--pool needs a map of channels, rows and columns, and the layer %q has shape %s", first.Name, first.Shape).
-			WithHint("Choose a map with --layer. --list-layers shows the shapes.")
-	}
-	return nil
+	return d, nil
 }
 
-func (r *embedder) run(ctx context.Context) error {
+func (r *embedPass) run(ctx context.Context) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	batch, all := r.session.Batch, r.found.Len
@@ -120,7 +160,7 @@ func (r *embedder) run(ctx context.Context) error {
 }
 
 // batch returns each table's rows for some pictures.
-func (r *embedder) batch(first, end int) (rows [][]byte, err error) {
+func (r *embedPass) batch(first, end int) (rows [][]byte, err error) {
 	inputs := make([][]float32, end-first)
 	for i := range inputs {
 		if inputs[i], err = r.input(first + i); err != nil {
@@ -145,7 +185,7 @@ func (r *embedder) batch(first, end int) (rows [][]byte, err error) {
 	return rows, nil
 }
 
-func (r *embedder) input(picture int) ([]float32, error) {
+func (r *embedPass) input(picture int) ([]float32, error) {
 	channels := r.network.Channels
 	pixels, untouched, err := r.found.Cropped(picture, r.crop, channels)
 	if err != nil {
@@ -164,7 +204,7 @@ func (r *embedder) input(picture int) ([]float32, error) {
 }
 
 // method says what was done to the pictures.
-func (r *embedder) method() []string {
+func (r *embedPass) method() []string {
 	sizes := fmt.Sprintf("left the pictures at %s", r.crop.Size)
 	if resized := int(r.resized.Load()); resized > 0 {
 		sizes = fmt.Sprintf("resized %s %s", counted(resized, "picture"), r.cropping())
@@ -176,7 +216,7 @@ func (r *embedder) method() []string {
 	return method
 }
 
-func (r *embedder) store(ctx context.Context, d *dataset, mode Mode) error {
+func (r *embedPass) store(ctx context.Context, d *dataset, mode Mode) error {
 	first := r.tables[0]
 	first.input = &input{numbered: r.found.numbered}
 	first.summary.Notes = slices.Concat(r.found.Notes, r.found.respelt, r.method())
@@ -201,13 +241,6 @@ func (r *embedder) store(ctx context.Context, d *dataset, mode Mode) error {
 	return first.compareRows(ctx)
 }
 
-func (r *embedder) close() error {
-	err := r.session.Close()
-	for _, table := range r.tables {
-		err = errors.Join(err, table.removeRows())
-	}
-	if r.found != nil {
-		err = errors.Join(err, r.found.close())
-	}
-	return err
+func (r *embedPass) close() error {
+	return errors.Join(append(each(r.tables, (*layerTable).removeRows), r.found.close())...)
 }

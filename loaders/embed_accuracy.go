@@ -14,7 +14,7 @@ import (
 )
 
 // accuracy is the note on how often the network's highest output is a picture's label. A wrong normalization lowers it.
-func (r *embedder) accuracy(ctx context.Context, d *dataset) (notes []string, err error) {
+func (r *embedPass) accuracy(ctx context.Context, d *dataset) (notes []string, err error) {
 	labels, err := r.labels(ctx, d)
 	if err != nil || len(labels) == 0 {
 		return nil, err
@@ -38,7 +38,7 @@ func (r *embedder) accuracy(ctx context.Context, d *dataset) (notes []string, er
 }
 
 // labels are those of the pictures' folders, or else the dataset's.
-func (r *embedder) labels(ctx context.Context, d *dataset) (map[string]string, error) {
+func (r *embedPass) labels(ctx context.Context, d *dataset) (map[string]string, error) {
 	labels := map[string]string{}
 	for i, category := range r.found.categories {
 		labels[r.found.ids[i]] = category
@@ -57,7 +57,7 @@ func (r *embedder) labels(ctx context.Context, d *dataset) (map[string]string, e
 }
 
 // classes finds each category's output, and says what that assumes. The categories come sorted.
-func (r *embedder) classes(categories []string, outputs int) (classOf map[string]int, assumed string) {
+func (r *embedPass) classes(categories []string, outputs int) (classOf map[string]int, assumed string) {
 	named, numbered, sorted := map[string]int{}, map[string]int{}, map[string]int{}
 	columns := each(r.Columns, cell.Name)
 	for i, category := range categories {

@@ -58,7 +58,7 @@ type embedPlan struct {
 	Embedding
 	network *network.Network
 	crop    images.Crop
-	tables  []*layerTable
+	wanted  []layerSpec
 	// logits is the layer that scores the classes, or "".
 	logits string
 }
@@ -122,7 +122,7 @@ func (p *embedPlan) perChannel(flag string, given []float64, usual map[int][]flo
 }
 
 // planTables chooses the layers and names their tables.
-func (p *embedPlan) planTables(d *dataset) error {
+func (p *embedPlan) planTables() error {
 	var hidden string
 	hidden, p.logits = p.network.Head(len(p.Columns) > 0)
 	layers := p.Layers
@@ -149,13 +149,13 @@ func (p *embedPlan) planTables(d *dataset) error {
 		} else if len(p.Layers) > 0 {
 			name += "_" + plainName(strings.TrimSuffix(layer, "_output_0"))
 		}
-		p.tables = append(p.tables, d.layerTable(name, layer, nil))
+		p.wanted = append(p.wanted, layerSpec{table: name, layer: network.Layer{Name: layer}})
 	}
 	if p.logits != "" && (len(p.Layers) == 0 || len(p.Columns) > 0) {
-		p.tables = append(p.tables, d.layerTable(prefix+"_logits", p.logits, each(p.Columns, cell.Name)))
+		p.wanted = append(p.wanted, layerSpec{table: prefix + "_logits", layer: network.Layer{Name: p.logits}, classes: each(p.Columns, cell.Name)})
 	}
 	return cmp.Or(
-		checkNames("table", each(p.tables, func(t *layerTable) string { return t.tableName() }), "--as"),
+		checkNames("table", each(p.wanted, func(s layerSpec) string { return s.table }), "--as"),
 		checkNames("column", append(each(p.Columns, cell.Name), schema.Stimulus), "--columns"))
 }
 
@@ -179,7 +179,7 @@ func checkNames(what string, names []string, flag string) error {
 
 // layerNames lists each layer that has to be computed, once.
 func (p *embedPlan) layerNames() []string {
-	names := each(p.tables, func(t *layerTable) string { return t.layer.Name })
+	names := each(p.wanted, func(s layerSpec) string { return s.layer.Name })
 	if p.logits != "" {
 		names = append(names, p.logits)
 	}

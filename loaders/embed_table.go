@@ -19,46 +19,55 @@ import (
 // maxLayerValues bounds one layer's table, at four bytes each.
 const maxLayerValues = 500_000_000
 
-// layerTable is the table of one layer. Its rows wait in a file, so that the transaction is short.
-type layerTable struct {
-	*staged
+// layerSpec says what to store of a layer.
+type layerSpec struct {
+	table string
 	layer network.Layer
 	// classes names a column for each value. With none, the values are one array.
 	classes []string
 	pool    int // 0 unless the layer is a map to average
-	rows    *os.File
 }
 
-func (d *dataset) layerTable(name, layer string, classes []string) *layerTable {
+func (s layerSpec) dimensions() int {
+	if s.pool > 0 {
+		return s.layer.Shape.Pooled(s.pool).Len()
+	}
+	return s.layer.Shape.Len()
+}
+
+// String is such as "64 dimensions (layer flat)".
+func (s layerSpec) String() string {
+	origin := "layer " + s.layer.Name
+	if len(s.layer.Shape) > 1 {
+		origin += ", " + s.layer.Shape.String()
+	}
+	if s.pool > 0 {
+		origin += " averaged to " + s.layer.Shape.Pooled(s.pool).String()
+	}
+	return fmt.Sprintf("%s (%s)", counted(s.dimensions(), "dimension"), origin)
+}
+
+// layerTable is the table of one layer. Its rows wait in a file, so that the transaction is short.
+type layerTable struct {
+	*staged
+	layerSpec
+	rows *os.File
+}
+
+func (d *dataset) layerTable(spec layerSpec, pictures int) (t *layerTable, err error) {
+	if pictures*spec.dimensions() > maxLayerValues {
+		return nil, pgerr.Invalid("%s with %s have more than the limit of %d million values", counted(pictures, "picture"), spec, maxLayerValues/1_000_000).
+			WithHint("Average a map down with --pool.")
+	}
 	features := engine.Column{Name: schema.FeatureArray, Type: engine.ListOf(engine.Real.Type())}
-	t := &layerTable{staged: d.stimulusTable("", name, schema.Features, features), layer: network.Layer{Name: layer}, classes: classes}
-	if len(classes) > 0 {
-		t.columns = append(t.columns[:1], each(classes, func(class string) engine.Column { return engine.Column{Name: class, Type: engine.Real.Type()} })...)
-	}
-	return t
-}
-
-// settle takes the layer's shape, and says what the table will hold.
-func (t *layerTable) settle(shape network.Shape, pool, pictures int) error {
-	t.layer.Shape = shape
-	origin := "layer " + t.layer.Name
-	if len(shape) > 1 {
-		origin += ", " + shape.String()
-	}
-	if pool > 0 && shape.IsMap() {
-		t.pool, shape = pool, shape.Pooled(pool)
-		origin += " averaged to " + shape.String()
-	}
-	if len(t.classes) > 0 && len(t.classes) != shape.Len() {
-		return pgerr.Invalid("--columns gives %d names for the network's %s", len(t.classes), counted(shape.Len(), "output"))
-	}
-	if pictures*shape.Len() > maxLayerValues {
-		return pgerr.Invalid("%s of the layer %q, with %s, have more than the limit of %d million values",
-			counted(pictures, "picture"), t.layer.Name, counted(shape.Len(), "dimension"), maxLayerValues/1_000_000).WithHint("Average a map down with --pool.")
+	t = &layerTable{staged: d.stimulusTable("", spec.table, schema.Features, features), layerSpec: spec}
+	if len(spec.classes) > 0 {
+		t.columns = append(t.columns[:1], each(spec.classes, func(class string) engine.Column { return engine.Column{Name: class, Type: engine.Real.Type()} })...)
 	}
 	t.summary.Rows, t.summary.Stimuli = pictures, pictures
-	t.state(fmt.Sprintf("%s (%s)", counted(shape.Len(), "dimension"), origin))
-	return nil
+	t.state(spec.String())
+	t.rows, err = os.CreateTemp("", "catdb-embed-")
+	return t, err
 }
 
 // encode returns some pictures' rows, for COPY.
@@ -99,8 +108,5 @@ func (t *layerTable) store(ctx context.Context, mode Mode, comment string) error
 }
 
 func (t *layerTable) removeRows() error {
-	if t.rows == nil {
-		return nil
-	}
 	return errors.Join(t.rows.Close(), os.Remove(t.rows.Name()))
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgerrcode"
@@ -32,6 +33,17 @@ func TestOneQueryCannotTakeTheServerDown(t *testing.T) {
 	} {
 		t.Run("", func(t *testing.T) { wantOutOfMemory(t, sql) })
 	}
+}
+
+// One chunk of these rows would take more than the limit.
+func TestWideRowsAreCopiedWithinTheLimit(t *testing.T) {
+	p := startProcess(t, filepath.Join(t.TempDir(), "lab.duckdb"), "--memory-limit", "100MB")
+	conn := p.connect(t)
+	mustExec(t, conn, "CREATE TABLE t (features float8[])")
+	rows := strings.Repeat("{"+strings.Repeat("1,", 9999)+"1}\n", 500)
+	_, err := conn.PgConn().CopyFrom(t.Context(), strings.NewReader(rows), "COPY t FROM STDIN")
+	succeed(t, err)
+	wantText(t, conn, "SELECT count(*) FROM t", "500")
 }
 
 // wantOutOfMemory runs a query while another session writes.

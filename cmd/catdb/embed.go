@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -44,15 +45,7 @@ func (a *app) embed() *cobra.Command {
 				return usageError(cmd, errors.New("embed needs a dataset and its images"))
 			}
 			request.Files, request.Progress = args[1:], a.embedProgress()
-			var summaries []loaders.Summary
-			err := a.connectedOrUntouched(cmd.Context(), func(conn *pgx.Conn) (err error) {
-				summaries, err = request.Store(cmd.Context(), conn, args[0], loadMode(replace, false))
-				return err
-			})
-			if err == nil {
-				printSummaries(summaries)
-			}
-			return err
+			return a.storeEmbedding(cmd.Context(), request, args[0], loadMode(replace, false))
 		},
 	}
 	flags := cmd.Flags()
@@ -61,6 +54,23 @@ func (a *app) embed() *cobra.Command {
 	flags.BoolVar(&list, "list-layers", false, "show the layers' names and shapes, and store nothing")
 	flags.BoolVar(&replace, "replace", false, "replace the tables if they exist")
 	return cmd
+}
+
+func (a *app) storeEmbedding(ctx context.Context, request loaders.Embedding, dataset string, mode loaders.Mode) error {
+	embedder, err := request.Start()
+	if err != nil {
+		return err
+	}
+	a.memoryLimit = embedder.MemoryLimit()
+	var summaries []loaders.Summary
+	err = a.connectedOrUntouched(ctx, func(conn *pgx.Conn) (err error) {
+		summaries, err = embedder.Store(ctx, conn, dataset, mode)
+		return err
+	})
+	if err == nil {
+		printSummaries(summaries)
+	}
+	return errors.Join(err, embedder.Close())
 }
 
 func addEmbeddingFlags(flags *pflag.FlagSet, e *loaders.Embedding) {

@@ -29,6 +29,8 @@ const exitInterrupted = 130
 type app struct {
 	path, url string
 	console   *console
+	// memoryLimit is for a file that the command opens itself. "" is the default.
+	memoryLimit string
 }
 
 func main() {
@@ -113,7 +115,7 @@ func (a *app) connected(ctx context.Context, work func(*pgx.Conn) error) error {
 }
 
 func (a *app) connectedTo(ctx context.Context, path string, work func(*pgx.Conn) error) error {
-	conn, err := server.Dial(ctx, server.Target{Path: path, URL: a.url, OnNotice: a.console.notice})
+	conn, err := server.Dial(ctx, server.Target{Path: path, URL: a.url, OnNotice: a.console.notice, MemoryLimit: a.memoryLimit})
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"catdb/engine"
 	"catdb/internal/disk"
 	"catdb/internal/pg/pgerr"
 	"catdb/internal/server"
@@ -45,7 +46,7 @@ func (j *Job) Run(ctx context.Context, task int, onNotice func(*pgconn.Notice)) 
 	if err := copyFile(j.path(snapshotFile), path, 0o600); err != nil {
 		return err
 	}
-	conn, err := server.Dial(ctx, server.Target{Path: path, OnNotice: onNotice, Memory: int64(given.megabytes) << 20})
+	conn, err := server.Dial(ctx, server.Target{Path: path, OnNotice: onNotice, MemoryLimit: engine.LimitWithin(int64(given.megabytes) << 20), Ceiling: true})
 	if err != nil {
 		return err
 	}

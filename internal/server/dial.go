@@ -12,7 +12,6 @@ import (
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
 	"github.com/rs/zerolog"
 
-	"catdb/engine"
 	"catdb/internal/pg/pgerr"
 	"catdb/wire"
 )
@@ -35,8 +34,9 @@ type Target struct {
 	Path     string
 	URL      string // a remote server; when set, Path is not used
 	OnNotice func(*pgconn.Notice)
-	// Memory, unless 0, is the bytes that this process may take if it opens the file. Work that needs more fails.
-	Memory int64
+	// MemoryLimit is as in [Config], for a file that this process opens. With Ceiling, work that passes it fails, as in a server.
+	MemoryLimit string
+	Ceiling     bool
 }
 
 // Conn is a command's connection. When the context of a statement ends, the
@@ -96,9 +96,9 @@ func (t Target) dialFile(ctx context.Context, path string) (*Conn, error) {
 			return conn, nil
 		}
 	}
-	db, err := open(path, engine.LimitWithin(t.Memory))
+	db, err := open(path, t.MemoryLimit)
 	if err == nil {
-		if t.Memory > 0 {
+		if t.Ceiling {
 			db.Engine().WatchMemory()
 		}
 		return t.dialInProcess(ctx, db)

@@ -49,8 +49,15 @@ func (s *Source) Len() int { return 0 }
 // Scan implements [engine.Source].
 func (s *Source) Scan() engine.Scan { return s.fill }
 
+// chunkBytes ends a chunk of wide rows early. DuckDB ends the process if a chunk's arrays outgrow its memory limit.
+const chunkBytes = 2 << 20
+
 func (s *Source) fill(out *engine.Chunk) (int, error) {
+	bytes := 0
 	for row := range engine.ChunkRows {
+		if bytes >= chunkBytes {
+			return row, nil
+		}
 		fields, err := s.records.next()
 		if errors.Is(err, io.EOF) {
 			return row, nil
@@ -59,6 +66,7 @@ func (s *Source) fill(out *engine.Chunk) (int, error) {
 			return 0, s.locate(err, "")
 		}
 		for i, field := range fields {
+			bytes += len(field)
 			if err := s.decoders[i].Set(out.Vector(i), row, field); err != nil {
 				return 0, s.locate(err, ", column "+s.columns[i].Name)
 			}
