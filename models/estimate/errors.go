@@ -60,6 +60,9 @@ func (p *pool) addErrors(ctx context.Context, fitted []*search) error {
 	if len(fitted) == 0 {
 		return nil
 	}
+	if first.member.Jumps {
+		return addExtents(ctx, fitted)
+	}
 	locals, err := findMargins(ctx, fitted)
 	if err != nil {
 		return err

@@ -116,6 +116,17 @@ type Problem struct {
 	// Starts is the default number of starting points. Up to MaxStarts are
 	// tried if those end at different optima.
 	Starts, MaxStarts int
+	// Screen, for a [Batcher], is the number of points that are drawn, of which the best are the starts.
+	Screen int
+	// Gain, for a [Concentrator], names the parameter that it can set.
+	Gain string
+	// Single, if set, is Objective in float32, which is enough to screen and to compare starts.
+	Single func(counts []float64) (Objective, error)
+	// Kinks, with Screen, says that the slope is not continuous.
+	Kinks bool
+	// Jumps says that the loss is not continuous. It is then searched and profiled without derivatives.
+	// Each of the Starts is a population, and they divide Screen.
+	Jumps bool
 	// LastResort, if set, has the values to start from once more after a search that fails or ends worse than guessing.
 	LastResort []float64
 	// Mend, if set, changes the values of each drawn start so that they suit one another.

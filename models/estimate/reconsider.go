@@ -44,7 +44,7 @@ func (s *search) escapeGuessing(ctx context.Context, options models.Options) err
 		m.Layout.Locate(m.LastResort, again)
 		return s.challenge(ctx, again)
 	}
-	if base := m.group.BaseRateNLL(s.counts); options.Starts > 0 || s.point.Value < base-max(10, 0.01*base) {
+	if base := m.group.BaseRateNLL(s.counts); options.Starts > 0 || m.Screen > 0 || s.point.Value < base-max(10, 0.01*base) {
 		return nil
 	}
 	points, bands := 48, 3

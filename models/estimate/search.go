@@ -28,6 +28,8 @@ type search struct {
 	current   []float64 // the values being evaluated
 	bySlot    optimize.Point
 	columns   []float64
+	batch     batch
+	trail     *trail // of the last exploration, where the loss jumps
 }
 
 func newSearch(m *member, build func([]float64) (Objective, error), counts []float64, ridge float64) (*search, error) {
@@ -68,6 +70,9 @@ func (s *search) loss(ctx context.Context, values []float64, need optimize.Need)
 
 // evaluate is an [optimize.Func].
 func (s *search) evaluate(ctx context.Context, x []float64, need optimize.Need, out *optimize.Point) error {
+	if need >= optimize.Curvature && s.differ() != nil {
+		return s.evaluateAll(ctx, [][]float64{x}, []*optimize.Point{out})
+	}
 	l := s.member.Layout
 	l.Values(x, s.current)
 	if err := s.loss(ctx, s.current, need); err != nil {
@@ -108,6 +113,9 @@ func (s *search) pullCurvature(x, out []float64) {
 
 // descend moves x to the nearest optimum.
 func (s *search) descend(ctx context.Context, settings optimize.Settings) error {
+	if s.member.Jumps {
+		return s.creep(ctx)
+	}
 	settings.Frugal, settings.CheapSteps, settings.MatrixFree = s.member.Frugal, s.member.CheapSteps, s.member.MatrixFree
 	settings.Tolerance = cmp.Or(settings.Tolerance, s.tolerance())
 	if inner := settings.Watch; s.watch != nil {

@@ -19,6 +19,7 @@ type sharing struct {
 	axes     []optimize.Axis
 	// anchors are the groups' coordinates at the best point so far.
 	anchors [][]float64
+	least   float64 // the loss there, where it jumps
 }
 
 // link ties a group's coordinate to a shared one.
@@ -68,7 +69,13 @@ func (p *pool) unite(ctx context.Context, stage string, searches []*search) erro
 	var minimizer optimize.Minimizer
 	var result optimize.Result
 	for range 5 {
-		if result, err = minimizer.Minimize(ctx, shared.evaluate, shared.axes, x, settings); err != nil {
+		if searches[0].member.Jumps {
+			result.Point = &optimize.Point{}
+			result.Point.Value, err = shared.evolve(ctx, x, tolerance)
+		} else {
+			result, err = minimizer.Minimize(ctx, shared.evaluate, shared.axes, x, settings)
+		}
+		if err != nil {
 			return err
 		}
 		loss, err := shared.reexplore(ctx, x, p.options)

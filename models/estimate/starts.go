@@ -33,6 +33,8 @@ func (s *search) explore(ctx context.Context, options models.Options) error {
 		return s.tryVariants(ctx)
 	case len(s.x) == 0:
 		return nil
+	case m.Jumps && m.Search == nil:
+		return s.evolve(ctx, options)
 	case m.Search != nil:
 		values, err := m.Search(ctx, s.counts)
 		if err == nil {
@@ -123,6 +125,9 @@ func (s *search) polish(ctx context.Context, optima []optimum) error {
 // first start is x.
 func (s *search) scout(ctx context.Context, options models.Options) ([]optimum, error) {
 	m := s.member
+	if m.Screen > 0 {
+		return s.race(ctx, options)
+	}
 	random := rand.New(rand.NewPCG(uint64(options.Seed), startStream))
 	starts := append([][]float64{slices.Clone(s.x)}, s.drawStarts(random, max(cmp.Or(options.Starts, m.Starts), 1)-1, m.Corners)...)
 	optima, err := s.runStarts(ctx, starts, nil)

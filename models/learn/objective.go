@@ -1,13 +1,16 @@
 package learn
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"catdb/internal/num/kernel"
 	"catdb/internal/num/kernel/simd"
 	"catdb/internal/num/optimize"
 	"catdb/internal/num/parallel"
+	"catdb/models"
 	"catdb/models/estimate"
 	"catdb/models/learn/step"
 	"catdb/models/param"
@@ -19,6 +22,7 @@ type objective[T simd.Float] struct {
 	*course[T]
 	counts, answers []T
 	sums            []float64 // by piece of work
+	places          []int     // of the last points, as they were ordered
 }
 
 func newObjective[T simd.Float](c *course[T], layout *param.Layout, counts []float64) *objective[T] {
@@ -59,19 +63,32 @@ func feasible(loss float64) float64 {
 
 // Losses implements [estimate.Batcher].
 func (o *objective[T]) Losses(ctx context.Context, points [][]float64, losses []float64) error {
-	width := step.Width[T]()
+	width, ordered := step.Width[T](), o.order(points)
 	sums, err := o.sweep(ctx, (len(points)+width-1)/width, width, func(r *runner[T], batch int, part []sequence[T], sums []float64) {
-		r.load(points[batch*width : min(len(points), (batch+1)*width)])
+		r.load(ordered[batch*width : min(len(points), (batch+1)*width)])
 		for i := range part {
 			for lane, loss := range r.run(&part[i], o.counts, 0).loss {
 				sums[lane] += float64(loss)
 			}
 		}
 	})
-	for i := range points {
-		losses[i] = feasible(sums[i])
-	}
+	o.unorder(losses, sums)
 	return err
+}
+
+// order puts like points in one row, which costs as much as its point with the most clusters. The first parameter decides their number.
+func (o *objective[T]) order(points [][]float64) [][]float64 {
+	if o.places = models.Indexes(len(points)); !o.jumps {
+		return points
+	}
+	slices.SortFunc(o.places, func(a, b int) int { return cmp.Compare(points[a][0], points[b][0]) })
+	return models.Pick(points, o.places)
+}
+
+func (o *objective[T]) unorder(losses, ordered []float64) {
+	for i, place := range o.places {
+		losses[place] = feasible(ordered[i])
+	}
 }
 
 // Precision implements [estimate.Differ].

@@ -47,7 +47,7 @@ func sensitivitySpec(s space, bounds param.Range) param.Spec {
 }
 
 func learningRateSpec() param.Spec {
-	return centred(free(learningRate, param.Unit, 0.1, between(3e-3, 1), between(1e-4, 1)), -2)
+	return centred(free(learningRate, param.Unit, 0.1, between(2e-3, 1), between(1e-4, 1)), -2)
 }
 
 func decisivenessSpec() param.Spec {
@@ -66,7 +66,7 @@ func networkSpecs(s space) []param.Spec {
 	return []param.Spec{
 		sensitivitySpec(s, between(0.01*s.unit, 100*s.unit)),
 		learningRateSpec(),
-		centred(free("attention_rate", param.Unit, 0.1, between(1e-3, 1), between(1e-6, 1)), -2),
+		centred(free("attention_rate", param.Unit, 0.1, between(5e-3, 1), between(1e-6, 1)), -2),
 	}
 }
 

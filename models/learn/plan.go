@@ -2,6 +2,7 @@ package learn
 
 import (
 	"context"
+	"math"
 
 	"catdb/models/estimate"
 	"catdb/models/param"
@@ -13,5 +14,52 @@ func (l *likelihood) Plan(_ context.Context, layout *param.Layout) (*estimate.Pr
 	problem.Objective = func(counts []float64) (estimate.Objective, error) {
 		return newObjective(l.exact(), layout, counts), nil
 	}
+	problem.Tolerance, problem.Mend = 1e-5, func(values []float64) { favourGreatest(layout, values) }
+	switch l.Model {
+	case ALCOVE, ALCOVERatio:
+		problem.Screen, problem.Starts, problem.Kinks = 256, 10, true
+	case GCM, Prototype:
+		problem.Screen, problem.Starts = 128, 8
+	case SUSTAIN:
+		problem.Screen, problem.Starts, problem.Jumps, problem.Tolerance = 768, 2, true, 1e-4
+	case Rational:
+		problem.Screen, problem.Starts, problem.Jumps, problem.Tolerance = 128, 1, true, 1e-4
+	}
+	if l.canConcentrate(layout) {
+		problem.Gain = l.gain
+	}
+	if l.fitsSingle(layout) {
+		problem.Single = func(counts []float64) (estimate.Objective, error) {
+			return newObjective(l.rough(), layout, counts), nil
+		}
+	}
 	return problem, nil
+}
+
+// favourGreatest stretches a drawn start so that one value in six is the greatest that is drawn. Most single people's fits end on a bound.
+func favourGreatest(layout *param.Layout, values []float64) {
+	for i := range layout.Entries {
+		if e := &layout.Entries[i]; e.Free && e.Spec.Log && e.Spec.Shares == 0 && e.Starts.Min > 0 {
+			values[i] = min(values[i]*math.Exp(0.2*math.Log(values[i]/e.Starts.Min)), e.Starts.Max)
+		}
+	}
+}
+
+// fitsSingle reports whether float32 can hold the powers of distances, and has the precision to tell which cluster wins.
+func (l *likelihood) fitsSingle(layout *param.Layout) bool {
+	if l.jumps {
+		return false
+	}
+	exponent := 1.0
+	for _, name := range []string{shape, metric} {
+		e := layout.Entries[l.at(name)]
+		if exponent = max(exponent, e.Value); e.Free {
+			exponent = max(exponent, e.Bounds.Max)
+		}
+	}
+	widest := 0.0
+	for _, own := range l.ranges {
+		widest = max(widest, own)
+	}
+	return exponent*(3+max(math.Abs(math.Log(l.span)), math.Abs(math.Log(widest)))) < 30
 }

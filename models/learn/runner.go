@@ -105,9 +105,13 @@ func (r *runner[T]) run(s *sequence[T], counts []T, number int) output[T] {
 		clear(out.chances[first:end])
 	}
 	r.gather(s, out.logP, out.chances)
-	step.Choose(out.logP, out.chances, out.loss, r.logBias, r.choice, counts[s.cell:],
-		r.categories, len(s.trials), s.padded, s.padded*r.width, flag(r.logged), flag(r.lapsing))
+	r.choose(s, counts, out, r.logged)
 	return *out
+}
+
+func (r *runner[T]) choose(s *sequence[T], counts []T, out *output[T], logged bool) {
+	step.Choose(out.logP, out.chances, out.loss, r.logBias, r.choice, counts[s.cell:],
+		r.categories, len(s.trials), s.padded, s.padded*r.width, flag(logged), flag(r.lapsing))
 }
 
 // gather fills in the evidence. The lanes share their gaps, so those with different metrics take turns.

@@ -173,6 +173,33 @@ func Choose32AVX512(evidence *float32, chances *float32, loss *float32, logBias 
 //go:noescape
 func Choose64AVX512(evidence *float64, chances *float64, loss *float64, logBias *float64, settings *float64, counts *float64, categories int, trials int, stride int, apart int, logged int, lapsing int)
 
+func Temper[T simd.Float](sums, logP, chances, counts, answers []T, categories, trials, stride, apart int) {
+	switch {
+	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:
+		Temper32AVX2(simd.Start[float32](sums), simd.Start[float32](logP), simd.Start[float32](chances), simd.Start[float32](counts), simd.Start[float32](answers), categories, trials, stride, apart)
+	case simd.Active == simd.AVX2:
+		Temper64AVX2(simd.Start[float64](sums), simd.Start[float64](logP), simd.Start[float64](chances), simd.Start[float64](counts), simd.Start[float64](answers), categories, trials, stride, apart)
+	case simd.Active == simd.AVX512 && simd.Size[T]() == 4:
+		Temper32AVX512(simd.Start[float32](sums), simd.Start[float32](logP), simd.Start[float32](chances), simd.Start[float32](counts), simd.Start[float32](answers), categories, trials, stride, apart)
+	case simd.Active == simd.AVX512:
+		Temper64AVX512(simd.Start[float64](sums), simd.Start[float64](logP), simd.Start[float64](chances), simd.Start[float64](counts), simd.Start[float64](answers), categories, trials, stride, apart)
+	default:
+		TemperPortable(sums, logP, chances, counts, answers, categories, trials, stride, apart)
+	}
+}
+
+//go:noescape
+func Temper32AVX2(sums *float32, logP *float32, chances *float32, counts *float32, answers *float32, categories int, trials int, stride int, apart int)
+
+//go:noescape
+func Temper64AVX2(sums *float64, logP *float64, chances *float64, counts *float64, answers *float64, categories int, trials int, stride int, apart int)
+
+//go:noescape
+func Temper32AVX512(sums *float32, logP *float32, chances *float32, counts *float32, answers *float32, categories int, trials int, stride int, apart int)
+
+//go:noescape
+func Temper64AVX512(sums *float64, logP *float64, chances *float64, counts *float64, answers *float64, categories int, trials int, stride int, apart int)
+
 func Moments[T simd.Float](sums, base, chance, left, right, counts, answers []T, cells int) {
 	switch {
 	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:

@@ -113,6 +113,23 @@ func Choose32NEON(evidence *float32, chances *float32, loss *float32, logBias *f
 //go:noescape
 func Choose64NEON(evidence *float64, chances *float64, loss *float64, logBias *float64, settings *float64, counts *float64, categories int, trials int, stride int, apart int, logged int, lapsing int)
 
+func Temper[T simd.Float](sums, logP, chances, counts, answers []T, categories, trials, stride, apart int) {
+	switch {
+	case simd.Active == simd.NEON && simd.Size[T]() == 4:
+		Temper32NEON(simd.Start[float32](sums), simd.Start[float32](logP), simd.Start[float32](chances), simd.Start[float32](counts), simd.Start[float32](answers), categories, trials, stride, apart)
+	case simd.Active == simd.NEON:
+		Temper64NEON(simd.Start[float64](sums), simd.Start[float64](logP), simd.Start[float64](chances), simd.Start[float64](counts), simd.Start[float64](answers), categories, trials, stride, apart)
+	default:
+		TemperPortable(sums, logP, chances, counts, answers, categories, trials, stride, apart)
+	}
+}
+
+//go:noescape
+func Temper32NEON(sums *float32, logP *float32, chances *float32, counts *float32, answers *float32, categories int, trials int, stride int, apart int)
+
+//go:noescape
+func Temper64NEON(sums *float64, logP *float64, chances *float64, counts *float64, answers *float64, categories int, trials int, stride int, apart int)
+
 func Moments[T simd.Float](sums, base, chance, left, right, counts, answers []T, cells int) {
 	switch {
 	case simd.Active == simd.NEON && simd.Size[T]() == 4:

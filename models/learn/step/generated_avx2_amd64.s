@@ -6282,6 +6282,178 @@ done1:
 	VZEROUPPER
 	RET
 
+// func Temper32AVX2(sums *float32, logP *float32, chances *float32, counts *float32, answers *float32, categories int, trials int, stride int, apart int)
+// Requires: AVX, FMA3
+TEXT ·Temper32AVX2(SB), NOSPLIT, $0-72
+	MOVQ         logP+8(FP), AX
+	MOVQ         chances+16(FP), CX
+	MOVQ         counts+24(FP), DX
+	MOVQ         answers+32(FP), BX
+	VBROADCASTSS bits0<>+0(SB), Y0
+	VBROADCASTSS bits0<>+0(SB), Y1
+	VBROADCASTSS bits0<>+0(SB), Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	MOVQ         trials+48(FP), SI
+	ADDQ         $+0, SI
+	SUBQ         $+1, SI
+	JL           done1
+
+loop1:
+	VBROADCASTSS bits0<>+0(SB), Y4
+	VBROADCASTSS bits0<>+0(SB), Y5
+	VBROADCASTSS bits0<>+0(SB), Y6
+	VBROADCASTSS bits0<>+0(SB), Y7
+	MOVQ         AX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	MOVQ         categories+40(FP), R10
+	SUBQ         $+1, R10
+	JL           done2
+
+loop2:
+	VMOVUPS      (DI), Y8
+	VMOVUPS      32(DI), Y9
+	VMOVUPS      (R8), Y10
+	VMOVUPS      32(R8), Y11
+	VMULPS       Y10, Y8, Y10
+	VMULPS       Y11, Y9, Y11
+	VADDPS       Y10, Y4, Y4
+	VADDPS       Y11, Y5, Y5
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y11, Y7
+	VBROADCASTSS (R9), Y10
+	VMULPS       Y10, Y8, Y8
+	VMULPS       Y10, Y9, Y9
+	VSUBPS       Y8, Y0, Y0
+	VSUBPS       Y9, Y1, Y1
+	VMOVAPS      Y0, Y0
+	VMOVAPS      Y1, Y1
+	MOVQ         apart+64(FP), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, DI
+	ADDQ         R11, R8
+	MOVQ         stride+56(FP), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R9
+	SUBQ         $+1, R10
+	JGE          loop2
+
+done2:
+	ADDQ         $+1, R10
+	VBROADCASTSS (BX), Y8
+	VFMADD231PS  Y4, Y8, Y0
+	VFMADD231PS  Y5, Y8, Y1
+	VBROADCASTSS (BX), Y8
+	VMULPS       Y4, Y4, Y4
+	VMULPS       Y5, Y5, Y5
+	VSUBPS       Y4, Y6, Y4
+	VSUBPS       Y5, Y7, Y5
+	VFMADD231PS  Y4, Y8, Y2
+	VFMADD231PS  Y5, Y8, Y3
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+4, DX
+	ADDQ         $+4, BX
+	SUBQ         $+1, SI
+	JGE          loop1
+
+done1:
+	ADDQ    $+1, SI
+	MOVQ    sums+0(FP), AX
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	MOVQ    sums+0(FP), AX
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	VZEROUPPER
+	RET
+
+// func Temper64AVX2(sums *float64, logP *float64, chances *float64, counts *float64, answers *float64, categories int, trials int, stride int, apart int)
+// Requires: AVX, FMA3
+TEXT ·Temper64AVX2(SB), NOSPLIT, $0-72
+	MOVQ         logP+8(FP), AX
+	MOVQ         chances+16(FP), CX
+	MOVQ         counts+24(FP), DX
+	MOVQ         answers+32(FP), BX
+	VBROADCASTSD bits0<>+0(SB), Y0
+	VBROADCASTSD bits0<>+0(SB), Y1
+	VBROADCASTSD bits0<>+0(SB), Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	MOVQ         trials+48(FP), SI
+	ADDQ         $+0, SI
+	SUBQ         $+1, SI
+	JL           done1
+
+loop1:
+	VBROADCASTSD bits0<>+0(SB), Y4
+	VBROADCASTSD bits0<>+0(SB), Y5
+	VBROADCASTSD bits0<>+0(SB), Y6
+	VBROADCASTSD bits0<>+0(SB), Y7
+	MOVQ         AX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	MOVQ         categories+40(FP), R10
+	SUBQ         $+1, R10
+	JL           done2
+
+loop2:
+	VMOVUPS      (DI), Y8
+	VMOVUPS      32(DI), Y9
+	VMOVUPS      (R8), Y10
+	VMOVUPS      32(R8), Y11
+	VMULPD       Y10, Y8, Y10
+	VMULPD       Y11, Y9, Y11
+	VADDPD       Y10, Y4, Y4
+	VADDPD       Y11, Y5, Y5
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y11, Y7
+	VBROADCASTSD (R9), Y10
+	VMULPD       Y10, Y8, Y8
+	VMULPD       Y10, Y9, Y9
+	VSUBPD       Y8, Y0, Y0
+	VSUBPD       Y9, Y1, Y1
+	VMOVAPS      Y0, Y0
+	VMOVAPS      Y1, Y1
+	MOVQ         apart+64(FP), R11
+	SHLQ         $0x03, R11
+	ADDQ         R11, DI
+	ADDQ         R11, R8
+	MOVQ         stride+56(FP), R11
+	SHLQ         $0x03, R11
+	ADDQ         R11, R9
+	SUBQ         $+1, R10
+	JGE          loop2
+
+done2:
+	ADDQ         $+1, R10
+	VBROADCASTSD (BX), Y8
+	VFMADD231PD  Y4, Y8, Y0
+	VFMADD231PD  Y5, Y8, Y1
+	VBROADCASTSD (BX), Y8
+	VMULPD       Y4, Y4, Y4
+	VMULPD       Y5, Y5, Y5
+	VSUBPD       Y4, Y6, Y4
+	VSUBPD       Y5, Y7, Y5
+	VFMADD231PD  Y4, Y8, Y2
+	VFMADD231PD  Y5, Y8, Y3
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+8, DX
+	ADDQ         $+8, BX
+	SUBQ         $+1, SI
+	JGE          loop1
+
+done1:
+	ADDQ    $+1, SI
+	MOVQ    sums+0(FP), AX
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	MOVQ    sums+0(FP), AX
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	VZEROUPPER
+	RET
+
 // func Moments32AVX2(sums *float32, base *float32, chance *float32, left *float32, right *float32, counts *float32, answers *float32, cells int)
 // Requires: AVX, FMA3
 TEXT ·Moments32AVX2(SB), NOSPLIT, $0-64

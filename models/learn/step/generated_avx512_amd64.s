@@ -6164,6 +6164,268 @@ done1:
 	VZEROUPPER
 	RET
 
+// func Temper32AVX512(sums *float32, logP *float32, chances *float32, counts *float32, answers *float32, categories int, trials int, stride int, apart int)
+// Requires: AVX, AVX512F
+TEXT ·Temper32AVX512(SB), NOSPLIT, $0-72
+	MOVQ         logP+8(FP), AX
+	MOVQ         chances+16(FP), CX
+	MOVQ         counts+24(FP), DX
+	MOVQ         answers+32(FP), BX
+	VBROADCASTSS bits0<>+0(SB), Z0
+	VBROADCASTSS bits0<>+0(SB), Z1
+	VBROADCASTSS bits0<>+0(SB), Z2
+	VBROADCASTSS bits0<>+0(SB), Z3
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VBROADCASTSS bits0<>+0(SB), Z5
+	VBROADCASTSS bits0<>+0(SB), Z6
+	VBROADCASTSS bits0<>+0(SB), Z7
+	MOVQ         trials+48(FP), SI
+	ADDQ         $+3, SI
+	SUBQ         $+4, SI
+	JL           done1
+
+loop1:
+	VBROADCASTSS bits0<>+0(SB), Z8
+	VBROADCASTSS bits0<>+0(SB), Z9
+	VBROADCASTSS bits0<>+0(SB), Z10
+	VBROADCASTSS bits0<>+0(SB), Z11
+	VBROADCASTSS bits0<>+0(SB), Z12
+	VBROADCASTSS bits0<>+0(SB), Z13
+	VBROADCASTSS bits0<>+0(SB), Z14
+	VBROADCASTSS bits0<>+0(SB), Z15
+	MOVQ         AX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	MOVQ         categories+40(FP), R10
+	SUBQ         $+1, R10
+	JL           done2
+
+loop2:
+	VMOVUPS      (DI), Z16
+	VMOVUPS      64(DI), Z17
+	VMOVUPS      128(DI), Z18
+	VMOVUPS      192(DI), Z19
+	VMOVUPS      (R8), Z20
+	VMOVUPS      64(R8), Z21
+	VMOVUPS      128(R8), Z22
+	VMOVUPS      192(R8), Z23
+	VMULPS       Z20, Z16, Z20
+	VMULPS       Z21, Z17, Z21
+	VMULPS       Z22, Z18, Z22
+	VMULPS       Z23, Z19, Z23
+	VADDPS       Z20, Z8, Z8
+	VADDPS       Z21, Z9, Z9
+	VADDPS       Z22, Z10, Z10
+	VADDPS       Z23, Z11, Z11
+	VFMADD231PS  Z16, Z20, Z12
+	VFMADD231PS  Z17, Z21, Z13
+	VFMADD231PS  Z18, Z22, Z14
+	VFMADD231PS  Z19, Z23, Z15
+	VBROADCASTSS (R9), Z20
+	VBROADCASTSS 4(R9), Z21
+	VBROADCASTSS 8(R9), Z22
+	VBROADCASTSS 12(R9), Z23
+	VMULPS       Z20, Z16, Z16
+	VMULPS       Z21, Z17, Z17
+	VMULPS       Z22, Z18, Z18
+	VMULPS       Z23, Z19, Z19
+	VSUBPS       Z16, Z0, Z0
+	VSUBPS       Z17, Z1, Z1
+	VSUBPS       Z18, Z2, Z2
+	VSUBPS       Z19, Z3, Z3
+	VMOVAPS      Z0, Z0
+	VMOVAPS      Z1, Z1
+	VMOVAPS      Z2, Z2
+	VMOVAPS      Z3, Z3
+	MOVQ         apart+64(FP), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, DI
+	ADDQ         R11, R8
+	MOVQ         stride+56(FP), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R9
+	SUBQ         $+1, R10
+	JGE          loop2
+
+done2:
+	ADDQ         $+1, R10
+	VBROADCASTSS (BX), Z16
+	VBROADCASTSS 4(BX), Z17
+	VBROADCASTSS 8(BX), Z18
+	VBROADCASTSS 12(BX), Z19
+	VFMADD231PS  Z8, Z16, Z0
+	VFMADD231PS  Z9, Z17, Z1
+	VFMADD231PS  Z10, Z18, Z2
+	VFMADD231PS  Z11, Z19, Z3
+	VBROADCASTSS (BX), Z16
+	VBROADCASTSS 4(BX), Z17
+	VBROADCASTSS 8(BX), Z18
+	VBROADCASTSS 12(BX), Z19
+	VMULPS       Z8, Z8, Z8
+	VMULPS       Z9, Z9, Z9
+	VMULPS       Z10, Z10, Z10
+	VMULPS       Z11, Z11, Z11
+	VSUBPS       Z8, Z12, Z8
+	VSUBPS       Z9, Z13, Z9
+	VSUBPS       Z10, Z14, Z10
+	VSUBPS       Z11, Z15, Z11
+	VFMADD231PS  Z8, Z16, Z4
+	VFMADD231PS  Z9, Z17, Z5
+	VFMADD231PS  Z10, Z18, Z6
+	VFMADD231PS  Z11, Z19, Z7
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $+16, DX
+	ADDQ         $+16, BX
+	SUBQ         $+4, SI
+	JGE          loop1
+
+done1:
+	ADDQ    $+4, SI
+	MOVQ    sums+0(FP), AX
+	VADDPS  Z2, Z0, Z0
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	MOVQ    sums+0(FP), AX
+	VADDPS  Z6, Z4, Z0
+	VADDPS  Z7, Z5, Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)
+	VZEROUPPER
+	RET
+
+// func Temper64AVX512(sums *float64, logP *float64, chances *float64, counts *float64, answers *float64, categories int, trials int, stride int, apart int)
+// Requires: AVX, AVX512F
+TEXT ·Temper64AVX512(SB), NOSPLIT, $0-72
+	MOVQ         logP+8(FP), AX
+	MOVQ         chances+16(FP), CX
+	MOVQ         counts+24(FP), DX
+	MOVQ         answers+32(FP), BX
+	VBROADCASTSD bits0<>+0(SB), Z0
+	VBROADCASTSD bits0<>+0(SB), Z1
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VBROADCASTSD bits0<>+0(SB), Z3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VBROADCASTSD bits0<>+0(SB), Z5
+	VBROADCASTSD bits0<>+0(SB), Z6
+	VBROADCASTSD bits0<>+0(SB), Z7
+	MOVQ         trials+48(FP), SI
+	ADDQ         $+3, SI
+	SUBQ         $+4, SI
+	JL           done1
+
+loop1:
+	VBROADCASTSD bits0<>+0(SB), Z8
+	VBROADCASTSD bits0<>+0(SB), Z9
+	VBROADCASTSD bits0<>+0(SB), Z10
+	VBROADCASTSD bits0<>+0(SB), Z11
+	VBROADCASTSD bits0<>+0(SB), Z12
+	VBROADCASTSD bits0<>+0(SB), Z13
+	VBROADCASTSD bits0<>+0(SB), Z14
+	VBROADCASTSD bits0<>+0(SB), Z15
+	MOVQ         AX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	MOVQ         categories+40(FP), R10
+	SUBQ         $+1, R10
+	JL           done2
+
+loop2:
+	VMOVUPS      (DI), Z16
+	VMOVUPS      64(DI), Z17
+	VMOVUPS      128(DI), Z18
+	VMOVUPS      192(DI), Z19
+	VMOVUPS      (R8), Z20
+	VMOVUPS      64(R8), Z21
+	VMOVUPS      128(R8), Z22
+	VMOVUPS      192(R8), Z23
+	VMULPD       Z20, Z16, Z20
+	VMULPD       Z21, Z17, Z21
+	VMULPD       Z22, Z18, Z22
+	VMULPD       Z23, Z19, Z23
+	VADDPD       Z20, Z8, Z8
+	VADDPD       Z21, Z9, Z9
+	VADDPD       Z22, Z10, Z10
+	VADDPD       Z23, Z11, Z11
+	VFMADD231PD  Z16, Z20, Z12
+	VFMADD231PD  Z17, Z21, Z13
+	VFMADD231PD  Z18, Z22, Z14
+	VFMADD231PD  Z19, Z23, Z15
+	VBROADCASTSD (R9), Z20
+	VBROADCASTSD 8(R9), Z21
+	VBROADCASTSD 16(R9), Z22
+	VBROADCASTSD 24(R9), Z23
+	VMULPD       Z20, Z16, Z16
+	VMULPD       Z21, Z17, Z17
+	VMULPD       Z22, Z18, Z18
+	VMULPD       Z23, Z19, Z19
+	VSUBPD       Z16, Z0, Z0
+	VSUBPD       Z17, Z1, Z1
+	VSUBPD       Z18, Z2, Z2
+	VSUBPD       Z19, Z3, Z3
+	VMOVAPS      Z0, Z0
+	VMOVAPS      Z1, Z1
+	VMOVAPS      Z2, Z2
+	VMOVAPS      Z3, Z3
+	MOVQ         apart+64(FP), R11
+	SHLQ         $0x03, R11
+	ADDQ         R11, DI
+	ADDQ         R11, R8
+	MOVQ         stride+56(FP), R11
+	SHLQ         $0x03, R11
+	ADDQ         R11, R9
+	SUBQ         $+1, R10
+	JGE          loop2
+
+done2:
+	ADDQ         $+1, R10
+	VBROADCASTSD (BX), Z16
+	VBROADCASTSD 8(BX), Z17
+	VBROADCASTSD 16(BX), Z18
+	VBROADCASTSD 24(BX), Z19
+	VFMADD231PD  Z8, Z16, Z0
+	VFMADD231PD  Z9, Z17, Z1
+	VFMADD231PD  Z10, Z18, Z2
+	VFMADD231PD  Z11, Z19, Z3
+	VBROADCASTSD (BX), Z16
+	VBROADCASTSD 8(BX), Z17
+	VBROADCASTSD 16(BX), Z18
+	VBROADCASTSD 24(BX), Z19
+	VMULPD       Z8, Z8, Z8
+	VMULPD       Z9, Z9, Z9
+	VMULPD       Z10, Z10, Z10
+	VMULPD       Z11, Z11, Z11
+	VSUBPD       Z8, Z12, Z8
+	VSUBPD       Z9, Z13, Z9
+	VSUBPD       Z10, Z14, Z10
+	VSUBPD       Z11, Z15, Z11
+	VFMADD231PD  Z8, Z16, Z4
+	VFMADD231PD  Z9, Z17, Z5
+	VFMADD231PD  Z10, Z18, Z6
+	VFMADD231PD  Z11, Z19, Z7
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $+32, DX
+	ADDQ         $+32, BX
+	SUBQ         $+4, SI
+	JGE          loop1
+
+done1:
+	ADDQ    $+4, SI
+	MOVQ    sums+0(FP), AX
+	VADDPD  Z2, Z0, Z0
+	VADDPD  Z3, Z1, Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	MOVQ    sums+0(FP), AX
+	VADDPD  Z6, Z4, Z0
+	VADDPD  Z7, Z5, Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)
+	VZEROUPPER
+	RET
+
 // func Moments32AVX512(sums *float32, base *float32, chance *float32, left *float32, right *float32, counts *float32, answers *float32, cells int)
 // Requires: AVX, AVX512F
 TEXT ·Moments32AVX512(SB), NOSPLIT, $0-64

@@ -8484,6 +8484,248 @@ done1:
 	ADD $2, R3
 	RET
 
+TEXT ·Temper32NEON(SB), NOSPLIT, $0-72
+	MOVD logP+8(FP), R0
+	MOVD chances+16(FP), R1
+	MOVD counts+24(FP), R2
+	MOVD answers+32(FP), R3
+	VMOVQ $0x0, $0x0, V0
+	VMOVQ $0x0, $0x0, V1
+	VMOVQ $0x0, $0x0, V2
+	VMOVQ $0x0, $0x0, V3
+	VMOVQ $0x0, $0x0, V4
+	VMOVQ $0x0, $0x0, V5
+	VMOVQ $0x0, $0x0, V6
+	VMOVQ $0x0, $0x0, V7
+	MOVD trials+48(FP), R4
+	ADD $1, R4
+	SUBS $2, R4
+	BLT done1
+loop1:
+	VMOVQ $0x0, $0x0, V8
+	VMOVQ $0x0, $0x0, V9
+	VMOVQ $0x0, $0x0, V10
+	VMOVQ $0x0, $0x0, V11
+	VMOVQ $0x0, $0x0, V12
+	VMOVQ $0x0, $0x0, V13
+	VMOVQ $0x0, $0x0, V14
+	VMOVQ $0x0, $0x0, V15
+	MOVD R0, R5
+	MOVD R1, R6
+	MOVD R2, R7
+	MOVD categories+40(FP), R8
+	SUBS $1, R8
+	BLT done2
+loop2:
+	FMOVQ 0(R5), F16
+	FMOVQ 16(R5), F17
+	FMOVQ 32(R5), F18
+	FMOVQ 48(R5), F19
+	FMOVQ 0(R6), F20
+	FMOVQ 16(R6), F21
+	FMOVQ 32(R6), F22
+	FMOVQ 48(R6), F23
+	WORD $0x6e34de14 // fmul v20 v16 v20
+	WORD $0x6e35de35 // fmul v21 v17 v21
+	WORD $0x6e36de56 // fmul v22 v18 v22
+	WORD $0x6e37de77 // fmul v23 v19 v23
+	WORD $0x4e34d508 // fadd v8 v8 v20
+	WORD $0x4e35d529 // fadd v9 v9 v21
+	WORD $0x4e36d54a // fadd v10 v10 v22
+	WORD $0x4e37d56b // fadd v11 v11 v23
+	VFMLA V16.S4, V20.S4, V12.S4
+	VFMLA V17.S4, V21.S4, V13.S4
+	VFMLA V18.S4, V22.S4, V14.S4
+	VFMLA V19.S4, V23.S4, V15.S4
+	VLD1R (R7), [V20.S4]
+	ADD $4, R7, R9
+	VLD1R (R9), [V21.S4]
+	WORD $0x6e34de10 // fmul v16 v16 v20
+	WORD $0x6e34de31 // fmul v17 v17 v20
+	WORD $0x6e35de52 // fmul v18 v18 v21
+	WORD $0x6e35de73 // fmul v19 v19 v21
+	WORD $0x4eb0d410 // fsub v16 v0 v16
+	WORD $0x4eb1d431 // fsub v17 v1 v17
+	WORD $0x4eb2d452 // fsub v18 v2 v18
+	WORD $0x4eb3d473 // fsub v19 v3 v19
+	VMOV V16.B16, V0.B16
+	VMOV V17.B16, V1.B16
+	VMOV V18.B16, V2.B16
+	VMOV V19.B16, V3.B16
+	MOVD apart+64(FP), R9
+	LSL $2, R9
+	ADD R9, R5
+	ADD R9, R6
+	MOVD stride+56(FP), R9
+	LSL $2, R9
+	ADD R9, R7
+	SUBS $1, R8
+	BGE loop2
+done2:
+	ADD $1, R8
+	VLD1R (R3), [V16.S4]
+	ADD $4, R3, R5
+	VLD1R (R5), [V17.S4]
+	VFMLA V8.S4, V16.S4, V0.S4
+	VFMLA V9.S4, V16.S4, V1.S4
+	VFMLA V10.S4, V17.S4, V2.S4
+	VFMLA V11.S4, V17.S4, V3.S4
+	VLD1R (R3), [V16.S4]
+	ADD $4, R3, R5
+	VLD1R (R5), [V17.S4]
+	WORD $0x6e28dd08 // fmul v8 v8 v8
+	WORD $0x6e29dd29 // fmul v9 v9 v9
+	WORD $0x6e2add4a // fmul v10 v10 v10
+	WORD $0x6e2bdd6b // fmul v11 v11 v11
+	WORD $0x4ea8d588 // fsub v8 v12 v8
+	WORD $0x4ea9d5a9 // fsub v9 v13 v9
+	WORD $0x4eaad5ca // fsub v10 v14 v10
+	WORD $0x4eabd5eb // fsub v11 v15 v11
+	VFMLA V8.S4, V16.S4, V4.S4
+	VFMLA V9.S4, V16.S4, V5.S4
+	VFMLA V10.S4, V17.S4, V6.S4
+	VFMLA V11.S4, V17.S4, V7.S4
+	ADD $64, R0
+	ADD $64, R1
+	ADD $8, R2
+	ADD $8, R3
+	SUBS $2, R4
+	BGE loop1
+done1:
+	ADD $2, R4
+	MOVD sums+0(FP), R0
+	WORD $0x4e22d400 // fadd v0 v0 v2
+	WORD $0x4e23d421 // fadd v1 v1 v3
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	MOVD sums+0(FP), R0
+	WORD $0x4e26d480 // fadd v0 v4 v6
+	WORD $0x4e27d4a1 // fadd v1 v5 v7
+	FMOVQ F0, 32(R0)
+	FMOVQ F1, 48(R0)
+	RET
+
+TEXT ·Temper64NEON(SB), NOSPLIT, $0-72
+	MOVD logP+8(FP), R0
+	MOVD chances+16(FP), R1
+	MOVD counts+24(FP), R2
+	MOVD answers+32(FP), R3
+	VMOVQ $0x0, $0x0, V0
+	VMOVQ $0x0, $0x0, V1
+	VMOVQ $0x0, $0x0, V2
+	VMOVQ $0x0, $0x0, V3
+	VMOVQ $0x0, $0x0, V4
+	VMOVQ $0x0, $0x0, V5
+	VMOVQ $0x0, $0x0, V6
+	VMOVQ $0x0, $0x0, V7
+	MOVD trials+48(FP), R4
+	ADD $1, R4
+	SUBS $2, R4
+	BLT done1
+loop1:
+	VMOVQ $0x0, $0x0, V8
+	VMOVQ $0x0, $0x0, V9
+	VMOVQ $0x0, $0x0, V10
+	VMOVQ $0x0, $0x0, V11
+	VMOVQ $0x0, $0x0, V12
+	VMOVQ $0x0, $0x0, V13
+	VMOVQ $0x0, $0x0, V14
+	VMOVQ $0x0, $0x0, V15
+	MOVD R0, R5
+	MOVD R1, R6
+	MOVD R2, R7
+	MOVD categories+40(FP), R8
+	SUBS $1, R8
+	BLT done2
+loop2:
+	FMOVQ 0(R5), F16
+	FMOVQ 16(R5), F17
+	FMOVQ 32(R5), F18
+	FMOVQ 48(R5), F19
+	FMOVQ 0(R6), F20
+	FMOVQ 16(R6), F21
+	FMOVQ 32(R6), F22
+	FMOVQ 48(R6), F23
+	WORD $0x6e74de14 // fmul v20 v16 v20
+	WORD $0x6e75de35 // fmul v21 v17 v21
+	WORD $0x6e76de56 // fmul v22 v18 v22
+	WORD $0x6e77de77 // fmul v23 v19 v23
+	WORD $0x4e74d508 // fadd v8 v8 v20
+	WORD $0x4e75d529 // fadd v9 v9 v21
+	WORD $0x4e76d54a // fadd v10 v10 v22
+	WORD $0x4e77d56b // fadd v11 v11 v23
+	VFMLA V16.D2, V20.D2, V12.D2
+	VFMLA V17.D2, V21.D2, V13.D2
+	VFMLA V18.D2, V22.D2, V14.D2
+	VFMLA V19.D2, V23.D2, V15.D2
+	VLD1R (R7), [V20.D2]
+	ADD $8, R7, R9
+	VLD1R (R9), [V21.D2]
+	WORD $0x6e74de10 // fmul v16 v16 v20
+	WORD $0x6e74de31 // fmul v17 v17 v20
+	WORD $0x6e75de52 // fmul v18 v18 v21
+	WORD $0x6e75de73 // fmul v19 v19 v21
+	WORD $0x4ef0d410 // fsub v16 v0 v16
+	WORD $0x4ef1d431 // fsub v17 v1 v17
+	WORD $0x4ef2d452 // fsub v18 v2 v18
+	WORD $0x4ef3d473 // fsub v19 v3 v19
+	VMOV V16.B16, V0.B16
+	VMOV V17.B16, V1.B16
+	VMOV V18.B16, V2.B16
+	VMOV V19.B16, V3.B16
+	MOVD apart+64(FP), R9
+	LSL $3, R9
+	ADD R9, R5
+	ADD R9, R6
+	MOVD stride+56(FP), R9
+	LSL $3, R9
+	ADD R9, R7
+	SUBS $1, R8
+	BGE loop2
+done2:
+	ADD $1, R8
+	VLD1R (R3), [V16.D2]
+	ADD $8, R3, R5
+	VLD1R (R5), [V17.D2]
+	VFMLA V8.D2, V16.D2, V0.D2
+	VFMLA V9.D2, V16.D2, V1.D2
+	VFMLA V10.D2, V17.D2, V2.D2
+	VFMLA V11.D2, V17.D2, V3.D2
+	VLD1R (R3), [V16.D2]
+	ADD $8, R3, R5
+	VLD1R (R5), [V17.D2]
+	WORD $0x6e68dd08 // fmul v8 v8 v8
+	WORD $0x6e69dd29 // fmul v9 v9 v9
+	WORD $0x6e6add4a // fmul v10 v10 v10
+	WORD $0x6e6bdd6b // fmul v11 v11 v11
+	WORD $0x4ee8d588 // fsub v8 v12 v8
+	WORD $0x4ee9d5a9 // fsub v9 v13 v9
+	WORD $0x4eead5ca // fsub v10 v14 v10
+	WORD $0x4eebd5eb // fsub v11 v15 v11
+	VFMLA V8.D2, V16.D2, V4.D2
+	VFMLA V9.D2, V16.D2, V5.D2
+	VFMLA V10.D2, V17.D2, V6.D2
+	VFMLA V11.D2, V17.D2, V7.D2
+	ADD $64, R0
+	ADD $64, R1
+	ADD $16, R2
+	ADD $16, R3
+	SUBS $2, R4
+	BGE loop1
+done1:
+	ADD $2, R4
+	MOVD sums+0(FP), R0
+	WORD $0x4e62d400 // fadd v0 v0 v2
+	WORD $0x4e63d421 // fadd v1 v1 v3
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	MOVD sums+0(FP), R0
+	WORD $0x4e66d480 // fadd v0 v4 v6
+	WORD $0x4e67d4a1 // fadd v1 v5 v7
+	FMOVQ F0, 32(R0)
+	FMOVQ F1, 48(R0)
+	RET
+
 TEXT ·Moments32NEON(SB), NOSPLIT, $0-64
 	MOVD base+8(FP), R0
 	MOVD chance+16(FP), R1

@@ -55,6 +55,13 @@ func Choose[T simd.Float](evidence, chances, loss, logBias, settings, counts []T
 	}
 }
 
+func Temper[T simd.Float](sums, logP, chances, counts, answers []T, categories, trials, stride, apart int) {
+	switch {
+	default:
+		TemperPortable(sums, logP, chances, counts, answers, categories, trials, stride, apart)
+	}
+}
+
 func Moments[T simd.Float](sums, base, chance, left, right, counts, answers []T, cells int) {
 	switch {
 	default:

@@ -1440,6 +1440,55 @@ func ChoosePortable[T simd.Float](evidence []T, chances []T, loss []T, logBias [
 	}
 }
 
+func TemperPortable[T simd.Float](sums []T, logP []T, chances []T, counts []T, answers []T, categories int, trials int, stride int, apart int) {
+	r0 := 0
+	r1 := 0
+	r2 := 0
+	r3 := 0
+	r4 := T(0)
+	r5 := T(0)
+	r6 := trials
+	r6 += 0
+	for ; r6 >= 1; r6 -= 1 {
+		r7 := T(0)
+		r8 := T(0)
+		r9 := r0
+		r10 := r1
+		r11 := r2
+		r12 := categories
+		for ; r12 >= 1; r12 -= 1 {
+			r13 := logP[r9]
+			r14 := chances[r10]
+			r15 := r13 * r14
+			r7 = r7 + r15
+			r8 += r15 * r13
+			r16 := counts[r11]
+			r17 := r13 * r16
+			r18 := r4 - r17
+			r4 = r18
+			r19 := apart
+			r9 += r19
+			r10 += r19
+			r20 := stride
+			r11 += r20
+		}
+		r21 := answers[r3]
+		r4 += r21 * r7
+		r22 := answers[r3]
+		r23 := r7 * r7
+		r24 := r8 - r23
+		r5 += r22 * r24
+		r0 += 1
+		r1 += 1
+		r2 += 1
+		r3 += 1
+	}
+	r25 := 0
+	sums[r25] = r4
+	r26 := 0
+	sums[r26+1] = r5
+}
+
 func MomentsPortable[T simd.Float](sums []T, base []T, chance []T, left []T, right []T, counts []T, answers []T, cells int) {
 	r0 := 0
 	r1 := 0

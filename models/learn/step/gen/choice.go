@@ -96,3 +96,30 @@ var moments = kernel("Moments",
 			b.put(b.Arg("sums"), i, sum)
 		}
 	})
+
+// temper sets two rows of sums to the slope and the curvature of the loss as a factor on the gain passes through 1.
+// It takes what [choose] gave with even biases and no lapse. counts and answers are numbers.
+var temper = kernel("Temper",
+	"sums, logP, chances, counts, answers []T, categories, trials, stride, apart int",
+	func(b builder) {
+		logP, chances, counts, answers := b.Arg("logP"), b.Arg("chances"), b.Arg("counts"), b.Arg("answers")
+		slope, curvature := b.zeros(), b.zeros()
+		b.eachAbreast("trials", func() {
+			mean, square, e, p, count := b.zeros(), b.zeros(), b.Copy(logP), b.Copy(chances), b.Copy(counts)
+			b.each("categories", func() {
+				own := b.rows(e)
+				weighted := b.Mul(own, b.rows(p))
+				b.AddTo(mean, weighted)
+				b.AddProduct(square, weighted, own)
+				b.Set(slope, b.Sub(slope, b.Mul(own, b.numbers(count))))
+				b.Step(b.Stride("apart"), e, p)
+				b.skip("stride", count)
+			})
+			b.AddProduct(slope, b.numbers(answers), mean)
+			b.AddProduct(curvature, b.numbers(answers), b.Sub(square, b.Mul(mean, mean)))
+			b.nextRows(logP, chances)
+			b.Advance(b.abreast(), counts, answers)
+		})
+		b.put(b.Arg("sums"), 0, b.total(slope))
+		b.put(b.Arg("sums"), 1, b.total(curvature))
+	})
