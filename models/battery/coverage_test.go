@@ -14,7 +14,7 @@ import (
 func checkCoverage(t *testing.T, model models.Model, quick int, unlimited *models.Group, draw func(sample int) *models.Group) {
 	samples := quick
 	switch {
-	case isSimulated(model) && *long:
+	case (isSimulated(model) || model.Info().Task == models.Learning) && *long:
 		samples = 200
 	case isSimulated(model):
 		t.Skip("needs -long")

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -18,6 +19,9 @@ type variant struct {
 	model  models.Model
 	params string
 	form   estimate.Form
+	rugged bool
+	// narrowness is, where the likelihood is rugged, the mean cost of moving the parameters by a thousandth. Chaotic learning makes it large.
+	narrowness float64
 	models.Result
 }
 
@@ -60,6 +64,19 @@ func (v *variant) fit(t *testing.T, k kind, g *models.Group) {
 	}
 	if err != nil {
 		t.Fatalf("%v: %v", v, err)
+	}
+	if v.rugged = isRugged(t, v.model, g); v.rugged {
+		const moves = 4
+		for move := range moves {
+			moved, random := slices.Clone(v.Parameters), stream(move, "narrowness")
+			for i, p := range moved {
+				if p.Free && p.Element == "" {
+					moved[i].Value *= 1 - 0.001*random.Float64()
+				}
+			}
+			nll, _ := k.plainNLL(t, v.model, g, moved)
+			v.narrowness += max(nll-v.NLL, 0) / moves
+		}
 	}
 	if math.IsNaN(v.NLLError) {
 		v.NLLError = 0
@@ -118,6 +135,9 @@ func checkSpecialCases(t *testing.T, g *models.Group, fits []*variant) {
 			slack := 0.01 + 1e-5*math.Abs(inner.NLL)
 			if outer.NLLError+inner.NLLError > 0 { // a simulated likelihood is searched on a blurred likeness
 				slack = 0.5 + 3*math.Hypot(outer.NLLError, inner.NLLError)
+			}
+			if outer.rugged { // no search is sure of the best of many narrow optima, but a miss must be less than a test's worth
+				slack = 1.92 + inner.narrowness
 			}
 			if outer.form.Nests(inner.form, false, param.Sharing{}) && outer.NLL > inner.NLL+slack {
 				t.Errorf("%v has an nll of %.3f, and its special case %v %.3f", outer, outer.NLL, inner, inner.NLL)

@@ -92,7 +92,7 @@ func (s *search) creep(ctx context.Context) error {
 	random, losses := rand.New(rand.NewPCG(0, startStream)), s.concentrated(s.tolerance())
 	ranked, err := rank(ctx, losses, around(s.x, s.axes, 16, random))
 	if err == nil && slices.ContainsFunc(s.axes, func(a optimize.Axis) bool { return a.Min < a.Max }) {
-		ranked, err = optimize.Evolve(ctx, losses, s.axes, ranked, optimize.Evolution{Generations: 3*len(s.x), Least: 8, Tolerance: s.tolerance(), Random: random})
+		ranked, err = optimize.Evolve(ctx, losses, s.axes, ranked, optimize.Evolution{Generations: 3 * len(s.x), Least: 8, Tolerance: s.tolerance(), Random: random})
 	}
 	if err != nil {
 		return err

@@ -15,7 +15,8 @@ import (
 // the value out, and wherever the fit comes to rest is a point of its profile.
 type profiler struct {
 	*search
-	best float64
+	lossAt optimize.Func
+	best   float64
 	// known are points from which a pull may start: first the optima, the best first.
 	known []optimum
 	// slack is the error in the loss that a pull may have.
@@ -37,7 +38,7 @@ type profiler struct {
 
 func (s *search) newProfiler() *profiler {
 	return &profiler{
-		search: s, best: s.point.Value, slack: max(usualSlack, s.tolerance()), origin: *s.point, known: append([]optimum{{s.x, s.point.Value}}, s.rivals...),
+		search: s, lossAt: s.evaluate, best: s.point.Value, slack: max(usualSlack, s.tolerance()), origin: *s.point, known: append([]optimum{{s.x, s.point.Value}}, s.rivals...),
 		all: s.values(), unit: make([]float64, s.member.Layout.Slots()), slopes: make([]float64, len(s.x)),
 	}
 }
@@ -86,7 +87,7 @@ func (p *profiler) visit(ctx context.Context, x []float64) error {
 		return nil
 	}
 	p.last.Reset(len(x), optimize.Curvature)
-	return p.evaluate(ctx, x, optimize.Curvature, &p.last)
+	return p.lossAt(ctx, x, optimize.Curvature, &p.last)
 }
 
 // pulled is an [optimize.Func]: the loss plus the spring's energy.
@@ -228,9 +229,14 @@ func (p *profiler) follow(ctx context.Context, e *end, from optimum, inside floa
 	p.index, p.at = e.index, append(p.at[:0], from.x...)
 	first, outside, spacing := inside, math.Inf(1), e.stride
 	aim, force := inside+e.stride*max(e.quantile-p.root(from.loss), 0.25), e.quantile/e.stride
+	stuck := false
 	for range maxPulls {
 		p.stiffness = 16 / (spacing * spacing)
 		wanted := min(aim, e.bound)
+		if wanted == e.bound && stuck {
+			force = max(force, 1/spacing) // a slack spring stops just short of the bound
+		}
+		stuck = wanted == e.bound
 		r, err := p.pull(ctx, wanted+force/p.stiffness, e.side)
 		if err != nil {
 			return err

@@ -65,15 +65,25 @@ const (
 	near  = 0.3
 )
 
+// single returns the search in float32, if the model has that.
+func (s *search) single() (*search, error) {
+	if s.member.Single == nil {
+		return s, nil
+	}
+	single, err := newSearch(s.member, s.member.Single, s.counts, s.ridge)
+	if err == nil {
+		copy(single.x, s.x)
+		single.axes = s.axes
+	}
+	return single, err
+}
+
 // race is [search.scout] for an objective that is quick at many points. It screens many starts, and descends from the best side by side.
 func (s *search) race(ctx context.Context, options models.Options) (optima []optimum, err error) {
-	m, scouter := s.member, s
-	if m.Single != nil {
-		if scouter, err = newSearch(m, m.Single, s.counts, s.ridge); err != nil {
-			return nil, err
-		}
-		copy(scouter.x, s.x)
-		scouter.axes = s.axes
+	m := s.member
+	scouter, err := s.single()
+	if err != nil {
+		return nil, err
 	}
 	count, random := cmp.Or(options.Starts, m.Starts), rand.New(rand.NewPCG(uint64(options.Seed), startStream))
 	ranked, err := scouter.screen(ctx, random, max(m.Screen, m.Screen*min(count, 1000)/m.Starts))

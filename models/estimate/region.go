@@ -40,6 +40,9 @@ const (
 
 // chart follows each end from every optimum, and takes more care the less the loss is like a bowl.
 func (p *profiler) chart(ctx context.Context, ends []*end) error {
+	if p.differ() != nil {
+		return p.chartAbreast(ctx, ends)
+	}
 	optima := slices.Clone(p.known)
 	if p.member.Rough != nil { // whose other optima are mostly the best one, roughly placed
 		optima = optima[:1]

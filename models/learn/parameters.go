@@ -85,7 +85,7 @@ func traceSpecs(s space) []param.Spec {
 
 func sustainSpecs(space) []param.Spec {
 	return []param.Spec{
-		centred(free("focus", param.NonNegative, 4, between(0.1, 30), between(0.01, 30)), 1),
+		centred(free("focus", param.NonNegative, 4, between(0.03, 30), between(0.01, 30)), 1),
 		centred(free("competition", param.NonNegative, 1.5, between(0.1, 30), between(0.01, 30)), 1),
 		learningRateSpec(),
 		decisivenessSpec(),

@@ -14,12 +14,16 @@ func (l *likelihood) Plan(_ context.Context, layout *param.Layout) (*estimate.Pr
 	problem.Objective = func(counts []float64) (estimate.Objective, error) {
 		return newObjective(l.exact(), layout, counts), nil
 	}
-	problem.Tolerance, problem.Mend = 1e-5, func(values []float64) { favourGreatest(layout, values) }
+	problem.Tolerance, problem.Mend = 1e-5, func(values []float64) { favourBounds(layout, values) }
 	switch l.Model {
-	case ALCOVE, ALCOVERatio:
+	case ALCOVE:
 		problem.Screen, problem.Starts, problem.Kinks = 256, 10, true
-	case GCM, Prototype:
+	case ALCOVERatio: // whose attention is often chaotic
+		problem.Screen, problem.Starts, problem.Kinks = 4096, 32, true
+	case GCM:
 		problem.Screen, problem.Starts = 128, 8
+	case Prototype:
+		problem.Screen, problem.Starts = 512, 24
 	case SUSTAIN:
 		problem.Screen, problem.Starts, problem.Jumps, problem.Tolerance = 768, 2, true, 1e-4
 	case Rational:
@@ -36,10 +40,15 @@ func (l *likelihood) Plan(_ context.Context, layout *param.Layout) (*estimate.Pr
 	return problem, nil
 }
 
-// favourGreatest stretches a drawn start so that one value in six is the greatest that is drawn. Most single people's fits end on a bound.
-func favourGreatest(layout *param.Layout, values []float64) {
+// favourBounds moves a drawn start toward them, since most single people's fits end on one. One value
+// in six becomes the greatest that is drawn, and about one dimension in four loses all its attention.
+func favourBounds(layout *param.Layout, values []float64) {
 	for i := range layout.Entries {
-		if e := &layout.Entries[i]; e.Free && e.Spec.Log && e.Spec.Shares == 0 && e.Starts.Min > 0 {
+		switch e := &layout.Entries[i]; {
+		case !e.Free:
+		case e.Spec.Name == attention && values[i] < 0.1*e.Typical:
+			values[i] = 0
+		case e.Spec.Log && e.Spec.Shares == 0 && e.Starts.Min > 0:
 			values[i] = min(values[i]*math.Exp(0.2*math.Log(values[i]/e.Starts.Min)), e.Starts.Max)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"catdb/models/bounds"
 	"catdb/models/categorize"
 	"catdb/models/estimate"
+	"catdb/models/learn"
 	"catdb/models/population"
 	"catdb/models/recognize"
 	"catdb/models/walk"
@@ -33,6 +34,12 @@ var all = []models.Model{
 	bounds.Conjunction{},
 	bounds.Linear,
 	bounds.Quadratic,
+	learn.ALCOVE,
+	learn.ALCOVERatio,
+	learn.SUSTAIN,
+	learn.GCM,
+	learn.Prototype,
+	learn.Rational,
 }
 
 // Names lists the models.
