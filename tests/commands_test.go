@@ -2,6 +2,7 @@ package tests
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"os"
 	"os/exec"
@@ -19,6 +20,7 @@ type shell struct {
 	folder, db string
 	stdin      string
 	env        []string
+	binary     string // another build than the usual
 }
 
 func newShell(t *testing.T) shell {
@@ -46,7 +48,7 @@ func (s shell) write(name, content string) {
 }
 
 func (s shell) command(args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(s.t.Context(), catdbBinary(s.t), args...)
+	cmd := exec.CommandContext(s.t.Context(), cmp.Or(s.binary, catdbBinary(s.t)), args...)
 	cmd.Dir, cmd.Env, cmd.Stdin = s.folder, append(os.Environ(), "CATDB_DB="+s.db), strings.NewReader(s.stdin)
 	cmd.Env = append(cmd.Env, s.env...)
 	return cmd

@@ -25,8 +25,11 @@ func checkCoverage(t *testing.T, model models.Model, quick int, unlimited *model
 	fits := eachSample(t, samples, func(sample int) []models.Parameter {
 		return fitOne(t, model, draw(sample), models.Options{}).Parameters
 	})
+	if slices.ContainsFunc(fits, func(fit []models.Parameter) bool { return len(fit) != len(truth) }) {
+		return // a fit failed
+	}
 	for i, want := range truth {
-		if !want.Free || t.Failed() {
+		if !want.Free {
 			continue
 		}
 		covered, given := 0, 0
@@ -44,8 +47,9 @@ func checkCoverage(t *testing.T, model models.Model, quick int, unlimited *model
 			t.Logf("%s %s has an interval in %d of %d", want.Name, want.Element, given, samples)
 			continue
 		}
-		// An interval that ends at a bound cannot miss a truth that lies there, from that side.
-		if slices.ContainsFunc(fits, func(fit []models.Parameter) bool { return fit[i].Lower == want.Value || fit[i].Upper == want.Value }) {
+		// An interval that ends at a bound cannot miss a truth that lies there, from that side. Nor can a lower limit miss one that diverges.
+		diverges := want.Value > 1e6
+		if diverges || slices.ContainsFunc(fits, func(fit []models.Parameter) bool { return fit[i].Lower == want.Value || fit[i].Upper == want.Value }) {
 			most = 1
 		}
 		checkRate(t, want.Name+" "+want.Element+" is covered", covered, given, 0.90, most)
