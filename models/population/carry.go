@@ -44,15 +44,22 @@ func (c *carrier) stepSize(k int) float64 {
 	return min(1, c.tuner.size/(1+ratio*ratio))
 }
 
-// steps is how many to take in an iteration, so that every unknown moves about as far as a person does.
-func (c *carrier) steps() int {
-	const wanted, most = 0.35, 8 // the first is a squared jump, in variances
-	steps := 1.0
-	for k, mobility := range c.mobility {
-		size := c.stepSize(k)
-		steps = max(steps, (wanted-2*mobility)/(wantedAcceptance*size*size))
+// steps is how many to take in an iteration, for the least work an independent draw. Where the
+// likelihood jumps they are too short to repay their cost.
+func (c *carrier) steps() (best int) {
+	const most, ofPeople = 8, 6 // the second is about the iterations in which a person forgets
+	least := math.Inf(1)
+	for steps := 1; steps <= most; steps++ {
+		jump := math.Inf(1) // the least mean square, in variances
+		for k, mobility := range c.mobility {
+			size := c.stepSize(k)
+			jump = min(jump, 2*mobility+float64(steps)*wantedAcceptance*size*size)
+		}
+		if work := float64(2+steps) * (4/jump + ofPeople); work < least || best == 0 {
+			best, least = steps, work
+		}
 	}
-	return int(min(steps, most))
+	return best
 }
 
 func (c *carrier) propose(s *sampler) {

@@ -80,7 +80,11 @@ func (s *study) newPerson(index int, random *rand.Rand) (*person, error) {
 		now: standing{traits: lanes.Make(len(s.traits))}, carried: standing{traits: lanes.Make(len(s.traits))},
 	}
 	for _, group := range s.people[index] {
-		objective, err := s.problems[group].Objective(s.groups[group].Counts)
+		newObjective := s.problems[group].Sampled
+		if newObjective == nil {
+			newObjective = s.problems[group].Objective
+		}
+		objective, err := newObjective(s.groups[group].Counts)
 		if err != nil {
 			return nil, err
 		}

@@ -23,7 +23,9 @@ const (
 	wantedPersonESS = 200
 	leastPersonESS  = 100
 	maxKept         = 256 // iterations
-	maxRepeats      = 8
+	// patience is how many times as long as the population the slowest people may take.
+	patience   = 3
+	maxRepeats = 8
 )
 
 // sampler is a chain in each lane.
@@ -86,14 +88,18 @@ func (s *sampler) eachPerson(ctx context.Context, visit func(*person, *workspace
 
 // run samples until the draws are enough, or the iterations reach a limit. The proposals are fitted again at
 // ever longer intervals, so that their changes die away.
-func (s *sampler) run(ctx context.Context, limit int, report func(models.Progress)) error {
-	nextFit, nextCheck := 4, minIterations
+func (s *sampler) run(ctx context.Context, most int, report func(models.Progress)) error {
+	nextFit, nextCheck, limit := 4, minIterations, most
 	for {
 		if err := s.iterate(ctx); err != nil {
 			return err
 		}
-		if s.iteration >= min(nextCheck, limit) && s.iteration%s.stride == 0 {
-			if done, err := s.check(ctx); done || err != nil || s.iteration >= limit {
+		if s.iteration >= min(nextCheck, most) && s.iteration%s.stride == 0 {
+			done, err := s.check(ctx)
+			if s.ess >= wantedESS {
+				limit = min(limit, patience*s.iteration)
+			}
+			if done || err != nil || s.ess >= wantedESS && s.iteration >= limit || s.iteration >= most || s.isHopeless() {
 				return err
 			}
 			nextCheck = s.iteration * 9 / 8
@@ -112,9 +118,14 @@ func (s *sampler) run(ctx context.Context, limit int, report func(models.Progres
 			if s.ess == 0 {
 				expected = minIterations
 			}
-			report(models.Progress{Stage: "sampling", Done: s.iteration, Total: min(int(expected), limit), NLL: math.NaN()})
+			report(models.Progress{Stage: "sampling", Done: s.iteration, Total: min(int(expected), most), NLL: math.NaN()})
 		}
 	}
+}
+
+// isHopeless reports whether, after a fair trial, all the iterations would give under half the draws that are needed.
+func (s *sampler) isHopeless() bool {
+	return s.iteration >= maxIterations/8 && s.ess*maxIterations/float64(s.iteration) < wantedESS/2
 }
 
 func (s *sampler) iterate(ctx context.Context) error {
