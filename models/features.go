@@ -1,8 +1,6 @@
 package models
 
 import (
-	"slices"
-
 	"catdb/internal/num/kernel"
 )
 
@@ -55,11 +53,17 @@ func (f *Features) Doubles() []float64 {
 
 // Compact moves Values to Singles, if there are many dimensions and that changes no number.
 func (f *Features) Compact() {
-	if len(f.Dimensions) >= ManyDimensions && len(f.Values) > 0 && areSingles(f.Values) {
+	if len(f.Dimensions) >= ManyDimensions && len(f.Values) > 0 && AreSingles(f.Values) {
 		f.Values, f.Singles = nil, kernel.Convert[float32](nil, f.Values)
 	}
 }
 
-func areSingles(values []float64) bool {
-	return !slices.ContainsFunc(values, func(x float64) bool { return float64(float32(x)) != x })
+// AreSingles reports whether float32 holds every value exactly.
+func AreSingles(values []float64) bool {
+	for _, x := range values {
+		if float64(float32(x)) != x {
+			return false
+		}
+	}
+	return true
 }

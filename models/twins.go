@@ -37,7 +37,7 @@ func (f *Features) HashRow(seed maphash.Seed, row int) uint64 {
 		return hashValues(seed, f.Singles[row*d:][:d])
 	}
 	values := f.Row(row)
-	if len(values) >= ManyDimensions && areSingles(values) {
+	if len(values) >= ManyDimensions && AreSingles(values) {
 		return hashValues(seed, kernel.Convert[float32](nil, values))
 	}
 	return hashValues(seed, values)

@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"cmp"
 	"fmt"
 
 	"catdb/internal/tagged"
@@ -10,10 +9,19 @@ import (
 
 // Encoded is Data as bytes. Equal data give equal bytes. The features stand
 // apart because they are large, and many fits share them.
-type Encoded struct{ Features, Design []byte }
+type Encoded struct {
+	Features [][]byte // in consecutive parts, some of which are the features' own memory
+	Design   []byte
+}
 
 // Size returns the number of bytes.
-func (e Encoded) Size() int { return len(e.Features) + len(e.Design) }
+func (e Encoded) Size() int {
+	size := len(e.Design)
+	for _, part := range e.Features {
+		size += len(part)
+	}
+	return size
+}
 
 // storedDesign is Data without the features, and with what groups share stored once.
 type storedDesign struct {
@@ -47,14 +55,27 @@ func (d *Data) Encode() Encoded {
 		own.Features, own.Outcomes, own.Matches, own.Memories, own.GroupBy = nil, nil, nil, nil, nil
 		design.Groups = append(design.Groups, storedGroup{layouts.index[&g.Matches[0]], own})
 	}
-	return Encoded{Features: tagged.Marshal(spaces.values), Design: tagged.Marshal(design)}
+	return Encoded{Features: tagged.MarshalParts(spaces.values), Design: tagged.Marshal(design)}
 }
 
-// Decode returns the data that were encoded.
-func (e Encoded) Decode() (*Data, error) {
-	spaces, featuresErr := tagged.Unmarshal[[]*models.Features](e.Features)
-	design, designErr := tagged.Unmarshal[storedDesign](e.Design)
-	if err := cmp.Or(featuresErr, designErr); err != nil {
+// Decode returns the data that were encoded, given the parts of the features as one.
+func Decode(features, design []byte) (*Data, error) {
+	spaces, err := tagged.Unmarshal[[]*models.Features](features)
+	if err != nil {
+		return nil, fmt.Errorf("the stored data of a fit: %w", err)
+	}
+	return decodeDesign(spaces, design)
+}
+
+// WithDesign is [Decode] for data whose encoded features are those of d. The two share them.
+func (d *Data) WithDesign(design []byte) (*Data, error) {
+	spaces, _ := d.shared()
+	return decodeDesign(spaces.values, design)
+}
+
+func decodeDesign(spaces []*models.Features, encoded []byte) (*Data, error) {
+	design, err := tagged.Unmarshal[storedDesign](encoded)
+	if err != nil {
 		return nil, fmt.Errorf("the stored data of a fit: %w", err)
 	}
 	data := design.Data

@@ -52,7 +52,7 @@ func TestFeaturesSurviveExactly(t *testing.T) {
 		data := sample()
 		values := rapid.SliceOfN(rapid.Float64(), 2, 2).Draw(t, "values")
 		data.Groups[0].Features.Values = values
-		decoded, err := data.Encode().Decode()
+		decoded, err := decode(data.Encode())
 		if err != nil || !slices.Equal(decoded.Groups[0].Features.Values, values) {
 			t.Fatalf("got %+v, %v", decoded, err)
 		}
@@ -62,12 +62,12 @@ func TestFeaturesSurviveExactly(t *testing.T) {
 func TestCutBytesAreRefused(t *testing.T) {
 	whole := sample().Encode()
 	for length := range whole.Design {
-		if _, err := (Encoded{Features: whole.Features, Design: whole.Design[:length]}).Decode(); err == nil {
+		if _, err := Decode(whole.Features[0], whole.Design[:length]); err == nil {
 			t.Errorf("a design cut to %d bytes was accepted", length)
 		}
 	}
-	for length := range whole.Features {
-		if _, err := (Encoded{Features: whole.Features[:length], Design: whole.Design}).Decode(); err == nil {
+	for length := range whole.Features[0] {
+		if _, err := Decode(whole.Features[0][:length], whole.Design); err == nil {
 			t.Errorf("features cut to %d bytes were accepted", length)
 		}
 	}
@@ -99,7 +99,7 @@ func TestEveryKindOfDatumIsStoredAndHashed(t *testing.T) {
 		func() { first.Covariates = []models.Covariate{{Name: "age", Value: "young"}} },
 	} {
 		change()
-		decoded, err := data.Encode().Decode()
+		decoded, err := decode(data.Encode())
 		if err != nil || !reflect.DeepEqual(decoded, data) || decoded.Groups[0].Features != decoded.Groups[1].Features {
 			t.Errorf("change %d: decoded as %+v, %v", i, decoded, err)
 		}
@@ -108,3 +108,5 @@ func TestEveryKindOfDatumIsStoredAndHashed(t *testing.T) {
 		}
 	}
 }
+
+func decode(e Encoded) (*Data, error) { return Decode(slices.Concat(e.Features...), e.Design) }

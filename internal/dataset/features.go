@@ -17,6 +17,7 @@ type spaceReader struct {
 	*space
 	*reading
 	arrayLength int
+	expected    int                  // stimuli, if that is known
 	known       byStimulus[[2]int32] // partition and stimulus → index in the block
 	row         []float64            // the one being read
 	// The room for further points.
@@ -32,6 +33,12 @@ func (r *reading) readSpace(ctx context.Context, parts partitions, axes axes) (*
 		return nil, err
 	}
 	s := &spaceReader{space: &space{parts: parts, axes: axes, dimensions: axes.names(0)}, reading: r}
+	if axes.inArray() || len(s.dimensions) >= models.ManyDimensions {
+		var err error
+		if s.expected, err = features.countStimuli(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if err := features.scan(ctx, append([]string{features.id(schema.Stimulus)}, axes.expressions(features)...), &s.parts, s.readChunk); err != nil {
 		return nil, err
 	}
@@ -102,20 +109,20 @@ func (s *spaceReader) readPoint(chunk *engine.Chunk, row int, part, stimulus int
 
 // keepRow copies the row just read to the start of the free room. When that runs out, it makes room for some more rows.
 func (s *spaceReader) keepRow(stimulus int32, more int) (p point, err error) {
-	width, what := len(s.row), "features of "
-	if width >= models.ManyDimensions {
+	width := len(s.row)
+	if width >= models.ManyDimensions && models.AreSingles(s.row) {
 		if len(s.freeSingles) < width {
-			if err := s.budget.spend(more*(width*bytesPerValue/2+bytesPerItem), what+s.parts.of.String()); err != nil {
+			// All in one piece if possible, which the features can then share.
+			more, s.expected = cmp.Or(s.expected, more), 0
+			if err := s.budget.spend(more*(width*bytesPerValue/2+bytesPerItem), "features of "+s.parts.of.String()); err != nil {
 				return p, err
 			}
 			s.freeSingles = make([]float32, more*width)
 		}
-		if narrow(s.freeSingles, s.row) {
-			return point{stimulus: stimulus, singles: s.freeSingles[:width]}, nil
-		}
+		return point{stimulus: stimulus, singles: kernel.Convert(s.freeSingles, s.row)}, nil
 	}
 	if len(s.free) < width {
-		if err := s.budget.spend(more*(width*bytesPerValue+bytesPerItem), what+s.parts.of.String()); err != nil {
+		if err := s.budget.spend(more*(width*bytesPerValue+bytesPerItem), "features of "+s.parts.of.String()); err != nil {
 			return p, err
 		}
 		s.free = make([]float64, more*width)

@@ -91,7 +91,7 @@ func (d *digest) flag(set bool) { d.number(oneIf(set)) }
 func (d *digest) space(features *models.Features) {
 	d.texts(features.Stimuli)
 	width := 4
-	if slices.ContainsFunc(features.Values, func(x float64) bool { return float64(float32(x)) != x }) {
+	if !models.AreSingles(features.Values) {
 		width = 8
 	}
 	d.number(width)

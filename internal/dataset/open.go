@@ -48,7 +48,7 @@ func lookUp(ctx context.Context, source Source, dataset, role, given string) (*r
 	if found.IsQuery {
 		label = "the " + role + " query"
 	}
-	return &relation{role: role, origin: cmp.Or(given, role), label: label, conn: source.Conn(), sql: found.SQL, columns: found.Columns}, nil
+	return &relation{role: role, origin: cmp.Or(given, role), label: label, conn: source.Conn(), sql: found.SQL, isQuery: found.IsQuery, columns: found.Columns}, nil
 }
 
 func isAbsent(err error) bool {

@@ -34,11 +34,14 @@ func (p point) appendTo(values []float64) []float64 {
 	return values
 }
 
-// narrow copies values to singles, and reports whether that changed none of them.
-func narrow(singles []float32, values []float64) bool {
-	singles = singles[:len(values)]
-	for k, value := range values {
-		if singles[k] = float32(value); float64(singles[k]) != value {
+// areConsecutive reports whether there are points, and their singles lie end to end in memory.
+func areConsecutive(points []point) bool {
+	if len(points) == 0 {
+		return false
+	}
+	width, room := len(points[0].singles), points[0].singles[:cap(points[0].singles)]
+	for i, p := range points {
+		if len(room) < (i+1)*width || &p.singles[0] != &room[i*width] {
 			return false
 		}
 	}

@@ -22,6 +22,7 @@ type relation struct {
 	label   string // for messages
 	conn    *engine.Conn
 	sql     string
+	isQuery bool
 	columns []engine.Column
 	byName  map[string]engine.Column // in lower case
 }
@@ -130,6 +131,21 @@ func (r *relation) scan(ctx context.Context, expressions []string, parts *partit
 		return fmt.Errorf("%s: %w", r, err)
 	}
 	return err
+}
+
+// countStimuli returns the number of ids in a table or view, and 0 for a query, which is run only once.
+func (r *relation) countStimuli(ctx context.Context) (rows int, err error) {
+	if r.isQuery {
+		return 0, nil
+	}
+	err = r.conn.EachRow(ctx, "SELECT count(DISTINCT "+r.id(schema.Stimulus)+") FROM "+r.sql, func(row engine.Row) error {
+		rows = int(row.Int(0))
+		return nil
+	})
+	if err != nil && ctx.Err() == nil {
+		return 0, fmt.Errorf("%s: %w", r, err)
+	}
+	return rows, err
 }
 
 func (r *relation) nullIn(column string) error {

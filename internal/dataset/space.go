@@ -80,16 +80,20 @@ func (s *space) features(before models.Features, j joining, stimuli *names) *mod
 		points = append(points, s.blocks[block]...)
 	}
 	compact := len(s.dimensions) >= models.ManyDimensions && before.Values == nil && !slices.ContainsFunc(points, func(p point) bool { return p.singles == nil })
-	if size := j.end * len(s.dimensions); compact {
+	shared := compact && before.Singles == nil && areConsecutive(points)
+	switch size := j.end * len(s.dimensions); {
+	case shared:
+		features.Singles = points[0].singles[:size:size]
+	case compact:
 		features.Singles = append(make([]float32, 0, size), before.Singles...)
-	} else {
+	default:
 		features.Values = append(make([]float64, 0, size), before.Doubles()...)
 	}
 	for _, point := range points {
 		features.Stimuli = append(features.Stimuli, stimuli.list[point.stimulus])
-		if compact {
+		if compact && !shared {
 			features.Singles = append(features.Singles, point.singles...)
-		} else {
+		} else if !compact {
 			features.Values = point.appendTo(features.Values)
 		}
 	}

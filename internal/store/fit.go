@@ -40,11 +40,16 @@ type Fit struct {
 	bytes int // about the memory that it takes
 }
 
-// weigh sets bytes, given the size of the encoded data.
-func (f *Fit) weigh(encoded int) {
-	const perFit, perItem, perCell, perParameter = 64 << 10, 96, 24, 96
-	f.bytes = perFit + 2*encoded
+// weigh sets bytes.
+func (f *Fit) weigh() {
+	const perFit, perItem, perCell, perParameter, perTrace = 64 << 10, 96, 24, 96, 24
+	f.bytes = perFit
+	counted := map[*models.Features]bool{}
 	for i, group := range f.Data.Groups {
+		if features := group.Features; !counted[features] {
+			counted[features] = true
+			f.bytes += 8*len(features.Values) + 4*len(features.Singles) + (perItem+perTrace)*len(features.Stimuli)
+		}
 		f.bytes += perItem*len(group.Items) + perCell*len(group.Counts) + perParameter*len(f.Results[i].Parameters)
 		for _, unit := range slices.Concat(group.People, group.Blocks) {
 			f.bytes += 32 + 16*len(unit.Tallies)
@@ -69,7 +74,7 @@ type identity struct {
 // identify encodes the data, and sets the keys and the fingerprint.
 func (f *Fit) identify() dataset.Encoded {
 	data := f.Data.Encode()
-	f.featuresKey, f.designKey = hash(data.Features), hash(data.Design)
+	f.featuresKey, f.designKey = hash(data.Features...), hash(data.Design)
 	f.fingerprint = hash(fmt.Appendf(nil, "%q %x %q", f.Model, tagged.Marshal(f.Options), f.keys()))
 	return data
 }
@@ -83,7 +88,10 @@ func (id identity) DataHash() string { return id.dataHash }
 func (id identity) keys() []string { return []string{id.featuresKey, id.designKey} }
 
 // hash is the first half of SHA-256, in hexadecimal.
-func hash(bytes []byte) string {
-	sum := sha256.Sum256(bytes)
-	return hex.EncodeToString(sum[:len(sum)/2])
+func hash(parts ...[]byte) string {
+	sum := sha256.New()
+	for _, part := range parts {
+		sum.Write(part)
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:sha256.Size/2])
 }

@@ -63,18 +63,25 @@ func (s *Store) read(ctx context.Context, conn *engine.Conn, name string) (*Fit,
 	if err != nil {
 		return nil, err
 	}
-	parts, err := s.blobs.get(ctx, fit.keys())
+	keys, twin := fit.keys(), s.recent.withFeatures(fit.featuresKey)
+	if twin != nil {
+		keys[0] = "" // which names no blob
+	}
+	parts, err := s.blobs.get(ctx, keys)
+	switch {
+	case err != nil:
+		return nil, err
+	case parts[0] == nil && twin == nil || parts[1] == nil:
+		return nil, changedMeanwhile(name)
+	case twin != nil:
+		fit.Data, err = twin.Data.WithDesign(parts[1])
+	default:
+		fit.Data, err = dataset.Decode(parts[0], parts[1])
+	}
 	if err != nil {
 		return nil, err
 	}
-	if parts[0] == nil || parts[1] == nil {
-		return nil, changedMeanwhile(name)
-	}
-	encoded := dataset.Encoded{Features: parts[0], Design: parts[1]}
-	if fit.Data, err = encoded.Decode(); err != nil {
-		return nil, err
-	}
-	fit.weigh(encoded.Size())
+	fit.weigh()
 	return fit, fit.loadPredictions(ctx, conn)
 }
 

@@ -33,6 +33,16 @@ func (r *recent) find(name string) (fit *Fit, mayExist bool, moment int) {
 	return fit, r.names[name], r.changes
 }
 
+// withFeatures returns a fit that has the features of that key, if one is held.
+func (r *recent) withFeatures(key string) *Fit {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if i := slices.IndexFunc(r.fits, func(fit *Fit) bool { return fit.featuresKey == key }); i >= 0 {
+		return r.fits[i]
+	}
+	return nil
+}
+
 // add holds a fit that was read after a moment, unless it may have changed since.
 func (r *recent) add(fit *Fit, moment int) {
 	r.mu.Lock()

@@ -114,13 +114,13 @@ const maxTogether = 256 << 10
 func (s *Store) computeAndWrite(ctx context.Context, call Caller, fit *Fit, encoded dataset.Encoded, old identity, compute func() error) error {
 	data, dataHash := s.pin(fit, encoded), sync.OnceValue(fit.Data.Hash)
 	go dataHash()
-	put, size := func() error { return nil }, encoded.Size()
-	if call.InTransaction() || size > maxTogether {
+	put := func() error { return nil }
+	if call.InTransaction() || encoded.Size() > maxTogether {
 		// The data go to the disk while the model works.
 		put = sync.OnceValue(func() error {
 			err := s.blobs.put(ctx, data)
 			for i := range data {
-				data[i].bytes = nil // the model needs the memory
+				data[i].parts = nil // the model needs the memory
 			}
 			return err
 		})
@@ -143,15 +143,15 @@ func (s *Store) computeAndWrite(ctx context.Context, call Caller, fit *Fit, enco
 		return err
 	}
 	fit.dataHash = dataHash()
-	fit.weigh(size)
-	err := withUnstored(data, func(pieces *engine.Frame) error {
+	fit.weigh()
+	err := withUnstored(data, func(pieces []piece) error {
 		return s.write(ctx, call, fit.Name, fit, func(ctx context.Context, conn *engine.Conn) error {
 			if old.fingerprint != "" {
 				if err := remove(ctx, conn, fit.Name); err != nil {
 					return err
 				}
 			}
-			if err := insert(ctx, conn, schema.BlobsTable, pieces); err != nil {
+			if err := insert(ctx, conn, schema.BlobsTable, pieceRows(pieces)); err != nil {
 				return err
 			}
 			return fit.insert(ctx, conn)
@@ -165,7 +165,7 @@ func (s *Store) computeAndWrite(ctx context.Context, call Caller, fit *Fit, enco
 func (s *Store) pin(fit *Fit, data dataset.Encoded) []pending {
 	return []pending{
 		{s.blobs.pin(fit.featuresKey), fit.featuresKey, data.Features},
-		{s.blobs.pin(fit.designKey), fit.designKey, data.Design},
+		{s.blobs.pin(fit.designKey), fit.designKey, [][]byte{data.Design}},
 	}
 }
 

@@ -27,15 +27,27 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
 )
 
 const version = 2
 
 // Marshal returns the bytes of a value. It panics on a type that cannot be stored, such as an interface.
 func Marshal[T any](value T) []byte {
+	parts := MarshalParts(value)
+	if len(parts) == 1 {
+		return parts[0]
+	}
+	return slices.Concat(parts...)
+}
+
+// MarshalParts is [Marshal] in consecutive parts. Long slices of float32 are not copied, and so must not change.
+func MarshalParts[T any](value T) [][]byte {
 	e := encoder{bytes: []byte{version}}
 	e.elements(reflect.ValueOf([]T{value}))
-	return e.bytes
+	return append(e.parts, e.bytes)
 }
 
 // column is n values of one type.
@@ -82,7 +94,10 @@ func storedFields(t reflect.Type) []reflect.StructField {
 	return fields
 }
 
-type encoder struct{ bytes []byte }
+type encoder struct {
+	parts [][]byte // what comes before bytes
+	bytes []byte
+}
 
 func (e *encoder) length(n int) { e.bytes = binary.AppendUvarint(e.bytes, uint64(n)) }
 
@@ -99,10 +114,20 @@ func (e *encoder) elements(slice reflect.Value) {
 	case reflect.TypeFor[[]float64]():
 		e.bytes = appendFloats(e.bytes, slice.Interface().([]float64))
 	case reflect.TypeFor[[]float32]():
-		e.bytes = appendFloats(e.bytes, slice.Interface().([]float32))
+		e.singles(slice.Interface().([]float32))
 	default:
 		e.column(elementsOf(slice))
 	}
+}
+
+func (e *encoder) singles(values []float32) {
+	const long = 1 << 16
+	if len(values) < long || cpu.IsBigEndian || widthOf(values) != 4 {
+		e.bytes = appendFloats(e.bytes, values)
+		return
+	}
+	e.parts = append(e.parts, append(e.bytes, 4), unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), 4*len(values)))
+	e.bytes = nil
 }
 
 func (e *encoder) column(c column) {

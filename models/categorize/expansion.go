@@ -27,47 +27,58 @@ type expansion[T kernel.Float] struct {
 	moments      []float64        // categories × powers: Σ adjoint·[y² − m, y, 1]
 }
 
+// expansionRoom is the memory of an expansion, which passes hand on.
+type expansionRoom struct{ coefficients, offsets, moments, terms []float64 }
+
 // expand may use float32 for a pass that only steers a search, and so is one of many.
 // It returns nil if even float64 would lose too many digits.
-func (p *prototypes) expand(s similarity, steers bool) expander {
-	size := p.termSize(s)
-	fitsSingle := !slices.ContainsFunc(p.squares(), func(square float64) bool { return square > 1e15 || square > 0 && square < 1e-15 })
+func (p *prototypes) expand(s similarity, steers bool, room *expansionRoom) expander {
+	d, squares := p.dims, p.squares()
+	room.offsets, room.terms = kernel.Resize(room.offsets, p.categories), kernel.Resize(room.terms, d)
+	size := 0.0 // the sum of the sizes of a typical probe's terms, to which rounding is proportional
+	for c := range p.categories {
+		weights := s.Weights[c*d%len(s.Weights):][:d]
+		kernel.SquaredGaps(room.terms, p.mean[c*d:], p.centre)
+		spread := kernel.Dot(weights, squares)
+		room.offsets[c] = kernel.Dot(weights, room.terms) + spread
+		size = max(size, room.offsets[c]+spread)
+	}
+	fitsSingle := !slices.ContainsFunc(squares, func(square float64) bool { return square > 1e15 || square > 0 && square < 1e-15 })
 	switch {
 	case steers && fitsSingle && size*0x1p-23 <= s.Tolerance:
-		return newExpansion[float32](p, s.Weights)
+		return newExpansion[float32](p, s.Weights, room)
 	case size*0x1p-52 <= s.Tolerance:
-		return newExpansion[float64](p, s.Weights)
+		return newExpansion[float64](p, s.Weights, room)
 	}
 	return nil
 }
 
-// termSize is the sum of the sizes of a typical probe's terms, to which rounding is proportional.
-func (p *prototypes) termSize(s similarity) (largest float64) {
-	d, squares := p.dims, p.squares()
-	for c := range p.categories {
-		size := 0.0
-		for k, w := range s.Weights[c*d%len(s.Weights):][:d] {
-			size += w * (2*squares[k] + p.centred[c*d+k]*p.centred[c*d+k])
-		}
-		largest = max(largest, size)
-	}
-	return largest
-}
-
-func newExpansion[T kernel.Float](p *prototypes, weights []float64) *expansion[T] {
-	d, padded, squares := p.dims, kernel.Padded[T](p.categories), p.squares()
+func newExpansion[T kernel.Float](p *prototypes, weights []float64, room *expansionRoom) *expansion[T] {
+	d, padded := p.dims, kernel.Padded[T](p.categories)
+	room.moments = kernel.Resize(room.moments, p.categories*p.powers())
+	clear(room.moments)
 	e := &expansion[T]{
-		prototypes: p, meanSquares: kernel.Convert[T](nil, squares), offsets: make([]float64, p.categories), moments: make([]float64, p.categories*p.powers()),
-		coefficients: kernel.Dense(kernel.Aligned[T](2*d*padded), 2*d, padded),
+		prototypes: p, meanSquares: kernel.Convert[T](nil, p.squares()), offsets: room.offsets, moments: room.moments,
+		coefficients: kernel.Dense(roomFor[T](&room.coefficients, 2*d*padded), 2*d, padded),
 	}
-	for c := range p.categories {
-		mean, column := p.centred[c*d:][:d], e.coefficients.Data[c:]
-		for k, w := range weights[c*d%len(weights):][:d] {
-			column[k*padded], column[(d+k)*padded] = T(w), T(-2*w*mean[k])
-			e.offsets[c] += w * (mean[k]*mean[k] + squares[k])
+	clear(e.coefficients.Data)
+	const strip = 32 // dimensions whose rows stay in the cache while they are filled
+	for left := 0; left < d; left += strip {
+		second, first := e.coefficients.Data[left*padded:], e.coefficients.Data[(d+left)*padded:]
+		for c := range p.categories {
+			mean, own := p.centred[c*d:][left:min(d, left+strip)], weights[c*d%len(weights)+left:]
+			for k, w := range own[:len(mean)] {
+				second[k*padded+c], first[k*padded+c] = T(w), T(-2*w*mean[k])
+			}
 		}
 	}
 	return e
+}
+
+// roomFor resizes room to hold n elements of T, and returns them.
+func roomFor[T kernel.Float](room *[]float64, n int) []T {
+	*room = kernel.Resize(*room, (n*simd.Size[T]()+7)/8)
+	return simd.Reuse[T](*room)[:n]
 }
 
 // powers is the length of [y² − m, y, 1], padded with zeros to whole vectors.
@@ -75,7 +86,7 @@ func (p *prototypes) powers() int { return kernel.Padded[float32](2*p.dims + 1) 
 
 // setPowers writes a row for each of a block's probes.
 func (e *expansion[T]) setPowers(b *prototypeBlock) {
-	b.powers = kernel.Resize(b.powers, b.Count*e.powers())
+	roomFor[T](&b.powers, b.Count*e.powers())
 	d, rows := e.dims, e.powersOf(b)
 	for i, probe := range e.probes[b.First:][:b.Count] {
 		row := rows.Data[i*rows.Cols:][:rows.Cols]
@@ -93,8 +104,7 @@ func (e *expansion[T]) powersOf(b *prototypeBlock) kernel.Matrix[T] {
 func (e *expansion[T]) logSums(b *prototypeBlock) {
 	e.setPowers(b)
 	padded := e.coefficients.Cols
-	b.products = kernel.Resize(b.products, b.Count*padded)
-	products := kernel.Dense(simd.Reuse[T](b.products), b.Count, padded)
+	products := kernel.Dense(roomFor[T](&b.products, b.Count*padded), b.Count, padded)
 	kernel.Product(products, e.powersOf(b).Slice(0, b.Count, 0, 2*e.dims), e.coefficients)
 	for i := range b.Count {
 		logSums, own := b.LogSum[i*e.categories:][:len(e.offsets)], products.Data[i*padded:][:len(e.offsets)]
@@ -127,14 +137,11 @@ func (e *expansion[T]) takeMoments(b *prototypeBlock) {
 		const coarse = 1e-6 // rounds off what would be slow, subnormal numbers
 		adjoints[cell] = T(adjoint + coarse - coarse)
 	}
-	b.moments = kernel.Resize(b.moments, len(e.moments))
-	kernel.Product(kernel.Dense(simd.Reuse[T](b.moments), e.categories, e.powers()), kernel.Dense(adjoints, b.Count, e.categories).T(), e.powersOf(b))
+	kernel.Product(kernel.Dense(roomFor[T](&b.moments, len(e.moments)), e.categories, e.powers()), kernel.Dense(adjoints, b.Count, e.categories).T(), e.powersOf(b))
 }
 
 func (e *expansion[T]) addMoments(b *prototypeBlock) {
-	for i, moment := range simd.Reuse[T](b.moments)[:len(e.moments)] {
-		e.moments[i] += float64(moment)
-	}
+	kernel.Accumulate(e.moments, simd.Reuse[T](b.moments))
 }
 
 func (e *expansion[T]) addGradient(sum []float64) {

@@ -11,16 +11,16 @@ import (
 
 // means is the part of a memory that does not depend on the probes.
 type means struct {
-	features         *models.Features
-	periods          []float64
-	dims, categories int
-	strength         []float64 // by category
-	mean             []float64 // categories × dimensions
-	sin, cos         []float64 // the same shape: the sums behind a circular mean
-	centre           []float64 // of all the traces
-	centred          []float64 // the means less the centre
-	empty            []int     // the categories that have no trace
-	blocks           sync.Pool
+	features           *models.Features
+	periods            []float64
+	dims, categories   int
+	strength           []float64 // by category
+	mean               []float64 // categories × dimensions
+	sin, cos           []float64 // the same shape: the sums behind a circular mean
+	centre             []float64 // of all the traces
+	centred            []float64 // the means less the centre
+	empty              []int     // the categories that have no trace
+	blocks, expansions sync.Pool
 }
 
 func newMeans(problem summed.Problem) *means {
@@ -30,6 +30,7 @@ func newMeans(problem summed.Problem) *means {
 		strength: make([]float64, k), mean: make([]float64, k*d), centre: make([]float64, d),
 	}
 	m.blocks.New = func() any { return new(prototypeBlock) }
+	m.expansions.New = func() any { return new(expansionRoom) }
 	if m.periods != nil {
 		m.sin, m.cos = make([]float64, k*d), make([]float64, k*d)
 	}

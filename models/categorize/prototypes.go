@@ -69,10 +69,14 @@ func (p *prototypes) subset(positions []int) source {
 func (p *prototypes) run(ctx context.Context, s similarity, want derivative, sum []float64, visit summed.Visitor) error {
 	var expansion expander
 	if want != byWeight && s.Tolerance > 0 && s.Metric == 2 && s.Shape == 2 && p.periods == nil {
-		expansion = p.expand(s, want == byAdjoints || want == roughly)
+		room := p.expansions.Get().(*expansionRoom)
+		defer p.expansions.Put(room)
+		expansion = p.expand(s, want == byAdjoints || want == roughly, room)
 	}
-	size := 192 // few blocks, since each has moments to merge
-	if p.categories > p.dims {
+	size := 192                          // few blocks, since each has moments to merge
+	if p.dims >= models.ManyDimensions { // the powers stay in the cache, unless the moments are larger still
+		size = min(max(p.categories, 64), 128)
+	} else if p.categories > p.dims {
 		size = min(max((1<<14)/p.categories, 48), size)
 	}
 	if expansion == nil { // the slopes of a block stay in the cache

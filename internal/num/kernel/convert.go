@@ -9,6 +9,20 @@ func Widen(dst []float64, x []float32) {
 	widenPortable(dst[n:], x[n:], len(dst)-n)
 }
 
+// Accumulate adds x to sum.
+func Accumulate[T Float](sum []float64, x []T) {
+	if simd.Size[T]() == 8 {
+		Combine(sum, 1, sum, 1, simd.As[float64](x))
+		return
+	}
+	var room [512]float64
+	for first := 0; first < len(sum); first += len(room) {
+		some := sum[first:min(len(sum), first+len(room))]
+		Widen(room[:len(some)], simd.As[float32](x[first:]))
+		Combine(some, 1, some, 1, room[:])
+	}
+}
+
 // Centre sets dst[i] = x[i] − centre[i]. It rounds after subtracting, so that an offset costs no digits.
 func Centre[D, S Float](dst []D, x []S, centre []float64) {
 	n, x, centre := len(dst)&^(line-1), x[:len(dst)], centre[:len(dst)]

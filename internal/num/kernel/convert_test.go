@@ -2,12 +2,13 @@ package kernel
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
 func conversions[D, S Float](t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
-	for _, n := range []int{0, 3, 8, 16, 43, 200} {
+	for _, n := range []int{0, 3, 8, 16, 43, 600} {
 		x, centre, less := uniform[S](r, n, 1000, 1001), uniform[float64](r, n, 1000, 1001), uniform[D](r, n, 0, 1)
 		centred, squared, want := make([]D, n+1), make([]D, n+1), make([]D, n+1)
 		Centre(centred[:n], x, centre)
@@ -23,6 +24,12 @@ func conversions[D, S Float](t *testing.T) {
 		singles, doubles := uniform[float32](r, n, -1, 1), make([]float64, n)
 		Widen(doubles, singles)
 		near(t, "widen", doubles, singles, 0, 0)
+		sums := slices.Clone(doubles)
+		Accumulate(sums, x)
+		for i := range x {
+			doubles[i] += float64(x[i])
+		}
+		near(t, "sum", sums, doubles, 0, 0)
 	}
 }
 
