@@ -35,8 +35,8 @@ func spare() (resume func()) {
 	}
 }
 
-// returnFreed gives back to the system what DuckDB has freed.
-func returnFreed() {
+// ReturnFreed gives back to the system what DuckDB has freed.
+func ReturnFreed() {
 	C.catdb_purge()
 	C.malloc_trim(0)
 }

@@ -7,5 +7,7 @@ package engine
 func hookAllocator()    {}
 func refuseAbove(int64) {}
 func spare() func()     { return func() {} }
-func returnFreed()      {}
 func resident() int64   { return goMemory() }
+
+// ReturnFreed does nothing on this system.
+func ReturnFreed() {}

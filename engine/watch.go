@@ -128,7 +128,7 @@ func (db *DB) Watch(ctx context.Context, kind Work) (_ context.Context, done fun
 		if largestAllocation.Load() == smallAllocation && w.isSuspect(work) {
 			// Otherwise the client's next statement would meet what this one left.
 			debug.FreeOSMemory()
-			returnFreed()
+			ReturnFreed()
 			w.sample()
 		}
 		w.mu.Lock()
@@ -218,7 +218,7 @@ func (w *memoryWatch) react(room int64, now usage) {
 		w.db.shedBlocks()
 		debug.FreeOSMemory()
 	}
-	returnFreed()
+	ReturnFreed()
 	room, now = w.sample()
 	w.relieved = time.Now()
 	switch {
@@ -270,7 +270,7 @@ func (db *DB) lendMemory() (giveBack func()) {
 	}
 	db.watch.extra.Add(db.memoryLimit)
 	return func() {
-		returnFreed()
+		ReturnFreed()
 		db.watch.extra.Add(-db.memoryLimit)
 	}
 }

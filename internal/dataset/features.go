@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime/debug"
 	"slices"
 
 	"catdb/engine"
@@ -12,6 +13,9 @@ import (
 	"catdb/models"
 	"catdb/schema"
 )
+
+// manyValues is the size of features from which freed memory is reclaimed at once, to keep the peak low.
+const manyValues = 4 << 20
 
 type spaceReader struct {
 	*space
@@ -41,6 +45,9 @@ func (r *reading) readSpace(ctx context.Context, parts partitions, axes axes) (*
 	}
 	if err := features.scan(ctx, append([]string{features.id(schema.Stimulus)}, axes.expressions(features)...), &s.parts, s.readChunk); err != nil {
 		return nil, err
+	}
+	if len(s.stimuli.list)*len(s.dimensions) > manyValues {
+		engine.ReturnFreed()
 	}
 	err := cmp.Or(
 		s.missing.err(features, "a NULL, NaN or infinite feature for stimulus", "Every dimension needs a finite value for every stimulus."),
@@ -116,6 +123,9 @@ func (s *spaceReader) keepRow(stimulus int32, more int) (p point, err error) {
 			more, s.expected = cmp.Or(s.expected, more), 0
 			if err := s.budget.spend(more*(width*bytesPerValue/2+bytesPerItem), "features of "+s.parts.of.String()); err != nil {
 				return p, err
+			}
+			if more*width > manyValues {
+				debug.FreeOSMemory() // the last statement's features make room for these
 			}
 			s.freeSingles = make([]float32, more*width)
 		}

@@ -55,8 +55,8 @@ func (b *blobs) change(ctx context.Context, write func(*engine.Conn) error) erro
 func (b *blobs) open(ctx context.Context, db *engine.DB) error {
 	b.db, b.known = db, map[string]*blob{}
 	return b.connected(func(conn *engine.Conn) error {
-		return conn.EachRow(ctx, "SELECT key, min(piece) FROM "+schema.BlobsTable+" GROUP BY key", func(row engine.Row) error {
-			b.known[row.Text(0)] = &blob{stored: row.Int(1) == 0}
+		return conn.EachRow(ctx, "SELECT key FROM "+schema.BlobsTable+" WHERE piece = 0", func(row engine.Row) error {
+			b.known[row.Text(0)] = &blob{stored: true}
 			return nil
 		})
 	})
@@ -85,30 +85,24 @@ type pending struct {
 	parts [][]byte
 }
 
-type piece struct {
-	key   string
-	index int32
-	bytes []byte
-}
-
-// piecesEach is how many pieces one transaction takes, since DuckDB holds them twice over until it commits.
-const piecesEach = 16 << 20 / pieceSize
-
-// put stores, in transactions of its own, those blobs that are not stored yet.
+// put stores, in a transaction of its own, those blobs that are not stored yet.
 func (b *blobs) put(ctx context.Context, all []pending) error {
-	return withUnstored(all, func(pieces []piece) error {
-		for some := range slices.Chunk(pieces, piecesEach) {
-			if err := b.change(ctx, func(conn *engine.Conn) error { return insert(ctx, conn, schema.BlobsTable, pieceRows(some)) }); err != nil {
-				return err
-			}
+	return withUnstored(all, func(pieces *engine.Frame) error {
+		if pieces.Len() == 0 {
+			return nil
 		}
-		return nil
+		return b.change(ctx, func(conn *engine.Conn) error { return insert(ctx, conn, schema.BlobsTable, pieces) })
 	})
 }
 
-// withUnstored lets commit store the pieces of those blobs that are not stored yet. Callers
+// withUnstored lets commit store the rows of those blobs that are not stored yet. Callers
 // list features before designs, which orders the locks.
-func withUnstored(all []pending, commit func([]piece) error) error {
+func withUnstored(all []pending, commit func(pieces *engine.Frame) error) error {
+	type piece struct {
+		key   string
+		index int32
+		bytes []byte
+	}
 	var pieces []piece
 	var unstored []*blob
 	for _, p := range all {
@@ -117,30 +111,22 @@ func withUnstored(all []pending, commit func([]piece) error) error {
 			continue
 		}
 		defer p.writing.Unlock()
-		unstored, pieces = append(unstored, p.blob), append(pieces, p.pieces()...)
+		unstored = append(unstored, p.blob)
+		first := len(pieces)
+		for _, part := range p.parts {
+			for bytes := range slices.Chunk(part, pieceSize) {
+				pieces = append(pieces, piece{p.key, int32(len(pieces) - first), bytes})
+			}
+		}
 	}
-	err := commit(pieces)
+	err := commit(engine.NewFrame(len(pieces),
+		engine.Texts("key", func(i int) string { return pieces[i].key }),
+		engine.Fixed("piece", engine.Integer, func(i int) int32 { return pieces[i].index }),
+		engine.Blobs("bytes", func(i int) []byte { return pieces[i].bytes })))
 	for _, blob := range unstored {
 		blob.stored = err == nil
 	}
 	return err
-}
-
-// pieces puts piece 0 last, so that a blob which has it is whole.
-func (p pending) pieces() (pieces []piece) {
-	for _, part := range p.parts {
-		for bytes := range slices.Chunk(part, pieceSize) {
-			pieces = append(pieces, piece{p.key, int32(len(pieces)), bytes})
-		}
-	}
-	return append(pieces[1:], pieces[0])
-}
-
-func pieceRows(pieces []piece) *engine.Frame {
-	return engine.NewFrame(len(pieces),
-		engine.Texts("key", func(i int) string { return pieces[i].key }),
-		engine.Fixed("piece", engine.Integer, func(i int) int32 { return pieces[i].index }),
-		engine.Blobs("bytes", func(i int) []byte { return pieces[i].bytes }))
 }
 
 // get returns nil for a blob that is not there whole.

@@ -146,10 +146,11 @@ func (f *family) Plan(_ context.Context, layout *param.Layout) (*estimate.Proble
 	}
 	columns := f.newColumns(layout)
 	problem := &estimate.Problem{
-		Layout:     layout,
-		Objective:  func(counts []float64) (estimate.Objective, error) { return f.newObjective(columns, counts), nil },
-		Starts:     1,
-		MatrixFree: f.isWide(layout),
+		Layout:      layout,
+		Objective:   func(counts []float64) (estimate.Objective, error) { return f.newObjective(columns, counts), nil },
+		Minibatcher: func() estimate.Minibatcher { return f.newMinibatches(columns) },
+		Starts:      1,
+		MatrixFree:  f.isWide(layout),
 	}
 	if f.isConvex(layout) && layout.Frees(attention) {
 		problem.LastResort = f.faintStart(layout)
@@ -165,7 +166,6 @@ func (f *family) Plan(_ context.Context, layout *param.Layout) (*estimate.Proble
 		}
 		return problem, nil
 	}
-	problem.Minibatcher = func() estimate.Minibatcher { return f.newMinibatches(columns) }
 	answers := 0.0
 	for _, n := range f.group.Counts {
 		answers += n

@@ -27,9 +27,14 @@ const (
 	quick = 4
 	// A batch has at most maxBatch items, and a round at least minRound batches.
 	maxBatch, minRound = 256, 8
+	evenBatch          = 64 // enough for the few values that are not shrunk
 	maxRounds          = 200
 	// minProgress is the share of the watched nll that a round must gain.
 	minProgress = 3e-4
+	// maxSetback is the share that a round may lose, and the next still go on from there.
+	maxSetback = 0.01
+	// maxEstimateError is the share by which an estimate may overstate it.
+	maxEstimateError = 0.1
 )
 
 // stopper shrinks by early stopping, as Battleday, Peterson and Griffiths (2020) did: Adam on minibatches, from even
@@ -40,14 +45,20 @@ type stopper struct {
 	random  *rand.Rand
 	watched models.Rows
 	// items have answers that are not watched. They are dealt in order, from next.
-	items           []int
-	next, batchSize int
-	batch           models.Rows
+	items []int
+	next  int
+	batch models.Rows
 	*adam
 
-	best             []float64 // in adam's scale
-	bestNLL          float64
-	steps, bestSteps int
+	seen int // items, on the way to adam's point
+	checkpoint
+}
+
+// checkpoint is the point that has predicted the watched answers best.
+type checkpoint struct {
+	best     []float64 // in adam's scale
+	bestNLL  float64
+	bestSeen int
 }
 
 // stopEarly fits the pool's one member.
@@ -64,14 +75,14 @@ func (p *pool) stopEarly(ctx context.Context) (*search, error) {
 	s.watch = p.report.watcher("fitting")
 	t := &stopper{
 		search: s, batches: m.Minibatcher(), random: rand.New(rand.NewPCG(uint64(p.options.Seed), batchStream)),
-		watched: plans[0].Rows(0, len(m.group.Outcomes)), adam: newAdam(m.Layout, s.x), bestNLL: math.Inf(1),
+		watched: plans[0].Rows(0, len(m.group.Outcomes)), adam: newAdam(m.Layout, s.x),
 	}
 	for item := range m.group.Items {
 		if t.batch.Counts = t.appendUnwatched(t.batch.Counts[:0], item); slices.Max(t.batch.Counts) > 0 {
 			t.items = append(t.items, item)
 		}
 	}
-	t.batchSize, t.next, t.best = min((len(t.items)+minRound-1)/minRound, maxBatch), len(t.items), slices.Clone(t.at)
+	t.next, t.checkpoint = len(t.items), checkpoint{best: slices.Clone(t.at), bestNLL: math.Inf(1)}
 	return s, t.run(ctx)
 }
 
@@ -87,26 +98,34 @@ func (t *stopper) appendUnwatched(counts []float64, item int) []float64 {
 
 // phase is a run of rounds, which ends when patience of them in a row make no progress.
 type phase struct {
-	rate, weightRate float64
-	steps, patience  int
-	exact            bool // it takes no estimates
+	rate, weightRate           float64
+	steps, batchSize, patience int
+	estimated                  bool // it takes the model's cheap estimates
 }
 
 func (t *stopper) run(ctx context.Context) error {
-	epoch := (len(t.items) + t.batchSize - 1) / t.batchSize
-	phases := []phase{
-		// Even attention comes first, so that it is kept if the answers show nothing else.
-		{rate: 2 * quick * learningRate, steps: minRound, patience: 1},
-		{rate: quick * learningRate, weightRate: learningRate, steps: epoch, patience: 2},
+	size := min((len(t.items)+minRound-1)/minRound, maxBatch)
+	epoch := (len(t.items) + size - 1) / size
+	// Even attention comes first, so that it is kept if the answers show nothing else.
+	even := phase{rate: 2 * quick * learningRate, steps: minRound, batchSize: min(size, evenBatch), patience: 1}
+	if err := t.runPhase(ctx, even); err != nil {
+		return err
+	}
+	free := phase{rate: quick * learningRate, weightRate: learningRate, steps: epoch, batchSize: size, patience: 2}
+	if size < maxBatch {
+		free.patience++ // so few watched stimuli are a noisy guide
 	}
 	if t.batches.Estimates() {
-		// An estimate may miss what a few near neighbours decide.
-		phases = append(phases, phase{rate: quick * learningRate, weightRate: learningRate, steps: max(epoch/4, minRound), patience: 1, exact: true})
-	}
-	for _, p := range phases {
-		if err := t.runPhase(ctx, p); err != nil {
+		estimated, err := t.runEstimated(ctx, free)
+		if err != nil {
 			return err
 		}
+		if estimated {
+			free.steps, free.patience = max(epoch/4, minRound), 1
+		}
+	}
+	if err := t.runPhase(ctx, free); err != nil {
+		return err
 	}
 	if math.IsInf(t.bestNLL, 1) {
 		return errImpossible
@@ -115,22 +134,38 @@ func (t *stopper) run(ctx context.Context) error {
 	for i, c := range t.member.Layout.Coordinates {
 		t.x[i] = c.Clamp(t.x[i]) // against the rounding of a logarithm
 	}
-	t.epochs = float64(t.bestSteps) / float64(epoch)
+	t.epochs = float64(t.bestSeen) / float64(len(t.items))
 	return nil
 }
 
-func (t *stopper) runPhase(ctx context.Context, p phase) (err error) {
-	if p.exact {
-		if t.bestNLL, err = t.judge(ctx, p, t.best); err != nil {
-			return err
-		}
+// runEstimated runs a phase on the model's estimates, and reports whether that helped.
+// They fail where a few near neighbours decide, or where the categories differ by little.
+func (t *stopper) runEstimated(ctx context.Context, p phase) (helped bool, err error) {
+	p.estimated = true
+	before := t.checkpoint
+	if t.bestNLL, err = t.judge(ctx, p, t.best); err != nil || t.bestNLL > (1+maxEstimateError)*before.bestNLL {
+		t.checkpoint = before
+		return false, err
 	}
-	t.restart(t.best)
-	t.steps = t.bestSteps
-	for round, misses := 0, 0; misses < p.patience; round++ {
+	if err := t.runPhase(ctx, p); err != nil {
+		return false, err
+	}
+	if t.bestNLL, err = t.judge(ctx, phase{}, t.best); t.bestNLL >= before.bestNLL {
+		t.checkpoint = before
+		return false, err
+	}
+	return true, err
+}
+
+func (t *stopper) runPhase(ctx context.Context, p phase) error {
+	for round, misses, astray := 0, 0, true; misses < p.patience; round++ {
 		if round == maxRounds {
 			t.status = optimize.IterationLimit
 			return nil
+		}
+		if astray {
+			t.restart(t.best)
+			t.seen = t.bestSeen
 		}
 		mean, err := t.runRound(ctx, p)
 		if err != nil {
@@ -146,15 +181,16 @@ func (t *stopper) runPhase(ctx context.Context, p phase) (err error) {
 			misses++
 			p.rate, p.weightRate = p.rate/2, p.weightRate/2
 		}
+		astray = nll > (1+maxSetback)*t.bestNLL
 		if nll < t.bestNLL {
-			t.best, t.bestNLL, t.bestSteps = mean, nll, t.steps
+			t.checkpoint = checkpoint{mean, nll, t.seen}
 		}
 	}
 	return nil
 }
 
 func (p phase) draws(random *rand.Rand) *rand.Rand {
-	if p.exact {
+	if !p.estimated {
 		return nil
 	}
 	return random
@@ -173,17 +209,17 @@ func (t *stopper) judge(ctx context.Context, p phase, at []float64) (float64, er
 func (t *stopper) runRound(ctx context.Context, p phase) ([]float64, error) {
 	mean, loss := make([]float64, len(t.at)), 0.0
 	for range p.steps {
-		if err := t.measure(ctx, t.deal(), p.draws(t.random), t.at, optimize.Gradient); err != nil {
+		if err := t.measure(ctx, t.deal(p.batchSize), p.draws(t.random), t.at, optimize.Gradient); err != nil {
 			return nil, err
 		}
 		loss += t.bySlot.Value
 		t.member.Layout.Pull(t.x, t.current, t.bySlot.Gradient, t.gradient)
 		t.step(t.x, p.rate, p.weightRate)
 		kernel.Combine(mean, 1, mean, 1/float64(p.steps), t.at)
-		t.steps++
+		t.seen += p.batchSize
 	}
 	if t.watch != nil {
-		t.watch(loss * float64(len(t.items)) / float64(p.steps*t.batchSize))
+		t.watch(loss * float64(len(t.items)) / float64(p.steps*p.batchSize))
 	}
 	return mean, nil
 }
@@ -197,9 +233,9 @@ func (t *stopper) measure(ctx context.Context, answers models.Rows, random *rand
 }
 
 // deal returns the next batch, and shuffles the items when they run out.
-func (t *stopper) deal() models.Rows {
+func (t *stopper) deal(size int) models.Rows {
 	t.batch.Items, t.batch.Counts = t.batch.Items[:0], t.batch.Counts[:0]
-	for range t.batchSize {
+	for range size {
 		if t.next == len(t.items) {
 			t.random.Shuffle(len(t.items), func(i, j int) { t.items[i], t.items[j] = t.items[j], t.items[i] })
 			t.next = 0

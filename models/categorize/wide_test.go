@@ -1,0 +1,161 @@
+package categorize
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"catdb/models"
+	"catdb/models/crossval"
+	"catdb/models/estimate"
+)
+
+var shrunk = models.Options{RidgeByCV: true}
+
+// wideClusters has features that are kept in float32.
+func wideClusters(stimuli, categories int) *models.Group {
+	g := clusters(1, stimuli, models.ManyDimensions+3, categories)
+	for i, x := range g.Features.Values {
+		g.Features.Values[i] = float64(float32(x + 100))
+	}
+	g.Features.Compact()
+	return g
+}
+
+// truth returns the log probabilities of a preset with the given settings, and attention in proportion to weights.
+func truth(t *testing.T, p Preset, g *models.Group, settings string, weight func(dimension int) float64) []float64 {
+	t.Helper()
+	total, shares := 0.0, make([]string, len(g.Features.Dimensions))
+	for k := range shares {
+		total += weight(k)
+	}
+	for k := range shares {
+		shares[k] = fmt.Sprint(weight(k) / total)
+	}
+	return fitOne(t, p, g, models.Options{Params: fmt.Sprintf(`{%s, "attention": [%s]}`, settings, strings.Join(shares, ","))}).LogP
+}
+
+// excess is the expected nll of fresh answers above that of the truth, for each answer.
+func excess(g *models.Group, truth, logP []float64) (sum float64) {
+	for cell, want := range truth {
+		sum += math.Exp(want) * (want - logP[cell])
+	}
+	return sum / float64(len(g.Items))
+}
+
+func TestEarlyStoppingGivesTheModelsOwnPredictions(t *testing.T) {
+	g := wideClusters(240, 9)
+	for _, c := range []struct {
+		preset Preset
+		params string
+	}{
+		{LinearPrototype, `{"lapse": "free", "bias": "free"}`},
+		{LinearPrototype, `{"sensitivity": 20, "attention": {"d0": 0.1, "d1": {"max": 0.003}}}`},
+		{QuadraticPrototype, ""},
+		{Prototype, `{"metric": 1}`},
+		{ExemplarAttention, `{"gamma": {"max": 1.5}, "background": "free"}`},
+		{GCM, ""},
+	} {
+		r := fitOne(t, c.preset, g, models.Options{RidgeByCV: true, Params: c.params})
+		if r.Epochs == 0 || !r.Converged || r.NLL > 0.95*r.N*math.Log(9) || find(r, attention, r.Parameters[len(r.Parameters)-2].Element).Interval != "" {
+			t.Errorf("%s with %s: %g epochs, converged %t, nll %g", c.preset.Called, c.params, r.Epochs, r.Converged, r.NLL)
+		}
+		if strings.Contains(c.params, "d1") && (find(r, attention, "d0").Value != 0.1 || find(r, attention, "d1").Value > 0.003) || r.Parameters[0].Value > 1.5 {
+			t.Errorf("%s does not keep to %s", c.preset.Called, c.params)
+		}
+		few := *g
+		few.Items, few.Features = g.Items[:2], &models.Features{Dimensions: g.Features.Dimensions, Values: g.Features.Doubles()}
+		for cell, want := range reference(c.preset, &few, nil, r.Parameters) {
+			near(t, c.preset.Called, math.Exp(r.LogP[cell]), math.Exp(want), 1e-4)
+		}
+	}
+}
+
+func TestEarlyStoppingFindsAttentionOnlyWhereThereIsSome(t *testing.T) {
+	g := wideClusters(1000, 4)
+	for name, weight := range map[string]func(int) float64{
+		"even":   func(int) float64 { return 1 },
+		"uneven": func(k int) float64 { return float64(k%4) * float64(k%4) },
+	} {
+		want := truth(t, LinearPrototype, g, `"sensitivity": 30`, weight)
+		drawn := answered(g, want, 3, 1)
+		stopped := excess(g, want, fitOne(t, LinearPrototype, drawn, shrunk).LogP)
+		plain := excess(g, want, fitOne(t, LinearPrototype, drawn, models.Options{PointEstimates: true}).LogP)
+		even := excess(g, want, fitOne(t, ClassicPrototype, drawn, models.Options{PointEstimates: true}).LogP)
+		t.Log(name, stopped, plain, even)
+		if name == "even" && stopped > plain/4 || name == "uneven" && stopped > min(plain, even/2) {
+			t.Errorf("%s attention: the excess nll is %g stopped early, %g at the optimum, and %g with even attention", name, stopped, plain, even)
+		}
+	}
+}
+
+// A sample of the memory misses the nearest neighbours, which decide these answers.
+func TestEarlyStoppingFindsASharpExemplarModel(t *testing.T) {
+	const stimuli, latent = 2000, 6
+	g, random := clusters(1, stimuli, models.ManyDimensions, 2), rand.New(rand.NewPCG(1, 2))
+	for i := range stimuli {
+		row := g.Features.Row(i)
+		for k := range row {
+			if row[k] = random.NormFloat64(); k >= latent {
+				row[k] = row[k%latent] + 0.05*row[k]
+			}
+		}
+	}
+	want := truth(t, ExemplarAttention, g, `"sensitivity": 40, "gamma": 1`, func(int) float64 { return 1 })
+	r := fitOne(t, ExemplarAttention, answered(g, want, 20, 1), shrunk)
+	guessing := excess(g, want, slices.Repeat([]float64{-math.Ln2}, len(want)))
+	t.Log(excess(g, want, r.LogP), guessing, find(r, sensitivity, "").Value, r.Epochs)
+	if got := excess(g, want, r.LogP); got > guessing/50 {
+		t.Errorf("the excess nll is %g, where guessing has %g", got, guessing)
+	}
+	near(t, "sensitivity", find(r, sensitivity, "").Value, 40, 8)
+}
+
+func TestEarlyStoppingIgnoresHeldOutAnswersAndThreads(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	for _, c := range []struct {
+		preset  Preset
+		stimuli int
+	}{{QuadraticPrototype, 600}, {ExemplarAttention, 2000}} {
+		g, options := wideClusters(c.stimuli, 2), models.Options{RidgeByCV: true, Folds: 2}
+		changed, held := g.WithCounts(slices.Clone(g.Counts)), must(crossval.Default([]*models.Group{g}, 2, 0))[0].Rows(0, 2).Items
+		for _, item := range held {
+			changed.Counts[2*item], changed.Counts[2*item+1] = 3*g.Counts[2*item+1], g.Counts[2*item]
+		}
+		runtime.GOMAXPROCS(3)
+		before, after := fitOne(t, c.preset, g, options), fitOne(t, c.preset, changed, options)
+		for _, item := range held {
+			if at := 2 * item; before.Epochs == 0 || before.HeldoutLogP[at] != after.HeldoutLogP[at] || before.LogP[at] == after.LogP[at] {
+				t.Fatalf("%s: held out %v, then %v; fitted %v, then %v", c.preset.Called, before.HeldoutLogP[at], after.HeldoutLogP[at], before.LogP[at], after.LogP[at])
+			}
+		}
+		runtime.GOMAXPROCS(1)
+		if !reflect.DeepEqual(fitOne(t, c.preset, g, shrunk).LogP, before.LogP) {
+			t.Errorf("%s: one thread and three differ", c.preset.Called)
+		}
+	}
+}
+
+func TestWhichFitsAreWide(t *testing.T) {
+	for _, c := range []struct {
+		preset        Preset
+		params        string
+		stimuli, dims int
+		wide          bool
+	}{
+		{GCM, "", 20, 32, false}, {GCM, "", 20, 33, true}, {GCM, "", 329, 33, true}, {GCM, "", 330, 33, false},
+		{GCM, `{"attention": "equal"}`, 20, 100, false}, {Exemplar, "", 20, 100, false}, {QuadraticPrototype, "", 20, 11, true},
+	} {
+		if estimate.IsWide(c.preset, []*models.Group{clusters(1, c.stimuli, c.dims, 3)}, models.Options{Params: c.params}) != c.wide {
+			t.Errorf("%+v is wrong", c)
+		}
+	}
+	if r := fitOne(t, GCM, clusters(1, 2, 40, 2).WithCounts([]float64{1, 1, 1, 1}), models.Options{RidgeByCV: true, Params: `{"background": 1}`}); r.Ridge != 1e4 {
+		t.Errorf("two stimuli get a ridge of %g", r.Ridge)
+	}
+}
