@@ -144,14 +144,14 @@ func (s *Store) computeAndWrite(ctx context.Context, call Caller, fit *Fit, enco
 	}
 	fit.dataHash = dataHash()
 	fit.weigh()
-	err := withUnstored(data, func(pieces []piece) error {
+	err := withUnstored(data, func(pieces *engine.Frame) error {
 		return s.write(ctx, call, fit.Name, fit, func(ctx context.Context, conn *engine.Conn) error {
 			if old.fingerprint != "" {
 				if err := remove(ctx, conn, fit.Name); err != nil {
 					return err
 				}
 			}
-			if err := insert(ctx, conn, schema.BlobsTable, pieceRows(pieces)); err != nil {
+			if err := insert(ctx, conn, schema.BlobsTable, pieces); err != nil {
 				return err
 			}
 			return fit.insert(ctx, conn)

@@ -80,7 +80,7 @@ func (c *Comparison) obstacle(s, inner *Standing) string {
 	outer := s.entry
 	switch {
 	case !s.byMaximumLikelihood() || !inner.byMaximumLikelihood():
-		return "a fit with a ridge, by rmsd or by the genetic search does not maximize the likelihood"
+		return "a fit with shrinkage, by rmsd or by the genetic search does not maximize the likelihood"
 	case (outer.shares || inner.entry.shares) && (len(s.groups) < len(outer.Groups) || outer.Partial || inner.entry.Partial):
 		return "a shared parameter is at its optimum only over all the groups"
 	}

@@ -100,18 +100,25 @@ func (t *stopper) appendUnwatched(counts []float64, item int) []float64 {
 type phase struct {
 	rate, weightRate           float64
 	steps, batchSize, patience int
+	judged                     models.Rows
 	estimated                  bool // it takes the model's cheap estimates
 }
 
-func (t *stopper) run(ctx context.Context) error {
+func (t *stopper) run(ctx context.Context) (err error) {
 	size := min((len(t.items)+minRound-1)/minRound, maxBatch)
 	epoch := (len(t.items) + size - 1) / size
-	// Even attention comes first, so that it is kept if the answers show nothing else.
-	even := phase{rate: 2 * quick * learningRate, steps: minRound, batchSize: min(size, evenBatch), patience: 1}
+	// Even attention comes first, so that it is kept if the answers show nothing else. So few values
+	// cannot follow the noise, and are judged on the answers that they are fitted to.
+	some := t.deal(min(len(t.items), minRound*evenBatch))
+	some = models.Rows{Items: slices.Clone(some.Items), Counts: slices.Clone(some.Counts)}
+	even := phase{rate: 2 * quick * learningRate, steps: minRound, batchSize: min(size, evenBatch), patience: 1, judged: some}
 	if err := t.runPhase(ctx, even); err != nil {
 		return err
 	}
-	free := phase{rate: quick * learningRate, weightRate: learningRate, steps: epoch, batchSize: size, patience: 2}
+	free := phase{rate: quick * learningRate, weightRate: learningRate, steps: epoch, batchSize: size, patience: 2, judged: t.watched}
+	if t.bestNLL, err = t.judge(ctx, free, t.best); err != nil {
+		return err
+	}
 	if size < maxBatch {
 		free.patience++ // so few watched stimuli are a noisy guide
 	}
@@ -150,7 +157,7 @@ func (t *stopper) runEstimated(ctx context.Context, p phase) (helped bool, err e
 	if err := t.runPhase(ctx, p); err != nil {
 		return false, err
 	}
-	if t.bestNLL, err = t.judge(ctx, phase{}, t.best); t.bestNLL >= before.bestNLL {
+	if t.bestNLL, err = t.judge(ctx, phase{judged: p.judged}, t.best); t.bestNLL >= before.bestNLL {
 		t.checkpoint = before
 		return false, err
 	}
@@ -196,9 +203,9 @@ func (p phase) draws(random *rand.Rand) *rand.Rand {
 	return random
 }
 
-// judge returns the nll of the watched answers. Its estimates all have the same draws, so that they can be compared.
+// judge returns the nll by which a phase is judged. Its estimates all have the same draws, so that they can be compared.
 func (t *stopper) judge(ctx context.Context, p phase, at []float64) (float64, error) {
-	err := t.measure(ctx, t.watched, p.draws(rand.New(rand.NewPCG(0, batchStream))), at, optimize.Value)
+	err := t.measure(ctx, p.judged, p.draws(rand.New(rand.NewPCG(0, batchStream))), at, optimize.Value)
 	if math.IsNaN(t.bySlot.Value) {
 		return math.Inf(1), err
 	}
