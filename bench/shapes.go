@@ -61,7 +61,7 @@ func (b *bench) simulateStudy(s *served, dataset string, size study) string {
 
 func (b *bench) timeShape(s *served, work, model, dataset, folder string, size study) {
 	files := []string{filepath.Join(folder, "features.npy"), filepath.Join(folder, "labels.csv"), filepath.Join(folder, "counts.npy")}
-	arguments := fmt.Sprintf("model => '%s', dataset => '%s'", model, dataset)
+	arguments := fmt.Sprintf("model => '%s', dataset => '%s', ridge => 0", model, dataset)
 	peer := func() peerResult { return b.peer("categorization.py", append([]string{model}, files...)...) }
 	if metric, found := strings.CutPrefix(model, minkowski); found {
 		const gcm = `model => 'gcm', dataset => '%s', params => '{"metric": %s, "shape": %[2]s, "bias": 0.2}'`

@@ -16,11 +16,11 @@ type scratch struct {
 	// q is the choice rule's probability, before any lapse.
 	q, logP, adjoint []float64
 
-	nll, weight float64
-	gradient    []float64 // by column
-	rows        []float64 // whose Gram matrix is the block's Fisher information
-	mean        []float64
-	gram        []float64
+	nll      float64
+	gradient []float64 // by column
+	rows     []float64 // whose Gram matrix is the block's Fisher information
+	mean     []float64
+	gram     []float64
 }
 
 // settleEmpty makes 0 of an empty category's −Inf, which would make NaN of derivatives that are 0.

@@ -6,12 +6,9 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"catdb/internal/num/kernel"
 	"catdb/internal/num/optimize"
 	"catdb/internal/num/summed"
-	"catdb/models/estimate"
 )
 
 // information sums the Fisher information by column: over items and categories,
@@ -27,10 +24,6 @@ type information struct {
 	split  bool
 	width  int
 	blocks []float64 // categories × width × width
-
-	// A search needs no more than a sample of the rows. One that weighs less than
-	// threshold is kept with a chance in proportion, and scaled up.
-	threshold, weight float64
 }
 
 const (
@@ -48,14 +41,6 @@ func (in *information) start(o *objective, answers []float64) {
 		in.blocks = kernel.Resize(in.blocks, o.count*o.width)
 		clear(in.blocks)
 	}
-	if in.weight == 0 { // a guess, until there is a pass to go by
-		in.weight = floats.Sum(answers) / 2
-	}
-	in.threshold = 0
-	if wanted := float64(o.steeringRows()); o.need == optimize.Curvature && o.large && !in.split && !o.fused() && o.byWeight() && float64(len(o.counts)) > 2*wanted {
-		in.threshold = in.weight / wanted
-	}
-	in.weight = 0
 }
 
 // pendingRoom is how many numbers may wait: enough that adding them outweighs sweeping the matrix.
@@ -87,7 +72,7 @@ func (in *information) pieces(o *objective, whole part) iter.Seq[part] {
 
 // measure leaves a block's rows in w, or their Gram matrix.
 func (in *information) measure(o *objective, w *scratch, block *summed.Block, items []int) {
-	w.rows, w.mean, w.weight = w.rows[:0], kernel.Resize(w.mean, in.columns), 0
+	w.rows, w.mean = w.rows[:0], kernel.Resize(w.mean, in.columns)
 	if in.split {
 		in.measureSplit(o, w, block, items)
 		return
@@ -96,7 +81,7 @@ func (in *information) measure(o *objective, w *scratch, block *summed.Block, it
 	for i, item := range items {
 		q, n, centred := w.q[i*k:][:k], in.answers[item], false
 		for c := range q {
-			scale := in.scale(w, o, n, q[c], item*k+c)
+			scale := o.rowScale(n, q[c])
 			if scale == 0 {
 				continue
 			}
@@ -122,50 +107,6 @@ func (in *information) measure(o *objective, w *scratch, block *summed.Block, it
 	}
 }
 
-const maxFused = 16
-
-// fused reports whether there are so few columns that a call to a kernel would cost more than its arithmetic.
-// A large problem gains sooner from kernels, and from leaving rows out.
-func (o *objective) fused() bool { return o.count < 8 || o.count <= maxFused && !o.large }
-
-// measureFew is [objective.differentiate] and measure in one sweep that keeps every row.
-func (in *information) measureFew(o *objective, w *scratch, block *summed.Block, items []int) {
-	k, columns := o.categories, in.columns
-	w.rows, w.gradient, w.gram = kernel.Resize(w.rows, len(items)*k*columns), kernel.Resize(w.gradient, columns), kernel.Resize(w.gram, len(in.sum))
-	clear(w.rows)
-	clear(w.gradient)
-	gradient, v := w.gradient, &o.v
-	for i, item := range items {
-		var room [maxFused]float64
-		mean, rows, shares := room[:len(gradient)], w.rows[i*k*columns:], w.q[i*k:][:k]
-		for c, q := range shares {
-			row, adjoint := rows[c*columns:][:len(gradient)], w.adjoint[i*k+c]
-			o.addCell(row, 1, block, i, c)
-			for j, slope := range row {
-				mean[j] += q * slope
-				gradient[j] += adjoint * slope
-			}
-		}
-		for c, q := range shares {
-			row, scale := rows[c*columns:][:len(gradient)], math.Sqrt(in.answers[item]*q)
-			attended := scale
-			if v.lapse > 0 || o.lapse >= 0 {
-				scale = math.Sqrt(in.answers[item] * max((1-v.lapse)*q+v.lapse/float64(k), 1e-12))
-				attended = scale * v.attended(q)
-			}
-			for j := range row {
-				row[j] = attended * (row[j] - mean[j])
-			}
-			if o.lapse >= 0 {
-				row[o.lapse] = scale * v.byLapse(q)
-				gradient[o.lapse] -= o.counts[item*k+c] * v.byLapse(q)
-			}
-		}
-	}
-	w.weight = 0
-	setGram(w.gram, w.rows, columns)
-}
-
 func resizeKeeping(room []float64, n int) []float64 { return slices.Grow(room, n-len(room))[:n] }
 
 func setGram(gram, rows []float64, columns int) {
@@ -177,22 +118,16 @@ func setGram(gram, rows []float64, columns int) {
 	kernel.Product(kernel.Dense(gram, columns, columns), a.T(), a)
 }
 
-// scale returns the factor of a cell's row, √(n·P), or 0 to leave it out.
-func (in *information) scale(w *scratch, o *objective, n, q float64, cell int) float64 {
+// rowScale returns the factor of a cell's row, √(n·P), or 0 to leave it out.
+func (o *objective) rowScale(n, q float64) float64 {
 	expected := n * ((1-o.v.lapse)*q + o.v.lapse/float64(o.categories))
-	weight := expected * (1 - q) * (1 - q)
-	w.weight += weight
 	switch {
 	case o.lapse >= 0: // the least likely answers say the most about it
 		return math.Sqrt(max(expected, 1e-12*n))
-	case o.large && weight < negligible:
+	case o.large && expected*(1-q)*(1-q) < negligible:
 		return 0
-	case weight >= in.threshold:
-		return math.Sqrt(expected)
-	case estimate.Scramble(cell)*in.threshold < weight:
-		return math.Sqrt(expected * in.threshold / weight)
 	}
-	return 0
+	return math.Sqrt(expected)
 }
 
 // measureSplit leaves each item's mean derivative in w.rows, and the categories' blocks in w.gram.
@@ -211,7 +146,6 @@ func (in *information) measureSplit(o *objective, w *scratch, block *summed.Bloc
 
 // add takes a block's share. The blocks come in order, one at a time.
 func (in *information) add(o *objective, w *scratch) {
-	in.weight += w.weight
 	switch {
 	case in.columns <= maxPerBlock:
 		kernel.Combine(in.sum, 1, in.sum, 1, w.gram)

@@ -97,7 +97,7 @@ func (o *objective) Evaluate(ctx context.Context, values []float64, need optimiz
 			return err
 		}
 	}
-	out.Rough = sampleSize > 0 || o.information.threshold > 0
+	out.Rough = sampleSize > 0
 	// No rows are pending now, so their room is free.
 	o.information.pending = pullMatrix(out.Curvature, o.information.finish(), o.chain, o.layout.Slots(), o.count, o.information.pending)[:0]
 	return nil
@@ -205,14 +205,11 @@ func (o *objective) runPart(ctx context.Context, p part, s similarity) error {
 		if o.gamma >= 0 {
 			settleEmpty(block.LogSum)
 		}
-		switch {
-		case o.need >= optimize.Curvature && o.fused():
-			o.information.measureFew(o, w, block, items)
-		case o.need >= optimize.Curvature:
+		if o.need >= optimize.Gradient {
 			o.differentiate(w, block, items)
+		}
+		if o.need >= optimize.Curvature {
 			o.information.measure(o, w, block, items)
-		case o.need == optimize.Gradient:
-			o.differentiate(w, block, items)
 		}
 		return func() { o.merge(w) }
 	}))

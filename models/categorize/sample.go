@@ -46,7 +46,7 @@ func (o *objective) sample(size int) (parts []part, answers []float64) {
 	}
 	answers = make([]float64, len(doubts))
 	for item, doubt := range doubts {
-		// Unrelated to Scramble, which thins items and rows.
+		// Unrelated to Scramble, which thins items.
 		_, draw := math.Modf(float64(item) * math.Sqrt2)
 		if chance := min(1, float64(size)*doubt/total); draw < chance {
 			answers[item] = o.answers[item] / chance
