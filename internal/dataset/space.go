@@ -80,7 +80,8 @@ func (s *space) features(before models.Features, j joining, stimuli *names) *mod
 		points = append(points, s.blocks[block]...)
 	}
 	compact := len(s.dimensions) >= models.ManyDimensions && before.Values == nil && !slices.ContainsFunc(points, func(p point) bool { return p.singles == nil })
-	shared := compact && before.Singles == nil && areConsecutive(points)
+	// With one block there is one join, so nothing else will read or normalize these rows.
+	shared := compact && len(s.blocks) == 1 && before.Singles == nil && areConsecutive(points)
 	switch size := j.end * len(s.dimensions); {
 	case shared:
 		features.Singles = points[0].singles[:size:size]

@@ -15,7 +15,6 @@ import (
 	"catdb/models"
 	"catdb/models/estimate"
 	"catdb/models/param"
-	"catdb/models/resample"
 )
 
 func must[T any](value T, err error) T {
@@ -44,6 +43,7 @@ func simulated(seed uint64, stimuli, dims, categories, memories int) *models.Gro
 		g.Items = append(g.Items, models.Item{Probe: i, Memory: memory})
 		g.Memories[memory] = append(g.Memories[memory], models.Trace{Stimulus: i, Category: category, Strength: float64(1 + i%3)})
 	}
+	var all []float64
 	for i := range stimuli {
 		logP := make([]float64, categories)
 		for c := range logP {
@@ -51,9 +51,10 @@ func simulated(seed uint64, stimuli, dims, categories, memories int) *models.Gro
 				logP[c] += (y - 5) * math.Sin(float64(c*(k+2))) * float64(k%3) / math.Sqrt(float64(dims))
 			}
 		}
-		g.Counts = append(g.Counts, resample.Answers(logP, []float64{30}, random)...)
+		floats.AddConst(-floats.LogSumExp(logP), logP)
+		all = append(all, logP...)
 	}
-	return g
+	return answered(g, all, 30, random.Uint64())
 }
 
 type variant struct {
