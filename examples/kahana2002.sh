@@ -63,5 +63,9 @@ GROUP BY 1, 2, 3 ORDER BY 1, 2, 3;
 SELECT (SELECT count(*) FROM misfits('${dataset}_nemo')) AS nemo_misfits, (SELECT count(*) FROM misfits('${dataset}_summed')) AS summed_misfits;
 SQL
 
-  "$catdb" report "$dataset" -o "$dataset.html"
+  if [ $experiment = 1 ]; then
+    "$catdb" report "$dataset" -o "$dataset.html"
+  else
+    "$catdb" report "$dataset" -o "$dataset.html" --by list_type
+  fi
 done

@@ -48,10 +48,15 @@ for (const name of [%s]) for (const width of [1200, 400]) {
 }
 </script>`
 
+// faultyPage shows that the inspector has eyes.
+const faultyPage = `<!DOCTYPE html><p style="width: 600px">wide</p><script>undefinedFunction()</script>
+<figure><svg width="300" viewBox="0 0 100 40"><title>it</title><g><text y="20">one</text><text y="20">two</text><text x="90" y="35">out</text></g></svg></figure>`
+
 // inspectInChromium fails for overflow, overlapping text and errors in any of the pages.
 func inspectInChromium(t *testing.T, pages map[string]string) {
 	t.Helper()
 	folder := t.TempDir()
+	pages["faulty"] = faultyPage
 	var names []string
 	for name, page := range pages {
 		names = append(names, `"`+name+`.html"`)
@@ -80,24 +85,67 @@ func inspectInChromium(t *testing.T, pages map[string]string) {
 	if err != nil || found == nil {
 		t.Fatalf("chromium: %v\n%s", err, &log)
 	}
-	if got := html.UnescapeString(string(found[1])); got != strings.Repeat("inspected\n", 2*len(pages)) {
-		t.Errorf("the browser found:\n%.6000s", got)
+	findings := html.UnescapeString(string(found[1])) + strings.Join(regexp.MustCompile(`.*:CONSOLE.*\n`).FindAllString(log.String(), -1), "")
+	for _, planted := range []string{"faulty.html at 400: the page is 608 wide", "writes two over one", "cuts off", "undefinedFunction"} {
+		if !strings.Contains(findings, planted) {
+			t.Errorf("the browser missed %q", planted)
+		}
 	}
-	for _, message := range regexp.MustCompile(`.*:CONSOLE.*`).FindAllString(log.String(), 20) {
-		t.Error(message)
+	if got := regexp.MustCompile(`.*faulty\.html.*\n`).ReplaceAllString(findings, ""); got != strings.Repeat("inspected\n", 2*len(pages)) {
+		t.Errorf("the browser found:\n%.6000s", got)
 	}
 }
 
 func TestReportInABrowser(t *testing.T) {
 	testenv.Program(t, "chromium")
 	conn := startServer(t).connect(t)
-	mustExec(t, conn, reportPeople+"; "+reportLists+"; "+reportPictures)
+	mustExec(t, conn, reportPeople+"; "+reportLists+"; "+reportTimes+"; "+reportPictures)
 	mustExec(t, conn, "CREATE TABLE images AS SELECT stimulus, $1::bytea AS image FROM labels", greyPicture(t))
 	long := strings.Repeat("a_name_that_goes_on_", 8)
 	mustExec(t, conn, "SELECT * FROM fit($1, model => 'exemplar', dataset => 'grid', group_by => 'participant', intervals => false)", long)
 	pages := map[string]string{}
-	for dataset, by := range map[string][]string{"grid": {"block"}, "lists": {"block", "participant", "trial"}, "pictures": nil} {
+	for dataset, by := range map[string][]string{"grid": {"block"}, "lists": {"block", "participant", "trial"}, "timed": nil, "pictures": nil} {
 		pages[dataset] = buildReport(t, conn, report.Request{Dataset: dataset, By: by}).page
+	}
+	inspectInChromium(t, pages)
+}
+
+func TestReportsOfRealStudiesInABrowser(t *testing.T) {
+	if !*long {
+		t.Skip("needs -long")
+	}
+	const dots = "x1, y1, x2, y2, x3, y3, x4, y4, x5, y5, x6, y6, x7, y7, x8, y8, x9, y9"
+	s := startServer(t)
+	for _, command := range []string{
+		"demo --no-serve", "load nosofsky1989 nosofsky1989/", "load kruschke kruschke/", "load colors colors/", "load shepard shepard/",
+		"load dots table dots/raw_trials.csv --as raw", "load cifar10h judgments cifar10h/judgments.csv", "load cifar10h labels cifar10h/labels.csv",
+		"load cifar10h images cifar10h/images.npz", "load cifar10h features cifar10h/resnet56.npy",
+	} {
+		loadReference(t, s, command)
+	}
+	conn := s.connect(t)
+	mustExec(t, conn, `CREATE VIEW dots.patterns AS SELECT *, concat_ws(' ', `+dots+`) AS stimulus FROM dots.raw;
+		CREATE VIEW dots.features AS SELECT subject, stimulus, `+dots+` FROM dots.patterns;
+		CREATE VIEW dots.exemplars AS SELECT subject, stimulus, category FROM dots.patterns WHERE phase = 1;
+		CREATE VIEW dots.judgments AS SELECT subject, stimulus, response, pattern_type FROM dots.patterns WHERE phase = 2`)
+	pages := map[string]string{"demo": buildReport(t, conn, report.Request{Dataset: "demo_simulated"}).page}
+	for _, study := range []struct {
+		dataset, arguments string
+		models, by         []string
+	}{
+		{"nosofsky1989", "group_by => 'condition'", []string{"gcm", "prototype"}, nil},
+		{"kruschke", "population => 'participant'", []string{"gcm", "prototype"}, nil},
+		{"dots", `group_by => 'subject', params => '{"attention": "equal", "bias": "equal"}'`, []string{"gcm", "prototype"}, []string{"pattern_type"}},
+		{"colors", "folds => 5, starts => 1, intervals => false", []string{"gcm_recognition"}, []string{"participant", "rt_s"}},
+		{"shepard", "sequence_by => 'participant,condition', starts => 1, intervals => false", []string{"alcove"}, []string{"problem"}},
+		{"cifar10h", "folds => 5, intervals => false", []string{"classic_prototype", "linear_prototype"}, nil},
+	} {
+		for _, model := range study.models {
+			mustExec(t, conn, "SELECT * FROM fit($1 || ' ' || $2, model => $2, dataset => $1, "+study.arguments+")", study.dataset, model)
+		}
+		r := buildReport(t, conn, report.Request{Dataset: study.dataset, By: study.by})
+		r.lacksOnly(nil)
+		pages[study.dataset] = r.page
 	}
 	inspectInChromium(t, pages)
 }

@@ -181,5 +181,4 @@ func withIntervals(units string, t float64) string {
 const (
 	tOf8   = 2.364624252
 	tOf29  = 2.048407142
-	tOf120 = 1.980099876
 )

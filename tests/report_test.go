@@ -143,6 +143,26 @@ func TestReportOfEachPerson(t *testing.T) {
 	r.plots("Best model in each group", nil, "series,y,x", "SELECT fit, grp, delta FROM compare(ARRAY['a', 'b']) WHERE NOT is_total")
 	r.plots("Stimulus space", where{"panel": "block: 2", "series": "people"}, "x,y",
 		"SELECT x, sum(n * (response = 'A')::int)::float8 / sum(n)::float8 FROM grid.judgments JOIN grid.features USING (stimulus) WHERE block = 2 GROUP BY 1")
+
+	// Models that the report knows nothing of, of which one reads no features. Twelve conditions are too many, so panels go by the first column.
+	mustExec(t, conn, "CREATE VIEW grid.parted AS SELECT *, stimulus % 6 AS part FROM grid.judgments")
+	strategies := []string{"guessing", "rule", "linear_bound"}
+	for _, model := range strategies {
+		mustExec(t, conn, "SELECT * FROM fit($1, model => $1, dataset => 'grid', group_by => 'participant,block', intervals => false)", model)
+		mustExec(t, conn, "SELECT * FROM fit($1 || ' in parts', model => $1, dataset => 'grid', judgments => 'parted', group_by => 'block,part', intervals => false)", model)
+	}
+	r = buildReport(t, conn, report.Request{Dataset: "grid", Fits: strategies})
+	r.lacksOnly(nil)
+	r.plots("Each person's best model in each condition", nil, "x,y,series",
+		"SELECT split_part(grp, '/', 1), split_part(grp, '/', 2), fit FROM compare(ARRAY['guessing', 'rule', 'linear_bound']) WHERE rank = 1 AND NOT is_total")
+	line = r.plotted("Each person's boundary", where{"panel": "6/2: linear_bound", "series": "boundary"}, "x,y")
+	expectNear(t, conn, 0.5, 0.005, "SELECT (predict_proba('linear_bound', ARRAY["+line[9][0]+", "+line[9][1]+"]::float8[], '6/2'))[1]")
+	for _, fit := range []string{"guessing in parts", "rule in parts"} {
+		r = buildReport(t, conn, report.Request{Dataset: "grid", Fits: []string{fit}})
+		r.lacksOnly(nil)
+		r.plots("Choices by stimulus", where{"panel": "block: 2", "series": "people"}, "x,y",
+			"SELECT stimulus, sum(n * (response = 'A')::int)::float8 / sum(n)::float8 FROM grid.judgments WHERE block = 2 GROUP BY 1")
+	}
 }
 
 // Two layers describe 120 pictures in three categories, and people agree on some more than on others.

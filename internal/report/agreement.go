@@ -3,6 +3,7 @@ package report
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"catdb/internal/report/chart"
 )
@@ -15,8 +16,6 @@ const (
 	// tenth is SQL for the range that a prediction lies in.
 	tenth = "least(floor(predicted * 10), 9)::int"
 )
-
-var diagonal = chart.Series{Mark: chart.Dashed, Points: []chart.Point{xy(0, 0), xy(1, 1)}}
 
 func (s *study) agreementOfChoices(ctx context.Context, p *Part) error {
 	c, what := cut{panel: s.condition, counted: "true"}, "share of answers"
@@ -70,7 +69,6 @@ func (s *study) agreement(ctx context.Context, p *Part, c cut, what string, name
 				return err
 			}
 		}
-		panel.Add(diagonal)
 		if dotted {
 			rows, err := s.shares(ctx, p, f, c)
 			if err != nil {
@@ -88,7 +86,23 @@ func (s *study) agreement(ctx context.Context, p *Part, c cut, what string, name
 		}
 		p.Chart.Panels = append(p.Chart.Panels, panel)
 	}
+	addDiagonals(p.Chart.Panels)
 	return nil
+}
+
+// addDiagonals draws the line of equality through all the points, so that both axes of every panel have one range.
+func addDiagonals(panels []chart.Panel) {
+	var values []float64
+	for _, panel := range panels {
+		values = slices.Concat(values, panel.Values(true), panel.Values(false))
+	}
+	if len(values) == 0 {
+		return
+	}
+	least, most := number(slices.Min(values)), number(slices.Max(values))
+	for i := range panels {
+		panels[i].Add(chart.Series{Mark: chart.Dashed, Points: []chart.Point{xy(least, least), xy(most, most)}})
+	}
 }
 
 // marker gives each kind of dot the same style in every panel.

@@ -30,9 +30,12 @@ func (s *study) answer(ctx context.Context, p *Part) error {
 	}
 	fits := firstOf(p, s.rivals, maxFits, "fits")
 	nlls, measure := s.perAnswer()
-	sentences := slices.Concat(s.verdict(), s.commonestModel(), bounds.describe(nlls[0], measure), s.caveats())
+	sentences := slices.Concat(s.verdict(), bounds.describe(nlls[0], measure), s.commonestModel(), s.caveats())
 	p.Finding, p.Context = sentences[0], strings.Join(sentences[1:], " ")
 
+	if s.totals == nil && !bounds.guessing.known() {
+		return nil // a lone dot shows nothing
+	}
 	p.say("Lower is better.")
 	level := chart.Panel{Title: "Fit to the answers", X: chart.Axis{Label: measure + " per answer"}, Y: chart.Axis{Names: names(fits)}}
 	dots := chart.Series{}
@@ -132,7 +135,7 @@ func (s *study) caveats() (sentences []string) {
 		sentences = append(sentences, whole(s.totals[0].Dropped)+" groups that some fit did not complete are left out.")
 	}
 	if s.best().cautions() != "" {
-		sentences = append(sentences, "It has warnings, which are under “Fits”.")
+		sentences = append(sentences, "“Fits” has warnings about "+s.best().Name+".")
 	}
 	if slices.ContainsFunc(s.totals, func(row standing) bool { return row.Note != "" }) {
 		sentences = append(sentences, "“Model comparison” has notes on the ranking.")

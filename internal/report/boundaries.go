@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -38,7 +39,7 @@ func (s *study) boundaries(ctx context.Context, p *Part) error {
 	}
 	p.say("Each person's answers, under the line where their own best fit gives both responses equally often. The title names that fit.")
 	if f.GroupBy != f.Participant {
-		p.say("Of a person's groups by %s, the last in order is drawn.", f.GroupBy)
+		p.say("Of a person's groups by %s, the last in order is drawn.", spaced(f.GroupBy))
 	}
 	groups = firstOf(p, groups, maxPeople, "people")
 	spots, err := s.spots(ctx, f, on, "grp", "response = "+literal(s.responses[0])+" AND "+oneOf("grp", groups))
@@ -46,12 +47,9 @@ func (s *study) boundaries(ctx context.Context, p *Part) error {
 		return err
 	}
 	p.Chart = &chart.Chart{Columns: 6, MinWidth: 80, SharedY: true, Scale: s.responseScale()}
+	best := s.bestInGroups()
 	for _, group := range groups {
-		winner := f
-		// The rows are in order of rank.
-		if i := slices.IndexFunc(s.inGroups, func(row standing) bool { return row.Group == group }); i >= 0 {
-			winner = s.rivals[slices.Index(names(s.rivals), s.inGroups[i].Fit)]
-		}
+		winner := cmp.Or(best[group], f)
 		panel := chart.Panel{Title: group + ": " + winner.Name, X: on.drawn[0].axis(), Y: on.drawn[1].axis()}
 		panel.Add(discs(keep(spots, func(at spot) bool { return at.Panel == group })))
 		if winner.Features == f.Features && winner.Dimensions == f.Dimensions {

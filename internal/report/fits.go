@@ -117,7 +117,7 @@ func (s *study) fitsTable(_ context.Context, p *Part) error {
 	for _, f := range s.fits {
 		groups := ""
 		if f.GroupBy != "" {
-			groups = whole(f.Groups) + " by " + f.GroupBy
+			groups = whole(f.Groups) + " by " + spaced(f.GroupBy)
 		}
 		if f.Failed > 0 {
 			groups += ", and " + whole(f.Failed) + " not fitted"

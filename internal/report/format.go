@@ -117,6 +117,9 @@ func sizeOf(name string) float64 {
 
 func stem(name string) string { return strings.TrimRight(name, "0123456789") }
 
+// spaced writes a list of columns as in a sentence.
+func spaced(columns string) string { return strings.ReplaceAll(columns, ",", ", ") }
+
 // clip shortens a query or a long list for a table's cell.
 func clip(text string, limit int) string {
 	if runes := []rune(text); len(runes) > limit {

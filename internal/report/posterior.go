@@ -28,23 +28,16 @@ func (s *study) posterior(ctx context.Context, p *Part) error {
 	p.say("A point for each person, whose prediction is the mean of their own posterior under %s.", f.Name)
 	p.say("%s", basis(heldoutItems).describe([]*fit{f}))
 	dots := chart.Series{Mark: chart.Cloud}
-	var all []float64
 	for _, row := range rows {
 		point := row.observedAt(row.Predicted)
 		point.Label = row.Place
 		dots.Add(point)
-		all = append(all, row.Observed, row.Predicted)
 	}
 	p.Chart = &chart.Chart{Panels: []chart.Panel{{
-		X: chart.Axis{Label: "Posterior prediction"}, Y: chart.Axis{Label: "Observed " + what}, Series: []chart.Series{diagonalThrough(all), dots},
+		X: chart.Axis{Label: "Posterior prediction"}, Y: chart.Axis{Label: "Observed " + what}, Series: []chart.Series{dots},
 	}}}
+	addDiagonals(p.Chart.Panels)
 	return nil
-}
-
-// diagonalThrough spans some values.
-func diagonalThrough(values []float64) chart.Series {
-	least, most := number(slices.Min(values)), number(slices.Max(values))
-	return chart.Series{Mark: chart.Dashed, Points: []chart.Point{xy(least, least), xy(most, most)}}
 }
 
 // predictive asks whether the population makes people who differ as the real ones do.
@@ -90,7 +83,7 @@ func (s *study) predictive(ctx context.Context, p *Part) error {
 			bars.Add(chart.Point{X: row.Mean, Y: float64(y), XRange: chart.Range{Low: row.Low, High: row.High}})
 		}
 	}
-	p.Chart = &chart.Chart{Height: min(480, 34*float64(len(stimuli))), Panels: []chart.Panel{{
+	p.Chart = &chart.Chart{Height: min(480, 42*float64(len(stimuli))), Panels: []chart.Panel{{
 		X: chart.Axis{Label: shareOf(s.responses[0]), Span: []float64{0, 1}}, Y: chart.Axis{Label: "Stimulus", Names: stimuli}, Series: []chart.Series{bars, dots},
 	}}}
 	return nil

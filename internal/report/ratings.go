@@ -67,7 +67,7 @@ func (s *study) rocPanels(ctx context.Context, p *Part, scale rateScale, c cut, 
 		own := func(row share) bool { return row.Panel == value }
 		panel := chart.Panel{Title: title(value), X: chart.Axis{Label: scale.x}, Y: chart.Axis{Label: scale.y}}
 		if scale.note == "" {
-			panel.Add(diagonal)
+			panel.Add(chart.Series{Mark: chart.Dashed, Points: []chart.Point{xy(0, 0), xy(1, 1)}})
 		}
 		for i, f := range fits {
 			observed, predicted := scale.curves(keep(hits[i], own), keep(alarms[i], own))

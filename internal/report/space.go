@@ -29,7 +29,7 @@ type exemplar struct {
 // space draws the best fit's generalization over the stimulus space, under the exemplars and people's answers.
 func (s *study) space(ctx context.Context, p *Part) error {
 	f, responses := s.best(), s.drawnResponses()
-	if s.matches > 1 && (s.condition == onePanel || f.ownStimuli()) || s.stimuli > maxDiscs || len(responses) > maxDetailed {
+	if s.matches > 1 && (s.condition == onePanel || s.condition == firstCondition || f.ownStimuli()) || s.stimuli > maxDiscs || len(responses) > maxDetailed {
 		return errUnsuited
 	}
 	on, err := s.planeOf(ctx, f)

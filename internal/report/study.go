@@ -45,7 +45,11 @@ type design struct {
 	condition string
 }
 
-const onePanel = "''"
+const (
+	onePanel = "''"
+	// firstCondition is the value of the first of the columns, where together they have too many.
+	firstCondition = "split_part(condition, '/', 1)"
+)
 
 func (s *study) best() *fit { return s.fits[0] }
 
@@ -64,7 +68,7 @@ func (s *study) parts(ctx context.Context) ([]Part, error) {
 		return nil, err
 	}
 	return s.run(ctx, slices.Concat(
-		[]step{{"The answer", s.answer}, {"Best model in each group", s.winners}},
+		[]step{{"The answer", s.answer}, {"Best model in each group", s.winners}, {"Each person's best model in each condition", s.strategies}},
 		[]step{{"The population", s.population}, {"Effects", s.effects}, {"People against their posterior predictions", s.posterior}, {"People against new, simulated people", s.predictive}},
 		[]step{{"Response times", s.times}},
 		s.taskSteps(),
@@ -130,10 +134,10 @@ func (s *study) forColumns(title string, fill func(column string) func(context.C
 
 func (s *study) readDesign(ctx context.Context) error {
 	f := s.best()
-	var conditions int
+	var conditions, firsts int
 	err := s.conn.QueryRow(ctx, `SELECT count(DISTINCT participant), count(DISTINCT stimulus), sum(chosen)::bigint, array_agg(DISTINCT response),
-		count(DISTINCT condition), count(DISTINCT matched), count(DISTINCT cardinality(study)), coalesce(avg((stimulus = ANY (study))::int) FILTER (WHERE target) > 0.5, false)
-		FROM answers($1)`, f.Name).Scan(&s.people, &s.stimuli, &s.answers, &s.responses, &conditions, &s.matches, &s.lengths, &s.lagged)
+		count(DISTINCT condition), count(DISTINCT `+firstCondition+`), count(DISTINCT matched), count(DISTINCT cardinality(study)), coalesce(avg((stimulus = ANY (study))::int) FILTER (WHERE target) > 0.5, false)
+		FROM answers($1)`, f.Name).Scan(&s.people, &s.stimuli, &s.answers, &s.responses, &conditions, &firsts, &s.matches, &s.lengths, &s.lagged)
 	if err != nil {
 		return err
 	}
@@ -143,6 +147,8 @@ func (s *study) readDesign(ctx context.Context) error {
 		s.condition = "condition"
 	case s.matches > 1 && s.matches <= maxConditions && !f.ownStimuli():
 		s.condition = "matched"
+	case firsts > 1 && firsts <= maxConditions && len(f.conditionColumns()) > 1:
+		s.condition = firstCondition
 	default:
 		s.condition = onePanel
 	}
@@ -159,6 +165,8 @@ func (s *study) conditionsOf(f *fit) string {
 		return ""
 	case "matched":
 		return f.MatchOn
+	case firstCondition:
+		return append(f.conditionColumns(), "")[0]
 	}
 	return strings.Join(f.conditionColumns(), ",")
 }

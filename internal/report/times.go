@@ -63,7 +63,7 @@ func (s *study) times(ctx context.Context, p *Part) error {
 	if err != nil {
 		return err
 	}
-	p.say("The 10%%, 30%%, 50%%, 70%% and 90%% quantiles of the times, from the bottom up.")
+	p.say("The 10%%, 30%%, 50%%, 70%% and 90%% quantiles of the times, from left to right at each stimulus.")
 	if s.best().Groups > 1 {
 		p.say("They are averaged over the groups that gave the response at least %d times.", fewAnswers)
 	}
@@ -80,17 +80,16 @@ func (s *study) times(ctx context.Context, p *Part) error {
 			}
 		}
 	}
-	p.Chart = profileChart(panels, 2)
-	p.Chart.Height = 130
+	p.Chart = &chart.Chart{Panels: panels, Columns: 1, Height: 110, Wide: true}
 	return nil
 }
 
 // timePanel draws each stimulus's response of one rank, the commonest being 0.
 func (s *study) timePanel(p *Part, fits []*fit, byFit [][]timeCell, taken []personTimes, condition string, rank int) chart.Panel {
-	panel := chart.Panel{X: chart.Axis{Label: "Stimulus"}, Y: chart.Axis{Label: "Response time (s)"}}
-	panel.Add(chart.Series{Name: people, Style: chart.Observed, Slots: len(fits) + 1})
-	for i, f := range fits {
-		panel.Add(chart.Series{Name: f.Name, Style: f.style, Slot: i + 1, Slots: len(fits) + 1})
+	panel := chart.Panel{X: chart.Axis{Label: "Stimulus", Striped: true}, Y: chart.Axis{Label: "Response time (s)"}}
+	panel.Add(chart.Series{Name: people, Style: chart.Observed})
+	for _, f := range fits {
+		panel.Add(chart.Series{Name: f.Name, Mark: chart.Trace, Style: f.style})
 	}
 	cells := keep(byFit[0], func(c timeCell) bool { return c.Panel == condition })
 	for _, stimulus := range distinct(cells, func(c timeCell) string { return c.Stimulus }) {
@@ -103,6 +102,7 @@ func (s *study) timePanel(p *Part, fits []*fit, byFit [][]timeCell, taken []pers
 			return t.Panel == condition && t.Stimulus == stimulus && t.Response == cell.Response
 		})
 		for q, share := range timeQuantiles {
+			x := x + 0.8*(share-0.5)
 			label := fmt.Sprintf("response %s, quantile %g", cell.Response, share)
 			panel.Series[0].Add(chart.Point{X: x, Y: cell.Observed[q], YRange: p.quantileInterval(own, share, cell.Observed[q]), Label: label, N: cell.N})
 			for i := range fits {
@@ -112,6 +112,9 @@ func (s *study) timePanel(p *Part, fits []*fit, byFit [][]timeCell, taken []pers
 					}
 				}
 			}
+		}
+		for i := range fits {
+			panel.Series[i+1].Add(xy(unknown, unknown))
 		}
 	}
 	return panel
@@ -155,23 +158,19 @@ func (s *study) meanTimes(ctx context.Context, p *Part) error {
 			return err
 		}
 		means := chart.Series{Name: "mean observed", Style: chart.Observed}
-		var all []float64
 		for _, row := range rows {
 			if row.Units > 1 {
 				half := studentQuantile(row.Units) * math.Sqrt(max(0, float64(row.Variance)))
 				row.interval = chart.Range{Low: max(0, row.Observed-half), High: row.Observed + half}
 			}
 			means.Add(row.observedAt(row.Predicted))
-			all = append(all, row.Observed, row.Predicted)
-		}
-		if all == nil {
-			continue
 		}
 		p.Chart.Panels = append(p.Chart.Panels, chart.Panel{
 			Title: f.Name, X: chart.Axis{Label: "Predicted mean time (s)"}, Y: chart.Axis{Label: "Observed mean time (s)"},
-			Series: []chart.Series{diagonalThrough(all), means},
+			Series: []chart.Series{means},
 		})
 	}
+	addDiagonals(p.Chart.Panels)
 	p.units = []unit{over}
 	return nil
 }

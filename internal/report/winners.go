@@ -18,7 +18,7 @@ func (s *study) winners(ctx context.Context, p *Part) error {
 		return errUnsuited
 	case len(rows) > len(s.rivals):
 		measure = s.totals[0].criterion().name
-		p.say("Each group by %s is ranked by its own %s.", f.GroupBy, measure)
+		p.say("The fits are ranked within each group by %s.", spaced(f.GroupBy))
 	case s.people >= minUnits && !slices.ContainsFunc(s.rivals, func(f *fit) bool { return !heldoutItems(f) || f.Participant != s.best().Participant }):
 		var err error
 		if rows, err = s.heldoutByPerson(ctx); err != nil {
@@ -61,7 +61,7 @@ func (s *study) fewGroups(p *Part, rows []standing, measure string) *chart.Chart
 	groups := distinct(rows, func(row standing) string { return row.Group })
 	fits := firstOf(p, s.rivals, maxDetailed, "fits")
 	p.say("A group's best fit stands at 0. The differences are paired, and their lines span two standard errors each way.")
-	panel := chart.Panel{X: chart.Axis{Label: "Difference in " + measure + " from the group's best"}, Y: chart.Axis{Label: s.best().GroupBy, Names: groups}}
+	panel := chart.Panel{X: chart.Axis{Label: "Difference in " + measure + " from the group's best"}, Y: chart.Axis{Label: spaced(s.best().GroupBy), Names: groups}}
 	panel.Add(chart.Vertical("", chart.Zero, 0))
 	for i, f := range fits {
 		dots := chart.Series{Name: f.Name, Style: f.style, Slot: i, Slots: len(fits)}
@@ -115,4 +115,52 @@ func (s *study) manyGroups(p *Part, rows []standing, measure, groups string) *ch
 	paired.Add(chart.Vertical("", chart.Zero, 0))
 	paired.Add(swarms...)
 	return &chart.Chart{Panels: []chart.Panel{counts, paired}, Columns: 2, MinWidth: 200, Height: 30 * float64(len(fits)), SharedY: true}
+}
+
+// strategies is a grid of people by conditions, with the best fit of each.
+func (s *study) strategies(ctx context.Context, p *Part) error {
+	const maxRows = 30
+	f := s.best()
+	if !f.byPerson() || f.GroupBy == f.Participant || len(s.inGroups) <= len(s.rivals) || len(s.rivals) > chart.Styles {
+		return errUnsuited
+	}
+	type group struct{ Name, Person, Condition string }
+	others := keep(columnsIn(f.GroupBy), func(column string) bool { return column != f.Participant })
+	groups, err := query[group](ctx, s.conn, `
+		SELECT grp, min(value) FILTER (WHERE column_name = $2), string_agg(value, '/' ORDER BY array_position($3::text[], column_name)) FILTER (WHERE column_name <> $2)
+		FROM models.groups WHERE fit = $1 GROUP BY 1 ORDER BY 1`, f.Name, f.Participant, others)
+	if err != nil {
+		return err
+	}
+	conditions := distinct(groups, func(g group) string { return g.Condition })
+	if len(conditions) > maxRows {
+		return errUnsuited
+	}
+	p.say("The fit that ranks first, however narrowly. Of tied fits, the one that is better overall is drawn.")
+	persons := firstOf(p, distinct(groups, func(g group) string { return g.Person }), maxPlaces, "people")
+	panel := chart.Panel{X: chart.Axis{Label: f.Participant, Names: persons}, Y: chart.Axis{Label: strings.Join(others, "/"), Names: conditions}}
+	for _, rival := range s.rivals {
+		panel.Add(chart.Series{Name: rival.Name, Style: rival.style})
+	}
+	best := s.bestInGroups()
+	for _, g := range groups {
+		if x := slices.Index(persons, g.Person); x >= 0 && best[g.Name] != nil {
+			panel.Series[slices.Index(s.rivals, best[g.Name])].Add(chart.Point{X: float64(x), Y: float64(slices.Index(conditions, g.Condition))})
+		}
+	}
+	p.Chart = &chart.Chart{Panels: []chart.Panel{panel}, Height: max(40, 8*float64(len(conditions))), Wide: len(persons) > maxPeople}
+	return nil
+}
+
+// bestInGroups breaks ties by the overall rank.
+func (s *study) bestInGroups() map[string]*fit {
+	best := map[string]*fit{}
+	for _, f := range slices.Backward(s.rivals) {
+		for _, row := range s.inGroups {
+			if row.Fit == f.Name && row.Rank == 1 {
+				best[row.Group] = f
+			}
+		}
+	}
+	return best
 }

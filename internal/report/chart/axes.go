@@ -29,8 +29,8 @@ type ruler struct {
 	lines  []string // of the label
 }
 
-// values lists what a panel's scale must include, along X or along Y.
-func (p Panel) values(horizontal bool) []float64 {
+// Values lists what a panel's scale must include, along X or along Y.
+func (p Panel) Values(horizontal bool) []float64 {
 	values := slices.Clone(p.Y.Span)
 	if horizontal {
 		values = slices.Clone(p.X.Span)

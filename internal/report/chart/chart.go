@@ -58,6 +58,8 @@ type Axis struct {
 	Log  bool
 	// Tight leaves no margin around the data.
 	Tight bool
+	// Striped tints every other name's place, as series that stand side by side do by themselves.
+	Striped bool
 	// Whole keeps the ticks at whole numbers.
 	Whole bool
 }

@@ -63,7 +63,7 @@ func (c Chart) frames(width float64) (frames []frame, columns int) {
 	columns = c.columnsAt(width)
 	xs, ys := make([][]float64, len(c.Panels)), make([][]float64, len(c.Panels))
 	for i, panel := range c.Panels {
-		xs[i], ys[i] = panel.values(true), panel.values(false)
+		xs[i], ys[i] = panel.Values(true), panel.Values(false)
 	}
 	widestName := min(130, 0.42*width/float64(columns))
 	if c.SharedY {
@@ -195,7 +195,7 @@ func (f frame) drawPlaces(out *canvas) {
 	const tint = "#f3f3f3"
 	left, top := f.corner.x, f.corner.y
 	right, foot := left+f.x.length, top+f.y.length
-	shared := slices.ContainsFunc(f.Series, func(s Series) bool { return s.Slots > 1 })
+	shared := f.X.Striped || slices.ContainsFunc(f.Series, func(s Series) bool { return s.Slots > 1 })
 	switch {
 	case f.X.Names != nil && f.Y.Names != nil:
 	case f.X.Names != nil && shared:

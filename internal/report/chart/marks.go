@@ -68,6 +68,9 @@ func (f frame) drawSeries(out *canvas, scale *Scale) {
 			p.curve()
 			continue
 		}
+		if s.Mark == Trace {
+			p.curve()
+		}
 		p.series.Points = slices.DeleteFunc(slices.Clone(s.Points), func(point Point) bool { return !s.shows(point) })
 		switch s.Mark {
 		case Dots, Cloud:
@@ -75,7 +78,6 @@ func (f frame) drawSeries(out *canvas, scale *Scale) {
 			p.errorBars()
 			p.dots()
 		case Trace:
-			p.curve()
 			p.dots()
 		case Spread:
 			p.spreads()

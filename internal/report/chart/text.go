@@ -55,7 +55,7 @@ func shorten(text string, size, room float64) string {
 	return text
 }
 
-// wrap breaks text that is too wide into two lines, at the space that makes them most alike.
+// wrap breaks text that is too wide into two lines, after the space or underscore that makes them most alike.
 func wrap(text string, size, room float64) []string {
 	if text == "" {
 		return nil
@@ -63,11 +63,12 @@ func wrap(text string, size, room float64) []string {
 	lines, widest := []string{text}, textWidth(text, size)
 	if widest > room {
 		for i, r := range text[:min(len(text), 300)] {
-			if r != ' ' {
+			if r != ' ' && r != '_' {
 				continue
 			}
-			if width := max(textWidth(text[:i], size), textWidth(text[i+1:], size)); width < widest {
-				lines, widest = []string{text[:i], text[i+1:]}, width
+			first, second := strings.TrimSpace(text[:i+1]), text[i+1:]
+			if width := max(textWidth(first, size), textWidth(second, size)); width < widest {
+				lines, widest = []string{first, second}, width
 			}
 		}
 	}
