@@ -19,6 +19,9 @@ const (
 
 func (s *study) agreementOfChoices(ctx context.Context, p *Part) error {
 	c, what := cut{panel: s.condition, counted: "true"}, "share of answers"
+	if !s.repeated() {
+		c.panel = onePanel // the conditions' means would hide each other
+	}
 	if len(s.responses) == 2 {
 		c.counted, what = "response = "+literal(s.responses[0]), "share of “"+s.responses[0]+"” answers"
 	}

@@ -49,7 +49,7 @@ func (s *study) answer(ctx context.Context, p *Part) error {
 		level.Add(chart.Vertical(noiseCeiling, chart.Dotted, float64(bounds.ceiling)))
 		p.say("The noise ceiling is the entropy of the answers to each item, corrected for their number: about what the true probabilities would score, or less where the answers are few.")
 	} else if bounds.guessing.known() {
-		p.say("There is no noise ceiling, which needs %d answers to an item.", fewAnswers)
+		p.say("There is no noise ceiling, which needs %d answers that have one prediction.", fewAnswers)
 	}
 	level.Add(dots)
 	p.Chart = &chart.Chart{Panels: []chart.Panel{level}, Columns: 2, MinWidth: 200, Height: rowsHeight(len(fits)), SharedY: true}

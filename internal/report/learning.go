@@ -17,16 +17,19 @@ type curves struct {
 
 // learningCurves pools the trials that had feedback, by their position in the sequence.
 func (s *study) learningCurves(ctx context.Context, p *Part, c cut, fits []*fit) (curves, error) {
-	const maxBlocks = 25
-	var longest, stimuli int
-	err := s.conn.QueryRow(ctx, "SELECT coalesce(max(position), 0), count(DISTINCT stimulus) FROM answers($1) WHERE correct", fits[0].Name).Scan(&longest, &stimuli)
+	const maxBlocks = 25 // in three quarters of the sequences
+	var length, stimuli int
+	err := s.conn.QueryRow(ctx, `
+		SELECT coalesce(percentile_disc(0.75) WITHIN GROUP (ORDER BY last), 0), coalesce(max(stimuli), 0) FROM (
+			SELECT max(position) AS last, count(DISTINCT stimulus) AS stimuli FROM answers($1) WHERE correct GROUP BY participant, condition
+		) AS sequences`, fits[0].Name).Scan(&length, &stimuli)
 	if err != nil {
 		return curves{}, err
 	}
-	if longest == 0 {
+	if length == 0 {
 		return curves{}, errUnsuited // only test trials were answered
 	}
-	all := curves{fits: fits, block: (longest + maxBlocks - 1) / maxBlocks}
+	all := curves{fits: fits, block: (length + maxBlocks - 1) / maxBlocks}
 	if stimuli <= 2*all.block {
 		all.block = (all.block + stimuli - 1) / stimuli * stimuli // whole passes through the stimuli
 	}
@@ -40,7 +43,10 @@ func (s *study) learningCurves(ctx context.Context, p *Part, c cut, fits []*fit)
 	}
 	p.say("Agreement with the feedback, in blocks of %d trials. Each model had the trials that people had, in their order.", all.block)
 	if s.people >= minUnits && all.trim() {
-		p.say("Some sequences end early, so later blocks have only the people who went on. A curve ends where under a quarter are left.")
+		p.say("Some sequences end early, so later blocks have only the people who went on. A curve ends where under half are left.")
+	}
+	if !slices.ContainsFunc(all.byFit[0], func(row share) bool { return row.Units < minUnits }) {
+		p.units = keep(p.units, func(u unit) bool { return u != overAnswers })
 	}
 	p.say("%s", basis(heldoutItems).describe(fits))
 	return all, nil
@@ -55,7 +61,7 @@ func (c curves) trim() (thinned bool) {
 		}
 		thinned = thinned || slices.ContainsFunc(rows, func(row share) bool { return row.Units < most[row.Panel] })
 		c.byFit[i] = keep(rows, func(row share) bool {
-			return 4*row.Units >= most[row.Panel] && row.Units >= min(minUnits, most[row.Panel])
+			return 2*row.Units >= most[row.Panel] && row.Units >= min(minUnits, most[row.Panel])
 		})
 	}
 	return thinned
@@ -114,12 +120,12 @@ func (s *study) learning(column string) func(context.Context, *Part) error {
 			panel := all.panel(title(condition))
 			observed := all.line(0, condition, true)
 			observed.Name, observed.Style = people, chart.Observed
-			panel.Add(observed)
 			for i, f := range fits {
 				predicted := all.line(i, condition, false)
 				predicted.Name, predicted.Style = labels[i], f.style
 				panel.Add(predicted)
 			}
+			panel.Add(observed)
 			p.Chart.Panels = append(p.Chart.Panels, panel)
 		}
 		return nil

@@ -22,6 +22,8 @@ type dimension struct {
 	Name                    string
 	Subscript               int
 	Least, Median, Most, SD float64
+
+	cells int // of the grid, along it
 }
 
 // extent leaves a margin around the stimuli.
@@ -33,7 +35,7 @@ func (d dimension) extent() chart.Range {
 // cell returns the middle and the sides of a column or row of the grid.
 func (d dimension) cell(i int) (float64, chart.Range) {
 	all := d.extent()
-	step := (all.High - all.Low) / gridSide
+	step := (all.High - all.Low) / float64(d.cells)
 	return all.Low + (float64(i)+0.5)*step, chart.Range{Low: all.Low + float64(i)*step, High: all.Low + float64(i+1)*step}
 }
 
@@ -78,6 +80,9 @@ func (s *study) planeOf(ctx context.Context, f *fit) (plane, error) {
 		return sum * d.SD * d.SD
 	}
 	slices.SortStableFunc(all, func(a, b dimension) int { return cmp.Compare(weight(b), weight(a)) })
+	for i := range all {
+		all[i].cells = gridSide
+	}
 	on := plane{all[:min(varying, 2)], all[min(varying, 2):]}
 	slices.SortFunc(on.drawn, func(a, b dimension) int { return a.Subscript - b.Subscript })
 	return on, err
@@ -100,8 +105,8 @@ func (on plane) grid() string {
 	for _, d := range on.drawn {
 		first, sides := d.cell(0)
 		columns = append(columns, fmt.Sprintf("'%g'::float8 + '%g'::float8 * (cells.cell / %d %% %d) AS %s",
-			first, sides.High-sides.Low, cells, gridSide, pgx.Identifier{d.Name}.Sanitize()))
-		cells *= gridSide
+			first, sides.High-sides.Low, cells, d.cells, pgx.Identifier{d.Name}.Sanitize()))
+		cells *= d.cells
 	}
 	for _, d := range on.held {
 		columns = append(columns, fmt.Sprintf("'%g'::float8 AS %s", d.Median, pgx.Identifier{d.Name}.Sanitize()))

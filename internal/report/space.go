@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	maxMaps  = 12
-	maxDiscs = 1000 // stimuli on a map
-	maxRings = 100  // exemplars on a map
+	manyGroups = 200
+	maxMaps    = 12
+	maxDiscs   = 1000 // stimuli on a map
+	maxRings   = 100  // exemplars on a map
 )
 
 // mapped is a model's probability in one cell of the grid.
@@ -35,6 +36,12 @@ func (s *study) space(ctx context.Context, p *Part) error {
 	on, err := s.planeOf(ctx, f)
 	if err != nil {
 		return err
+	}
+	// Every group predicts every cell, and the mean of many is smooth.
+	if f.Groups > manyGroups {
+		for i := range on.drawn {
+			on.drawn[i].cells /= 2
+		}
 	}
 	cells, err := query[mapped](ctx, s.conn, `
 		SELECT panel, category, stimulus::int, avg(probability) FROM predict($1, features => $2) AS p
@@ -91,8 +98,8 @@ func (s *study) mapPanel(on plane, cells []mapped, spots []spot, exemplars []exe
 	ground := chart.Series{Name: s.best().Name, Unlisted: true, Mark: chart.Cells}
 	for _, c := range cells {
 		point := chart.Point{Value: c.Probability}
-		point.X, point.XRange = on.drawn[0].cell(c.Cell % gridSide)
-		point.Y, point.YRange = on.drawn[1].cell(c.Cell / gridSide)
+		point.X, point.XRange = on.drawn[0].cell(c.Cell % on.drawn[0].cells)
+		point.Y, point.YRange = on.drawn[1].cell(c.Cell / on.drawn[0].cells)
 		ground.Add(point)
 	}
 	panel := chart.Panel{X: on.drawn[0].axis(), Y: on.drawn[1].axis()}
