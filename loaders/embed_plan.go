@@ -196,7 +196,7 @@ func (p *embedPlan) preparation() string {
 
 // cropping says what is done to a picture of another size.
 func (p *embedPlan) cropping() string {
-	filter, size := "bilinear", "cover "+p.crop.Size.String()
+	filter, size := "bilinear", "cover "+p.crop.String()
 	if p.Bicubic {
 		filter = "bicubic"
 	}
