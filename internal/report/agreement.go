@@ -142,7 +142,7 @@ func (m *marker) items(rows []share, barred bool) []chart.Series {
 
 // means leaves out the ranges that have too few answers to show anything.
 func (m *marker) means(rows []share) []chart.Series {
-	rows = keep(rows, func(row share) bool { return row.N >= minTrials })
+	rows = keep(rows, func(row share) bool { return row.N == 0 || row.N >= minTrials })
 	all := m.series(rows, chart.Dots, func(row share) chart.Point { return row.observedAt(row.Predicted) })
 	if len(all) == 1 && all[0].Name == "" {
 		all[0].Name, all[0].Style = "mean observed", chart.Observed

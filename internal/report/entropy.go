@@ -40,7 +40,7 @@ func (s *study) entropies(ctx context.Context) ([]tally, measure.Entropies, erro
 	}
 	item := s.condition
 	if item == onePanel {
-		item = "study"
+		item = "study" // it is NULL throughout, where SQL cannot group by a constant
 	}
 	tallies, err := s.tallies(ctx, s.best(), item, "true")
 	if err != nil {

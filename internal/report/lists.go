@@ -104,6 +104,7 @@ func (s *study) rates(column string) func(context.Context, *Part) error {
 		panels, err := s.panels(ctx, p, fits, how)
 		p.say("%s", basis(heldoutItems).describe(fits))
 		p.Chart = profileChart(panels, 2)
+		p.Chart.SharedY = false
 		return err
 	}
 }
@@ -126,7 +127,7 @@ func (s *study) agreementByLag(ctx context.Context, p *Part) error {
 }
 
 func (s *study) agreementByLength(ctx context.Context, p *Part) error {
-	if s.lengths < 2 || s.lengths > maxMarked {
+	if !s.repeated() || s.lengths < 2 || s.lengths > maxMarked {
 		return errUnsuited
 	}
 	return s.agreement(ctx, p, cut{panel: listLength, counted: "correct"}, "accuracy", func(length string) string { return "lists of " + length })
@@ -134,7 +135,7 @@ func (s *study) agreementByLength(ctx context.Context, p *Part) error {
 
 func (s *study) agreementBy(column string) func(context.Context, *Part) error {
 	return func(ctx context.Context, p *Part) error {
-		if by, err := s.splitBy(ctx, p, column); err != nil || len(by.values) > maxMarked {
+		if by, err := s.splitBy(ctx, p, column); err != nil || !s.repeated() || len(by.values) > maxMarked {
 			return errUnsuited // the hits and false alarms tell of a failure
 		}
 		return s.agreement(ctx, p, cut{by: column, panel: "condition", counted: "correct"}, "accuracy", func(value string) string { return titled(column, value) })

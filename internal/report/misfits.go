@@ -15,6 +15,9 @@ type misfit struct {
 }
 
 func (s *study) misfits(ctx context.Context, p *Part) error {
+	if s.uncounted {
+		return errUnsuited
+	}
 	f := s.best()
 	rows, err := query[misfit](ctx, s.conn, `
 		SELECT concat_ws(', ', CASE WHEN $2 THEN grp END, nullif(matched, grp)), coalesce(array_to_string(study, ' '), ''), stimulus, response, n,

@@ -97,6 +97,10 @@ func (s *study) shares(ctx context.Context, p *Part, f *fit, c cut) ([]share, er
 		SELECT coalesce((`+c.panel+`)::text, '') AS panel, coalesce((`+c.place+`)::text, '') AS place, `+sums+`
 		FROM `+c.from(f)+` GROUP BY 1, 2, `+cluster), f.Name)
 	for i, row := range rows {
+		if s.uncounted {
+			rows[i].N = 0
+			continue
+		}
 		if row.Units < minUnits {
 			rows[i].interval = wilson(row.Observed, row.N, normalQuantile)
 			place(&p.units, overAnswers)

@@ -41,6 +41,8 @@ type design struct {
 	// lengths counts those of the lists, and lagged is true where most targets have the id of an item in theirs.
 	lengths int
 	lagged  bool
+	// uncounted is true of published proportions, whose numbers of answers are not known.
+	uncounted bool
 	// condition is SQL for the panel of a row of answers or stimuli.
 	condition string
 }
@@ -57,10 +59,10 @@ func (s *study) best() *fit { return s.fits[0] }
 func (d design) sampled() bool { return d.stimuli >= models.MinSampled }
 
 // repeated is true where a single item has a proportion worth drawing.
-func (d design) repeated() bool { return d.answers >= fewAnswers*d.items }
+func (d design) repeated() bool { return d.uncounted || d.answers >= fewAnswers*d.items }
 
 // graded is true of many stimuli that can be sorted by how much people disagree on them.
-func (d design) graded() bool { return d.sampled() && d.repeated() }
+func (d design) graded() bool { return d.sampled() && d.repeated() && !d.uncounted }
 
 func (s *study) parts(ctx context.Context) ([]Part, error) {
 	s.rank(ctx)
@@ -136,8 +138,9 @@ func (s *study) readDesign(ctx context.Context) error {
 	f := s.best()
 	var conditions, firsts int
 	err := s.conn.QueryRow(ctx, `SELECT count(DISTINCT participant), count(DISTINCT stimulus), sum(chosen)::bigint, array_agg(DISTINCT response),
-		count(DISTINCT condition), count(DISTINCT `+firstCondition+`), count(DISTINCT matched), count(DISTINCT cardinality(study)), coalesce(avg((stimulus = ANY (study))::int) FILTER (WHERE target) > 0.5, false)
-		FROM answers($1)`, f.Name).Scan(&s.people, &s.stimuli, &s.answers, &s.responses, &conditions, &firsts, &s.matches, &s.lengths, &s.lagged)
+		count(DISTINCT condition), count(DISTINCT `+firstCondition+`), count(DISTINCT matched), count(DISTINCT cardinality(study)), coalesce(avg((stimulus = ANY (study))::int) FILTER (WHERE target) > 0.5, false),
+		bool_or(chosen <> round(chosen))
+		FROM answers($1)`, f.Name).Scan(&s.people, &s.stimuli, &s.answers, &s.responses, &conditions, &firsts, &s.matches, &s.lengths, &s.lagged, &s.uncounted)
 	if err != nil {
 		return err
 	}
