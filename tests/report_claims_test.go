@@ -44,6 +44,14 @@ func TestReportUsesHeldoutPredictions(t *testing.T) {
 		SELECT participant, sum(j.n * ln(heldout_probability) * CASE fit WHEN 'folded' THEN 1 ELSE -1 END)
 		FROM shapes.judgments AS j JOIN models.predictions AS p ON p.stimulus = j.stimulus::text AND category = response AND fit IN ('folded', 'rival') GROUP BY 1`)
 
+	// QAIC ranks fits to one person, and their folds still give the level.
+	for _, model := range []string{"gcm", "prototype"} {
+		mustExec(t, conn, "SELECT * FROM fit('one ' || $1, model => $1, dataset => 'shapes', folds => 3, participant => '', intervals => false)", model)
+	}
+	r = buildReport(t, conn, report.Request{Dataset: "shapes", Fits: []string{"one gcm", "one prototype"}})
+	r.says("The answer", "by QAIC")
+	r.plots("The answer", where{"panel": "Fit to the answers", "series": ""}, "y,x", "SELECT fit, heldout_nll / n FROM models.fits WHERE fit LIKE 'one %'")
+
 	// With people held out, a stimulus has a prediction in each fold, and so none to draw.
 	mustExec(t, conn, "SELECT * FROM fit('people', model => 'gcm', dataset => 'shapes', folds => 4, fold_by => 'participant')")
 	r = buildReport(t, conn, report.Request{Dataset: "shapes", Fits: []string{"people"}})

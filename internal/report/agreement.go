@@ -60,7 +60,7 @@ func (s *study) agreement(ctx context.Context, p *Part, c cut, what string, name
 	fits := s.alongside(p, s.rivals)
 	p.say("%s", basis(heldoutItems).describe(fits))
 	c.place = "concat_ws(', ', nullif(" + s.condition + ", ''), array_to_string(study, ' '), stimulus, response)"
-	p.Chart = &chart.Chart{Columns: 4, SharedY: true, Wide: !barred && len(fits) > 1 && (dotted || c.panel != onePanel)}
+	p.Chart = &chart.Chart{Columns: 4, SharedY: true, Wide: len(fits) > 1 && (dotted && points > maxValues || !s.repeated() && c.panel != onePanel)}
 	marks := marker{name: name}
 	for _, f := range fits {
 		panel := chart.Panel{Title: f.Name, X: chart.Axis{Label: "Fitted prediction"}, Y: chart.Axis{Label: "Observed " + what}}

@@ -59,16 +59,19 @@ func (s *study) answer(ctx context.Context, p *Part) error {
 	return nil
 }
 
-// perAnswer is each rival's nll of one answer: held out where the criterion is, or where the only fit has folds.
+// perAnswer is each rival's nll of one answer: held out where the criterion is, or where all have folds of one kind.
 func (s *study) perAnswer() (nlls []number, measure string) {
-	f := s.best()
+	best := s.best()
+	unfolded := func(f *fit) bool {
+		return !f.Heldout.known() || f.Folds != best.Folds || f.FoldBy != best.FoldBy || f.Answers != best.Answers
+	}
 	switch {
-	case s.totals == nil && f.Heldout.known():
-		return []number{f.Heldout / number(f.Answers)}, "Held-out " + loss
-	case s.totals == nil:
-		return []number{f.NLL / number(f.Answers)}, "Fitted " + loss
-	case s.totals[0].heldOut():
+	case s.totals != nil && s.totals[0].heldOut():
 		return each(s.totals, func(row standing) number { return row.Score / row.N }), "Held-out " + loss
+	case !slices.ContainsFunc(s.rivals, unfolded) && (s.totals == nil || s.totals[0].Dropped == 0):
+		return each(s.rivals, func(f *fit) number { return f.Heldout / number(f.Answers) }), "Held-out " + loss
+	case s.totals == nil:
+		return []number{best.NLL / number(best.Answers)}, "Fitted " + loss
 	}
 	return each(s.totals, func(row standing) number { return row.NLL / row.N }), "Fitted " + loss
 }

@@ -183,9 +183,9 @@ func (s *study) alongside(p *Part, fits []*fit) []*fit {
 	return firstOf(p, alike, maxDetailed, "fits")
 }
 
-// titled names the panel of a column's value, which may be a bare number.
+// titled names the panel of a column's value, unless that is a phrase, which speaks for itself.
 func titled(column, value string) string {
-	if column == "" || value == "" {
+	if column == "" || value == "" || strings.Contains(value, " ") {
 		return value
 	}
 	return strings.ReplaceAll(column, ",", "/") + ": " + value

@@ -19,7 +19,9 @@ func (s *study) winners(ctx context.Context, p *Part) error {
 	case len(rows) > len(s.rivals):
 		measure = s.totals[0].criterion().name
 		p.say("The fits are ranked within each group by %s.", spaced(f.GroupBy))
-	case s.people >= minUnits && !slices.ContainsFunc(s.rivals, func(f *fit) bool { return !heldoutItems(f) || f.HeldoutGroups < f.Groups+f.Failed || f.Participant != s.best().Participant }):
+	case s.people >= minUnits && !slices.ContainsFunc(s.rivals, func(f *fit) bool {
+		return !heldoutItems(f) || f.HeldoutGroups < f.Groups+f.Failed || f.Participant != s.best().Participant
+	}):
 		var err error
 		if rows, err = s.heldoutByPerson(ctx); err != nil {
 			return err

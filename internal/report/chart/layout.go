@@ -10,6 +10,7 @@ const (
 	edge         = 3   // around the chart
 	defaultWidth = 110 // the least that a panel gets, with its axis
 	largestSide  = 200 // of a square panel
+	widestTurned = 90  // of the names that stand upright under an axis
 	pictureSide  = 48
 	maxLettered  = 12
 )
@@ -99,7 +100,7 @@ func (c Chart) frames(width float64) (frames []frame, columns int) {
 			x = edge
 		}
 		f := &frames[i]
-		f.x = newRuler(f.X, xs[i], side, 70, true)
+		f.x = newRuler(f.X, xs[i], side, widestTurned, true)
 		f.corner.x = x + lefts[i%columns]
 		if below := i + columns; below < len(frames) && frames[below].X.Label == f.X.Label {
 			f.x.lines = nil
