@@ -80,6 +80,11 @@ func (s study) timed(people [][]models.Timing, n float64, random *rand.Rand) *mo
 	g := s.answered(len(people), n, random, func(person, item int) float64 { return math.Exp(people[person][item].LogP(1)) })
 	g.Response = models.TimedChoice
 	g, _ = resample.WithTimes(g, func(person, item int) models.Timing { return people[person][item] }, random)
+	// The trials have a deadline. Without one the longest time grows with the data, and the
+	// lapses are spread ever thinner, so that their rate has no value for unlimited data to give.
+	for i := range g.Items {
+		g.Items[i].Time = min(g.Items[i].Time, typicalWalker()["longest_rt"])
+	}
 	return g
 }
 

@@ -63,7 +63,8 @@ func (w *walk) Layout(settings param.Settings) (*param.Layout, error) {
 	element := func(at int) *param.Element { return &specs[at].Elements[0] }
 	fast, median := g.TimeQuantile(g.Counts, 0.02), g.TimeQuantile(g.Counts, 0.5)
 	element(longestAt).Value = g.TimeQuantile(g.Counts, 1)
-	*element(nondecisionAt) = param.Element{Value: 0.8 * fast, Free: true, Bounds: between(0, median), Starts: between(0.5*fast, 0.95*fast)}
+	// Some starts take the fastest answers for lapses, since each of those may part two optima.
+	*element(nondecisionAt) = param.Element{Value: 0.8 * fast, Free: true, Bounds: between(0, median), Starts: between(0.6*fast, 1.15*fast)}
 	draft, err := param.NewLayout(specs, settings)
 	if err != nil {
 		return nil, err
@@ -89,7 +90,7 @@ func (w *walk) Layout(settings param.Settings) (*param.Layout, error) {
 		weights = values[attentionAt:]
 	}
 	typical := math.Pow(cmp.Or(floats.Dot(weights, spreads), 1)/cmp.Or(floats.Sum(weights), 1), -shape/metric)
-	element(sensitivityAt).Value, element(sensitivityAt).Starts = 2*typical, between(0.5*typical, 8*typical)
+	element(sensitivityAt).Value, element(sensitivityAt).Starts = 2*typical, between(0.5*typical, 30*typical)
 	element(boundaryAt).Value = usualBoundary(values, median)
 	return param.NewLayout(specs, settings)
 }

@@ -1,8 +1,11 @@
 package walk
 
 import (
+	"cmp"
 	"context"
 	"math"
+
+	"gonum.org/v1/gonum/floats"
 
 	"catdb/models"
 	"catdb/models/estimate"
@@ -13,7 +16,7 @@ import (
 // with several optima. So many starts are run, on times that are rounded if that leaves far fewer.
 func (w *walk) Plan(_ context.Context, layout *param.Layout) (*estimate.Problem, error) {
 	g, p := w.group, estimate.DefaultProblem(layout)
-	p.Starts, p.MaxStarts = 8, 24
+	p.Tolerance = 1e-6
 	p.Objective = func(counts []float64) (estimate.Objective, error) {
 		return &objective{trials: w.newTrials(counts), layout: layout}, nil
 	}
@@ -22,23 +25,38 @@ func (w *walk) Plan(_ context.Context, layout *param.Layout) (*estimate.Problem,
 		p.Bartlett = map[string]float64{"nondecision": 1.5}
 	}
 	median := g.TimeQuantile(g.Counts, 0.5)
-	p.Mend = func(values []float64) {
-		values[boundaryAt] = usualBoundary(values, median)
-		for i := attentionAt; i < len(values); i++ {
-			if e := &layout.Entries[i]; e.Free { // drawn from 1 to 2, which is too even
-				values[i] = e.Typical * math.Exp(5*values[i])
-			}
-		}
-	}
+	p.Mend = func(values []float64) { w.mend(layout, values, median) }
 	origin := 0.75 * layout.Entries[nondecisionAt].Value
 	if 2*len(w.rounded(g.Counts, origin).group.Items) < len(g.Items) && layout.Entries[lapseAt].Value > 0 {
-		p.Keep, p.Margin, p.RoughTolerance = 2, 3, 1e-3
+		p.Starts, p.Keep, p.Margin, p.RoughTolerance = 8, 2, 3, 1e-3
 		p.Rough = func(counts []float64) (estimate.Objective, error) {
 			rough := w.rounded(counts, origin)
 			return &objective{trials: rough.newTrials(rough.group.Counts), layout: layout}, nil
 		}
 	}
 	return p, nil
+}
+
+// mend makes a drawn start plausible: its rate gives a usual drift, and its boundary a usual time.
+func (w *walk) mend(layout *param.Layout, values []float64, median float64) {
+	const maxQuestions, usualDrift, middleRate = 16, 1.5, 30
+	total := 0.0
+	for i := attentionAt; i < len(values); i++ {
+		if e := &layout.Entries[i]; e.Free { // drawn from 1 to 2, which is too even
+			values[i] = e.Typical * math.Exp(5*(values[i]-1))
+		}
+		total += values[i]
+	}
+	floats.Scale(1/cmp.Or(total, 1), values[attentionAt:])
+	e, questions, odds := evidence{walk: w}, len(w.questions)-1, 0.0
+	sampled := min(questions, maxQuestions)
+	for q := range sampled {
+		odds += math.Abs(e.logOdds(w.questions[q*questions/sampled], values, nil, nil)) / float64(sampled)
+	}
+	if rate := &layout.Entries[rateAt]; rate.Free {
+		values[rateAt] = rate.Bounds.Clamp(math.Pow(usualDrift/math.Sinh(odds/2), 2) * math.Sqrt(values[rateAt]/middleRate))
+	}
+	values[boundaryAt] = usualBoundary(values, median) / math.Cosh(min(odds/2, 2))
 }
 
 // rounded returns the walk on a group in which answers that took about as long since origin are one item, at their mean time.
