@@ -212,9 +212,32 @@ func (decisions) uselessParameters(t *testing.T, model models.Model) {
 }
 
 func (decisions) realEffect(t *testing.T, model models.Model) {
+	t.Run("nearly perfect answers", func(t *testing.T) { namesASharpStrategy(t, model) })
 	for _, d := range []design{{56, 1, 4}, {400, 1, 1}} {
 		checkStrategy(t, model, model, d, 0, 0.8, 1)
 	}
+}
+
+// namesASharpStrategy sets the model against guessing and its special case, for one who hardly errs.
+func namesASharpStrategy(t *testing.T, model models.Model) {
+	if !model.Info().DiscreteForm {
+		t.Skip("it has no bound")
+	}
+	samples := 40
+	if *long {
+		samples = 500
+	}
+	named := eachSample(t, samples, func(sample int) bool {
+		random := stream(sample, "sharp")
+		s := boundStudy(120, random)
+		chance := decider(model, s, 0, 0.06)
+		g := s.answered(1, 1, random, func(_, item int) float64 { return chance(item) })
+		return !slices.ContainsFunc([]models.Model{bounds.Guessing{}, simpler(model)}, func(other models.Model) bool {
+			own, _, _ := contestOf(t, g, entrant{other, `{}`}, entrant{model, `{}`})
+			return own.Rank != 1
+		})
+	})
+	checkRate(t, "120 items, one answer each: it ranks first", len(slices.DeleteFunc(named, func(first bool) bool { return !first })), samples, 0.95, 1)
 }
 
 func (decisions) coverage(t *testing.T, truth models.Model) {

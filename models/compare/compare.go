@@ -14,6 +14,7 @@ import (
 	"catdb/models/crossval"
 	"catdb/models/estimate"
 	"catdb/models/measure"
+	"catdb/models/param"
 )
 
 // Fit is a model with its results for some groups, all of which were fitted.
@@ -183,10 +184,11 @@ func (c *Comparison) findProbes() {
 const minPeople = 4
 
 func (c *Comparison) choose() Criterion {
-	pools := true
+	pools, sharp := true, slices.ContainsFunc(c.fits, (*entry).canBeCertain)
 	for _, f := range c.fits {
 		for i, g := range f.Groups {
-			if len(f.stimuli[i]) >= models.MinSampled || f.Results[i].Shrunken() || isFlexible(f.criteria[i].k, f.proportions(i)) {
+			stimuli := len(f.stimuli[i])
+			if stimuli >= models.MinSampled && !(sharp && f.Results[i].N < float64(fewAnswers*stimuli)) || f.Results[i].Shrunken() || isFlexible(f.criteria[i].k, f.proportions(i)) {
 				if g.HasLists() {
 					return HeldoutLists
 				}
@@ -199,6 +201,15 @@ func (c *Comparison) choose() Criterion {
 		return HeldoutParticipants
 	}
 	return QAIC
+}
+
+// fewAnswers is the number to each stimulus under which a bound may well separate those of a fold. It then
+// predicts with certainty, and one held-out error would put the best of models behind guessing.
+const fewAnswers = 10
+
+// canBeCertain reports whether the fit has a noise that is free to vanish.
+func (f *entry) canBeCertain() bool {
+	return slices.ContainsFunc(f.Forms[0].Layout.Entries, func(e param.Entry) bool { return e.Free && e.Spec.Reciprocal })
 }
 
 // isFlexible reports whether k parameters are many, for that many proportions.
