@@ -168,9 +168,11 @@ func (times) uselessParameters(t *testing.T, model models.Model) {
 		s := newStudy(model, d.items, 4, stream(0, "study"))
 		for _, noise := range []float64{0, 0.3} {
 			what := fmt.Sprintf("%d items, %d × %g answers, 2 useless, noise %g", d.items, d.people, d.answers, noise)
-			checkWins(t, what, model, 0, 0, 0.08, func(random *rand.Rand) *models.Group {
-				return d.drawTimed(t, model, s, typicalWalker(), noise, random)
-			}, `{"attention": {"d3": 0, "d4": 0}}`, `{}`)
+			t.Run(fmt.Sprint(d.people, " people, noise ", noise), func(t *testing.T) {
+				checkWins(t, what, model, 0, 0, 0.08, func(random *rand.Rand) *models.Group {
+					return d.drawTimed(t, model, s, typicalWalker(), noise, random)
+				}, `{"attention": {"d3": 0, "d4": 0}}`, `{}`)
+			})
 		}
 	}
 }

@@ -34,6 +34,12 @@ func (c *Comparison) dependentP(outer, inner *Standing, d dispersion, ratio floa
 	if slices.ContainsFunc(outer.groups, func(i int) bool { return len(outer.entry.stimuli[i]) >= models.MinSampled }) {
 		stimuli = t.between(func(f *entry) [][]models.Unit { return f.blocks }, false)
 	}
+	if outer.entry.Groups[0].Response.Continuous() {
+		// What is particular to a stimulus moves its drift, which is only a part of what its dispersion averages over.
+		for kind, e := range t.between(func(f *entry) [][]models.Unit { return f.blocks }, false) {
+			stimuli[kind] = larger(stimuli[kind], e)
+		}
+	}
 	var probes effects
 	if outer.entry.probes != nil {
 		probes = t.between(func(f *entry) [][]models.Unit { return f.probes }, false)
