@@ -94,7 +94,7 @@ func spreads(group *models.Group, periods []float64) []float64 {
 	sds, column := make([]float64, len(group.Features.Dimensions)), make([]float64, len(used))
 	for k := range sds {
 		for i, stimulus := range used {
-			column[i] = group.Features.Row(stimulus)[k]
+			column[i] = group.Features.At(stimulus, k)
 		}
 		switch {
 		case slices.Min(column) == slices.Max(column):
