@@ -222,7 +222,7 @@ func (f *entry) run(ctx context.Context, numbers []int, plans []crossval.Plan, p
 	}
 	options := f.Options
 	options.Progress = progress
-	heldout, err := crossval.Run(ctx, estimate.Fitter(f.Model), groups, own, options, estimate.Dense(f.Forms[numbers[0]].Layout, &f.Results[numbers[0]]))
+	heldout, err := crossval.Run(ctx, estimate.Fitter(f.Model), groups, own, options, estimate.Dense(f.Forms[numbers[0]].Layout, f.Results[numbers[0]].Epochs > 0))
 	for at, i := range numbers {
 		f.heldout[i] = heldout[at]
 	}

@@ -31,15 +31,17 @@ func (p *pool) groups() []*models.Group {
 	return groups
 }
 
-func (p *pool) crossValidate(ctx context.Context, plans []crossval.Plan) error {
+func (p *pool) crossValidate(ctx context.Context, plans []crossval.Plan) ([]crossval.Heldout, error) {
 	options := p.options
 	if p.report.groups > 1 && !p.report.pooled {
 		options.Progress = nil // which counts whole groups
 	}
-	heldout, err := crossval.Run(ctx, Fitter(p.model), p.groups(), plans, options, Dense(p.members[0].Layout, p.members[0].result))
-	if err != nil {
-		return err
-	}
+	return crossval.Run(ctx, Fitter(p.model), p.groups(), plans, options, p.dense())
+}
+
+func (p *pool) dense() int { return Dense(p.members[0].Layout, p.stopsEarly()) }
+
+func (p *pool) recordFolds(heldout []crossval.Heldout) error {
 	for i, m := range p.members {
 		h, r := heldout[i], m.result
 		if h.Err != nil {

@@ -10,6 +10,7 @@ import (
 	"catdb/internal/num/optimize"
 	"catdb/internal/num/parallel"
 	"catdb/models"
+	"catdb/models/crossval"
 	"catdb/models/measure"
 )
 
@@ -36,13 +37,30 @@ func (p *pool) run(ctx context.Context) error {
 
 func (p *pool) fit(ctx context.Context) error {
 	plans, err := p.deal()
-	if err == nil {
-		err = p.fitAll(ctx)
+	if err != nil {
+		return err
 	}
-	if err == nil && plans != nil {
-		err = p.crossValidate(ctx, plans)
+	if plans == nil {
+		return p.fitAll(ctx)
 	}
-	return err
+	// The whole fit runs beside the folds only if it stops early, since its small steps cannot keep the cores busy.
+	var heldout []crossval.Heldout
+	parts := []func() error{
+		func() error { return p.fitAll(ctx) },
+		func() (err error) {
+			heldout, err = p.crossValidate(ctx, plans)
+			return err
+		},
+	}
+	if p.stopsEarly() {
+		err = crossval.Each(ctx, len(parts), p.dense(), func(i int) error { return parts[i]() })
+	} else if err = parts[0](); err == nil {
+		err = parts[1]()
+	}
+	if err != nil {
+		return err
+	}
+	return p.recordFolds(heldout)
 }
 
 // fitAll fits all the answers.

@@ -98,7 +98,7 @@ func (t *stopper) appendUnwatched(counts []float64, item int) []float64 {
 
 // phase is a run of rounds, which ends when patience of them in a row make no progress.
 type phase struct {
-	rate, weightRate           float64
+	rate, weightRate, progress float64
 	steps, batchSize, patience int
 	judged                     models.Rows
 	estimated                  bool // it takes the model's cheap estimates
@@ -111,11 +111,11 @@ func (t *stopper) run(ctx context.Context) (err error) {
 	// cannot follow the noise, and are judged on the answers that they are fitted to.
 	some := t.deal(min(len(t.items), minRound*evenBatch))
 	some = models.Rows{Items: slices.Clone(some.Items), Counts: slices.Clone(some.Counts)}
-	even := phase{rate: 2 * quick * learningRate, steps: minRound, batchSize: min(size, evenBatch), patience: 1, judged: some}
+	even := phase{rate: 2 * quick * learningRate, steps: minRound, batchSize: min(size, evenBatch), progress: 10 * minProgress, patience: 1, judged: some}
 	if err := t.runPhase(ctx, even); err != nil {
 		return err
 	}
-	free := phase{rate: quick * learningRate, weightRate: learningRate, steps: epoch, batchSize: size, patience: 2, judged: t.watched}
+	free := phase{rate: quick * learningRate, weightRate: learningRate, steps: epoch, batchSize: size, progress: minProgress, patience: 2, judged: t.watched}
 	if t.bestNLL, err = t.judge(ctx, free, t.best); err != nil {
 		return err
 	}
@@ -128,7 +128,9 @@ func (t *stopper) run(ctx context.Context) (err error) {
 			return err
 		}
 		if estimated {
-			free.steps, free.patience = max(epoch/4, minRound), 1
+			// What is left is to undo the estimates' bias.
+			free.steps, free.batchSize, free.patience = minRound, even.batchSize, 1
+			free.rate, free.weightRate = free.rate/2, free.weightRate/4
 		}
 	}
 	if err := t.runPhase(ctx, free); err != nil {
@@ -148,7 +150,7 @@ func (t *stopper) run(ctx context.Context) (err error) {
 // runEstimated runs a phase on the model's estimates, and reports whether that helped.
 // They fail where a few near neighbours decide, or where the categories differ by little.
 func (t *stopper) runEstimated(ctx context.Context, p phase) (helped bool, err error) {
-	p.estimated = true
+	p.estimated, p.patience = true, 1
 	before := t.checkpoint
 	if t.bestNLL, err = t.judge(ctx, p, t.best); err != nil || t.bestNLL > (1+maxEstimateError)*before.bestNLL {
 		t.checkpoint = before
@@ -182,7 +184,7 @@ func (t *stopper) runPhase(ctx context.Context, p phase) error {
 		if err != nil {
 			return err
 		}
-		if nll < t.bestNLL*(1-minProgress) {
+		if nll < t.bestNLL*(1-p.progress) {
 			misses = 0
 		} else {
 			misses++

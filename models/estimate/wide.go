@@ -51,10 +51,10 @@ func (p *pool) stopsEarly() bool {
 	return p.options.RidgeByCV && len(p.members) == 1 && m.Minibatcher != nil && isWide(m.Layout, m.group) && countStimuli(m.group) >= minToStopEarly
 }
 
-// Dense returns the number of parameters that a fit like result's holds matrices of, for [crossval.Each].
-func Dense(layout *param.Layout, result *models.Result) int {
+// Dense returns the number of parameters that a fit holds matrices of, for [crossval.Each].
+func Dense(layout *param.Layout, stopsEarly bool) int {
 	const vectorsPerMatrix = 100 // early stopping holds only vectors, but several for each weight
-	if result.Epochs > 0 {
+	if stopsEarly {
 		return len(layout.Coordinates) / vectorsPerMatrix
 	}
 	return len(layout.Coordinates)
