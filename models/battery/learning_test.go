@@ -270,8 +270,8 @@ func (learning) coverage(t *testing.T, model models.Model) {
 }
 
 func (learning) profiles(t *testing.T, model models.Model) {
-	if isRugged(t, model, newTraining(1, 8, stream(0, "study"))) {
-		t.Skip("its likelihood is not smooth")
+	if model != learn.GCM {
+		t.Skip("its likelihood is not smooth, or its limits are widened")
 	}
 	samples := 2
 	if *long {

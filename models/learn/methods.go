@@ -55,8 +55,11 @@ func (m *Model) Methods(options models.Options) string {
 	text += " Among K categories, P(C) = (1 − lapse) · Q(C) + lapse/K. Each sequence starts afresh. On each trial the model first predicts the response, " +
 		"and then learns from the feedback, if there was any."
 	search := "from the best of many starting points"
-	if m.jumps {
-		search = "by differential evolution, since it jumps where another cluster wins"
+	if m.jumps || m == ALCOVERatio {
+		search = "by differential evolution, since it is not smooth"
+	}
+	if m.widening > 0 {
+		search += fmt.Sprintf(". Its likelihood ratios exceed χ² in simulations, so the critical value of any profile interval was multiplied by %g", m.widening)
 	}
 	return text + options.Search(" We maximized the likelihood of the single responses within the parameters' bounds, "+search+".")
 }

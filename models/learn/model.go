@@ -28,16 +28,18 @@ type Model struct {
 	attends, freeAttention bool
 	// jumps is true of a model whose likelihood jumps when another cluster wins.
 	jumps bool
-	text  string
+	// widening is the factor on a profile's allowance that single people's intervals needed in simulations, or 0.
+	widening float64
+	text     string
 }
 
 // The learners.
 var (
-	ALCOVE      = &Model{name: "alcove", own: alcoveSpecs, gain: decisiveness, attends: true, text: alcoveText}
-	ALCOVERatio = &Model{name: "alcove_ratio", own: alcoveRatioSpecs, background: background, logged: true, attends: true, text: alcoveRatioText}
+	ALCOVE      = &Model{name: "alcove", own: alcoveSpecs, gain: decisiveness, attends: true, widening: 1.3, text: alcoveText}
+	ALCOVERatio = &Model{name: "alcove_ratio", own: alcoveRatioSpecs, background: background, logged: true, attends: true, widening: 1.6, text: alcoveRatioText}
 	SUSTAIN     = &Model{name: "sustain", own: sustainSpecs, gain: decisiveness, jumps: true, text: sustainText}
 	GCM         = &Model{name: "gcm_learning", own: traceSpecs, gain: gamma, background: background, logged: true, attends: true, freeAttention: true, text: gcmText}
-	Prototype   = &Model{name: "prototype_learning", own: traceSpecs, gain: gamma, background: background, logged: true, attends: true, freeAttention: true, text: prototypeText}
+	Prototype   = &Model{name: "prototype_learning", own: traceSpecs, gain: gamma, background: background, logged: true, attends: true, freeAttention: true, widening: 1.3, text: prototypeText}
 	Rational    = &Model{name: "rational", own: rationalSpecs, gain: gamma, logged: true, jumps: true, text: rationalText}
 )
 

@@ -18,8 +18,8 @@ func (l *likelihood) Plan(_ context.Context, layout *param.Layout) (*estimate.Pr
 	switch l.Model {
 	case ALCOVE:
 		problem.Screen, problem.Starts, problem.Kinks = 256, 10, true
-	case ALCOVERatio: // whose attention is often chaotic
-		problem.Screen, problem.Starts, problem.Kinks = 4096, 32, true
+	case ALCOVERatio: // whose attention turns so sharply that slopes are no guide
+		problem.Screen, problem.Starts, problem.Jumps, problem.Tolerance = 3072, 4, true, 1e-4
 	case GCM:
 		problem.Screen, problem.Starts = 128, 8
 	case Prototype:
@@ -28,6 +28,10 @@ func (l *likelihood) Plan(_ context.Context, layout *param.Layout) (*estimate.Pr
 		problem.Screen, problem.Starts, problem.Jumps, problem.Tolerance = 768, 2, true, 1e-4
 	case Rational:
 		problem.Screen, problem.Starts, problem.Jumps, problem.Tolerance = 128, 1, true, 1e-4
+	}
+	problem.Bartlett = map[string]float64{}
+	for _, spec := range l.specs {
+		problem.Bartlett[spec.Name] = l.widening
 	}
 	if l.canConcentrate(layout) {
 		problem.Gain = l.gain
