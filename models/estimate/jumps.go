@@ -39,7 +39,7 @@ func (s *search) evolve(ctx context.Context, options models.Options) error {
 	if m.Gain != "" {
 		free = max(free-1, 1)
 	}
-	size, generations, final := 8*(free+1), 2*free, 4*free
+	size, generations, final := 8*(free+1), 3*free, 5*free
 	random, count := rand.New(rand.NewPCG(uint64(options.Seed), startStream)), cmp.Or(options.Starts, m.Starts)
 	s.trail = &trail{f: s.concentrated(100 * s.tolerance())}
 	var best []optimize.Candidate
@@ -87,10 +87,13 @@ func around(x []float64, axes []optimize.Axis, count int, random *rand.Rand) [][
 	return points
 }
 
-// creep is [search.descend] for a loss that jumps.
+// creep is [search.descend] for a loss that jumps. It also tries some points from afar, since
+// a move of the shared coordinates may have put the best of the others past an edge.
 func (s *search) creep(ctx context.Context) error {
+	const size = 16
 	random, losses := rand.New(rand.NewPCG(0, startStream)), s.concentrated(s.tolerance())
-	ranked, err := rank(ctx, losses, around(s.x, s.axes, 16, random))
+	ranked, err := rank(ctx, losses, append(around(s.x, s.axes, size, random), s.drawWithin(random, 6*len(s.x)*len(s.x))...))
+	ranked = ranked[:size]
 	if err == nil && slices.ContainsFunc(s.axes, func(a optimize.Axis) bool { return a.Min < a.Max }) {
 		ranked, err = optimize.Evolve(ctx, losses, s.axes, ranked, optimize.Evolution{Generations: 3 * len(s.x), Least: 8, Tolerance: s.tolerance(), Random: random})
 	}

@@ -13,13 +13,18 @@ import (
 
 // screen evaluates x and some drawn points, and returns them, best first.
 func (s *search) screen(ctx context.Context, random *rand.Rand, count int) ([]optimize.Candidate, error) {
-	points := append(s.drawStarts(random, count-1, s.member.Corners), slices.Clone(s.x))
+	return rank(ctx, s.concentrated(0.3), append(s.drawWithin(random, count-1), slices.Clone(s.x)))
+}
+
+// drawWithin returns starting points that keep to the axes, some of which may be held.
+func (s *search) drawWithin(random *rand.Rand, count int) [][]float64 {
+	points := s.drawStarts(random, count, s.member.Corners)
 	for _, x := range points {
 		for i, a := range s.axes {
 			x[i] = max(a.Min, min(a.Max, x[i]))
 		}
 	}
-	return rank(ctx, s.concentrated(0.3), points)
+	return points
 }
 
 // rank evaluates points, and returns them, best first.

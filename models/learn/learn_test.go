@@ -138,6 +138,8 @@ func TestTheConcentratedGainIsTheBest(t *testing.T) {
 }
 
 func TestAFitDoesNotDependOnTheFeaturesUnits(t *testing.T) {
+	// Where attention is chaotic, a change of rounding is enough to find another optimum.
+	calm := map[*Model]string{ALCOVE: `{"attention_rate": {"max": 0.02}}`}
 	for _, m := range []*Model{ALCOVE, GCM, Rational} {
 		g := simulated(t, m, 1, 150, 2, atFirstStart)
 		var nlls []float64
@@ -146,7 +148,7 @@ func TestAFitDoesNotDependOnTheFeaturesUnits(t *testing.T) {
 			own.Features = &models.Features{Dimensions: g.Features.Dimensions, Stimuli: g.Features.Stimuli, Values: slices.Clone(g.Features.Values)}
 			floats.AddConst(1000, own.Features.Values)
 			floats.Scale(unit, own.Features.Values)
-			results, err := estimate.Fit(t.Context(), m, []*models.Group{&own}, models.Options{PointEstimates: true})
+			results, err := estimate.Fit(t.Context(), m, []*models.Group{&own}, models.Options{Params: calm[m], PointEstimates: true})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -25,9 +25,9 @@ func (l *likelihood) Plan(_ context.Context, layout *param.Layout) (*estimate.Pr
 	case Prototype:
 		problem.Screen, problem.Starts = 512, 24
 	case SUSTAIN:
-		problem.Screen, problem.Starts, problem.Jumps, problem.Tolerance = 768, 2, true, 1e-4
+		problem.Screen, problem.Starts, problem.Jumps, problem.Tolerance = 768, 3, true, 1e-4
 	case Rational:
-		problem.Screen, problem.Starts, problem.Jumps, problem.Tolerance = 128, 1, true, 1e-4
+		problem.Screen, problem.Starts, problem.Jumps, problem.Tolerance = 64, 1, true, 1e-4
 	}
 	problem.Bartlett = map[string]float64{}
 	for _, spec := range l.specs {
