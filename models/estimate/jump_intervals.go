@@ -142,17 +142,23 @@ func (p *sharing) lookBeyond(ctx context.Context, t *terrain, extents []*extent)
 	}
 	for _, e := range extents {
 		for _, end := range e.ends {
+			inner := math.Inf(1) // the loss at the last point
 			for _, factor := range []float64{1.15, 1.5, 2, 3, 5} {
 				x := slices.Clone(end.X)
 				for i, a := range p.axes {
 					x[i] = max(a.Min, min(a.Max, t.best.X[i]+factor*(x[i]-t.best.X[i])))
 				}
 				loss, err := p.reexplore(ctx, x, models.Options{})
-				if p.anchors = anchors; err != nil && !errors.Is(err, errImpossible) {
-					return err
-				} else if err == nil {
-					t.visited = append(t.visited, optimize.Candidate{X: x, Value: loss})
+				p.anchors = anchors
+				if errors.Is(err, errImpossible) {
+					break
 				}
+				if err != nil {
+					return err
+				}
+				// The edge lies somewhere past a point that is within, so the interval goes on to the next.
+				t.visited = append(t.visited, optimize.Candidate{X: x, Value: min(loss, inner)})
+				inner = loss
 			}
 		}
 	}

@@ -66,8 +66,8 @@ func (s *search) spreadOut(ranked []optimize.Candidate, count int, apart float64
 
 // Distances, in large moves: starts lie apart, and two searches that come near will end at one optimum.
 const (
-	apart = 1.2
-	near  = 0.3
+	startsApart = 1.2
+	sameOptimum = 0.3
 )
 
 // single returns the search in float32, if the model has that.
@@ -95,14 +95,14 @@ func (s *search) race(ctx context.Context, options models.Options) (optima []opt
 	if err != nil {
 		return nil, err
 	}
-	ends, err := scouter.descendTogether(ctx, s.spreadOut(ranked, count, apart))
+	ends, err := scouter.descendTogether(ctx, s.spreadOut(ranked, count, startsApart))
 	if err == nil && m.Kinks && ends != nil {
 		ends, err = scouter.shake(ctx, ends, random)
 	}
 	if err == nil {
 		ranked, err = rank(ctx, s.losses, ends)
 	}
-	if optima = s.spreadOut(ranked, len(ranked), near); err == nil && optima == nil {
+	if optima = s.spreadOut(ranked, len(ranked), sameOptimum); err == nil && optima == nil {
 		err = errImpossible
 	}
 	return optima, err
@@ -117,7 +117,9 @@ func (s *search) descendTogether(ctx context.Context, runners []optimum) (ends [
 		_, err := minimizer.Minimize(ctx, evaluate, s.axes, own.x, optimize.Settings{Tolerance: tolerance, Watch: func(x []float64, loss float64) bool {
 			hope := loss - steps*(own.loss-loss)
 			own.loss = loss
-			return !slices.ContainsFunc(runners, func(o optimum) bool { return o.loss < loss && (o.loss+margin < hope || s.distance(x, o.x) < near) })
+			return !slices.ContainsFunc(runners, func(o optimum) bool {
+				return o.loss < loss && (o.loss+margin < hope || s.distance(x, o.x) < sameOptimum)
+			})
 		}})
 		return err
 	})
