@@ -231,6 +231,10 @@ func (f *family) cheapSteps(c *columns) int {
 	const cellWork, least = 100, 30 // a cell's choice rule, in multiply-adds
 	cells, n := float64(len(f.group.Items)*f.categories), float64(c.count)
 	pass, rows := cells*float64(4*f.dims+cellWork), min(cells, float64(c.steeringRows()))
+	if !f.ByCategory {
+		// A sampled item may give a row for every category, and a pass is in float32.
+		pass, rows = pass/2, min(cells, 2.5*rows)
+	}
 	if steps := n * n * (rows/2 + n) / pass; steps >= least {
 		return int(steps)
 	}
