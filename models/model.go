@@ -32,8 +32,8 @@ type Info struct {
 	// DiscreteForm is true of a model that picks one of several forms for each group, such as
 	// the dimension of a rule. Its parameters do not mean the same in every group.
 	DiscreteForm bool
-	// Objectives and Optimizers list those that the model has besides the defaults.
-	Objectives, Optimizers []string
+	// Optimizers lists those that the model has besides the default.
+	Optimizers []string
 }
 
 // Response is the kind of answer that the model fits unless asked for another.

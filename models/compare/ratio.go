@@ -35,7 +35,7 @@ func (c *Comparison) testRatio(s *Standing, all []Standing) {
 		s.note(obstacle)
 		return
 	}
-	s.Against, s.DF = against.entry.Name, int(math.Round(s.K-against.K))
+	s.Against, s.DF = against.entry.Name, int(math.Round(s.K-against.K))+s.dropped()-against.dropped()
 	s.Ratio, s.P = measure.LikelihoodRatio(against.NLL, s.NLL, s.DF)
 	d := s.entry.dispersion(s.groups)
 	if c.isAnonymous() {
@@ -47,6 +47,15 @@ func (c *Comparison) testRatio(s *Standing, all []Standing) {
 		corrected := s.Ratio / s.entry.bartlett(s.groups)
 		s.P = max(distuv.ChiSquared{K: float64(s.DF)}.Survival(corrected), c.dependentP(s, against, d.borne(), corrected))
 	}
+}
+
+// dropped counts the criteria of unused ratings. They are not in k, but a group gains by not predicting
+// a rating that others use, so they count in a test.
+func (s *Standing) dropped() (count int) {
+	for _, i := range s.groups {
+		count += s.entry.Forms[i].Dropped()
+	}
+	return count
 }
 
 // isTooFlexible reports whether the fit follows its own answers so closely that its residuals understate their noise.
@@ -146,5 +155,5 @@ func (c *Comparison) hosts(fine, coarse *entry, groups []int) (hosts []int) {
 
 func (s *Standing) byMaximumLikelihood() bool {
 	o := s.entry.Options
-	return o.Objective != "rmsd" && o.Optimizer != "genetic" && !slices.ContainsFunc(s.groups, func(i int) bool { return s.entry.Results[i].Shrunken() })
+	return o.Objective != models.RMSD && o.Optimizer != "genetic" && !slices.ContainsFunc(s.groups, func(i int) bool { return s.entry.Results[i].Shrunken() })
 }

@@ -66,6 +66,7 @@ func Run(ctx context.Context, fit Fit, groups []*models.Group, plans []Plan, opt
 			}
 			k := len(groups[i].Outcomes)
 			heldout[i].Folds[fold] = plans[i].predicted(fold, r.LogP, k)
+			groups[i].Response.Hedge(heldout[i].Folds[fold].LogP, k, &r)
 		}
 		return nil
 	})

@@ -57,6 +57,9 @@ func Fit(ctx context.Context, model models.Model, groups []*models.Group, option
 	if err != nil {
 		return nil, err
 	}
+	if options.Objective == models.RMSD {
+		withholdLikelihoods(groups, results)
+	}
 	return results, commonFault(results)
 }
 
@@ -70,12 +73,17 @@ const (
 const maxStarts = 100_000
 
 func checkOptions(info models.Info, o models.Options) error {
-	objectives, optimizers := append([]string{"likelihood"}, info.Objectives...), append([]string{"default"}, info.Optimizers...)
+	objectives, optimizers := []string{"likelihood"}, append([]string{"default"}, info.Optimizers...)
+	if !info.Response().Continuous() {
+		objectives = append(objectives, models.RMSD)
+	}
 	switch {
 	case o.Objective != "" && !slices.Contains(objectives, o.Objective):
 		return phrase.Unknown("objective for "+info.Name, o.Objective, objectives)
 	case o.Optimizer != "" && !slices.Contains(optimizers, o.Optimizer):
 		return phrase.Unknown("optimizer for "+info.Name, o.Optimizer, optimizers)
+	case o.Objective == models.RMSD && (o.Ridge > 0 || o.RidgeByCV):
+		return errors.New("a ridge is weighed against the likelihood, so it does not apply to a fit by rmsd")
 	case o.Optimizer == "genetic" && o.Starts > 0:
 		return errors.New("starts does not apply to the genetic search, which has its own population")
 	case o.Folds < 0 || o.Folds == 1:
@@ -119,7 +127,7 @@ func newMember(ctx context.Context, model models.Model, g *models.Group, result 
 	if !slices.ContainsFunc(g.Counts, func(n float64) bool { return n > 0 }) {
 		return nil, errors.New("there are no answers to fit")
 	}
-	problem, err := NewProblem(ctx, model, g, o, s)
+	problem, err := newProblem(ctx, model, g, o, s, true)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package estimate
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -24,10 +25,18 @@ func NewForm(model models.Model, group *models.Group, options models.Options) (F
 		return Form{}, err
 	}
 	layout, err := newLayout(likelihood, settings)
-	if relative, ok := likelihood.(Relative); ok && err == nil {
-		return relative.Form(layout), nil
+	if err != nil {
+		return Form{}, err
 	}
-	return Form{Family: model.Info().Name, Layout: layout}, err
+	form := Form{Family: model.Info().Name, Layout: layout}
+	if relative, ok := likelihood.(Relative); ok {
+		form = relative.Form(layout)
+	}
+	// A group that cannot be reduced fails in its fit, with the reason.
+	if reduced, _, err := reduce(likelihood, layout); err == nil && reduced != layout {
+		form.Layout, form.whole = reduced, layout
+	}
+	return form, nil
 }
 
 // Form is the structure of a model for one group, after the user's settings.
@@ -35,6 +44,7 @@ type Form struct {
 	// Family is equal for models that have the same equations and parameters.
 	Family string
 	Layout *param.Layout
+	whole  *param.Layout // before a [Reducer] left anything out, or nil
 	// Limits, if set, restate the layout's, for a family whose members lay their parameters out differently.
 	Limits []param.Limit
 	// A prototype model's sensitivity does what gamma does, which is unfair to an exemplar model whose gamma is fixed.
@@ -45,7 +55,7 @@ type Form struct {
 // of f's groups at once, and pooling which of them then share its values, if that has a name.
 func (f Form) Nests(inner Form, pooled bool, pooling param.Sharing) bool {
 	return f.Family == inner.Family &&
-		(contains(f.limits(), inner.limits(), pooled, pooling) || contains(f.Layout.Limits(), inner.Layout.Limits(), pooled, pooling))
+		(contains(f.limits(), inner.limits(), pooled, pooling) || contains(f.wholeLayout().Limits(), inner.wholeLayout().Limits(), pooled, pooling))
 }
 
 func contains(outer, inner []param.Limit, pooled bool, pooling param.Sharing) bool {
@@ -65,5 +75,10 @@ func (f Form) limits() []param.Limit {
 	if f.Limits != nil {
 		return f.Limits
 	}
-	return f.Layout.Limits()
+	return f.wholeLayout().Limits()
 }
+
+func (f Form) wholeLayout() *param.Layout { return cmp.Or(f.whole, f.Layout) }
+
+// Dropped counts the parameters that a [Reducer] left out.
+func (f Form) Dropped() int { return len(f.wholeLayout().Coordinates) - len(f.Layout.Coordinates) }

@@ -91,6 +91,7 @@ func (p *pool) solve(ctx context.Context, stage string, counts [][]float64, ridg
 		if near != nil && m.Search == nil && max(p.options.Starts, m.Starts) <= 1 {
 			return searches[i].resume(ctx, near[i])
 		}
+		searches[i].readyStart(searches[i].x)
 		return searches[i].explore(ctx, p.options)
 	})
 	if err == nil && len(searches) > 1 {
@@ -124,7 +125,7 @@ func (s *search) describe(ctx context.Context) error {
 	if g.Response.Continuous() {
 		r.RMSD = math.NaN()
 	}
-	if math.IsNaN(r.NLL) || math.IsInf(r.NLL, 0) {
+	if _, squares := s.objective.(*leastSquares); math.IsNaN(r.NLL) || math.IsInf(r.NLL, 0) && !squares {
 		return errImpossible
 	}
 	if !r.Converged {

@@ -29,6 +29,11 @@ func newLayout(likelihood models.Likelihood, settings param.Settings) (*param.La
 
 // NewProblem binds a model to a group, and fills in what the model leaves unsaid.
 func NewProblem(ctx context.Context, model models.Model, group *models.Group, options models.Options, settings param.Settings) (*Problem, error) {
+	return newProblem(ctx, model, group, options, settings, false)
+}
+
+// newProblem, if reduced, leaves out what a [Reducer] does.
+func newProblem(ctx context.Context, model models.Model, group *models.Group, options models.Options, settings param.Settings, reduced bool) (*Problem, error) {
 	if info := model.Info(); !info.Fits(group.Response) {
 		return nil, fmt.Errorf("%s fits %s, not %s", info.Name, info.Response(), group.Response)
 	}
@@ -37,6 +42,10 @@ func NewProblem(ctx context.Context, model models.Model, group *models.Group, op
 		return nil, err
 	}
 	layout, err := newLayout(likelihood, settings)
+	var warnings []string
+	if reduced && err == nil {
+		layout, warnings, err = reduce(likelihood, layout)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -46,11 +55,14 @@ func NewProblem(ctx context.Context, model models.Model, group *models.Group, op
 			return nil, err
 		}
 	}
-	problem.Layout = layout
+	problem.Layout, problem.Warnings = layout, append(problem.Warnings, warnings...)
 	if problem.Objective == nil {
 		problem.Objective = func(counts []float64) (Objective, error) {
 			return NewDifferences(likelihood, layout, group, counts), nil
 		}
+	}
+	if options.Objective == models.RMSD {
+		problem.minimizeRMSD(group)
 	}
 	return problem, nil
 }
@@ -137,6 +149,10 @@ type Problem struct {
 	// Variants, if set, replaces the starts for a model of discrete form. It returns vectors of values, each
 	// with a form in the places that the layout leaves NaN. A search stays in the form that it starts in.
 	Variants func(ctx context.Context, counts []float64) ([][]float64, error)
+	// Calibrate, if set, changes a start's criteria to suit its other values and the counts. Several goroutines may call it.
+	Calibrate func(counts, values []float64)
+	// OwnSquares says that in a fit by rmsd the objectives already give [Squares].
+	OwnSquares bool
 	// Corners is how many of the starts each put most of a run of shares on one element.
 	Corners int
 	// ConcurrentStarts gives each start a goroutine and an objective of its own.

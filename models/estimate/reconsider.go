@@ -114,6 +114,7 @@ func (s *search) farPoint(columns [][]float64, n int, fitted []float64) []float6
 		}
 	}
 	l.Locate(s.current, x)
+	s.readyStart(x)
 	for i, a := range s.axes {
 		x[i] = max(a.Min, min(a.Max, x[i]))
 	}

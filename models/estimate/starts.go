@@ -188,6 +188,7 @@ func (s *search) drawStarts(random *rand.Rand, count, corners int) [][]float64 {
 			s.member.Mend(s.current)
 		}
 		l.Locate(s.current, starts[i])
+		s.readyStart(starts[i])
 	}
 	return starts
 }

@@ -16,7 +16,7 @@ const minToStopEarly = 200
 // IsWide reports whether a model has so many attention weights, in any of the groups, that their plain
 // optimum would follow the noise. Settings that do not suit a group are left for [Fit] to refuse.
 func IsWide(model models.Model, groups []*models.Group, options models.Options) bool {
-	return options.Population == "" && slices.ContainsFunc(groups, func(g *models.Group) bool {
+	return options.Population == "" && options.Objective != models.RMSD && slices.ContainsFunc(groups, func(g *models.Group) bool {
 		if g.Sequences != nil || len(g.Features.Dimensions)*len(g.Outcomes) <= maxPlainWeights {
 			return false
 		}

@@ -4,59 +4,62 @@ import (
 	"fmt"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"catdb/models"
+	"catdb/models/estimate"
 	"catdb/models/recognize/simulator"
 )
 
 // answers are the counts that a search fits.
 type answers struct {
 	lists []answered // shortest first
+	table            // with a row for each list
 	// midpoints reports whether any criterion is a midpoint.
 	midpoints bool
-	// squares, if not 0, makes the loss that multiple of the squared error of the
-	// proportions. It brings the loss to the size of a log likelihood, so that
-	// the same tolerances serve.
-	squares float64
 }
 
 // answered is a list with at least one answer.
 type answered struct {
 	simulator.List
-	kind    int // index of its length
-	yes, no float64
+	kind int // index of its length
 	// share is the weight of its mean evidence in its length's criterion, or 0
 	// if that is no midpoint.
 	share float64
 }
 
 func (f *fitting) newAnswers(counts []float64) (*answers, error) {
-	lures, targets := make([]float64, len(f.lengths)), make([]float64, len(f.lengths))
-	totals := map[bool][]float64{false: lures, true: targets}
-	for i, item := range f.group.Items {
-		totals[item.Target][f.kind[i]] += counts[2*i] + counts[2*i+1]
+	k := len(f.group.Outcomes)
+	classOf := func(item int) int {
+		if f.group.Items[item].Target {
+			return 2*f.kind[item] + target
+		}
+		return 2*f.kind[item] + lure
 	}
+	byClass := totals(f.group, counts, 2*len(f.lengths), classOf)
 	a, midpoint := &answers{}, make([]bool, len(f.lengths))
-	for kind, e := range f.layout.Entries[f.evidenceValues()+1:] {
-		midpoint[kind] = !e.Free && !e.Given
+	for kind, length := range f.lengths {
+		midpoint[kind] = math.IsNaN(f.layout.Entries[f.criterionAt(kind)].Value)
 		a.midpoints = a.midpoints || midpoint[kind]
-		if err := checkLength(f.lengths[kind], targets[kind], lures[kind], midpoint[kind], f.layout.Slots() > 0); err != nil {
+		if err := checkLength(length, floats.Sum(byClass[2*kind+target]), floats.Sum(byClass[2*kind+lure]), midpoint[kind], f.layout.Slots() > 0); err != nil {
 			return nil, err
 		}
 	}
-	total := 0.0
+	rowOf, rows := make([]int, len(f.order)), []float64(nil)
 	for _, i := range f.order {
-		list := answered{List: f.offsets[i], kind: f.kind[i], yes: counts[2*i+models.Yes], no: counts[2*i+models.No]}
-		n := list.yes + list.no
+		list, n := answered{List: f.offsets[i], kind: f.kind[i]}, floats.Sum(counts[i*k:][:k])
 		if n == 0 {
 			continue
 		}
 		if midpoint[list.kind] {
-			list.share = n / (2 * totals[f.group.Items[i].Target][list.kind])
+			list.share = n / (2 * floats.Sum(byClass[classOf(i)]))
 		}
-		a.lists, total = append(a.lists, list), total+n
+		rowOf[i], rows, a.lists = len(a.lists), append(rows, counts[i*k:][:k]...), append(a.lists, list)
 	}
-	if f.options.Objective == "rmsd" {
-		a.squares = 3 * total / float64(len(a.lists))
+	a.table = newTable(k, f.layout.Slots(), rowOf, rows)
+	a.floor = 1e-7 // the resolution of a float32 sum; it matters only without lapse
+	if f.options.Objective == models.RMSD {
+		a.squares = estimate.NewSquares(counts, k)
 	}
 	return a, nil
 }
@@ -74,7 +77,7 @@ func checkLength(length int, targets, lures float64, midpoint, estimated bool) e
 	return nil
 }
 
-// settle returns the criteria with each midpoint found from the lists' mean evidence.
+// settle returns the criteria with each midpoint found from the lists' mean evidence. Only yes and no have midpoints.
 func (a *answers) settle(criteria []float64, mean func(list int) float64) []float64 {
 	settled := make([]float64, len(criteria))
 	for kind, criterion := range criteria {
@@ -90,21 +93,24 @@ func (a *answers) settle(criteria []float64, mean func(list int) float64) []floa
 	return settled
 }
 
-// loss returns a list's part of the loss, its derivative by P(yes), and its
-// expected second derivative.
-func (a *answers) loss(list *answered, p float64) (loss, slope, curvature float64) {
-	n := list.yes + list.no
-	if a.squares > 0 {
-		miss := p - list.yes/n
-		return a.squares * miss * miss, 2 * a.squares * miss, 2 * a.squares
+// criteriaOf returns those of one length of list, out of all.
+func criteriaOf(all []float64, kind, outcomes int) []float64 {
+	return all[kind*(outcomes-1):][:outcomes-1]
+}
+
+// setIntervals turns the chance of passing each criterion, at the start of p, into that of each outcome.
+func setIntervals(p []float64) {
+	above := 1.0
+	p[len(p)-1] = 0
+	for j, passed := range p {
+		p[j], above = above-passed, passed
 	}
-	const resolution = 1e-7 // of a float32 sum; it matters only without lapse
-	p = max(resolution, min(1-resolution, p))
-	if list.yes > 0 {
-		loss -= list.yes * math.Log(p)
+}
+
+// setShares sets the share of draws that gives each outcome.
+func setShares(p []float64, evidence simulator.Sample, criteria []float64) {
+	for j, criterion := range criteria {
+		p[j] = evidence.Above(criterion)
 	}
-	if list.no > 0 {
-		loss -= list.no * math.Log(1-p)
-	}
-	return loss, (n*p - list.yes) / (p * (1 - p)), n / (p * (1 - p))
+	setIntervals(p)
 }

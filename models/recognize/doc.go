@@ -1,5 +1,6 @@
 // Package recognize has the models of old/new recognition: NEMO, the noisy
-// exemplar model of Kahana & Sekuler (2002), and the generalized context model.
+// exemplar model of Kahana & Sekuler (2002), the generalized context model, and
+// signal detection. Each fits yes and no, or ratings.
 //
 // NEMO's probabilities have no closed form, so package simulator draws them. The
 // default optimizer keeps its quasi-random draws fixed and blurs the threshold,

@@ -5,8 +5,6 @@ import (
 	"math"
 	"math/bits"
 
-	"gonum.org/v1/gonum/floats"
-
 	"catdb/internal/num/parallel"
 	"catdb/models/estimate"
 	"catdb/models/recognize/simulator"
@@ -56,7 +54,7 @@ var rough = fidelity{simulator.Width, 0.4}
 // fine makes a list's simulation error small beside its sampling error.
 func (f *fitting) fine() fidelity {
 	const drawsAnAnswer = 128
-	answers := floats.Sum(f.group.Counts) / float64(len(f.offsets))
+	answers := estimate.AnswersEach(f.group.Counts, len(f.offsets))
 	return fidelityOf(powerOfTwo(drawsAnAnswer*answers, 512, f.poolSize()))
 }
 
@@ -68,7 +66,7 @@ func (o *objective) Finer() (estimate.Objective, error) {
 	if o.draws >= o.poolSize() {
 		return nil, nil
 	}
-	return o.newObjective(o.counts, fidelityOf(min(8*o.draws, o.poolSize())))
+	return o.newObjective(o.byItem, fidelityOf(min(8*o.draws, o.poolSize())))
 }
 
 // eachList visits n lists on all cores, with a simulator and the number of the list's run.

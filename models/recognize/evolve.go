@@ -6,6 +6,8 @@ import (
 	"math"
 	"sync"
 
+	"gonum.org/v1/gonum/floats"
+
 	"catdb/internal/num/kernel"
 	"catdb/models"
 	"catdb/models/param"
@@ -77,9 +79,15 @@ func (j *judge) loss(p *parameters) (total float64) {
 		j.samples[i] = s.EvidenceIn(j.room[i*j.draws.Room():], lists[i].List, j.draws)
 	}
 	criteria := j.answers.settle(p.criteria, func(i int) float64 { return j.samples[i].Mean() })
+	k := j.answers.outcomes
+	shares := make([]float64, k)
 	for i := range lists {
-		loss, _, _ := j.answers.loss(&lists[i], withLapse(j.samples[i].Above(criteria[lists[i].kind]), p.lapse))
-		total += loss
+		setShares(shares, j.samples[i], criteriaOf(criteria, lists[i].kind, k))
+		counts := j.answers.row(j.answers.counts, i)
+		for outcome, n := range counts {
+			loss, _, _ := j.answers.loss(n, floats.Sum(counts), withLapse(shares[outcome], p.lapse, k))
+			total += loss
+		}
 	}
 	return total
 }

@@ -1,35 +1,13 @@
 package recognize
 
 import (
-	"context"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"catdb/internal/num/kernel"
-	"catdb/internal/num/parallel"
-	"catdb/models"
-	"catdb/models/choice"
 	"catdb/models/pairwise"
 )
-
-// familiarity sums each probe's similarity to its own list.
-type familiarity struct {
-	group   *models.Group
-	periods []float64
-}
-
-func newFamiliarity(group *models.Group, periods map[string]float64) (f *familiarity, err error) {
-	for _, item := range group.Items {
-		if len(item.Study) == 0 {
-			return nil, errEmptyList
-		}
-	}
-	f = &familiarity{group: group}
-	f.periods, err = group.Features.Periods(periods)
-	return f, err
-}
 
 // batch is some lists, whose roots, exponentials and logarithms are taken all at once.
 // A pair is a probe with one item of its list.
@@ -41,19 +19,19 @@ type batch struct {
 	metric float64
 	terms  []float64 // |Δ|^metric, dimensions × pairs
 
-	// By pair: d^metric, ln similarity, and the similarity over its list's greatest.
+	logRecency []float64
+	// By pair: d^metric, ln similarity, and its part of the familiarity over its list's greatest.
 	powered, logs, weights []float64
-	// By list: the sum of the weights, and ln(familiarity/criterion).
-	sums, logOdds []float64
-	// Lists × outcomes: the probabilities before any lapse, and the logarithms of those after.
-	sure, logP []float64
+	// By list: the sum of the weights, and ln familiarity.
+	sums, logF []float64
+	ratings
 }
 
 // batchTerms keeps a batch within the second-level cache.
 const batchTerms = 1 << 15
 
 func (f *familiarity) batches(items []int) (batches []*batch) {
-	most := batchTerms / (len(f.group.Features.Dimensions) + 4)
+	most := batchTerms / (len(f.group.Features.Dimensions) + 2 + f.outcomes)
 	for len(items) > 0 {
 		b, pairs := &batch{familiarity: f}, 0
 		for i := 0; i < len(items) && pairs <= most; i++ {
@@ -93,33 +71,31 @@ func (b *batch) measure(metric float64) {
 	}
 }
 
-// compute sets all that follows from the model's values.
+// compute sets ln familiarity. It measures each list from its greatest part, so that nothing underflows.
 func (b *batch) compute(values []float64) {
 	if b.terms == nil || b.metric != values[gcmMetric] {
 		b.measure(values[gcmMetric])
 	}
 	b.powered = kernel.Resize(b.powered, b.pairs())
 	clear(b.powered)
-	for k, attention := range values[gcmAttention:] {
+	for k, attention := range values[b.attentionAt():b.gammaAt()] {
 		kernel.Combine(b.powered, 1, b.powered, attention, b.dimension(k))
 	}
 	b.logs = append(b.logs[:0], b.powered...)
 	(&pairwise.Similarity{Sensitivity: values[gcmSensitivity], Shape: values[gcmShape], Metric: b.metric}).Logs(b.logs)
-	b.sum(math.Log(values[gcmCriterion]))
-	b.answer(values[gcmLapse])
-}
 
-// sum measures each list from its nearest item, so that nothing underflows.
-func (b *batch) sum(logCriterion float64) {
 	lists := len(b.items)
-	b.weights, b.sums, b.logOdds = kernel.Resize(b.weights, b.pairs()), kernel.Resize(b.sums, 2*lists), kernel.Resize(b.logOdds, lists)
+	b.weights, b.sums, b.logF = kernel.Resize(b.weights, b.pairs()), kernel.Resize(b.sums, 2*lists), kernel.Resize(b.logF, lists)
+	b.logRecency = kernel.Resize(b.logRecency, b.longest)
+	kernel.Log(b.logRecency, values[b.recencyAt():])
 	for i := range lists {
-		logs, weights := b.list(b.logs, i), b.list(b.weights, i)
-		greatest := slices.Max(logs)
+		logs, weights, greatest := b.list(b.logs, i), b.list(b.weights, i), -math.MaxFloat64
 		for j, log := range logs {
-			weights[j] = log - greatest
+			weights[j] = log + b.logRecency[len(logs)-1-j]
+			greatest = max(greatest, weights[j])
 		}
-		b.logOdds[i] = greatest - logCriterion
+		floats.AddConst(-greatest, weights)
+		b.logF[i] = greatest
 	}
 	kernel.Exp(b.weights, b.weights)
 	for i := range lists {
@@ -127,44 +103,83 @@ func (b *batch) sum(logCriterion float64) {
 	}
 	logSums := b.sums[lists:]
 	kernel.Log(logSums, b.sums[:lists])
-	kernel.Combine(b.logOdds, 1, b.logOdds, 1, logSums)
+	kernel.Combine(b.logF, 1, b.logF, 1, logSums)
 }
 
-func (b *batch) answer(lapse float64) {
-	b.sure, b.logP = kernel.Resize(b.sure, 2*len(b.items)), kernel.Resize(b.logP, 2*len(b.items))
-	for i, logOdds := range b.logOdds {
-		b.logP[2*i+models.No], b.logP[2*i+models.Yes] = min(-logOdds, 0), min(logOdds, 0)
-	}
-	kernel.Exp(b.sure, b.logP)
-	totals := b.sums[len(b.items):]
-	for i := range totals {
-		totals[i] = choice.Share(b.sure[2*i:][:2], 0)
-	}
-	if lapse > 0 {
-		for cell, p := range b.sure {
-			b.logP[cell] = withLapse(p, lapse)
+// differentiate writes each list's derivative of gamma·ln F into the column of every value that has one.
+// It overwrites what compute left by pair.
+func (b *batch) differentiate(values []float64, column func(value int) []float64) {
+	gamma, shape, metric := values[b.gammaAt()], values[gcmShape], values[gcmMetric]
+	copy(column(b.gammaAt()), b.logF)
+	for lag := range b.longest {
+		if own := column(b.recencyAt() + lag); own != nil {
+			b.differentiateRecency(own, lag, gamma, values[b.recencyAt()+lag])
 		}
-		kernel.Log(b.logP, b.logP)
-		return
 	}
-	kernel.Log(totals, totals)
-	for cell := range b.logP {
-		b.logP[cell] -= totals[cell/2]
+	// The weights become the derivatives by each pair's ln(−ln similarity).
+	for i := range b.items {
+		weights, logs, scale := b.list(b.weights, i), b.list(b.logs, i), gamma/b.sums[i]
+		for j, weight := range weights {
+			if weight > 0 { // or its logarithm may be infinite
+				weights[j] = scale * weight * logs[j]
+			}
+		}
 	}
+	// set sums them over each list, each times factor and its own of slopes.
+	set := func(value int, factor float64, slopes func() []float64) {
+		if own := column(value); own != nil {
+			byPair := slopes()
+			for i := range own {
+				own[i] = factor * kernel.Dot(b.list(b.weights, i), b.list(byPair, i))
+			}
+		}
+	}
+	for pair, powered := range b.powered {
+		if powered == 0 {
+			b.powered[pair] = 1 // its derivative is 0 already
+		}
+	}
+	attention := values[b.attentionAt():b.gammaAt()]
+	set(gcmShape, 1/metric, b.logPowered)
+	set(gcmMetric, shape/(metric*metric), func() []float64 { return b.byMetric(attention) })
+	floats.Div(b.weights, b.powered)
+	set(gcmSensitivity, 1/values[gcmSensitivity], func() []float64 { return b.powered })
+	for k := range attention {
+		set(b.attentionAt()+k, shape/metric, func() []float64 { return b.dimension(k) })
+	}
+}
+
+func (b *batch) differentiateRecency(column []float64, lag int, gamma, recency float64) {
+	for i := range column {
+		weights := b.list(b.weights, i)
+		switch j := len(weights) - 1 - lag; {
+		case j < 0:
+			column[i] = 0
+		case recency > 0:
+			column[i] = gamma * weights[j] / (recency * b.sums[i])
+		default:
+			column[i] = gamma * math.Exp(min(b.list(b.logs, i)[j]-b.logF[i], 100))
+		}
+	}
+}
+
+func (b *batch) logPowered() []float64 {
+	kernel.Log(b.logs, b.powered)
+	return b.logs
+}
+
+func (b *batch) byMetric(attention []float64) []float64 {
+	slopes := b.logPowered()
+	floats.Scale(-1, slopes)
+	for k, share := range attention {
+		for pair, term := range b.dimension(k) {
+			if term > 0 {
+				slopes[pair] += share * term / b.powered[pair] * math.Log(term)
+			}
+		}
+	}
+	return slopes
 }
 
 // forget frees what compute made.
 func (b *batch) forget() { *b = batch{familiarity: b.familiarity, items: b.items, ends: b.ends} }
-
-func (f *familiarity) predict(ctx context.Context, values []float64, items []int, logP []float64) error {
-	batches := f.batches(items)
-	return parallel.For(ctx, len(batches), func(at int) error {
-		b := batches[at]
-		defer b.forget()
-		b.compute(values)
-		for i, item := range b.items {
-			copy(logP[2*item:][:2], b.logP[2*i:])
-		}
-		return nil
-	})
-}

@@ -65,8 +65,7 @@ func TestGCMRecoversALargeStudy(t *testing.T) {
 		near(t, "P(yes)", math.Exp(truth.LogP[2*i+models.Yes]), pYes[i], 1e-12)
 	}
 	answer(g, pYes, 20, seeded(4))
-	f := &familiarity{group: g}
-	if problem, err := estimate.NewProblem(t.Context(), GCM{}, f.group, models.Options{}, nil); err != nil || problem.Rough == nil {
+	if problem, err := estimate.NewProblem(t.Context(), GCM{}, g, models.Options{}, nil); err != nil || problem.Rough == nil {
 		t.Fatalf("the study is not sampled: %v", err)
 	}
 	for i, p := range fit(t, GCM{}, g, models.Options{}).Parameters {

@@ -16,7 +16,7 @@ type NEMO struct{}
 
 // Info implements [models.Model].
 func (NEMO) Info() models.Info {
-	return models.Info{Name: "nemo", Task: models.Recognition, Objectives: []string{"rmsd"}, Optimizers: []string{"genetic"}}
+	return models.Info{Name: "nemo", Task: models.Recognition, Responses: responses, Optimizers: []string{"genetic"}}
 }
 
 // Bind implements [models.Model].
@@ -81,7 +81,7 @@ func (f *fitting) problem() *estimate.Problem {
 		Rough: func(counts []float64) (estimate.Objective, error) {
 			return f.newObjective(counts, rough)
 		},
-		Starts: f.starts(), MaxStarts: 5 * f.starts(), ConcurrentStarts: true, RoughTolerance: 0.1,
+		Starts: f.starts(), MaxStarts: 5 * f.starts(), ConcurrentStarts: true, RoughTolerance: 0.1, OwnSquares: true,
 		Keep: 3, Margin: 5, Tolerance: 0.005, Profile: f.needsProfile(), Bartlett: f.bartlett(),
 	}
 	switch {
@@ -89,8 +89,9 @@ func (f *fitting) problem() *estimate.Problem {
 	case f.options.Optimizer == "genetic":
 		p.Search = f.evolve
 		p.NoErrors, p.Warnings = true, []string{"the genetic search stops short of the optimum, so there are no intervals"}
-	case f.options.Objective == "rmsd":
-		p.NoErrors, p.Warnings = true, []string{"a fit by rmsd has no intervals"}
+	}
+	if f.group.Response == models.Rating {
+		f.planRatings(p)
 	}
 	return p
 }

@@ -7,8 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"catdb/internal/num/kernel"
 	"catdb/internal/num/optimize"
+	"catdb/models"
 	"catdb/models/recognize/simulator"
 )
 
@@ -17,11 +17,12 @@ type objective struct {
 	*fitting
 	*answers
 	fidelity
-	counts []float64
+	byItem []float64 // the counts
+	sparse bool
 
-	means, above []float64 // by answered list
-	slopes       []simulator.Slopes
-	jacobian     []float64 // lists × slots, each row scaled by the root of its curvature
+	means  []float64          // by answered list
+	wanted []float64          // lists × criteria: NaN for one that is not needed
+	passed []simulator.Slopes // likewise, of the chance of passing
 }
 
 func (f *fitting) newObjective(counts []float64, fidelity fidelity) (*objective, error) {
@@ -29,14 +30,14 @@ func (f *fitting) newObjective(counts []float64, fidelity fidelity) (*objective,
 	if err != nil {
 		return nil, err
 	}
-	n, values := len(a.lists), f.evidenceValues()
+	n, values := len(a.lists)*(a.outcomes-1), f.evidenceValues()
 	o := &objective{
-		fitting: f, answers: a, fidelity: fidelity, counts: counts, means: make([]float64, n), above: make([]float64, n),
-		slopes: make([]simulator.Slopes, n), jacobian: make([]float64, n*f.layout.Slots()),
+		fitting: f, answers: a, fidelity: fidelity, byItem: counts, sparse: a.isSparse(f.group.Response),
+		means: make([]float64, len(a.lists)), wanted: make([]float64, n), passed: make([]simulator.Slopes, n),
 	}
 	room := make([]float64, 2*n*values)
-	for i := range o.slopes {
-		o.slopes[i] = simulator.Slopes{Above: room[2*i*values:][:values], Mean: room[(2*i+1)*values:][:values]}
+	for i := range o.passed {
+		o.passed[i] = simulator.Slopes{Above: room[2*i*values:][:values], Mean: room[(2*i+1)*values:][:values]}
 	}
 	return o, nil
 }
@@ -60,35 +61,38 @@ func (o *objective) Evaluate(ctx context.Context, values []float64, need optimiz
 	if err != nil {
 		return err
 	}
+	observed, cuts := o.sparse && o.squares == 0 && need < optimize.Information, o.outcomes-1
 	err = eachList(ctx, len(lists), p, o.free, func(s *simulator.Simulator, i, run int) {
-		var slopes *simulator.Slopes
-		if need >= optimize.Gradient {
-			slopes = &o.slopes[i]
+		wanted, counts, chances := o.wanted[i*cuts:][:cuts], o.row(o.counts, i), o.row(o.p, i)
+		for j, criterion := range criteriaOf(criteria, lists[i].kind, o.outcomes) {
+			wanted[j] = criterion
+			if observed && counts[j]+counts[j+1] == 0 {
+				wanted[j] = math.NaN()
+			}
 		}
-		o.above[i] = s.Smooth(lists[i].List, pool.Window(run, o.draws), criteria[lists[i].kind], o.blur, slopes)
+		var slopes []simulator.Slopes
+		if need >= optimize.Gradient {
+			slopes = o.passed[i*cuts:][:cuts]
+		}
+		s.Smooth(chances[:cuts], lists[i].List, pool.Window(run, o.draws), wanted, o.blur, slopes)
+		setIntervals(chances)
 	})
 	if err != nil {
 		return err
 	}
-	slots, byValue, midpointSlopes := o.layout.Slots(), make([]float64, len(values)), o.midpointSlopes()
+	midpointSlopes := o.midpointSlopes()
 	for i := range lists {
-		loss, slope, curvature := o.loss(&lists[i], withLapse(o.above[i], p.lapse))
-		if out.Value += loss; need < optimize.Gradient {
-			continue
+		if need >= optimize.Gradient {
+			o.differentiate(i, p.lapse, midpointSlopes[lists[i].kind])
 		}
-		o.differentiate(byValue, i, p.lapse, midpointSlopes[lists[i].kind])
-		row, root := o.jacobian[i*slots:][:slots], math.Sqrt(curvature)
-		for value, derivative := range byValue {
-			if slot := o.layout.Slot(value); slot >= 0 {
-				out.Gradient[slot] += slope * derivative
-				row[slot] = root * derivative
-			}
-		}
+		o.addLapse(i, p.lapse, o.layout.Slot(o.evidenceValues()))
 	}
-	if need < optimize.Curvature {
-		return ctx.Err()
-	}
-	return kernel.AddGram(ctx, kernel.Dense(out.Curvature, slots, slots), kernel.Dense(o.jacobian, len(lists), slots))
+	return o.evaluate(ctx, need, observed, out)
+}
+
+// Gradients implements [estimate.Objective].
+func (o *objective) Gradients(ctx context.Context, values []float64, units []models.Unit, rows []float64) error {
+	return o.gradients(ctx, o.Evaluate, values, units, rows)
 }
 
 var errUnresolved = errors.New("the evidence differs from the criterion by less than floating point can hold: " +
@@ -113,28 +117,32 @@ func (o *objective) midpointSlopes() [][]float64 {
 	for kind := range slopes {
 		slopes[kind] = make([]float64, o.evidenceValues())
 	}
-	for i, list := range o.lists {
-		floats.AddScaled(slopes[list.kind], list.share, o.slopes[i].Mean)
+	for i := 0; i < len(o.lists) && o.midpoints; i++ {
+		floats.AddScaled(slopes[o.lists[i].kind], o.lists[i].share, o.passed[i].Mean)
 	}
 	return slopes
 }
 
-// differentiate sets the derivative of a list's P(yes) by every value.
-func (o *objective) differentiate(byValue []float64, list int, lapse float64, midpointSlopes []float64) {
-	slopes := &o.slopes[list]
-	for value, direct := range slopes.Above {
-		byValue[value] = (1 - lapse) * (direct + slopes.ByCriterion*midpointSlopes[value])
+// differentiate sets the slopes of a list's outcomes by every value but lapse.
+func (o *objective) differentiate(list int, lapse float64, midpointSlopes []float64) {
+	cuts, first := o.outcomes-1, o.criterionAt(o.lists[list].kind)
+	clear(o.slopes[list*o.outcomes*o.slots:][:o.outcomes*o.slots])
+	for j, criterion := range o.wanted[list*cuts:][:cuts] {
+		if math.IsNaN(criterion) || math.IsInf(criterion, 0) {
+			continue
+		}
+		slopes := &o.passed[list*cuts+j]
+		for value, direct := range slopes.Above {
+			o.cross(list, j, o.layout.Slot(value), (1-lapse)*(direct+slopes.ByCriterion*midpointSlopes[value]))
+		}
+		o.cross(list, j, o.layout.Slot(first+j), (1-lapse)*slopes.ByCriterion)
 	}
-	rest := byValue[len(slopes.Above):]
-	clear(rest)
-	rest[0] = 0.5 - o.above[list]
-	rest[1+o.lists[list].kind] = (1 - lapse) * slopes.ByCriterion
 }
 
 // Score implements [estimate.Objective].
 func (o *objective) Score(ctx context.Context, values []float64, items []int, logP []float64) (float64, error) {
 	const midpointDraws = 1 << 21 // over all the lists
-	if err := o.checkResolved(ctx, o.counts, values); err != nil {
+	if err := o.checkResolved(ctx, o.byItem, values); err != nil {
 		return 0, err
 	}
 	p := o.view(values)

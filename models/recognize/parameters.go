@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"catdb/models"
 	"catdb/models/param"
 	"catdb/models/recognize/simulator"
 )
@@ -27,11 +28,16 @@ type free = simulator.Free
 type parameters struct {
 	simulator.Parameters
 	lapse    float64
-	criteria []float64 // by index in design.lengths; NaN for a midpoint not yet found
+	criteria []float64 // a run for each of design.lengths; NaN for a midpoint not yet found
 }
 
 // evidenceValues counts the values on which the evidence depends. Lapse and the criteria follow them.
 func (d *design) evidenceValues() int { return 2*d.dimensions() + d.longest() + 4 }
+
+// criterionAt returns the position of the first criterion of one length of list.
+func (d *design) criterionAt(kind int) int {
+	return d.evidenceValues() + 1 + kind*(len(d.group.Outcomes)-1)
+}
 
 func (d *design) view(values []float64) *parameters {
 	dims, numbers := d.dimensions(), values[d.evidenceValues()-4:]
@@ -44,9 +50,6 @@ func (d *design) view(values []float64) *parameters {
 	}
 }
 
-// withLapse turns the probability that the evidence exceeds the criterion into that of "yes".
-func withLapse(above, lapse float64) float64 { return (1-lapse)*above + lapse/2 }
-
 func between(low, high float64) param.Range { return param.Range{Min: low, Max: high} }
 
 // specs lists the parameters in the order that view reads them. Starts follow
@@ -58,11 +61,7 @@ func (d *design) specs() []param.Spec {
 		noise = append(noise, param.Element{Name: name, Value: 0.4 * sd, Free: true, Starts: between(0.1*sd, 1.2*sd)})
 		weight = append(weight, param.Element{Name: name, Value: even, Free: k > 0, Anchor: k == 0, Starts: between(even/4, even*4)})
 	}
-	lags := make([]int, d.longest())
-	for lag := range lags {
-		lags[lag] = lag
-	}
-	recency := param.Each(numerals(lags), param.Element{Value: 0.8, Free: true, Starts: between(0.5, 1)})
+	recency := param.Each(numerals(models.Indexes(d.longest())), param.Element{Value: 0.8, Free: true, Starts: between(0.5, 1)})
 	recency[0].Value, recency[0].Free, recency[0].Anchor = 1, false, true
 	pairs, shape := d.longest() > 1, 1.0
 	if pairs {
@@ -77,8 +76,28 @@ func (d *design) specs() []param.Spec {
 		{Name: "shape", Domain: ShapeDomain, Elements: param.Scalar(param.Element{Value: shape, Free: pairs, Bounds: between(0.5, 3)})},
 		{Name: "metric", Domain: MetricDomain, Elements: param.Scalar(param.Element{Value: 2, Bounds: between(1, 4), Starts: between(1, 3)})},
 		{Name: "lapse", Domain: param.Unit, Elements: param.Scalar(param.Element{Value: DefaultLapse, Bounds: between(1e-6, 1), Starts: between(0.002, 0.1)})},
-		{Name: "criterion", ElementKind: "list length", Domain: param.Real, Elements: param.Each(numerals(d.lengths), param.Element{Value: math.NaN(), Starts: between(0.1, 0.6)})},
+		d.criterionSpec(),
 	}
+}
+
+// criterionSpec has a midpoint for each length of list, or with ratings a free criterion for each "length/rating".
+func (d *design) criterionSpec() param.Spec {
+	spec := param.Spec{Name: "criterion", ElementKind: "list length", Domain: param.Real}
+	if d.group.Response != models.Rating {
+		spec.Elements = param.Each(numerals(d.lengths), param.Element{Value: math.NaN(), Starts: between(0.1, 0.6)})
+		return spec
+	}
+	run := ordered(spec, d.group, func(below float64) param.Element {
+		return param.Element{Value: 0.7 * below, Free: true, Starts: between(0.7*below-0.25, 0.7*below+0.25)}
+	})
+	spec.ElementKind, spec.Ordered = "list length and rating", run.Ordered
+	for _, length := range numerals(d.lengths) {
+		for _, e := range run.Elements {
+			e.Name = length + "/" + e.Name
+			spec.Elements = append(spec.Elements, e)
+		}
+	}
+	return spec
 }
 
 // newLayout applies the settings. What sensitivity is reasonable depends on shape

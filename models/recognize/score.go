@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"catdb/models"
+	"catdb/models/recognize/simulator"
 )
 
 // Reported probabilities are means over independent batches of draws, whose
@@ -26,30 +27,40 @@ const DefaultDraws = batchDraws * minBatches
 // score sets the items' rows of logP from fresh draws. Given counts, it draws
 // until their nll is precise, and returns that nll's Monte Carlo error.
 func (d *design) score(ctx context.Context, p *parameters, items []int, counts []float64, seed int64, logP []float64) (float64, error) {
-	trials := make([]Trial, len(items))
+	k, trials := len(d.group.Outcomes), make([]Trial, len(items))
+	var given []int // the cells of shares that have answers
 	for i, item := range items {
-		trials[i] = Trial{Parameters: &p.Parameters, List: d.offsets[item], Criterion: p.criteria[d.kind[item]]}
+		trials[i] = Trial{Parameters: &p.Parameters, List: d.offsets[item]}
+		for j := 0; j < k && counts != nil; j++ {
+			if counts[item*k+j] > 0 {
+				given = append(given, i*k+j)
+			}
+		}
 	}
-	var batches [][]float64 // each item's share of draws above its criterion
-	sums := make([]float64, len(items))
+	var batches [][]float64 // the shares of those cells
+	shares, sums := make([]float64, len(items)*k), make([]float64, len(items)*k)
+	chance := func(cell int) float64 { return withLapse(max(sums[cell], 0)/float64(len(batches)), p.lapse, k) }
 	for wanted := minBatches; ; wanted *= 2 {
 		for len(batches) < wanted {
-			above, err := drawBatch(ctx, trials, batchDraws, seed, len(batches), shareAbove)
+			err := drawBatch(ctx, trials, batchDraws, seed, len(batches), func(i int, evidence simulator.Sample) {
+				setShares(shares[i*k:][:k], evidence, criteriaOf(p.criteria, d.kind[items[i]], k))
+			})
 			if err != nil {
 				return 0, err
 			}
-			batches = append(batches, above)
-			floats.Add(sums, above)
+			batches = append(batches, models.Pick(shares, given))
+			floats.Add(sums, shares)
 		}
-		slopes := make([]float64, len(items)) // of the nll by each item's share
-		for i, item := range items {
-			yes := withLapse(sums[i]/float64(wanted), p.lapse)
-			logP[2*item+models.No], logP[2*item+models.Yes] = math.Log1p(-yes), math.Log(yes)
-			if counts != nil && yes > 0 && yes < 1 {
-				slopes[i] = (1 - p.lapse) * (counts[2*item+models.No]/(1-yes) - counts[2*item+models.Yes]/yes)
+		slopes := make([]float64, len(given)) // of the nll by each share
+		for at, cell := range given {
+			if chance(cell) > 0 {
+				slopes[at] = (1 - p.lapse) * counts[items[cell/k]*k+cell%k] / chance(cell)
 			}
 		}
 		if nllError := scatter(batches, slopes); nllError <= wantedError || wanted >= maxBatches {
+			for cell := range sums {
+				logP[items[cell/k]*k+cell%k] = math.Log(chance(cell))
+			}
 			return nllError, nil
 		}
 	}
@@ -58,8 +69,8 @@ func (d *design) score(ctx context.Context, p *parameters, items []int, counts [
 // scatter returns the standard error of the batches' mean, along slopes.
 func scatter(batches [][]float64, slopes []float64) float64 {
 	shifts := make([]float64, len(batches))
-	for i, above := range batches {
-		shifts[i] = floats.Dot(above, slopes)
+	for i, shares := range batches {
+		shifts[i] = floats.Dot(shares, slopes)
 	}
 	return stat.StdErr(stat.StdDev(shifts, nil), float64(len(shifts)))
 }

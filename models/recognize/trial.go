@@ -23,9 +23,9 @@ const MaxDraws = batchDraws * maxBatches
 // PYes returns each trial's probability of "yes", from at least that many draws.
 // With [DefaultDraws] they are the draws of a prediction under seed 0.
 func PYes(ctx context.Context, trials []Trial, draws int) ([]float64, error) {
-	pYes, err := average(ctx, trials, draws, shareAbove)
+	pYes, err := average(ctx, trials, draws, func(t *Trial, evidence simulator.Sample) float64 { return evidence.Above(t.Criterion) })
 	for i, above := range pYes {
-		pYes[i] = withLapse(above, trials[i].Lapse)
+		pYes[i] = withLapse(above, trials[i].Lapse, 2)
 	}
 	return pYes, err
 }
@@ -38,43 +38,39 @@ func MeanEvidence(ctx context.Context, trials []Trial, draws int) ([]float64, er
 // statistic sums up a trial's evidence on a batch of draws.
 type statistic func(*Trial, simulator.Sample) float64
 
-func shareAbove(t *Trial, evidence simulator.Sample) float64 { return evidence.Above(t.Criterion) }
-
 func average(ctx context.Context, trials []Trial, draws int, of statistic) ([]float64, error) {
 	means, batches := make([]float64, len(trials)), (draws+batchDraws-1)/batchDraws
 	for batch := range batches {
-		values, err := drawBatch(ctx, trials, min(draws, batchDraws), 0, batch, of)
+		err := drawBatch(ctx, trials, min(draws, batchDraws), 0, batch, func(i int, evidence simulator.Sample) { means[i] += of(&trials[i], evidence) })
 		if err != nil {
 			return nil, err
 		}
-		floats.Add(means, values)
 	}
 	floats.Scale(1/float64(batches), means)
 	return means, nil
 }
 
-// drawBatch returns each trial's statistic on one batch of fresh draws. A
+// drawBatch visits each trial's evidence on one batch of fresh draws. A
 // trial's draws do not depend on the other trials.
-func drawBatch(ctx context.Context, trials []Trial, count int, seed int64, batch int, of statistic) ([]float64, error) {
+func drawBatch(ctx context.Context, trials []Trial, count int, seed int64, batch int, visit func(trial int, evidence simulator.Sample)) error {
 	longest := map[int]int{} // by number of dimensions
 	for _, t := range trials {
 		longest[len(t.Noise)] = max(longest[len(t.Noise)], len(t.List)/len(t.Noise))
 	}
-	values := make([]float64, len(trials))
 	for dimensions, length := range longest {
 		draws := simulator.NewDraws(length, dimensions, count, streamSeed(seed, firstScoreStream+batch))
 		err := parallel.Ranges(ctx, len(trials), run, func(first, end int) {
 			for i := first; i < end; i++ {
 				if t := &trials[i]; len(t.Noise) == dimensions {
 					s := simulator.Borrow(t.Parameters, free{})
-					values[i] = of(t, s.Evidence(t.List, draws))
+					visit(i, s.Evidence(t.List, draws))
 					s.Release()
 				}
 			}
 		})
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return values, nil
+	return nil
 }

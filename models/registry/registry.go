@@ -27,6 +27,8 @@ var all = []models.Model{
 	categorize.BaselineLogits,
 	recognize.NEMO{},
 	recognize.GCM{},
+	recognize.EqualVariance,
+	recognize.UnequalVariance,
 	walk.Categorization,
 	walk.Recognition,
 	bounds.Guessing{},

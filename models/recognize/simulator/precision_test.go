@@ -76,7 +76,7 @@ func TestSharesMatchFloat64OverTheWholeRange(t *testing.T) {
 					t.Errorf("case %d, %v: share %v, want %v at %v under %+v", seed, level, got, want, criterion, p)
 				}
 				// With next to no blur, the search sees the same share.
-				got := s.Smooth(list, draws, criterion, 1e-9, nil)
+				got := smoothOne(s, list, draws, criterion, 1e-9, nil)
 				if math.Abs(got-want) > 0.03 && sorted[below+7]-sorted[below-8] > 1e-8*min(sd, math.Abs(criterion)) {
 					t.Errorf("case %d, %v: smoothed share %v, want %v at %v under %+v", seed, level, got, want, criterion, p)
 				}
@@ -95,7 +95,7 @@ func TestSlopesAreFiniteOverTheWholeRange(t *testing.T) {
 		s := Borrow(p, Free{Homogeneity: true, Shape: true, Metric: seed%4 == 0})
 		for _, criterion := range []float64{exactEvidence(p, list, draws, 0), 0.5, 0} {
 			slopes := Slopes{Above: make([]float64, n), Mean: make([]float64, n)}
-			s.Smooth(list, draws, criterion, 0.4, &slopes)
+			smoothOne(s, list, draws, criterion, 0.4, &slopes)
 			for i, slope := range slices.Concat(slopes.Above, slopes.Mean, []float64{slopes.ByCriterion}) {
 				if math.IsNaN(slope) || math.IsInf(slope, 0) {
 					t.Errorf("case %d, criterion %v: slope %d is %v", seed, criterion, i, slope)
@@ -111,7 +111,7 @@ func TestAListFarFromItsCriterionHasNoSlope(t *testing.T) {
 	p := &Parameters{Noise: []float64{0.01}, Weight: []float64{1}, Recency: []float64{1}, Sensitivity: 50, Shape: 1, Metric: 2}
 	s, slopes := Borrow(p, Free{}), Slopes{Above: make([]float64, 7), Mean: make([]float64, 7)}
 	defer s.Release()
-	if s.Smooth(List{1}, NewDraws(1, 1, Width, 1), 0.3, 0.4, &slopes); slopes.ByCriterion != 0 {
+	if smoothOne(s, List{1}, NewDraws(1, 1, Width, 1), 0.3, 0.4, &slopes); slopes.ByCriterion != 0 {
 		t.Errorf("slope by the criterion %v", slopes.ByCriterion)
 	}
 }

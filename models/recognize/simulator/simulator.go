@@ -146,8 +146,16 @@ func (e Sample) Mean() float64 {
 	return e.single.mean
 }
 
+// AppendTo appends the evidence on the first few draws.
+func (e Sample) AppendTo(evidence []float64, draws int) []float64 {
+	return append(evidence, e.double().evidence[:draws]...)
+}
+
 // Above returns the share of draws on which the evidence exceeds the criterion.
 func (e Sample) Above(criterion float64) float64 {
+	if math.IsInf(criterion, 0) {
+		return max(0, min(1, -criterion))
+	}
 	above, sure := e.simulator.countInSingle(e.single, criterion)
 	if !sure {
 		above = e.double().countAbove(criterion)

@@ -98,7 +98,7 @@ func TestSlopesAgreeAcrossLevels(t *testing.T) {
 			s, n := Borrow(p, free), 2*dims+length+4
 			defer s.Release()
 			slopes := Slopes{Above: make([]float64, n), Mean: make([]float64, n)}
-			above := s.Smooth(list, draws, exactEvidence(p, list, draws, 0), 0.4, &slopes)
+			above := smoothOne(s, list, draws, exactEvidence(p, list, draws, 0), 0.4, &slopes)
 			got := slices.Concat(slopes.Above, slopes.Mean, []float64{above, slopes.ByCriterion})
 			if level == simd.Portable {
 				portable = got
@@ -133,4 +133,16 @@ func TestExtremeParametersStayFinite(t *testing.T) {
 			s.Release()
 		}
 	}
+}
+
+func smoothOne(s *Simulator, list List, draws Draws, criterion, blur float64, slopes *Slopes) float64 {
+	above := make([]float64, 1)
+	if slopes == nil {
+		s.Smooth(above, list, draws, []float64{criterion}, blur, nil)
+		return above[0]
+	}
+	out := []Slopes{*slopes}
+	s.Smooth(above, list, draws, []float64{criterion}, blur, out)
+	*slopes = out[0]
+	return above[0]
 }

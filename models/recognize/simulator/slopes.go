@@ -17,25 +17,43 @@ type Slopes struct {
 // logisticSD is the standard deviation of the logistic distribution.
 var logisticSD = math.Pi / math.Sqrt(3)
 
-// Smooth returns a differentiable estimate of the probability that the evidence
-// exceeds the criterion, and sets out unless it is nil. The draws must fill whole blocks.
+// Smooth sets above to differentiable estimates of the probability that the evidence exceeds each criterion,
+// all from the same draws, which must fill whole blocks. It sets out too, unless that is nil or the criterion is not finite.
 //
 // Each draw is blurred by logistic noise whose SD is at most the share blur of the
 // evidence's, and pulled toward the mean by just enough to keep the variance.
 // So the bias vanishes with blur, and is slight while the evidence is near normal.
-// The result is NaN where float64 cannot tell the evidence from the criterion.
-func (s *Simulator) Smooth(list List, draws Draws, criterion, blur float64, out *Slopes) float64 {
-	if s.single.place(&s.setup, list); s.inSingleRange() {
-		if sample := s.single.prepare(draws, out != nil); s.resolves(sample) && s.smoothsInSingle(sample, criterion) {
-			return s.single.smooth(sample, criterion, blur, out)
+// A result is NaN where float64 cannot tell the evidence from the criterion, or the criterion is NaN.
+func (s *Simulator) Smooth(above []float64, list List, draws Draws, criteria []float64, blur float64, out []Slopes) {
+	var single sample[float32]
+	var double sample[float64]
+	s.single.place(&s.setup, list)
+	inSingle := s.inSingleRange()
+	if inSingle {
+		single = s.single.prepare(draws, out != nil)
+		inSingle = s.resolves(single)
+	}
+	for j, criterion := range criteria {
+		var slopes *Slopes
+		if out != nil {
+			slopes = &out[j]
+		}
+		switch {
+		case math.IsNaN(criterion - criterion):
+			above[j] = max(0, min(1, -criterion))
+		case inSingle && s.smoothsInSingle(single, criterion):
+			above[j] = s.single.smooth(single, criterion, blur, slopes)
+		default:
+			if double.evidence == nil {
+				s.double.place(&s.setup, list)
+				double = s.double.prepare(draws, out != nil)
+			}
+			above[j] = math.NaN()
+			if !beyondDouble(double, criterion) {
+				above[j] = s.double.smooth(double, criterion, blur, slopes)
+			}
 		}
 	}
-	s.double.place(&s.setup, list)
-	sample := s.double.prepare(draws, out != nil)
-	if beyondDouble(sample, criterion) {
-		return math.NaN()
-	}
-	return s.double.smooth(sample, criterion, blur, out)
 }
 
 // prepare simulates the current list, with or without slopes.
