@@ -34,7 +34,7 @@ func (choices) plainNLL(t *testing.T, model models.Model, g *models.Group, param
 		case categorize.Preset:
 			logP = v.choice(v.categoryEvidence(model, g, item))
 		case recognize.GCM:
-			logP = v.withLapse([]float64{math.Log(v["criterion"][0]), v.familiarity(g, item)})
+			logP = v.withLapse([]float64{0, v["gamma"][0] * (v.familiarity(g, item) - math.Log(v["criterion"][0]))})
 		case recognize.NEMO:
 			const draws = 1000
 			above := v.nemoAbove(g, item, criteria[strconv.Itoa(len(item.Study))], draws, random)
@@ -121,8 +121,8 @@ func (v plainValues) categoryEvidence(preset categorize.Preset, g *models.Group,
 // familiarity is the logarithm of a probe's summed similarity to its list.
 func (v plainValues) familiarity(g *models.Group, item models.Item) float64 {
 	var terms []float64
-	for _, studied := range item.Study {
-		terms = append(terms, v.logSimilarity(g.Features.Row(item.Probe), g.Features.Row(studied), 0))
+	for i, studied := range item.Study {
+		terms = append(terms, math.Log(v["recency"][len(item.Study)-1-i])+v.logSimilarity(g.Features.Row(item.Probe), g.Features.Row(studied), 0))
 	}
 	return floats.LogSumExp(terms)
 }

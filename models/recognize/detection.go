@@ -130,9 +130,11 @@ func (d *detection) Plan(_ context.Context, layout *param.Layout) (*estimate.Pro
 	}
 	if !layout.Begun("criterion") {
 		p.Calibrate = func(counts, values []float64) {
-			half := values[separationAt] / 2
+			// As many SDs from the targets as from the lures, so that neither has an impossible rating.
+			middle := values[separationAt] / (1 + values[spreadAt])
+			scale := min(1, values[spreadAt]) * math.Hypot(1, middle)
 			for j, below := range sharesBelow(totals(d.group, counts, 1, oneClass)[0]) {
-				values[criteriaAt+j] = half + math.Hypot(1, half)*distuv.UnitNormal.Quantile(below)
+				values[criteriaAt+j] = middle + scale*distuv.UnitNormal.Quantile(below)
 			}
 		}
 	}
