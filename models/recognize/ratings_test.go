@@ -14,7 +14,6 @@ import (
 	"catdb/models"
 	"catdb/models/estimate"
 	"catdb/models/param"
-	"catdb/models/resample"
 )
 
 // rated has lists whose n answers each come from a model with fixed parameters.
@@ -24,7 +23,14 @@ func rated(t *testing.T, model models.Model, params string, lengths []int, lists
 	g.Response, g.Outcomes = models.Rating, []string{"1", "2", "3", "4", "5"}
 	g.Counts = slices.Repeat([]float64{1}, 5*len(g.Items))
 	logP := fit(t, model, g, models.Options{Params: params}).LogP
-	g.Counts = resample.Answers(logP, slices.Repeat([]float64{n}, len(g.Items)), random)
+	clear(g.Counts)
+	for answer := range int(n) * len(g.Items) {
+		cell := answer / int(n) * 5
+		for u := random.Float64() - math.Exp(logP[cell]); u > 0 && cell%5 < 4; u -= math.Exp(logP[cell]) {
+			cell++
+		}
+		g.Counts[cell]++
+	}
 	return g
 }
 
