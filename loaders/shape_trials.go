@@ -20,11 +20,13 @@ func (p *plan) trials(ctx context.Context) error {
 	if err := p.addID(schema.Probe); err != nil {
 		return err
 	}
-	response, err := p.single(schema.Response)
-	if err != nil {
-		return err
+	if p.sources(schema.Response) != nil || p.input.find("rating") == nil {
+		response, err := p.single(schema.Response)
+		if err != nil {
+			return err
+		}
+		p.add(schema.Response, p.answer(response), response)
 	}
-	p.add(schema.Response, p.answer(response), response)
 	if err := p.addCount(); err != nil {
 		return err
 	}

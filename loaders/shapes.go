@@ -100,7 +100,11 @@ func (p *plan) addOptional(name string, sql func(*field) (string, error)) error 
 }
 
 func (p *plan) addCount() error {
-	return p.addOptional(schema.Count, func(f *field) (string, error) { return p.number(f, true) })
+	return p.addOptional(schema.Count, func(f *field) (string, error) {
+		// Fractions are proportions, unless they may be thousands.
+		ambiguous := p.notation.Mark == 0 && f.hasUnmarked && f.class.Has(cell.MaybePoint)
+		return p.number(f, ambiguous || !f.class.Has(cell.Fraction))
+	})
 }
 
 // matrixFields returns the columns of a bare matrix.

@@ -138,7 +138,7 @@ func TestText(t *testing.T) {
 		{"a doubtful point", Request{Kind: Table}, "a;b\n0,5;1.234\n", "error: --decimal"},
 		{"a doubtful count", Request{Kind: "judgments"}, "stimulus;response;n\na;A;1.000\na;B;950\n", "error: --decimal"},
 		{"thousands", Request{Kind: "judgments", Decimal: "."}, "stimulus;response;n\na;A;1,234\n", counts + "a|A|1234"},
-		{"a fractional count", Request{Kind: "judgments"}, "stimulus,response,n\na,A,2.5\n", `error: column n: "2.5" is not a whole number`},
+		{"a count that is no number", Request{Kind: "judgments"}, "stimulus,response,n\na,A,x\n", `error: column n: "x" is not a whole number`},
 		{"a negative count", Request{Kind: "judgments"}, "stimulus,response,n\na,A,-2\n", `error: negative or missing, for stimulus "a"`},
 		{"wide counts", Request{Kind: "judgments"}, "stimulus,Cat,NA,total\na,3,0,3\nb,1,2,3\n", counts + "a|Cat|3\nb|Cat|1\nb|NA|2"},
 		{"wide counts by pattern", Request{Kind: "judgments", Wide: list("n-{response}-{condition}")}, "stimulus,n-A-x,n-A-y,age\na,3,4,20\n",

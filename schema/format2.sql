@@ -163,3 +163,21 @@ COMMENT ON COLUMN catdb.models.coordinates.upper IS 'Upper limit of the central 
 COMMENT ON COLUMN catdb.models.fits.population IS 'Column of the people, if they were fitted as a population';
 COMMENT ON COLUMN catdb.models.fits.covariates IS 'Columns that had effects on the population''s means';
 COMMENT ON COLUMN catdb.models.fits.loo IS 'Log probability of the person''s answers given everyone else''s, in the person''s first group and 0 in their others';
+
+-- Ratings have no probability of yes; predict_lists gives theirs.
+CREATE OR REPLACE VIEW catdb.models.list_predictions AS
+SELECT fit, grp, study, stimulus AS probe, target, exp(log_p[2]) AS p_yes,
+       counts[2] / (counts[1] + counts[2]) AS observed, (counts[1] + counts[2])::BIGINT AS n,
+       nullif(exp(heldout_log_p[2]), 'NaN'::DOUBLE) AS heldout_p_yes, matched
+FROM catdb.catdb_fits.items WHERE target IS NOT NULL AND len(log_p) = 2;
+COMMENT ON VIEW catdb.models.list_predictions IS 'Predicted and observed recognition: one row for each list and probe';
+COMMENT ON COLUMN catdb.models.list_predictions.fit IS 'Name of the fit';
+COMMENT ON COLUMN catdb.models.list_predictions.grp IS 'The group''s values joined by /, or all';
+COMMENT ON COLUMN catdb.models.list_predictions.study IS 'Ids of the studied stimuli, first studied first';
+COMMENT ON COLUMN catdb.models.list_predictions.probe IS 'Id of the stimulus judged old or new';
+COMMENT ON COLUMN catdb.models.list_predictions.target IS 'Whether yes is the right answer';
+COMMENT ON COLUMN catdb.models.list_predictions.p_yes IS 'Predicted probability of yes';
+COMMENT ON COLUMN catdb.models.list_predictions.observed IS 'Proportion of the answers that were yes';
+COMMENT ON COLUMN catdb.models.list_predictions.n IS 'Number of answers';
+COMMENT ON COLUMN catdb.models.list_predictions.heldout_p_yes IS 'p_yes under parameters fitted without the list; needs folds';
+COMMENT ON COLUMN catdb.models.list_predictions.matched IS 'The values of match_on joined by /; NULL without match_on';

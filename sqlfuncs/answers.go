@@ -55,6 +55,14 @@ func (s *Set) answers(ctx context.Context, call *session.Call) (engine.Source, e
 	if err != nil {
 		return nil, err
 	}
+	sheet, err := newAnswerSheet(ctx, call, fit)
+	if err != nil {
+		return nil, err
+	}
+	return sheet.rows(), nil
+}
+
+func newAnswerSheet(ctx context.Context, call *session.Call, fit *store.Fit) (*answerSheet, error) {
 	by, err := columnList(call, "group_by")
 	if err != nil {
 		return nil, err
@@ -74,7 +82,7 @@ func (s *Set) answers(ctx context.Context, call *session.Call) (engine.Source, e
 	} else if err := sheet.addSplit(ctx, call, fit, by); err != nil {
 		return nil, err
 	}
-	return sheet.rows(), nil
+	return sheet, nil
 }
 
 func (s *answerSheet) addStored(groups []int) {

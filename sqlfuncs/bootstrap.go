@@ -38,6 +38,9 @@ func (s *Set) bootstrap(ctx context.Context, call *session.Call) (engine.Source,
 	if err != nil {
 		return nil, err
 	}
+	if err := needCounts("bootstrap", fit); err != nil {
+		return nil, err
+	}
 	if fit.Options.Population != "" {
 		return nil, pgerr.Invalid("fit %q is of a population, whose intervals already allow for the sampling of people", fit.Name).WithHint("Read models.population.")
 	}

@@ -55,6 +55,9 @@ type ranking struct {
 }
 
 func (s *Set) rank(ctx context.Context, call *session.Call, fits []*store.Fit) (*ranking, error) {
+	if err := needCounts("compare", fits...); err != nil {
+		return nil, err
+	}
 	switch populations, err := arePopulations(fits); {
 	case err != nil:
 		return nil, err

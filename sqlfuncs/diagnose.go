@@ -41,6 +41,9 @@ func (s *Set) misfits(ctx context.Context, call *session.Call) (engine.Source, e
 	if err != nil {
 		return nil, err
 	}
+	if err := needCounts("misfits", fit); err != nil {
+		return nil, err
+	}
 	found := make([][]measure.Misfit, len(fit.Results))
 	err = parallel.For(ctx, len(found), func(i int) (err error) {
 		if fit.Results[i].Err == nil {

@@ -77,9 +77,15 @@ func (s *Set) evaluate(ctx context.Context, call *session.Call) (engine.Source, 
 	if err != nil {
 		return nil, err
 	}
+	if err := needCounts("evaluate", fit); err != nil {
+		return nil, err
+	}
 	how := scoring{tasks[fit.Data.Task].scorer, call.Floats("cuts"), measure.DefaultThreshold, call.Int("seed")}
 	if fit.IsTimed() {
 		how.scorer = timeScorer{}
+	}
+	if fit.Data.RatingColumn != "" {
+		how.scorer = trialScorer{} // hits and false alarms are in roc
 	}
 	if call.Has("threshold") {
 		how.threshold = call.Float("threshold")

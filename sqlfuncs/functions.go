@@ -27,7 +27,7 @@ func New() *Set { return &Set{} }
 func (s *Set) Functions() []session.Function {
 	return slices.Concat([]session.Function{
 		s.fitFunction(), s.gridFunction(), s.predictFunction(), s.predictListsFunction(), s.predictTimesFunction(), s.dropFitFunction(),
-		s.answersFunction(), s.stimuliFunction(),
+		s.answersFunction(), s.rocFunction(), s.stimuliFunction(),
 		s.evaluateFunction(), s.compareFunction(), s.misfitsFunction(), s.diagnosticFunction(),
 		s.bootstrapFunction(), s.recoverFunction(), s.methodsFunction(), s.traceFunction(), clusterTaskFunction(),
 	}, s.simulateFunctions(), s.spaceFunctions(), s.paperFunctions())

@@ -124,19 +124,35 @@ func (p predictions) categoryRows() *engine.Frame {
 	}, cells.TrialColumns(dataset.Itself)...)...)
 }
 
-// listRows has a row for each item.
+// listRows has a row for each item, or with ratings for each item and rating.
 func (p predictions) listRows() *engine.Frame {
-	items := dataset.NumberItems(p.groups, p.has)
+	items, rated := dataset.NumberItems(p.groups, p.has), p.isRated()
+	if rated {
+		items = dataset.NumberOutcomes(p.groups, p.has)
+	}
+	probability := func(row int) float64 {
+		group, at := items.Locate(row)
+		if !rated {
+			at = 2*at + models.Yes
+		}
+		return math.Exp(p.logP[group][at])
+	}
 	return engine.NewFrame(items.Len(),
 		engine.Texts("grp", items.GroupName),
 		engine.TextLists("study", items.Study),
 		engine.Texts("probe", items.Probe),
-		engine.Floats("p_yes", func(row int) float64 {
-			group, item := items.Locate(row)
-			return math.Exp(p.logP[group][2*item+models.Yes])
-		}),
+		engine.Floats("p_yes", probability).NullWhere(func(int) bool { return rated }),
 		engine.Bools("target", items.Target),
-		store.OptionalTexts("matched", items.MatchName))
+		store.OptionalTexts("matched", items.MatchName),
+		engine.Ints("rating", p.ratingOf).NullWhere(func(int) bool { return !rated }),
+		engine.Floats("probability", probability).NullWhere(func(int) bool { return !rated }))
 }
+
+func (p predictions) isRated() bool {
+	return len(p.groups) > 0 && p.groups[0].Response == models.Rating
+}
+
+// ratingOf returns that of a numbered outcome. All groups have the same scale.
+func (p predictions) ratingOf(cell int) int64 { return int64(cell%len(p.groups[0].Outcomes) + 1) }
 
 func (p predictions) has(group int) bool { return p.logP[group] != nil }

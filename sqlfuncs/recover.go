@@ -36,6 +36,9 @@ func (s *Set) recover(ctx context.Context, call *session.Call) (engine.Source, e
 	if err != nil {
 		return nil, err
 	}
+	if err := needCounts("recover", fits...); err != nil {
+		return nil, err
+	}
 	populations, err := arePopulations(fits)
 	if err != nil {
 		return nil, err

@@ -44,8 +44,9 @@ func (s *Set) simulateFunctions() []session.Function {
 
 // simulation is counts that are not zero, by participant and numbered outcome.
 type simulation struct {
-	cells *dataset.Items
-	rows  []drawn
+	source predictions
+	cells  *dataset.Items
+	rows   []drawn
 	// For a fit of times, each answer is a row with a time. timings is by group and item.
 	timings [][]models.Timing
 	times   []float64
@@ -59,7 +60,7 @@ type drawn struct {
 }
 
 func newSimulation(p predictions) *simulation {
-	return &simulation{cells: dataset.NumberOutcomes(p.groups, p.has)}
+	return &simulation{source: p, cells: dataset.NumberOutcomes(p.groups, p.has)}
 }
 
 func (s *Set) simulator(suffix string, rows func(*simulation) *engine.Frame) func(context.Context, *session.Call) (engine.Source, error) {
@@ -73,6 +74,11 @@ func (s *Set) simulator(suffix string, rows func(*simulation) *engine.Frame) fun
 		}
 		if err := checkFunction(fit, "simulate", suffix); err != nil {
 			return nil, err
+		}
+		if !call.Has("repeats") {
+			if err := needCounts("simulate without repeats", fit); err != nil {
+				return nil, err
+			}
 		}
 		job := s.running.start(call, fit.Name, fit.Model, "simulating")
 		defer job.finish()
@@ -190,10 +196,11 @@ func (sim *simulation) judgmentRows() *engine.Frame {
 }
 
 func (sim *simulation) trialRows() *engine.Frame {
+	rated := sim.source.isRated()
 	return sim.frame([]engine.Series{
 		engine.TextLists(schema.Study, byRow(sim, sim.cells.Study)),
 		engine.Texts(schema.Probe, byRow(sim, sim.cells.Probe)),
 		engine.Bools(schema.Target, byRow(sim, sim.cells.Target)),
-		engine.Bools(schema.Response, byRow(sim, func(cell int) bool { return cell%2 == models.Yes })),
-	}, nil)
+		engine.Bools(schema.Response, byRow(sim, func(cell int) bool { return cell%2 == models.Yes })).NullWhere(func(int) bool { return rated }),
+	}, []engine.Series{engine.Ints("rating", byRow(sim, sim.source.ratingOf)).NullWhere(func(int) bool { return !rated })})
 }

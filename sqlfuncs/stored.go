@@ -44,3 +44,14 @@ func fittedResponses(fit *store.Fit) string {
 func tableOf(group *dataset.Group, logP []float64) measure.Table {
 	return measure.Table{Outcomes: len(group.Outcomes), Counts: group.Counts, LogP: logP}
 }
+
+// needCounts refuses fits of proportions, for a result that depends on the number of answers.
+func needCounts(what string, fits ...*store.Fit) error {
+	for _, fit := range fits {
+		if fit.HasProportions() {
+			return pgerr.Invalid("fit %q is of proportions, and %s needs the numbers of answers", fit.Name, what).
+				WithHint("Read rmsd and k in models.fits, or give the real counts as n.")
+		}
+	}
+	return nil
+}

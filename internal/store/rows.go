@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"math"
 	"slices"
 	"strings"
 
@@ -128,7 +129,7 @@ func (f *Fit) groupColumns() []engine.Series {
 		text("fit", f.Name),
 		engine.Texts("grp", func(i int) string { return f.Data.Groups[i].Name() }),
 		ordinals(),
-		engine.Ints("n", func(i int) int64 { return int64(f.Results[i].N) }).NullWhere(f.failed),
+		engine.Ints("n", func(i int) int64 { return int64(f.Results[i].N) }).NullWhere(func(i int) bool { return f.failed(i) || math.IsNaN(f.Results[i].NLL) && f.HasProportions() }),
 		engine.Fixed("k", engine.Integer, func(i int) int32 { return int32(f.Results[i].K) }).NullWhere(f.failed),
 		f.figure("nll", func(r *models.Result) float64 { return r.NLL }),
 		f.figure("heldout_nll", func(r *models.Result) float64 { return r.HeldoutNLL }),

@@ -32,5 +32,5 @@ func (p Preset) Methods(options models.Options) string {
 	}
 	return text + " The probability of choosing C among K categories is P(C | y) = (1 − lapse) · " +
 		"bias_C · (S_C + background)^gamma / Σ_J bias_J · (S_J + background)^gamma + lapse/K. " +
-		options.Search("We maximized the multinomial likelihood within the parameters' bounds.")
+		options.Search("We minimized "+options.Loss()+" within the parameters' bounds.")
 }

@@ -61,5 +61,5 @@ func (m *Model) Methods(options models.Options) string {
 	if m.widening > 0 {
 		search += fmt.Sprintf(". Its likelihood ratios exceed χ² in simulations, so the critical value of any profile interval was multiplied by %g", m.widening)
 	}
-	return text + options.Search(" We maximized the likelihood of the single responses within the parameters' bounds, "+search+".")
+	return text + options.Search(" We minimized "+options.Loss()+" for the single responses, within the parameters' bounds, "+search+".")
 }
