@@ -25,7 +25,9 @@ func info(name string) models.Info {
 	return models.Info{Name: name, Task: models.Categorization, DiscreteForm: true}
 }
 
-const fittedText = " Φ is the normal distribution function. We maximized the binomial likelihood by Newton's method."
+func fittedText(options models.Options) string {
+	return " Φ is the normal distribution function. We minimized " + options.Loss() + " by Newton's method."
+}
 
 // column is one term of a bound, such as a dimension, for each item.
 type column struct {

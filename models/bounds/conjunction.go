@@ -22,10 +22,10 @@ type Conjunction struct{}
 func (Conjunction) Info() models.Info { return info("conjunctive_rule") }
 
 // Methods implements [models.Model].
-func (Conjunction) Methods(models.Options) string {
+func (Conjunction) Methods(options models.Options) string {
 	return "We used a conjunctive decision bound (Ashby & Maddox, 1993). The probability of the first category, or of its complement, is " +
 		"Φ(direction_1 · (x_1 − criterion_1)/noise) · Φ(direction_2 · (x_2 − criterion_2)/noise). We tried both directions on each dimension " +
-		"and both assignments of the categories, and kept the best; that choice is not counted as a parameter, and intervals take it as given." + fittedText
+		"and both assignments of the categories, and kept the best; that choice is not counted as a parameter, and intervals take it as given." + fittedText(options)
 }
 
 // Bind implements [models.Model].

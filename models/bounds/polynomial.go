@@ -31,13 +31,13 @@ var (
 func (p Polynomial) Info() models.Info { return info(p.name) }
 
 // Methods implements [models.Model].
-func (p Polynomial) Methods(models.Options) string {
+func (p Polynomial) Methods(options models.Options) string {
 	kind, terms := "linear", "the stimulus's features"
 	if p.quadratic {
 		kind, terms = "quadratic", "the stimulus's features, their squares and their products"
 	}
 	return fmt.Sprintf("We used the general %s classifier (Ashby & Maddox, 1993). The probability of the first category is "+
-		"Φ((weight · x − criterion)/noise), where x holds %s, and weight has length 1.", kind, terms) + fittedText
+		"Φ((weight · x − criterion)/noise), where x holds %s, and weight has length 1.", kind, terms) + fittedText(options)
 }
 
 const maxTerms = 600

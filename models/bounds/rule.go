@@ -20,10 +20,10 @@ type Rule struct{}
 func (Rule) Info() models.Info { return info("rule") }
 
 // Methods implements [models.Model].
-func (Rule) Methods(models.Options) string {
+func (Rule) Methods(options models.Options) string {
 	return "We used a unidimensional decision bound (Ashby & Maddox, 1993). The probability of the first category is " +
 		"Φ(direction · (x_d − criterion)/noise). We tried every dimension d and both directions, and kept the best; " +
-		"that choice is not counted as a parameter, and intervals take it as given." + fittedText
+		"that choice is not counted as a parameter, and intervals take it as given." + fittedText(options)
 }
 
 // Bind implements [models.Model].
