@@ -192,7 +192,7 @@ func (v *Vector) SetBytes(row int, value []byte) {
 	if len(value) > len(cell.inline) {
 		v.written += len(value)
 		NeedMemory(v.written)
-		duckdb.UnsafeVectorAssignStringElementLen(v.handle, duckdb.IdxT(row), value)
+		v.assign(row, value)
 		return
 	}
 	*cell = textCell{length: uint32(len(value))}
@@ -209,9 +209,7 @@ func (v *Vector) SetText(row int, value string) {
 func (v *Vector) Extend(n int) (offset int) {
 	offset = v.Child().size
 	NeedMemory(8 * (offset + n))
-	if duckdb.ListVectorReserve(v.handle, duckdb.IdxT(offset+n)) != duckdb.StateSuccess {
-		panic("engine: no memory for a list")
-	}
+	v.reserve(offset + n)
 	duckdb.ListVectorSetSize(v.handle, duckdb.IdxT(offset+n))
 	v.children[0] = viewVector(duckdb.ListVectorGetChild(v.handle), v.Type.Elem, offset+n)
 	return offset

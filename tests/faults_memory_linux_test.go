@@ -46,6 +46,19 @@ func TestWideRowsAreCopiedWithinTheLimit(t *testing.T) {
 	wantText(t, conn, "SELECT count(*) FROM t", "500")
 }
 
+// Each of 2,400 rows lists the names of 3,000 dimensions, so one chunk needs more than the limit.
+func TestListsPastTheLimitFailOnlyTheirQuery(t *testing.T) {
+	p := startProcess(t, filepath.Join(t.TempDir(), "lab.duckdb"), "--memory-limit", "100MB")
+	conn := p.connect(t)
+	mustExec(t, conn, `CREATE TABLE features AS SELECT i AS stimulus, array_agg(sin(i * k::float8)::real) AS features
+			FROM generate_series(1, 30) i, generate_series(1, 3000) k GROUP BY i;
+		CREATE TABLE exemplars AS SELECT stimulus, stimulus % 2 AS category FROM features WHERE stimulus <= 4;
+		CREATE TABLE judgments AS SELECT stimulus, stimulus % 2 AS response, g FROM features, generate_series(1, 80) g;
+		SELECT count(*) FROM fit('f', 'exemplar', group_by => 'g', intervals => false, params => '{"sensitivity": 1}')`)
+	wantCode(t, conn, "SELECT sum(cardinality(features) + cardinality(dimensions)) FROM stimuli('f')", pgerrcode.OutOfMemory)
+	wantText(t, conn, "SELECT count(*) FROM stimuli('f')", "2400")
+}
+
 // wantOutOfMemory runs a query while another session writes.
 func wantOutOfMemory(t *testing.T, sql string) {
 	p := startProcess(t, filepath.Join(t.TempDir(), "lab.duckdb"), "--memory-limit", "100MB")

@@ -49,7 +49,7 @@ func (s *Source) Len() int { return 0 }
 // Scan implements [engine.Source].
 func (s *Source) Scan() engine.Scan { return s.fill }
 
-// chunkBytes ends a chunk of wide rows early. DuckDB ends the process if a chunk's arrays outgrow its memory limit.
+// chunkBytes ends a chunk of wide rows early. Their arrays could otherwise outgrow DuckDB's memory limit.
 const chunkBytes = 2 << 20
 
 func (s *Source) fill(out *engine.Chunk) (int, error) {
