@@ -30,7 +30,7 @@ type layerSpec struct {
 
 func (s layerSpec) dimensions() int {
 	if s.pool > 0 {
-		return s.layer.Shape.Pooled(s.pool).Len()
+		return s.layer.Pooled(s.pool).Len()
 	}
 	return s.layer.Shape.Len()
 }
@@ -42,7 +42,7 @@ func (s layerSpec) String() string {
 		origin += ", " + s.layer.Shape.String()
 	}
 	if s.pool > 0 {
-		origin += " averaged to " + s.layer.Shape.Pooled(s.pool).String()
+		origin += " averaged to " + s.layer.Pooled(s.pool).String()
 	}
 	return fmt.Sprintf("%s (%s)", counted(s.dimensions(), "dimension"), origin)
 }
@@ -79,7 +79,7 @@ func (t *layerTable) encode(ids []string, values []float32) (rows []byte, err er
 			return nil, pgerr.Invalid("the layer %q gives %g for the stimulus %q", t.layer.Name, own[at], id).WithHint("Check --mean and --std, and the network's weights.")
 		}
 		if t.pool > 0 {
-			own = t.layer.Shape.Pool(own, t.pool)
+			own = t.layer.Pool(own, t.pool)
 		}
 		if len(t.classes) > 0 {
 			rows = appendRow(rows, append([][]byte{[]byte(id)}, each(own, binaryReal)...)...)

@@ -36,6 +36,8 @@ type node struct {
 	inputs []string
 	// biased marks a linear layer's third input.
 	biased bool
+	// channels is the axis that has them in the outputs, or 0 if the graph does not tell.
+	channels int
 }
 
 // Open reads the network's structure. It does not need the runtime.
@@ -107,6 +109,7 @@ func (n *Network) readLayers(graph message) {
 		if len(maker.inputs) == 0 && !hasBranches || maker.operation == "Shape" || maker.operation == "Size" {
 			continue
 		}
+		maker.channels = n.followChannels(maker, encoded)
 		for _, name := range encoded.texts(nodeOutput) {
 			if name != "" && name != n.input && !n.Has(name) {
 				n.layers, n.makers[name] = append(n.layers, name), maker

@@ -2,6 +2,7 @@ package network
 
 import (
 	"iter"
+	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -18,6 +19,9 @@ const (
 	nodeInput     = 1
 	nodeOutput    = 2
 	nodeOperation = 4
+	nodeAttribute = 5
+
+	attributeNumbers = 8
 
 	tensorName = 8
 
@@ -82,6 +86,21 @@ func (m message) number(field protowire.Number) int {
 		return int(number)
 	}
 	return 0
+}
+
+// numbers reads a repeated field, whether or not it is packed.
+func (m message) numbers(field protowire.Number) (numbers []int) {
+	packed := slices.Concat(m.all(field)...)
+	for value := range m.values(field, protowire.VarintType) {
+		packed = append(packed, value...)
+	}
+	for {
+		number, length := protowire.ConsumeVarint(packed)
+		if length < 0 {
+			return numbers
+		}
+		numbers, packed = append(numbers, int(number)), packed[length:]
+	}
 }
 
 func (m message) with(field protowire.Number, child message) message {

@@ -18,6 +18,8 @@ const usualBatch = 8
 type Layer struct {
 	Name  string
 	Shape Shape
+	// channelsLast marks a map by row, column and channel, as in ConvNeXt and Swin.
+	channelsLast bool
 }
 
 // Session computes some layers.
@@ -46,7 +48,7 @@ func (n *Network) Layers(size images.Size) (layers []Layer, err error) {
 	tensors, err := s.compute(nil, max(n.batch, 1), len(n.layers))
 	for i, t := range tensors {
 		if shape, ok := t.forOne(max(n.batch, 1)); ok {
-			layers = append(layers, Layer{n.layers[i], shape})
+			layers = append(layers, n.layer(n.layers[i], shape, size))
 		}
 	}
 	return layers, errors.Join(err, s.Close())
@@ -68,7 +70,7 @@ func (n *Network) Start(size images.Size, layers []string) (s *Session, err erro
 			return nil, errors.Join(pgerr.Invalid("the layer %q does not hold float32 numbers for each picture", layers[i]).
 				WithHint("--list-layers shows those that do."), s.Close())
 		}
-		s.Layers = append(s.Layers, Layer{layers[i], shape})
+		s.Layers = append(s.Layers, n.layer(layers[i], shape, size))
 	}
 	// A transformer may put its tokens before the pictures, which only a batch of one leaves apart.
 	if n.batch == 0 {
