@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"catdb/engine"
 	"catdb/internal/cell"
@@ -78,8 +79,15 @@ func (w *workspace) readIDs(ctx context.Context) ([]string, error) {
 	}
 	columns := make([][]string, len(table.Columns))
 	err = w.conn.EachRow(ctx, "SELECT CAST(COLUMNS(*) AS VARCHAR) FROM ("+table.SQL+")", func(row engine.Row) error {
-		for i := range columns {
-			columns[i] = append(columns[i], row.Text(i))
+		cells := make([]string, len(columns))
+		for i := range cells {
+			cells[i] = row.Text(i)
+		}
+		if strings.TrimSpace(strings.Join(cells, "")) == "" {
+			return nil // a blank line names no row
+		}
+		for i, text := range cells {
+			columns[i] = append(columns[i], text)
 		}
 		return nil
 	})

@@ -119,6 +119,9 @@ func TestImageArrays(t *testing.T) {
 	if got, want := s.storedImage("d.images", "0").At(5, 2), levels[(2*width+5)*channels:]; got != (color.RGBA{R: want[0], G: want[1], B: want[2], A: 255}) {
 		t.Errorf("the stored pixel is %v, want %v", got, want[:3])
 	}
+	s.write("blank.txt", "a\n \nb\n\n")
+	s.run("load", "blank", "images", "bytes.npy", "--ids", "blank.txt")
+	s.holds("SELECT string_agg(stimulus, ' ' ORDER BY stimulus) FROM blank.pixels", "a b")
 	s.fails("3 ids for 2 images", "load", "e", "images", "bytes.npy", "--ids", "three.txt")
 	s.fails(".transpose(0, 2, 3, 1)", "load", "e", "images", "planes.npy")
 	s.fails("run from NaN", "load", "e", "images", "nan.npy")

@@ -1,8 +1,10 @@
 package images
 
 import (
+	"fmt"
 	"image"
 	"io"
+	"strconv"
 
 	"github.com/bep/imagemeta"
 	"golang.org/x/image/draw"
@@ -37,7 +39,8 @@ func readOrientation(file io.ReadSeeker, format string) orientation {
 		R: file, ImageFormat: metadataFormats[format], Sources: imagemeta.EXIF,
 		ShouldHandleTag: func(tag imagemeta.TagInfo) bool { return tag.Tag == "Orientation" && tag.Namespace == "IFD0" },
 		HandleTag: func(tag imagemeta.TagInfo) error {
-			if number, ok := tag.Value.(uint16); ok && number >= 1 && number <= 8 {
+			// Some programs write it as a wider integer than the standard's.
+			if number, _ := strconv.Atoi(fmt.Sprint(tag.Value)); number >= 1 && number <= 8 {
 				found = orientation(number)
 			}
 			return imagemeta.ErrStopWalking

@@ -1,5 +1,6 @@
 """Writes pictures of noise, and what Pillow makes of them with torchvision's sizes and offsets."""
 
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,9 @@ for orientation in range(1, 9):
     exif.endian = "<>"[orientation % 2]
     picture = noise(20, 30) if orientation < 5 else noise(30, 20)
     picture.save(folder / f"png_turn{orientation}.png", exif=exif)
-    picture.save(folder / f"jpg_turn{orientation}.jpg", exif=exif, subsampling=0)
+    # The standard has the tag as a short, and some programs write a long.
+    as_long = b"Exif\0\0II*\0" + struct.pack("<IHHHIII", 8, 1, 0x0112, 4, 1, orientation, 0)
+    picture.save(folder / f"jpg_turn{orientation}.jpg", exif=as_long if orientation == 6 else exif, subsampling=0)
 
 
 def cropped(picture, shorter, resample):
