@@ -17,17 +17,26 @@ const (
 // Normalization is a change of features that a fit keeps, to make it to new stimuli too. The zero value makes none.
 type Normalization struct {
 	Method   string
-	Mean, SD []float64 // by dimension, for ZScore
+	Mean, SD []float64   // by dimension, for ZScore
+	Lengths  [][]float64 // of the fitted rows, by table and row, for UnitLength
 }
 
 // NewNormalization takes what a method needs from all the rows of some features.
 func NewNormalization(method string, all []*Features) Normalization {
 	n := Normalization{Method: method}
+	var room []float64
+	if method == UnitLength {
+		n.Lengths = make([][]float64, len(all))
+		for table, f := range all {
+			for i := range f.Stimuli {
+				n.Lengths[table] = append(n.Lengths[table], floats.Norm(f.RowIn(&room, i), 2))
+			}
+		}
+	}
 	if method != ZScore || len(all) == 0 {
 		return n
 	}
 	n.Mean, n.SD = make([]float64, len(all[0].Dimensions)), make([]float64, len(all[0].Dimensions))
-	var room []float64
 	rows := 0.0
 	for _, f := range all {
 		for i := range f.Stimuli { // by Welford's method
@@ -62,6 +71,17 @@ func (n Normalization) Apply(f *Features, first int) {
 			f.Singles[i*len(row)+k] = float32(row[k])
 		}
 	}
+}
+
+// Original returns a row as it was given, but for rounding. The table is one of those of [NewNormalization], by position.
+func (n Normalization) Original(table, i int, normalized []float64) []float64 {
+	switch row := make([]float64, len(normalized)); n.Method {
+	case UnitLength:
+		return floats.ScaleTo(row, n.Lengths[table][i], normalized)
+	case ZScore:
+		return floats.AddTo(row, floats.MulTo(row, normalized, n.SD), n.Mean)
+	}
+	return normalized
 }
 
 // Methods describes the normalization for a paper.

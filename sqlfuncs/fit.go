@@ -87,10 +87,12 @@ func (s *Set) runFit(ctx context.Context, call *session.Call, j *fitJob) (kept *
 		options := fit.Options
 		options.Progress = report
 		report(models.Progress{Stage: "fitting"})
-		fit.Results, err = fitGroups(ctx, call, fit, j.model, options)
+		if fit.Results, err = fitGroups(ctx, call, fit, j.model, options); err != nil {
+			return err
+		}
 		fit.Seconds = time.Since(fit.CreatedAt).Seconds()
 		report(models.Progress{Stage: "storing"})
-		return err
+		return nil
 	})
 	if err == nil {
 		noticeOmissions(call, kept)

@@ -69,7 +69,7 @@ func planGrid(ctx context.Context, call *session.Call) (cells []*fitJob, tables 
 	if len(names) == 0 || len(features) == 0 {
 		return nil, nil, pgerr.Invalid("fit_grid needs at least one model, and one table of features")
 	}
-	for _, table := range features {
+	for at, table := range features {
 		label := schema.Features
 		if table != "" {
 			label = table
@@ -85,8 +85,16 @@ func planGrid(ctx context.Context, call *session.Call) (cells []*fitJob, tables 
 			if err != nil {
 				return nil, nil, err
 			}
+			label := label
+			// Copies of one model would split its share of the people, and of the weights.
+			if c.request.Model.NoFeatures {
+				if at > 0 {
+					continue
+				}
+				c.fit.Name, label = call.Text("name")+"/"+model, ""
+			}
 			if slices.ContainsFunc(cells, func(other *fitJob) bool { return other.fit.Name == c.fit.Name }) {
-				return nil, nil, pgerr.Invalid("the grid has %s with %s twice", model, label)
+				return nil, nil, pgerr.Invalid("the grid has %s twice", c.fit.Name)
 			}
 			if len(cells) > 0 && !c.explainsLike(cells[0]) {
 				return nil, nil, pgerr.Invalid("%s and %s explain different kinds of answer, so they cannot be compared", names[0], model)
@@ -111,6 +119,6 @@ func (j *fitJob) readsLike(other *fitJob) bool {
 }
 
 func gridRows(r *ranking, fits []*store.Fit, tables []string) *engine.Frame {
-	features := engine.Texts(schema.Features, func(i int) string { return tables[r.rows[i].Fit] })
+	features := store.OptionalTexts(schema.Features, func(i int) string { return tables[r.rows[i].Fit] })
 	return engine.NewFrame(len(r.rows), slices.Insert(r.columns(fits), 1, features)...)
 }

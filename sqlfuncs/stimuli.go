@@ -16,7 +16,7 @@ func (s *Set) stimuliFunction() session.Function {
 		Name:    "stimuli",
 		Summary: "Gives the features and the memory that a fit holds",
 		Params:  []session.Param{nameParam},
-		Columns: stimulusRows(nil, nil).Columns(),
+		Columns: stimulusRows(new(dataset.Data), nil).Columns(),
 		Run:     s.stimuli,
 	}
 }
@@ -57,13 +57,14 @@ func (s *Set) stimuli(ctx context.Context, call *session.Call) (engine.Source, e
 }
 
 func stimulusRows(data *dataset.Data, held []heldStimulus) *engine.Frame {
+	original := data.OriginalRows()
 	return engine.NewFrame(len(held),
 		engine.Texts("grp", func(i int) string { return held[i].group.Name() }),
 		store.OptionalTexts("matched", func(i int) string { return held[i].group.Matches[held[i].match].Name() }),
 		engine.Texts("condition", func(i int) string { return conditionOf(data, held[i].group, held[i].match, -1) }),
 		engine.Texts("stimulus", func(i int) string { return held[i].group.Features.Stimuli[held[i].Stimulus] }),
 		engine.TextLists("dimensions", func(i int) []string { return held[i].group.Features.Dimensions }),
-		engine.FixedLists("features", engine.Double, func(i int) []float64 { return held[i].group.Features.Row(held[i].Stimulus) }),
+		engine.FixedLists("features", engine.Double, func(i int) []float64 { return original(held[i].group, held[i].Stimulus) }),
 		store.OptionalTexts("category", func(i int) string {
 			if held[i].Category == noOutcome {
 				return ""

@@ -45,6 +45,11 @@ func TestFitGridEqualsItsFitsAndTheirComparison(t *testing.T) {
 	}
 }
 
+func TestFitGridHasAModelWithoutFeaturesOnce(t *testing.T) {
+	wantText(t, gridStudy(t), `SELECT count(*), min(fit), count(features)
+		FROM fit_grid('g', ARRAY['guessing', 'gcm'], features => ARRAY['features', 'noise']) WHERE model = 'guessing'`, "1|g/guessing|0")
+}
+
 func TestFitGridRefusesBeforeItFits(t *testing.T) {
 	conn := gridStudy(t)
 	for arguments, want := range map[string]string{
@@ -97,6 +102,11 @@ func TestNormalizeEqualsDoingSoInSQL(t *testing.T) {
 			JOIN fresh f ON f.stimulus::text = a.stimulus WHERE category = 'a'`)
 		if got != "5|t|t" {
 			t.Errorf("%s: %s", method, got)
+		}
+		// The report's maps put a fit's stimuli and its predictions in one space.
+		got = queryText(t, conn, `SELECT count(*), max(abs(features[1] - x) + abs(features[2] - y)) < 1e-12 FROM stimuli('a') s JOIN features f ON f.stimulus::text = s.stimulus`)
+		if got != "40|t" {
+			t.Errorf("%s, stimuli: %s", method, got)
 		}
 		mustExec(t, conn, `SELECT * FROM fit('w', 'exemplar', features => 'wide', normalize => $1, replace => true)`, method)
 		got = queryText(t, conn, `SELECT count(*), max(abs(a.probability - b.probability)) < 1e-5, max(abs((predict_proba('w', features))[1] - b.probability)) < 1e-5
