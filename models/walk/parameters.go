@@ -42,7 +42,7 @@ func (w *walk) Params() []param.Spec {
 	dimensions := w.group.Features.Dimensions
 	return []param.Spec{
 		{Name: "rate", Centre: 3.5, Domain: param.Positive, Log: true, Elements: free(40, between(0.1, 1e4), between(2, 400))},
-		{Name: "boundary", Centre: 2, Domain: param.Positive, Log: true, Elements: free(8, param.Positive, between(2, 30))},
+		{Name: "boundary", Centre: 0.3, Domain: param.Positive, Log: true, Elements: free(8, param.Positive, between(2, 30))},
 		{Name: "start", Domain: between(1e-6, 1-1e-6), Elements: free(0.5, between(0.02, 0.98), between(0.4, 0.6))},
 		{Name: "nondecision", Centre: -1.5, Domain: param.NonNegative, Elements: free(0, param.NonNegative, param.Range{})},
 		{Name: "lapse", Centre: -4, Domain: param.Unit, Log: true, Elements: free(0.02, between(1e-4, 0.5), between(0.01, 0.04))},
@@ -93,6 +93,17 @@ func (w *walk) Layout(settings param.Settings) (*param.Layout, error) {
 	element(sensitivityAt).Value, element(sensitivityAt).Starts = 2*typical, between(0.5*typical, 30*typical)
 	element(boundaryAt).Value = usualBoundary(values, median)
 	return param.NewLayout(specs, settings)
+}
+
+// Units gives a population boundary/√rate in place of the boundary. The times fix that ratio, and hardly either part of it.
+func (w *walk) Units(layout *param.Layout, spreads []float64) param.Units {
+	units := layout.DistanceUnits(spreads)
+	return func(value int, values []float64) float64 {
+		if value == boundaryAt {
+			return math.Sqrt(values[rateAt])
+		}
+		return units(value, values)
+	}
 }
 
 // usualBoundary is one at which a walk with a slight drift takes about the median time.
