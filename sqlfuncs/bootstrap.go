@@ -120,6 +120,9 @@ func chooseUnits(ctx context.Context, call *session.Call, fit *store.Fit, kept [
 	return "answers", err
 }
 
+// minSequences is how many one person needs for them to be resampled unasked. Fewer give only a handful of distinct samples.
+const minSequences = 5
+
 // chooseSequences is [chooseUnits] for a learner, whose trials cannot be resampled one by one.
 func chooseSequences(fit *store.Fit, asked string, b *resample.Bootstrap) (string, error) {
 	const sequences, simulated = "sequences", "simulated"
@@ -130,8 +133,10 @@ func chooseSequences(fit *store.Fit, asked string, b *resample.Bootstrap) (strin
 	for _, way := range []struct {
 		name  string
 		units [][]models.Unit
-	}{{people, models.People(b.Groups...)}, {sequences, models.Sequences(b.Groups...)}} {
-		if asked != "" && !strings.EqualFold(asked, way.name) {
+		least int
+	}{{people, models.People(b.Groups...), 0}, {sequences, models.Sequences(b.Groups...), minSequences}} {
+		few := slices.ContainsFunc(way.units, func(own []models.Unit) bool { return len(own) < way.least })
+		if asked == "" && few || asked != "" && !strings.EqualFold(asked, way.name) {
 			continue
 		}
 		err := b.ResamplePeople(way.units)

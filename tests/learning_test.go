@@ -60,12 +60,10 @@ func loadShepard(t *testing.T) (*testServer, *pgx.Conn) {
 }
 
 func TestLearnersReachTheBestKnownFitsOfShepard(t *testing.T) {
-	if !*long {
-		t.Skip("needs -long")
-	}
 	_, conn := loadShepard(t)
 	const fit = `SELECT sum(nll) FROM fit($1, model => $1, dataset => 'shepard', group_by => 'participant,condition', params => $2, intervals => false)`
-	expectNear(t, conn, 11278.58, 3, fit, "alcove", `{"sensitivity": {"min": 0.01, "max": 20}, "decisiveness": {"min": 0.01, "max": 20},
+	// A fit may be better than the best that the reference found.
+	expectNear(t, conn, 11278.58, 3, "SELECT greatest(("+fit+"), 11278.58)", "alcove", `{"sensitivity": {"min": 0.01, "max": 20}, "decisiveness": {"min": 0.01, "max": 20},
 		"learning_rate": {"min": 0.0001, "max": 1}, "attention_rate": {"min": 0.0001, "max": 1}}`)
 	// The reference bounds each sensitivity·attention to 20, which params cannot say. A sum of up to 60 contains that.
 	expectNear(t, conn, 11230.69, 3, "SELECT greatest(("+fit+"), 11230.69)", "gcm_learning", `{"sensitivity": {"max": 60}, "decay": {"min": 0.000001, "max": 5},
@@ -140,10 +138,11 @@ func TestALearnersFoldsAndResamplesKeepSequencesWhole(t *testing.T) {
 
 	fit("unnamed", "sequence_by => 'who,problem', judgments => 'SELECT participant AS who, problem, trial, stimulus, feedback, response FROM judgments'")
 	fit("each", "group_by => 'participant', sequence_by => 'problem', judgments => 'SELECT * FROM judgments WHERE participant = 1'")
+	fit("many", "sequence_by => 'who,problem', judgments => 'SELECT 1 AS participant, participant AS who, problem, trial, stimulus, feedback, response FROM judgments'")
 	fit("one", `folds => 4, judgments => 'SELECT trial, stimulus, feedback, CASE WHEN trial > 3 THEN response END AS response FROM judgments WHERE participant = 1 AND problem = ''1'''`)
 	wantText(t, conn, "SELECT count(*), count(heldout_probability) FROM models.trial_predictions WHERE fit = 'one'", "112|106")
 	expectNear(t, conn, 0, 1e-9, `SELECT (SELECT nll FROM evaluate('one', heldout => true)) + sum(ln(heldout_probability)) FROM models.trial_predictions WHERE fit = 'one' AND category = response`)
-	for name, resampled := range map[string]string{"all": "participant", "unnamed": "sequences", "each": "sequences", "one": "simulated"} {
+	for name, resampled := range map[string]string{"all": "participant", "unnamed": "sequences", "each": "simulated", "many": "sequences", "one": "simulated"} {
 		wantText(t, conn, "SELECT resampled, lower < value FROM bootstrap('"+name+"', samples => 20)", resampled+"|t")
 	}
 	// The people are alike, so simulation, resampling and the likelihood must tell of the same error.
