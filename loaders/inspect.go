@@ -164,6 +164,10 @@ func (s *staged) inspectTrials(ctx context.Context) error {
 			lengths = fmt.Sprint(row.Int(0), " to ", lengths)
 		}
 		s.state("lists of " + lengths)
+		if s.answerColumn() == ratingColumn {
+			s.state(counted(tally.total, "rating"))
+			return nil
+		}
 		s.state(fmt.Sprintf("%s (%.0f%% yes)", counted(tally.total, "answer"), 100*float64(tally.counts["true"])/float64(max(tally.total, 1))))
 		return nil
 	})
@@ -192,17 +196,25 @@ func (s *staged) tallyBy(ctx context.Context, column, weight string) (tally, err
 	return t, err
 }
 
+// answerColumn is the response, unless trials have only ratings.
+func (s *staged) answerColumn() string {
+	if _, ok := s.column(schema.Response); !ok {
+		return ratingColumn
+	}
+	return schema.Response
+}
+
 func (s *staged) tallyAnswers(ctx context.Context) (tally, error) {
-	weight := "count(*)"
+	weight, answer := "count(*)", s.answerColumn()
 	if _, ok := s.column(schema.Count); ok {
 		weight = "sum(n)"
-		if err := s.refuse(ctx, "n < 0 OR n IS NULL AND response IS NOT NULL", "the count n is negative or missing", mendHint); err != nil {
+		if err := s.refuse(ctx, "n < 0 OR n IS NULL AND "+answer+" IS NOT NULL", "the count n is negative or missing", mendHint); err != nil {
 			return tally{}, err
 		}
 	}
-	t, err := s.tallyBy(ctx, schema.Response, weight)
+	t, err := s.tallyBy(ctx, answer, weight)
 	if t.absent > 0 {
-		s.note("kept %s with no response, which fits skip", counted(t.absent, "row"))
+		s.note("kept %s with no %s, which fits skip", counted(t.absent, "row"), answer)
 	}
 	return t, err
 }

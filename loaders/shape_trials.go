@@ -13,6 +13,9 @@ import (
 	"catdb/schema"
 )
 
+// ratingColumn stands in for the response of trials that have none.
+const ratingColumn = "rating"
+
 func (p *plan) trials(ctx context.Context) error {
 	if err := p.addStudy(ctx); err != nil {
 		return err
@@ -20,7 +23,7 @@ func (p *plan) trials(ctx context.Context) error {
 	if err := p.addID(schema.Probe); err != nil {
 		return err
 	}
-	if p.sources(schema.Response) != nil || p.input.find("rating") == nil {
+	if p.sources(schema.Response) != nil || p.input.find(ratingColumn) == nil {
 		response, err := p.single(schema.Response)
 		if err != nil {
 			return err
