@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"catdb/internal/num/kernel"
+	"catdb/models"
 )
 
 // dispersion is a fit's misfit, as a multiple of what chance alone would give.
@@ -21,6 +22,8 @@ type dispersion struct {
 	// unevenness is 1 if the items are equally informative, and more if they are not.
 	unevenness float64
 	left       float64 // the share of the proportions that the fit does not absorb
+	// focus is how many of an item's proportions have their misfit gathered in one direction, or 0 if it is spread.
+	focus float64
 	// saturated marks repeated answers whose every proportion the fit can match.
 	saturated bool
 }
@@ -28,7 +31,7 @@ type dispersion struct {
 // borne returns the dispersion as it affects the estimates, which is more than its average over items. Noise in the
 // log odds inflates the most informative items most. Those dominate a fit, and the fit hides part of their misfit.
 func (d dispersion) borne() dispersion {
-	factor := d.unevenness / max((1-(1-d.left)*d.unevenness)/d.left, 0.5)
+	factor := d.unevenness / max((1-(1-d.left)*d.unevenness)/d.left, 0.5) * max(d.focus, 1)
 	d.within, d.common = min(d.within, 1)+max(d.within-1, 0)*factor, min(d.common, 1)+max(d.common-1, 0)*factor
 	if d.common > 1 && d.df >= 1 {
 		d.df = max(d.df/factor, d.copies)
@@ -163,6 +166,10 @@ func (f *entry) measureDispersion(groups []int) dispersion {
 	}
 	left := 1 - k/cells
 	d := dispersion{within: 1, common: 1, copies: 1, unevenness: max(within.unevenness(), common.unevenness()), saturated: within.cells > 0 && within.cells*left < 1}
+	if g := f.Groups[groups[0]]; g.Response == models.Rating {
+		// What a model misses about a list shifts all its ratings one way, and so do the parameters.
+		d.focus = float64(len(g.Outcomes) - 1)
+	}
 	if within.cells*left >= 1 && within.expected > 0 {
 		d.within, d.df = within.observed/(within.expected*left), within.cells*left
 	}

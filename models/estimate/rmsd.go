@@ -98,7 +98,7 @@ func (l *leastSquares) Evaluate(ctx context.Context, values []float64, need opti
 		loss, _, _ := l.loss(u)
 		out.Value += loss
 	}
-	if need < optimize.Gradient || math.IsNaN(out.Value) {
+	if need < optimize.Gradient || l.slots == 0 || math.IsNaN(out.Value) {
 		return nil
 	}
 	for cells := range slices.Chunk(l.cells, max(4*maxInfluences/l.slots, 512)) {
