@@ -12,7 +12,8 @@ import (
 // winners shows where each model does best: in the groups that compare scored, or for each person of pooled fits.
 func (s *study) winners(ctx context.Context, p *Part) error {
 	f := s.best()
-	rows, measure, groups := s.inGroups, "", "Groups"
+	rows, groups := s.inGroups, "Groups"
+	var measure string
 	switch {
 	case s.totals == nil:
 		return errUnsuited
