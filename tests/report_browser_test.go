@@ -99,12 +99,12 @@ func inspectInChromium(t *testing.T, pages map[string]string) {
 func TestReportInABrowser(t *testing.T) {
 	testenv.Program(t, "chromium")
 	conn := startServer(t).connect(t)
-	mustExec(t, conn, reportPeople+"; "+reportLists+"; "+reportTimes+"; "+reportLearning+"; "+reportPictures)
+	mustExec(t, conn, reportPeople+"; "+reportLists+"; "+reportTimes+"; "+reportLearning+"; "+reportRatings+"; "+reportPictures)
 	mustExec(t, conn, "CREATE TABLE images AS SELECT stimulus, $1::bytea AS image FROM labels", greyPicture(t))
 	long := strings.Repeat("a_name_that_goes_on_", 8)
 	mustExec(t, conn, "SELECT * FROM fit($1, model => 'exemplar', dataset => 'grid', group_by => 'participant', intervals => false)", long)
 	pages := map[string]string{}
-	for dataset, by := range map[string][]string{"grid": {"block"}, "lists": {"block", "participant", "trial"}, "timed": nil, "learning": nil, "pictures": nil} {
+	for dataset, by := range map[string][]string{"grid": {"block"}, "lists": {"block", "participant", "trial"}, "timed": nil, "learning": nil, "rated": {"delay"}, "pictures": nil} {
 		pages[dataset] = buildReport(t, conn, report.Request{Dataset: dataset, By: by}).page
 	}
 	inspectInChromium(t, pages)

@@ -12,25 +12,33 @@ const reportRatings = `CREATE SCHEMA rated;
 		FROM (SELECT trial, trial % 3 AS delay, trial % 8 AS participant, (trial % 7)::text AS probe, ARRAY[(trial % 5)::text, (trial % 11)::text] AS study
 			FROM generate_series(1, 2400) AS trial) AS design;
 	SELECT * FROM fit('unequal', model => 'unequal_variance', dataset => 'rated', rating => 'rating', intervals => false);
-	SELECT * FROM fit('summed', model => 'gcm_recognition', dataset => 'rated', rating => 'rating', intervals => false)`
+	SELECT * FROM fit('familiarity', model => 'gcm_recognition', dataset => 'rated', rating => 'rating', intervals => false)`
 
 func TestReportOfRatings(t *testing.T) {
 	conn := startServer(t).connect(t)
 	mustExec(t, conn, reportRatings)
 	r := buildReport(t, conn, report.Request{Dataset: "rated", By: []string{"delay"}})
 	r.lacksOnly(nil)
-	const steps = "SELECT 'above ' || step, participant, sum((rating > step)::int), count(*) FROM rated.trials, generate_series(1, 3) AS step WHERE "
+	const steps = "SELECT 'above ' || step, participant, sum((rating > step)::int), count(*) FROM rated.trials, generate_series(1, 4) AS step WHERE "
 	r.plots("ROC", where{"series": "people"}, "label,y,y_low,y_high", withIntervals(steps+"probe = ANY (study) GROUP BY 1, 2", tOf8))
 	r.plots("ROC", where{"series": "people"}, "label,x,x_low,x_high", withIntervals(steps+"probe <> ALL (study) GROUP BY 1, 2", tOf8))
-	r.plots("ROC", where{"series": "summed"}, "x,y", "SELECT predicted_false_alarm_rate, predicted_hit_rate FROM roc('summed')")
-	r.plots("ROC by delay", where{"panel": "delay: 2", "series": "people"}, "x,y", "SELECT false_alarm_rate, hit_rate FROM roc('summed', group_by => 'delay') WHERE condition = '2'")
+	r.plots("ROC", where{"series": "familiarity"}, "x,y", "SELECT predicted_false_alarm_rate, predicted_hit_rate FROM roc('familiarity')")
+	r.plots("ROC by delay", where{"panel": "delay: 2", "series": "people"}, "x,y", "SELECT false_alarm_rate, hit_rate FROM roc('familiarity', group_by => 'delay') WHERE condition = '2'")
 	// The unequal-variance model's zROC is a line through its criteria.
 	r.plots("zROC", where{"series": "unequal", "label": "above 2"}, "x,y", `
 		SELECT -criterion, (separation - criterion) / spread FROM (
 			SELECT sum(value) FILTER (WHERE parameter = 'criterion' AND element = '2') AS criterion, sum(value) FILTER (WHERE parameter = 'separation') AS separation,
 				sum(value) FILTER (WHERE parameter = 'spread') AS spread FROM models.parameters WHERE fit = 'unequal') AS p`)
 	r.plots("Use of the ratings", where{"panel": "Targets", "series": "people", "x": "3"}, "y", "SELECT avg((rating = 3)::int) FROM rated.trials WHERE probe = ANY (study)")
-	r.plots("The answer", where{"series": "guessing"}, "x", "SELECT ln(4)")
+	r.plots("The answer", where{"series": "guessing"}, "x", "SELECT ln(5)")
+
+	// With no people and few lists, the intervals are over single answers.
+	mustExec(t, conn, `SELECT * FROM fit('bare', model => 'equal_variance', dataset => 'rated', rating => 'rating',
+		trials => 'SELECT probe = ANY (study) AS target, rating FROM trials')`)
+	r = buildReport(t, conn, report.Request{Dataset: "rated", Fits: []string{"bare"}})
+	r.lacksOnly(nil)
+	r.says("ROC", "over single answers")
+	r.plots("ROC", where{"series": "people"}, "x,y", "SELECT false_alarm_rate, hit_rate FROM roc('bare')")
 }
 
 // A published table has proportions, and no counts to rest an interval on.
@@ -45,5 +53,6 @@ func TestReportOfProportions(t *testing.T) {
 	r := buildReport(t, conn, report.Request{Dataset: "printed"})
 	r.lacksOnly(nil)
 	r.plots("Choices by stimulus", where{"series": "people"}, "x,y,y_low,n", "SELECT stimulus, n, NULL, NULL FROM judgments WHERE response = 0")
-	t.Log(r.parts[0].Finding, r.parts[0].Context, r.titles())
+	r.plots("The answer", nil, "y,x", "SELECT fit, rmsd FROM models.fits")
+	r.says("The answer", queryText(t, conn, "SELECT fit || ' has the least RMSD, ' || round(rmsd::numeric, 4) FROM models.fits ORDER BY rmsd LIMIT 1"))
 }

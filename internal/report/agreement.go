@@ -172,8 +172,8 @@ func (s *study) addBins(ctx context.Context, f *fit, c cut, panel *chart.Panel, 
 }
 
 func (s *study) agreementTable(ctx context.Context, p *Part) error {
-	if s.best().Time != "" {
-		return nil // evaluate scores the densities
+	if s.best().Time != "" || s.uncounted {
+		return nil // evaluate needs counts of choices
 	}
 	table := Table{Columns: columns(2, "Fit", "Predictions", "RMSD", "r", "Accuracy"), Note: "Accuracy is the share of answers that equal the model's top choice."}
 	fits, sparse := s.fits[:min(len(s.fits), maxFits)], false

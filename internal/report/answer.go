@@ -18,6 +18,10 @@ const (
 
 // answer says which fit is best and how surely, and draws all of them between guessing and the noise ceiling.
 func (s *study) answer(ctx context.Context, p *Part) error {
+	if s.uncounted {
+		s.closest(p)
+		return nil
+	}
 	if s.unranked != nil && s.totals == nil {
 		return fmt.Errorf("the fits cannot be ranked, so the figures are of %s: %s", s.best().Name, reason(s.unranked))
 	}
@@ -57,6 +61,20 @@ func (s *study) answer(ctx context.Context, p *Part) error {
 		p.Chart.Panels = append(p.Chart.Panels, s.differences(p, s.totals[:len(fits)]))
 	}
 	return nil
+}
+
+// closest is the answer for proportions, which have no likelihood.
+func (s *study) closest(p *Part) {
+	p.Finding = fmt.Sprintf("%s has the least RMSD, %s.", s.best().Name, s.best().RMSD.decimals(4))
+	p.Context = "The data are proportions with no counts, so nothing says how surely, and free parameters cost nothing."
+	fits, dots := firstOf(p, s.rivals, maxFits, "fits"), chart.Series{}
+	for i, f := range fits {
+		dots.Add(xy(f.RMSD, number(i)))
+	}
+	p.say("The root mean squared deviation of the fitted predictions, averaged over any groups. Lower is better.")
+	p.Chart = &chart.Chart{Height: rowsHeight(len(fits)), Panels: []chart.Panel{{
+		X: chart.Axis{Label: "RMSD", Span: []float64{0}}, Y: chart.Axis{Names: names(fits)}, Series: []chart.Series{dots},
+	}}}
 }
 
 // perAnswer is each rival's nll of one answer: held out where the criterion is, or where all have folds of one kind.

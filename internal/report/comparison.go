@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"catdb/internal/report/chart"
 )
 
 // standing is a row of compare.
@@ -56,6 +54,11 @@ func (s *study) rank(ctx context.Context) {
 	if len(s.fits) == 1 {
 		return
 	}
+	if s.best().uncounted() {
+		slices.SortStableFunc(s.fits, func(a, b *fit) int { return cmp.Compare(a.RMSD, b.RMSD) })
+		s.rivals = s.fits
+		return
+	}
 	rows, err := s.compare(ctx, s.fits)
 	if err != nil {
 		s.unranked = err
@@ -83,9 +86,6 @@ func (s *study) rank(ctx context.Context) {
 	}
 	slices.SortStableFunc(s.fits, func(a, b *fit) int { return cmp.Compare(order(a), order(b)) })
 	s.rivals = s.fits[:len(s.totals)]
-	for i, f := range s.fits {
-		f.style = chart.Style(i)
-	}
 }
 
 func (s *study) comparison(_ context.Context, p *Part) error {

@@ -28,7 +28,7 @@ type fit struct {
 	// Outdated marks a fit whose held-out scores and intervals cannot be trusted.
 	Outdated                                                              bool
 	Folds, Groups, HeldoutGroups, Failed, Warned, BelowChance, Answers, K int
-	NLL, Heldout, AIC                                                     number
+	NLL, Heldout, AIC, RMSD                                               number
 	Warning                                                               string
 
 	// itemsHeldOut is true if each stimulus or list has one held-out prediction.
@@ -43,6 +43,9 @@ func (f *fit) recognition() bool { return f.Task == "recognition" }
 
 func (f *fit) learner() bool { return f.Task == "learning" }
 
+// uncounted is true of a fit to published proportions, whose numbers of answers are not known.
+func (f *fit) uncounted() bool { return f.Answers == 0 }
+
 // subject names the kind of answer. Only fits of one kind can be compared.
 func (f *fit) subject() string {
 	subject := "Categorization"
@@ -50,6 +53,8 @@ func (f *fit) subject() string {
 		subject = "Recognition"
 	}
 	switch {
+	case f.uncounted():
+		return subject + ", from proportions"
 	case f.Time != "":
 		return subject + " with response times"
 	case f.Rating != "":
@@ -83,9 +88,9 @@ func readFits(ctx context.Context, conn *pgx.Conn, request Request) ([]*fit, err
 		SELECT fit, model, task, coalesce(features, ''), coalesce(memory, ''), coalesce(dimensions, ''),
 			coalesce(group_by, ''), coalesce(match_on, ''), coalesce(sequence_by, ''), coalesce(fold_by, ''),
 			coalesce(participant, ''), coalesce(rating, ''), coalesce(rt, ''), coalesce(population, ''),
-			outdated, coalesce(folds, 0), count(nll), count(heldout_nll) FILTER (WHERE NOT outdated), count(*) - count(nll),
-			count(warnings), count(*) FILTER (WHERE warnings LIKE '%worse than guessing%'), sum(n)::bigint, sum(k)::bigint, sum(nll),
-			CASE WHEN count(heldout_nll) = count(nll) AND NOT outdated THEN sum(heldout_nll) END, sum(aic),
+			outdated, coalesce(folds, 0), count(coalesce(nll, rmsd)), count(heldout_nll) FILTER (WHERE NOT outdated), count(*) - count(coalesce(nll, rmsd)),
+			count(warnings), count(*) FILTER (WHERE warnings LIKE '%worse than guessing%'), coalesce(sum(n), 0)::bigint, sum(k)::bigint, sum(nll),
+			CASE WHEN count(heldout_nll) = count(nll) AND NOT outdated THEN sum(heldout_nll) END, sum(aic), avg(rmsd),
 			coalesce(min(CASE WHEN group_by IS NULL THEN warnings ELSE grp || ': ' || warnings END), '')
 		FROM models.fits WHERE dataset = $1 GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16 ORDER BY min(created_at), fit`, request.Dataset)
 	if err != nil {
@@ -129,7 +134,11 @@ func (s *study) fitsTable(_ context.Context, p *Part) error {
 		if heldoutScores(f) {
 			folds = whole(f.Folds) + " by " + cmp.Or(f.FoldBy, item)
 		}
-		table.add(f.Name, f.Model, clip(f.Features, 60), groups, whole(f.Answers), whole(f.K), f.NLL.decimals(1), f.Heldout.decimals(1), folds, f.AIC.decimals(1))
+		answers := whole(f.Answers)
+		if f.uncounted() {
+			answers = ""
+		}
+		table.add(f.Name, f.Model, clip(f.Features, 60), groups, answers, whole(f.K), f.NLL.decimals(1), f.Heldout.decimals(1), folds, f.AIC.decimals(1))
 		if text := f.cautions(); text != "" {
 			p.Passages = append(p.Passages, Passage{f.Name, text})
 		}

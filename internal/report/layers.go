@@ -12,7 +12,7 @@ func (s *study) layers(_ context.Context, p *Part) error {
 	features := func(f *fit) string { return f.Features }
 	placed := keep(s.rivals, func(f *fit) bool { return f.Features != "" })
 	models := distinct(placed, func(f *fit) string { return f.Model })
-	if len(distinct(placed, features)) < 2 || len(models) == len(placed) {
+	if s.totals == nil || len(distinct(placed, features)) < 2 || len(models) == len(placed) {
 		return errUnsuited
 	}
 	p.say("Each model on each representation, from the worst to the best. Lower is better.")

@@ -25,7 +25,7 @@ func (s *study) limits(ctx context.Context) (limits, error) {
 	}
 	err = s.conn.QueryRow(ctx, `SELECT sum(n * ln(responses)) / sum(n) FROM (
 		SELECT sum(chosen) AS n, count(DISTINCT response)::float8 AS responses FROM answers($1) WHERE `+compared+` GROUP BY grp) AS groups`, finest.Name).Scan(&l.guessing)
-	if err != nil || s.uncounted || slices.ContainsFunc(s.rivals, (*fit).learner) {
+	if err != nil || slices.ContainsFunc(s.rivals, (*fit).learner) {
 		return l, err
 	}
 	tallies, err := s.tallies(ctx, finest, "grp, matched, study, target", compared)

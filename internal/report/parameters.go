@@ -82,8 +82,12 @@ func (e estimate) cells(summarized bool) []string {
 	case !summarized && e.Unidentified > 0:
 		bounds = "not identified"
 	}
+	value := e.Value.briefOr("diverged")
+	if !e.Free {
+		value = e.Value.briefOr("infinite") // as is the criterion of a rating that nobody used
+	}
 	if summarized && e.Diverged+e.Unidentified > 0 {
 		diverged, unidentified = whole(e.Diverged), whole(e.Unidentified)
 	}
-	return []string{e.Parameter, e.Element, e.Group, e.Value.briefOr("diverged"), e.StdError.brief(), bounds, e.Width.briefOr("no limit"), diverged, unidentified}
+	return []string{e.Parameter, e.Element, e.Group, value, e.StdError.brief(), bounds, e.Width.briefOr("no limit"), diverged, unidentified}
 }

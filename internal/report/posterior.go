@@ -15,7 +15,8 @@ func (s *study) posterior(ctx context.Context, p *Part) error {
 	}
 	c, what := cut{panel: onePanel, place: "grp", counted: "correct"}, "proportion correct"
 	if f.Rating != "" {
-		c.counted, c.above, what = "target", "response::int > "+whole(len(s.responses)/2), "share of targets rated over "+whole(len(s.responses)/2)
+		c.counted = "target AND response = " + literal(s.responses[len(s.responses)-1])
+		what = "share of targets with the highest rating"
 	}
 	rows, err := s.shares(ctx, p, f, c)
 	if err == nil && len(rows) == 0 {

@@ -2,7 +2,6 @@ package report
 
 import (
 	"context"
-	"fmt"
 	"math"
 
 	"gonum.org/v1/gonum/stat/distuv"
@@ -13,12 +12,14 @@ import (
 // rateScale is the axes of an ROC.
 type rateScale struct {
 	x, y, note string
-	of         func(rate float64) float64
+	// bounded is true of rates from 0 to 1.
+	bounded bool
+	of      func(rate float64) float64
 }
 
 var (
-	rocScale = rateScale{"False-alarm rate", "Hit rate", "", func(rate float64) float64 { return rate }}
-	zScale   = rateScale{"z of the false-alarm rate", "z of the hit rate", " Rates of 0 and 1 have no z, and are left out.", func(rate float64) float64 {
+	rocScale = rateScale{"False-alarm rate", "Hit rate", "", true, func(rate float64) float64 { return rate }}
+	zScale   = rateScale{"z of the false-alarm rate", "z of the hit rate", " Rates of 0 and 1 have no z, and are left out.", false, func(rate float64) float64 {
 		// Sums of probabilities may pass 1 by rounding.
 		if rate < 1e-12 || rate > 1-1e-12 {
 			return math.NaN()
@@ -46,40 +47,50 @@ func (s *study) roc(scale rateScale) func(column string) func(context.Context, *
 }
 
 func (s *study) rocPanels(ctx context.Context, p *Part, scale rateScale, c cut, fits []*fit, title func(string) string) error {
-	c.join += fmt.Sprintf(" CROSS JOIN generate_series(1, %d) AS steps(step)", len(s.responses)-1)
-	c.place, c.above = "step", "response::int > step"
 	hits, alarms := make([][]share, len(fits)), make([][]share, len(fits))
 	for i, f := range fits {
 		var err error
 		c.counted = "target"
-		if hits[i], err = s.shares(ctx, p, f, c); err != nil {
+		if hits[i], err = s.ratedAbove(ctx, p, f, c); err != nil {
 			return err
 		}
 		c.counted = "NOT target"
-		if alarms[i], err = s.shares(ctx, p, f, c); err != nil {
+		if alarms[i], err = s.ratedAbove(ctx, p, f, c); err != nil {
 			return err
 		}
 	}
 	p.say("%s", basis(heldoutItems).describe(fits))
 	labels := basis(heldoutItems).labels(fits)
-	p.Chart = &chart.Chart{Columns: 4, SharedY: true}
+	p.Chart = &chart.Chart{Columns: 4, SharedY: scale.bounded}
 	for _, value := range firstOf(p, distinct(hits[0], func(row share) string { return row.Panel }), maxMaps, "panels") {
 		own := func(row share) bool { return row.Panel == value }
 		panel := chart.Panel{Title: title(value), X: chart.Axis{Label: scale.x}, Y: chart.Axis{Label: scale.y}}
-		if scale.note == "" {
+		if scale.bounded {
 			panel.Add(chart.Series{Mark: chart.Dashed, Points: []chart.Point{xy(0, 0), xy(1, 1)}})
 		}
 		for i, f := range fits {
-			observed, predicted := scale.curves(keep(hits[i], own), keep(alarms[i], own))
-			if i == 0 {
-				panel.Add(observed)
-			}
+			_, predicted := scale.curves(keep(hits[i], own), keep(alarms[i], own))
 			predicted.Name, predicted.Style = labels[i], f.style
 			panel.Add(predicted)
 		}
+		observed, _ := scale.curves(keep(hits[0], own), keep(alarms[0], own))
+		panel.Add(observed)
 		p.Chart.Panels = append(p.Chart.Panels, panel)
 	}
 	return nil
+}
+
+// ratedAbove gives the share of answers above each step of the scale.
+func (s *study) ratedAbove(ctx context.Context, p *Part, f *fit, c cut) ([]share, error) {
+	_, cluster := s.unit()
+	return s.pooled(ctx, p, f, `SELECT * FROM (
+		SELECT panel, (rating - 1)::text AS place, sum(chosen) OVER own AS n, sum(chosen) OVER higher AS chosen, sum(expected) OVER higher AS expected
+		FROM (
+			SELECT (`+c.panel+`)::text AS panel, response::int AS rating, dense_rank() OVER (ORDER BY `+cluster+`) AS unit,
+				sum(chosen) AS chosen, sum(n * predicted) AS expected
+			FROM `+c.from(f)+` GROUP BY 1, 2, `+cluster+`
+		) AS ratings WINDOW own AS (PARTITION BY panel, unit), higher AS (PARTITION BY panel, unit ORDER BY rating DESC)
+	) AS steps WHERE place <> '0'`)
 }
 
 // curves pairs the rates at each step. There are none without both targets and lures.

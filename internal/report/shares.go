@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -37,8 +36,6 @@ type cut struct {
 	panel, place string
 	// counted picks the response whose share is wanted, at most one for an item in each place.
 	counted string
-	// above, if set, picks several responses instead, among the rows that are counted.
-	above string
 	// join may add the columns of another relation.
 	join string
 }
@@ -74,7 +71,7 @@ func (s *study) unit() (unit, string) {
 	case s.sampled():
 		return overStimuli, "stimulus"
 	}
-	return overAnswers, "n < 0"
+	return overAnswers, "stimulus IS NULL" // one unit holds them all
 }
 
 // pooling turns a query for each unit's panel, place, n, chosen and expected into one for shares.
@@ -88,14 +85,17 @@ func pooling(units string) string {
 
 // shares pools the answers in each place.
 func (s *study) shares(ctx context.Context, p *Part, f *fit, c cut) ([]share, error) {
-	over, cluster := s.unit()
-	sums := "sum(n) AS n, sum(chosen) AS chosen, sum(n * predicted) AS expected"
-	if c.above != "" {
-		sums = fmt.Sprintf("sum(chosen) AS n, sum(chosen * (%[1]s)::int) AS chosen, sum(n * predicted * (%[1]s)::int) AS expected", c.above)
-	}
-	rows, err := query[share](ctx, s.conn, pooling(`
-		SELECT coalesce((`+c.panel+`)::text, '') AS panel, coalesce((`+c.place+`)::text, '') AS place, `+sums+`
-		FROM `+c.from(f)+` GROUP BY 1, 2, `+cluster), f.Name)
+	_, cluster := s.unit()
+	return s.pooled(ctx, p, f, `
+		SELECT coalesce((`+c.panel+`)::text, '') AS panel, coalesce((`+c.place+`)::text, '') AS place,
+			sum(n) AS n, sum(chosen) AS chosen, sum(n * predicted) AS expected
+		FROM `+c.from(f)+` GROUP BY 1, 2, `+cluster)
+}
+
+// pooled gives the shares of a query of the fit $1, as pooling takes it, with their intervals.
+func (s *study) pooled(ctx context.Context, p *Part, f *fit, units string) ([]share, error) {
+	over, _ := s.unit()
+	rows, err := query[share](ctx, s.conn, pooling(units), f.Name)
 	for i, row := range rows {
 		if s.uncounted {
 			rows[i].N = 0
@@ -130,7 +130,7 @@ func studentQuantile(units int) float64 {
 func wilson(p, n, z float64) chart.Range {
 	shrink := 1 + z*z/n
 	centre, half := (p+z*z/(2*n))/shrink, z*math.Sqrt(p*(1-p)/n+z*z/(4*n*n))/shrink
-	return chart.Range{Low: max(0, centre-half), High: min(1, centre+half)}
+	return chart.Range{Low: min(p, max(0, centre-half)), High: max(p, min(1, centre+half))}
 }
 
 // observedAt is the data's point, with its error bar.

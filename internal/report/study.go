@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"catdb/internal/report/chart"
 	"catdb/models"
 )
 
@@ -41,7 +42,7 @@ type design struct {
 	// lengths counts those of the lists, and lagged is true where most targets have the id of an item in theirs.
 	lengths int
 	lagged  bool
-	// uncounted is true of published proportions, whose numbers of answers are not known.
+	// uncounted is true of published proportions.
 	uncounted bool
 	// condition is SQL for the panel of a row of answers or stimuli.
 	condition string
@@ -66,6 +67,9 @@ func (d design) graded() bool { return d.sampled() && d.repeated() && !d.uncount
 
 func (s *study) parts(ctx context.Context) ([]Part, error) {
 	s.rank(ctx)
+	for i, f := range s.fits {
+		f.style = chart.Style(i)
+	}
 	if err := s.readDesign(ctx); err != nil {
 		return nil, err
 	}
@@ -136,11 +140,11 @@ func (s *study) forColumns(title string, fill func(column string) func(context.C
 
 func (s *study) readDesign(ctx context.Context) error {
 	f := s.best()
+	s.uncounted = f.uncounted()
 	var conditions, firsts int
 	err := s.conn.QueryRow(ctx, `SELECT count(DISTINCT participant), count(DISTINCT stimulus), sum(chosen)::bigint, array_agg(DISTINCT response),
-		count(DISTINCT condition), count(DISTINCT `+firstCondition+`), count(DISTINCT matched), count(DISTINCT cardinality(study)), coalesce(avg((stimulus = ANY (study))::int) FILTER (WHERE target) > 0.5, false),
-		bool_or(chosen <> round(chosen))
-		FROM answers($1)`, f.Name).Scan(&s.people, &s.stimuli, &s.answers, &s.responses, &conditions, &firsts, &s.matches, &s.lengths, &s.lagged, &s.uncounted)
+		count(DISTINCT condition), count(DISTINCT `+firstCondition+`), count(DISTINCT matched), count(DISTINCT cardinality(study)), coalesce(avg((stimulus = ANY (study))::int) FILTER (WHERE target) > 0.5, false)
+		FROM answers($1)`, f.Name).Scan(&s.people, &s.stimuli, &s.answers, &s.responses, &conditions, &firsts, &s.matches, &s.lengths, &s.lagged)
 	if err != nil {
 		return err
 	}
