@@ -35,17 +35,19 @@ func (t *trail) losses(ctx context.Context, xs [][]float64, losses []float64) er
 func (s *search) evolve(ctx context.Context, options models.Options) error {
 	m, first := s.member, slices.Clone(s.x)
 	// Each coordinate that is left to search needs more candidates, and more generations.
-	free := len(s.x)
+	free := len(slices.DeleteFunc(slices.Clone(s.axes), func(a optimize.Axis) bool { return a.Min == a.Max }))
 	if m.Gain != "" {
-		free = max(free-1, 1)
+		free--
 	}
+	free = max(free, 1)
 	size, generations, final := 8*(free+1), 3*free, 5*free
 	random, count := rand.New(rand.NewPCG(uint64(options.Seed), startStream)), cmp.Or(options.Starts, m.Starts)
 	s.trail = &trail{f: s.concentrated(100 * s.tolerance())}
 	var best []optimize.Candidate
-	for range count {
+	for population := range uint64(count) {
 		copy(s.x, first)
-		ranked, err := s.screen(ctx, random, max(m.Screen/m.Starts, size))
+		// The draws have streams of their own, so that a search with some coordinates held repeats that of the model without them.
+		ranked, err := s.screen(ctx, rand.New(rand.NewPCG(uint64(options.Seed), (population+1)<<8|startStream)), max(m.Screen/m.Starts, size))
 		if err == nil {
 			ranked, err = optimize.Evolve(ctx, s.trail.losses, s.axes, ranked[:size], optimize.Evolution{Generations: generations, Least: 8, Tolerance: s.tolerance(), Random: random})
 		}

@@ -72,7 +72,12 @@ func networkSpecs(s space) []param.Spec {
 
 func alcoveSpecs(s space) []param.Spec { return append(networkSpecs(s), decisivenessSpec()) }
 
-func alcoveRatioSpecs(s space) []param.Spec { return append(networkSpecs(s), backgroundSpec()) }
+func alcoveRatioSpecs(s space) []param.Spec {
+	specs := networkSpecs(s)
+	// The narrow optima lie at high attention rates. The low ones are smooth, and a search gets there by itself.
+	specs[2].Elements[0].Starts.Min = 0.15
+	return append(specs, backgroundSpec())
+}
 
 func traceSpecs(s space) []param.Spec {
 	return []param.Spec{

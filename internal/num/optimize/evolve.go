@@ -78,7 +78,7 @@ func breed(trial []float64, axes []Axis, population []Candidate, i int, random *
 	a, b := population[first].X, population[(first+1+random.IntN(size-1))%size].X
 	scale := 0.4 + 0.6*random.Float64()
 	for k := range trial {
-		if trial[k] = own[k]; random.Float64() < crossover {
+		if trial[k] = own[k]; axes[k].Min < axes[k].Max && random.Float64() < crossover {
 			trial[k] = axes[k].clamp(own[k] + scale*(leader[k]-own[k]+a[k]-b[k]))
 		}
 	}
