@@ -9,6 +9,7 @@ import (
 
 	"catdb/internal/num/optimize"
 	"catdb/models"
+	"catdb/models/param"
 )
 
 // This file searches a loss that jumps, where a slope says nothing of what lies beyond the next edge.
@@ -44,14 +45,16 @@ func (s *search) evolve(ctx context.Context, options models.Options) error {
 	random, count := rand.New(rand.NewPCG(uint64(options.Seed), startStream)), cmp.Or(options.Starts, m.Starts)
 	s.trail = &trail{f: s.concentrated(100 * s.tolerance())}
 	var best []optimize.Candidate
+	axes := s.axes
 	for population := range uint64(count) {
 		copy(s.x, first)
+		s.axes = s.face(axes, int(population))
 		// The draws have streams of their own, so that a search with some coordinates held repeats that of the model without them.
 		ranked, err := s.screen(ctx, rand.New(rand.NewPCG(uint64(options.Seed), (population+1)<<8|startStream)), max(m.Screen/m.Starts, size))
 		if err == nil {
 			ranked, err = optimize.Evolve(ctx, s.trail.losses, s.axes, ranked[:size], optimize.Evolution{Generations: generations, Least: 8, Tolerance: s.tolerance(), Random: random})
 		}
-		if err != nil {
+		if s.axes = axes; err != nil {
 			return err
 		}
 		best = append(best, ranked...)
@@ -68,6 +71,25 @@ func (s *search) evolve(ctx context.Context, options models.Options) error {
 		return err
 	}
 	return s.matchSpecialCase(ctx, options, first)
+}
+
+// face returns the axes of one population. After the first few, each holds one rate at its
+// greatest, where narrow optima lie that a search of the whole box seldom finds.
+func (s *search) face(axes []optimize.Axis, population int) []optimize.Axis {
+	const whole = 4
+	var rates []int
+	for i, c := range s.member.Layout.Coordinates {
+		if c.Log && c.Entry.Spec.Shares == 0 && c.Entry.Spec.Domain == param.Unit && axes[i].Min < axes[i].Max {
+			rates = append(rates, i)
+		}
+	}
+	if population < whole || rates == nil {
+		return axes
+	}
+	held, i := slices.Clone(axes), rates[population%len(rates)]
+	held[i].Min = held[i].Max
+	s.x[i] = held[i].Max
+	return held
 }
 
 func (s *search) arrive(best optimize.Candidate) {

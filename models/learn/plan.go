@@ -19,7 +19,7 @@ func (l *likelihood) Plan(_ context.Context, layout *param.Layout) (*estimate.Pr
 	case ALCOVE:
 		problem.Screen, problem.Starts, problem.Kinks = 256, 10, true
 	case ALCOVERatio: // whose attention turns so sharply that slopes are no guide
-		problem.Screen, problem.Starts, problem.Jumps, problem.Tolerance = 6144, 8, true, 1e-4
+		problem.Screen, problem.Starts, problem.Jumps, problem.Tolerance = 15360, 20, true, 1e-4
 	case GCM:
 		problem.Screen, problem.Starts = 128, 8
 	case Prototype:
