@@ -14,11 +14,14 @@ import (
 	"catdb/internal/testenv"
 )
 
-// loadReference runs a catdb command, given without its name, in the folder of reference data.
+// loadReference runs a catdb command, given without its name, in the folder of reference data, or for an example in the repository.
 func loadReference(t *testing.T, s *testServer, command string) {
 	t.Helper()
 	load := exec.CommandContext(t.Context(), catdbBinary(t), append(strings.Fields(command), "--db", s.path)...)
 	load.Dir = testenv.Shared(t, "data")
+	if strings.Contains(command, "examples/") {
+		load.Dir = testenv.Root()
+	}
 	if output, err := load.CombinedOutput(); err != nil {
 		t.Fatalf("catdb %s: %v\n%s", command, err, output)
 	}

@@ -119,8 +119,8 @@ type Problem struct {
 	// Objective returns the loss on counts, items × outcomes, in which held-out
 	// items are zero. It may be called from several goroutines.
 	Objective func(counts []float64) (Objective, error)
-	// Sampled, if set, is the Objective for a sampler, which asks for many thousands of losses and
-	// averages many scores. A simulated likelihood needs fewer draws for each.
+	// Sampled, if set, is the Objective for a sampler, which averages many scores.
+	// A simulated likelihood needs fewer draws for each.
 	Sampled func(counts []float64) (Objective, error)
 	// Rough, if set, is a cheap likeness of Objective. The starts run on it, and
 	// the best Keep (at least 1) distinct optima go on to Objective, if they are

@@ -64,15 +64,15 @@ func (w world) calibrate(t *testing.T, studies int, effect float64, count func(*
 	return counts
 }
 
-// require logs each rate, and fails one that lies outside the range by more than chance would put it once in a thousand.
-// The elements and people of a study are not independent, so the chance is that of as many studies.
+// require logs each rate. A long run fails one that lies outside the range, and any other run one that chance would put so
+// far out only once in a thousand. The elements and people of a study are not independent, so the chance is that of as many studies.
 func (t *tally) require(test *testing.T, studies int, least, most float64) {
 	low, high := distuv.Binomial{N: float64(studies), P: least}, distuv.Binomial{N: float64(studies), P: most}
 	for _, name := range slices.Sorted(maps.Keys(t.rates)) {
 		share := t.rates[name].share()
 		test.Logf("%-32s %5.1f%%", name, 100*share)
 		held := share * float64(studies)
-		if share < least && low.CDF(math.Ceil(held)) < 0.001 || share > most && high.Survival(math.Floor(held)-1) < 0.001 {
+		if share < least && (*long || low.CDF(math.Ceil(held)) < 0.001) || share > most && (*long || high.Survival(math.Floor(held)-1) < 0.001) {
 			test.Errorf("%s: %.1f%% is not from %g%% to %g%%", name, 100*share, 100*least, 100*most)
 		}
 	}
