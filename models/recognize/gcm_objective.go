@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"catdb/internal/num/kernel"
+	"catdb/internal/num/lanes"
 	"catdb/internal/num/optimize"
 	"catdb/internal/num/parallel"
 	"catdb/models"
@@ -31,6 +32,8 @@ type gcmObjective struct {
 	slope, roots, crossed []float64
 	gradient, matrix      []float64 // by column
 	links                 []link
+
+	choices *lanes.Choices // for Losses
 }
 
 // ruleSums is one batch's loss, with its derivatives by the rule's columns. The matrix has its upper triangle.

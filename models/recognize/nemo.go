@@ -81,7 +81,8 @@ func (f *fitting) problem() *estimate.Problem {
 		Rough: func(counts []float64) (estimate.Objective, error) {
 			return f.newObjective(counts, rough)
 		},
-		Starts: f.starts(), MaxStarts: 5 * f.starts(), ConcurrentStarts: true, RoughTolerance: 0.1, OwnSquares: true,
+		Sampled: f.newSampled,
+		Starts:  f.starts(), MaxStarts: 5 * f.starts(), ConcurrentStarts: true, RoughTolerance: 0.1, OwnSquares: true,
 		Keep: 3, Margin: 5, Tolerance: 0.005, Profile: f.needsProfile(), Bartlett: f.bartlett(),
 	}
 	switch {
