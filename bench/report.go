@@ -25,6 +25,7 @@ func reportSuite(b *bench) {
 	if work := "`report` on three fits of CIFAR-10H"; b.wants(work) {
 		s := b.serveCIFAR()
 		s.catdb("load", "cifar10h", "images", b.data("cifar10h", "images.npz"))
+		s.catdb("load", "cifar10h", "features", b.data("cifar10h", "resnet56.npy"), "--as", "resnet56")
 		for _, model := range []string{"classic_prototype", "linear_prototype", "quadratic_prototype"} {
 			s.exec(fmt.Sprintf("SELECT * FROM fit('%s', model => '%[1]s', dataset => 'cifar10h', features => 'resnet56', folds => 5)", model))
 		}

@@ -179,6 +179,6 @@ func withIntervals(units string, t float64) string {
 
 // Student's 97.5% quantiles, by the number of units.
 const (
-	tOf8   = 2.364624252
-	tOf29  = 2.048407142
+	tOf8  = 2.364624252
+	tOf29 = 2.048407142
 )

@@ -1,7 +1,6 @@
 package chart
 
 import (
-	"cmp"
 	"encoding/csv"
 	"io"
 	"math"
@@ -19,7 +18,7 @@ func (c Chart) WriteCSV(out io.Writer) error {
 				if !s.shows(p) || s.Mark.guide() && s.Name == "" {
 					continue
 				}
-				row := []string{cmp.Or(panel.Title, panel.X.Label), s.Name, p.Label, panel.X.cell(p.X), panel.Y.cell(p.Y)}
+				row := []string{panel.Title, s.Name, p.Label, panel.X.cell(p.X), panel.Y.cell(p.Y)}
 				row = append(append(row, p.XRange.cells()...), p.YRange.cells()...)
 				rows = append(rows, append(row, exactIf(s.Mark.shaded(), p.Value), exactIf(p.N > 0, p.N)))
 			}
