@@ -63,3 +63,24 @@ func TestCover(t *testing.T) {
 	}
 	fmt.Println(miss)
 }
+
+func TestModes(t *testing.T) {
+	model, _ := registry.Find("nemo")
+	s := newStudy(model, 48, 2, stream(0, "study"))
+	groups := []*models.Group{populationMean(t, s)}
+	for _, sample := range []int{9, 56, 1, 2} {
+		random, people := stream(sample, "people"), make([]person, 30)
+		mean := 0.0
+		for i := range people {
+			people[i] = drawPerson(random)
+			mean += people[i].attention / 30
+		}
+		fmt.Println(mean)
+		groups = append(groups, s.answered(len(people), 8, random, func(i, item int) float64 { return logistic(people[i].logOdds(s, item)) }))
+	}
+	for _, g := range groups {
+		for _, params := range []string{`{"homogeneity": {"min": -2.6, "max": -1.5}, "noise": {"d1": {"min": 0.7, "max": 1}}}`, `{"homogeneity": {"min": -6, "max": -3.5}, "noise": {"d1": {"min": 0.3, "max": 0.5}}}`} {
+			show(fitOne(t, model, g, models.Options{Params: params, PointEstimates: true}))
+		}
+	}
+}

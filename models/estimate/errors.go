@@ -118,6 +118,11 @@ func (l *local) addErrors(ctx context.Context, alone bool) error {
 			return err
 		}
 	}
+	if m.Tilted != nil && alone && !m.Profile && m.result.Converged && !l.sample.isEmpty() {
+		if err := l.tilt(ctx, verdicts); err != nil {
+			return err
+		}
+	}
 	l.record(verdicts)
 	return nil
 }

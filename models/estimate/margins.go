@@ -23,7 +23,8 @@ type margin struct {
 type local struct {
 	*search
 	sample  sample
-	margins []margin // by slot
+	margins []margin   // by slot
+	bowl    *quadratic // kept only for [local.tilt]
 	// In a pool: how fast each value follows each of the group's shared coordinates, slots × links,
 	// and by kind, each unit's slope along those.
 	through []float64
@@ -112,6 +113,9 @@ func (l *local) find(ctx context.Context, whole sample, group int, links []link)
 		if err != nil {
 			return err
 		}
+	}
+	if l.member.Tilted != nil {
+		l.bowl = q
 	}
 	l.margins = q.margins(l.axes, l.point.Gradient, slope)
 	return nil

@@ -179,5 +179,7 @@ type Problem struct {
 	// MaxObserved is the number of coordinates up to which robust intervals use the Hessian, found by
 	// differences. It is 0 where the information equals the Hessian, or the gradient is too rough.
 	MaxObserved int
-	Warnings    []string
+	// Tilted, if set, is a likeness of Objective whose refits check robust Wald intervals, for a loss that has no Hessian.
+	Tilted   func(counts []float64) (Objective, error)
+	Warnings []string
 }

@@ -48,8 +48,21 @@ type fidelity struct {
 	blur  float64 // see [simulator.Simulator.Smooth]
 }
 
-// rough serves the starts.
+// rough is the least that is of use.
 var rough = fidelity{simulator.Width, 0.4}
+
+// coarse serves the starts. Many answers to a list tell optima apart that fewer draws would confuse.
+func (f *fitting) coarse() fidelity {
+	if draws := f.fine().draws / 64; draws > rough.draws {
+		return fidelityOf(draws)
+	}
+	return rough
+}
+
+// margin is how far an optimum of the coarse loss may trail, and still be the best of the fine one.
+func (f *fitting) margin() float64 {
+	return 5 * max(1, math.Sqrt(floats.Sum(f.group.Counts)/float64(len(f.offsets))/16))
+}
 
 // fine makes a list's simulation error small beside its sampling error.
 func (f *fitting) fine() fidelity {

@@ -79,11 +79,15 @@ func (f *fitting) problem() *estimate.Problem {
 			return f.newObjective(counts, f.fine())
 		},
 		Rough: func(counts []float64) (estimate.Objective, error) {
-			return f.newObjective(counts, rough)
+			return f.newObjective(counts, f.coarse())
+		},
+		Tilted: func(counts []float64) (estimate.Objective, error) {
+			const enoughDraws = 4096 // since their errors cancel in the differences between refits
+			return f.newObjective(counts, fidelityOf(min(f.fine().draws, enoughDraws)))
 		},
 		Sampled: f.newSampled,
 		Starts:  f.starts(), MaxStarts: 5 * f.starts(), ConcurrentStarts: true, RoughTolerance: 0.1, OwnSquares: true,
-		Keep: 3, Margin: 5, Tolerance: 0.005, Profile: f.needsProfile(), Bartlett: f.bartlett(),
+		Keep: 3, Margin: f.margin(), Tolerance: 0.005, Profile: f.needsProfile(), Bartlett: f.bartlett(),
 	}
 	switch {
 	case f.layout.Slots() == 0:
