@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/bits"
 
+	"gonum.org/v1/gonum/floats"
+
 	"catdb/internal/num/parallel"
 	"catdb/models/estimate"
 	"catdb/models/recognize/simulator"
