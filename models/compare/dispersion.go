@@ -22,8 +22,9 @@ type dispersion struct {
 	// unevenness is 1 if the items are equally informative, and more if they are not.
 	unevenness float64
 	left       float64 // the share of the proportions that the fit does not absorb
-	// focus is how many of an item's proportions have their misfit gathered in one direction, or 0 if it is spread.
-	focus float64
+	// shift, for ratings, is measured on each item's place on the scale alone. What a model misses about a list moves
+	// all its ratings one way, and so do most parameters, so an average over the ratings would dilute what matters.
+	shift *dispersion
 	// saturated marks repeated answers whose every proportion the fit can match.
 	saturated bool
 }
@@ -31,10 +32,15 @@ type dispersion struct {
 // borne returns the dispersion as it affects the estimates, which is more than its average over items. Noise in the
 // log odds inflates the most informative items most. Those dominate a fit, and the fit hides part of their misfit.
 func (d dispersion) borne() dispersion {
-	factor := d.unevenness / max((1-(1-d.left)*d.unevenness)/d.left, 0.5) * max(d.focus, 1)
+	factor := d.unevenness / max((1-(1-d.left)*d.unevenness)/d.left, 0.5)
 	d.within, d.common = min(d.within, 1)+max(d.within-1, 0)*factor, min(d.common, 1)+max(d.common-1, 0)*factor
 	if d.common > 1 && d.df >= 1 {
 		d.df = max(d.df/factor, d.copies)
+	}
+	if d.shift != nil && d.shift.df >= 1 {
+		if shift := d.shift.borne(); shift.common > max(d.common, 1) {
+			return shift
+		}
 	}
 	return d
 }
@@ -93,8 +99,35 @@ func (d *deviance) add(counts, means []float64) {
 			d.observed += 2 * counts[c] * math.Log(counts[c]/max(mean, math.SmallestNonzeroFloat64))
 		}
 	}
-	own := n - floats.Dot(means, means)/n
-	d.cells, d.information = d.cells+float64(len(counts)-1), [3]float64{d.information[0] + 1, d.information[1] + own, d.information[2] + own*own}
+	d.count(len(counts)-1, n-floats.Dot(means, means)/n)
+}
+
+// addShift adds the score statistic for a shift of all the cumulative log odds of an item's ratings.
+func (d *deviance) addShift(counts, means []float64) {
+	n := floats.Sum(counts)
+	if n < 2 {
+		return
+	}
+	var below, score, information float64
+	for c, mean := range means {
+		rank := (2*below+mean)/n - 1
+		score += counts[c] * rank
+		information += mean * rank * rank
+		below += mean
+	}
+	// The deviance, which is the less for a very unlikely answer, bounds what any one direction can have.
+	var whole deviance
+	whole.add(counts, means)
+	if information > 0 {
+		d.observed += min(score*score/information, whole.observed)
+		d.expected++
+	}
+	d.count(1, information)
+}
+
+func (d *deviance) count(cells int, information float64) {
+	d.cells += float64(cells)
+	d.information = [3]float64{d.information[0] + 1, d.information[1] + information, d.information[2] + information*information}
 }
 
 // expectedDeviance is the mean of 2·y·ln(y/np) for a binomial y.
@@ -137,45 +170,57 @@ type pooledItem struct{ counts, means []float64 }
 // dispersion remembers its last answer, as a row of a comparison asks several times.
 func (f *entry) dispersion(groups []int) dispersion {
 	if !slices.Equal(groups, f.dispersed) {
-		f.lastDispersion, f.dispersed = f.measureDispersion(groups), slices.Clone(groups)
+		f.lastDispersion, f.dispersed = f.measureDispersion(groups, false), slices.Clone(groups)
+		if f.Groups[groups[0]].Response == models.Rating {
+			shift := f.measureDispersion(groups, true)
+			f.lastDispersion.shift = &shift
+		}
 	}
 	return f.lastDispersion
 }
 
-func (f *entry) measureDispersion(groups []int) dispersion {
+// measureDispersion reads every proportion, or else one shift an item, which the gaps between criteria do not absorb.
+func (f *entry) measureDispersion(groups []int, shifts bool) dispersion {
 	var within, common deviance
-	var k, cells, items float64
+	var k, size, cells, items float64
+	add := (*deviance).add
+	if shifts {
+		add = (*deviance).addShift
+	}
 	repeats := f.repeatsStimuli(groups)
 	var pooled pooling
 	for _, i := range groups {
 		t := f.table(i)
 		width := len(t.outcomes)
-		k, cells, items = k+f.criteria[i].k, cells+float64(len(t.ids)*(width-1)), items+float64(len(t.ids))
+		each, ownGaps, sharedGaps := width-1, 0, 0
+		if shifts {
+			each = 1
+			ownGaps, sharedGaps = f.Forms[i].Layout.CountGaps()
+		}
+		k += max(f.criteria[i].k-float64(ownGaps)-float64(sharedGaps)/float64(len(f.Groups)), 0)
+		size = max(size, float64(f.size([]int{i})-ownGaps-sharedGaps))
+		cells, items = cells+float64(len(t.ids)*each), items+float64(len(t.ids))
 		means := make([]float64, width)
 		for item, id := range t.ids {
 			counts := t.counts[item*width:][:width]
 			kernel.Exp(means, t.logP[item*width:][:width])
 			floats.Scale(floats.Sum(counts), means)
-			if within.add(counts, means); repeats {
+			if add(&within, counts, means); repeats {
 				pooled.add(id, t.outcomes, counts, means)
 			}
 		}
 	}
 	for _, item := range pooled.items {
-		common.add(item.counts, item.means)
+		add(&common, item.counts, item.means)
 	}
 	left := 1 - k/cells
 	d := dispersion{within: 1, common: 1, copies: 1, unevenness: max(within.unevenness(), common.unevenness()), saturated: within.cells > 0 && within.cells*left < 1}
-	if g := f.Groups[groups[0]]; g.Response == models.Rating {
-		// What a model misses about a list shifts all its ratings one way, and so do the parameters.
-		d.focus = float64(len(g.Outcomes) - 1)
-	}
 	if within.cells*left >= 1 && within.expected > 0 {
 		d.within, d.df = within.observed/(within.expected*left), within.cells*left
 	}
 	if repeats {
 		d.copies = items / float64(len(pooled.items))
-		left = 1 - max(float64(f.size(groups)), k/d.copies)*d.copies/cells
+		left = 1 - max(size, k/d.copies)*d.copies/cells
 	}
 	d.left = max(left, 0.01)
 	if d.common = d.within; common.cells*left >= 1 && common.expected > 0 {

@@ -50,6 +50,20 @@ func (l *Layout) orderedRuns() (runs [][]Entry) {
 	return runs
 }
 
+// CountGaps is the part of [Layout.Count] that spaces the elements of ordered runs, and does not move them together.
+func (l *Layout) CountGaps() (own, shared int) {
+	for _, e := range l.Entries {
+		switch {
+		case !e.Free || !e.follows || e.tied:
+		case e.Shared:
+			shared++
+		default:
+			own++
+		}
+	}
+	return own, shared
+}
+
 // chain is consecutive free elements of an ordered run. The first is a [single]. Each later one has
 // its gap from the one before as a coordinate, or where it has an upper bound, that gap's share of the room.
 type chain struct {
