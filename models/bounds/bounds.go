@@ -26,7 +26,7 @@ func info(name string) models.Info {
 }
 
 func fittedText(options models.Options) string {
-	return " Φ is the normal distribution function. We minimized " + options.Loss() + " by Newton's method."
+	return " Φ is the normal distribution function. We minimized " + options.Loss() + ", by Newton's method."
 }
 
 // column is one term of a bound, such as a dimension, for each item.

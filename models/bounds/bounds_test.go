@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"catdb/models"
@@ -45,6 +46,25 @@ func TestUnitsAndOriginsDoNotMatter(t *testing.T) {
 				noise := got.Parameters[len(got.Parameters)-1]
 				if math.Abs(got.NLL-want.NLL) > 1e-5 || !got.Converged || got.K != want.K || noise.Interval == "" {
 					t.Errorf("%s at %v: nll %v, k %d, %v; want %v and %d", model.Info().Name, c, got.NLL, got.K, got.Warnings, want.NLL, want.K)
+				}
+			}
+		}
+	}
+}
+
+func TestFeaturesMayDifferInTheirUnits(t *testing.T) {
+	for _, model := range []models.Model{Rule{}, Linear, Quadratic} {
+		for seed := range uint64(5) {
+			want := fit(t, model, grid(10, 1, 0, seed), "")
+			for _, c := range [][4]float64{{400, 1800, 0.02, 0.02}, {1e6, 0, 1e-4, 0}, {2e4, 1e6, 2e-3, -5}} {
+				g := grid(10, 1, 0, seed)
+				for i := 0; i < len(g.Features.Values); i += 2 {
+					x := g.Features.Values[i:]
+					x[0], x[1] = c[0]*x[0]+c[1], c[2]*x[1]+c[3]
+				}
+				got := fit(t, model, g, "")
+				if math.Abs(got.NLL-want.NLL) > 1e-4 || strings.Contains(fmt.Sprint(got.Warnings), "on a bound") {
+					t.Errorf("%s at %v: nll %v, %v; want %v", model.Info().Name, c, got.NLL, got.Warnings, want.NLL)
 				}
 			}
 		}

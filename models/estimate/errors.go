@@ -132,6 +132,9 @@ func (s *search) judge(ctx context.Context, values []float64, i int, stdError fl
 	e, value := &s.member.Layout.Entries[i], values[i]
 	size, vague := max(math.Abs(value), e.Starts.Max-e.Starts.Min), 10.0
 	margin := 1e-9 * size
+	if e.Spec.Reciprocal { // whose starts are in the units of the widest term, and its value perhaps in those of the narrowest
+		margin = 1e-9 * value
+	}
 	if e.Spec.Shares > 0 {
 		// A share searched in logarithms only approaches its bound.
 		if size, vague, margin = 1, 3, 1e-13; e.Spec.Log {

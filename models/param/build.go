@@ -150,7 +150,11 @@ func singleCoordinate(e *Entry) Coordinate {
 	}
 	bounds := Range{math.Log(e.Bounds.Min), math.Log(e.Bounds.Max)}
 	middle := bounds.Clamp(math.Log(max(e.Value, e.Starts.Max, 1e-100)))
-	bounds = Range{max(bounds.Min, middle-widestLog), min(bounds.Max, middle+widestLog)}
+	least := middle - widestLog
+	if e.Spec.Reciprocal { // a gain may be on a feature whose units are far smaller than another's square
+		least -= widestLog
+	}
+	bounds = Range{max(bounds.Min, least), min(bounds.Max, middle+widestLog)}
 	return Coordinate{Range: bounds, Unit: 1, Log: true, Entry: e}
 }
 
