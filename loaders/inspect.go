@@ -28,7 +28,11 @@ func (s *staged) column(name string) (engine.Column, bool) {
 // refuse fails if any row meets the condition, and names the first few by their ids.
 func (s *staged) refuse(ctx context.Context, condition, problem, hint string) error {
 	var ids []string
-	query := fmt.Sprintf("SELECT coalesce(%s, '')%s WHERE %s LIMIT 1000", s.idColumn(), s.from(), condition)
+	column := s.idColumn()
+	if _, ok := s.column(column); !ok && s.Kind == schema.Trials {
+		column = schema.Target
+	}
+	query := fmt.Sprintf("SELECT coalesce(CAST(%s AS VARCHAR), '')%s WHERE %s LIMIT 1000", column, s.from(), condition)
 	err := s.conn.EachRow(ctx, query, func(row engine.Row) error {
 		if id := fmt.Sprintf("%.40q", row.Text(0)); len(ids) <= maxNamed && !slices.Contains(ids, id) {
 			ids = append(ids, id)
@@ -41,7 +45,7 @@ func (s *staged) refuse(ctx context.Context, condition, problem, hint string) er
 	if len(ids) > maxNamed {
 		ids[maxNamed] = "…"
 	}
-	return pgerr.Invalid("%s, for %s %s", problem, s.idColumn(), commas(ids)).WithHint("%s", hint)
+	return pgerr.Invalid("%s, for %s %s", problem, column, commas(ids)).WithHint("%s", hint)
 }
 
 const mendHint = "Mend those rows, or leave them out with --where."
@@ -147,11 +151,22 @@ func (s *staged) inspectJudgments(ctx context.Context) error {
 }
 
 func (s *staged) inspectTrials(ctx context.Context) error {
-	if err := s.refuse(ctx, "coalesce(len(study), 0) = 0", "the study list is empty", mendHint); err != nil {
-		return err
+	if _, ok := s.column(schema.Study); ok {
+		if err := s.inspectLists(ctx); err != nil {
+			return err
+		}
 	}
 	tally, err := s.tallyAnswers(ctx)
-	if err != nil {
+	if s.answerColumn() == ratingColumn {
+		s.state(counted(tally.total, "rating"))
+	} else {
+		s.state(fmt.Sprintf("%s (%.0f%% yes)", counted(tally.total, "answer"), 100*float64(tally.counts["true"])/float64(max(tally.total, 1))))
+	}
+	return err
+}
+
+func (s *staged) inspectLists(ctx context.Context) (err error) {
+	if err := s.refuse(ctx, "coalesce(len(study), 0) = 0", "the study list is empty", mendHint); err != nil {
 		return err
 	}
 	s.summary.Stimuli, err = s.count(ctx, "SELECT count(DISTINCT id) FROM (SELECT unnest(study) AS id"+s.from()+" UNION ALL SELECT probe"+s.from()+")")
@@ -164,11 +179,6 @@ func (s *staged) inspectTrials(ctx context.Context) error {
 			lengths = fmt.Sprint(row.Int(0), " to ", lengths)
 		}
 		s.state("lists of " + lengths)
-		if s.answerColumn() == ratingColumn {
-			s.state(counted(tally.total, "rating"))
-			return nil
-		}
-		s.state(fmt.Sprintf("%s (%.0f%% yes)", counted(tally.total, "answer"), 100*float64(tally.counts["true"])/float64(max(tally.total, 1))))
 		return nil
 	})
 }

@@ -17,10 +17,7 @@ import (
 const ratingColumn = "rating"
 
 func (p *plan) trials(ctx context.Context) error {
-	if err := p.addStudy(ctx); err != nil {
-		return err
-	}
-	if err := p.addID(schema.Probe); err != nil {
+	if err := p.addQuestion(ctx); err != nil {
 		return err
 	}
 	if p.sources(schema.Response) != nil || p.input.find(ratingColumn) == nil {
@@ -34,6 +31,19 @@ func (p *plan) trials(ctx context.Context) error {
 		return err
 	}
 	return p.addOptional(schema.Target, func(f *field) (string, error) { return f.call("cell_target"), nil })
+}
+
+// addQuestion adds the list and the probe. Signal detection needs neither, if a column says which probes are targets.
+func (p *plan) addQuestion(ctx context.Context) error {
+	if p.sources(schema.Target) != nil && p.sources(schema.Study) == nil && p.numberedItems() == nil {
+		p.note("there are no study lists, so only equal_variance and unequal_variance can fit these trials; --map study=COLUMN names them")
+		if p.sources(schema.Probe) == nil {
+			return nil
+		}
+	} else if err := p.addStudy(ctx); err != nil {
+		return err
+	}
+	return p.addID(schema.Probe)
 }
 
 func (p *plan) answer(f *field) string {

@@ -53,8 +53,8 @@ FROM (SELECT fit, grp, unnest(parameter) AS parameter, unnest(element) AS elemen
 CREATE OR REPLACE VIEW catdb.models.predictions AS
 SELECT fit, grp, stimulus, category, exp(log_p) AS probability,
        nullif(exp(heldout_log_p), 'NaN'::DOUBLE) AS heldout_probability, chosen / total AS observed,
-       total::BIGINT AS n, matched
-FROM (SELECT i.fit, i.grp, matched, stimulus, total, unnest(outcomes) AS category, unnest(log_p) AS log_p,
+       CASE WHEN counted THEN total::BIGINT END AS n, matched
+FROM (SELECT i.fit, i.grp, matched, stimulus, total, g.n IS NOT NULL AS counted, unnest(outcomes) AS category, unnest(log_p) AS log_p,
              unnest(heldout_log_p) AS heldout_log_p, unnest(counts) AS chosen
       FROM (SELECT *, list_sum(counts) AS total FROM catdb.catdb_fits.items WHERE target IS NULL AND sequence IS NULL) i
       JOIN catdb.catdb_fits.groups g ON g.fit = i.fit AND g.grp = i.grp);
@@ -166,10 +166,11 @@ COMMENT ON COLUMN catdb.models.fits.loo IS 'Log probability of the person''s ans
 
 -- Ratings have no probability of yes; predict_lists gives theirs.
 CREATE OR REPLACE VIEW catdb.models.list_predictions AS
-SELECT fit, grp, study, stimulus AS probe, target, exp(log_p[2]) AS p_yes,
-       counts[2] / (counts[1] + counts[2]) AS observed, (counts[1] + counts[2])::BIGINT AS n,
+SELECT i.fit, i.grp, study, stimulus AS probe, target, exp(log_p[2]) AS p_yes,
+       counts[2] / (counts[1] + counts[2]) AS observed, CASE WHEN g.n IS NOT NULL THEN (counts[1] + counts[2])::BIGINT END AS n,
        nullif(exp(heldout_log_p[2]), 'NaN'::DOUBLE) AS heldout_p_yes, matched
-FROM catdb.catdb_fits.items WHERE target IS NOT NULL AND len(log_p) = 2;
+FROM catdb.catdb_fits.items i JOIN catdb.catdb_fits.groups g ON g.fit = i.fit AND g.grp = i.grp
+WHERE target IS NOT NULL AND len(log_p) = 2;
 COMMENT ON VIEW catdb.models.list_predictions IS 'Predicted and observed recognition: one row for each list and probe';
 COMMENT ON COLUMN catdb.models.list_predictions.fit IS 'Name of the fit';
 COMMENT ON COLUMN catdb.models.list_predictions.grp IS 'The group''s values joined by /, or all';

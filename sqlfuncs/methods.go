@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"catdb/engine"
+	"catdb/internal/dataset"
 	"catdb/internal/pg/session"
 	"catdb/internal/phrase"
 	"catdb/internal/store"
@@ -115,7 +116,12 @@ func describeData(fit *store.Fit) string {
 		answers += fit.Results[group].N
 	}
 	text := fmt.Sprintf("The data were %.0f %s", math.Round(answers), fit.Data.ResponseRole())
-	if dimensions := len(fit.Data.Dimensions); dimensions > 0 {
+	if slices.ContainsFunc(fit.Data.Groups, func(g *dataset.Group) bool { return models.Fractional(g.Counts) }) {
+		text = "The data were proportions, without counts, of " + fit.Data.ResponseRole()
+	}
+	if dimensions := len(fit.Data.Dimensions); dimensions == 1 {
+		text += " of stimuli in one dimension"
+	} else if dimensions > 1 {
 		text += fmt.Sprintf(" of stimuli in %d dimensions", dimensions)
 	}
 	if fit.Data.GroupBy != nil {

@@ -87,6 +87,32 @@ func TestAPublishedTableOfProportions(t *testing.T) {
 			t.Errorf("%s: %s", call, message)
 		}
 	}
-	queryError(t, conn, "SELECT * FROM fit('g', model => 'gcm', dataset => 'paper')")
+	wantText(t, conn, "SELECT count(*), count(n), max(observed) FROM models.predictions WHERE fit = 'f'", "4|0|0.9")
+	wantText(t, conn, "SELECT methods LIKE '%proportions, without counts%' FROM methods('f')", "t")
+	if hint := queryError(t, conn, "SELECT * FROM fit('g', model => 'gcm', dataset => 'paper')").Hint; !strings.Contains(hint, "rmsd") {
+		t.Error(hint)
+	}
 	wantText(t, conn, "SELECT k FROM fit('rated', model => 'equal_variance', dataset => 'paper', rating => 'rating')", "3")
+}
+
+func TestRatingsOfTargetsAndLuresAlone(t *testing.T) {
+	s, file := startServer(t), filepath.Join(t.TempDir(), "trials.csv")
+	// One answer has the top rating, so that many a sample lacks it.
+	const counts = "target,rating,n\n1,1,5\n1,2,10\n1,3,20\n1,4,30\n1,5,1\n0,1,30\n0,2,20\n0,3,10\n0,4,5\n"
+	if err := os.WriteFile(file, []byte(counts), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	loadReference(t, s, "load roc trials "+file)
+	conn := s.connect(t)
+	const fit = "FROM fit($1, model => 'unequal_variance', dataset => 'roc', rating => 'rating', trials => $2)"
+	expectNear(t, conn, 162.07, 0.005, "SELECT nll "+fit, "f", "trials")
+	wantText(t, conn, "SELECT lower BETWEEN 2 AND value, upper IS NULL, std_error IS NULL, samples < 90 FROM bootstrap('f', samples => 100) WHERE element = '4'", "t|t|t|t")
+	wantText(t, conn, "SELECT mean BETWEEN 2.5 AND 5, sd > 0, samples < 40 FROM recover(ARRAY['f'], samples => 40) WHERE element = '4'", "t|t|t")
+
+	expectNear(t, conn, 6, 0, "SELECT k "+fit, "again", "SELECT * FROM simulate_lists('f', repeats => 20000)")
+	expectNear(t, conn, 1.408, 0.05, "SELECT value FROM models.parameters WHERE fit = 'again' AND parameter = 'separation'")
+	wantText(t, conn, "SELECT count(*) FROM roc('again')", "4")
+
+	expectNear(t, conn, 162.07, 0.005, "SELECT nll "+fit, "backward", "SELECT target, 6 - rating AS rating, n FROM trials")
+	wantText(t, conn, "SELECT fit FROM models.fits WHERE warnings LIKE '%run backward%'", "backward")
 }

@@ -78,7 +78,9 @@ func (l *lists) read(chunk *engine.Chunk, row int, asked *question) (bool, error
 	if _, err := l.probes.read(chunk, row, asked); err != nil {
 		return false, err
 	}
-	if !l.readStudy(chunk.Vector(l.studyVector), row) {
+	study := chunk.Vector(l.studyVector)
+	needless := l.noFeatures && l.targetVector != noVector && study.IsNull(row)
+	if !l.readStudy(study, row) && !needless {
 		l.badLists.add(l.stimuli.list[asked.probe])
 		return false, nil
 	}
@@ -148,6 +150,9 @@ func (l *lists) rank(stimuli []int32) []int32 {
 func (l *lists) describe(group *Group, questions []question, rowOf rowFinder) error {
 	for i, asked := range questions {
 		item, study := &group.Items[i], l.studies[asked.context]
+		if len(study) == 0 {
+			continue
+		}
 		item.Study = make([]int, len(study))
 		for at, stimulus := range study {
 			item.Study[at] = rowOf(item.Memory, stimulus)

@@ -167,14 +167,14 @@ func (r *responseReader) readChunk(chunk *engine.Chunk) error {
 		if r.foldBy.name != "" && chunk.Vector(r.foldBy.vector).IsNull(row) {
 			return r.from.nullIn(r.foldBy.name)
 		}
-		number := int32(len(r.questions) - 1)
+		number, person := int32(len(r.questions)-1), r.people.read(chunk, row)
 		if !everyRow {
-			if asked.time, ok = r.times.read(chunk, row); !ok {
+			if asked.time, ok = r.times.read(chunk, row, asked.cell, person); !ok {
 				continue
 			}
 			number = r.number(asked)
 		}
-		tallies = append(tallies, tally{number, outcome, r.people.read(chunk, row), r.foldBy.read(chunk, row), count})
+		tallies = append(tallies, tally{number, outcome, person, r.foldBy.read(chunk, row), count})
 	}
 	r.tallies = append(r.tallies, tallies)
 	return r.budget.spend(chunk.Len()*bytesPerRow+(len(r.questions)-before)*bytesPerItem, "rows of "+r.from.String())

@@ -19,9 +19,30 @@ type timeColumn struct {
 	vector int
 	// These count rows.
 	all, missing, impossible, long int
+	// One person's file may have another unit than the rest.
+	byCell, byPerson longLeads
 }
 
-func (c *timeColumn) read(chunk *engine.Chunk, row int) (seconds float64, ok bool) {
+// longLeads has, by number, how many more times are long than short.
+type longLeads []int
+
+// minLongLead keeps a few slow answers from passing for milliseconds.
+const minLongLead = 5
+
+func (l *longLeads) add(number int32, seconds float64) {
+	for len(*l) <= int(number) {
+		*l = append(*l, 0)
+	}
+	if seconds > maxMedianSeconds {
+		(*l)[number]++
+	} else {
+		(*l)[number]--
+	}
+}
+
+func (l longLeads) anyLong() bool { return len(l) > 0 && slices.Max(l) >= minLongLead }
+
+func (c *timeColumn) read(chunk *engine.Chunk, row int, cell, person int32) (seconds float64, ok bool) {
 	if c.name == "" {
 		return 0, true
 	}
@@ -36,6 +57,8 @@ func (c *timeColumn) read(chunk *engine.Chunk, row int) (seconds float64, ok boo
 	case seconds > maxMedianSeconds:
 		c.long++
 	}
+	c.byCell.add(cell, seconds)
+	c.byPerson.add(person, seconds)
 	return seconds, true
 }
 
@@ -52,6 +75,9 @@ func (c *timeColumn) faults(from *relation) error {
 	case 2*c.long > c.all:
 		return pgerr.New(pgerrcode.DataException, "%s has %s above %d in most rows, so it seems to be in milliseconds", from, c.name, maxMedianSeconds).
 			WithHint("Times are in seconds. Give %s => 'SELECT *, %s / 1000.0 AS seconds FROM …' and rt => 'seconds'.", from.role, c.name)
+	case c.byCell.anyLong() || c.byPerson.anyLong():
+		return pgerr.New(pgerrcode.DataException, "%s has %s above %d in most rows of some participant or group, so those seem to be in milliseconds", from, c.name, maxMedianSeconds).
+			WithHint("Times are in seconds. Find those rows with WHERE %s > %d, and divide all their participant's times by 1000.", c.name, maxMedianSeconds)
 	}
 	return nil
 }

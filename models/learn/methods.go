@@ -61,5 +61,9 @@ func (m *Model) Methods(options models.Options) string {
 	if m.widening > 0 {
 		search += fmt.Sprintf(". Its likelihood ratios exceed χ² in simulations, so the critical value of any profile interval was multiplied by %g", m.widening)
 	}
-	return text + options.Search(" We minimized "+options.Loss()+" for the single responses, within the parameters' bounds, "+search+".")
+	loss := options.Loss()
+	if options.Objective == models.RMSD {
+		loss = "the root mean squared error of the predicted probabilities"
+	}
+	return text + options.Search(" We minimized "+loss+" for the single responses, within the parameters' bounds, "+search+".")
 }

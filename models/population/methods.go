@@ -19,6 +19,9 @@ func (Estimator) Methods(ctx context.Context, model models.Model, groups []*mode
 	text := fmt.Sprintf("The %d people were fitted together, in a hierarchical Bayesian model. Each person's coordinates were independent and normal about the population's means, "+
 		"with an SD for each parameter. A positive parameter's coordinate was its logarithm, a bounded one's its logit, and that of shares their centred log-ratios; "+
 		"those that depend on the features' units were taken with each dimension scaled to an SD of 1.", len(s.people))
+	if groups[0].Response == models.Rating {
+		text += " Each criterion after the first had as its coordinate the logarithm of its gap from the one before."
+	}
 	for at := range s.covariates {
 		text += s.describeCovariate(at)
 	}

@@ -106,7 +106,7 @@ func (d *detection) Reduce(layout *param.Layout) (*param.Layout, []string, error
 		return nil, nil, errors.New("the separation needs answers to both targets and lures; a target column says which are which")
 	}
 	floats.Add(byClass[0], byClass[1])
-	reduced, warnings, err := dropUnused(layout, d.group, byClass[:1])
+	reduced, warnings, err := reduceScale(layout, d.group, byClass[:1])
 	if err != nil || !hasOwnCurve(layout) || floats.Count(func(n float64) bool { return n > 0 }, byClass[0]) > 2 {
 		return reduced, warnings, err
 	}

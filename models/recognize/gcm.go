@@ -108,7 +108,7 @@ func (f *familiarity) Layout(settings param.Settings) (*param.Layout, error) {
 
 // Reduce implements [estimate.Reducer].
 func (f *familiarity) Reduce(layout *param.Layout) (*param.Layout, []string, error) {
-	return dropUnused(layout, f.group, totals(f.group, f.group.Counts, 1, oneClass))
+	return reduceScale(layout, f.group, totals(f.group, f.group.Counts, 1, oneClass))
 }
 
 // Form implements [estimate.Relative]. Without recency, the model is the same whatever the lengths of a group's lists.

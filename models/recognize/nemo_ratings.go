@@ -18,7 +18,7 @@ func (d *design) totalsByLength(counts []float64) [][]float64 {
 
 // Reduce implements [estimate.Reducer].
 func (n *noisyExemplars) Reduce(layout *param.Layout) (*param.Layout, []string, error) {
-	return dropUnused(layout, n.group, n.totalsByLength(n.group.Counts))
+	return reduceScale(layout, n.group, n.totalsByLength(n.group.Counts))
 }
 
 // planRatings places the criteria of each start, and runs the starts of a large study on a sample of its lists.

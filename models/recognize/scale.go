@@ -3,6 +3,7 @@ package recognize
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -10,6 +11,7 @@ import (
 	"catdb/internal/phrase"
 	"catdb/models"
 	"catdb/models/estimate"
+	"catdb/models/measure"
 	"catdb/models/param"
 )
 
@@ -63,11 +65,31 @@ func sharesBelow(totals []float64) []float64 {
 	return shares[:len(shares)-1]
 }
 
-// dropUnused drops the criteria of the ratings that were never given. totals has a row for each run of criteria.
-func dropUnused(layout *param.Layout, g *models.Group, totals [][]float64) (*param.Layout, []string, error) {
+// reduceScale readies a layout for a group's ratings, if it has any. totals has a row for each run of criteria.
+func reduceScale(layout *param.Layout, g *models.Group, totals [][]float64) (*param.Layout, []string, error) {
 	if g.Response != models.Rating {
 		return layout, nil, nil
 	}
+	reduced, warnings, err := dropUnused(layout, g, totals)
+	if runsBackward(g) {
+		warnings = append(warnings, "targets are rated below lures, so the scale seems to run backward: 1 must be sure new")
+	}
+	return reduced, warnings, err
+}
+
+// runsBackward reports whether the area under the ROC is over three of Mann and Whitney's standard errors below chance.
+func runsBackward(g *models.Group) bool {
+	k := len(g.Outcomes)
+	roc := measure.NewROC(k)
+	for i, item := range g.Items {
+		floats.Add(roc.Counts(item.Target), g.Counts[i*k:][:k])
+	}
+	targets, lures := floats.Sum(roc.Targets), floats.Sum(roc.Lures)
+	return roc.Area() < 0.5-3*math.Sqrt((targets+lures+1)/(12*targets*lures))
+}
+
+// dropUnused drops the criteria of the ratings that were never given.
+func dropUnused(layout *param.Layout, g *models.Group, totals [][]float64) (*param.Layout, []string, error) {
 	used, unused, varies := make([][]bool, len(totals)), []string(nil), false
 	for run, counts := range totals {
 		for _, n := range counts {

@@ -206,6 +206,8 @@ func (b *Bootstrap) Spreads(samples [][]float64) (spreads []Spread) {
 				s.SD, s.Lower, s.Upper = math.NaN(), math.NaN(), math.NaN()
 			} else if p := free[len(spreads)]; p.Interval != "" && math.IsNaN(p.Upper) {
 				s.SD, s.Upper = math.NaN(), math.NaN() // which would be where searches stopped
+			} else if math.IsNaN(s.Upper - s.Lower) {
+				s.SD = math.NaN()
 			}
 			spreads = append(spreads, s)
 		}

@@ -52,10 +52,11 @@ func (f *Fitted) estimates(refits []models.Result, visit func(fitted, refitted m
 			return !found || f.Model.Info().DiscreteForm && !again.Free && again.Value != p.Value
 		})
 		for _, p := range result.Parameters {
-			switch {
+			// A criterion that a refit dropped lies at the end of its scale. Anything else that it fixed is no estimate.
+			switch again := refitted[[2]string{p.Name, p.Element}]; {
 			case !p.Free:
-			case alike:
-				visit(p, refitted[[2]string{p.Name, p.Element}])
+			case alike && (again.Free || again.Value == 0 || math.IsInf(again.Value, 0)):
+				visit(p, again)
 			default:
 				visit(p, missing)
 			}
@@ -70,7 +71,8 @@ type Spread struct {
 	Lower, Upper float64 // the 2.5th and 97.5th percentiles
 }
 
-// SpreadOf describes element i of the samples, leaving out NaN.
+// SpreadOf describes element i of the samples, leaving out NaN. An infinite value
+// counts only in the percentiles, and a percentile that it reaches is NaN.
 func SpreadOf(samples [][]float64, i int) Spread {
 	var values []float64
 	for _, sample := range samples {
@@ -78,10 +80,11 @@ func SpreadOf(samples [][]float64, i int) Spread {
 			values = append(values, sample[i])
 		}
 	}
-	s := Spread{len(values), math.NaN(), math.NaN(), math.NaN(), math.NaN()}
-	if len(values) > 0 {
-		slices.Sort(values)
-		s.Mean, s.SD = stat.MeanStdDev(values, nil)
+	slices.Sort(values)
+	finite := slices.DeleteFunc(slices.Clone(values), func(value float64) bool { return math.IsInf(value, 0) })
+	s := Spread{len(finite), math.NaN(), math.NaN(), math.NaN(), math.NaN()}
+	if len(finite) > 0 {
+		s.Mean, s.SD = stat.MeanStdDev(finite, nil)
 		s.Lower, s.Upper = percentile(values, 0.025), percentile(values, 0.975)
 	}
 	return s
@@ -90,6 +93,9 @@ func SpreadOf(samples [][]float64, i int) Spread {
 // percentile interpolates as percentile_cont does.
 func percentile(sorted []float64, p float64) float64 {
 	whole, fraction := math.Modf(p * float64(len(sorted)-1))
-	below := sorted[int(whole)]
-	return below + fraction*(sorted[min(int(whole)+1, len(sorted)-1)]-below)
+	below, above := sorted[int(whole)], sorted[int(whole+math.Ceil(fraction))]
+	if math.IsInf(below, 0) || math.IsInf(above, 0) {
+		return math.NaN()
+	}
+	return below + fraction*(above-below)
 }

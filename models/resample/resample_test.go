@@ -49,3 +49,13 @@ func TestSpreadLeavesOutFailures(t *testing.T) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
+
+func TestSpreadRanksInfinitiesAndDoesNotAverageThem(t *testing.T) {
+	samples := [][]float64{{math.Inf(1)}, {math.Inf(1)}}
+	for i := range 39 {
+		samples = append(samples, []float64{float64(i)})
+	}
+	if s := SpreadOf(samples, 0); s.Samples != 39 || s.Mean != 19 || s.SD != math.Sqrt(130) || s.Lower != 1 || !math.IsNaN(s.Upper) {
+		t.Errorf("got %+v", s)
+	}
+}
