@@ -5,8 +5,6 @@ import (
 	"math"
 	"math/bits"
 
-	"gonum.org/v1/gonum/floats"
-
 	"catdb/internal/num/parallel"
 	"catdb/models/estimate"
 	"catdb/models/recognize/simulator"
@@ -63,7 +61,7 @@ func (f *fitting) coarse() fidelity {
 
 // margin is how far an optimum of the coarse loss may trail, and still be the best of the fine one.
 func (f *fitting) margin() float64 {
-	return 5 * max(1, math.Sqrt(floats.Sum(f.group.Counts)/float64(len(f.offsets))/16))
+	return 5 * max(1, math.Sqrt(estimate.AnswersEach(f.group.Counts, len(f.offsets))/16))
 }
 
 // fine makes a list's simulation error small beside its sampling error.
