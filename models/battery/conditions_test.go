@@ -64,10 +64,10 @@ func TestSharingByConditionEqualsSharingWithinEach(t *testing.T) {
 		}
 		for i, want := range alone {
 			got := together[own[i]]
-			last := len(want.Parameters) - 1
-			if got.K != want.K || math.Abs(got.BIC-2*got.NLL-want.BIC+2*want.NLL) > 1e-9 || math.Abs(got.Parameters[last].Value-want.Parameters[last].Value) > 1e-3 ||
-				!(math.Abs(got.Parameters[last].Upper-want.Parameters[last].Upper) < 1e-3) {
-				t.Errorf("group %d: k %d, BIC %g, %+v; want %d, %g, %+v", own[i], got.K, got.BIC, got.Parameters[last], want.K, want.BIC, want.Parameters[last])
+			at := slices.IndexFunc(want.Parameters, func(p models.Parameter) bool { return p.Name == "attention" })
+			if got.K != want.K || math.Abs(got.BIC-2*got.NLL-want.BIC+2*want.NLL) > 1e-9 || math.Abs(got.Parameters[at].Value-want.Parameters[at].Value) > 1e-3 ||
+				!(math.Abs(got.Parameters[at].Upper-want.Parameters[at].Upper) < 1e-3) {
+				t.Errorf("group %d: k %d, BIC %g, %+v; want %d, %g, %+v", own[i], got.K, got.BIC, got.Parameters[at], want.K, want.BIC, want.Parameters[at])
 			}
 		}
 	}

@@ -32,6 +32,9 @@ func NewForm(model models.Model, group *models.Group, options models.Options) (F
 	if relative, ok := likelihood.(Relative); ok {
 		form = relative.Form(layout)
 	}
+	if group.Counts == nil { // a design, with no answers to go by
+		return form, nil
+	}
 	// A group that cannot be reduced fails in its fit, with the reason.
 	if reduced, _, err := reduce(likelihood, layout); err == nil && reduced != layout {
 		form.Layout, form.whole = reduced, layout
