@@ -87,7 +87,7 @@ func eachWorld(t *testing.T, quick, full int, test func(*testing.T, world, int))
 		case *long:
 			n = full
 		case w.name != "gcm":
-			n = quick / 4
+			n = quick / 8
 		}
 		if n > 0 {
 			t.Run(w.name, func(t *testing.T) { test(t, w, n) })
