@@ -86,6 +86,8 @@ func eachWorld(t *testing.T, quick, full int, test func(*testing.T, world, int))
 			n = *studies
 		case *long:
 			n = full
+		case w.name == "alcove": // one study can take a minute
+			n = 0
 		case w.name != "gcm":
 			n = quick / 8
 		}
