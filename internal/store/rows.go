@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"math"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -33,6 +34,18 @@ var tables = []struct {
 	{schema.GroupsTable, (*Fit).groupRows},
 	{schema.ItemsTable, (*Fit).itemRows},
 	{schema.TermsTable, (*Fit).termRows},
+}
+
+// makeRoomToWrite gives back the memory of the folds if the predictions are many, since DuckDB needs several times their size.
+func (f *Fit) makeRoomToWrite() {
+	const manyCells = 1 << 20
+	cells := 0
+	for i := range f.Results {
+		cells += len(f.Results[i].LogP)
+	}
+	if cells > manyCells {
+		debug.FreeOSMemory()
+	}
 }
 
 func (f *Fit) insert(ctx context.Context, conn *engine.Conn) error {

@@ -144,6 +144,7 @@ func (s *Store) computeAndWrite(ctx context.Context, call Caller, fit *Fit, enco
 	}
 	fit.dataHash = dataHash()
 	fit.weigh()
+	fit.makeRoomToWrite()
 	err := withUnstored(data, func(pieces *engine.Frame) error {
 		return s.write(ctx, call, fit.Name, fit, func(ctx context.Context, conn *engine.Conn) error {
 			if old.fingerprint != "" {
