@@ -33,8 +33,13 @@ func describeShrinkage(fit *store.Fit) (text string) {
 		}
 	}
 	if epochs != nil {
+		watched := "the stimuli"
+		if fit.Data.FoldBy != "" {
+			watched = "the values of " + fit.Data.FoldBy + " (or of the stimuli, if those were fewer than ten)"
+		}
 		text = " Attention was shrunk toward uniform by early stopping, short of the maximum: from even weights, Adam (Kingma & Ba, 2015) followed minibatches of the answers" +
-			" for as long as a tenth of the stimuli, which were set aside, were predicted better. That took " + span("%.1f", epochs) + " epochs."
+			" for as long as a tenth of " + watched + ", which were set aside, were predicted better. That took " + span("%.1f", epochs) + " epochs." +
+			" The weights were then drawn back toward even ones by the James-Stein factor of that gain."
 	}
 	if ridges == nil {
 		return text

@@ -43,7 +43,7 @@ func (o *objective) Losses(ctx context.Context, points [][]float64, losses []flo
 
 // newChoices measures every answered item against its memory, once.
 func (o *objective) newChoices(ctx context.Context, metric float64) (*lanes.Choices, error) {
-	choices := lanes.NewChoices(o.spreads(metric), o.categories)
+	choices := lanes.NewChoices(o.extent(metric).spreads, o.categories)
 	for _, p := range o.active {
 		if o.Memory == Exemplars {
 			o.addExemplars(choices, p.items, metric)

@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"catdb/internal/num/kernel"
 	"catdb/internal/num/optimize"
 	"catdb/models"
 	"catdb/models/measure"
@@ -44,9 +43,12 @@ func worthSampling(p part) bool {
 // Estimates implements [estimate.Minibatcher].
 func (m *minibatches) Estimates() bool { return slices.ContainsFunc(m.parts, worthSampling) }
 
+// LogP implements [estimate.Minibatcher].
+func (m *minibatches) LogP() []float64 { return m.logP }
+
 // Minibatch implements [estimate.Minibatcher].
 func (m *minibatches) Minibatch(ctx context.Context, answers models.Rows, random *rand.Rand, values []float64, need optimize.Need, out *optimize.Point) error {
-	m.counts, m.logP = answers.Counts, kernel.Resize(m.logP, len(answers.Counts))
+	m.counts = answers.Counts
 	m.answers = measure.Table{Outcomes: m.categories, Counts: m.counts}.Totals()
 	rows, positions := make([][]int, len(m.parts)), make([][]int, len(m.parts))
 	for row, item := range answers.Items {

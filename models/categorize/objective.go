@@ -42,7 +42,7 @@ type objective struct {
 }
 
 func (f *family) newObjective(c *columns, counts []float64) *objective {
-	o := &objective{family: f, columns: c, counts: counts, gradient: make([]float64, c.count), logP: make([]float64, len(counts))}
+	o := &objective{family: f, columns: c, counts: counts, gradient: make([]float64, c.count)}
 	o.answers = measure.Table{Outcomes: f.categories, Counts: counts}.Totals()
 	o.active = keeping(f.parts, o.isAnswered)
 	return o
@@ -107,6 +107,7 @@ func (o *objective) Evaluate(ctx context.Context, values []float64, need optimiz
 func (o *objective) begin(ctx context.Context, values []float64, need optimize.Need) (s similarity, finite bool, err error) {
 	o.v, o.need, o.nll, o.scored = o.read(values), need, 0, o.scored[:0]
 	clear(o.gradient)
+	o.logP = kernel.Resize(o.logP, len(o.counts)) // not before, as early stopping only scores
 	s = o.similarityAt(o.v, o.weights)
 	if o.weights = s.Weights; slices.ContainsFunc(s.Weights, func(w float64) bool { return math.IsInf(w, 0) || math.IsNaN(w) }) {
 		return s, false, nil

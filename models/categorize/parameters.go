@@ -142,20 +142,20 @@ func (f *family) Layout(settings param.Settings) (*param.Layout, error) {
 		return param.NewLayout(f.specs(space{}), settings)
 	}
 	// The starts depend on the shape, metric and attention, which the settings may change.
-	spreads := f.spreads(2)
-	guess := newSpace(spreads, f.Shape, 2, nil)
+	extent := f.extent(2)
+	guess := newSpace(extent, f.Shape, 2, nil)
 	layout, err := param.NewLayout(f.specs(guess), settings)
 	if err != nil {
 		return nil, err
 	}
 	v := f.read(layout.Initial())
-	if err := pairwise.CheckRange(math.Sqrt(slices.Max(spreads)), v.shape, v.metric); err != nil {
+	if err := pairwise.CheckRange(math.Sqrt(slices.Max(extent.spreads)), v.shape, v.metric); err != nil {
 		return nil, err
 	}
 	if v.metric != 2 {
-		spreads = f.spreads(v.metric)
+		extent = f.extent(v.metric)
 	}
-	if actual := newSpace(spreads, v.shape, v.metric, v.attention[:f.dims]); !actual.resembles(guess) {
+	if actual := newSpace(extent, v.shape, v.metric, v.attention[:f.dims]); !actual.resembles(guess) {
 		if layout, err = param.NewLayout(f.specs(actual), settings); err != nil {
 			return nil, err
 		}
@@ -176,6 +176,7 @@ func (f *family) prototypeLimits(layout *param.Layout) []param.Limit {
 	if !f.hasBackground(layout) {
 		limits[0], gain = gain, limits[0]
 	}
+	limits = slices.Grow(limits, f.categories*(1+f.dims)+1)
 	for category := range f.categories {
 		run := category % f.runs()
 		scale := own[f.sensitivityAt()+run]

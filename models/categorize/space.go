@@ -1,6 +1,7 @@
 package categorize
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -21,11 +22,11 @@ type space struct {
 }
 
 // newSpace takes attention as given, or if it is nil, as the weights suggest.
-func newSpace(spreads []float64, shape, metric float64, attention []float64) space {
-	s := space{sensitivity: 1, weights: param.Evening(spreads)}
-	typical := kernel.Dot(s.weights, spreads) / floats.Sum(s.weights)
+func newSpace(e extent, shape, metric float64, attention []float64) space {
+	s := space{sensitivity: 1, weights: e.weights}
+	typical := kernel.Dot(s.weights, e.spreads) / floats.Sum(s.weights)
 	if attention != nil {
-		typical = kernel.Dot(attention, spreads)
+		typical = kernel.Dot(attention, e.spreads)
 	}
 	if typical > 0 {
 		s.sensitivity = 4 * shape * power(1/typical, shape/metric)
@@ -37,41 +38,69 @@ func (s space) resembles(other space) bool {
 	return math.Abs(s.sensitivity/other.sensitivity-1) < 1e-6 && slices.Equal(s.weights, other.weights)
 }
 
-// spreads estimates each dimension's mean |Δ|^metric between a probe and a
-// trace. It is 0 only for a dimension that is the same in all of them.
-func (f *family) spreads(metric float64) []float64 {
-	const maxPairs = 128
+// extent has two figures for each dimension, which are 0 only if it is the same in all the probes and traces.
+type extent struct {
+	spreads []float64 // the mean |Δ|^metric between a probe and a trace
+	weights []float64 // see [param.Evening]
+}
+
+// extent estimates from a sample of the pairs.
+func (f *family) extent(metric float64) extent {
+	const maxPairs, seldom = 128, 8
 	g, pairs := f.group, min(maxPairs, 4*len(f.group.Items))
-	spreads, terms := make([]float64, f.dims), make([]float64, f.dims)
+	spreads, terms, differing := make([]float64, f.dims), make([]float64, f.dims), make([]int, f.dims)
+	var probeRoom, traceRoom []float64
 	for i := range pairs {
 		item := g.Items[i*len(g.Items)/pairs]
 		if memory := g.Memories[item.Memory]; len(memory) > 0 {
 			trace := memory[int(estimate.Scramble(i)*float64(len(memory)))]
-			pairwise.Terms(terms, g.Features.Row(item.Probe), g.Features.Row(trace.Stimulus), f.periods, metric)
+			pairwise.Terms(terms, g.Features.RowIn(&probeRoom, item.Probe), g.Features.RowIn(&traceRoom, trace.Stimulus), f.periods, metric)
 			kernel.Combine(spreads, 1, spreads, 1/float64(pairs), terms)
+			for k, term := range terms {
+				if term > 0 {
+					differing[k]++
+				}
+			}
 		}
 	}
-	for k, spread := range spreads {
-		if spread == 0 && pairs > 0 {
-			spreads[k] = power(f.someDifference(k), metric) / float64(pairs)
+	// A unit of a network that is seldom active has a small mean, which says nothing of its scale.
+	// Attention that made up for it would let its few stimuli swamp the rest.
+	sparse := slices.DeleteFunc(models.Indexes(f.dims), func(k int) bool { return seldom*differing[k] >= pairs })
+	sizes := slices.Clone(spreads)
+	for i, gap := range f.widestGaps(sparse) {
+		k, term := sparse[i], power(gap, metric)
+		spreads[k], sizes[k] = cmp.Or(spreads[k], term/float64(pairs)), term/seldom
+	}
+	weights := param.Evening(sizes)
+	if f.runs()*f.dims > maxProfiled { // among so many, some are barely active by chance
+		for _, k := range sparse {
+			weights[k] = min(weights[k], 1)
 		}
 	}
-	return spreads
+	return extent{spreads, weights}
 }
 
-// someDifference finds two stimuli that differ in a dimension, if any do.
-func (f *family) someDifference(dimension int) float64 {
-	g := f.group
-	from := func(stimulus int) float64 {
-		return math.Abs(g.Features.At(stimulus, dimension) - g.Features.At(g.Items[0].Probe, dimension))
+// widestGaps returns how far any probe or trace is from the first probe, in some dimensions.
+func (f *family) widestGaps(dimensions []int) []float64 {
+	if len(dimensions) == 0 {
+		return nil
 	}
-	if at := slices.IndexFunc(g.Items, func(item models.Item) bool { return from(item.Probe) > 0 }); at >= 0 {
-		return from(g.Items[at].Probe)
+	g, used := f.group, make([]bool, len(f.group.Features.Stimuli))
+	for _, item := range g.Items {
+		used[item.Probe] = true
 	}
 	for _, memory := range g.Memories {
-		if at := slices.IndexFunc(memory, func(trace models.Trace) bool { return from(trace.Stimulus) > 0 }); at >= 0 {
-			return from(memory[at].Stimulus)
+		for _, trace := range memory {
+			used[trace.Stimulus] = true
 		}
 	}
-	return 0
+	gaps, first := make([]float64, len(dimensions)), models.Pick(g.Features.Row(g.Items[0].Probe), dimensions)
+	for stimulus := range used {
+		for i := 0; used[stimulus] && i < len(gaps); i++ {
+			if gap := math.Abs(g.Features.At(stimulus, dimensions[i]) - first[i]); gap > gaps[i] {
+				gaps[i] = gap
+			}
+		}
+	}
+	return gaps
 }

@@ -159,3 +159,54 @@ func TestWhichFitsAreWide(t *testing.T) {
 		t.Errorf("two stimuli get a ridge of %g", r.Ridge)
 	}
 }
+
+func TestEarlyStoppingDoesNotFollowNoise(t *testing.T) {
+	g := clusters(1, 200, 256, 3)
+	chance := slices.Repeat([]float64{-math.Log(3)}, len(g.Counts))
+	for _, preset := range []Preset{LinearPrototype, QuadraticPrototype, ExemplarAttention} {
+		const studies = 60
+		mean := 0.0
+		for seed := range uint64(studies) {
+			mean += excess(g, chance, fitOne(t, preset, answered(g, chance, 1, seed), shrunk).LogP) / studies
+		}
+		// The optimum of each parameter that has no effect costs half a nat, and two are not shrunk.
+		if t.Log(200 * mean); 200*mean > 1 {
+			t.Errorf("%s loses %g nats to guessing", preset.Called, 200*mean)
+		}
+	}
+}
+
+// A network's units are often 0 for nearly every picture.
+func TestSparseDimensionsDoNotDrawAttention(t *testing.T) {
+	g, random := clusters(1, 400, 64, 3), rand.New(rand.NewPCG(1, 2))
+	for at := range g.Features.Values {
+		stimulus, k := at/64, at%64
+		g.Features.Values[at] = max(random.NormFloat64()-2, 0)
+		if k%3 == g.Memories[0][stimulus].Category && k < 30 {
+			g.Features.Values[at] = max(random.NormFloat64()-1.5, 0)
+		} else if k >= 48 {
+			g.Features.Values[at] = max(random.NormFloat64()-2.5, 0)
+		}
+	}
+	want := truth(t, LinearPrototype, g, `"sensitivity": 1000`, func(int) float64 { return 1 })
+	r := fitOne(t, LinearPrototype, answered(g, want, 20, 1), shrunk)
+	guessing := excess(g, want, slices.Repeat([]float64{-math.Log(3)}, len(want)))
+	if got := excess(g, want, r.LogP); got > guessing/10 {
+		t.Errorf("the excess nll is %g, where guessing has %g", got, guessing)
+	}
+	for _, p := range r.Parameters {
+		if p.Name == attention && p.Value > 3.0/64 {
+			t.Errorf("%s has attention %g", p.Element, p.Value)
+		}
+	}
+}
+
+func TestManyIdsOfFewStimuliGetARidge(t *testing.T) {
+	g := clusters(1, 240, 40, 3)
+	for at := range g.Features.Values {
+		g.Features.Values[at] = g.Features.Values[at%(9*40)]
+	}
+	if r := fitOne(t, LinearPrototype, g, shrunk); r.Epochs != 0 || !r.Converged {
+		t.Errorf("%g epochs, converged %t", r.Epochs, r.Converged)
+	}
+}

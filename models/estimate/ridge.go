@@ -49,8 +49,11 @@ func (s *search) penalize(values []float64, need optimize.Need, out *optimize.Po
 // shrinkAndSolve fits all the answers, with the shrinkage that the options ask for.
 func (p *pool) shrinkAndSolve(ctx context.Context) (fitted []*search, err error) {
 	if p.stopsEarly() {
-		s, err := p.stopEarly(ctx)
-		return []*search{s}, err
+		// Many ids may stand for too few distinct stimuli to set a tenth aside.
+		if plans, err := p.innerPlans(watchedFolds); err == nil {
+			s, err := p.stopEarly(ctx, plans[0])
+			return []*search{s}, err
+		}
 	}
 	ridge, counts := p.options.Ridge, make([][]float64, len(p.members))
 	for i, m := range p.members {

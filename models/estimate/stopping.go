@@ -9,6 +9,7 @@ import (
 	"catdb/internal/num/kernel"
 	"catdb/internal/num/optimize"
 	"catdb/models"
+	"catdb/models/crossval"
 )
 
 // Minibatcher gives the loss of a few items at a time, to the precision that steers a search. One goroutine uses it.
@@ -17,6 +18,8 @@ type Minibatcher interface {
 	Minibatch(ctx context.Context, answers models.Rows, random *rand.Rand, values []float64, need optimize.Need, out *optimize.Point) error
 	// Estimates reports whether random makes any difference.
 	Estimates() bool
+	// LogP returns the last minibatch's log probabilities, by row, until the next.
+	LogP() []float64
 }
 
 const (
@@ -44,6 +47,7 @@ type stopper struct {
 	batches Minibatcher
 	random  *rand.Rand
 	watched models.Rows
+	units   []models.Unit // of the watched answers, as far as they are independent
 	// items have answers that are not watched. They are dealt in order, from next.
 	items []int
 	next  int
@@ -56,17 +60,19 @@ type stopper struct {
 
 // checkpoint is the point that has predicted the watched answers best.
 type checkpoint struct {
-	best     []float64 // in adam's scale
-	bestNLL  float64
+	best []float64 // in adam's scale
+	judgment
 	bestSeen int
 }
 
+// judgment is how a point predicts the answers by which it is judged.
+type judgment struct {
+	nll  float64
+	logP []float64 // by row
+}
+
 // stopEarly fits the pool's one member.
-func (p *pool) stopEarly(ctx context.Context) (*search, error) {
-	plans, err := p.innerPlans(watchedFolds)
-	if err != nil {
-		return nil, err
-	}
+func (p *pool) stopEarly(ctx context.Context, plan crossval.Plan) (*search, error) {
 	m := p.members[0]
 	s, err := newSearch(m, m.Objective, m.group.Counts, 0)
 	if err != nil {
@@ -75,14 +81,17 @@ func (p *pool) stopEarly(ctx context.Context) (*search, error) {
 	s.watch = p.report.watcher("fitting")
 	t := &stopper{
 		search: s, batches: m.Minibatcher(), random: rand.New(rand.NewPCG(uint64(p.options.Seed), batchStream)),
-		watched: plans[0].Rows(0, len(m.group.Outcomes)), adam: newAdam(m.Layout, s.x),
+		watched: plan.Rows(0, len(m.group.Outcomes)), units: plan[0], adam: newAdam(m.Layout, s.x),
+	}
+	if m.group.Blocks != nil {
+		t.units = unitsByRow(t.watched, len(m.group.Outcomes)) // a single block may be watched
 	}
 	for item := range m.group.Items {
 		if t.batch.Counts = t.appendUnwatched(t.batch.Counts[:0], item); slices.Max(t.batch.Counts) > 0 {
 			t.items = append(t.items, item)
 		}
 	}
-	t.next, t.checkpoint = len(t.items), checkpoint{best: slices.Clone(t.at), bestNLL: math.Inf(1)}
+	t.next, t.checkpoint = len(t.items), checkpoint{best: slices.Clone(t.at), judgment: judgment{nll: math.Inf(1)}}
 	return s, t.run(ctx)
 }
 
@@ -116,9 +125,10 @@ func (t *stopper) run(ctx context.Context) (err error) {
 		return err
 	}
 	free := phase{rate: quick * learningRate, weightRate: learningRate, steps: epoch, batchSize: size, progress: minProgress, patience: 2, judged: t.watched}
-	if t.bestNLL, err = t.judge(ctx, free, t.best); err != nil {
+	if t.judgment, err = t.judge(ctx, free, t.best); err != nil {
 		return err
 	}
+	start := t.checkpoint
 	if size < maxBatch {
 		free.patience++ // so few watched stimuli are a noisy guide
 	}
@@ -136,8 +146,11 @@ func (t *stopper) run(ctx context.Context) (err error) {
 	if err := t.runPhase(ctx, free); err != nil {
 		return err
 	}
-	if math.IsInf(t.bestNLL, 1) {
+	if math.IsInf(t.nll, 1) {
 		return errImpossible
+	}
+	if err := t.discountLuck(ctx, start, even); err != nil {
+		return err
 	}
 	t.coordinates(t.best, t.x)
 	for i, c := range t.member.Layout.Coordinates {
@@ -152,14 +165,14 @@ func (t *stopper) run(ctx context.Context) (err error) {
 func (t *stopper) runEstimated(ctx context.Context, p phase) (helped bool, err error) {
 	p.estimated, p.patience = true, 1
 	before := t.checkpoint
-	if t.bestNLL, err = t.judge(ctx, p, t.best); err != nil || t.bestNLL > (1+maxEstimateError)*before.bestNLL {
+	if t.judgment, err = t.judge(ctx, p, t.best); err != nil || t.nll > (1+maxEstimateError)*before.nll {
 		t.checkpoint = before
 		return false, err
 	}
 	if err := t.runPhase(ctx, p); err != nil {
 		return false, err
 	}
-	if t.bestNLL, err = t.judge(ctx, phase{judged: p.judged}, t.best); t.bestNLL >= before.bestNLL {
+	if t.judgment, err = t.judge(ctx, phase{judged: p.judged}, t.best); t.nll >= before.nll {
 		t.checkpoint = before
 		return false, err
 	}
@@ -180,19 +193,19 @@ func (t *stopper) runPhase(ctx context.Context, p phase) error {
 		if err != nil {
 			return err
 		}
-		nll, err := t.judge(ctx, p, mean)
+		now, err := t.judge(ctx, p, mean)
 		if err != nil {
 			return err
 		}
-		if nll < t.bestNLL*(1-p.progress) {
+		if now.nll < t.nll*(1-p.progress) {
 			misses = 0
 		} else {
 			misses++
 			p.rate, p.weightRate = p.rate/2, p.weightRate/2
 		}
-		astray = nll > (1+maxSetback)*t.bestNLL
-		if nll < t.bestNLL {
-			t.checkpoint = checkpoint{mean, nll, t.seen}
+		astray = now.nll > (1+maxSetback)*t.nll
+		if now.nll < t.nll {
+			t.checkpoint = checkpoint{mean, now, t.seen}
 		}
 	}
 	return nil
@@ -205,13 +218,13 @@ func (p phase) draws(random *rand.Rand) *rand.Rand {
 	return random
 }
 
-// judge returns the nll by which a phase is judged. Its estimates all have the same draws, so that they can be compared.
-func (t *stopper) judge(ctx context.Context, p phase, at []float64) (float64, error) {
+// judge returns the judgment by which a phase is judged. Its estimates all have the same draws, so that they can be compared.
+func (t *stopper) judge(ctx context.Context, p phase, at []float64) (judgment, error) {
 	err := t.measure(ctx, p.judged, p.draws(rand.New(rand.NewPCG(0, batchStream))), at, optimize.Value)
 	if math.IsNaN(t.bySlot.Value) {
-		return math.Inf(1), err
+		return judgment{nll: math.Inf(1)}, err
 	}
-	return t.bySlot.Value, err
+	return judgment{t.bySlot.Value, slices.Clone(t.batches.LogP())}, err
 }
 
 // runRound returns the mean of the points that it passes.
