@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"catdb/engine"
+	"catdb/internal/pg/pgerr"
 	"catdb/internal/phrase"
 	"catdb/schema"
 )
@@ -20,7 +21,11 @@ func (p *plan) trials(ctx context.Context) error {
 	if err := p.addQuestion(ctx); err != nil {
 		return err
 	}
-	if p.sources(schema.Response) != nil || p.input.find(ratingColumn) == nil {
+	ratings := p.sources(ratingColumn)
+	if p.sources(schema.Response) == nil && ratings != nil && ratings[0].isEmpty() {
+		return pgerr.Invalid("the %s column is empty, and there is no %s column", ratings[0].name, schema.Response)
+	}
+	if p.sources(schema.Response) != nil || ratings == nil {
 		response, err := p.single(schema.Response)
 		if err != nil {
 			return err
