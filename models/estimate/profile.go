@@ -34,6 +34,7 @@ type profiler struct {
 	at, all, unit, slopes []float64
 	room                  []float64
 	free                  []int
+	stretched             []optimize.Axis
 }
 
 func (s *search) newProfiler() *profiler {
@@ -121,7 +122,7 @@ type rest struct{ y, loss, slope float64 }
 // pull lets the fit come to rest from p.at.
 func (p *profiler) pull(ctx context.Context, target, side float64) (r rest, err error) {
 	p.target = side * target
-	result, err := p.walker.Minimize(ctx, p.pulled, p.axes, p.at, optimize.Settings{Tolerance: p.slack})
+	result, err := p.walker.Minimize(ctx, p.pulled, p.axesAt(p.at), p.at, optimize.Settings{Tolerance: p.slack})
 	if err != nil {
 		return r, err
 	}
@@ -137,6 +138,44 @@ func (p *profiler) pull(ctx context.Context, target, side float64) (r rest, err 
 		p.known = append(p.known, optimum{slices.Clone(p.at), p.last.Value})
 	}
 	return rest{side * y, p.last.Value - excess, max(side*slope, 0)}, err
+}
+
+// axesAt returns the axes with units that suit x. Far out, the least damping of the usual ones would slow a pull to a crawl.
+func (p *profiler) axesAt(x []float64) []optimize.Axis {
+	p.stretched = append(p.stretched[:0], p.axes...)
+	for i := range p.stretched {
+		if a := &p.stretched[i]; !a.Log && math.IsInf(a.Max, 1) {
+			a.Unit = max(a.Unit, 0.1*math.Abs(x[i]))
+		}
+	}
+	return p.stretched
+}
+
+// retreat brings coordinates that have gone far out back to the edge of their plateau, where the spring can move them.
+func (p *profiler) retreat(ctx context.Context) error {
+	for i, a := range p.axes {
+		if a.Log || !math.IsInf(a.Max, 1) || p.at[i] < 4*a.Unit {
+			continue
+		}
+		if err := p.visit(ctx, p.at); err != nil {
+			return err
+		}
+		limit := p.last.Value + usualSlack
+		for _, factor := range []float64{16, 2} {
+			for p.at[i]/factor > max(a.Min, a.Unit) {
+				before := p.at[i]
+				p.at[i] /= factor
+				if err := p.visit(ctx, p.at); err != nil {
+					return err
+				}
+				if !(p.last.Value < limit) {
+					p.at[i] = before
+					break
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // settle takes one more Newton step in theory, with the value held. It returns the slope of the
@@ -229,7 +268,7 @@ func (p *profiler) follow(ctx context.Context, e *end, from optimum, inside floa
 	p.index, p.at = e.index, append(p.at[:0], from.x...)
 	first, outside, spacing := inside, math.Inf(1), e.stride
 	aim, force := inside+e.stride*max(e.quantile-p.root(from.loss), 0.25), e.quantile/e.stride
-	stuck := false
+	stuck, futile, halvings, last := false, 0, 0, math.NaN()
 	for range maxPulls {
 		p.stiffness = 16 / (spacing * spacing)
 		wanted := min(aim, e.bound)
@@ -242,14 +281,21 @@ func (p *profiler) follow(ctx context.Context, e *end, from optimum, inside floa
 			return err
 		}
 		y, root := r.y, p.root(r.loss)
+		idle, still := y < inside+1e-3*spacing, math.Abs(y-last) < 1e-3*spacing
+		last = y
+		if (idle || root <= e.quantile) && stuck && math.IsInf(outside, 1) && e.bound-inside < 0.01*e.stride {
+			if futile++; futile == 2 {
+				return nil // a share only approaches its bound, as another coordinate grows
+			}
+		}
 		if force = r.slope; root <= e.quantile {
 			if from, inside = p.known[len(p.known)-1], max(inside, y); y >= outside {
-				outside = math.Inf(1) // which lay on a worse branch
+				outside, spacing = math.Inf(1), e.stride // which lay on a worse branch
 			}
 			if e.bound-y < 1e-3*spacing {
 				return nil
 			}
-		} else if y > inside {
+		} else if halvings = 0; y > inside {
 			outside = min(outside, y)
 		}
 		// The profile bends as a parabola through the estimate would.
@@ -259,7 +305,8 @@ func (p *profiler) follow(ctx context.Context, e *end, from optimum, inside floa
 			aim = math.NaN()
 		}
 		switch bracketed := inside <= aim && aim <= outside; {
-		case bracketed && miss*miss < 6*p.slack && math.Abs(bend)*force < p.slack && math.Abs(aim-y) < spacing, math.Abs(miss)*e.quantile < 0.005:
+		case bracketed && miss*miss < 6*p.slack && math.Abs(bend)*force < p.slack && math.Abs(aim-y) < spacing, math.Abs(miss)*e.quantile < 0.005,
+			still && math.Abs(miss)*e.quantile < 0.04:
 			if e.found = y; bracketed && math.Abs(aim-y) < spacing {
 				e.found = min(aim, e.bound)
 			}
@@ -269,13 +316,24 @@ func (p *profiler) follow(ctx context.Context, e *end, from optimum, inside floa
 			return nil
 		case math.IsInf(outside, 1) && (!bracketed || aim-inside > inside-first+e.stride):
 			aim = 2*max(inside, wanted) - first + e.stride
+		case !bracketed && halvings == 2:
+			// The profile shows no sign of rising before the outer point, which may lie on a worse branch.
+			aim, force, halvings = outside+(outside-inside)/2, 0, 0
 		case !bracketed:
+			halvings++
 			// A stiffer spring can rest where the profile is concave.
 			aim, force, spacing = (inside+outside)/2, 0, min(spacing, (outside-inside)/2)
 			copy(p.at, from.x)
 		}
 		if root > 0.5 && step < spacing/2 {
 			spacing = step
+		}
+		if idle && e.bound-inside >= 0.01*e.stride {
+			copy(p.at, from.x)
+			if err := p.retreat(ctx); err != nil {
+				return err
+			}
+			from.x = slices.Clone(p.at)
 		}
 	}
 	e.found = min(outside, e.bound)
