@@ -78,9 +78,3 @@ func eachOf[T any](n int, draw func() T) []T {
 	}
 	return values
 }
-
-// isRugged reports whether a model's likelihood has kinks or jumps.
-func isRugged(t *testing.T, model models.Model, g *models.Group) bool {
-	problem, err := estimate.NewProblem(t.Context(), model, g, models.Options{}, nil)
-	return err == nil && (problem.Kinks || problem.Jumps)
-}

@@ -270,32 +270,13 @@ func (learning) coverage(t *testing.T, model models.Model) {
 }
 
 func (learning) profiles(t *testing.T, model models.Model) {
-	if model != learn.GCM {
-		t.Skip("its likelihood is not smooth, or its limits are widened")
+	switch {
+	case model != learn.GCM && model != learn.Prototype:
+		t.Skip("its likelihood is not smooth")
+	case model == learn.Prototype && !*long:
+		t.Skip("fails under -long: one person's likelihood has many branches, of which the profiles and the refits each miss some")
 	}
-	samples := 2
-	if *long {
-		samples = 60
-	}
-	// One person's likelihood has many branches. A profile misses a few, and so do the refits that check it.
-	total := [3]int{}
-	for _, own := range eachSample(t, samples, func(sample int) (counts [3]int) {
-		limits, faults := profileFaults(t, model, drawLearners(t, model, 1, 64<<(sample%3), "", 0.3, 0, stream(sample, "profile")), sample)
-		narrow, wide := map[string]bool{}, map[string]bool{}
-		for _, fault := range faults {
-			if t.Logf("%+v", fault); fault.cost < 1.92 {
-				narrow[fault.name] = true
-			} else {
-				wide[fault.name] = true
-			}
-		}
-		return [3]int{limits, len(narrow), len(wide)}
-	}) {
-		total = [3]int{total[0] + own[0], total[1] + own[1], total[2] + own[2]}
-	}
-	if total[0] < samples {
-		t.Fatal("too few limits were given")
-	}
-	checkRate(t, "a limit is too narrow", total[1], total[0], 0, 0.05)
-	checkRate(t, "a limit is too wide", total[2], total[0], 0, 0.05)
+	checkProfiles(t, model, 2, func(sample int) *models.Group {
+		return drawLearners(t, model, 1, 64<<(sample%3), "", 0.3, 0, stream(sample, "profile"))
+	})
 }

@@ -17,13 +17,13 @@ type profileFault struct {
 
 func profileFaults(t *testing.T, model models.Model, g *models.Group, sample int) (limits int, faults []profileFault) {
 	r := fitOne(t, model, g, models.Options{})
-	form, err := estimate.NewForm(model, g, models.Options{})
+	problem, err := estimate.NewProblem(t.Context(), model, g, models.Options{}, nil)
 	if err != nil {
 		t.Error(err)
 		return 0, nil
 	}
 	for i, p := range r.Parameters {
-		bounds := form.Layout.Entries[i].Bounds
+		bounds, allowance := problem.Layout.Entries[i].Bounds, 1.92*max(1, problem.Bartlett[p.Name])
 		isShare := p.Name == "attention" || p.Name == "bias"
 		for _, limit := range []float64{p.Lower, p.Upper} {
 			if p.Interval != "profile" || !(limit > 0) || limit == bounds.Min || limit == bounds.Max {
@@ -45,7 +45,7 @@ func profileFaults(t *testing.T, model models.Model, g *models.Group, sample int
 				if err != nil || results[0].Err != nil {
 					continue // an answer is impossible there
 				}
-				if cost := results[0].NLL - r.NLL; cost < 1.87 || factor == 1 && cost > 1.97 {
+				if cost := results[0].NLL - r.NLL; cost < allowance-0.05 || factor == 1 && cost > allowance+0.05 {
 					faults = append(faults, profileFault{sample, p.Name + " " + p.Element, moved.Value, cost, factor != 1})
 				}
 			}
