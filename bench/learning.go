@@ -62,19 +62,19 @@ func newStimuli(b *bench, s *served) {
 		if !b.wants(work) {
 			continue
 		}
-		timeFit := func(people int) (peerResult, string) {
+		timeFit := func(runs, people int) (peerResult, string) {
 			if folders[people] == "" {
 				folders[people] = writeLearners(b.scratch(), people)
 				s.catdb("load", fmt.Sprint("people", people), folders[people])
 			}
-			took, nll := s.timeFit(3, fmt.Sprintf("model => '%s', dataset => 'people%d', params => '%s', %s, intervals => false", l.model, people, l.params, byPerson))
+			took, nll := s.timeFit(runs, fmt.Sprintf("model => '%s', dataset => 'people%d', params => '%s', %s, intervals => false", l.model, people, l.params, byPerson))
 			return peerResult{NLL: nll, Seconds: took.Seconds()}, folders[people]
 		}
-		few, folder := timeFit(some)
+		few, folder := timeFit(1, some)
 		peer := b.learningPeer(folder, l.model)
-		tenth, _ := timeFit(all / 10)
-		whole, _ := timeFit(all)
-		b.faster(work, whole.time(), peer.time()*all/some, 10, fmt.Sprintf("simulated; the peer's time is scaled from %d people, whose nll is %.1f against %.1f", some, few.NLL, peer.NLL))
+		tenth, _ := timeFit(3, all/10)
+		whole, _ := timeFit(1, all)
+		b.faster(work, whole.time(), peer.time()*all/some, 10, fmt.Sprintf("simulated; one run; the peer's time is scaled from %d people, whose nll is %.1f against %.1f", some, few.NLL, peer.NLL))
 		b.atMost(work+", against a tenth of them", whole.time(), tenth.time(), 10, "")
 	}
 }

@@ -38,6 +38,8 @@ type Features struct {
 	// Singles takes the place of Values where there are [ManyDimensions] and every value is a float32.
 	// [Features.Row] and its like read either.
 	Singles []float32
+	// Added is the number of last rows that were given after the fit, to be predicted. They must not change the model.
+	Added int `stored:"-"`
 }
 
 // Periods returns the period of each dimension, 0 for a straight one, or nil if none is named.

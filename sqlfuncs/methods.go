@@ -173,6 +173,7 @@ func describeFolds(fit *store.Fit) string {
 
 var intervalWords = map[string]string{
 	"profile":    "profile-likelihood intervals",
+	"extent":     "the extents of all the points found that a likelihood-ratio test does not reject",
 	"wald":       "Wald intervals, on a log or logit scale where the parameter has one",
 	"posterior":  "central intervals of the posterior",
 	"unadjusted": "profile-likelihood or Wald intervals that take every answer as independent",
@@ -192,7 +193,11 @@ func describeIntervals(fit *store.Fit) string {
 	}
 	for i, method := range methods {
 		base, units, robust := strings.Cut(method, ", robust over ")
-		if methods[i] = intervalWords[base]; robust {
+		methods[i] = intervalWords[base]
+		switch {
+		case robust && base == "extent": // which has no derivatives to make a sandwich of
+			methods[i] += ", with the critical value raised by how much the log likelihood ratio varies over " + units + ", and with Student's t"
+		case robust:
 			methods[i] += ", widened by a cluster-robust (sandwich) variance over " + units + " with Student's t"
 		}
 	}

@@ -191,6 +191,37 @@ func TestFeedbackIsLoadedAsTheResponsesAreSpelt(t *testing.T) {
 	}
 }
 
+// A test trial teaches nothing, so its stimulus cannot change what is predicted before it.
+func TestANewStimulusDoesNotChangeTheFittedLearner(t *testing.T) {
+	conn := startServer(t).connect(t)
+	mustExec(t, conn, `CREATE TABLE features AS SELECT i AS stimulus, 0.3 + i / 20.0 AS size, i % 2 AS colour FROM generate_series(1, 6) s(i);
+		CREATE TABLE judgments AS SELECT i AS trial, 1 + i % 6 AS stimulus, i % 6 / 3 AS response, i % 6 / 3 AS feedback FROM generate_series(1, 24) s(i)`)
+	const transfer = `predict('%s', features => 'SELECT * FROM features UNION ALL SELECT 7, 1, %g',
+		judgments => 'SELECT trial, stimulus, feedback FROM judgments UNION ALL SELECT 25, 7, NULL')`
+	for _, model := range []string{"alcove", "alcove_ratio", "sustain", "gcm_learning", "prototype_learning", "rational"} {
+		mustExec(t, conn, fmt.Sprintf("SELECT fit('%s', model => '%[1]s', params => '{\"lapse\": 0.2}', starts => 1, intervals => false)", model))
+		expectNear(t, conn, 0, 1e-9, fmt.Sprintf("SELECT max(abs(a.probability - b.probability)) FROM "+transfer+" a JOIN predict('%[1]s') b USING (trial, category)", model, 1.0))
+	}
+	if failure := queryError(t, conn, fmt.Sprintf("SELECT * FROM "+transfer, "rational", 0.5)); !strings.Contains(failure.Message, "two values of colour, and stimulus 7 has a third") {
+		t.Errorf("a third value gave %v", failure)
+	}
+}
+
+func TestTimesLoadedAsTextOrderTheTrials(t *testing.T) {
+	conn := startServer(t).connect(t)
+	simulateLearners(t, conn)
+	mustExec(t, conn, `CREATE VIEW timed AS SELECT *, ('2020-01-01'::timestamp + trial * interval '1.5 seconds')::text AS shown FROM judgments`)
+	const fit = "(SELECT nll FROM fit('%s', model => 'gcm_learning', judgments => 'timed', sequence_by => 'participant,problem', order_by => '%[1]s', " + onlySensitivity + "))"
+	expectNear(t, conn, 0, 1e-9, "SELECT "+fmt.Sprintf(fit, "trial")+" - "+fmt.Sprintf(fit, "shown"))
+}
+
+func TestMethodsNameTheIntervalsOfALikelihoodThatJumps(t *testing.T) {
+	conn := startServer(t).connect(t)
+	simulateLearners(t, conn)
+	mustExec(t, conn, "SELECT fit('r', model => 'rational', sequence_by => 'participant,problem')")
+	wantText(t, conn, "SELECT methods LIKE '%are the extents%varies over participants%', methods LIKE '%sandwich%' FROM methods('r')", "t|f")
+}
+
 func TestALearnerIsFittedInParts(t *testing.T) {
 	conn := startServer(t).connect(t)
 	simulateLearners(t, conn)

@@ -78,7 +78,7 @@ func (learning) newDesign(r *responseReader) (design, error) {
 	s.feedbackVector = r.selects(from.id(schema.Feedback))
 	s.orderVector = len(r.expressions)
 	for _, name := range r.orderBy {
-		r.selects(from.number(name))
+		r.selects(from.position(name))
 	}
 	s.parts.firstVector = len(r.expressions)
 	for _, name := range r.sequenceBy {

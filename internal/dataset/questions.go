@@ -230,6 +230,7 @@ func (a *asking) extend(group *Group) error {
 			return err
 		}
 		a.extended[key] = a.space.features(*group.Features, joined, &a.stimuli)
+		a.extended[key].Added = joined.end - len(group.Features.Stimuli)
 		a.fitted.Normalization.Apply(a.extended[key], len(group.Features.Stimuli))
 	}
 	group.Features = a.extended[key]

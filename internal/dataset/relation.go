@@ -116,6 +116,14 @@ func (r *relation) number(name string) string {
 	}
 }
 
+// position is [relation.number] for a column that orders rows. It also reads dates and times that were loaded as text.
+func (r *relation) position(name string) string {
+	if column, _ := r.column(name); column.Type.ID == engine.Varchar {
+		return "coalesce(" + r.number(name) + ", epoch(TRY_CAST(" + engine.Ident(column.Name) + " AS TIMESTAMPTZ)))"
+	}
+	return r.number(name)
+}
+
 // scan streams the expressions, followed by the columns that parts reads.
 func (r *relation) scan(ctx context.Context, expressions []string, parts *partitions, visit func(*engine.Chunk) error) error {
 	parts.firstVector = len(expressions)

@@ -1,6 +1,7 @@
 package estimate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -40,7 +41,7 @@ type verdict struct {
 	margin
 	quantile float64
 	doubt    doubt
-	profiled bool
+	method   string      // of the interval, unless it is Wald's
 	ends     param.Range // NaN until they are found
 }
 
@@ -108,7 +109,7 @@ func (l *local) addErrors(ctx context.Context, alone bool) error {
 		case cliff && v.doubt != vanishing:
 			v.doubt = unidentified
 		case alone && (m.Profile || (v.doubt == diverging || v.doubt == vanishing) && len(l.x) <= maxProfiled):
-			v.profiled, profiled = true, append(profiled, v)
+			v.method, profiled = "profile", append(profiled, v)
 		default:
 			v.ends = v.wald(&m.Layout.Entries[v.index], values[v.index])
 		}
@@ -213,10 +214,7 @@ func (l *local) record(verdicts []*verdict) {
 		}
 		limited := 0
 		if informative := v.ends.Min > e.Bounds.Min || v.ends.Max < e.Bounds.Max; informative || v.doubt == sound && r.Converged {
-			limited, p.Lower, p.Upper, p.Interval = 1, finite(v.ends.Min), finite(v.ends.Max), l.sample.name("wald")
-			if v.profiled {
-				p.Interval = l.sample.name("profile")
-			}
+			limited, p.Lower, p.Upper, p.Interval = 1, finite(v.ends.Min), finite(v.ends.Max), l.sample.name(cmp.Or(v.method, "wald"))
 		}
 		if v.doubt != sound {
 			doubted[v.doubt][limited] = append(doubted[v.doubt][limited], e.Label())

@@ -121,6 +121,8 @@ type member struct {
 	group  *models.Group
 	result *models.Result
 	ridged []int // the values that a ridge shrinks
+	// preset, for a screened search, is the member without the parameters that the user freed, or nil.
+	preset *member
 }
 
 func newMember(ctx context.Context, model models.Model, g *models.Group, result *models.Result, o models.Options, s param.Settings) (*member, error) {
@@ -136,6 +138,12 @@ func newMember(ctx context.Context, model models.Model, g *models.Group, result 
 	if o.Ridge > 0 || o.RidgeByCV {
 		if m.ridged = ridgedValues(m.Layout); m.ridged == nil {
 			return nil, errNothingToShrink
+		}
+	}
+	if rest := withoutFreed(s, m.Layout); rest != nil && m.Screen > 0 && m.ridged == nil {
+		inner, err := newProblem(ctx, model, g, o, rest, true)
+		if err == nil && len(inner.Layout.Coordinates) > 0 {
+			m.preset = &member{Problem: inner, group: g, result: result}
 		}
 	}
 	if _, shared := m.Layout.Count(); shared > 0 && m.Search != nil {

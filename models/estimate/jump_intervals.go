@@ -200,7 +200,7 @@ func addExtents(ctx context.Context, fitted []*search) error {
 			if e == nil {
 				e = shared[sharedValueOf(entry, groups[g])]
 			}
-			v := &verdict{index: i, profiled: true, ends: param.Range{Min: e.value(e.ends[0].X), Max: e.value(e.ends[1].X)}}
+			v := &verdict{index: i, method: "extent", ends: param.Range{Min: e.value(e.ends[0].X), Max: e.value(e.ends[1].X)}}
 			if v.variance = math.NaN(); own[i] != nil {
 				v.ends = allowForShared(entry, value, v.ends, atEnds[g], i)
 			}

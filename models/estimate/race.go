@@ -132,7 +132,7 @@ func (s *search) descendTogether(ctx context.Context, runners []optimum) (ends [
 
 // shake adds the best point that a short evolution finds around the first of some ends, since kinks stop a descent early.
 func (s *search) shake(ctx context.Context, ends [][]float64, random *rand.Rand) ([][]float64, error) {
-	const size, generations = 16, 10
+	const size, generations = 16, 30
 	points, losses := around(ends[0], s.axes, size, random), s.concentrated(0.01)
 	for i := 1; i < min(len(ends), size/4); i++ {
 		copy(points[i], ends[i])

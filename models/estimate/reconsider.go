@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -126,13 +127,15 @@ func (s *search) farPoint(columns [][]float64, n int, fitted []float64) []float6
 func (s *search) matchSpecialCase(ctx context.Context, options models.Options, first []float64) error {
 	m, axes := s.member, slices.Clone(s.axes)
 	for i, c := range m.Layout.Coordinates {
-		// Attention is searched together with sensitivity, so it cannot be held alone.
-		if e := c.Entry; e.Spec.ScaledBy == "" && !slices.ContainsFunc(e.Spec.Elements, func(e param.Element) bool { return e.Free }) {
+		if isFreed(c.Entry.Spec) {
 			axes[i].Min, axes[i].Max = first[i], first[i]
 		}
 	}
 	if options.Starts > 0 || slices.Equal(axes, s.axes) {
 		return nil
+	}
+	if m.preset != nil && s.holdsNothing() {
+		return s.matchPreset(ctx, options)
 	}
 	held, err := newSearch(m, m.Objective, s.counts, s.ridge)
 	if err != nil {
@@ -149,6 +152,53 @@ func (s *search) matchSpecialCase(ctx context.Context, options models.Options, f
 		return nil
 	}
 	return s.challenge(ctx, held.x)
+}
+
+// holdsNothing reports whether every coordinate is searched, as a group's shared ones are not.
+func (s *search) holdsNothing() bool {
+	return !slices.ContainsFunc(s.axes, func(a optimize.Axis) bool { return a.Min == a.Max })
+}
+
+// matchPreset repeats the very search of the special case. Where optima are narrow, another search of it may end elsewhere.
+func (s *search) matchPreset(ctx context.Context, options models.Options) error {
+	preset := s.member.preset
+	inner, err := newSearch(preset, preset.Objective, s.counts, s.ridge)
+	if err != nil {
+		return err
+	}
+	inner.watch = s.watch
+	inner.readyStart(inner.x)
+	if err := inner.explore(ctx, options); errors.Is(err, errImpossible) {
+		return nil
+	} else if err != nil || inner.point.Value >= s.point.Value {
+		return err
+	}
+	start := make([]float64, len(s.x))
+	s.member.Layout.Locate(inner.values(), start)
+	for i, a := range s.axes {
+		start[i] = max(a.Min, min(a.Max, start[i]))
+	}
+	return s.challenge(ctx, start)
+}
+
+// withoutFreed returns the settings but for those that free a parameter which the model fixes, or nil if none does.
+func withoutFreed(settings param.Settings, layout *param.Layout) param.Settings {
+	rest := maps.Clone(settings)
+	for _, c := range layout.Coordinates {
+		if isFreed(c.Entry.Spec) {
+			delete(rest, c.Entry.Spec.Name)
+		}
+	}
+	if len(rest) == len(settings) {
+		return nil
+	}
+	return rest
+}
+
+// isFreed reports whether a parameter that is searched is one that the model fixes. Attention is
+// searched together with sensitivity, so it cannot be held alone.
+func isFreed(spec *param.Spec) bool {
+	return spec.ScaledBy == "" && !slices.ContainsFunc(spec.Elements, func(e param.Element) bool { return e.Free })
 }
 
 // Simulated is an [Objective] that rests on a fixed set of draws, whose luck a search may exploit.

@@ -188,6 +188,60 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+// Far past learning_rate·Σh² = 2, outputs swing wildly, and a tiny decisiveness makes chance matches of them.
+func TestAFitDoesNotRestOnAnOscillation(t *testing.T) {
+	g, names := readStudy(t, "shepard")
+	for _, guesser := range []string{"12/VI", "45/V", "99/VI"} {
+		own := split(g)[slices.Index(names, guesser)]
+		results, err := estimate.Fit(t.Context(), ALCOVE, []*models.Group{own}, models.Options{Params: `{"attention_rate": {"min": 1e-4}}`, PointEstimates: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		states, err := estimate.Trace(t.Context(), ALCOVE, own, results[0].Parameters, models.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		// The trace has the attention to three dimensions, and then the evidence for two categories.
+		sensitivity, rate := results[0].Parameters[0].Value, results[0].Parameters[1].Value
+		for i, item := range own.Items {
+			squares := 0.0
+			for node := range own.Features.Stimuli {
+				distance := 0.0
+				for k, x := range own.Features.Row(node) {
+					distance += states[k].Values[i] * math.Abs(x-own.Features.At(item.Probe, k))
+				}
+				squares += math.Exp(-2 * sensitivity * distance)
+			}
+			if states[3+item.Feedback].Values[i] < 1 && rate*squares > 2+1e-9 {
+				t.Fatalf("%s, trial %d: learning_rate·Σh² is %g at %v", guesser, i+1, rate*squares, results[0].Parameters)
+			}
+		}
+	}
+}
+
+// These people's fits are as good at any greater sensitivity, so their profiles start on a plateau.
+func TestALimitIsFoundFromAPlateau(t *testing.T) {
+	g, names := readStudy(t, "shepard")
+	for _, name := range []string{"7/II", "10/III", "11/V", "28/V"} {
+		fit := func(options models.Options) models.Result {
+			results, err := estimate.Fit(t.Context(), GCM, split(g)[slices.Index(names, name):][:1], options)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return results[0]
+		}
+		best := fit(models.Options{})
+		lower := best.Parameters[0].Lower
+		if !(lower > 0) {
+			t.Fatalf("%s: %+v has no lower limit", name, best.Parameters[0])
+		}
+		held := fit(models.Options{Params: fmt.Sprintf(`{"sensitivity": %g}`, lower), Starts: 24, PointEstimates: true})
+		if cost := held.NLL - best.NLL; !(math.Abs(cost-1.92) < 0.05) {
+			t.Errorf("%s: a sensitivity of %g costs %g", name, lower, cost)
+		}
+	}
+}
+
 func TestTheTraceIsTheStateBeforeFeedback(t *testing.T) {
 	g := &models.Group{
 		Features: &models.Features{Dimensions: []string{"x"}, Stimuli: []string{"1", "2"}, Values: []float64{0, 1}}, Outcomes: []string{"a", "b"},

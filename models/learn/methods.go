@@ -58,6 +58,9 @@ func (m *Model) Methods(options models.Options) string {
 	if m.jumps || m == ALCOVERatio {
 		search = "by differential evolution, since it is not smooth"
 	}
+	if m == ALCOVE || m == ALCOVERatio {
+		search += ". Points at which learning oscillates, since learning_rate · Σ_j h_j² exceeds 2 on a trial with an error, were excluded"
+	}
 	if m.widening > 0 {
 		search += fmt.Sprintf(". Its likelihood ratios exceed χ² in simulations, so the critical value of any profile interval was multiplied by %g", m.widening)
 	}

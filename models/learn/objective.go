@@ -38,6 +38,7 @@ func (o *objective[T]) sweep(ctx context.Context, batches, size int, visit func(
 	work := func(first, end int) {
 		r := borrowRunner(o.course)
 		defer r.release()
+		r.searching = true
 		for i := first; i < end; i++ {
 			visit(r, i%batches, o.parts[i/batches], o.sums[i*size:][:size])
 		}
@@ -53,12 +54,23 @@ func (o *objective[T]) sweep(ctx context.Context, batches, size int, visit func(
 	return o.sums[:batches*size], err
 }
 
-// feasible gives +Inf where learning overflowed, or an answer was impossible.
+// feasible gives +Inf where learning oscillated or overflowed, or an answer was impossible.
 func feasible(loss float64) float64 {
 	if !(loss < 1e20) {
 		return math.Inf(1)
 	}
 	return loss
+}
+
+// Evaluate implements [estimate.Objective]. The loss is that of Losses, since plain predictions know nothing of what is infeasible.
+func (o *objective[T]) Evaluate(ctx context.Context, values []float64, need optimize.Need, out *optimize.Point) error {
+	var loss [1]float64
+	err := o.Losses(ctx, [][]float64{values}, loss[:])
+	out.Value = loss[0]
+	if err != nil || need == optimize.Value || math.IsInf(loss[0], 1) {
+		return err
+	}
+	return o.Objective.Evaluate(ctx, values, need, out)
 }
 
 // Losses implements [estimate.Batcher].

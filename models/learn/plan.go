@@ -3,10 +3,14 @@ package learn
 import (
 	"context"
 	"math"
+	"slices"
 
 	"catdb/models/estimate"
 	"catdb/models/param"
 )
+
+// manyNodes is the number from which ALCOVE's steps must be so small that its likelihood has few narrow optima.
+const manyNodes = 200
 
 // Plan implements [estimate.Planner].
 func (l *likelihood) Plan(_ context.Context, layout *param.Layout) (*estimate.Problem, error) {
@@ -17,7 +21,10 @@ func (l *likelihood) Plan(_ context.Context, layout *param.Layout) (*estimate.Pr
 	problem.Tolerance, problem.Mend = 1e-5, func(values []float64) { favourBounds(layout, values) }
 	switch l.Model {
 	case ALCOVE:
-		problem.Screen, problem.Starts, problem.Kinks = 256, 10, true
+		problem.Screen, problem.Starts, problem.Kinks = 1024, 24, true
+		if !slices.ContainsFunc(l.exact().sequences, func(s sequence[float64]) bool { return s.nodes < manyNodes }) {
+			problem.Screen, problem.Starts = 256, 10
+		}
 	case ALCOVERatio: // whose attention turns so sharply that slopes are no guide
 		problem.Screen, problem.Starts, problem.Jumps, problem.Tolerance = 15360, 20, true, 1e-4
 	case GCM:

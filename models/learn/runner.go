@@ -19,6 +19,8 @@ type runner[T simd.Float] struct {
 	choice, logBias []T
 	lapsing         bool
 	outputs         []output[T]
+	// searching has learning that oscillates give NaN, as an overflow does.
+	searching bool
 	// arena has the room of the sequence being run, of which taken is in use.
 	arena []T
 	taken int
@@ -42,7 +44,7 @@ func borrowRunner[T simd.Float](c *course[T]) *runner[T] {
 }
 
 func (r *runner[T]) release() {
-	r.course, r.watch = nil, nil
+	r.course, r.watch, r.searching = nil, nil, false
 	spareRunners[simd.Size[T]()/8].Put(r)
 }
 

@@ -41,14 +41,21 @@ func (r *runner[T]) activate(h []T, m *similarity[T], s *sequence[T], stimulus, 
 func (r *runner[T]) followALCOVE(s *sequence[T], evidence []T, metric T) {
 	m, padded := r.newSimilarity(s, metric), step.PadRows(s.nodes)
 	h, weights, errors, changes := r.take(padded+4), r.take(r.categories*padded), r.take(r.categories), r.take(r.dims)
+	swing := r.take(1)
 	for t, own := range s.trials {
 		if r.watch != nil {
 			r.report(t, attention, r.group.Features.Dimensions, m.attention)
 		}
 		r.activate(h, &m, s, own.stimulus, s.nodes)
 		teacher, _, taught := r.lesson(own)
-		step.ALCOVE(r.rows(evidence, t), h, r.rows(h, s.nodes), weights, m.attention, r.values, m.gaps, teacher, errors, changes,
+		step.ALCOVE(r.rows(evidence, t), h, r.rows(h, s.nodes), weights, m.attention, r.values, m.gaps, teacher, errors, changes, swing,
 			r.dims, r.categories, s.nodes, s.stride, padded*r.width, s.padded*r.width, taught, flag(r.logged))
+	}
+	// An oscillation can match a guessing person's answers by chance, far better than any learning does.
+	for lane, own := range swing {
+		if r.searching && own > 0 {
+			evidence[lane] = T(math.NaN())
+		}
 	}
 }
 

@@ -34,7 +34,11 @@ func (m *Model) newSpace(g *models.Group, named map[string]float64) (space, erro
 		return space{}, fmt.Errorf("%s averages positions, so it cannot take periods; give a circular dimension as a sine and a cosine", m.name)
 	}
 	s := space{least: slices.Clone(f.Row(0)), ranges: slices.Clone(f.Row(0)), periods: slices.Repeat([]float64{math.Inf(1)}, dims), order: models.Indexes(dims)}
-	for row := range f.Stimuli {
+	rows := len(f.Stimuli)
+	if m == Rational { // whose prior comes from the ranges, and so is part of the fit
+		rows -= f.Added
+	}
+	for row := range rows {
 		for k, x := range f.Row(row) {
 			s.least[k], s.ranges[k] = min(s.least[k], x), max(s.ranges[k], x)
 		}
@@ -54,7 +58,8 @@ func (m *Model) newSpace(g *models.Group, named map[string]float64) (space, erro
 	case SUSTAIN:
 		return s, checkUnitCube(g)
 	case Rational:
-		s.sortByKind(f)
+		s.sortByKind(f, rows)
+		return s, s.checkBinary(g)
 	}
 	return s, nil
 }
@@ -71,9 +76,9 @@ func checkUnitCube(g *models.Group) error {
 	return nil
 }
 
-func (s *space) sortByKind(f *models.Features) {
+func (s *space) sortByKind(f *models.Features, rows int) {
 	isContinuous := make([]bool, len(s.ranges))
-	for row := range f.Stimuli {
+	for row := range rows {
 		for k, x := range f.Row(row) {
 			isContinuous[k] = isContinuous[k] || x != s.least[k] && x-s.least[k] != s.ranges[k]
 		}
@@ -90,6 +95,21 @@ func (s *space) sortByKind(f *models.Features) {
 	s.order, s.binary = append(binary, continuous...), len(binary)
 }
 
+// checkBinary refuses a new stimulus with a third value where the fit knew two, to which the rational model gives no probability.
+func (s *space) checkBinary(g *models.Group) error {
+	const rounding = 1e-6 // the same features may have been loaded in single precision
+	for _, item := range g.Items {
+		for _, k := range s.order[:s.binary] {
+			x := g.Features.At(item.Probe, k)
+			if share := (x - s.least[k]) / s.ranges[k]; min(math.Abs(share), math.Abs(share-1)) > rounding {
+				return fmt.Errorf("rational was fitted with two values of %s, and stimulus %s has a third, %g; fit it with that stimulus among the features",
+					g.Features.Dimensions[k], g.Features.Stimuli[item.Probe], x)
+			}
+		}
+	}
+	return nil
+}
+
 // place returns a stimulus's coordinate on the ith dimension that the learner sees. It is measured
 // from the least, so that float32 loses nothing to an offset.
 func (l *likelihood) place(features []float64, i int) float64 {
@@ -98,7 +118,7 @@ func (l *likelihood) place(features []float64, i int) float64 {
 	case l.Model != Rational:
 		return math.Mod(x, l.periods[k])
 	case i < l.binary:
-		return x / l.ranges[k]
+		return math.Round(x / l.ranges[k])
 	default: // the prior's mean is the middle of the range, and its scale a quarter of it
 		return 4*x/l.ranges[k] - 2
 	}

@@ -31,32 +31,32 @@ func Similarities32AVX512(h *float32, settings *float32, attention *float32, x *
 //go:noescape
 func Similarities64AVX512(h *float64, settings *float64, attention *float64, x *float64, z *float64, periods *float64, gaps *float64, terms *float64, metric float64, dims int, nodes int, stride int, raised int, rooted int, curved int)
 
-func ALCOVE[T simd.Float](evidence, h, padding, weights, attention, settings, gaps, teacher, errors, changes []T, dims, categories, nodes, stride, plane, apart, taught, ratio int) {
+func ALCOVE[T simd.Float](evidence, h, padding, weights, attention, settings, gaps, teacher, errors, changes, swing []T, dims, categories, nodes, stride, plane, apart, taught, ratio int) {
 	switch {
 	case simd.Active == simd.AVX2 && simd.Size[T]() == 4:
-		ALCOVE32AVX2(simd.Start[float32](evidence), simd.Start[float32](h), simd.Start[float32](padding), simd.Start[float32](weights), simd.Start[float32](attention), simd.Start[float32](settings), simd.Start[float32](gaps), simd.Start[float32](teacher), simd.Start[float32](errors), simd.Start[float32](changes), dims, categories, nodes, stride, plane, apart, taught, ratio)
+		ALCOVE32AVX2(simd.Start[float32](evidence), simd.Start[float32](h), simd.Start[float32](padding), simd.Start[float32](weights), simd.Start[float32](attention), simd.Start[float32](settings), simd.Start[float32](gaps), simd.Start[float32](teacher), simd.Start[float32](errors), simd.Start[float32](changes), simd.Start[float32](swing), dims, categories, nodes, stride, plane, apart, taught, ratio)
 	case simd.Active == simd.AVX2:
-		ALCOVE64AVX2(simd.Start[float64](evidence), simd.Start[float64](h), simd.Start[float64](padding), simd.Start[float64](weights), simd.Start[float64](attention), simd.Start[float64](settings), simd.Start[float64](gaps), simd.Start[float64](teacher), simd.Start[float64](errors), simd.Start[float64](changes), dims, categories, nodes, stride, plane, apart, taught, ratio)
+		ALCOVE64AVX2(simd.Start[float64](evidence), simd.Start[float64](h), simd.Start[float64](padding), simd.Start[float64](weights), simd.Start[float64](attention), simd.Start[float64](settings), simd.Start[float64](gaps), simd.Start[float64](teacher), simd.Start[float64](errors), simd.Start[float64](changes), simd.Start[float64](swing), dims, categories, nodes, stride, plane, apart, taught, ratio)
 	case simd.Active == simd.AVX512 && simd.Size[T]() == 4:
-		ALCOVE32AVX512(simd.Start[float32](evidence), simd.Start[float32](h), simd.Start[float32](padding), simd.Start[float32](weights), simd.Start[float32](attention), simd.Start[float32](settings), simd.Start[float32](gaps), simd.Start[float32](teacher), simd.Start[float32](errors), simd.Start[float32](changes), dims, categories, nodes, stride, plane, apart, taught, ratio)
+		ALCOVE32AVX512(simd.Start[float32](evidence), simd.Start[float32](h), simd.Start[float32](padding), simd.Start[float32](weights), simd.Start[float32](attention), simd.Start[float32](settings), simd.Start[float32](gaps), simd.Start[float32](teacher), simd.Start[float32](errors), simd.Start[float32](changes), simd.Start[float32](swing), dims, categories, nodes, stride, plane, apart, taught, ratio)
 	case simd.Active == simd.AVX512:
-		ALCOVE64AVX512(simd.Start[float64](evidence), simd.Start[float64](h), simd.Start[float64](padding), simd.Start[float64](weights), simd.Start[float64](attention), simd.Start[float64](settings), simd.Start[float64](gaps), simd.Start[float64](teacher), simd.Start[float64](errors), simd.Start[float64](changes), dims, categories, nodes, stride, plane, apart, taught, ratio)
+		ALCOVE64AVX512(simd.Start[float64](evidence), simd.Start[float64](h), simd.Start[float64](padding), simd.Start[float64](weights), simd.Start[float64](attention), simd.Start[float64](settings), simd.Start[float64](gaps), simd.Start[float64](teacher), simd.Start[float64](errors), simd.Start[float64](changes), simd.Start[float64](swing), dims, categories, nodes, stride, plane, apart, taught, ratio)
 	default:
-		ALCOVEPortable(evidence, h, padding, weights, attention, settings, gaps, teacher, errors, changes, dims, categories, nodes, stride, plane, apart, taught, ratio)
+		ALCOVEPortable(evidence, h, padding, weights, attention, settings, gaps, teacher, errors, changes, swing, dims, categories, nodes, stride, plane, apart, taught, ratio)
 	}
 }
 
 //go:noescape
-func ALCOVE32AVX2(evidence *float32, h *float32, padding *float32, weights *float32, attention *float32, settings *float32, gaps *float32, teacher *float32, errors *float32, changes *float32, dims int, categories int, nodes int, stride int, plane int, apart int, taught int, ratio int)
+func ALCOVE32AVX2(evidence *float32, h *float32, padding *float32, weights *float32, attention *float32, settings *float32, gaps *float32, teacher *float32, errors *float32, changes *float32, swing *float32, dims int, categories int, nodes int, stride int, plane int, apart int, taught int, ratio int)
 
 //go:noescape
-func ALCOVE64AVX2(evidence *float64, h *float64, padding *float64, weights *float64, attention *float64, settings *float64, gaps *float64, teacher *float64, errors *float64, changes *float64, dims int, categories int, nodes int, stride int, plane int, apart int, taught int, ratio int)
+func ALCOVE64AVX2(evidence *float64, h *float64, padding *float64, weights *float64, attention *float64, settings *float64, gaps *float64, teacher *float64, errors *float64, changes *float64, swing *float64, dims int, categories int, nodes int, stride int, plane int, apart int, taught int, ratio int)
 
 //go:noescape
-func ALCOVE32AVX512(evidence *float32, h *float32, padding *float32, weights *float32, attention *float32, settings *float32, gaps *float32, teacher *float32, errors *float32, changes *float32, dims int, categories int, nodes int, stride int, plane int, apart int, taught int, ratio int)
+func ALCOVE32AVX512(evidence *float32, h *float32, padding *float32, weights *float32, attention *float32, settings *float32, gaps *float32, teacher *float32, errors *float32, changes *float32, swing *float32, dims int, categories int, nodes int, stride int, plane int, apart int, taught int, ratio int)
 
 //go:noescape
-func ALCOVE64AVX512(evidence *float64, h *float64, padding *float64, weights *float64, attention *float64, settings *float64, gaps *float64, teacher *float64, errors *float64, changes *float64, dims int, categories int, nodes int, stride int, plane int, apart int, taught int, ratio int)
+func ALCOVE64AVX512(evidence *float64, h *float64, padding *float64, weights *float64, attention *float64, settings *float64, gaps *float64, teacher *float64, errors *float64, changes *float64, swing *float64, dims int, categories int, nodes int, stride int, plane int, apart int, taught int, ratio int)
 
 func Exemplars[T simd.Float](evidence, h, strengths, latest, keep []T, categories, nodes, plane, apart, taught int) {
 	switch {

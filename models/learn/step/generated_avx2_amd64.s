@@ -1053,13 +1053,13 @@ GLOBL bits10000000000000<>(SB), RODATA|NOPTR, $8
 DATA bitsc075900000000000<>+0(SB)/8, $0xc075900000000000
 GLOBL bitsc075900000000000<>(SB), RODATA|NOPTR, $8
 
-// func ALCOVE32AVX2(evidence *float32, h *float32, padding *float32, weights *float32, attention *float32, settings *float32, gaps *float32, teacher *float32, errors *float32, changes *float32, dims int, categories int, nodes int, stride int, plane int, apart int, taught int, ratio int)
+// func ALCOVE32AVX2(evidence *float32, h *float32, padding *float32, weights *float32, attention *float32, settings *float32, gaps *float32, teacher *float32, errors *float32, changes *float32, swing *float32, dims int, categories int, nodes int, stride int, plane int, apart int, taught int, ratio int)
 // Requires: AVX, FMA3
-TEXT ·ALCOVE32AVX2(SB), NOSPLIT, $0-144
+TEXT ·ALCOVE32AVX2(SB), NOSPLIT, $0-152
 	MOVQ         evidence+0(FP), AX
 	MOVQ         weights+24(FP), CX
 	VBROADCASTSS bitsff800000<>+0(SB), Y0
-	MOVQ         ratio+136(FP), DX
+	MOVQ         ratio+144(FP), DX
 	SUBQ         $+1, DX
 	JL           done1
 
@@ -1071,7 +1071,7 @@ loop1:
 
 done1:
 	ADDQ $+1, DX
-	MOVQ categories+88(FP), DX
+	MOVQ categories+96(FP), DX
 	SUBQ $+1, DX
 	JL   done2
 
@@ -1080,7 +1080,7 @@ loop2:
 	VBROADCASTSS bits0<>+0(SB), Y2
 	MOVQ         h+8(FP), BX
 	MOVQ         CX, SI
-	MOVQ         nodes+96(FP), DI
+	MOVQ         nodes+104(FP), DI
 	ADDQ         $+0, DI
 	SUBQ         $+1, DI
 	JL           done3
@@ -1103,10 +1103,10 @@ done3:
 	VMAXPS  Y2, Y0, Y2
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
-	MOVQ    apart+120(FP), BX
+	MOVQ    apart+128(FP), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
-	MOVQ    plane+112(FP), BX
+	MOVQ    plane+120(FP), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, CX
 	SUBQ    $+1, DX
@@ -1114,7 +1114,7 @@ done3:
 
 done2:
 	ADDQ $+1, DX
-	MOVQ taught+128(FP), AX
+	MOVQ taught+136(FP), AX
 	SUBQ $+1, AX
 	JL   done4
 
@@ -1123,7 +1123,7 @@ loop4:
 	MOVQ         teacher+56(FP), DX
 	MOVQ         errors+64(FP), BX
 	VBROADCASTSS bitsbf800000<>+0(SB), Y0
-	MOVQ         ratio+136(FP), SI
+	MOVQ         ratio+144(FP), SI
 	SUBQ         $+1, SI
 	JL           done5
 
@@ -1135,7 +1135,7 @@ loop5:
 
 done5:
 	ADDQ $+1, SI
-	MOVQ categories+88(FP), SI
+	MOVQ categories+96(FP), SI
 	SUBQ $+1, SI
 	JL   done6
 
@@ -1159,7 +1159,7 @@ loop6:
 	VBLENDVPS    Y3, Y5, Y2, Y2
 	VMOVUPS      Y1, (BX)
 	VMOVUPS      Y2, 32(BX)
-	MOVQ         apart+120(FP), DI
+	MOVQ         apart+128(FP), DI
 	SHLQ         $0x02, DI
 	ADDQ         DI, CX
 	ADDQ         $+4, DX
@@ -1168,20 +1168,80 @@ loop6:
 	JGE          loop6
 
 done6:
-	ADDQ    $+1, SI
+	ADDQ         $+1, SI
+	VBROADCASTSS bits0<>+0(SB), Y0
+	VBROADCASTSS bits0<>+0(SB), Y1
+	MOVQ         h+8(FP), CX
+	MOVQ         nodes+104(FP), DX
+	ADDQ         $+0, DX
+	SUBQ         $+1, DX
+	JL           done7
+
+loop7:
+	VMOVUPS     (CX), Y2
+	VMOVUPS     32(CX), Y3
+	VFMADD231PS Y2, Y2, Y0
+	VFMADD231PS Y3, Y3, Y1
+	ADDQ        $+64, CX
+	SUBQ        $+1, DX
+	JGE         loop7
+
+done7:
+	ADDQ         $+1, DX
+	VBROADCASTSS bits40000000<>+0(SB), Y2
+	MOVQ         settings+40(FP), CX
+	VMOVUPS      64(CX), Y3
+	VMOVUPS      96(CX), Y4
+	VMULPS       Y3, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VBROADCASTSS bits0<>+0(SB), Y4
+	VCMPPS       $0x11, Y0, Y2, Y0
+	VBLENDVPS    Y0, Y3, Y4, Y0
+	VCMPPS       $0x11, Y1, Y2, Y1
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	MOVQ         errors+64(FP), CX
+	MOVQ         swing+80(FP), DX
+	VMOVUPS      (DX), Y2
+	VMOVUPS      32(DX), Y3
+	MOVQ         categories+96(FP), DX
+	SUBQ         $+1, DX
+	JL           done8
+
+loop8:
+	VMOVUPS      (CX), Y4
+	VMOVUPS      32(CX), Y5
+	VBROADCASTSS bits7fffffff<>+0(SB), Y6
+	VANDPS       Y6, Y4, Y4
+	VANDPS       Y6, Y5, Y5
+	VMULPS       Y4, Y0, Y4
+	VMULPS       Y5, Y1, Y5
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMOVAPS      Y2, Y2
+	VMOVAPS      Y3, Y3
+	ADDQ         $+64, CX
+	SUBQ         $+1, DX
+	JGE          loop8
+
+done8:
+	ADDQ    $+1, DX
+	MOVQ    swing+80(FP), CX
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 32(CX)
 	MOVQ    h+8(FP), CX
 	MOVQ    weights+24(FP), DX
 	MOVQ    settings+40(FP), BX
 	VMOVUPS 64(BX), Y0
 	VMOVUPS 96(BX), Y1
-	MOVQ    plane+112(FP), BX
+	MOVQ    plane+120(FP), BX
 	SHLQ    $0x02, BX
-	MOVQ    nodes+96(FP), SI
+	MOVQ    nodes+104(FP), SI
 	ADDQ    $+0, SI
 	SUBQ    $+1, SI
-	JL      done7
+	JL      done9
 
-loop7:
+loop9:
 	VMOVUPS      (CX), Y2
 	VMOVUPS      32(CX), Y3
 	VBROADCASTSS bits0<>+0(SB), Y4
@@ -1190,11 +1250,11 @@ loop7:
 	MOVQ         errors+64(FP), R8
 	VMULPS       Y0, Y2, Y6
 	VMULPS       Y1, Y3, Y7
-	MOVQ         categories+88(FP), R9
+	MOVQ         categories+96(FP), R9
 	SUBQ         $+1, R9
-	JL           done8
+	JL           done10
 
-loop8:
+loop10:
 	VMOVUPS     (R8), Y8
 	VMOVUPS     32(R8), Y9
 	VMOVUPS     (DI), Y10
@@ -1208,9 +1268,9 @@ loop8:
 	ADDQ        $+64, R8
 	ADDQ        BX, DI
 	SUBQ        $+1, R9
-	JGE         loop8
+	JGE         loop10
 
-done8:
+done10:
 	ADDQ    $+1, R9
 	VMULPS  Y2, Y4, Y2
 	VMULPS  Y3, Y5, Y3
@@ -1219,9 +1279,9 @@ done8:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	SUBQ    $+1, SI
-	JGE     loop7
+	JGE     loop9
 
-done7:
+done9:
 	ADDQ         $+1, SI
 	MOVQ         settings+40(FP), CX
 	VMOVUPS      128(CX), Y0
@@ -1239,21 +1299,21 @@ done7:
 	VBROADCASTSS bits0<>+0(SB), Y2
 	VBROADCASTSS bits0<>+0(SB), Y3
 	VBROADCASTSS bits0<>+0(SB), Y4
-	MOVQ         dims+80(FP), BX
+	MOVQ         dims+88(FP), BX
 	SUBQ         $+1, BX
-	JL           done9
+	JL           done11
 
-loop9:
+loop11:
 	VBROADCASTSS bits0<>+0(SB), Y5
 	VBROADCASTSS bits0<>+0(SB), Y6
 	MOVQ         h+8(FP), SI
 	MOVQ         CX, DI
-	MOVQ         nodes+96(FP), R8
+	MOVQ         nodes+104(FP), R8
 	ADDQ         $+0, R8
 	SUBQ         $+1, R8
-	JL           done10
+	JL           done12
 
-loop10:
+loop12:
 	VMOVUPS      (SI), Y7
 	VMOVUPS      32(SI), Y8
 	VBROADCASTSS (DI), Y9
@@ -1262,9 +1322,9 @@ loop10:
 	ADDQ         $+64, SI
 	ADDQ         $+4, DI
 	SUBQ         $+1, R8
-	JGE          loop10
+	JGE          loop12
 
-done10:
+done12:
 	ADDQ         $+1, R8
 	VMULPS       Y0, Y5, Y5
 	VMULPS       Y1, Y6, Y6
@@ -1275,39 +1335,39 @@ done10:
 	VBROADCASTSS bits3f800000<>+0(SB), Y5
 	VADDPS       Y5, Y4, Y4
 	ADDQ         $+64, DX
-	MOVQ         stride+104(FP), SI
+	MOVQ         stride+112(FP), SI
 	SHLQ         $0x02, SI
 	ADDQ         SI, CX
 	SUBQ         $+1, BX
-	JGE          loop9
+	JGE          loop11
 
-done9:
+done11:
 	ADDQ         $+1, BX
 	VBROADCASTSS bits0<>+0(SB), Y0
 	VBROADCASTSS bits0<>+0(SB), Y1
 	VBROADCASTSS bits0<>+0(SB), Y5
 	VBROADCASTSS bits0<>+0(SB), Y6
-	MOVQ         ratio+136(FP), CX
+	MOVQ         ratio+144(FP), CX
 	SUBQ         $+1, CX
-	JL           done11
+	JL           done13
 
-loop11:
+loop13:
 	VDIVPS  Y4, Y2, Y0
 	VDIVPS  Y4, Y3, Y1
 	VMOVAPS Y0, Y0
 	VMOVAPS Y1, Y1
 	SUBQ    $+1, CX
-	JGE     loop11
+	JGE     loop13
 
-done11:
+done13:
 	ADDQ $+1, CX
 	MOVQ attention+32(FP), CX
 	MOVQ changes+72(FP), DX
-	MOVQ dims+80(FP), BX
+	MOVQ dims+88(FP), BX
 	SUBQ $+1, BX
-	JL   done12
+	JL   done14
 
-loop12:
+loop14:
 	VMOVUPS      (CX), Y2
 	VMOVUPS      32(CX), Y3
 	VSUBPS       Y0, Y2, Y2
@@ -1326,21 +1386,21 @@ loop12:
 	ADDQ         $+64, CX
 	ADDQ         $+64, DX
 	SUBQ         $+1, BX
-	JGE          loop12
+	JGE          loop14
 
-done12:
+done14:
 	ADDQ $+1, BX
-	MOVQ ratio+136(FP), CX
+	MOVQ ratio+144(FP), CX
 	SUBQ $+1, CX
-	JL   done13
+	JL   done15
 
-loop13:
+loop15:
 	MOVQ attention+32(FP), DX
-	MOVQ dims+80(FP), BX
+	MOVQ dims+88(FP), BX
 	SUBQ $+1, BX
-	JL   done14
+	JL   done16
 
-loop14:
+loop16:
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	VDIVPS  Y5, Y0, Y0
@@ -1349,14 +1409,14 @@ loop14:
 	VMOVUPS Y1, 32(DX)
 	ADDQ    $+64, DX
 	SUBQ    $+1, BX
-	JGE     loop14
+	JGE     loop16
 
-done14:
+done16:
 	ADDQ $+1, BX
 	SUBQ $+1, CX
-	JGE  loop13
+	JGE  loop15
 
-done13:
+done15:
 	ADDQ $+1, CX
 	SUBQ $+1, AX
 	JGE  loop4
@@ -1372,13 +1432,13 @@ GLOBL bitsff800000<>(SB), RODATA|NOPTR, $8
 DATA bitsbf800000<>+0(SB)/8, $0x00000000bf800000
 GLOBL bitsbf800000<>(SB), RODATA|NOPTR, $8
 
-// func ALCOVE64AVX2(evidence *float64, h *float64, padding *float64, weights *float64, attention *float64, settings *float64, gaps *float64, teacher *float64, errors *float64, changes *float64, dims int, categories int, nodes int, stride int, plane int, apart int, taught int, ratio int)
+// func ALCOVE64AVX2(evidence *float64, h *float64, padding *float64, weights *float64, attention *float64, settings *float64, gaps *float64, teacher *float64, errors *float64, changes *float64, swing *float64, dims int, categories int, nodes int, stride int, plane int, apart int, taught int, ratio int)
 // Requires: AVX, FMA3
-TEXT ·ALCOVE64AVX2(SB), NOSPLIT, $0-144
+TEXT ·ALCOVE64AVX2(SB), NOSPLIT, $0-152
 	MOVQ         evidence+0(FP), AX
 	MOVQ         weights+24(FP), CX
 	VBROADCASTSD bitsfff0000000000000<>+0(SB), Y0
-	MOVQ         ratio+136(FP), DX
+	MOVQ         ratio+144(FP), DX
 	SUBQ         $+1, DX
 	JL           done1
 
@@ -1390,7 +1450,7 @@ loop1:
 
 done1:
 	ADDQ $+1, DX
-	MOVQ categories+88(FP), DX
+	MOVQ categories+96(FP), DX
 	SUBQ $+1, DX
 	JL   done2
 
@@ -1399,7 +1459,7 @@ loop2:
 	VBROADCASTSD bits0<>+0(SB), Y2
 	MOVQ         h+8(FP), BX
 	MOVQ         CX, SI
-	MOVQ         nodes+96(FP), DI
+	MOVQ         nodes+104(FP), DI
 	ADDQ         $+0, DI
 	SUBQ         $+1, DI
 	JL           done3
@@ -1422,10 +1482,10 @@ done3:
 	VMAXPD  Y2, Y0, Y2
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
-	MOVQ    apart+120(FP), BX
+	MOVQ    apart+128(FP), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
-	MOVQ    plane+112(FP), BX
+	MOVQ    plane+120(FP), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, CX
 	SUBQ    $+1, DX
@@ -1433,7 +1493,7 @@ done3:
 
 done2:
 	ADDQ $+1, DX
-	MOVQ taught+128(FP), AX
+	MOVQ taught+136(FP), AX
 	SUBQ $+1, AX
 	JL   done4
 
@@ -1442,7 +1502,7 @@ loop4:
 	MOVQ         teacher+56(FP), DX
 	MOVQ         errors+64(FP), BX
 	VBROADCASTSD bitsbff0000000000000<>+0(SB), Y0
-	MOVQ         ratio+136(FP), SI
+	MOVQ         ratio+144(FP), SI
 	SUBQ         $+1, SI
 	JL           done5
 
@@ -1454,7 +1514,7 @@ loop5:
 
 done5:
 	ADDQ $+1, SI
-	MOVQ categories+88(FP), SI
+	MOVQ categories+96(FP), SI
 	SUBQ $+1, SI
 	JL   done6
 
@@ -1478,7 +1538,7 @@ loop6:
 	VBLENDVPS    Y3, Y5, Y2, Y2
 	VMOVUPS      Y1, (BX)
 	VMOVUPS      Y2, 32(BX)
-	MOVQ         apart+120(FP), DI
+	MOVQ         apart+128(FP), DI
 	SHLQ         $0x03, DI
 	ADDQ         DI, CX
 	ADDQ         $+8, DX
@@ -1487,20 +1547,80 @@ loop6:
 	JGE          loop6
 
 done6:
-	ADDQ    $+1, SI
+	ADDQ         $+1, SI
+	VBROADCASTSD bits0<>+0(SB), Y0
+	VBROADCASTSD bits0<>+0(SB), Y1
+	MOVQ         h+8(FP), CX
+	MOVQ         nodes+104(FP), DX
+	ADDQ         $+0, DX
+	SUBQ         $+1, DX
+	JL           done7
+
+loop7:
+	VMOVUPS     (CX), Y2
+	VMOVUPS     32(CX), Y3
+	VFMADD231PD Y2, Y2, Y0
+	VFMADD231PD Y3, Y3, Y1
+	ADDQ        $+64, CX
+	SUBQ        $+1, DX
+	JGE         loop7
+
+done7:
+	ADDQ         $+1, DX
+	VBROADCASTSD bits4000000000000000<>+0(SB), Y2
+	MOVQ         settings+40(FP), CX
+	VMOVUPS      64(CX), Y3
+	VMOVUPS      96(CX), Y4
+	VMULPD       Y3, Y0, Y0
+	VMULPD       Y4, Y1, Y1
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
+	VBROADCASTSD bits0<>+0(SB), Y4
+	VCMPPD       $0x11, Y0, Y2, Y0
+	VBLENDVPS    Y0, Y3, Y4, Y0
+	VCMPPD       $0x11, Y1, Y2, Y1
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	MOVQ         errors+64(FP), CX
+	MOVQ         swing+80(FP), DX
+	VMOVUPS      (DX), Y2
+	VMOVUPS      32(DX), Y3
+	MOVQ         categories+96(FP), DX
+	SUBQ         $+1, DX
+	JL           done8
+
+loop8:
+	VMOVUPS      (CX), Y4
+	VMOVUPS      32(CX), Y5
+	VBROADCASTSD bits7fffffffffffffff<>+0(SB), Y6
+	VANDPD       Y6, Y4, Y4
+	VANDPD       Y6, Y5, Y5
+	VMULPD       Y4, Y0, Y4
+	VMULPD       Y5, Y1, Y5
+	VMAXPD       Y2, Y4, Y2
+	VMAXPD       Y3, Y5, Y3
+	VMOVAPS      Y2, Y2
+	VMOVAPS      Y3, Y3
+	ADDQ         $+64, CX
+	SUBQ         $+1, DX
+	JGE          loop8
+
+done8:
+	ADDQ    $+1, DX
+	MOVQ    swing+80(FP), CX
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 32(CX)
 	MOVQ    h+8(FP), CX
 	MOVQ    weights+24(FP), DX
 	MOVQ    settings+40(FP), BX
 	VMOVUPS 64(BX), Y0
 	VMOVUPS 96(BX), Y1
-	MOVQ    plane+112(FP), BX
+	MOVQ    plane+120(FP), BX
 	SHLQ    $0x03, BX
-	MOVQ    nodes+96(FP), SI
+	MOVQ    nodes+104(FP), SI
 	ADDQ    $+0, SI
 	SUBQ    $+1, SI
-	JL      done7
+	JL      done9
 
-loop7:
+loop9:
 	VMOVUPS      (CX), Y2
 	VMOVUPS      32(CX), Y3
 	VBROADCASTSD bits0<>+0(SB), Y4
@@ -1509,11 +1629,11 @@ loop7:
 	MOVQ         errors+64(FP), R8
 	VMULPD       Y0, Y2, Y6
 	VMULPD       Y1, Y3, Y7
-	MOVQ         categories+88(FP), R9
+	MOVQ         categories+96(FP), R9
 	SUBQ         $+1, R9
-	JL           done8
+	JL           done10
 
-loop8:
+loop10:
 	VMOVUPS     (R8), Y8
 	VMOVUPS     32(R8), Y9
 	VMOVUPS     (DI), Y10
@@ -1527,9 +1647,9 @@ loop8:
 	ADDQ        $+64, R8
 	ADDQ        BX, DI
 	SUBQ        $+1, R9
-	JGE         loop8
+	JGE         loop10
 
-done8:
+done10:
 	ADDQ    $+1, R9
 	VMULPD  Y2, Y4, Y2
 	VMULPD  Y3, Y5, Y3
@@ -1538,9 +1658,9 @@ done8:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	SUBQ    $+1, SI
-	JGE     loop7
+	JGE     loop9
 
-done7:
+done9:
 	ADDQ         $+1, SI
 	MOVQ         settings+40(FP), CX
 	VMOVUPS      128(CX), Y0
@@ -1558,21 +1678,21 @@ done7:
 	VBROADCASTSD bits0<>+0(SB), Y2
 	VBROADCASTSD bits0<>+0(SB), Y3
 	VBROADCASTSD bits0<>+0(SB), Y4
-	MOVQ         dims+80(FP), BX
+	MOVQ         dims+88(FP), BX
 	SUBQ         $+1, BX
-	JL           done9
+	JL           done11
 
-loop9:
+loop11:
 	VBROADCASTSD bits0<>+0(SB), Y5
 	VBROADCASTSD bits0<>+0(SB), Y6
 	MOVQ         h+8(FP), SI
 	MOVQ         CX, DI
-	MOVQ         nodes+96(FP), R8
+	MOVQ         nodes+104(FP), R8
 	ADDQ         $+0, R8
 	SUBQ         $+1, R8
-	JL           done10
+	JL           done12
 
-loop10:
+loop12:
 	VMOVUPS      (SI), Y7
 	VMOVUPS      32(SI), Y8
 	VBROADCASTSD (DI), Y9
@@ -1581,9 +1701,9 @@ loop10:
 	ADDQ         $+64, SI
 	ADDQ         $+8, DI
 	SUBQ         $+1, R8
-	JGE          loop10
+	JGE          loop12
 
-done10:
+done12:
 	ADDQ         $+1, R8
 	VMULPD       Y0, Y5, Y5
 	VMULPD       Y1, Y6, Y6
@@ -1594,39 +1714,39 @@ done10:
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y5
 	VADDPD       Y5, Y4, Y4
 	ADDQ         $+64, DX
-	MOVQ         stride+104(FP), SI
+	MOVQ         stride+112(FP), SI
 	SHLQ         $0x03, SI
 	ADDQ         SI, CX
 	SUBQ         $+1, BX
-	JGE          loop9
+	JGE          loop11
 
-done9:
+done11:
 	ADDQ         $+1, BX
 	VBROADCASTSD bits0<>+0(SB), Y0
 	VBROADCASTSD bits0<>+0(SB), Y1
 	VBROADCASTSD bits0<>+0(SB), Y5
 	VBROADCASTSD bits0<>+0(SB), Y6
-	MOVQ         ratio+136(FP), CX
+	MOVQ         ratio+144(FP), CX
 	SUBQ         $+1, CX
-	JL           done11
+	JL           done13
 
-loop11:
+loop13:
 	VDIVPD  Y4, Y2, Y0
 	VDIVPD  Y4, Y3, Y1
 	VMOVAPS Y0, Y0
 	VMOVAPS Y1, Y1
 	SUBQ    $+1, CX
-	JGE     loop11
+	JGE     loop13
 
-done11:
+done13:
 	ADDQ $+1, CX
 	MOVQ attention+32(FP), CX
 	MOVQ changes+72(FP), DX
-	MOVQ dims+80(FP), BX
+	MOVQ dims+88(FP), BX
 	SUBQ $+1, BX
-	JL   done12
+	JL   done14
 
-loop12:
+loop14:
 	VMOVUPS      (CX), Y2
 	VMOVUPS      32(CX), Y3
 	VSUBPD       Y0, Y2, Y2
@@ -1645,21 +1765,21 @@ loop12:
 	ADDQ         $+64, CX
 	ADDQ         $+64, DX
 	SUBQ         $+1, BX
-	JGE          loop12
+	JGE          loop14
 
-done12:
+done14:
 	ADDQ $+1, BX
-	MOVQ ratio+136(FP), CX
+	MOVQ ratio+144(FP), CX
 	SUBQ $+1, CX
-	JL   done13
+	JL   done15
 
-loop13:
+loop15:
 	MOVQ attention+32(FP), DX
-	MOVQ dims+80(FP), BX
+	MOVQ dims+88(FP), BX
 	SUBQ $+1, BX
-	JL   done14
+	JL   done16
 
-loop14:
+loop16:
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	VDIVPD  Y5, Y0, Y0
@@ -1668,14 +1788,14 @@ loop14:
 	VMOVUPS Y1, 32(DX)
 	ADDQ    $+64, DX
 	SUBQ    $+1, BX
-	JGE     loop14
+	JGE     loop16
 
-done14:
+done16:
 	ADDQ $+1, BX
 	SUBQ $+1, CX
-	JGE  loop13
+	JGE  loop15
 
-done13:
+done15:
 	ADDQ $+1, CX
 	SUBQ $+1, AX
 	JGE  loop4

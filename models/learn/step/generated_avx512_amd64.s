@@ -1232,9 +1232,9 @@ GLOBL bits10000000000000<>(SB), RODATA|NOPTR, $8
 DATA bitsc075900000000000<>+0(SB)/8, $0xc075900000000000
 GLOBL bitsc075900000000000<>(SB), RODATA|NOPTR, $8
 
-// func ALCOVE32AVX512(evidence *float32, h *float32, padding *float32, weights *float32, attention *float32, settings *float32, gaps *float32, teacher *float32, errors *float32, changes *float32, dims int, categories int, nodes int, stride int, plane int, apart int, taught int, ratio int)
-// Requires: AVX, AVX512F
-TEXT ·ALCOVE32AVX512(SB), NOSPLIT, $0-144
+// func ALCOVE32AVX512(evidence *float32, h *float32, padding *float32, weights *float32, attention *float32, settings *float32, gaps *float32, teacher *float32, errors *float32, changes *float32, swing *float32, dims int, categories int, nodes int, stride int, plane int, apart int, taught int, ratio int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·ALCOVE32AVX512(SB), NOSPLIT, $0-152
 	MOVQ         padding+16(FP), AX
 	VBROADCASTSS bits0<>+0(SB), Z0
 	VMOVUPS      Z0, (AX)
@@ -1247,7 +1247,7 @@ TEXT ·ALCOVE32AVX512(SB), NOSPLIT, $0-144
 	MOVQ         evidence+0(FP), AX
 	MOVQ         weights+24(FP), CX
 	VBROADCASTSS bitsff800000<>+0(SB), Z0
-	MOVQ         ratio+136(FP), DX
+	MOVQ         ratio+144(FP), DX
 	SUBQ         $+1, DX
 	JL           done1
 
@@ -1259,7 +1259,7 @@ loop1:
 
 done1:
 	ADDQ $+1, DX
-	MOVQ categories+88(FP), DX
+	MOVQ categories+96(FP), DX
 	SUBQ $+1, DX
 	JL   done2
 
@@ -1270,7 +1270,7 @@ loop2:
 	VBROADCASTSS bits0<>+0(SB), Z4
 	MOVQ         h+8(FP), BX
 	MOVQ         CX, SI
-	MOVQ         nodes+96(FP), DI
+	MOVQ         nodes+104(FP), DI
 	ADDQ         $+3, DI
 	SUBQ         $+4, DI
 	JL           done3
@@ -1300,10 +1300,10 @@ done3:
 	VADDPS  Z2, Z1, Z1
 	VMAXPS  Z1, Z0, Z1
 	VMOVUPS Z1, (AX)
-	MOVQ    apart+120(FP), BX
+	MOVQ    apart+128(FP), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, AX
-	MOVQ    plane+112(FP), BX
+	MOVQ    plane+120(FP), BX
 	SHLQ    $0x02, BX
 	ADDQ    BX, CX
 	SUBQ    $+1, DX
@@ -1311,7 +1311,7 @@ done3:
 
 done2:
 	ADDQ $+1, DX
-	MOVQ taught+128(FP), AX
+	MOVQ taught+136(FP), AX
 	SUBQ $+1, AX
 	JL   done4
 
@@ -1320,7 +1320,7 @@ loop4:
 	MOVQ         teacher+56(FP), DX
 	MOVQ         errors+64(FP), BX
 	VBROADCASTSS bitsbf800000<>+0(SB), Z0
-	MOVQ         ratio+136(FP), SI
+	MOVQ         ratio+144(FP), SI
 	SUBQ         $+1, SI
 	JL           done5
 
@@ -1332,7 +1332,7 @@ loop5:
 
 done5:
 	ADDQ $+1, SI
-	MOVQ categories+88(FP), SI
+	MOVQ categories+96(FP), SI
 	SUBQ $+1, SI
 	JL   done6
 
@@ -1349,7 +1349,7 @@ loop6:
 	VMOVAPS      Z1, Z1
 	VMOVAPS      Z4, K1, Z1
 	VMOVUPS      Z1, (BX)
-	MOVQ         apart+120(FP), DI
+	MOVQ         apart+128(FP), DI
 	SHLQ         $0x02, DI
 	ADDQ         DI, CX
 	ADDQ         $+4, DX
@@ -1358,19 +1358,78 @@ loop6:
 	JGE          loop6
 
 done6:
-	ADDQ    $+1, SI
+	ADDQ         $+1, SI
+	VBROADCASTSS bits0<>+0(SB), Z0
+	VBROADCASTSS bits0<>+0(SB), Z1
+	VBROADCASTSS bits0<>+0(SB), Z2
+	VBROADCASTSS bits0<>+0(SB), Z3
+	MOVQ         h+8(FP), CX
+	MOVQ         nodes+104(FP), DX
+	ADDQ         $+3, DX
+	SUBQ         $+4, DX
+	JL           done7
+
+loop7:
+	VMOVUPS     (CX), Z4
+	VMOVUPS     64(CX), Z5
+	VMOVUPS     128(CX), Z6
+	VMOVUPS     192(CX), Z7
+	VFMADD231PS Z4, Z4, Z0
+	VFMADD231PS Z5, Z5, Z1
+	VFMADD231PS Z6, Z6, Z2
+	VFMADD231PS Z7, Z7, Z3
+	ADDQ        $+256, CX
+	SUBQ        $+4, DX
+	JGE         loop7
+
+done7:
+	ADDQ         $+4, DX
+	VBROADCASTSS bits40000000<>+0(SB), Z4
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z3, Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	MOVQ         settings+40(FP), CX
+	VMOVUPS      64(CX), Z1
+	VMULPS       Z1, Z0, Z0
+	VBROADCASTSS bits3f800000<>+0(SB), Z1
+	VBROADCASTSS bits0<>+0(SB), Z2
+	VCMPPS       $0x11, Z0, Z4, K1
+	VMOVAPS      Z2, Z0
+	VMOVAPS      Z1, K1, Z0
+	MOVQ         errors+64(FP), CX
+	MOVQ         swing+80(FP), DX
+	VMOVUPS      (DX), Z1
+	MOVQ         categories+96(FP), DX
+	SUBQ         $+1, DX
+	JL           done8
+
+loop8:
+	VMOVUPS      (CX), Z2
+	VBROADCASTSS bits7fffffff<>+0(SB), Z3
+	VANDPS       Z3, Z2, Z2
+	VMULPS       Z2, Z0, Z2
+	VMAXPS       Z1, Z2, Z1
+	VMOVAPS      Z1, Z1
+	ADDQ         $+64, CX
+	SUBQ         $+1, DX
+	JGE          loop8
+
+done8:
+	ADDQ    $+1, DX
+	MOVQ    swing+80(FP), CX
+	VMOVUPS Z1, (CX)
 	MOVQ    h+8(FP), CX
 	MOVQ    weights+24(FP), DX
 	MOVQ    settings+40(FP), BX
 	VMOVUPS 64(BX), Z0
-	MOVQ    plane+112(FP), BX
+	MOVQ    plane+120(FP), BX
 	SHLQ    $0x02, BX
-	MOVQ    nodes+96(FP), SI
+	MOVQ    nodes+104(FP), SI
 	ADDQ    $+3, SI
 	SUBQ    $+4, SI
-	JL      done7
+	JL      done9
 
-loop7:
+loop9:
 	VMOVUPS      (CX), Z1
 	VMOVUPS      64(CX), Z2
 	VMOVUPS      128(CX), Z3
@@ -1385,11 +1444,11 @@ loop7:
 	VMULPS       Z0, Z2, Z10
 	VMULPS       Z0, Z3, Z11
 	VMULPS       Z0, Z4, Z12
-	MOVQ         categories+88(FP), R9
+	MOVQ         categories+96(FP), R9
 	SUBQ         $+1, R9
-	JL           done8
+	JL           done10
 
-loop8:
+loop10:
 	VMOVUPS     (R8), Z13
 	VMOVUPS     (DI), Z14
 	VMOVUPS     64(DI), Z15
@@ -1410,9 +1469,9 @@ loop8:
 	ADDQ        $+64, R8
 	ADDQ        BX, DI
 	SUBQ        $+1, R9
-	JGE         loop8
+	JGE         loop10
 
-done8:
+done10:
 	ADDQ    $+1, R9
 	VMULPS  Z1, Z5, Z1
 	VMULPS  Z2, Z6, Z2
@@ -1425,9 +1484,9 @@ done8:
 	ADDQ    $+256, CX
 	ADDQ    $+256, DX
 	SUBQ    $+4, SI
-	JGE     loop7
+	JGE     loop9
 
-done7:
+done9:
 	ADDQ         $+4, SI
 	MOVQ         settings+40(FP), CX
 	VMOVUPS      128(CX), Z0
@@ -1440,23 +1499,23 @@ done7:
 	MOVQ         changes+72(FP), DX
 	VBROADCASTSS bits0<>+0(SB), Z1
 	VBROADCASTSS bits0<>+0(SB), Z2
-	MOVQ         dims+80(FP), BX
+	MOVQ         dims+88(FP), BX
 	SUBQ         $+1, BX
-	JL           done9
+	JL           done11
 
-loop9:
+loop11:
 	VBROADCASTSS bits0<>+0(SB), Z3
 	VBROADCASTSS bits0<>+0(SB), Z4
 	VBROADCASTSS bits0<>+0(SB), Z5
 	VBROADCASTSS bits0<>+0(SB), Z6
 	MOVQ         h+8(FP), SI
 	MOVQ         CX, DI
-	MOVQ         nodes+96(FP), R8
+	MOVQ         nodes+104(FP), R8
 	ADDQ         $+3, R8
 	SUBQ         $+4, R8
-	JL           done10
+	JL           done12
 
-loop10:
+loop12:
 	VMOVUPS      (SI), Z7
 	VMOVUPS      64(SI), Z8
 	VMOVUPS      128(SI), Z9
@@ -1472,9 +1531,9 @@ loop10:
 	ADDQ         $+256, SI
 	ADDQ         $+16, DI
 	SUBQ         $+4, R8
-	JGE          loop10
+	JGE          loop12
 
-done10:
+done12:
 	ADDQ         $+4, R8
 	VADDPS       Z5, Z3, Z3
 	VADDPS       Z6, Z4, Z4
@@ -1485,35 +1544,35 @@ done10:
 	VBROADCASTSS bits3f800000<>+0(SB), Z3
 	VADDPS       Z3, Z2, Z2
 	ADDQ         $+64, DX
-	MOVQ         stride+104(FP), SI
+	MOVQ         stride+112(FP), SI
 	SHLQ         $0x02, SI
 	ADDQ         SI, CX
 	SUBQ         $+1, BX
-	JGE          loop9
+	JGE          loop11
 
-done9:
+done11:
 	ADDQ         $+1, BX
 	VBROADCASTSS bits0<>+0(SB), Z0
 	VBROADCASTSS bits0<>+0(SB), Z3
-	MOVQ         ratio+136(FP), CX
+	MOVQ         ratio+144(FP), CX
 	SUBQ         $+1, CX
-	JL           done11
+	JL           done13
 
-loop11:
+loop13:
 	VDIVPS  Z2, Z1, Z0
 	VMOVAPS Z0, Z0
 	SUBQ    $+1, CX
-	JGE     loop11
+	JGE     loop13
 
-done11:
+done13:
 	ADDQ $+1, CX
 	MOVQ attention+32(FP), CX
 	MOVQ changes+72(FP), DX
-	MOVQ dims+80(FP), BX
+	MOVQ dims+88(FP), BX
 	SUBQ $+1, BX
-	JL   done12
+	JL   done14
 
-loop12:
+loop14:
 	VMOVUPS      (CX), Z1
 	VSUBPS       Z0, Z1, Z1
 	VMOVUPS      (DX), Z2
@@ -1525,34 +1584,34 @@ loop12:
 	ADDQ         $+64, CX
 	ADDQ         $+64, DX
 	SUBQ         $+1, BX
-	JGE          loop12
+	JGE          loop14
 
-done12:
+done14:
 	ADDQ $+1, BX
-	MOVQ ratio+136(FP), CX
+	MOVQ ratio+144(FP), CX
 	SUBQ $+1, CX
-	JL   done13
+	JL   done15
 
-loop13:
+loop15:
 	MOVQ attention+32(FP), DX
-	MOVQ dims+80(FP), BX
+	MOVQ dims+88(FP), BX
 	SUBQ $+1, BX
-	JL   done14
+	JL   done16
 
-loop14:
+loop16:
 	VMOVUPS (DX), Z0
 	VDIVPS  Z3, Z0, Z0
 	VMOVUPS Z0, (DX)
 	ADDQ    $+64, DX
 	SUBQ    $+1, BX
-	JGE     loop14
+	JGE     loop16
 
-done14:
+done16:
 	ADDQ $+1, BX
 	SUBQ $+1, CX
-	JGE  loop13
+	JGE  loop15
 
-done13:
+done15:
 	ADDQ $+1, CX
 	SUBQ $+1, AX
 	JGE  loop4
@@ -1568,9 +1627,9 @@ GLOBL bitsff800000<>(SB), RODATA|NOPTR, $8
 DATA bitsbf800000<>+0(SB)/8, $0x00000000bf800000
 GLOBL bitsbf800000<>(SB), RODATA|NOPTR, $8
 
-// func ALCOVE64AVX512(evidence *float64, h *float64, padding *float64, weights *float64, attention *float64, settings *float64, gaps *float64, teacher *float64, errors *float64, changes *float64, dims int, categories int, nodes int, stride int, plane int, apart int, taught int, ratio int)
-// Requires: AVX, AVX512F
-TEXT ·ALCOVE64AVX512(SB), NOSPLIT, $0-144
+// func ALCOVE64AVX512(evidence *float64, h *float64, padding *float64, weights *float64, attention *float64, settings *float64, gaps *float64, teacher *float64, errors *float64, changes *float64, swing *float64, dims int, categories int, nodes int, stride int, plane int, apart int, taught int, ratio int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·ALCOVE64AVX512(SB), NOSPLIT, $0-152
 	MOVQ         padding+16(FP), AX
 	VBROADCASTSD bits0<>+0(SB), Z0
 	VMOVUPS      Z0, (AX)
@@ -1583,7 +1642,7 @@ TEXT ·ALCOVE64AVX512(SB), NOSPLIT, $0-144
 	MOVQ         evidence+0(FP), AX
 	MOVQ         weights+24(FP), CX
 	VBROADCASTSD bitsfff0000000000000<>+0(SB), Z0
-	MOVQ         ratio+136(FP), DX
+	MOVQ         ratio+144(FP), DX
 	SUBQ         $+1, DX
 	JL           done1
 
@@ -1595,7 +1654,7 @@ loop1:
 
 done1:
 	ADDQ $+1, DX
-	MOVQ categories+88(FP), DX
+	MOVQ categories+96(FP), DX
 	SUBQ $+1, DX
 	JL   done2
 
@@ -1606,7 +1665,7 @@ loop2:
 	VBROADCASTSD bits0<>+0(SB), Z4
 	MOVQ         h+8(FP), BX
 	MOVQ         CX, SI
-	MOVQ         nodes+96(FP), DI
+	MOVQ         nodes+104(FP), DI
 	ADDQ         $+3, DI
 	SUBQ         $+4, DI
 	JL           done3
@@ -1636,10 +1695,10 @@ done3:
 	VADDPD  Z2, Z1, Z1
 	VMAXPD  Z1, Z0, Z1
 	VMOVUPS Z1, (AX)
-	MOVQ    apart+120(FP), BX
+	MOVQ    apart+128(FP), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
-	MOVQ    plane+112(FP), BX
+	MOVQ    plane+120(FP), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, CX
 	SUBQ    $+1, DX
@@ -1647,7 +1706,7 @@ done3:
 
 done2:
 	ADDQ $+1, DX
-	MOVQ taught+128(FP), AX
+	MOVQ taught+136(FP), AX
 	SUBQ $+1, AX
 	JL   done4
 
@@ -1656,7 +1715,7 @@ loop4:
 	MOVQ         teacher+56(FP), DX
 	MOVQ         errors+64(FP), BX
 	VBROADCASTSD bitsbff0000000000000<>+0(SB), Z0
-	MOVQ         ratio+136(FP), SI
+	MOVQ         ratio+144(FP), SI
 	SUBQ         $+1, SI
 	JL           done5
 
@@ -1668,7 +1727,7 @@ loop5:
 
 done5:
 	ADDQ $+1, SI
-	MOVQ categories+88(FP), SI
+	MOVQ categories+96(FP), SI
 	SUBQ $+1, SI
 	JL   done6
 
@@ -1685,7 +1744,7 @@ loop6:
 	VMOVAPS      Z1, Z1
 	VMOVAPD      Z4, K1, Z1
 	VMOVUPS      Z1, (BX)
-	MOVQ         apart+120(FP), DI
+	MOVQ         apart+128(FP), DI
 	SHLQ         $0x03, DI
 	ADDQ         DI, CX
 	ADDQ         $+8, DX
@@ -1694,19 +1753,78 @@ loop6:
 	JGE          loop6
 
 done6:
-	ADDQ    $+1, SI
+	ADDQ         $+1, SI
+	VBROADCASTSD bits0<>+0(SB), Z0
+	VBROADCASTSD bits0<>+0(SB), Z1
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VBROADCASTSD bits0<>+0(SB), Z3
+	MOVQ         h+8(FP), CX
+	MOVQ         nodes+104(FP), DX
+	ADDQ         $+3, DX
+	SUBQ         $+4, DX
+	JL           done7
+
+loop7:
+	VMOVUPS     (CX), Z4
+	VMOVUPS     64(CX), Z5
+	VMOVUPS     128(CX), Z6
+	VMOVUPS     192(CX), Z7
+	VFMADD231PD Z4, Z4, Z0
+	VFMADD231PD Z5, Z5, Z1
+	VFMADD231PD Z6, Z6, Z2
+	VFMADD231PD Z7, Z7, Z3
+	ADDQ        $+256, CX
+	SUBQ        $+4, DX
+	JGE         loop7
+
+done7:
+	ADDQ         $+4, DX
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z4
+	VADDPD       Z2, Z0, Z0
+	VADDPD       Z3, Z1, Z1
+	VADDPD       Z1, Z0, Z0
+	MOVQ         settings+40(FP), CX
+	VMOVUPS      64(CX), Z1
+	VMULPD       Z1, Z0, Z0
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VCMPPD       $0x11, Z0, Z4, K1
+	VMOVAPS      Z2, Z0
+	VMOVAPD      Z1, K1, Z0
+	MOVQ         errors+64(FP), CX
+	MOVQ         swing+80(FP), DX
+	VMOVUPS      (DX), Z1
+	MOVQ         categories+96(FP), DX
+	SUBQ         $+1, DX
+	JL           done8
+
+loop8:
+	VMOVUPS      (CX), Z2
+	VBROADCASTSD bits7fffffffffffffff<>+0(SB), Z3
+	VANDPD       Z3, Z2, Z2
+	VMULPD       Z2, Z0, Z2
+	VMAXPD       Z1, Z2, Z1
+	VMOVAPS      Z1, Z1
+	ADDQ         $+64, CX
+	SUBQ         $+1, DX
+	JGE          loop8
+
+done8:
+	ADDQ    $+1, DX
+	MOVQ    swing+80(FP), CX
+	VMOVUPS Z1, (CX)
 	MOVQ    h+8(FP), CX
 	MOVQ    weights+24(FP), DX
 	MOVQ    settings+40(FP), BX
 	VMOVUPS 64(BX), Z0
-	MOVQ    plane+112(FP), BX
+	MOVQ    plane+120(FP), BX
 	SHLQ    $0x03, BX
-	MOVQ    nodes+96(FP), SI
+	MOVQ    nodes+104(FP), SI
 	ADDQ    $+3, SI
 	SUBQ    $+4, SI
-	JL      done7
+	JL      done9
 
-loop7:
+loop9:
 	VMOVUPS      (CX), Z1
 	VMOVUPS      64(CX), Z2
 	VMOVUPS      128(CX), Z3
@@ -1721,11 +1839,11 @@ loop7:
 	VMULPD       Z0, Z2, Z10
 	VMULPD       Z0, Z3, Z11
 	VMULPD       Z0, Z4, Z12
-	MOVQ         categories+88(FP), R9
+	MOVQ         categories+96(FP), R9
 	SUBQ         $+1, R9
-	JL           done8
+	JL           done10
 
-loop8:
+loop10:
 	VMOVUPS     (R8), Z13
 	VMOVUPS     (DI), Z14
 	VMOVUPS     64(DI), Z15
@@ -1746,9 +1864,9 @@ loop8:
 	ADDQ        $+64, R8
 	ADDQ        BX, DI
 	SUBQ        $+1, R9
-	JGE         loop8
+	JGE         loop10
 
-done8:
+done10:
 	ADDQ    $+1, R9
 	VMULPD  Z1, Z5, Z1
 	VMULPD  Z2, Z6, Z2
@@ -1761,9 +1879,9 @@ done8:
 	ADDQ    $+256, CX
 	ADDQ    $+256, DX
 	SUBQ    $+4, SI
-	JGE     loop7
+	JGE     loop9
 
-done7:
+done9:
 	ADDQ         $+4, SI
 	MOVQ         settings+40(FP), CX
 	VMOVUPS      128(CX), Z0
@@ -1776,23 +1894,23 @@ done7:
 	MOVQ         changes+72(FP), DX
 	VBROADCASTSD bits0<>+0(SB), Z1
 	VBROADCASTSD bits0<>+0(SB), Z2
-	MOVQ         dims+80(FP), BX
+	MOVQ         dims+88(FP), BX
 	SUBQ         $+1, BX
-	JL           done9
+	JL           done11
 
-loop9:
+loop11:
 	VBROADCASTSD bits0<>+0(SB), Z3
 	VBROADCASTSD bits0<>+0(SB), Z4
 	VBROADCASTSD bits0<>+0(SB), Z5
 	VBROADCASTSD bits0<>+0(SB), Z6
 	MOVQ         h+8(FP), SI
 	MOVQ         CX, DI
-	MOVQ         nodes+96(FP), R8
+	MOVQ         nodes+104(FP), R8
 	ADDQ         $+3, R8
 	SUBQ         $+4, R8
-	JL           done10
+	JL           done12
 
-loop10:
+loop12:
 	VMOVUPS      (SI), Z7
 	VMOVUPS      64(SI), Z8
 	VMOVUPS      128(SI), Z9
@@ -1808,9 +1926,9 @@ loop10:
 	ADDQ         $+256, SI
 	ADDQ         $+32, DI
 	SUBQ         $+4, R8
-	JGE          loop10
+	JGE          loop12
 
-done10:
+done12:
 	ADDQ         $+4, R8
 	VADDPD       Z5, Z3, Z3
 	VADDPD       Z6, Z4, Z4
@@ -1821,35 +1939,35 @@ done10:
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z3
 	VADDPD       Z3, Z2, Z2
 	ADDQ         $+64, DX
-	MOVQ         stride+104(FP), SI
+	MOVQ         stride+112(FP), SI
 	SHLQ         $0x03, SI
 	ADDQ         SI, CX
 	SUBQ         $+1, BX
-	JGE          loop9
+	JGE          loop11
 
-done9:
+done11:
 	ADDQ         $+1, BX
 	VBROADCASTSD bits0<>+0(SB), Z0
 	VBROADCASTSD bits0<>+0(SB), Z3
-	MOVQ         ratio+136(FP), CX
+	MOVQ         ratio+144(FP), CX
 	SUBQ         $+1, CX
-	JL           done11
+	JL           done13
 
-loop11:
+loop13:
 	VDIVPD  Z2, Z1, Z0
 	VMOVAPS Z0, Z0
 	SUBQ    $+1, CX
-	JGE     loop11
+	JGE     loop13
 
-done11:
+done13:
 	ADDQ $+1, CX
 	MOVQ attention+32(FP), CX
 	MOVQ changes+72(FP), DX
-	MOVQ dims+80(FP), BX
+	MOVQ dims+88(FP), BX
 	SUBQ $+1, BX
-	JL   done12
+	JL   done14
 
-loop12:
+loop14:
 	VMOVUPS      (CX), Z1
 	VSUBPD       Z0, Z1, Z1
 	VMOVUPS      (DX), Z2
@@ -1861,34 +1979,34 @@ loop12:
 	ADDQ         $+64, CX
 	ADDQ         $+64, DX
 	SUBQ         $+1, BX
-	JGE          loop12
+	JGE          loop14
 
-done12:
+done14:
 	ADDQ $+1, BX
-	MOVQ ratio+136(FP), CX
+	MOVQ ratio+144(FP), CX
 	SUBQ $+1, CX
-	JL   done13
+	JL   done15
 
-loop13:
+loop15:
 	MOVQ attention+32(FP), DX
-	MOVQ dims+80(FP), BX
+	MOVQ dims+88(FP), BX
 	SUBQ $+1, BX
-	JL   done14
+	JL   done16
 
-loop14:
+loop16:
 	VMOVUPS (DX), Z0
 	VDIVPD  Z3, Z0, Z0
 	VMOVUPS Z0, (DX)
 	ADDQ    $+64, DX
 	SUBQ    $+1, BX
-	JGE     loop14
+	JGE     loop16
 
-done14:
+done16:
 	ADDQ $+1, BX
 	SUBQ $+1, CX
-	JGE  loop13
+	JGE  loop15
 
-done13:
+done15:
 	ADDQ $+1, CX
 	SUBQ $+1, AX
 	JGE  loop4

@@ -1547,7 +1547,7 @@ done4:
 	ADD $2, R2
 	RET
 
-TEXT ·ALCOVE32NEON(SB), NOSPLIT, $0-144
+TEXT ·ALCOVE32NEON(SB), NOSPLIT, $0-152
 	MOVD padding+16(FP), R0
 	VMOVQ $0x0, $0x0, V0
 	VMOVQ $0x0, $0x0, V1
@@ -1556,7 +1556,7 @@ TEXT ·ALCOVE32NEON(SB), NOSPLIT, $0-144
 	MOVD evidence+0(FP), R0
 	MOVD weights+24(FP), R1
 	VMOVQ $0xff800000ff800000, $0xff800000ff800000, V0
-	MOVD ratio+136(FP), R2
+	MOVD ratio+144(FP), R2
 	SUBS $1, R2
 	BLT done1
 loop1:
@@ -1566,7 +1566,7 @@ loop1:
 	BGE loop1
 done1:
 	ADD $1, R2
-	MOVD categories+88(FP), R2
+	MOVD categories+96(FP), R2
 	SUBS $1, R2
 	BLT done2
 loop2:
@@ -1576,7 +1576,7 @@ loop2:
 	VMOVQ $0x0, $0x0, V4
 	MOVD h+8(FP), R3
 	MOVD R1, R4
-	MOVD nodes+96(FP), R5
+	MOVD nodes+104(FP), R5
 	ADD $1, R5
 	SUBS $2, R5
 	BLT done3
@@ -1605,17 +1605,17 @@ done3:
 	WORD $0x4e22f402 // fmax v2 v0 v2
 	FMOVQ F1, 0(R0)
 	FMOVQ F2, 16(R0)
-	MOVD apart+120(FP), R3
+	MOVD apart+128(FP), R3
 	LSL $2, R3
 	ADD R3, R0
-	MOVD plane+112(FP), R3
+	MOVD plane+120(FP), R3
 	LSL $2, R3
 	ADD R3, R1
 	SUBS $1, R2
 	BGE loop2
 done2:
 	ADD $1, R2
-	MOVD taught+128(FP), R0
+	MOVD taught+136(FP), R0
 	SUBS $1, R0
 	BLT done4
 loop4:
@@ -1623,7 +1623,7 @@ loop4:
 	MOVD teacher+56(FP), R2
 	MOVD errors+64(FP), R3
 	VMOVQ $0xbf800000bf800000, $0xbf800000bf800000, V0
-	MOVD ratio+136(FP), R4
+	MOVD ratio+144(FP), R4
 	SUBS $1, R4
 	BLT done5
 loop5:
@@ -1633,7 +1633,7 @@ loop5:
 	BGE loop5
 done5:
 	ADD $1, R4
-	MOVD categories+88(FP), R4
+	MOVD categories+96(FP), R4
 	SUBS $1, R4
 	BLT done6
 loop6:
@@ -1656,7 +1656,7 @@ loop6:
 	VBSL V2.B16, V5.B16, V1.B16
 	FMOVQ F7, 0(R3)
 	FMOVQ F1, 16(R3)
-	MOVD apart+120(FP), R5
+	MOVD apart+128(FP), R5
 	LSL $2, R5
 	ADD R5, R1
 	ADD $4, R2
@@ -1665,18 +1665,82 @@ loop6:
 	BGE loop6
 done6:
 	ADD $1, R4
+	VMOVQ $0x0, $0x0, V0
+	VMOVQ $0x0, $0x0, V1
+	VMOVQ $0x0, $0x0, V2
+	VMOVQ $0x0, $0x0, V3
+	MOVD h+8(FP), R1
+	MOVD nodes+104(FP), R2
+	ADD $1, R2
+	SUBS $2, R2
+	BLT done7
+loop7:
+	FMOVQ 0(R1), F4
+	FMOVQ 16(R1), F5
+	FMOVQ 32(R1), F6
+	FMOVQ 48(R1), F7
+	VFMLA V4.S4, V4.S4, V0.S4
+	VFMLA V5.S4, V5.S4, V1.S4
+	VFMLA V6.S4, V6.S4, V2.S4
+	VFMLA V7.S4, V7.S4, V3.S4
+	ADD $64, R1
+	SUBS $2, R2
+	BGE loop7
+done7:
+	ADD $2, R2
+	VMOVQ $0x4000000040000000, $0x4000000040000000, V4
+	WORD $0x4e22d400 // fadd v0 v0 v2
+	WORD $0x4e23d421 // fadd v1 v1 v3
+	MOVD settings+40(FP), R1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	WORD $0x6e22dc00 // fmul v0 v0 v2
+	WORD $0x6e23dc21 // fmul v1 v1 v3
+	VMOVQ $0x3f8000003f800000, $0x3f8000003f800000, V2
+	VMOVQ $0x0, $0x0, V3
+	WORD $0x6ea4e400 // fcmgt v0 v0 v4
+	VBSL V3.B16, V2.B16, V0.B16
+	WORD $0x6ea4e421 // fcmgt v1 v1 v4
+	VBSL V3.B16, V2.B16, V1.B16
+	MOVD errors+64(FP), R1
+	MOVD swing+80(FP), R2
+	FMOVQ 0(R2), F2
+	FMOVQ 16(R2), F3
+	MOVD categories+96(FP), R2
+	SUBS $1, R2
+	BLT done8
+loop8:
+	FMOVQ 0(R1), F4
+	FMOVQ 16(R1), F5
+	VMOVQ $0x7fffffff7fffffff, $0x7fffffff7fffffff, V6
+	VAND V6.B16, V4.B16, V4.B16
+	VAND V6.B16, V5.B16, V5.B16
+	WORD $0x6e24dc04 // fmul v4 v0 v4
+	WORD $0x6e25dc25 // fmul v5 v1 v5
+	WORD $0x4e22f484 // fmax v4 v4 v2
+	WORD $0x4e23f4a5 // fmax v5 v5 v3
+	VMOV V4.B16, V2.B16
+	VMOV V5.B16, V3.B16
+	ADD $32, R1
+	SUBS $1, R2
+	BGE loop8
+done8:
+	ADD $1, R2
+	MOVD swing+80(FP), R1
+	FMOVQ F2, 0(R1)
+	FMOVQ F3, 16(R1)
 	MOVD h+8(FP), R1
 	MOVD weights+24(FP), R2
 	MOVD settings+40(FP), R3
 	FMOVQ 32(R3), F0
 	FMOVQ 48(R3), F1
-	MOVD plane+112(FP), R3
+	MOVD plane+120(FP), R3
 	LSL $2, R3
-	MOVD nodes+96(FP), R4
+	MOVD nodes+104(FP), R4
 	ADD $1, R4
 	SUBS $2, R4
-	BLT done7
-loop7:
+	BLT done9
+loop9:
 	FMOVQ 0(R1), F2
 	FMOVQ 16(R1), F3
 	FMOVQ 32(R1), F4
@@ -1691,10 +1755,10 @@ loop7:
 	WORD $0x6e21dc6b // fmul v11 v3 v1
 	WORD $0x6e20dc8c // fmul v12 v4 v0
 	WORD $0x6e21dcad // fmul v13 v5 v1
-	MOVD categories+88(FP), R7
+	MOVD categories+96(FP), R7
 	SUBS $1, R7
-	BLT done8
-loop8:
+	BLT done10
+loop10:
 	FMOVQ 0(R6), F14
 	FMOVQ 16(R6), F15
 	FMOVQ 0(R5), F16
@@ -1716,8 +1780,8 @@ loop8:
 	ADD $32, R6
 	ADD R3, R5
 	SUBS $1, R7
-	BGE loop8
-done8:
+	BGE loop10
+done10:
 	ADD $1, R7
 	WORD $0x6e22dcc2 // fmul v2 v6 v2
 	WORD $0x6e23dce3 // fmul v3 v7 v3
@@ -1730,8 +1794,8 @@ done8:
 	ADD $64, R1
 	ADD $64, R2
 	SUBS $2, R4
-	BGE loop7
-done7:
+	BGE loop9
+done9:
 	ADD $2, R4
 	MOVD settings+40(FP), R1
 	FMOVQ 64(R1), F0
@@ -1749,21 +1813,21 @@ done7:
 	VMOVQ $0x0, $0x0, V2
 	VMOVQ $0x0, $0x0, V3
 	VMOVQ $0x0, $0x0, V4
-	MOVD dims+80(FP), R3
+	MOVD dims+88(FP), R3
 	SUBS $1, R3
-	BLT done9
-loop9:
+	BLT done11
+loop11:
 	VMOVQ $0x0, $0x0, V5
 	VMOVQ $0x0, $0x0, V6
 	VMOVQ $0x0, $0x0, V7
 	VMOVQ $0x0, $0x0, V8
 	MOVD h+8(FP), R4
 	MOVD R1, R5
-	MOVD nodes+96(FP), R6
+	MOVD nodes+104(FP), R6
 	ADD $1, R6
 	SUBS $2, R6
-	BLT done10
-loop10:
+	BLT done12
+loop12:
 	FMOVQ 0(R4), F9
 	FMOVQ 16(R4), F10
 	FMOVQ 32(R4), F11
@@ -1778,8 +1842,8 @@ loop10:
 	ADD $64, R4
 	ADD $8, R5
 	SUBS $2, R6
-	BGE loop10
-done10:
+	BGE loop12
+done12:
 	ADD $2, R6
 	WORD $0x4e27d4a5 // fadd v5 v5 v7
 	WORD $0x4e28d4c6 // fadd v6 v6 v8
@@ -1792,35 +1856,35 @@ done10:
 	VMOVQ $0x3f8000003f800000, $0x3f8000003f800000, V5
 	WORD $0x4e25d484 // fadd v4 v4 v5
 	ADD $32, R2
-	MOVD stride+104(FP), R4
+	MOVD stride+112(FP), R4
 	LSL $2, R4
 	ADD R4, R1
 	SUBS $1, R3
-	BGE loop9
-done9:
+	BGE loop11
+done11:
 	ADD $1, R3
 	VMOVQ $0x0, $0x0, V0
 	VMOVQ $0x0, $0x0, V1
 	VMOVQ $0x0, $0x0, V5
 	VMOVQ $0x0, $0x0, V6
-	MOVD ratio+136(FP), R1
+	MOVD ratio+144(FP), R1
 	SUBS $1, R1
-	BLT done11
-loop11:
+	BLT done13
+loop13:
 	WORD $0x6e24fc47 // fdiv v7 v2 v4
 	WORD $0x6e24fc68 // fdiv v8 v3 v4
 	VMOV V7.B16, V0.B16
 	VMOV V8.B16, V1.B16
 	SUBS $1, R1
-	BGE loop11
-done11:
+	BGE loop13
+done13:
 	ADD $1, R1
 	MOVD attention+32(FP), R1
 	MOVD changes+72(FP), R2
-	MOVD dims+80(FP), R3
+	MOVD dims+88(FP), R3
 	SUBS $1, R3
-	BLT done12
-loop12:
+	BLT done14
+loop14:
 	FMOVQ 0(R1), F2
 	FMOVQ 16(R1), F3
 	WORD $0x4ea0d442 // fsub v2 v2 v0
@@ -1839,18 +1903,18 @@ loop12:
 	ADD $32, R1
 	ADD $32, R2
 	SUBS $1, R3
-	BGE loop12
-done12:
+	BGE loop14
+done14:
 	ADD $1, R3
-	MOVD ratio+136(FP), R1
+	MOVD ratio+144(FP), R1
 	SUBS $1, R1
-	BLT done13
-loop13:
+	BLT done15
+loop15:
 	MOVD attention+32(FP), R2
-	MOVD dims+80(FP), R3
+	MOVD dims+88(FP), R3
 	SUBS $1, R3
-	BLT done14
-loop14:
+	BLT done16
+loop16:
 	FMOVQ 0(R2), F0
 	FMOVQ 16(R2), F1
 	WORD $0x6e25fc00 // fdiv v0 v0 v5
@@ -1859,12 +1923,12 @@ loop14:
 	FMOVQ F1, 16(R2)
 	ADD $32, R2
 	SUBS $1, R3
-	BGE loop14
-done14:
+	BGE loop16
+done16:
 	ADD $1, R3
 	SUBS $1, R1
-	BGE loop13
-done13:
+	BGE loop15
+done15:
 	ADD $1, R1
 	SUBS $1, R0
 	BGE loop4
@@ -1872,7 +1936,7 @@ done4:
 	ADD $1, R0
 	RET
 
-TEXT ·ALCOVE64NEON(SB), NOSPLIT, $0-144
+TEXT ·ALCOVE64NEON(SB), NOSPLIT, $0-152
 	MOVD padding+16(FP), R0
 	VMOVQ $0x0, $0x0, V0
 	VMOVQ $0x0, $0x0, V1
@@ -1881,7 +1945,7 @@ TEXT ·ALCOVE64NEON(SB), NOSPLIT, $0-144
 	MOVD evidence+0(FP), R0
 	MOVD weights+24(FP), R1
 	VMOVQ $0xfff0000000000000, $0xfff0000000000000, V0
-	MOVD ratio+136(FP), R2
+	MOVD ratio+144(FP), R2
 	SUBS $1, R2
 	BLT done1
 loop1:
@@ -1891,7 +1955,7 @@ loop1:
 	BGE loop1
 done1:
 	ADD $1, R2
-	MOVD categories+88(FP), R2
+	MOVD categories+96(FP), R2
 	SUBS $1, R2
 	BLT done2
 loop2:
@@ -1901,7 +1965,7 @@ loop2:
 	VMOVQ $0x0, $0x0, V4
 	MOVD h+8(FP), R3
 	MOVD R1, R4
-	MOVD nodes+96(FP), R5
+	MOVD nodes+104(FP), R5
 	ADD $1, R5
 	SUBS $2, R5
 	BLT done3
@@ -1930,17 +1994,17 @@ done3:
 	WORD $0x4e62f402 // fmax v2 v0 v2
 	FMOVQ F1, 0(R0)
 	FMOVQ F2, 16(R0)
-	MOVD apart+120(FP), R3
+	MOVD apart+128(FP), R3
 	LSL $3, R3
 	ADD R3, R0
-	MOVD plane+112(FP), R3
+	MOVD plane+120(FP), R3
 	LSL $3, R3
 	ADD R3, R1
 	SUBS $1, R2
 	BGE loop2
 done2:
 	ADD $1, R2
-	MOVD taught+128(FP), R0
+	MOVD taught+136(FP), R0
 	SUBS $1, R0
 	BLT done4
 loop4:
@@ -1948,7 +2012,7 @@ loop4:
 	MOVD teacher+56(FP), R2
 	MOVD errors+64(FP), R3
 	VMOVQ $0xbff0000000000000, $0xbff0000000000000, V0
-	MOVD ratio+136(FP), R4
+	MOVD ratio+144(FP), R4
 	SUBS $1, R4
 	BLT done5
 loop5:
@@ -1958,7 +2022,7 @@ loop5:
 	BGE loop5
 done5:
 	ADD $1, R4
-	MOVD categories+88(FP), R4
+	MOVD categories+96(FP), R4
 	SUBS $1, R4
 	BLT done6
 loop6:
@@ -1981,7 +2045,7 @@ loop6:
 	VBSL V2.B16, V5.B16, V1.B16
 	FMOVQ F7, 0(R3)
 	FMOVQ F1, 16(R3)
-	MOVD apart+120(FP), R5
+	MOVD apart+128(FP), R5
 	LSL $3, R5
 	ADD R5, R1
 	ADD $8, R2
@@ -1990,18 +2054,82 @@ loop6:
 	BGE loop6
 done6:
 	ADD $1, R4
+	VMOVQ $0x0, $0x0, V0
+	VMOVQ $0x0, $0x0, V1
+	VMOVQ $0x0, $0x0, V2
+	VMOVQ $0x0, $0x0, V3
+	MOVD h+8(FP), R1
+	MOVD nodes+104(FP), R2
+	ADD $1, R2
+	SUBS $2, R2
+	BLT done7
+loop7:
+	FMOVQ 0(R1), F4
+	FMOVQ 16(R1), F5
+	FMOVQ 32(R1), F6
+	FMOVQ 48(R1), F7
+	VFMLA V4.D2, V4.D2, V0.D2
+	VFMLA V5.D2, V5.D2, V1.D2
+	VFMLA V6.D2, V6.D2, V2.D2
+	VFMLA V7.D2, V7.D2, V3.D2
+	ADD $64, R1
+	SUBS $2, R2
+	BGE loop7
+done7:
+	ADD $2, R2
+	VMOVQ $0x4000000000000000, $0x4000000000000000, V4
+	WORD $0x4e62d400 // fadd v0 v0 v2
+	WORD $0x4e63d421 // fadd v1 v1 v3
+	MOVD settings+40(FP), R1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	WORD $0x6e62dc00 // fmul v0 v0 v2
+	WORD $0x6e63dc21 // fmul v1 v1 v3
+	VMOVQ $0x3ff0000000000000, $0x3ff0000000000000, V2
+	VMOVQ $0x0, $0x0, V3
+	WORD $0x6ee4e400 // fcmgt v0 v0 v4
+	VBSL V3.B16, V2.B16, V0.B16
+	WORD $0x6ee4e421 // fcmgt v1 v1 v4
+	VBSL V3.B16, V2.B16, V1.B16
+	MOVD errors+64(FP), R1
+	MOVD swing+80(FP), R2
+	FMOVQ 0(R2), F2
+	FMOVQ 16(R2), F3
+	MOVD categories+96(FP), R2
+	SUBS $1, R2
+	BLT done8
+loop8:
+	FMOVQ 0(R1), F4
+	FMOVQ 16(R1), F5
+	VMOVQ $0x7fffffffffffffff, $0x7fffffffffffffff, V6
+	VAND V6.B16, V4.B16, V4.B16
+	VAND V6.B16, V5.B16, V5.B16
+	WORD $0x6e64dc04 // fmul v4 v0 v4
+	WORD $0x6e65dc25 // fmul v5 v1 v5
+	WORD $0x4e62f484 // fmax v4 v4 v2
+	WORD $0x4e63f4a5 // fmax v5 v5 v3
+	VMOV V4.B16, V2.B16
+	VMOV V5.B16, V3.B16
+	ADD $32, R1
+	SUBS $1, R2
+	BGE loop8
+done8:
+	ADD $1, R2
+	MOVD swing+80(FP), R1
+	FMOVQ F2, 0(R1)
+	FMOVQ F3, 16(R1)
 	MOVD h+8(FP), R1
 	MOVD weights+24(FP), R2
 	MOVD settings+40(FP), R3
 	FMOVQ 32(R3), F0
 	FMOVQ 48(R3), F1
-	MOVD plane+112(FP), R3
+	MOVD plane+120(FP), R3
 	LSL $3, R3
-	MOVD nodes+96(FP), R4
+	MOVD nodes+104(FP), R4
 	ADD $1, R4
 	SUBS $2, R4
-	BLT done7
-loop7:
+	BLT done9
+loop9:
 	FMOVQ 0(R1), F2
 	FMOVQ 16(R1), F3
 	FMOVQ 32(R1), F4
@@ -2016,10 +2144,10 @@ loop7:
 	WORD $0x6e61dc6b // fmul v11 v3 v1
 	WORD $0x6e60dc8c // fmul v12 v4 v0
 	WORD $0x6e61dcad // fmul v13 v5 v1
-	MOVD categories+88(FP), R7
+	MOVD categories+96(FP), R7
 	SUBS $1, R7
-	BLT done8
-loop8:
+	BLT done10
+loop10:
 	FMOVQ 0(R6), F14
 	FMOVQ 16(R6), F15
 	FMOVQ 0(R5), F16
@@ -2041,8 +2169,8 @@ loop8:
 	ADD $32, R6
 	ADD R3, R5
 	SUBS $1, R7
-	BGE loop8
-done8:
+	BGE loop10
+done10:
 	ADD $1, R7
 	WORD $0x6e62dcc2 // fmul v2 v6 v2
 	WORD $0x6e63dce3 // fmul v3 v7 v3
@@ -2055,8 +2183,8 @@ done8:
 	ADD $64, R1
 	ADD $64, R2
 	SUBS $2, R4
-	BGE loop7
-done7:
+	BGE loop9
+done9:
 	ADD $2, R4
 	MOVD settings+40(FP), R1
 	FMOVQ 64(R1), F0
@@ -2074,21 +2202,21 @@ done7:
 	VMOVQ $0x0, $0x0, V2
 	VMOVQ $0x0, $0x0, V3
 	VMOVQ $0x0, $0x0, V4
-	MOVD dims+80(FP), R3
+	MOVD dims+88(FP), R3
 	SUBS $1, R3
-	BLT done9
-loop9:
+	BLT done11
+loop11:
 	VMOVQ $0x0, $0x0, V5
 	VMOVQ $0x0, $0x0, V6
 	VMOVQ $0x0, $0x0, V7
 	VMOVQ $0x0, $0x0, V8
 	MOVD h+8(FP), R4
 	MOVD R1, R5
-	MOVD nodes+96(FP), R6
+	MOVD nodes+104(FP), R6
 	ADD $1, R6
 	SUBS $2, R6
-	BLT done10
-loop10:
+	BLT done12
+loop12:
 	FMOVQ 0(R4), F9
 	FMOVQ 16(R4), F10
 	FMOVQ 32(R4), F11
@@ -2103,8 +2231,8 @@ loop10:
 	ADD $64, R4
 	ADD $16, R5
 	SUBS $2, R6
-	BGE loop10
-done10:
+	BGE loop12
+done12:
 	ADD $2, R6
 	WORD $0x4e67d4a5 // fadd v5 v5 v7
 	WORD $0x4e68d4c6 // fadd v6 v6 v8
@@ -2117,35 +2245,35 @@ done10:
 	VMOVQ $0x3ff0000000000000, $0x3ff0000000000000, V5
 	WORD $0x4e65d484 // fadd v4 v4 v5
 	ADD $32, R2
-	MOVD stride+104(FP), R4
+	MOVD stride+112(FP), R4
 	LSL $3, R4
 	ADD R4, R1
 	SUBS $1, R3
-	BGE loop9
-done9:
+	BGE loop11
+done11:
 	ADD $1, R3
 	VMOVQ $0x0, $0x0, V0
 	VMOVQ $0x0, $0x0, V1
 	VMOVQ $0x0, $0x0, V5
 	VMOVQ $0x0, $0x0, V6
-	MOVD ratio+136(FP), R1
+	MOVD ratio+144(FP), R1
 	SUBS $1, R1
-	BLT done11
-loop11:
+	BLT done13
+loop13:
 	WORD $0x6e64fc47 // fdiv v7 v2 v4
 	WORD $0x6e64fc68 // fdiv v8 v3 v4
 	VMOV V7.B16, V0.B16
 	VMOV V8.B16, V1.B16
 	SUBS $1, R1
-	BGE loop11
-done11:
+	BGE loop13
+done13:
 	ADD $1, R1
 	MOVD attention+32(FP), R1
 	MOVD changes+72(FP), R2
-	MOVD dims+80(FP), R3
+	MOVD dims+88(FP), R3
 	SUBS $1, R3
-	BLT done12
-loop12:
+	BLT done14
+loop14:
 	FMOVQ 0(R1), F2
 	FMOVQ 16(R1), F3
 	WORD $0x4ee0d442 // fsub v2 v2 v0
@@ -2164,18 +2292,18 @@ loop12:
 	ADD $32, R1
 	ADD $32, R2
 	SUBS $1, R3
-	BGE loop12
-done12:
+	BGE loop14
+done14:
 	ADD $1, R3
-	MOVD ratio+136(FP), R1
+	MOVD ratio+144(FP), R1
 	SUBS $1, R1
-	BLT done13
-loop13:
+	BLT done15
+loop15:
 	MOVD attention+32(FP), R2
-	MOVD dims+80(FP), R3
+	MOVD dims+88(FP), R3
 	SUBS $1, R3
-	BLT done14
-loop14:
+	BLT done16
+loop16:
 	FMOVQ 0(R2), F0
 	FMOVQ 16(R2), F1
 	WORD $0x6e65fc00 // fdiv v0 v0 v5
@@ -2184,12 +2312,12 @@ loop14:
 	FMOVQ F1, 16(R2)
 	ADD $32, R2
 	SUBS $1, R3
-	BGE loop14
-done14:
+	BGE loop16
+done16:
 	ADD $1, R3
 	SUBS $1, R1
-	BGE loop13
-done13:
+	BGE loop15
+done15:
 	ADD $1, R1
 	SUBS $1, R0
 	BGE loop4

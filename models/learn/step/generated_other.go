@@ -13,10 +13,10 @@ func Similarities[T simd.Float](h, settings, attention, x, z, periods, gaps, ter
 	}
 }
 
-func ALCOVE[T simd.Float](evidence, h, padding, weights, attention, settings, gaps, teacher, errors, changes []T, dims, categories, nodes, stride, plane, apart, taught, ratio int) {
+func ALCOVE[T simd.Float](evidence, h, padding, weights, attention, settings, gaps, teacher, errors, changes, swing []T, dims, categories, nodes, stride, plane, apart, taught, ratio int) {
 	switch {
 	default:
-		ALCOVEPortable(evidence, h, padding, weights, attention, settings, gaps, teacher, errors, changes, dims, categories, nodes, stride, plane, apart, taught, ratio)
+		ALCOVEPortable(evidence, h, padding, weights, attention, settings, gaps, teacher, errors, changes, swing, dims, categories, nodes, stride, plane, apart, taught, ratio)
 	}
 }
 

@@ -114,7 +114,7 @@ func SimilaritiesPortable[T simd.Float](h []T, settings []T, attention []T, x []
 	}
 }
 
-func ALCOVEPortable[T simd.Float](evidence []T, h []T, padding []T, weights []T, attention []T, settings []T, gaps []T, teacher []T, errors []T, changes []T, dims int, categories int, nodes int, stride int, plane int, apart int, taught int, ratio int) {
+func ALCOVEPortable[T simd.Float](evidence []T, h []T, padding []T, weights []T, attention []T, settings []T, gaps []T, teacher []T, errors []T, changes []T, swing []T, dims int, categories int, nodes int, stride int, plane int, apart int, taught int, ratio int) {
 	r0 := 0
 	r1 := 0
 	r2 := T(math.Float64frombits(0xfff0000000000000))
@@ -175,99 +175,132 @@ func ALCOVEPortable[T simd.Float](evidence []T, h []T, padding []T, weights []T,
 			r17 += 1
 			r18 += 1
 		}
-		r33 := 0
+		r33 := T(0)
 		r34 := 0
-		r35 := 0
-		r36 := settings[r35+1]
-		r37 := plane
-		r38 := nodes
-		r38 += 0
-		for ; r38 >= 1; r38 -= 1 {
-			r39 := h[r33]
-			r40 := T(0)
-			r41 := r34
-			r42 := 0
-			r43 := r39 * r36
-			r44 := categories
-			for ; r44 >= 1; r44 -= 1 {
-				r45 := errors[r42]
-				r46 := weights[r41]
-				r40 += r45 * r46
-				r46 += r45 * r43
-				weights[r41] = r46
-				r42 += 1
-				r41 += r37
-			}
-			r47 := r40 * r39
-			h[r33] = r47
-			r33 += 1
+		r35 := nodes
+		r35 += 0
+		for ; r35 >= 1; r35 -= 1 {
+			r36 := h[r34]
+			r33 += r36 * r36
 			r34 += 1
 		}
-		r48 := 0
-		r49 := settings[r48+2]
-		r50 := 0
-		r51 := settings[r50]
-		r52 := r49 * r51
-		r53 := T(0)
-		r54 := r53 - r52
+		r37 := T(2)
+		r38 := 0
+		r39 := settings[r38+1]
+		r40 := r33 * r39
+		r41 := T(1)
+		r42 := T(0)
+		r43 := r42
+		if r37 < r40 {
+			r43 = r41
+		}
+		r44 := 0
+		r45 := 0
+		r46 := swing[r45]
+		r47 := categories
+		for ; r47 >= 1; r47 -= 1 {
+			r48 := errors[r44]
+			r49 := T(math.Abs(float64(r48)))
+			r50 := r43 * r49
+			r51 := max(r50, r46)
+			r46 = r51
+			r44 += 1
+		}
+		r52 := 0
+		swing[r52] = r46
+		r53 := 0
+		r54 := 0
 		r55 := 0
-		r56 := 0
-		r57 := T(0)
-		r58 := T(0)
-		r59 := dims
-		for ; r59 >= 1; r59 -= 1 {
+		r56 := settings[r55+1]
+		r57 := plane
+		r58 := nodes
+		r58 += 0
+		for ; r58 >= 1; r58 -= 1 {
+			r59 := h[r53]
 			r60 := T(0)
-			r61 := 0
-			r62 := r55
-			r63 := nodes
-			r63 += 0
-			for ; r63 >= 1; r63 -= 1 {
-				r64 := h[r61]
-				r65 := gaps[r62]
-				r60 += r64 * r65
-				r61 += 1
+			r61 := r54
+			r62 := 0
+			r63 := r59 * r56
+			r64 := categories
+			for ; r64 >= 1; r64 -= 1 {
+				r65 := errors[r62]
+				r66 := weights[r61]
+				r60 += r65 * r66
+				r66 += r65 * r63
+				weights[r61] = r66
 				r62 += 1
+				r61 += r57
 			}
-			r66 := r60 * r54
-			changes[r56] = r66
-			r57 = r57 + r66
-			r67 := T(1)
-			r58 = r58 + r67
-			r56 += 1
-			r68 := stride
-			r55 += r68
+			r67 := r60 * r59
+			h[r53] = r67
+			r53 += 1
+			r54 += 1
 		}
-		r69 := T(0)
-		r70 := T(0)
-		r71 := ratio
-		for ; r71 >= 1; r71 -= 1 {
-			r72 := r57 / r58
-			r69 = r72
-		}
-		r73 := 0
-		r74 := 0
-		r75 := dims
-		for ; r75 >= 1; r75 -= 1 {
-			r76 := attention[r73]
-			r77 := r76 - r69
-			r78 := changes[r74]
-			r79 := r77 + r78
+		r68 := 0
+		r69 := settings[r68+2]
+		r70 := 0
+		r71 := settings[r70]
+		r72 := r69 * r71
+		r73 := T(0)
+		r74 := r73 - r72
+		r75 := 0
+		r76 := 0
+		r77 := T(0)
+		r78 := T(0)
+		r79 := dims
+		for ; r79 >= 1; r79 -= 1 {
 			r80 := T(0)
-			r81 := max(r80, r79)
-			attention[r73] = r81
-			r70 = r70 + r81
-			r73 += 1
-			r74 += 1
+			r81 := 0
+			r82 := r75
+			r83 := nodes
+			r83 += 0
+			for ; r83 >= 1; r83 -= 1 {
+				r84 := h[r81]
+				r85 := gaps[r82]
+				r80 += r84 * r85
+				r81 += 1
+				r82 += 1
+			}
+			r86 := r80 * r74
+			changes[r76] = r86
+			r77 = r77 + r86
+			r87 := T(1)
+			r78 = r78 + r87
+			r76 += 1
+			r88 := stride
+			r75 += r88
 		}
-		r82 := ratio
-		for ; r82 >= 1; r82 -= 1 {
-			r83 := 0
-			r84 := dims
-			for ; r84 >= 1; r84 -= 1 {
-				r85 := attention[r83]
-				r86 := r85 / r70
-				attention[r83] = r86
-				r83 += 1
+		r89 := T(0)
+		r90 := T(0)
+		r91 := ratio
+		for ; r91 >= 1; r91 -= 1 {
+			r92 := r77 / r78
+			r89 = r92
+		}
+		r93 := 0
+		r94 := 0
+		r95 := dims
+		for ; r95 >= 1; r95 -= 1 {
+			r96 := attention[r93]
+			r97 := r96 - r89
+			r98 := changes[r94]
+			r99 := r97 + r98
+			r100 := T(0)
+			r101 := max(r100, r99)
+			attention[r93] = r101
+			r90 = r90 + r101
+			r93 += 1
+			r94 += 1
+		}
+		r102 := ratio
+		for ; r102 >= 1; r102 -= 1 {
+			r103 := 0
+			r104 := dims
+			for ; r104 >= 1; r104 -= 1 {
+				r105 := attention[r103]
+				r106 := r105 / r90
+				attention[r103] = r106
+				r103 += 1
 			}
 		}
 	}

@@ -7,8 +7,9 @@ import "math"
 // evidence receives o, a category each apart. weights is categories × plane. settings has sensitivity,
 // learning_rate and attention_rate. teacher is numbers: 1 for the feedback's category, and −1 for the others.
 // errors and changes are room for each category and dimension. padding is the rows of h past the nodes.
+// swing keeps the greatest error of the trials whose step overshoots.
 var alcove = kernel("ALCOVE",
-	"evidence, h, padding, weights, attention, settings, gaps, teacher, errors, changes []T, dims, categories, nodes, stride, plane, apart, taught, ratio int",
+	"evidence, h, padding, weights, attention, settings, gaps, teacher, errors, changes, swing []T, dims, categories, nodes, stride, plane, apart, taught, ratio int",
 	func(b builder) {
 		for i := range b.abreast() - 1 {
 			b.put(b.Arg("padding"), i, b.zero())
@@ -16,6 +17,7 @@ var alcove = kernel("ALCOVE",
 		alcoveOutputs(b)
 		b.when("taught", func() {
 			alcoveErrors(b)
+			alcoveSwing(b)
 			alcoveWeights(b)
 			alcoveAttention(b)
 		})
@@ -54,6 +56,23 @@ func alcoveErrors(b builder) {
 func humbleError(b builder, output, teacher, absent vec) vec {
 	zero := b.Const(0)
 	return b.IfLess(zero, teacher, b.Max(b.Sub(b.Const(1), output), zero), b.Min(b.Sub(absent, output), zero))
+}
+
+// alcoveSwing looks for learning_rate·Σh² > 2, where a step leaves an output further from its target than it was.
+func alcoveSwing(b builder) {
+	squares, h := b.zeros(), b.Arg("h")
+	b.eachAbreast("nodes", func() {
+		active := b.rows(h)
+		b.AddProduct(squares, active, active)
+		b.nextRows(h)
+	})
+	overshoots, errors := b.isLess(b.Const(2), b.Mul(b.total(squares), b.arg("settings", 1))), b.Arg("errors")
+	swing := b.arg("swing", 0)
+	b.each("categories", func() {
+		b.Set(swing, b.Max(swing, b.Mul(overshoots, b.Abs(b.row(errors, 0)))))
+		b.next(errors)
+	})
+	b.put(b.Arg("swing"), 0, swing)
 }
 
 // alcoveWeights adds learning_rate·e_C·h_j to w_Cj, and leaves h_j·Σ_C e_C·w_Cj, with the old weights, in h.
