@@ -31,6 +31,9 @@ func (p *pool) run(ctx context.Context) error {
 	}
 	for _, m := range p.members {
 		*m.result = failure(err)
+		if m.Infeasible != nil && errors.Is(err, errImpossible) {
+			*m.result = failure(m.Infeasible)
+		}
 	}
 	return nil
 }

@@ -142,6 +142,8 @@ type Problem struct {
 	// Jumps says that the loss is not continuous. It is then searched and profiled without derivatives.
 	// Each of the Starts is a population, and they divide Screen.
 	Jumps bool
+	// Infeasible, if set, is the error for a search that finds no point with a finite loss.
+	Infeasible error
 	// LastResort, if set, has the values to start from once more after a search that fails or ends worse than guessing.
 	LastResort []float64
 	// Mend, if set, changes the values of each drawn start so that they suit one another.

@@ -179,9 +179,13 @@ func TestRefusals(t *testing.T) {
 	g := simulated(t, ALCOVE, 1, 2000, 2, atFirstStart)
 	_, overflow := estimate.Predict(t.Context(), ALCOVE, g, parametersAt(t, ALCOVE, g, `{"sensitivity": 0.01, "learning_rate": 1, "attention_rate": 0}`), models.Options{})
 	_, circular := Prototype.Bind(g, models.Options{Periods: map[string]float64{"d0": 1}})
+	results, err := estimate.Fit(t.Context(), ALCOVE, []*models.Group{g}, models.Options{Params: `{"sensitivity": 0.01, "learning_rate": 1}`, Starts: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
 	g.Features.Values[0] = 7
 	_, outside := SUSTAIN.Bind(g, models.Options{})
-	for want, err := range map[string]error{"overflows": overflow, "cannot take periods": circular, "d0 is 7 for stimulus 0; scale": outside} {
+	for want, err := range map[string]error{"overflows": overflow, "oscillates": results[0].Err, "cannot take periods": circular, "d0 is 7 for stimulus 0; scale": outside} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -2,12 +2,15 @@ package learn
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 
 	"catdb/models/estimate"
 	"catdb/models/param"
 )
+
+var errOscillates = errors.New("wherever params allows, learning oscillates or an answer is impossible; allow a lower learning_rate, a higher sensitivity, or a lapse")
 
 // manyNodes is the number from which ALCOVE's steps must be so small that its likelihood has few narrow optima.
 const manyNodes = 200
@@ -35,6 +38,9 @@ func (l *likelihood) Plan(_ context.Context, layout *param.Layout) (*estimate.Pr
 		problem.Screen, problem.Starts, problem.Jumps, problem.Tolerance = 768, 3, true, 1e-4
 	case Rational:
 		problem.Screen, problem.Starts, problem.Jumps, problem.Tolerance = 64, 1, true, 1e-4
+	}
+	if l.Model == ALCOVE || l.Model == ALCOVERatio {
+		problem.Infeasible = errOscillates
 	}
 	problem.Bartlett = map[string]float64{}
 	for _, spec := range l.specs {
