@@ -18,6 +18,7 @@ import (
 type dataFile struct {
 	path string
 	stem string // what DuckDB opens: path, or a hard link to it
+	torn bool   // the last checkpoint was cut short
 
 	mu sync.Mutex
 	// file stays open, since closing any descriptor of it would drop DuckDB's lock.
@@ -127,7 +128,12 @@ func (f *dataFile) unlink() error {
 
 // attach hands the file to DuckDB. That drops the lock for a moment, so the header is read again.
 func (f *dataFile) attach(c *Conn) (err error) {
-	if err := c.Script(context.Background(), attachSQL(f.stem, Catalog)); pgerr.HasCode(err, pgerrcode.ObjectInUse) {
+	if f.torn {
+		err, f.torn = f.attachTorn(c), false
+	} else {
+		err = c.Script(context.Background(), attachSQL(f.stem, Catalog))
+	}
+	if pgerr.HasCode(err, pgerrcode.ObjectInUse) {
 		return inUse(f.path, "another process")
 	} else if err != nil {
 		return err

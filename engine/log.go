@@ -18,8 +18,9 @@ const (
 
 // The kinds of entry in a log that matter here.
 const (
-	blocksEntry = 29  // rows that were written to the file itself, which the log only points at
-	commitEntry = 100 // the end of a transaction
+	blocksEntry     = 29  // rows that were written to the file itself, which the log only points at
+	checkpointEntry = 99  // a checkpoint has begun
+	commitEntry     = 100 // the end of a transaction
 )
 
 // logOpening comes before the file's id, in version 2 of DuckDB's log.
@@ -37,9 +38,10 @@ type logReader struct {
 
 // loggedCommit is one transaction in a log.
 type loggedCommit struct {
-	start, end  int64
-	digest      uint64 // never 0
-	namesBlocks bool
+	start, end   int64
+	digest       uint64 // never 0
+	namesBlocks  bool
+	isCheckpoint bool
 }
 
 // openLog fails with errNoLogHeader if the log is cut short or is no log.
@@ -102,6 +104,7 @@ func (r *logReader) newCommits() (commits []loggedCommit, err error) {
 		next.end += frame + int64(size)
 		next.digest = (next.digest*31 + binary.LittleEndian.Uint64(entry[8:])) | 1
 		next.namesBlocks = next.namesBlocks || entry[kindAt] == blocksEntry
+		next.isCheckpoint = next.isCheckpoint || entry[kindAt] == checkpointEntry
 		if entry[kindAt] == commitEntry {
 			commits, r.offset = append(commits, next), next.end
 			next = loggedCommit{start: r.offset, end: r.offset}

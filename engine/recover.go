@@ -68,6 +68,7 @@ func (f *dataFile) checkLog() error {
 	if err := f.checkOwnLog(r, commits); err != nil {
 		return err
 	}
+	f.torn = r.checkpoints == f.header.checkpoints() && hasCheckpoint(commits)
 	mark := f.header.stamp()
 	if mark.log == 0 || r.checkpoints != f.header.checkpoints() {
 		return nil
@@ -81,12 +82,16 @@ func (f *dataFile) checkLog() error {
 	return nil
 }
 
+func hasCheckpoint(commits []loggedCommit) bool {
+	return slices.ContainsFunc(commits, func(c loggedCommit) bool { return c.isCheckpoint })
+}
+
 func (f *dataFile) checkOwnLog(r *logReader, commits []loggedCommit) error {
 	const moveAway = "If you restored or replaced the database, move the log away: it is of use only beside the file that it was written for."
 	mark := f.header.stamp()
 	stamped := mark.log == r.checkpoints+1
 	// A crash can come between a checkpoint and the removal of its log.
-	follows := r.checkpoints == f.header.checkpoints() || r.checkpoints+1 == f.header.checkpoints()
+	follows := r.checkpoints == f.header.checkpoints() || r.checkpoints+1 == f.header.checkpoints() && hasCheckpoint(commits)
 	diverges := stamped && mark.first != 0 && len(commits) > 0 && mark.first != commits[0].digest
 	if r.id != f.header.id() || !follows || diverges {
 		return refusal("the log %s belongs to another database than %s, or to another state of it", r.file.Name(), f.path).WithHint(moveAway)

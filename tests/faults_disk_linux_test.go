@@ -60,3 +60,27 @@ func TestAFullDisk(t *testing.T) {
 		})
 	}
 }
+
+// A limit on the size of files cuts each write short at that offset, as a crash can.
+func TestACheckpointThatIsCutShortInAnyBlockLosesNothing(t *testing.T) {
+	const tables = 300 // whose metadata fill several blocks
+	made, sum := newShell(t), "SELECT sum(n) FROM (TABLE t0"
+	script := "CREATE TABLE t0 AS SELECT 1 AS n;"
+	for i := 1; i < tables; i++ {
+		script += fmt.Sprintf("CREATE TABLE t%d AS SELECT 1 AS n;", i)
+		sum += fmt.Sprintf(" UNION ALL TABLE t%d", i)
+	}
+	made.withInput(script).run("sql")
+	made.run("sql", "-c", "INSERT INTO t7 VALUES (1)")
+	for limit := 30_000; limit < len(fileBytes(t, made.db)) && limit < 2<<20; limit += 190_000 {
+		s := newShell(t)
+		overwrite(t, made.db, s.db)
+		p := startProcess(t, s.db)
+		conn := p.connect(t)
+		p.limitFiles(t, uint64(limit))
+		mustExec(t, conn, "INSERT INTO t1 VALUES (1); INSERT INTO t299 VALUES (1)")
+		_, _ = conn.Exec(t.Context(), "CHECKPOINT") // which fails if it writes past the limit
+		p.kill()
+		s.holds(sum+") a", fmt.Sprint(tables+3))
+	}
+}

@@ -119,6 +119,16 @@ func TestALogIsAppliedOnlyToItsFile(t *testing.T) {
 	}
 }
 
+func TestALogFromBeforeTheLastCheckpointIsRefused(t *testing.T) {
+	s := newShell(t)
+	s.run("sql", "-c", "CREATE TABLE t AS SELECT 1 AS n")
+	crashAfter(t, s.db, "INSERT INTO public.t VALUES (2)")
+	log := string(fileBytes(t, s.db+".wal"))
+	s.holds("SELECT sum(n) FROM t", "3")
+	s.write(filepath.Base(s.db)+".wal", log)
+	s.fails("move the log away", "sql", "-c", "TABLE t")
+}
+
 func TestALogOutlivesItsFilesName(t *testing.T) {
 	s := newShell(t)
 	s.run("sql", "-c", "CREATE TABLE t AS SELECT 1 AS n")
