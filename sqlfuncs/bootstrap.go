@@ -78,7 +78,7 @@ func fittedGroups(fits ...*store.Fit) (kept []int) {
 }
 
 func refittable(fit *store.Fit, kept []int) (*resample.Fitted, error) {
-	contender, err := newContender(fit, kept)
+	contender, err := newComparedFit(fit, kept)
 	fitted := &resample.Fitted{Fit: contender}
 	for _, i := range kept {
 		fitted.Names = append(fitted.Names, fit.Data.Groups[i].Name())

@@ -25,8 +25,8 @@ func (s *Set) compareFunction() session.Function {
 	}
 }
 
-// standing is one row of compare.
-type standing struct {
+// comparisonRow is one row of compare.
+type comparisonRow struct {
 	compare.Standing
 	group   string
 	isTotal bool
@@ -50,7 +50,7 @@ func (s *Set) compare(ctx context.Context, call *session.Call) (engine.Source, e
 
 // ranking is the result of compare.
 type ranking struct {
-	rows      []standing
+	rows      []comparisonRow
 	criterion compare.Criterion
 }
 
@@ -68,17 +68,17 @@ func (s *Set) rank(ctx context.Context, call *session.Call, fits []*store.Fit) (
 	aligned := !slices.ContainsFunc(fits, func(fit *store.Fit) bool {
 		return !slices.EqualFunc(groups, fit.Data.Groups, func(a, b *dataset.Group) bool { return a.Name() == b.Name() })
 	})
-	contenders, err := enter(fits, aligned)
+	compared, err := enter(fits, aligned)
 	if err != nil {
 		return nil, err
 	}
 	job := s.running.start(call, "compare", "", "comparing")
 	defer job.finish()
-	c := compare.New(contenders, aligned)
+	c := compare.New(compared, aligned)
 	if err := c.Score(ctx, job.report); err != nil {
 		return nil, err
 	}
-	var rows []standing
+	var rows []comparisonRow
 	totals, name, won, dropped := c.InTotal(), totalName, slices.Repeat([]float64{math.NaN()}, len(fits)), 0
 	if aligned {
 		clear(won)
@@ -92,7 +92,7 @@ func (s *Set) rank(ctx context.Context, call *session.Call, fits []*store.Fit) (
 				break
 			}
 			for _, own := range c.InGroup(group) {
-				rows = append(rows, standing{Standing: own, group: strings.Join(contenders[0].Values[group], "/"), won: math.NaN()})
+				rows = append(rows, comparisonRow{Standing: own, group: strings.Join(compared[0].Values[group], "/"), won: math.NaN()})
 			}
 		}
 	}
@@ -103,7 +103,7 @@ func (s *Set) rank(ctx context.Context, call *session.Call, fits []*store.Fit) (
 		if c.Note != "" {
 			total.Cautions = append(total.Cautions, c.Note)
 		}
-		rows = append(rows, standing{total, name, true, won[total.Fit], dropped})
+		rows = append(rows, comparisonRow{total, name, true, won[total.Fit], dropped})
 	}
 	if c.Note != "" {
 		call.Notice("%s", c.Note)
@@ -112,7 +112,7 @@ func (s *Set) rank(ctx context.Context, call *session.Call, fits []*store.Fit) (
 }
 
 // enter returns the fits with the groups that they are compared in, which must hold the same answers.
-func enter(fits []*store.Fit, aligned bool) (contenders []*compare.Fit, err error) {
+func enter(fits []*store.Fit, aligned bool) (compared []*compare.Fit, err error) {
 	for _, fit := range fits {
 		if err := checkSameResponse(fits[0], fit); err != nil {
 			return nil, err
@@ -126,20 +126,20 @@ func enter(fits []*store.Fit, aligned bool) (contenders []*compare.Fit, err erro
 		if len(kept) == 0 {
 			return nil, errNoCommonGroup
 		}
-		c, err := newContender(fit, kept)
+		c, err := newComparedFit(fit, kept)
 		if err != nil {
 			return nil, err
 		}
-		if contenders = append(contenders, c); c != contenders[0] {
-			if err := checkSameAnswers(contenders[0], c, aligned, fit.Data.ResponseRole()); err != nil {
+		if compared = append(compared, c); c != compared[0] {
+			if err := checkSameAnswers(compared[0], c, aligned, fit.Data.ResponseRole()); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return contenders, nil
+	return compared, nil
 }
 
-func newContender(fit *store.Fit, kept []int) (*compare.Fit, error) {
+func newComparedFit(fit *store.Fit, kept []int) (*compare.Fit, error) {
 	model, err := registry.Find(fit.Model)
 	if err != nil {
 		return nil, err

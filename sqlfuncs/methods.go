@@ -30,7 +30,7 @@ func (s *Set) methodsFunction() session.Function {
 			if err != nil {
 				return nil, err
 			}
-			f, err := newContender(fit, fittedGroups(fit))
+			f, err := newComparedFit(fit, fittedGroups(fit))
 			if err != nil {
 				return nil, err
 			}

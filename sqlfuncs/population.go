@@ -61,21 +61,21 @@ func comparePopulations(call *session.Call, fits []*store.Fit) (*ranking, error)
 	if err != nil {
 		return nil, err
 	}
-	var rows []standing
+	var rows []comparisonRow
 	won := make([]float64, len(fits))
 	for _, person := range c.People {
 		for i, share := range compare.Shares(c.Scores(person)) {
 			won[i] += share
 		}
 		for _, own := range c.Rank(person) {
-			rows = append(rows, standing{Standing: own, group: person, won: math.NaN()})
+			rows = append(rows, comparisonRow{Standing: own, group: person, won: math.NaN()})
 		}
 	}
 	for _, total := range c.InTotal() {
 		for _, caution := range total.Cautions {
 			call.Notice("%s: %s", fits[total.Fit].Name, caution)
 		}
-		rows = append(rows, standing{Standing: total, group: totalName, isTotal: true, won: won[total.Fit]})
+		rows = append(rows, comparisonRow{Standing: total, group: totalName, isTotal: true, won: won[total.Fit]})
 	}
 	return &ranking{rows, compare.LeaveOneOut}, nil
 }
@@ -87,7 +87,7 @@ const maxDrawn = 25_000_000
 // the person of each group, from 0. They are the fitted people, unless participants asks for new ones.
 func drawPeople(ctx context.Context, call *session.Call, fit *store.Fit) (drawn *store.Fit, persons []int, err error) {
 	kept := fittedGroups(fit)
-	fitted, err := newContender(fit, kept)
+	fitted, err := newComparedFit(fit, kept)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -58,13 +58,13 @@ func (s *Set) recover(ctx context.Context, call *session.Call) (engine.Source, e
 	if len(kept) == 0 {
 		return nil, errNoCommonGroup
 	}
-	var contenders []*compare.Fit
+	var compared []*compare.Fit
 	for _, fit := range fits {
 		fitted, err := refittable(fit, kept)
 		if err != nil {
 			return nil, err
 		}
-		r.Fits, contenders = append(r.Fits, fitted), append(contenders, fitted.Fit)
+		r.Fits, compared = append(r.Fits, fitted), append(compared, fitted.Fit)
 	}
 	var method recovery = r
 	groups := r.Fits[0].Names
@@ -72,7 +72,7 @@ func (s *Set) recover(ctx context.Context, call *session.Call) (engine.Source, e
 		r.Criterion, groups = compare.LeaveOneOut, []string{dataset.Ungrouped}
 		method = &resample.PopulationRecovery{Recovery: *r}
 	} else if r.Criterion == "" {
-		r.Criterion = compare.New(contenders, true).Criterion
+		r.Criterion = compare.New(compared, true).Criterion
 	}
 	job := s.running.start(call, "recover", "", "refitting")
 	defer job.finish()

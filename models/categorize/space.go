@@ -41,7 +41,7 @@ func (s space) resembles(other space) bool {
 // extent has two figures for each dimension, which are 0 only if it is the same in all the probes and traces.
 type extent struct {
 	spreads []float64 // the mean |Δ|^metric between a probe and a trace
-	weights []float64 // see [param.Evening]
+	weights []float64 // see [param.TypicalAttention]
 }
 
 // extent estimates from a sample of the pairs.
@@ -71,7 +71,7 @@ func (f *family) extent(metric float64) extent {
 		k, term := sparse[i], power(gap, metric)
 		spreads[k], sizes[k] = cmp.Or(spreads[k], term/float64(pairs)), term/seldom
 	}
-	weights := param.Evening(sizes)
+	weights := param.TypicalAttention(sizes)
 	if f.runs()*f.dims > maxProfiled { // among so many, some are barely active by chance
 		for _, k := range sparse {
 			weights[k] = min(weights[k], 1)

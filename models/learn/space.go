@@ -51,7 +51,7 @@ func (m *Model) newSpace(g *models.Group, named map[string]float64) (space, erro
 	}
 	s.typical = slices.Repeat([]float64{1}, dims)
 	if m.freeAttention && floats.Sum(s.ranges) > 0 {
-		s.typical = param.Evening(s.ranges)
+		s.typical = param.TypicalAttention(s.ranges)
 	}
 	s.span = cmp.Or(floats.Dot(s.typical, s.ranges)/floats.Sum(s.typical), 1)
 	switch m {

@@ -1,9 +1,11 @@
 package param
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"catdb/internal/phrase"
 )
@@ -42,13 +44,16 @@ func Stored(specs []Spec, parameters []Parameter) ([]float64, error) {
 		stored[[2]string{p.Name, p.Element}], known[p.Name] = p.Value, true
 	}
 	values := make([]float64, 0, len(parameters))
+	var lacks []string
 	for _, spec := range specs {
+	elements:
 		for _, e := range spec.Elements {
 			value, ok := stored[[2]string{spec.Name, e.Name}]
 			switch {
 			case ok:
 			case e.Free || known[spec.Name] && !leftAt(e.Value, spec.Name, parameters):
-				return nil, missing(spec, e.Name, parameters)
+				lacks = append(lacks, missing(spec, e.Name, parameters).Error())
+				break elements
 			case spec.Shares > 0:
 				value = 1 / float64(spec.Shares)
 			default:
@@ -56,6 +61,9 @@ func Stored(specs []Spec, parameters []Parameter) ([]float64, error) {
 			}
 			values = append(values, value)
 		}
+	}
+	if lacks != nil {
+		return nil, errors.New(strings.Join(lacks, ", and "))
 	}
 	return values, nil
 }

@@ -89,9 +89,9 @@ func Each(names []string, e Element) []Element {
 	return elements
 }
 
-// Evening returns the [Element.Typical] attention of dimensions with the given spreads. It makes up for a spread
+// TypicalAttention returns the [Element.Typical] attention of dimensions with the given spreads. It makes up for a spread
 // that is far from the median, so that a fit does not depend on the features' units.
-func Evening(spreads []float64) []float64 {
+func TypicalAttention(spreads []float64) []float64 {
 	const alike = 16
 	varying := slices.DeleteFunc(slices.Sorted(slices.Values(spreads)), func(spread float64) bool { return spread == 0 })
 	weights := make([]float64, len(spreads))

@@ -98,7 +98,7 @@ func (f *familiarity) Layout(settings param.Settings) (*param.Layout, error) {
 	for k, sd := range terms {
 		terms[k] = math.Pow(sd, metric)
 	}
-	for k, typical := range param.Evening(terms) {
+	for k, typical := range param.TypicalAttention(terms) {
 		draft.Entries[f.attentionAt()].Spec.Elements[k].Typical = typical
 	}
 	return newLayout(specs, settings, func(values []float64) float64 {

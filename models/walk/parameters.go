@@ -82,7 +82,7 @@ func (w *walk) Layout(settings param.Settings) (*param.Layout, error) {
 	if err := pairwise.CheckRange(math.Pow(slices.Max(spreads), 1/metric), shape, metric); err != nil {
 		return nil, err
 	}
-	weights := param.Evening(spreads)
+	weights := param.TypicalAttention(spreads)
 	for k, typical := range weights {
 		specs[attentionAt].Elements[k].Typical = typical
 	}
