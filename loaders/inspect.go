@@ -218,7 +218,7 @@ func (s *staged) tallyAnswers(ctx context.Context) (tally, error) {
 	weight, answer := "count(*)", s.answerColumn()
 	if _, ok := s.column(schema.Count); ok {
 		weight = "sum(n)"
-		if err := s.refuse(ctx, "n < 0 OR NOT isfinite(n) OR n IS NULL AND "+answer+" IS NOT NULL", "the count n is infinite, negative or missing", mendHint); err != nil {
+		if err := s.refuse(ctx, "n < 0 OR NOT isfinite(n) OR n IS NULL AND "+answer+" IS NOT NULL", "the count n is negative, infinite or missing", mendHint); err != nil {
 			return tally{}, err
 		}
 	}
