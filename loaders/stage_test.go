@@ -139,7 +139,7 @@ func TestText(t *testing.T) {
 		{"a doubtful count", Request{Kind: "judgments"}, "stimulus;response;n\na;A;1.000\na;B;950\n", "error: --decimal"},
 		{"thousands", Request{Kind: "judgments", Decimal: "."}, "stimulus;response;n\na;A;1,234\n", counts + "a|A|1234"},
 		{"a count that is no number", Request{Kind: "judgments"}, "stimulus,response,n\na,A,x\n", `error: column n: "x" is not a whole number`},
-		{"a negative count", Request{Kind: "judgments"}, "stimulus,response,n\na,A,-2\n", `error: negative or missing, for stimulus "a"`},
+		{"a negative count", Request{Kind: "judgments"}, "stimulus,response,n\na,A,-2\n", `error: negative, infinite or missing, for stimulus "a"`},
 		{"an infinite proportion", Request{Kind: "judgments"}, "stimulus,response,n\na,A,inf\nb,A,0.5\n", `error: negative, infinite or missing, for stimulus "a"`},
 		{"empty ratings", Request{Kind: "trials"}, "target,rating\n1,\n0,\n", "error: the rating column is empty"},
 		{"a negative count of targets", Request{Kind: "trials"}, "target,rating,n\n1,2,-1\n", `error: for target "true"`},
