@@ -8,9 +8,9 @@ import (
 	"strconv"
 )
 
-// A checkpoint writes blocks of metadata over themselves, changing only the parts that the last checkpoint left free.
-// A write that a crash or a full disk cuts short thus spoils nothing in use but the block's checksum. Where the log
-// shows a checkpoint that began and never ended, such checksums are set right.
+// A checkpoint rewrites metadata blocks in place, but changes only their unused parts. If such a write is cut short,
+// the data in use are intact and only the block's checksum is wrong. So when the log shows an unfinished
+// checkpoint, it is safe to correct those checksums.
 
 var mismatch = regexp.MustCompile(`^Corrupt database file: computed checksum (\d+) does not match stored checksum \d+ in block at location (\d+)`)
 

@@ -127,10 +127,7 @@ func compareNames(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), 
 
 // UnitsOf splits the counts, given the ID of each item's unit.
 func (g *Group) UnitsOf(ids []int) []Unit {
-	order := make([]int, len(ids))
-	for i := range order {
-		order[i] = i
-	}
+	order := Indexes(len(ids))
 	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(ids[a], ids[b]), cmp.Compare(a, b)) })
 	answered := 0
 	for _, n := range g.Counts {

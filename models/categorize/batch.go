@@ -11,6 +11,7 @@ import (
 	"catdb/models"
 	"catdb/models/estimate"
 	"catdb/models/pairwise"
+	"catdb/models/param"
 )
 
 // Losses implements [estimate.Batcher]. A small problem has a point in each vector lane.
@@ -32,7 +33,7 @@ func (o *objective) Losses(ctx context.Context, points [][]float64, losses []flo
 			p.Bias[c][lane], p.Background[c][lane] = values[biasAt+c], values[backgroundAt]
 		}
 		for run := range runs {
-			scale := power(values[sensitivityAt+run], values[metricAt]/values[shapeAt])
+			scale := param.Power(values[sensitivityAt+run], values[metricAt]/values[shapeAt])
 			for k := run * o.dims; k < (run+1)*o.dims; k++ {
 				p.Weights[k][lane] = scale * values[attentionAt+k]
 			}

@@ -11,6 +11,7 @@ import (
 	"catdb/internal/num/summed"
 	"catdb/models/choice"
 	"catdb/models/measure"
+	"catdb/models/param"
 )
 
 // objective is the nll of one set of counts.
@@ -146,7 +147,7 @@ func (o *objective) liftZeros(s similarity) {
 	if o.large || !o.byWeight() || s.Shape >= s.Metric || !slices.Contains(s.Weights, 0) {
 		return
 	}
-	least := slices.Max(s.Weights) * power(1e-12, min(s.Metric/s.Shape, 8))
+	least := slices.Max(s.Weights) * param.Power(1e-12, min(s.Metric/s.Shape, 8))
 	for k, weight := range s.Weights {
 		s.Weights[k] = max(weight, least)
 	}

@@ -58,20 +58,7 @@ func (f *family) read(all []float64) values {
 }
 
 // scale is what turns a run of attention into weights.
-func (v values) scale(run int) float64 { return power(v.sensitivity[run], v.metric/v.shape) }
-
-// power is math.Pow, but quick at the exponents that are in common use.
-func power(x, exponent float64) float64 {
-	switch exponent {
-	case 1:
-		return x
-	case 2:
-		return x * x
-	case 0.5:
-		return math.Sqrt(x)
-	}
-	return math.Pow(x, exponent)
-}
+func (v values) scale(run int) float64 { return param.Power(v.sensitivity[run], v.metric/v.shape) }
 
 // similarity reuses the room of weights.
 func (f *family) similarityAt(v values, weights []float64) similarity {
@@ -92,23 +79,22 @@ func (f *family) similarityAt(v values, weights []float64) similarity {
 // specs describes the parameters. The space matters only to the starts.
 func (f *family) specs(of space) []param.Spec {
 	frees := func(name string) bool { return slices.Contains(f.Free, name) }
-	between := func(least, most float64) param.Range { return param.Range{Min: least, Max: most} }
 	typical := of.sensitivity
-	gain := param.Element{Value: 1, Free: frees(gamma), Starts: between(0.1, 4)}
-	scale := param.Element{Value: typical, Free: true, Starts: between(typical/8, 6*typical)}
+	gain := param.Element{Value: 1, Free: frees(gamma), Starts: param.Between(0.1, 4)}
+	scale := param.Element{Value: typical, Free: true, Starts: param.Between(typical/8, 6*typical)}
 	if !frees(sensitivity) && f.hasMemory() {
 		scale.Value, scale.Free = float64(f.dims), false
 		if gain.Free {
 			gain.Value = typical / scale.Value
-			gain.Starts = between(gain.Value/8, 6*gain.Value)
+			gain.Starts = param.Between(gain.Value/8, 6*gain.Value)
 		}
 	}
 	specs := []param.Spec{
 		{Name: gamma, Domain: param.Positive, Log: true, Elements: param.Scalar(gain)},
 		{Name: bias, Domain: param.Unit, Log: true, Shares: f.categories, Elements: param.Each(f.group.Outcomes, param.Element{Free: frees(bias)})},
-		{Name: lapse, Domain: param.Unit, Elements: param.Scalar(param.Element{Free: frees(lapse), Starts: between(0, 0.2)})},
+		{Name: lapse, Domain: param.Unit, Elements: param.Scalar(param.Element{Free: frees(lapse), Starts: param.Between(0, 0.2)})},
 	}
-	floor := param.Spec{Name: background, Domain: param.NonNegative, Elements: param.Scalar(param.Element{Free: frees(background), Starts: between(0, 0.5)})}
+	floor := param.Spec{Name: background, Domain: param.NonNegative, Elements: param.Scalar(param.Element{Free: frees(background), Starts: param.Between(0, 0.5)})}
 	if !f.hasMemory() {
 		return append(specs, floor)
 	}
@@ -126,8 +112,8 @@ func (f *family) specs(of space) []param.Spec {
 		shares[k].Typical = of.weights[k%f.dims]
 	}
 	return append(specs,
-		param.Spec{Name: shape, Domain: param.Positive, Elements: param.Scalar(param.Element{Value: f.Shape, Free: frees(shape), Bounds: between(0.25, 4), Starts: between(1, 2)})},
-		param.Spec{Name: metric, Domain: param.Positive, Elements: param.Scalar(param.Element{Value: 2, Free: frees(metric), Bounds: between(1, 4), Starts: between(1, 3)})},
+		param.Spec{Name: shape, Domain: param.Positive, Elements: param.Scalar(param.Element{Value: f.Shape, Free: frees(shape), Bounds: param.Between(0.25, 4), Starts: param.Between(1, 2)})},
+		param.Spec{Name: metric, Domain: param.Positive, Elements: param.Scalar(param.Element{Value: 2, Free: frees(metric), Bounds: param.Between(1, 4), Starts: param.Between(1, 3)})},
 		param.Spec{Name: sensitivity, Domain: param.Positive, Log: true, Elements: param.Each(scales, scale)},
 		param.Spec{
 			Name: attention, Domain: param.Unit, Shares: f.dims, ScaledBy: sensitivity, Gain: gamma, Ridged: true,

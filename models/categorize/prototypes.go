@@ -11,6 +11,7 @@ import (
 	"catdb/internal/num/summed"
 	"catdb/models"
 	"catdb/models/pairwise"
+	"catdb/models/param"
 )
 
 // prototypes compares each probe with the mean of each category.
@@ -147,7 +148,7 @@ func (p *prototypes) directly(b *prototypeBlock, s similarity, withSlopes bool) 
 			}
 			pairwise.Terms(terms, y, mean, p.periods, s.Metric)
 			u := kernel.Dot(terms, s.Weights[c*d%len(s.Weights):][:d])
-			v := power(u, exponent)
+			v := param.Power(u, exponent)
 			if b.LogSum[cell] = -v; !withSlopes {
 				continue
 			}

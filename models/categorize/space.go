@@ -29,7 +29,7 @@ func newSpace(e extent, shape, metric float64, attention []float64) space {
 		typical = kernel.Dot(attention, e.spreads)
 	}
 	if typical > 0 {
-		s.sensitivity = 4 * shape * power(1/typical, shape/metric)
+		s.sensitivity = 4 * shape * param.Power(1/typical, shape/metric)
 	}
 	return s
 }
@@ -68,7 +68,7 @@ func (f *family) extent(metric float64) extent {
 	sparse := slices.DeleteFunc(models.Indexes(f.dims), func(k int) bool { return seldom*differing[k] >= pairs })
 	sizes := slices.Clone(spreads)
 	for i, gap := range f.widestGaps(sparse) {
-		k, term := sparse[i], power(gap, metric)
+		k, term := sparse[i], param.Power(gap, metric)
 		spreads[k], sizes[k] = cmp.Or(spreads[k], term/float64(pairs)), term/seldom
 	}
 	weights := param.TypicalAttention(sizes)

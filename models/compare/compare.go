@@ -100,13 +100,7 @@ type entry struct {
 	dispersed      []int // the groups that it is of
 }
 
-func (f *entry) all() []int {
-	groups := make([]int, len(f.Groups))
-	for i := range groups {
-		groups[i] = i
-	}
-	return groups
-}
+func (f *entry) all() []int { return models.Indexes(len(f.Groups)) }
 
 // proportions counts those of a group's distinct stimuli that are free to vary.
 func (f *entry) proportions(group int) int {

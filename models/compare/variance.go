@@ -216,13 +216,10 @@ func hostItems(g *models.Group, ids []int, host *models.Group, stimuli []models.
 	if !slices.Equal(g.Outcomes, host.Outcomes) {
 		return nil
 	}
-	items, k := make([]int, len(ids)), len(g.Outcomes)
 	if slices.Equal(g.Counts, host.Counts) {
-		for item := range items {
-			items[item] = item
-		}
-		return items
+		return models.Indexes(len(ids))
 	}
+	items, k := make([]int, len(ids)), len(g.Outcomes)
 	if host.Sequences != nil { // where a stimulus does not say which trial it was
 		return nil
 	}

@@ -42,8 +42,8 @@ func checkSharing(layout *param.Layout, g *models.Group) error {
 // Size is a group's number of parameters, and the penalty that BIC gives them.
 type Size struct{ K, Penalty float64 }
 
-// Sizes counts the parameters of groups that were fitted together. Each shared one is counted once, with
-// the answers of all who share it: whole in its first group, and spread evenly over all of them.
+// Sizes counts the parameters of groups that were fitted together. A shared parameter counts once, with the answers of
+// all who share it. whole charges it to its first group, and spread divides it evenly among its groups.
 func Sizes(groups []*models.Group, layouts []*param.Layout, answers []float64) (whole, spread []Size) {
 	type users struct {
 		first           int

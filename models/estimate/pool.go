@@ -106,10 +106,7 @@ func (p *pool) solve(ctx context.Context, stage string, counts [][]float64, ridg
 // describe fills the member's result from a fit to all its data.
 func (s *search) describe(ctx context.Context) error {
 	g := s.member.group
-	items := make([]int, len(g.Items))
-	for i := range items {
-		items[i] = i
-	}
+	items := models.Indexes(len(g.Items))
 	if s.epochs > 0 && g.HeldOut != nil {
 		items = g.HeldOut // the others would cost as much as the fit
 	}

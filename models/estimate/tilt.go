@@ -16,9 +16,10 @@ import (
 // tiltRadius is how many standard errors the units' weights are moved.
 const tiltRadius = 2
 
-// tilt widens Wald's intervals where the estimates follow the data further than the information says, as they do along
-// a curved ridge under a wrong model. It reweights the units to either side along each independent direction in which
-// a sample of them can differ, and refits. A value's moves to one side add in squares, which in a linear model is the sandwich.
+// tilt widens Wald's intervals by refitting. Under a wrong model, estimates can move further than the information predicts.
+//
+// Each refit reweights the sampled units along one direction in which samples differ. A value's moves down,
+// and its moves up, are then added in squares. For a linear model, that gives the sandwich interval.
 func (l *local) tilt(ctx context.Context, verdicts []*verdict) error {
 	units := l.mainUnits()
 	directions, err := l.directions(ctx, units)
@@ -84,7 +85,7 @@ func (l *local) mainUnits() []models.Unit {
 	return l.sample.units[people][0]
 }
 
-// directions returns the principal axes of the units' gradients, in coordinates where the information is 1. Each has a number for each unit.
+// directions returns the principal axes of the units' whitened gradients. An axis has one number for each unit.
 func (l *local) directions(ctx context.Context, units []models.Unit) (axes [][]float64, err error) {
 	layout, values, inside, n := l.member.Layout, l.values(), l.bowl.inside, len(units)
 	bySlot, gradient, scores := make([]float64, n*layout.Slots()), make([]float64, len(l.x)), make([]float64, len(inside)*n)

@@ -22,8 +22,6 @@ const (
 	learningRate = "learning_rate"
 )
 
-func between(least, most float64) param.Range { return param.Range{Min: least, Max: most} }
-
 // free is a parameter that is searched in logarithms. A single person's estimates often run away, so it has bounds.
 func free(name string, domain param.Range, first float64, starts, bounds param.Range) param.Spec {
 	return param.Spec{Name: name, Domain: domain, Log: true, Elements: param.Scalar(param.Element{Value: first, Free: true, Starts: starts, Bounds: bounds})}
@@ -40,33 +38,33 @@ func fixed(spec param.Spec) param.Spec {
 }
 
 // aboveZero keeps a background or a prior far above the floors that package step puts under similarities.
-var aboveZero = between(1e-12, math.Inf(1))
+var aboveZero = param.Between(1e-12, math.Inf(1))
 
 func sensitivitySpec(s space, bounds param.Range) param.Spec {
-	return centred(free(sensitivity, param.Positive, 4*s.unit, between(0.3*s.unit, 20*s.unit), bounds), 1)
+	return centred(free(sensitivity, param.Positive, 4*s.unit, param.Between(0.3*s.unit, 20*s.unit), bounds), 1)
 }
 
 func learningRateSpec() param.Spec {
-	return centred(free(learningRate, param.Unit, 0.1, between(2e-3, 1), between(1e-4, 1)), -2)
+	return centred(free(learningRate, param.Unit, 0.1, param.Between(2e-3, 1), param.Between(1e-4, 1)), -2)
 }
 
 func decisivenessSpec() param.Spec {
-	return centred(free(decisiveness, param.Positive, 2, between(0.3, 20), between(0.01, 100)), 1)
+	return centred(free(decisiveness, param.Positive, 2, param.Between(0.3, 20), param.Between(0.01, 100)), 1)
 }
 
 func backgroundSpec() param.Spec {
-	return centred(free(background, aboveZero, 0.2, between(1e-3, 10), between(1e-6, 100)), -2)
+	return centred(free(background, aboveZero, 0.2, param.Between(1e-3, 10), param.Between(1e-6, 100)), -2)
 }
 
 func gammaSpec() param.Spec {
-	return free(gamma, param.Positive, 1.5, between(0.3, 10), between(0.05, 20))
+	return free(gamma, param.Positive, 1.5, param.Between(0.3, 10), param.Between(0.05, 20))
 }
 
 func networkSpecs(s space) []param.Spec {
 	return []param.Spec{
-		sensitivitySpec(s, between(0.01*s.unit, 100*s.unit)),
+		sensitivitySpec(s, param.Between(0.01*s.unit, 100*s.unit)),
 		learningRateSpec(),
-		centred(free("attention_rate", param.Unit, 0.1, between(5e-3, 1), between(1e-6, 1)), -2),
+		centred(free("attention_rate", param.Unit, 0.1, param.Between(5e-3, 1), param.Between(1e-6, 1)), -2),
 	}
 }
 
@@ -82,7 +80,7 @@ func alcoveRatioSpecs(s space) []param.Spec {
 func traceSpecs(s space) []param.Spec {
 	return []param.Spec{
 		sensitivitySpec(s, param.Positive),
-		centred(free(decay, param.NonNegative, 0.05, between(1e-3, 2), between(1e-6, 5)), -3),
+		centred(free(decay, param.NonNegative, 0.05, param.Between(1e-3, 2), param.Between(1e-6, 5)), -3),
 		backgroundSpec(),
 		gammaSpec(),
 	}
@@ -90,8 +88,8 @@ func traceSpecs(s space) []param.Spec {
 
 func sustainSpecs(space) []param.Spec {
 	return []param.Spec{
-		centred(free("focus", param.NonNegative, 4, between(0.03, 30), between(0.01, 30)), 1),
-		centred(free("competition", param.NonNegative, 1.5, between(0.1, 30), between(0.01, 30)), 1),
+		centred(free("focus", param.NonNegative, 4, param.Between(0.03, 30), param.Between(0.01, 30)), 1),
+		centred(free("competition", param.NonNegative, 1.5, param.Between(0.1, 30), param.Between(0.01, 30)), 1),
 		learningRateSpec(),
 		decisivenessSpec(),
 	}
@@ -99,9 +97,9 @@ func sustainSpecs(space) []param.Spec {
 
 func rationalSpecs(space) []param.Spec {
 	prior := func(name string) param.Spec {
-		return fixed(free(name, aboveZero, 1, between(0.01, 10), between(1e-4, 100)))
+		return fixed(free(name, aboveZero, 1, param.Between(0.01, 10), param.Between(1e-4, 100)))
 	}
-	coupling := param.Element{Value: 0.4, Free: true, Starts: between(0.01, 0.99)}
+	coupling := param.Element{Value: 0.4, Free: true, Starts: param.Between(0.01, 0.99)}
 	return []param.Spec{{Name: "coupling", Domain: param.Unit, Elements: param.Scalar(coupling)}, prior("label_prior"), prior("feature_prior"), gammaSpec()}
 }
 
@@ -116,15 +114,15 @@ func (l *likelihood) newSpecs(ofShape float64) []param.Spec {
 			shares[k].Typical = s.typical[k]
 		}
 		exponent := func(name string, bounds param.Range) param.Spec {
-			return param.Spec{Name: name, Domain: param.Positive, Elements: param.Scalar(param.Element{Value: 1, Bounds: bounds, Starts: between(1, 2)})}
+			return param.Spec{Name: name, Domain: param.Positive, Elements: param.Scalar(param.Element{Value: 1, Bounds: bounds, Starts: param.Between(1, 2)})}
 		}
 		specs = append(specs,
 			param.Spec{Name: attention, Domain: param.Unit, Shares: len(shares), ScaledBy: sensitivity, Elements: shares},
-			exponent(shape, between(0.25, 4)), exponent(metric, between(1, 4)))
+			exponent(shape, param.Between(0.25, 4)), exponent(metric, param.Between(1, 4)))
 	}
 	return append(specs,
 		param.Spec{Name: bias, Domain: param.Unit, Log: true, Shares: l.categories, Elements: param.Each(l.group.Outcomes, param.Element{})},
-		param.Spec{Name: lapse, Domain: param.Unit, Elements: param.Scalar(param.Element{Starts: between(0, 0.2)})})
+		param.Spec{Name: lapse, Domain: param.Unit, Elements: param.Scalar(param.Element{Starts: param.Between(0, 0.2)})})
 }
 
 // at returns where a parameter begins among the values, or −1.

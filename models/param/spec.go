@@ -23,6 +23,9 @@ var (
 	Unit        = Range{0, 1}
 )
 
+// Between returns the range from least to most.
+func Between(least, most float64) Range { return Range{least, most} }
+
 // Clamp returns the point of r nearest to x.
 func (r Range) Clamp(x float64) float64 { return max(r.Min, min(r.Max, x)) }
 

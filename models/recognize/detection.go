@@ -69,12 +69,12 @@ type detection struct {
 // Params implements [models.Likelihood].
 func (d *detection) Params() []param.Spec {
 	return []param.Spec{
-		{Name: "separation", Domain: param.Real, Elements: param.Scalar(param.Element{Value: 1, Free: true, Starts: between(0, 3)})},
-		{Name: "spread", Domain: param.Positive, Log: true, Elements: param.Scalar(param.Element{Value: 1, Free: d.FreeSpread, Starts: between(0.5, 2.5)})},
-		{Name: "lapse", Domain: param.Unit, Elements: param.Scalar(param.Element{Starts: between(0, 0.1)})},
+		{Name: "separation", Domain: param.Real, Elements: param.Scalar(param.Element{Value: 1, Free: true, Starts: param.Between(0, 3)})},
+		{Name: "spread", Domain: param.Positive, Log: true, Elements: param.Scalar(param.Element{Value: 1, Free: d.FreeSpread, Starts: param.Between(0.5, 2.5)})},
+		{Name: "lapse", Domain: param.Unit, Elements: param.Scalar(param.Element{Starts: param.Between(0, 0.1)})},
 		ordered(param.Spec{Domain: param.Real}, d.group, func(below float64) param.Element {
 			at := 0.5 + distuv.UnitNormal.Quantile(below)
-			return param.Element{Value: at, Free: true, Starts: between(at-1, at+1)}
+			return param.Element{Value: at, Free: true, Starts: param.Between(at-1, at+1)}
 		}),
 	}
 }

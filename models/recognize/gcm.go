@@ -64,22 +64,22 @@ func (f *familiarity) recencyAt() int   { return f.gammaAt() + 1 }
 // Params implements [models.Likelihood].
 func (f *familiarity) Params() []param.Spec {
 	dimensions := f.group.Features.Dimensions
-	recency := param.Each(numerals(models.Indexes(f.longest)), param.Element{Value: 1, Starts: between(0.1, 1)})
+	recency := param.Each(numerals(models.Indexes(f.longest)), param.Element{Value: 1, Starts: param.Between(0.1, 1)})
 	recency[0].Anchor = true
 	return []param.Spec{
 		{Name: "sensitivity", Domain: param.Positive, Log: true, Elements: param.Scalar(param.Element{Free: true})},
-		{Name: "shape", Domain: param.Positive, Elements: param.Scalar(param.Element{Value: 1, Bounds: between(0.5, 3)})},
-		{Name: "metric", Domain: param.Positive, Elements: param.Scalar(param.Element{Value: 2, Bounds: between(1, 4), Starts: between(1, 3)})},
+		{Name: "shape", Domain: param.Positive, Elements: param.Scalar(param.Element{Value: 1, Bounds: param.Between(0.5, 3)})},
+		{Name: "metric", Domain: param.Positive, Elements: param.Scalar(param.Element{Value: 2, Bounds: param.Between(1, 4), Starts: param.Between(1, 3)})},
 		ordered(param.Spec{Domain: param.Positive, Log: true}, f.group, func(below float64) param.Element {
 			odds := below / (1 - below)
-			return param.Element{Value: 0.5 * odds, Free: true, Starts: between(0.05*odds, 3*odds)}
+			return param.Element{Value: 0.5 * odds, Free: true, Starts: param.Between(0.05*odds, 3*odds)}
 		}),
-		{Name: "lapse", Domain: param.Unit, Elements: param.Scalar(param.Element{Starts: between(0, 0.1)})},
+		{Name: "lapse", Domain: param.Unit, Elements: param.Scalar(param.Element{Starts: param.Between(0, 0.1)})},
 		{
 			Name: "attention", Domain: param.Unit, Shares: len(dimensions), ScaledBy: "sensitivity", Ridged: true,
 			Elements: param.Each(dimensions, param.Element{Free: true}),
 		},
-		{Name: "gamma", Domain: param.Positive, Log: true, Elements: param.Scalar(param.Element{Value: 1, Starts: between(0.3, 4)})},
+		{Name: "gamma", Domain: param.Positive, Log: true, Elements: param.Scalar(param.Element{Value: 1, Starts: param.Between(0.3, 4)})},
 		{Name: "recency", ElementKind: "lag", Domain: param.NonNegative, Elements: recency},
 	}
 }
@@ -154,7 +154,7 @@ func (f *familiarity) calibrate(counts, values []float64) {
 	mean, sd := stat.PopMeanStdDev(logF, nil)
 	scale := math.Hypot(1/values[f.gammaAt()], sd/math.Sqrt(logisticVariance))
 	for j, below := range sharesBelow(totals(f.group, counts, 1, oneClass)[0]) {
-		values[gcmCriteria+j] = math.Exp(between(-300, 300).Clamp(mean + scale*math.Log(below/(1-below))))
+		values[gcmCriteria+j] = math.Exp(param.Between(-300, 300).Clamp(mean + scale*math.Log(below/(1-below))))
 	}
 }
 

@@ -50,18 +50,16 @@ func (d *design) view(values []float64) *parameters {
 	}
 }
 
-func between(low, high float64) param.Range { return param.Range{Min: low, Max: high} }
-
 // specs lists the parameters in the order that view reads them. Starts follow
 // the spread of the stimuli, so that the features' units do not matter.
 func (d *design) specs() []param.Spec {
 	var noise, weight []param.Element
 	for k, name := range d.group.Features.Dimensions {
 		sd, even := d.spreads[k], d.spreads[0]/d.spreads[k]
-		noise = append(noise, param.Element{Name: name, Value: 0.4 * sd, Free: true, Starts: between(0.1*sd, 1.2*sd)})
-		weight = append(weight, param.Element{Name: name, Value: even, Free: k > 0, Anchor: k == 0, Starts: between(even/4, even*4)})
+		noise = append(noise, param.Element{Name: name, Value: 0.4 * sd, Free: true, Starts: param.Between(0.1*sd, 1.2*sd)})
+		weight = append(weight, param.Element{Name: name, Value: even, Free: k > 0, Anchor: k == 0, Starts: param.Between(even/4, even*4)})
 	}
-	recency := param.Each(numerals(models.Indexes(d.longest())), param.Element{Value: 0.8, Free: true, Starts: between(0.5, 1)})
+	recency := param.Each(numerals(models.Indexes(d.longest())), param.Element{Value: 0.8, Free: true, Starts: param.Between(0.5, 1)})
 	recency[0].Value, recency[0].Free, recency[0].Anchor = 1, false, true
 	pairs, shape := d.longest() > 1, 1.0
 	if pairs {
@@ -71,11 +69,11 @@ func (d *design) specs() []param.Spec {
 		{Name: "noise", Elements: noise, Domain: param.NonNegative, Log: true, Centre: -1},
 		{Name: "weight", Elements: weight, Domain: param.NonNegative, Log: true},
 		{Name: "recency", ElementKind: "lag", Elements: recency, Domain: param.NonNegative},
-		{Name: "homogeneity", Domain: param.Real, Elements: param.Scalar(param.Element{Free: pairs, Starts: between(-0.5, 0.5)})},
+		{Name: "homogeneity", Domain: param.Real, Elements: param.Scalar(param.Element{Free: pairs, Starts: param.Between(-0.5, 0.5)})},
 		{Name: "sensitivity", Domain: param.Positive, Log: true, Elements: param.Scalar(param.Element{Free: true})},
-		{Name: "shape", Domain: ShapeDomain, Elements: param.Scalar(param.Element{Value: shape, Free: pairs, Bounds: between(0.5, 3)})},
-		{Name: "metric", Domain: MetricDomain, Elements: param.Scalar(param.Element{Value: 2, Bounds: between(1, 4), Starts: between(1, 3)})},
-		{Name: "lapse", Domain: param.Unit, Elements: param.Scalar(param.Element{Value: DefaultLapse, Bounds: between(1e-6, 1), Starts: between(0.002, 0.1)})},
+		{Name: "shape", Domain: ShapeDomain, Elements: param.Scalar(param.Element{Value: shape, Free: pairs, Bounds: param.Between(0.5, 3)})},
+		{Name: "metric", Domain: MetricDomain, Elements: param.Scalar(param.Element{Value: 2, Bounds: param.Between(1, 4), Starts: param.Between(1, 3)})},
+		{Name: "lapse", Domain: param.Unit, Elements: param.Scalar(param.Element{Value: DefaultLapse, Bounds: param.Between(1e-6, 1), Starts: param.Between(0.002, 0.1)})},
 		d.criterionSpec(),
 	}
 }
@@ -84,11 +82,11 @@ func (d *design) specs() []param.Spec {
 func (d *design) criterionSpec() param.Spec {
 	spec := param.Spec{Name: "criterion", ElementKind: "list length", Domain: param.Real}
 	if d.group.Response != models.Rating {
-		spec.Elements = param.Each(numerals(d.lengths), param.Element{Value: math.NaN(), Starts: between(0.1, 0.6)})
+		spec.Elements = param.Each(numerals(d.lengths), param.Element{Value: math.NaN(), Starts: param.Between(0.1, 0.6)})
 		return spec
 	}
 	run := ordered(spec, d.group, func(below float64) param.Element {
-		return param.Element{Value: 0.7 * below, Free: true, Starts: between(0.7*below-0.25, 0.7*below+0.25)}
+		return param.Element{Value: 0.7 * below, Free: true, Starts: param.Between(0.7*below-0.25, 0.7*below+0.25)}
 	})
 	spec.ElementKind, spec.Ordered = "list length and rating", run.Ordered
 	for _, length := range numerals(d.lengths) {
@@ -115,10 +113,10 @@ func newLayout(specs []param.Spec, settings param.Settings, typical func(values 
 	values := draft.Initial()
 	shape, distance := values[at], cmp.Or(typical(values), 1)
 	sensitivity := func(distances float64) float64 {
-		return between(1e-100, 1e100).Clamp(math.Pow(distances/distance, shape))
+		return param.Between(1e-100, 1e100).Clamp(math.Pow(distances/distance, shape))
 	}
-	element("shape").Starts = between(shape*0.999, shape*1.001)
-	element("sensitivity").Value, element("sensitivity").Starts = sensitivity(2), between(sensitivity(0.6), sensitivity(6))
+	element("shape").Starts = param.Between(shape*0.999, shape*1.001)
+	element("sensitivity").Value, element("sensitivity").Starts = sensitivity(2), param.Between(sensitivity(0.6), sensitivity(6))
 	return param.NewLayout(specs, settings)
 }
 
@@ -129,12 +127,12 @@ func (d *design) typicalDistance(values []float64) float64 {
 // usePaperRanges bounds the parameters as the genetic search of the paper does.
 func (d *design) usePaperRanges(specs []param.Spec) {
 	ranges := map[string]func(k int) param.Range{
-		"noise":       func(k int) param.Range { return between(0, 2*d.spreads[k]) },
-		"weight":      func(k int) param.Range { return between(0, 3*d.spreads[0]/d.spreads[k]) },
-		"recency":     func(int) param.Range { return between(0, 1) },
-		"homogeneity": func(int) param.Range { return between(-2, 2) },
-		"sensitivity": func(int) param.Range { return between(0.1, 15) },
-		"criterion":   func(int) param.Range { return between(-2, 3) },
+		"noise":       func(k int) param.Range { return param.Between(0, 2*d.spreads[k]) },
+		"weight":      func(k int) param.Range { return param.Between(0, 3*d.spreads[0]/d.spreads[k]) },
+		"recency":     func(int) param.Range { return param.Between(0, 1) },
+		"homogeneity": func(int) param.Range { return param.Between(-2, 2) },
+		"sensitivity": func(int) param.Range { return param.Between(0.1, 15) },
+		"criterion":   func(int) param.Range { return param.Between(-2, 3) },
 	}
 	for i := range specs {
 		specs[i].Log = false

@@ -28,28 +28,26 @@ const (
 	attentionAt
 )
 
-func between(least, most float64) param.Range { return param.Range{Min: least, Max: most} }
-
 // Params implements [models.Likelihood]. What depends on the data is left to Layout.
 func (w *walk) Params() []param.Spec {
 	free := func(value float64, bounds, starts param.Range) []param.Element {
 		return param.Scalar(param.Element{Value: value, Free: true, Bounds: bounds, Starts: starts})
 	}
-	background := param.Spec{Name: "background", Domain: param.NonNegative, Offset: 1, Elements: free(1, between(0, 1000), between(0, 5))}
+	background := param.Spec{Name: "background", Domain: param.NonNegative, Offset: 1, Elements: free(1, param.Between(0, 1000), param.Between(0, 5))}
 	if w.lists {
-		background = param.Spec{Name: "criterion", Domain: param.Positive, Log: true, Elements: free(0.5, param.Positive, between(0.1, 2))}
+		background = param.Spec{Name: "criterion", Domain: param.Positive, Log: true, Elements: free(0.5, param.Positive, param.Between(0.1, 2))}
 	}
 	dimensions := w.group.Features.Dimensions
 	return []param.Spec{
-		{Name: "rate", Centre: 3.5, Domain: param.Positive, Log: true, Elements: free(40, between(0.1, 1e4), between(2, 400))},
-		{Name: "boundary", Centre: 0.3, Domain: param.Positive, Log: true, Elements: free(8, param.Positive, between(2, 30))},
-		{Name: "start", Domain: between(1e-6, 1-1e-6), Elements: free(0.5, between(0.02, 0.98), between(0.4, 0.6))},
+		{Name: "rate", Centre: 3.5, Domain: param.Positive, Log: true, Elements: free(40, param.Between(0.1, 1e4), param.Between(2, 400))},
+		{Name: "boundary", Centre: 0.3, Domain: param.Positive, Log: true, Elements: free(8, param.Positive, param.Between(2, 30))},
+		{Name: "start", Domain: param.Between(1e-6, 1-1e-6), Elements: free(0.5, param.Between(0.02, 0.98), param.Between(0.4, 0.6))},
 		{Name: "nondecision", Centre: -1.5, Domain: param.NonNegative, Elements: free(0, param.NonNegative, param.Range{})},
-		{Name: "lapse", Centre: -4, Domain: param.Unit, Log: true, Elements: free(0.02, between(1e-4, 0.5), between(0.01, 0.04))},
+		{Name: "lapse", Centre: -4, Domain: param.Unit, Log: true, Elements: free(0.02, param.Between(1e-4, 0.5), param.Between(0.01, 0.04))},
 		{Name: "longest_rt", Domain: param.Positive, Elements: param.Scalar(param.Element{Value: 1})},
 		background,
-		{Name: "shape", Domain: param.Positive, Elements: param.Scalar(param.Element{Value: 1, Bounds: between(0.5, 3), Starts: between(0.9, 1.1)})},
-		{Name: "metric", Domain: param.Positive, Elements: param.Scalar(param.Element{Value: 2, Bounds: between(1, 4), Starts: between(1, 3)})},
+		{Name: "shape", Domain: param.Positive, Elements: param.Scalar(param.Element{Value: 1, Bounds: param.Between(0.5, 3), Starts: param.Between(0.9, 1.1)})},
+		{Name: "metric", Domain: param.Positive, Elements: param.Scalar(param.Element{Value: 2, Bounds: param.Between(1, 4), Starts: param.Between(1, 3)})},
 		{Name: "sensitivity", Domain: param.Positive, Log: true, Elements: free(1, param.Positive, param.Range{})},
 		// A distance is a root of attention, and so infinitely steep at 0, where a search in plain shares would stop.
 		{Name: "attention", Domain: param.Unit, Shares: len(dimensions), Ridged: true, Log: true, Elements: param.Each(dimensions, param.Element{Free: true})},
@@ -64,7 +62,7 @@ func (w *walk) Layout(settings param.Settings) (*param.Layout, error) {
 	fast, median := g.TimeQuantile(g.Counts, 0.02), g.TimeQuantile(g.Counts, 0.5)
 	element(longestAt).Value = g.TimeQuantile(g.Counts, 1)
 	// Some starts take the fastest answers for lapses, since each of those may part two optima.
-	*element(nondecisionAt) = param.Element{Value: 0.8 * fast, Free: true, Bounds: between(0, median), Starts: between(0.6*fast, 1.15*fast)}
+	*element(nondecisionAt) = param.Element{Value: 0.8 * fast, Free: true, Bounds: param.Between(0, median), Starts: param.Between(0.6*fast, 1.15*fast)}
 	draft, err := param.NewLayout(specs, settings)
 	if err != nil {
 		return nil, err
@@ -75,7 +73,7 @@ func (w *walk) Layout(settings param.Settings) (*param.Layout, error) {
 	values := draft.Initial()
 	if values[lapseAt] == 0 { // which leaves no answer to come before the nondecision time
 		fast = g.TimeQuantile(g.Counts, 0)
-		element(nondecisionAt).Value, element(nondecisionAt).Starts = 0.8*fast, between(0.5*fast, 0.95*fast)
+		element(nondecisionAt).Value, element(nondecisionAt).Starts = 0.8*fast, param.Between(0.5*fast, 0.95*fast)
 	}
 	shape, metric := values[shapeAt], values[metricAt]
 	spreads := w.spreads(metric)
@@ -90,7 +88,7 @@ func (w *walk) Layout(settings param.Settings) (*param.Layout, error) {
 		weights = values[attentionAt:]
 	}
 	typical := math.Pow(cmp.Or(floats.Dot(weights, spreads), 1)/cmp.Or(floats.Sum(weights), 1), -shape/metric)
-	element(sensitivityAt).Value, element(sensitivityAt).Starts = 2*typical, between(0.5*typical, 30*typical)
+	element(sensitivityAt).Value, element(sensitivityAt).Starts = 2*typical, param.Between(0.5*typical, 30*typical)
 	element(boundaryAt).Value = usualBoundary(values, median)
 	return param.NewLayout(specs, settings)
 }
