@@ -13,7 +13,7 @@ import (
 )
 
 // Release is the version of catdb, which each fit records.
-const Release = "0.1.0"
+const Release = "0.2.0"
 
 // The internal tables, as SQL.
 const (
