@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -221,4 +222,24 @@ func TestAnyPathWorks(t *testing.T) {
 		s.holds("SELECT sum(n) FROM lab.rows", "3")
 		wantText(t, startServerOn(t, filepath.Join(s.folder, "b?.duckdb")).connect(t), "SELECT sum(n) FROM lab.rows", "3")
 	}
+}
+
+// Damage to a block of rows makes the checkpoint fail, so the log that is left looks like that of a torn write.
+func TestAnUnfinishedCheckpointHidesNoDamagedRows(t *testing.T) {
+	s := newShell(t)
+	s.run("sql", "-c", "CREATE TABLE words AS SELECT 'word' || i AS word FROM generate_series(100, 300) i")
+	s.run("sql", "-c", "CREATE TABLE names AS SELECT 'name' || i AS name FROM generate_series(100, 300) i")
+	spoil := func(text string) {
+		content := fileBytes(t, s.db)
+		content[bytes.LastIndex(content, []byte(text))] ^= 1
+		succeed(t, os.WriteFile(s.db, content, 0o600))
+	}
+	spoil("word200")
+	s.run("sql", "-c", "UPDATE names SET name = 'other' WHERE name = 'name150'; INSERT INTO words VALUES ('last')")
+	if len(fileBytes(t, s.db+".wal")) == 0 {
+		t.Fatal("the checkpoint did not fail")
+	}
+	s.fails("The file is damaged", "sql", "-c", "TABLE words")
+	spoil("name200") // which the log's replay reads
+	s.fails("Corrupt database file", "sql", "-c", "TABLE names")
 }
