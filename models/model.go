@@ -69,7 +69,7 @@ type Options struct {
 	Optimizer string // "default" or "genetic"
 	// Population names the column of people, for a population fit.
 	Population string
-	// PointEstimates skips standard errors and intervals.
+	// PointEstimates skips standard errors and intervals, and gives the warning [Unchecked].
 	PointEstimates bool
 	// Progress, when set, may be called from any goroutine.
 	Progress func(Progress) `json:"-" stored:"-"`
@@ -116,3 +116,6 @@ type Rows struct {
 
 // Parameter is one element of a fitted or fixed parameter.
 type Parameter = param.Parameter
+
+// Unchecked is the warning of every fit that has only point estimates.
+const Unchecked = "intervals => false, so no parameter was checked for lying on a bound or not being identified"

@@ -121,7 +121,7 @@ func fitGroups(ctx context.Context, call *session.Call, fit *store.Fit, model mo
 		if group.Problem == "" {
 			results[i], fitted = fitted[0], fitted[1:]
 			if options.PointEstimates {
-				results[i].Warnings = append(results[i].Warnings, "intervals => false, so no parameter was checked for lying on a bound or not being identified")
+				results[i].Warnings = append(results[i].Warnings, models.Unchecked)
 			}
 		} else {
 			results[i].Err = errors.New(group.Problem)

@@ -159,3 +159,21 @@ func TestReportWithholdsTheIntervalsOfAnOutdatedFit(t *testing.T) {
 		t.Errorf("the parameters have the columns %v", columns)
 	}
 }
+
+// In Medin and Schaffer's design, four stimuli share each corner of any two dimensions.
+func TestReportMapsEachSliceOfAFactorialDesign(t *testing.T) {
+	conn := startServer(t).connect(t)
+	mustExec(t, conn, `CREATE SCHEMA cube; SET search_path = cube;
+		CREATE TABLE features AS SELECT i AS stimulus, i % 2 AS a, i / 2 % 2 AS b, i / 4 % 2 * 0.1 AS c, i / 8 * 0.3 AS d FROM generate_series(0, 15) AS i;
+		CREATE TABLE exemplars AS SELECT stimulus, CASE WHEN a + b > 0 THEN 'A' ELSE 'B' END AS category FROM features WHERE stimulus % 3 > 0;
+		CREATE TABLE judgments AS SELECT stimulus, 'A' AS response, 5 + 9 * (a + b) + stimulus / 4 AS n FROM features UNION ALL SELECT stimulus, 'B', 12 FROM features;
+		SELECT * FROM fit('gcm', model => 'gcm', dataset => 'cube', params => '{"attention": "equal"}')`)
+	r := buildReport(t, conn, report.Request{Dataset: "cube"})
+	r.lacksOnly(nil)
+	const title, slice = "Stimulus space", "c = 0.1, d = 0"
+	const answers = "SELECT stimulus, a, b, sum(n * (response = 'A')::int)::float8 / sum(n)::float8 FROM judgments JOIN features USING (stimulus) GROUP BY 1, 2, 3"
+	r.plots(title, where{"series": "people's answers"}, "label,x,y,value", answers)
+	r.plots(title, where{"panel": slice, "series": "exemplar of “A”"}, "x,y", "SELECT a, b FROM features JOIN exemplars USING (stimulus) WHERE category = 'A' AND c > 0 AND d = 0")
+	cell := r.plotted(title, where{"panel": slice, "series": "gcm"}, "x,y")[300]
+	r.plots(title, where{"panel": slice, "x": cell[0], "y": cell[1]}, "value", "SELECT (predict_proba('gcm', ARRAY["+cell[0]+", "+cell[1]+", 0.1, 0]::float8[]))[1]")
+}

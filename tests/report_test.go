@@ -2,6 +2,7 @@ package tests
 
 import (
 	"bytes"
+	"fmt"
 	"image"
 	"image/png"
 	"os"
@@ -44,7 +45,8 @@ func TestReportOfALaboratoryStudy(t *testing.T) {
 		WITH counts AS (SELECT stimulus, sum(n)::int AS c, (sum(sum(n)) OVER (PARTITION BY stimulus))::int AS total FROM shapes.judgments GROUP BY stimulus, response),
 		entropies AS (SELECT total, least(sum(c::float8 / total / i), ln(3)) AS h FROM counts JOIN generate_series(1, 5000) AS i ON i >= c AND i < total GROUP BY stimulus, total)
 		SELECT sum(h * total) / sum(total) FROM entropies`)
-	r.plots("The answer", where{"panel": "Distance behind the best", "y": "prototype"}, "x,x_low,x_high", "SELECT delta, delta - 2 * delta_se, delta + 2 * delta_se"+ranked+" WHERE rank = 2")
+	r.plots("The answer", where{"panel": "Distance behind the best", "y": "prototype"}, "x,x_low,x_high",
+		fmt.Sprintf("SELECT delta, delta - %g * delta_se, delta + %[1]g * delta_se%s WHERE rank = 2", tOf8, ranked))
 
 	const ofB = "SELECT stimulus, participant, sum(n * (response = 'B')::int), sum(n) FROM shapes.judgments GROUP BY 1, 2"
 	r.says("Choices by stimulus", "intervals over people")
@@ -80,7 +82,9 @@ func TestReportOfALaboratoryStudy(t *testing.T) {
 
 	r = buildReport(t, conn, report.Request{Dataset: "shapes", Fits: []string{"each"}})
 	r.lacksOnly(nil)
-	r.plots("Attention weights", nil, "y,x", "SELECT element, median(value) FROM models.parameters WHERE fit = 'each' AND parameter = 'attention' GROUP BY element")
+	const weights = " FROM models.parameters WHERE fit = 'each' AND parameter = 'attention'"
+	r.plots("Attention weights", where{"series": ""}, "y,x", "SELECT element, median(value)"+weights+" GROUP BY element")
+	r.plots("Attention weights", where{"series": "one group"}, "label,y,x", "SELECT grp, element, value"+weights)
 
 	// A fit holds its data, so only --by needs the tables.
 	mustExec(t, admin, `SELECT * FROM fit('few', model => 'gcm', dataset => 'shapes', judgments => 'SELECT * FROM judgments WHERE participant = 1');
@@ -119,6 +123,9 @@ func TestReportOfEachPerson(t *testing.T) {
 	r := buildReport(t, conn, report.Request{Dataset: "grid", By: []string{"block"}})
 	r.lacksOnly(nil)
 	mustExec(t, conn, "CREATE TABLE ranked AS SELECT * FROM compare(ARRAY['gcm', 'prototype'])")
+	if strings.Contains(r.page, "intervals =&gt; false") || strings.Contains(r.page, "has warnings") || strings.Contains(r.page, "Lines through the dots") {
+		t.Error("the page warns of the intervals that were not asked for, or says that it draws them")
+	}
 	const title = "Each person's best model"
 	r.plots(title, where{"panel": "Best fit"}, "y,x", "SELECT fit, groups_won FROM ranked WHERE is_total")
 	r.plots(title, where{"panel": "Paired differences"}, "label,series,x", `

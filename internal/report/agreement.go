@@ -127,11 +127,7 @@ func (m *marker) series(rows []share, mark chart.Mark, point func(share) chart.P
 }
 
 func (m *marker) items(rows []share, barred bool) []chart.Series {
-	mark := chart.Cloud
-	if len(rows) <= maxValues {
-		mark = chart.Dots
-	}
-	return m.series(rows, mark, func(row share) chart.Point {
+	return m.series(rows, chart.Cloud, func(row share) chart.Point {
 		point := row.observedAt(row.Predicted)
 		if point.Label = row.Place; !barred {
 			point.YRange = chart.Range{}

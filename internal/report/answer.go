@@ -34,7 +34,7 @@ func (s *study) answer(ctx context.Context, p *Part) error {
 	}
 	fits := firstOf(p, s.rivals, maxFits, "fits")
 	nlls, measure := s.perAnswer()
-	sentences := slices.Concat(s.verdict(), bounds.describe(nlls[0], measure), s.commonestModel(), s.caveats())
+	sentences := slices.Concat(s.verdict(), bounds.describe(nlls[0], measure), s.closerRival(nlls), s.commonestModel(), s.caveats())
 	p.Finding, p.Context = sentences[0], strings.Join(sentences[1:], " ")
 
 	if s.totals == nil && !bounds.guessing.known() {
@@ -53,7 +53,7 @@ func (s *study) answer(ctx context.Context, p *Part) error {
 		level.Add(chart.Vertical(noiseCeiling, chart.Dotted, float64(bounds.ceiling)))
 		p.say("The noise ceiling is the entropy of the answers to each item, corrected for their number: about what the true probabilities would score, or less where the answers are few.")
 	} else if bounds.guessing.known() {
-		p.say("There is no noise ceiling, which needs %d answers that have one prediction.", fewAnswers)
+		p.say("There is no noise ceiling: it needs %d answers to each item, given in the same circumstances.", fewAnswers)
 	}
 	level.Add(dots)
 	p.Chart = &chart.Chart{Panels: []chart.Panel{level}, Columns: 2, MinWidth: 200, Height: rowsHeight(len(fits)), SharedY: true}
@@ -116,7 +116,7 @@ func (s *study) verdict() []string {
 		return []string{fmt.Sprintf("%s is best, %s: it leads %s by %s, with no standard error to say how surely.", best.Fit, by, next.Fit, lead)}
 	}
 	lead += " (standard error " + next.DeltaError.lead() + ")"
-	level := keep(s.totals[1:], func(row standing) bool { return !row.clear() })
+	level := keep(s.totals[1:], func(row standing) bool { return !s.clear(row) })
 	if len(level) == 0 {
 		return []string{fmt.Sprintf("%s is clearly best, %s: it leads the next, %s, by %s.", best.Fit, by, next.Fit, lead)}
 	}
@@ -125,6 +125,16 @@ func (s *study) verdict() []string {
 		sentences = append(sentences, "These data do not tell it from "+phrase.First(fitsOf(level), maxDetailed)+".")
 	}
 	return sentences
+}
+
+// closerRival explains a figure in which the best fit does not have the least nll.
+func (s *study) closerRival(nlls []number) []string {
+	closest := slices.Index(nlls, slices.Min(nlls))
+	if closest <= 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s has a lower nll (%s), with %s free parameters against %s.",
+		s.rivals[closest].Name, nlls[closest].decimals(3), whole(s.rivals[closest].K), whole(s.best().K))}
 }
 
 // commonestModel reports compare's estimate for the population, which fits by person have.
@@ -158,8 +168,8 @@ func (s *study) caveats() (sentences []string) {
 	if s.best().cautions() != "" {
 		sentences = append(sentences, "“Fits” has warnings about "+s.best().Name+".")
 	}
-	if slices.ContainsFunc(s.totals, func(row standing) bool { return row.Note != "" }) {
-		sentences = append(sentences, "“Model comparison” has notes on the ranking.")
+	if doubted := keep(s.totals, standing.cautioned); len(doubted) > 0 {
+		sentences = append(sentences, "“Model comparison” has a caution about "+phrase.First(fitsOf(doubted), maxDetailed)+".")
 	}
 	return sentences
 }
@@ -167,16 +177,16 @@ func (s *study) caveats() (sentences []string) {
 // differences is scaled to the fits that are close, and points toward those that would dwarf them.
 func (s *study) differences(p *Part, rows []standing) chart.Panel {
 	const dwarfing = 12
-	p.say("Each difference from the best is paired, on the same answers, and its line spans two standard errors each way.")
+	p.say("Each difference from the best is paired, on the same answers, and its line is a 95%% interval, of %s standard errors each way.", s.margin().decimals(1))
 	panel := chart.Panel{Title: "Distance behind the best", X: chart.Axis{Label: "Difference in " + rows[0].criterion().name}, Y: chart.Axis{Names: fitsOf(rows)}}
 	near, far := chart.Series{}, chart.Series{Mark: chart.Beyond}
 	reach := dwarfing * max(1, rows[1].Delta+2*rows[1].DeltaError.or(0))
 	for i, row := range rows {
 		point := xy(row.Delta, number(i))
 		if i > 0 {
-			point.XRange = between(row.Delta-2*row.DeltaError, row.Delta+2*row.DeltaError)
+			point.XRange = between(row.Delta-s.margin()*row.DeltaError, row.Delta+s.margin()*row.DeltaError)
 		}
-		if row.Delta > reach && row.clear() {
+		if row.Delta > reach && s.clear(row) {
 			far.Add(point)
 		} else {
 			near.Add(point)

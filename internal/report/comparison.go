@@ -14,7 +14,7 @@ type standing struct {
 	IsTotal                                         bool
 	Rank, DF, Dropped                               int
 	N, Score, Delta, DeltaError                     number
-	NLL, DeltaAIC, Weight, DeltaBIC                 number
+	NLL, DeltaAIC, DeltaBIC                         number
 	Ratio, PValue, GroupsWon, Frequency, Exceedance number
 }
 
@@ -29,8 +29,28 @@ var criteria = map[string]criterion{
 	"qaic":                 {"QAIC", "QAIC (AIC corrected for overdispersion)", "QAIC, which is AIC corrected for answers that vary more than the models allow"},
 }
 
-// clear is true where the fit is surely behind the best.
-func (row standing) clear() bool { return row.Delta > 2*row.DeltaError }
+// margin is the number of standard errors that a sure difference exceeds. That of a few people is itself uncertain.
+func (s *study) margin() number {
+	if s.people < minUnits {
+		return 2
+	}
+	return number(max(2, studentQuantile(s.people)))
+}
+
+// clear is true where the fit is surely behind the best. Fits that predict alike have next to
+// no standard error, so the lead must also be worth something.
+func (s *study) clear(row standing) bool {
+	least := number(2) // in log-likelihood
+	if !row.heldOut() {
+		least *= 2
+	}
+	return row.Delta > max(least, s.margin()*row.DeltaError)
+}
+
+// cautioned is true where a remark bears on the ranking. The others say why there is no test or no weight.
+func (row standing) cautioned() bool {
+	return row.Note != "" && slices.ContainsFunc(strings.Split(row.Note, "; "), func(remark string) bool { return !strings.HasPrefix(remark, "no ") })
+}
 
 // heldOut is true where the score is an nll of answers that were held out.
 func (row standing) heldOut() bool {
@@ -44,7 +64,7 @@ func (row standing) criterion() criterion {
 func (s *study) compare(ctx context.Context, fits []*fit) ([]standing, error) {
 	return query[standing](ctx, s.conn, `
 		SELECT fit, grp, criterion, coalesce(lr_against, ''), coalesce(note, ''), is_total, rank, coalesce(lr_df, 0), coalesce(groups_dropped, 0),
-			n::float8, score, delta, delta_se, nll, delta_aic, aic_weight, delta_bic, lr_statistic, lr_p, groups_won, frequency, exceedance
+			n::float8, score, delta, delta_se, nll, delta_aic, delta_bic, lr_statistic, lr_p, groups_won, frequency, exceedance
 		FROM compare($1::text[]) ORDER BY rank, fit`, names(fits))
 }
 
@@ -109,7 +129,8 @@ func notesOf(standings []standing) (passages []Passage) {
 		return !slices.ContainsFunc(standings, func(row standing) bool { return !strings.Contains(row.Note, remark) })
 	}
 	add := func(fit, note string, omit func(string) bool) {
-		if text := strings.Join(slices.DeleteFunc(strings.Split(note, separator), omit), separator); text != "" {
+		unwanted := func(remark string) bool { return omit(remark) || strings.HasPrefix(remark, "no weights") } // the page shows none
+		if text := strings.Join(slices.DeleteFunc(strings.Split(note, separator), unwanted), separator); text != "" {
 			passages = append(passages, Passage{fit, text})
 		}
 	}
@@ -123,7 +144,7 @@ func notesOf(standings []standing) (passages []Passage) {
 func (s *study) comparisonTable(standings []standing) Table {
 	name := standings[0].criterion().name
 	table := Table{
-		Columns: columns(2, "Rank", "Fit", name, "Δ ± SE", "Groups won", "Frequency", "Exceedance", "ΔAIC", "AIC weight", "ΔBIC", "Likelihood-ratio test against"),
+		Columns: columns(2, "Rank", "Fit", name, "Δ ± SE", "Groups won", "Frequency", "Exceedance", "ΔAIC", "ΔBIC", "Likelihood-ratio test against"),
 		Note:    "AIC and BIC take every answer as independent, and do not decide the rank. A test's p allows for their dependence.",
 	}
 	table.Columns[len(table.Columns)-1].Numeric = false
@@ -138,7 +159,7 @@ func (s *study) comparisonTable(standings []standing) Table {
 		if row.PValue.known() {
 			test = row.Against + ": " + strings.ReplaceAll(fmt.Sprintf("G²(%d) = %s, p %s", row.DF, row.Ratio.decimals(1), relation(row.PValue)), " ", "\u00a0")
 		}
-		table.add(whole(row.Rank), row.Fit, row.Score.decimals(1), delta, won, row.Frequency.decimals(2), row.Exceedance.decimals(3), row.DeltaAIC.decimals(1), row.Weight.decimals(3), row.DeltaBIC.decimals(1), test)
+		table.add(whole(row.Rank), row.Fit, row.Score.decimals(1), delta, won, row.Frequency.decimals(2), row.Exceedance.decimals(3), row.DeltaAIC.decimals(1), row.DeltaBIC.decimals(1), test)
 	}
 	return table.withoutBlanks()
 }

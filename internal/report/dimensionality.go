@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -47,7 +48,7 @@ func (s *study) dimensionality(ctx context.Context, p *Part) error {
 			cells.Add(chart.Point{X: float64(x), Y: float64(y), Value: r.Lead})
 		}
 		p.Chart.Panels = append(p.Chart.Panels, chart.Panel{
-			Title: structure, Series: []chart.Series{cells},
+			Title: strings.ReplaceAll(structure, "_", "-"), Series: []chart.Series{cells},
 			X: chart.Axis{Label: "Dimensions", Names: dimensions}, Y: chart.Axis{Label: "Stimuli studied in a category", Names: sizes},
 		})
 	}

@@ -11,6 +11,7 @@ import (
 
 	"catdb/internal/phrase"
 	"catdb/internal/report/chart"
+	"catdb/models"
 )
 
 const (
@@ -89,10 +90,11 @@ func readFits(ctx context.Context, conn *pgx.Conn, request Request) ([]*fit, err
 			coalesce(group_by, ''), coalesce(match_on, ''), coalesce(sequence_by, ''), coalesce(fold_by, ''),
 			coalesce(participant, ''), coalesce(rating, ''), coalesce(rt, ''), coalesce(population, ''),
 			outdated, coalesce(folds, 0), count(coalesce(nll, rmsd)), count(heldout_nll) FILTER (WHERE NOT outdated), count(*) - count(coalesce(nll, rmsd)),
-			count(warnings), count(*) FILTER (WHERE warnings LIKE '%worse than guessing%'), coalesce(sum(n), 0)::bigint, sum(k)::bigint, sum(nll),
+			count(faults), count(*) FILTER (WHERE faults LIKE '%worse than guessing%'), coalesce(sum(n), 0)::bigint, sum(k)::bigint, sum(nll),
 			CASE WHEN count(heldout_nll) = count(nll) AND NOT outdated THEN sum(heldout_nll) END, sum(aic), avg(rmsd),
-			coalesce(min(CASE WHEN group_by IS NULL THEN warnings ELSE grp || ': ' || warnings END), '')
-		FROM models.fits WHERE dataset = $1 GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16 ORDER BY min(created_at), fit`, request.Dataset)
+			coalesce(min(CASE WHEN group_by IS NULL THEN faults ELSE grp || ': ' || faults END), '')
+		FROM (SELECT *, nullif(array_to_string(array_remove(string_to_array(warnings, '; '), $2), '; '), '') AS faults FROM models.fits) AS fits
+		WHERE dataset = $1 GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16 ORDER BY min(created_at), fit`, request.Dataset, models.Unchecked)
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,7 @@ func (s *study) misfits(ctx context.Context, p *Part) error {
 		item, items = "Probe", "lists"
 	}
 	p.say("The %d %s with the greatest deviance under %s, each with the response that deviates most.", len(rows), items, f.Name)
-	p.say("The model is rejected by %s of all %s, at a corrected p of 0.05.", whole(rows[0].Rejected), whole(rows[0].All))
+	p.say("Of all %s, %s deviate significantly, at a corrected p of 0.05.", whole(rows[0].All), whole(rows[0].Rejected))
 	p.say("The predictions are fitted to these same answers.")
 	table := Table{Columns: columns(4, "Group", "Studied", item, "Response", "Answers", "Observed", "Predicted", "Deviance", "p")}
 	for _, m := range rows {

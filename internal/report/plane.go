@@ -48,7 +48,11 @@ func (d dimension) axis() chart.Axis {
 }
 
 // plane is one or two dimensions to draw, and the others, which are held at their medians.
-type plane struct{ drawn, held []dimension }
+type plane struct {
+	drawn, held []dimension
+	// sliced is true where the plane has only the stimuli that lie in it.
+	sliced bool
+}
 
 // planeOf declines a space of many dimensions, and a classifier's outputs.
 func (s *study) planeOf(ctx context.Context, f *fit) (plane, error) {
@@ -83,9 +87,45 @@ func (s *study) planeOf(ctx context.Context, f *fit) (plane, error) {
 	for i := range all {
 		all[i].cells = gridSide
 	}
-	on := plane{all[:min(varying, 2)], all[min(varying, 2):]}
-	slices.SortFunc(on.drawn, func(a, b dimension) int { return a.Subscript - b.Subscript })
+	on := plane{drawn: all[:min(varying, 2)], held: all[min(varying, 2):]}
+	for _, some := range [][]dimension{on.drawn, on.held} {
+		slices.SortFunc(some, func(a, b dimension) int { return a.Subscript - b.Subscript })
+	}
 	return on, err
+}
+
+// slicesOf gives a plane for each place that stimuli have on the held dimensions, unless those are too many.
+func (s *study) slicesOf(ctx context.Context, f *fit, on plane, most int) ([]plane, error) {
+	if len(on.held) == 0 {
+		return []plane{on}, nil
+	}
+	held := each(on.held, func(d dimension) string { return fmt.Sprintf("features[%d]", d.Subscript) })
+	places, err := query[struct{ Values []float64 }](ctx, s.conn, "SELECT DISTINCT ARRAY["+strings.Join(held, ", ")+"] FROM stimuli($1) ORDER BY 1", f.Name)
+	if err != nil || len(places) > most {
+		return []plane{on}, err
+	}
+	planes := make([]plane, len(places))
+	for i, place := range places {
+		planes[i] = plane{on.drawn, slices.Clone(on.held), true}
+		for j, value := range place.Values {
+			planes[i].held[j].Median = value
+		}
+	}
+	return planes, nil
+}
+
+// contains is SQL for whether a row of stimuli is drawn.
+func (on plane) contains() string {
+	if !on.sliced {
+		return "true"
+	}
+	return strings.Join(each(on.held, func(d dimension) string { return fmt.Sprintf("features[%d] = '%g'::float8", d.Subscript, d.Median) }), " AND ")
+}
+
+// title says where a slice lies.
+func (on plane) title() string {
+	told := keep(on.held, func(d dimension) bool { return on.sliced && d.Most > d.Least })
+	return strings.Join(each(told, func(d dimension) string { return d.axis().Label + " = " + number(d.Median).brief() }), ", ")
 }
 
 // coordinates is SQL for x and y of a row of stimuli.
@@ -96,7 +136,7 @@ func (on plane) coordinates() string {
 // joined gives the rows of answers($1) their x and y.
 func (on plane) joined() string {
 	return "JOIN (SELECT DISTINCT grp AS in_group, coalesce(matched, '') AS in_match, stimulus AS id, " + on.coordinates() +
-		" FROM stimuli($1)) AS s ON in_group = grp AND in_match = coalesce(matched, '') AND id = stimulus"
+		" FROM stimuli($1) WHERE " + on.contains() + ") AS s ON in_group = grp AND in_match = coalesce(matched, '') AND id = stimulus"
 }
 
 // grid is a query for the features of the cells' middles, whose ids are their numbers, row by row.

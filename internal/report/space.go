@@ -43,6 +43,40 @@ func (s *study) space(ctx context.Context, p *Part) error {
 			on.drawn[i].cells /= 2
 		}
 	}
+	planes, err := s.slicesOf(ctx, f, on, maxMaps/(len(responses)*s.conditions))
+	if err != nil {
+		return err
+	}
+	p.Chart = &chart.Chart{Columns: 4, SharedY: true}
+	for _, slice := range planes {
+		if err := s.addMaps(ctx, p, slice); err != nil {
+			return err
+		}
+	}
+	if len(on.drawn) == 2 {
+		p.Chart.Scale = s.responseScale()
+		p.say("The ground is shaded by the predictions of %s, and each disc by people's answers to a stimulus.", f.Name)
+	} else {
+		p.Chart.Height = 110
+		p.say("The curve is the prediction of %s along the dimension.", f.Name)
+	}
+	if f.Groups > s.conditions {
+		p.say("The predictions are the mean of its groups'.")
+	}
+	if len(on.held) > 0 && !planes[0].sliced {
+		held := strings.Join(each(on.held, func(d dimension) string { return d.Name }), " and ")
+		p.say("The ground is at the median of %s, and the stimuli are not, so a disc may stand out though the model is right.", held)
+	} else if len(on.drawn) == 2 {
+		p.say("A disc blends in where the model is right.")
+	}
+	p.say("The model is fitted to these same answers.")
+	p.Chart.Panels = firstOf(p, p.Chart.Panels, maxMaps, "panels")
+	return nil
+}
+
+// addMaps adds a panel of the plane for each condition and response.
+func (s *study) addMaps(ctx context.Context, p *Part, on plane) error {
+	f, responses := s.best(), s.drawnResponses()
 	cells, err := query[mapped](ctx, s.conn, `
 		SELECT panel, category, stimulus::int, avg(probability) FROM predict($1, features => $2) AS p
 		JOIN (SELECT DISTINCT grp AS in_group, coalesce(matched, '') AS in_match, `+s.condition+` AS panel FROM stimuli($1)) AS s
@@ -52,7 +86,7 @@ func (s *study) space(ctx context.Context, p *Part) error {
 		return err
 	}
 	exemplars, err := query[exemplar](ctx, s.conn,
-		"SELECT DISTINCT "+s.condition+", category, "+on.coordinates()+" FROM stimuli($1) WHERE category IS NOT NULL ORDER BY 1, 2, 3, 4", f.Name)
+		"SELECT DISTINCT "+s.condition+", category, "+on.coordinates()+" FROM stimuli($1) WHERE category IS NOT NULL AND "+on.contains()+" ORDER BY 1, 2, 3, 4", f.Name)
 	if err != nil {
 		return err
 	}
@@ -60,7 +94,6 @@ func (s *study) space(ctx context.Context, p *Part) error {
 	if err != nil {
 		return err
 	}
-	p.Chart = &chart.Chart{Columns: 4, SharedY: true}
 	for _, condition := range distinct(spots, func(at spot) string { return at.Panel }) {
 		for _, response := range responses {
 			own := keep(cells, func(c mapped) bool { return c.Panel == condition && c.Response == response })
@@ -72,25 +105,11 @@ func (s *study) space(ctx context.Context, p *Part) error {
 			} else if panel, err = s.gradientPanel(ctx, p, on, own, answered, studied); err != nil {
 				return err
 			}
-			panel.Title = s.responseTitle(s.conditionTitle(condition), response)
+			titles := []string{s.responseTitle(s.conditionTitle(condition), response), on.title()}
+			panel.Title = strings.Join(keep(titles, func(title string) bool { return title != "" }), ", ")
 			p.Chart.Panels = append(p.Chart.Panels, panel)
 		}
 	}
-	if len(on.drawn) == 2 {
-		p.Chart.Scale = s.responseScale()
-		p.say("The ground is shaded by the predictions of %s, and each disc by people's answers to a stimulus, so a disc blends in where the model is right.", f.Name)
-	} else {
-		p.Chart.Height = 110
-		p.say("The curve is the prediction of %s along the dimension.", f.Name)
-	}
-	if f.Groups > len(p.Chart.Panels)/len(responses) {
-		p.say("The predictions are the mean of its groups'.")
-	}
-	if len(on.held) > 0 {
-		p.say("They are at the median of %s, on which the stimuli may differ.", strings.Join(each(on.held, func(d dimension) string { return d.Name }), " and "))
-	}
-	p.say("The model is fitted to these same answers.")
-	p.Chart.Panels = firstOf(p, p.Chart.Panels, maxMaps, "panels")
 	return nil
 }
 

@@ -44,8 +44,9 @@ type design struct {
 	lagged  bool
 	// uncounted is true of published proportions.
 	uncounted bool
-	// condition is SQL for the panel of a row of answers or stimuli.
-	condition string
+	// condition is SQL for the panel of a row of answers or stimuli, and conditions counts its values.
+	condition  string
+	conditions int
 }
 
 const (
@@ -151,13 +152,13 @@ func (s *study) readDesign(ctx context.Context) error {
 	slices.SortFunc(s.responses, compareNames)
 	switch {
 	case conditions > 1 && conditions <= maxConditions:
-		s.condition = "condition"
+		s.condition, s.conditions = "condition", conditions
 	case s.matches > 1 && s.matches <= maxConditions && !f.ownStimuli():
-		s.condition = "matched"
+		s.condition, s.conditions = "matched", s.matches
 	case firsts > 1 && firsts <= maxConditions && len(f.conditionColumns()) > 1:
-		s.condition = firstCondition
+		s.condition, s.conditions = firstCondition, firsts
 	default:
-		s.condition = onePanel
+		s.condition, s.conditions = onePanel, 1
 	}
 	if s.items = s.answers; f.learner() {
 		return nil // no two trials have the same prediction

@@ -104,7 +104,7 @@ type Mark int
 // The marks.
 const (
 	Dots    Mark = iota // with their error bars
-	Cloud               // small, translucent dots, with faint error bars
+	Cloud               // open dots, which show through each other, with faint error bars
 	Swarm               // small dots, spread within their row so that none hides another
 	Line                // with its band; a point that is not finite breaks it
 	Trace               // a line through small dots

@@ -93,3 +93,30 @@ func TestSwarmHidesNoDot(t *testing.T) {
 		t.Errorf("%d dots are drawn", len(dots))
 	}
 }
+
+func TestDiscsShowThemselvesAndStayOnTheirPlaces(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 20 {
+		discs := Series{Mark: Discs}
+		for range 40 {
+			x, y := random.Float64(), random.Float64()
+			discs.Points = append(discs.Points, Point{X: x, Y: y}, Point{X: x + random.NormFloat64()/1000, Y: y + random.NormFloat64()/1000})
+		}
+		frames, _ := Chart{Panels: []Panel{{Series: []Series{discs}}}}.frames(SingleColumn)
+		layout := frames[0].layOutDiscs()
+		radius, places := layout.radius, layout.places
+		if len(places) != 80 {
+			t.Fatalf("%d discs are placed", len(places))
+		}
+		for home, at := range places {
+			if math.Hypot(at.x-home.x, at.y-home.y) > radius+1e-9 {
+				t.Fatalf("the disc of %v has left it for %v", home, at)
+			}
+			for otherHome, other := range places {
+				if otherHome != home && math.Hypot(at.x-other.x, at.y-other.y) < radius {
+					t.Fatalf("the disc at %v covers the middle of that at %v", at, other)
+				}
+			}
+		}
+	}
+}

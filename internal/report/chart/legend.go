@@ -66,6 +66,8 @@ func (s Series) drawSample(out *canvas, left spot, width float64) {
 		out.line(s.lineStyle(), spot{centre.x, left.y - 3}, spot{centre.x, left.y + 3})
 	case Discs:
 		out.circle(outlined(white, ink, 0.5), centre, 3)
+	case Cloud:
+		s.glyph(out, stroke(s.Style.color(), 0.7), centre, dotRadius)
 	case Rings:
 		s.glyph(out, stroke(ink, 0.7), centre, 3.6)
 	default:

@@ -62,6 +62,7 @@ func (f frame) drawSeries(out *canvas, scale *Scale) {
 			painter{out, f, s, scale}.band()
 		}
 	}
+	layout := f.layOutDiscs()
 	for _, s := range f.Series {
 		p := painter{out, f, s, scale}
 		if s.Mark == Line || s.Mark.guide() {
@@ -86,7 +87,7 @@ func (f frame) drawSeries(out *canvas, scale *Scale) {
 		case Cells:
 			p.cells()
 		case Discs, Rings:
-			p.discs()
+			p.discs(layout)
 		case Beyond:
 			p.arrows()
 		}
@@ -124,7 +125,7 @@ func (p painter) join() {
 func (p painter) errorBars() {
 	style := stroke(p.series.Style.color(), 0.7)
 	if p.series.Mark == Cloud {
-		style = translucent(stroke(p.series.Style.color(), 0.5), 0.35)
+		style = translucent(stroke(p.series.Style.color(), 0.5), 0.45)
 	}
 	for _, point := range p.series.Points {
 		if point.XRange.given() {
@@ -140,10 +141,8 @@ func (p painter) dots() {
 	style, radius := outlined(p.series.Style.color(), white, 0.3), dotRadius
 	switch {
 	case p.series.Mark == Cloud:
-		style, radius = translucent(fill(p.series.Style.color()), 0.6), smallRadius
-		if p.count() > 400 {
-			radius = 1
-		}
+		radius = min(dotRadius, max(1.1, 17/math.Sqrt(float64(p.count()))))
+		style = translucent(stroke(p.series.Style.color(), 0.38*radius), 0.85)
 	case p.series.Mark == Trace:
 		radius = 1.3
 	case p.series.Slots > 1:
@@ -246,23 +245,6 @@ func (p painter) cellLabel(value float64) string {
 		return strings.TrimPrefix(format(math.Round(value), 0), "0")
 	}
 	return strings.TrimPrefix(format(math.Round(100*value)/100, 2), "0")
-}
-
-// discs shrink where they are many.
-func (p painter) discs() {
-	radius := min(5.5, max(1.4, 0.22*p.x.length/math.Sqrt(float64(p.count()))))
-	labelled := radius >= 4 && !slices.ContainsFunc(p.series.Points, func(point Point) bool { return textWidth(point.Label, smallestSize) > 1.8*radius })
-	for _, point := range p.series.Points {
-		if at := p.at(point.X, point.Y); p.series.Mark == Rings {
-			p.series.glyph(p.canvas, stroke(ink, 0.7), at, radius*1.15+1.2)
-		} else {
-			color, text := p.scale.shade(p.scale.position(point.Value))
-			p.circle(outlined(color, ink, 0.4), at, radius)
-			if labelled {
-				p.text(pen{size: smallestSize, color: text, anchor: middle}, at, point.Label)
-			}
-		}
-	}
 }
 
 func (p painter) arrows() {
