@@ -143,3 +143,15 @@ func lists[T any](name string, elem TypeID, at func(row int) []T, put func(child
 		}
 	}}
 }
+
+// Runs returns a List column whose rows are runs of the rows of s. Run i has those from firsts[i] up to firsts[i+1].
+func (s Series) Runs(firsts []int) Series {
+	return Series{Column{s.Name, ListOf(s.Type)}, func(out *Vector, first, count int) {
+		begin, total := firsts[first], firsts[first+count]-firsts[first]
+		out.Extend(total)
+		for i := range count {
+			out.SetList(i, firsts[first+i]-begin, firsts[first+i+1]-firsts[first+i])
+		}
+		s.Fill(out.Child(), begin, total)
+	}}
+}

@@ -16,9 +16,6 @@ ALTER TABLE catdb.catdb_fits.groups ADD COLUMN interval_method VARCHAR[]; -- in 
 ALTER TABLE catdb.catdb_fits.groups ADD COLUMN epochs DOUBLE;
 ALTER TABLE catdb.catdb_fits.fits ADD COLUMN sequence_columns VARCHAR[];
 ALTER TABLE catdb.catdb_fits.groups ADD COLUMN sequence_values VARCHAR[]; -- sequences × sequence_columns
-ALTER TABLE catdb.catdb_fits.items ADD COLUMN sequence VARCHAR; -- NULL unless the item is a learner's trial
-ALTER TABLE catdb.catdb_fits.items ADD COLUMN trial BIGINT;
-ALTER TABLE catdb.catdb_fits.items ADD COLUMN feedback VARCHAR;
 ALTER TABLE catdb.catdb_fits.fits ADD COLUMN population VARCHAR;
 ALTER TABLE catdb.catdb_fits.fits ADD COLUMN covariates VARCHAR;
 ALTER TABLE catdb.catdb_fits.groups ADD COLUMN loo DOUBLE;
@@ -27,6 +24,26 @@ ALTER TABLE catdb.catdb_fits.groups ADD COLUMN loo DOUBLE;
 -- A fit of format 1 has NULL here until package store has encoded it anew.
 ALTER TABLE catdb.catdb_fits.fits ADD COLUMN options BLOB;
 ALTER TABLE catdb.catdb_fits.groups ADD COLUMN result BLOB;
+
+-- A row of items becomes a run of one group's items, which is far quicker to write. ordinal is that of the first. The lists of
+-- numbers are items × outcomes, and the others have an element for each item. A list that does not apply is NULL.
+ALTER TABLE catdb.catdb_fits.items ALTER stimulus TYPE VARCHAR[] USING [stimulus];
+ALTER TABLE catdb.catdb_fits.items ALTER matched TYPE VARCHAR[] USING [matched];
+ALTER TABLE catdb.catdb_fits.items ALTER study TYPE VARCHAR[][] USING [study];
+ALTER TABLE catdb.catdb_fits.items ALTER target TYPE BOOLEAN[] USING [target];
+ALTER TABLE catdb.catdb_fits.items ADD COLUMN sequence VARCHAR[];
+ALTER TABLE catdb.catdb_fits.items ADD COLUMN trial BIGINT[];
+ALTER TABLE catdb.catdb_fits.items ADD COLUMN feedback VARCHAR[];
+
+CREATE VIEW catdb.catdb_fits.each_item AS
+SELECT fit, grp, counted, outcomes, matched, stimulus, study, target, sequence, trial, feedback,
+       counts[before + 1 : before + width] AS counts, log_p[before + 1 : before + width] AS log_p,
+       heldout_log_p[before + 1 : before + width] AS heldout_log_p
+FROM (SELECT i.fit, i.grp, n IS NOT NULL AS counted, outcomes, len(outcomes) AS width, counts, log_p, heldout_log_p,
+             unnest(range(0, len(counts), len(outcomes))) AS before, unnest(matched) AS matched, unnest(stimulus) AS stimulus,
+             unnest(study) AS study, unnest(target) AS target, unnest(sequence) AS sequence, unnest(trial) AS trial,
+             unnest(feedback) AS feedback
+      FROM catdb.catdb_fits.items i JOIN catdb.catdb_fits.groups g ON g.fit = i.fit AND g.grp = i.grp);
 
 -- fit returns these columns too, by their names in the two tables, so none may be computed here.
 CREATE OR REPLACE VIEW catdb.models.fits AS
@@ -54,18 +71,16 @@ CREATE OR REPLACE VIEW catdb.models.predictions AS
 SELECT fit, grp, stimulus, category, exp(log_p) AS probability,
        nullif(exp(heldout_log_p), 'NaN'::DOUBLE) AS heldout_probability, chosen / total AS observed,
        CASE WHEN counted THEN total::BIGINT END AS n, matched
-FROM (SELECT i.fit, i.grp, matched, stimulus, total, g.n IS NOT NULL AS counted, unnest(outcomes) AS category, unnest(log_p) AS log_p,
+FROM (SELECT fit, grp, matched, stimulus, total, counted, unnest(outcomes) AS category, unnest(log_p) AS log_p,
              unnest(heldout_log_p) AS heldout_log_p, unnest(counts) AS chosen
-      FROM (SELECT *, list_sum(counts) AS total FROM catdb.catdb_fits.items WHERE target IS NULL AND sequence IS NULL) i
-      JOIN catdb.catdb_fits.groups g ON g.fit = i.fit AND g.grp = i.grp);
+      FROM (SELECT *, list_sum(counts) AS total FROM catdb.catdb_fits.each_item WHERE target IS NULL AND sequence IS NULL));
 
 CREATE VIEW catdb.models.trial_predictions AS
 SELECT fit, grp, sequence, trial, stimulus, feedback, response, category, exp(log_p) AS probability,
        nullif(exp(heldout_log_p), 'NaN'::DOUBLE) AS heldout_probability
-FROM (SELECT i.fit, i.grp, sequence, trial, stimulus, feedback, outcomes[list_position(counts, 1::DOUBLE)] AS response,
+FROM (SELECT fit, grp, sequence, trial, stimulus, feedback, outcomes[list_position(counts, 1::DOUBLE)] AS response,
              unnest(outcomes) AS category, unnest(log_p) AS log_p, unnest(heldout_log_p) AS heldout_log_p
-      FROM catdb.catdb_fits.items i JOIN catdb.catdb_fits.groups g ON g.fit = i.fit AND g.grp = i.grp
-      WHERE sequence IS NOT NULL);
+      FROM catdb.catdb_fits.each_item WHERE sequence IS NOT NULL);
 
 CREATE VIEW catdb.models.sequences AS
 SELECT fit, grp, array_to_string(own, '/') AS sequence, unnest(sequence_columns) AS column_name, unnest(own) AS value
@@ -166,19 +181,7 @@ COMMENT ON COLUMN catdb.models.fits.loo IS 'Log probability of the person''s ans
 
 -- Ratings have no probability of yes; predict_lists gives theirs.
 CREATE OR REPLACE VIEW catdb.models.list_predictions AS
-SELECT i.fit, i.grp, study, stimulus AS probe, target, exp(log_p[2]) AS p_yes,
-       counts[2] / (counts[1] + counts[2]) AS observed, CASE WHEN g.n IS NOT NULL THEN (counts[1] + counts[2])::BIGINT END AS n,
+SELECT fit, grp, study, stimulus AS probe, target, exp(log_p[2]) AS p_yes,
+       counts[2] / (counts[1] + counts[2]) AS observed, CASE WHEN counted THEN (counts[1] + counts[2])::BIGINT END AS n,
        nullif(exp(heldout_log_p[2]), 'NaN'::DOUBLE) AS heldout_p_yes, matched
-FROM catdb.catdb_fits.items i JOIN catdb.catdb_fits.groups g ON g.fit = i.fit AND g.grp = i.grp
-WHERE target IS NOT NULL AND len(log_p) = 2;
-COMMENT ON VIEW catdb.models.list_predictions IS 'Predicted and observed recognition: one row for each list and probe';
-COMMENT ON COLUMN catdb.models.list_predictions.fit IS 'Name of the fit';
-COMMENT ON COLUMN catdb.models.list_predictions.grp IS 'The group''s values joined by /, or all';
-COMMENT ON COLUMN catdb.models.list_predictions.study IS 'Ids of the studied stimuli, first studied first';
-COMMENT ON COLUMN catdb.models.list_predictions.probe IS 'Id of the stimulus judged old or new';
-COMMENT ON COLUMN catdb.models.list_predictions.target IS 'Whether yes is the right answer';
-COMMENT ON COLUMN catdb.models.list_predictions.p_yes IS 'Predicted probability of yes';
-COMMENT ON COLUMN catdb.models.list_predictions.observed IS 'Proportion of the answers that were yes';
-COMMENT ON COLUMN catdb.models.list_predictions.n IS 'Number of answers';
-COMMENT ON COLUMN catdb.models.list_predictions.heldout_p_yes IS 'p_yes under parameters fitted without the list; needs folds';
-COMMENT ON COLUMN catdb.models.list_predictions.matched IS 'The values of match_on joined by /; NULL without match_on';
+FROM catdb.catdb_fits.each_item WHERE target IS NOT NULL AND len(log_p) = 2;

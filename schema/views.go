@@ -9,7 +9,7 @@ import (
 
 // reshaped finds the views that format 2 replaces, at depth 0, and the users' views that rest on them.
 const reshaped = `WITH RECURSIVE resting(oid, depth) AS (
-		SELECT view_oid, 0 FROM duckdb_views() WHERE database_name = 'catdb' AND schema_name = 'models' AND view_name IN ('fits', 'parameters', 'predictions')
+		SELECT view_oid, 0 FROM duckdb_views() WHERE database_name = 'catdb' AND schema_name = 'models' AND view_name IN ('fits', 'parameters', 'predictions', 'list_predictions')
 		UNION ALL SELECT refobjid, depth + 1 FROM duckdb_dependencies() JOIN resting ON objid = oid
 	), views AS (
 		SELECT schema_name, view_name, sql, comment, view_oid, depth

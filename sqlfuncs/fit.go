@@ -112,7 +112,7 @@ func fitGroups(ctx context.Context, call *session.Call, fit *store.Fit, model mo
 	var fitted []models.Result
 	if len(sound) > 0 {
 		var err error
-		if fitted, err = fitInUnits(ctx, call, fit.Fingerprint(), model, sound, options); err != nil {
+		if fitted, err = fitInUnits(ctx, call, fit.Fingerprint, model, sound, options); err != nil {
 			return nil, err
 		}
 	}
@@ -143,7 +143,7 @@ type portable struct {
 }
 
 // fitInUnits makes each group a unit of work, unless they must be fitted together.
-func fitInUnits(ctx context.Context, call *session.Call, identity string, model models.Model, groups []*models.Group, options models.Options) ([]models.Result, error) {
+func fitInUnits(ctx context.Context, call *session.Call, identity func() string, model models.Model, groups []*models.Group, options models.Options) ([]models.Result, error) {
 	estimator := registry.Estimator(options)
 	joint, err := estimator.Joint(options)
 	if err != nil {

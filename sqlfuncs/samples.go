@@ -25,7 +25,7 @@ func drawSamples(ctx context.Context, call *session.Call, job *job, fallback, wi
 	if count*width > maxSampled {
 		return nil, pgerr.New(pgerrcode.ProgramLimitExceeded, "%d samples of %d figures each are more than the limit of %d figures", count, width, maxSampled)
 	}
-	return perform(ctx, call, identity, count, func(units []int) ([][]float64, error) {
+	return perform(ctx, call, func() string { return identity }, count, func(units []int) ([][]float64, error) {
 		samples := make([][]float64, len(units))
 		var done atomic.Int64
 		return samples, parallel.For(ctx, len(units), func(i int) (err error) {

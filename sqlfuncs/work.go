@@ -7,6 +7,7 @@ import (
 	"encoding/gob"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/jackc/pgerrcode"
 
@@ -41,10 +42,12 @@ var errShareDone = pgerr.New(pgerrcode.NoData, "the task's share is done")
 // perform returns a result for each of some independent units of work, which are groups or samples. identity
 // is equal for equal work. On a cluster, each task runs some of the units, and the statement is then run
 // again with all their results.
-func perform[T any](ctx context.Context, call *session.Call, identity string, units int, run func(units []int) ([]T, error)) ([]T, error) {
-	key := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, schema.Release, units, identity)))
+func perform[T any](ctx context.Context, call *session.Call, identity func() string, units int, run func(units []int) ([]T, error)) ([]T, error) {
+	key := sync.OnceValue(func() string {
+		return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, schema.Release, units, identity())))
+	})
 	if parts := call.Setting(partsSetting); parts != "" {
-		return readParts[T](ctx, call, parts, key, units)
+		return readParts[T](ctx, call, parts, key(), units)
 	}
 	s, shared := ctx.Value(shareKey{}).(*share)
 	if !shared {
@@ -63,7 +66,7 @@ func perform[T any](ctx context.Context, call *session.Call, identity string, un
 	for i := 0; err == nil && i < len(results); i++ {
 		var encoded bytes.Buffer
 		err = gob.NewEncoder(&encoded).Encode(results[i])
-		s.parts = append(s.parts, part{key, own[i], encoded.Bytes()})
+		s.parts = append(s.parts, part{key(), own[i], encoded.Bytes()})
 	}
 	if err != nil {
 		return nil, err

@@ -96,21 +96,26 @@ func (d *digest) space(features *models.Features) {
 	}
 	d.number(width)
 	for singles := range slices.Chunk(features.Singles, 4096) {
-		for _, x := range singles {
-			d.pending = binary.LittleEndian.AppendUint32(d.pending, math.Float32bits(x))
-		}
+		d.pending = appendSingles(d.pending, singles)
 		d.flush()
 	}
 	for values := range slices.Chunk(features.Values, 4096) {
-		for _, x := range values {
-			if width == 8 {
+		if width == 4 {
+			d.pending = appendSingles(d.pending, values)
+		} else {
+			for _, x := range values {
 				d.float(x)
-			} else {
-				d.pending = binary.LittleEndian.AppendUint32(d.pending, math.Float32bits(float32(x)))
 			}
 		}
 		d.flush()
 	}
+}
+
+func appendSingles[T float32 | float64](bytes []byte, values []T) []byte {
+	for _, x := range values {
+		bytes = binary.LittleEndian.AppendUint32(bytes, math.Float32bits(float32(x)))
+	}
+	return bytes
 }
 
 func (d *digest) layout(group *Group) {

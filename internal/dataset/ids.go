@@ -129,6 +129,24 @@ func orderOf[T any](values []T, compare func(a, b T) int) []int32 {
 	return order
 }
 
+// sortedByKey returns a copy of values in the order of their keys, which are from 0 to keys-1. It is stable, and takes linear time.
+func sortedByKey[T any](values []T, keys int, key func(*T) int) []T {
+	starts := make([]int32, keys+1)
+	for i := range values {
+		starts[key(&values[i])+1]++
+	}
+	for k := range keys {
+		starts[k+1] += starts[k]
+	}
+	sorted := make([]T, len(values))
+	for i := range values {
+		next := &starts[key(&values[i])]
+		sorted[*next] = values[i]
+		*next++
+	}
+	return sorted
+}
+
 // appendKey extends a map key by one value, so that different lists of values differ.
 func appendKey[T string | []byte](key []byte, value T) []byte {
 	return append(binary.AppendUvarint(key, uint64(len(value))), value...)

@@ -66,7 +66,7 @@ type responseReader struct {
 	expressions                              []string
 	probeVector, responseVector, countVector int
 	times                                    timeColumn
-	numbers                                  byStimulus[question]
+	numbers                                  numbering
 
 	badCounts, badResponses offenders
 }
@@ -172,7 +172,7 @@ func (r *responseReader) readChunk(chunk *engine.Chunk) error {
 			if asked.time, ok = r.times.read(chunk, row, asked.cell, person); !ok {
 				continue
 			}
-			number = r.number(asked)
+			number = r.numbers.number(&r.questions, &asked)
 		}
 		tallies = append(tallies, tally{number, outcome, person, r.foldBy.read(chunk, row), count})
 	}
@@ -224,20 +224,20 @@ func (r *responseReader) readQuestion(chunk *engine.Chunk, row int, asked *quest
 	return r.design.read(chunk, row, asked)
 }
 
-func (r *responseReader) number(asked question) int32 {
-	number, known := r.numbers.number(asked.probe, asked, int32(len(r.questions)))
-	if !known {
-		r.questions = append(r.questions, asked)
-	}
-	return number
-}
-
 // byCell returns the numbers of each cell's questions, given the order of the stimuli.
 func (r *responses) byCell(ranks []int32) [][]int32 {
 	r.probeRanks, r.contextRanks = ranks, r.design.rank(ranks)
+	numbers := make([]int32, len(r.questions))
+	for i := range numbers {
+		numbers[i] = int32(i)
+	}
+	// This leaves little for [responses.fill] to sort.
+	numbers = sortedByKey(numbers, len(ranks), func(i *int32) int { return int(ranks[r.questions[*i].probe]) })
+	numbers = sortedByKey(numbers, len(r.contextRanks), func(i *int32) int { return int(r.contextRanks[r.questions[*i].context]) })
 	cells := make([][]int32, len(r.cells.values))
-	for number, asked := range r.questions {
-		cells[asked.cell] = append(cells[asked.cell], int32(number))
+	for _, number := range numbers {
+		cell := r.questions[number].cell
+		cells[cell] = append(cells[cell], number)
 	}
 	return cells
 }

@@ -3,6 +3,7 @@ package dataset
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"strings"
 
@@ -142,12 +143,15 @@ func (s *splitting) units(group int) (units []models.Unit) {
 		return nil
 	}
 	parts := s.parts[group]
-	slices.SortFunc(parts, func(a, b unitTally) int {
-		if a.id != b.id {
-			return int(a.id - b.id)
-		}
-		return a.Cell - b.Cell
-	})
+	least, most, cells := int32(math.MaxInt32), int32(0), 0
+	for _, part := range parts {
+		least, most, cells = min(least, part.id), max(most, part.id), max(cells, part.Cell+1)
+	}
+	s.parts[group] = nil
+	parts = sortedByKey(parts, cells, func(t *unitTally) int { return t.Cell })
+	if most > least {
+		parts = sortedByKey(parts, int(most-least+1), func(t *unitTally) int { return int(t.id - least) })
+	}
 	tallies, first := make([]models.Tally, 0, len(parts)), 0
 	for i, part := range parts {
 		if len(tallies) > first && tallies[len(tallies)-1].Cell == part.Cell {
@@ -159,7 +163,6 @@ func (s *splitting) units(group int) (units []models.Unit) {
 			units, first = append(units, models.Unit{ID: int(part.id), Tallies: slices.Clip(tallies[first:])}), len(tallies)
 		}
 	}
-	s.parts[group] = nil
 	return units
 }
 

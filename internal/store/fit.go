@@ -37,7 +37,9 @@ type Fit struct {
 	Seconds   float64
 
 	identity
-	bytes int // about the memory that it takes
+	// identifying, if set, is closed once the identity is known.
+	identifying chan struct{}
+	bytes       int // about the memory that it takes
 }
 
 // weigh sets bytes.
@@ -80,7 +82,12 @@ func (f *Fit) identify() dataset.Encoded {
 }
 
 // Fingerprint is equal for fits of one model, with the same options, to the same data.
-func (id identity) Fingerprint() string { return id.fingerprint }
+func (f *Fit) Fingerprint() string {
+	if f.identifying != nil {
+		<-f.identifying
+	}
+	return f.fingerprint
+}
 
 // DataHash is equal for fits of the same features, memory and responses.
 func (id identity) DataHash() string { return id.dataHash }

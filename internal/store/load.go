@@ -187,31 +187,6 @@ func decodeResult(bytes []byte) (models.Result, error) {
 	return stored.Result, err
 }
 
-// loadPredictions fills in LogP and HeldoutLogP of each result.
-func (f *Fit) loadPredictions(ctx context.Context, conn *engine.Conn) error {
-	if f.IsTimed() {
-		return nil
-	}
-	items, loaded := f.items(), 0
-	err := conn.EachRow(ctx, "SELECT ordinal, log_p, heldout_log_p FROM "+schema.ItemsTable+current, func(row engine.Row) error {
-		c := &cursor{Row: row}
-		group, item := items.Locate(int(c.int()))
-		for _, all := range []*[]float64{&f.Results[group].LogP, &f.Results[group].HeldoutLogP} {
-			values := list[float64](c)
-			if *all == nil && values != nil {
-				*all = make([]float64, len(f.Data.Groups[group].Counts))
-			}
-			copy((*all)[item*len(values):], values)
-		}
-		loaded++
-		return nil
-	}, engine.TextValue(f.Name), engine.TextValue(f.fingerprint))
-	if err == nil && loaded != items.Len() {
-		err = changedMeanwhile(f.Name)
-	}
-	return err
-}
-
 // findIdentity is zero when there is no such fit.
 func (s *Store) findIdentity(ctx context.Context, call Caller, name string) (id identity, err error) {
 	switch fit, mayExist, _ := s.recent.find(name); {

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"catdb/engine"
-	"catdb/internal/dataset"
 	"catdb/internal/tagged"
 	"catdb/models"
 	"catdb/schema"
@@ -186,38 +185,6 @@ func eachParameter[T any](f *Fit, of func(*models.Parameter) T) func(group int) 
 		}
 		return values
 	}
-}
-
-// items numbers the items of the groups that were fitted.
-func (f *Fit) items() *dataset.Items {
-	return dataset.NumberItems(f.Data.Groups, func(group int) bool { return !f.failed(group) })
-}
-
-func (f *Fit) itemRows() *engine.Frame {
-	items := f.items()
-	outcomes := func(name string, of func(group int) []float64) engine.Series {
-		return engine.FixedLists(name, engine.Double, func(row int) []float64 {
-			group, item := items.Locate(row)
-			width, values := len(f.Data.Groups[group].Outcomes), of(group)
-			if values == nil {
-				return nil
-			}
-			return values[item*width : (item+1)*width]
-		})
-	}
-	series := []engine.Series{
-		text("fit", f.Name),
-		engine.Texts("grp", items.GroupName),
-		ordinals(),
-		engine.Texts("stimulus", items.Probe),
-		outcomes("counts", func(group int) []float64 { return f.Data.Groups[group].Counts }),
-		outcomes("log_p", func(group int) []float64 { return f.Results[group].LogP }),
-		outcomes("heldout_log_p", func(group int) []float64 { return f.Results[group].HeldoutLogP }),
-	}
-	if len(f.Data.MatchOn) > 0 {
-		series = append(series, engine.Texts("matched", items.MatchName))
-	}
-	return engine.NewFrame(items.Len(), append(series, f.Data.ItemColumns(items)...)...)
 }
 
 func always[T any](value T) func(int) T { return func(int) T { return value } }

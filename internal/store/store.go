@@ -67,23 +67,27 @@ func (s *Store) Open(ctx context.Context, db *engine.DB) error {
 // unless it is to replace it or that fit is outdated.
 func (s *Store) Keep(ctx context.Context, call Caller, fit *Fit, replace bool, compute func() error) (*Fit, error) {
 	s.recent.dropLarge()
-	encoded := fit.identify()
 	taken := s.reserve(call, fit.Name)
 	if taken == nil {
 		defer s.release(fit.Name)
 	}
 	old, err := s.findIdentity(ctx, call, fit.Name)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case old.fingerprint == fit.fingerprint && !replace && !old.Outdated:
+	}
+	contested := old.fingerprint != "" && !replace
+	if contested {
+		fit.identify()
+	}
+	switch {
+	case contested && old.fingerprint == fit.fingerprint && !old.Outdated:
 		return reload(ctx, call.Conn(), fit)
 	case taken != nil:
 		return nil, taken
-	case old.fingerprint != "" && !replace && (!old.Outdated || old.fingerprint != fit.asFormat1().fingerprint):
+	case contested && (!old.Outdated || old.fingerprint != fit.asFormat1().fingerprint):
 		return nil, nameInUse(fit, old)
 	}
-	return fit, s.computeAndWrite(ctx, call, fit, encoded, old, compute)
+	return fit, s.computeAndWrite(ctx, call, fit, old, compute)
 }
 
 // reload returns the stored twin of a fit, whose data need no decoding.
@@ -111,21 +115,27 @@ func nameInUse(fit *Fit, old identity) error {
 // maxTogether is the size up to which data are committed with the results, since a commit takes longer than writing them.
 const maxTogether = 256 << 10
 
-func (s *Store) computeAndWrite(ctx context.Context, call Caller, fit *Fit, encoded dataset.Encoded, old identity, compute func() error) error {
-	data, dataHash := s.pin(fit, encoded), sync.OnceValue(fit.Data.Hash)
-	go dataHash()
-	put := func() error { return nil }
-	if call.InTransaction() || encoded.Size() > maxTogether {
-		// The data go to the disk while the model works.
-		put = sync.OnceValue(func() error {
-			err := s.blobs.put(ctx, data)
+func (s *Store) computeAndWrite(ctx context.Context, call Caller, fit *Fit, old identity, compute func() error) error {
+	// The data are encoded and hashed, and if large go to the disk, while the model works.
+	var data []pending
+	apart := call.InTransaction()
+	fit.identifying = make(chan struct{})
+	put := sync.OnceValue(func() (err error) {
+		encoded := fit.identify()
+		close(fit.identifying)
+		if data = s.pin(fit, encoded); apart || encoded.Size() > maxTogether {
+			err = s.blobs.put(ctx, data)
 			for i := range data {
 				data[i].parts = nil // the model needs the memory
 			}
-			return err
-		})
-		go func() { _ = put() }()
-	}
+		}
+		return err
+	})
+	dataHash := sync.OnceValue(fit.Data.Hash)
+	go func() {
+		_ = put()
+		dataHash()
+	}()
 	untidy := true
 	defer func() {
 		_ = put()

@@ -20,7 +20,7 @@ func Unmarshal[T any](bytes []byte) (value T, err error) {
 		return value, errors.New("the bytes are of an unknown version")
 	}
 	d, values := decoder{rest: bytes[1:]}, make([]T, 1)
-	d.elements(reflect.ValueOf(values))
+	d.column(elementsOf(reflect.ValueOf(values)))
 	if !d.require(len(d.rest) == 0) {
 		return value, d.err
 	}
@@ -70,55 +70,32 @@ func (d *decoder) signed() int64 {
 
 func (d *decoder) text() string { return string(d.take(d.length(len(d.rest)))) }
 
-func (d *decoder) elements(slice reflect.Value) {
-	switch slice.Type() {
-	case reflect.TypeFor[[]float64]():
-		readFloats(d, slice.Interface().([]float64))
-	case reflect.TypeFor[[]float32]():
-		readFloats(d, slice.Interface().([]float32))
-	default:
-		d.column(elementsOf(slice))
-	}
-}
-
 func (d *decoder) column(c column) {
-	switch zero := reflect.Zero(c.of); {
-	case zero.CanFloat():
-		values := make([]float64, c.n)
-		readFloats(d, values)
-		for i, x := range values {
-			c.at(i).SetFloat(x)
-		}
-	case isWhole(zero):
+	switch {
+	case c.n == 0:
+	case c.kind == reflect.Float64:
+		readFloats[float64](d, &c)
+	case c.kind == reflect.Float32:
+		readFloats[float32](d, &c)
+	case c.isWhole():
 		var n int64
 		for i := range c.n {
 			n += d.signed()
-			setWhole(c.at(i), n)
+			c.setWhole(i, n)
 		}
-	case zero.Kind() == reflect.Struct:
-		d.fields(c)
+	case c.kind == reflect.Struct:
+		d.fields(&c)
 	default:
 		for i := range c.n {
-			d.value(c.at(i))
+			d.value(&c, i)
 		}
 	}
 }
 
-func setWhole(v reflect.Value, n int64) {
-	switch {
-	case v.CanInt():
-		v.SetInt(n)
-	case v.CanUint():
-		v.SetUint(uint64(n))
-	default:
-		v.SetBool(n != 0)
-	}
-}
-
-func (d *decoder) fields(c column) {
+func (d *decoder) fields(c *column) {
 	fields := storedFields(c.of)
 	for name := d.text(); name != ""; name = d.text() {
-		i := slices.IndexFunc(fields, func(f reflect.StructField) bool { return f.Name == name })
+		i := slices.IndexFunc(fields, func(f field) bool { return f.name == name })
 		if i < 0 {
 			d.err = fmt.Errorf("this catdb knows no field %s of %s", name, c.of.Name())
 			return
@@ -127,54 +104,54 @@ func (d *decoder) fields(c column) {
 	}
 }
 
-func (d *decoder) value(v reflect.Value) {
-	switch t := v.Type(); t.Kind() {
+func (d *decoder) value(c *column, i int) {
+	switch t := c.of; c.kind {
 	case reflect.String:
-		v.SetString(d.text())
+		*at[string](c, i) = d.text()
 	case reflect.Slice:
 		most := len(d.rest)
 		if t.Elem().Kind() == reflect.Struct {
 			most = maxStructs
 		}
 		if n := d.length(most); n > 0 {
-			v.Set(reflect.MakeSlice(t, n, n))
-			d.elements(v)
+			c.value(i).Set(reflect.MakeSlice(t, n, n))
+			d.column(c.inner(i))
 		}
 	case reflect.Array:
-		d.column(elementsOf(v))
+		d.column(c.inner(i))
 	case reflect.Pointer:
 		if d.length(1) > 0 {
-			v.Set(reflect.New(t.Elem()))
-			d.column(column{t.Elem(), 1, func(int) reflect.Value { return v.Elem() }})
+			c.value(i).Set(reflect.New(t.Elem()))
+			d.column(c.inner(i))
 		}
 	case reflect.Map:
-		n := d.length(len(d.rest))
-		keys, values := reflect.MakeSlice(reflect.SliceOf(t.Key()), n, n), reflect.MakeSlice(reflect.SliceOf(t.Elem()), n, n)
-		d.elements(keys)
-		d.elements(values)
+		n, v := d.length(len(d.rest)), c.value(i)
+		keys, values := keysAndValues(t, n)
+		d.column(elementsOf(keys))
+		d.column(elementsOf(values))
 		v.Set(reflect.MakeMapWithSize(t, n))
-		for i := range n {
-			v.SetMapIndex(keys.Index(i), values.Index(i))
+		for k := range n {
+			v.SetMapIndex(keys.Index(k), values.Index(k))
 		}
 	default:
 		d.require(false)
 	}
 }
 
-func readFloats[T float32 | float64](d *decoder, values []T) {
+func readFloats[T float32 | float64](d *decoder, c *column) {
 	width := d.length(8)
-	bytes := d.take(width * len(values))
+	bytes := d.take(width * c.n)
 	if !d.require(width%4 == 0) {
 		return
 	}
-	for i := range values {
+	for i := range c.n {
 		switch width {
 		case 0:
-			values[i] = T(d.signed())
+			*at[T](c, i) = T(d.signed())
 		case 4:
-			values[i] = T(math.Float32frombits(binary.LittleEndian.Uint32(bytes[4*i:])))
+			*at[T](c, i) = T(math.Float32frombits(binary.LittleEndian.Uint32(bytes[4*i:])))
 		default:
-			values[i] = T(math.Float64frombits(binary.LittleEndian.Uint64(bytes[8*i:])))
+			*at[T](c, i) = T(math.Float64frombits(binary.LittleEndian.Uint64(bytes[8*i:])))
 		}
 	}
 }

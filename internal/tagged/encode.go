@@ -26,7 +26,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/cpu"
@@ -46,52 +45,8 @@ func Marshal[T any](value T) []byte {
 // MarshalParts is [Marshal] in consecutive parts. Long slices of float32 are not copied, and so must not change.
 func MarshalParts[T any](value T) [][]byte {
 	e := encoder{bytes: []byte{version}}
-	e.elements(reflect.ValueOf([]T{value}))
+	e.column(elementsOf(reflect.ValueOf([]T{value})))
 	return append(e.parts, e.bytes)
-}
-
-// column is n values of one type.
-type column struct {
-	of reflect.Type
-	n  int
-	at func(i int) reflect.Value
-}
-
-func elementsOf(slice reflect.Value) column {
-	return column{slice.Type().Elem(), slice.Len(), slice.Index}
-}
-
-func (c column) field(f reflect.StructField) column {
-	index := f.Index[0]
-	return column{f.Type, c.n, func(i int) reflect.Value { return c.at(i).Field(index) }}
-}
-
-// isZero counts an empty slice or map as nil.
-func (c column) isZero() bool {
-	kind := c.of.Kind()
-	if kind == reflect.Struct {
-		return !slices.ContainsFunc(storedFields(c.of), func(f reflect.StructField) bool { return !c.field(f).isZero() })
-	}
-	for i := range c.n {
-		if v := c.at(i); !v.IsZero() && (kind != reflect.Slice && kind != reflect.Map || v.Len() > 0) {
-			return false
-		}
-	}
-	return true
-}
-
-var fieldsByType sync.Map
-
-func storedFields(t reflect.Type) []reflect.StructField {
-	if known, found := fieldsByType.Load(t); found {
-		return known.([]reflect.StructField)
-	}
-	fields := slices.DeleteFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool {
-		return !f.IsExported() || f.Tag.Get("stored") == "-"
-	})
-	slices.SortFunc(fields, func(a, b reflect.StructField) int { return strings.Compare(a.Name, b.Name) })
-	fieldsByType.Store(t, fields)
-	return fields
 }
 
 type encoder struct {
@@ -106,107 +61,84 @@ func (e *encoder) text(s string) {
 	e.bytes = append(e.bytes, s...)
 }
 
-func (e *encoder) elements(slice reflect.Value) {
-	if slice.Len() == 0 {
-		return
-	}
-	switch slice.Type() {
-	case reflect.TypeFor[[]float64]():
-		e.bytes = appendFloats(e.bytes, slice.Interface().([]float64))
-	case reflect.TypeFor[[]float32]():
-		e.singles(slice.Interface().([]float32))
-	default:
-		e.column(elementsOf(slice))
-	}
-}
-
-func (e *encoder) singles(values []float32) {
-	const long = 1 << 16
-	if len(values) < long || cpu.IsBigEndian || widthOf(values) != 4 {
-		e.bytes = appendFloats(e.bytes, values)
-		return
-	}
-	e.parts = append(e.parts, append(e.bytes, 4), unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), 4*len(values)))
-	e.bytes = nil
-}
-
 func (e *encoder) column(c column) {
-	switch zero := reflect.Zero(c.of); {
-	case zero.CanFloat():
-		values := make([]float64, c.n)
-		for i := range values {
-			values[i] = c.at(i).Float()
-		}
-		e.bytes = appendFloats(e.bytes, values)
-	case isWhole(zero):
+	switch {
+	case c.n == 0:
+	case c.kind == reflect.Float64:
+		e.bytes = appendFloats[float64](e.bytes, &c, widthOf[float64](&c))
+	case c.kind == reflect.Float32:
+		e.singles(&c)
+	case c.isWhole():
 		var last int64
+		bytes := e.bytes
 		for i := range c.n {
-			next := whole(c.at(i))
-			e.bytes = binary.AppendVarint(e.bytes, next-last)
-			last = next
+			next := c.whole(i)
+			bytes, last = binary.AppendVarint(bytes, next-last), next
 		}
-	case zero.Kind() == reflect.Struct:
+		e.bytes = bytes
+	case c.kind == reflect.Struct:
 		for _, f := range storedFields(c.of) {
 			if field := c.field(f); !field.isZero() {
-				e.text(f.Name)
+				e.text(f.name)
 				e.column(field)
 			}
 		}
 		e.text("")
 	default:
 		for i := range c.n {
-			e.value(c.at(i))
+			e.value(&c, i)
 		}
 	}
 }
 
-func isWhole(v reflect.Value) bool { return v.CanInt() || v.CanUint() || v.Kind() == reflect.Bool }
-
-func whole(v reflect.Value) int64 {
-	switch {
-	case v.CanInt():
-		return v.Int()
-	case v.CanUint():
-		return int64(v.Uint())
-	case v.Bool():
-		return 1
+func (e *encoder) singles(c *column) {
+	const long = 1 << 16
+	width := widthOf[float32](c)
+	if c.n < long || cpu.IsBigEndian || width != 4 || c.stride != 4 {
+		e.bytes = appendFloats[float32](e.bytes, c, width)
+		return
 	}
-	return 0
+	e.parts = append(e.parts, append(e.bytes, 4), unsafe.Slice((*byte)(c.first), 4*c.n))
+	e.bytes = nil
 }
 
 // value writes one of the kinds that have a length.
-func (e *encoder) value(v reflect.Value) {
-	switch v.Kind() {
+func (e *encoder) value(c *column, i int) {
+	switch c.kind {
 	case reflect.String:
-		e.text(v.String())
-	case reflect.Slice:
-		e.length(v.Len())
-		e.elements(v)
+		e.text(*at[string](c, i))
+	case reflect.Slice, reflect.Pointer:
+		inner := c.inner(i)
+		e.length(inner.n)
+		e.column(inner)
 	case reflect.Array:
-		e.column(elementsOf(v))
-	case reflect.Pointer:
-		if v.IsNil() {
-			e.length(0)
-			return
-		}
-		e.length(1)
-		e.column(column{v.Type().Elem(), 1, func(int) reflect.Value { return v.Elem() }})
+		e.column(c.inner(i))
 	case reflect.Map:
-		keys := v.MapKeys()
-		slices.SortFunc(keys, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })
-		e.length(len(keys))
-		e.column(column{v.Type().Key(), len(keys), func(i int) reflect.Value { return keys[i] }})
-		e.column(column{v.Type().Elem(), len(keys), func(i int) reflect.Value { return v.MapIndex(keys[i]) }})
+		v := c.value(i)
+		sorted := v.MapKeys()
+		slices.SortFunc(sorted, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })
+		keys, values := keysAndValues(c.of, len(sorted))
+		for k, key := range sorted {
+			keys.Index(k).Set(key)
+			values.Index(k).Set(v.MapIndex(key))
+		}
+		e.length(len(sorted))
+		e.column(elementsOf(keys))
+		e.column(elementsOf(values))
 	default:
-		panic("tagged: cannot store a " + v.Type().String())
+		panic("tagged: cannot store a " + c.of.String())
 	}
 }
 
-func appendFloats[T float32 | float64](bytes []byte, values []T) []byte {
-	width := widthOf(values)
-	bytes = slices.Grow(append(bytes, byte(width)), max(width, 1)*len(values))
-	for _, x := range values {
-		switch width {
+// keysAndValues returns slices with room for those of a map.
+func keysAndValues(t reflect.Type, n int) (keys, values reflect.Value) {
+	return reflect.MakeSlice(reflect.SliceOf(t.Key()), n, n), reflect.MakeSlice(reflect.SliceOf(t.Elem()), n, n)
+}
+
+func appendFloats[T float32 | float64](bytes []byte, c *column, width int) []byte {
+	bytes = slices.Grow(append(bytes, byte(width)), max(width, 1)*c.n)
+	for i := range c.n {
+		switch x := *at[T](c, i); width {
 		case 0:
 			bytes = binary.AppendVarint(bytes, int64(x))
 		case 4:
@@ -218,12 +150,19 @@ func appendFloats[T float32 | float64](bytes []byte, values []T) []byte {
 	return bytes
 }
 
-func widthOf[T float32 | float64](values []T) int {
-	switch {
-	case !slices.ContainsFunc(values, func(x T) bool { return !(math.Abs(float64(x)) < 1<<53) || T(int64(x)) != x }):
-		return 0
-	case !slices.ContainsFunc(values, func(x T) bool { return T(float32(x)) != x }):
-		return 4
+func widthOf[T float32 | float64](c *column) int {
+	isWhole := func(x T) bool { return math.Abs(float64(x)) < 1<<53 && T(int64(x)) == x }
+	wholes := 0
+	for wholes < c.n && isWhole(*at[T](c, wholes)) {
+		wholes++
 	}
-	return 8
+	if wholes == c.n {
+		return 0
+	}
+	for i := range c.n {
+		if x := *at[T](c, i); T(float32(x)) != x {
+			return 8
+		}
+	}
+	return 4
 }
