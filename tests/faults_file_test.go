@@ -230,9 +230,7 @@ func TestAnUnfinishedCheckpointHidesNoDamagedRows(t *testing.T) {
 	s.run("sql", "-c", "CREATE TABLE words AS SELECT 'word' || i AS word FROM generate_series(100, 300) i")
 	s.run("sql", "-c", "CREATE TABLE names AS SELECT 'name' || i AS name FROM generate_series(100, 300) i")
 	spoil := func(text string) {
-		content := fileBytes(t, s.db)
-		content[bytes.LastIndex(content, []byte(text))] ^= 1
-		succeed(t, os.WriteFile(s.db, content, 0o600))
+		succeed(t, os.WriteFile(s.db, bytes.ReplaceAll(fileBytes(t, s.db), []byte(text), []byte(strings.ToUpper(text))), 0o600))
 	}
 	spoil("word200")
 	s.run("sql", "-c", "UPDATE names SET name = 'other' WHERE name = 'name150'; INSERT INTO words VALUES ('last')")
