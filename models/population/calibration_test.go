@@ -16,7 +16,10 @@ import (
 	"catdb/models"
 )
 
-var studies = flag.Int("studies", 0, "the number of studies in each calibration, in place of the usual")
+var (
+	studies    = flag.Int("studies", 0, "the number of studies in each calibration, in place of the usual")
+	iterations = flag.Int("iterations", maxIterations, "stop each study's sampler here, to save time; the study still counts")
+)
 
 // rate counts how often something held.
 type rate struct{ held, of int }
@@ -38,12 +41,16 @@ func (t *tally) add(name string, held bool) {
 	t.rates[name] = r
 }
 
-// calibrate fits simulated studies of 40 people, and hands each to count.
+// calibrate fits simulated studies, and hands each to count.
 func (w world) calibrate(t *testing.T, studies int, effect float64, count func(*tally, []models.Result, truth)) *tally {
 	counts := &tally{rates: map[string]rate{}}
 	err := parallel.For(t.Context(), studies, func(study int) error {
-		groups, terms := w.simulate(40, effect, newRandom(int64(math.Float64bits(effect)), study))
-		results, err := Estimator{}.Fit(t.Context(), w.model, groups, models.Options{Seed: int64(study)})
+		groups, terms := w.simulate(w.people, effect, newRandom(int64(math.Float64bits(effect)), study))
+		var results []models.Result
+		s, err := sample(t.Context(), w.model, groups, models.Options{Seed: int64(study)}, *iterations)
+		if err == nil {
+			results, err = s.results(t.Context())
+		}
 		if err != nil {
 			return fmt.Errorf("study %d: %w", study, err)
 		}
@@ -86,7 +93,7 @@ func eachWorld(t *testing.T, quick, full int, test func(*testing.T, world, int))
 			n = *studies
 		case *long:
 			n = full
-		case w.name == "alcove": // one study can take a minute
+		case w.name == "alcove": // one study can take half a minute
 			n = 0
 		case w.name != "gcm":
 			n = quick / 8
@@ -131,6 +138,7 @@ func TestNoEffectIsSeldomFlagged(t *testing.T) {
 
 func TestAnEffectOfOneIsFound(t *testing.T) {
 	eachWorld(t, 3, 100, func(t *testing.T, w world, studies int) {
+		w.people = 40
 		w.calibrate(t, studies, 1, func(counts *tally, results []models.Result, truth truth) {
 			for _, term := range results[0].Posterior.Population.Terms {
 				if term.Name == "condition" && truth[[3]string{term.Parameter, term.Element, term.Name}] == 1 {

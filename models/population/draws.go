@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"catdb/internal/num/kernel"
 	"catdb/internal/num/lanes"
 	"catdb/models"
@@ -11,9 +13,13 @@ import (
 
 // effectiveSize returns the number of independent draws that would tell as much of the mean. It pools the
 // autocorrelations of the chains' halves about the grand mean, so that chains which disagree or drift
-// count for little, and sums them as Geyer (1992) does. It overwrites the draws.
-func effectiveSize(draws []lanes.Row) float64 {
-	n := len(draws) / 2
+// count for little, and sums them as Geyer (1992) does. Chains that pooled their proposals move
+// together somewhat, and count for less again. It overwrites the draws.
+func effectiveSize(draws []lanes.Row, pooled bool) float64 {
+	n, common := len(draws)/2, 1.0
+	if pooled {
+		common = max(1, commonness(draws))
+	}
 	halves, all := [][]lanes.Row{draws[:n], draws[n : 2*n]}, float64(2*n*lanes.Width)
 	var means []float64
 	for _, half := range halves {
@@ -43,10 +49,21 @@ func effectiveSize(draws []lanes.Row) float64 {
 		}
 		time += 2 * last
 	}
-	if math.IsNaN(time) {
+	if math.IsNaN(time * common) {
 		return 0
 	}
-	return all / max(time, 1)
+	return all / max(time, 1) / common
+}
+
+// commonness is the variance of the chains' mean, over what it would be if they were independent.
+func commonness(draws []lanes.Row) float64 {
+	means := make([]float64, len(draws))
+	for i := range draws {
+		means[i] = floats.Sum(draws[i][:]) / lanes.Width
+	}
+	_, together := meanAndSD(means)
+	_, apart := meanAndSD(lanes.Flat(draws))
+	return lanes.Width * together * together / (apart * apart)
 }
 
 func meanAndSD(x []float64) (mean, sd float64) {

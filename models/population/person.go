@@ -25,6 +25,7 @@ type person struct {
 
 	now, carried standing // under the present population, and the proposed one
 	residual     []lanes.Row
+	pool         *pool // nil until the sampler needs it
 
 	// kept has some iterations' traits, each followed by the log likelihood.
 	kept [][]float32
@@ -57,6 +58,11 @@ type workspace struct {
 	components         []lanes.Row
 	points             [][]float64
 	losses             [2 * lanes.Width]float64
+
+	// For a pool: its weights, their sum, and the coefficients of their logarithms.
+	weights, quadratic []lanes.Row
+	total              lanes.Row
+	ones               []float64
 }
 
 func (s *study) newWorkspace() *workspace {
@@ -80,9 +86,13 @@ func (s *study) newPerson(index int, random *rand.Rand) (*person, error) {
 		now: standing{traits: lanes.Make(len(s.traits))}, carried: standing{traits: lanes.Make(len(s.traits))},
 	}
 	for _, group := range s.people[index] {
-		newObjective := s.problems[group].Sampled
-		if newObjective == nil {
-			newObjective = s.problems[group].Objective
+		problem := s.problems[group]
+		newObjective := problem.Objective
+		switch {
+		case problem.Sampled != nil:
+			newObjective = problem.Sampled
+		case problem.Single != nil:
+			newObjective = problem.Single
 		}
 		objective, err := newObjective(s.groups[group].Counts)
 		if err != nil {

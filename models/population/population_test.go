@@ -158,12 +158,19 @@ func TestEffectiveSize(t *testing.T) {
 		return draws
 	}
 	for _, correlation := range []float64{0, 0.5, 0.9} {
-		if got, want := effectiveSize(chains(correlation, 0)), 32000*(1-correlation)/(1+correlation); math.Abs(got/want-1) > 0.15 {
+		if got, want := effectiveSize(chains(correlation, 0), false), 32000*(1-correlation)/(1+correlation); math.Abs(got/want-1) > 0.15 {
 			t.Errorf("at a correlation of %v it is %.0f, not %.0f", correlation, got, want)
 		}
 	}
-	if got := effectiveSize(chains(0, 3)); got > wantedESS {
+	if got := effectiveSize(chains(0, 3), false); got > wantedESS {
 		t.Errorf("with one chain in another mode it is %.0f", got)
+	}
+	twins := chains(0.5, 0)
+	for i := range twins {
+		copy(twins[i][lanes.Width/2:], twins[i][:])
+	}
+	if got, want := effectiveSize(twins, true), 16000.0/3; math.Abs(got/want-1) > 0.15 {
+		t.Errorf("with each chain twice it is %.0f, not %.0f", got, want)
 	}
 }
 

@@ -35,6 +35,7 @@ type sampler struct {
 	now, proposed state
 	carrier       *carrier
 	gibbs         gibbs
+	pooler        pooler
 	random        *rand.Rand
 	workspaces    sync.Pool
 
@@ -106,10 +107,7 @@ func (s *sampler) run(ctx context.Context, most int, report func(models.Progress
 		}
 		if s.iteration == nextFit {
 			nextFit += max(4, nextFit/2)
-			if s.carrier.refit(); s.iteration >= minIterations/3 {
-				s.carries = s.carrier.steps()
-			}
-			if err := s.eachPerson(ctx, func(p *person, _ *workspace) error { return p.refit(ctx) }); err != nil {
+			if err := s.refit(ctx); err != nil {
 				return err
 			}
 		}
@@ -123,6 +121,21 @@ func (s *sampler) run(ctx context.Context, most int, report func(models.Progress
 	}
 }
 
+// refit fits the proposals to the latest draws, and chooses the moves.
+func (s *sampler) refit(ctx context.Context) error {
+	if s.carrier.refit(); s.kept != nil {
+		carries, work := s.carrier.steps()
+		s.tryPools(work)
+		s.carries = carries
+	}
+	return s.eachPerson(ctx, func(p *person, w *workspace) error {
+		if s.pooler.on {
+			p.refitPool(w)
+		}
+		return p.refit(ctx)
+	})
+}
+
 // isHopeless reports whether, after a fair trial, all the iterations would give under half the draws that are needed.
 func (s *sampler) isHopeless() bool {
 	return s.iteration >= maxIterations/8 && s.ess*maxIterations/float64(s.iteration) < wantedESS/2
@@ -133,8 +146,12 @@ func (s *sampler) iterate(ctx context.Context) error {
 	if keeps {
 		s.kept = append(s.kept, s.now.clone())
 	}
-	for step := range s.carries {
-		s.carrier.propose(s)
+	carries := s.carries
+	if s.pooler.on {
+		carries = 1
+	}
+	for step := range carries {
+		s.carrier.propose(s, s.carrier.stepSize)
 		// A person's own moves share a turn with the first carry, so that the cores meet less often.
 		err := s.eachPerson(ctx, func(p *person, w *workspace) error {
 			if step == 0 {
@@ -150,7 +167,12 @@ func (s *sampler) iterate(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		s.carrier.settle(s)
+		s.carrier.settleCarried(s)
+	}
+	if s.pooler.on && s.iteration%poolEvery == 0 {
+		if err := s.drawPool(ctx); err != nil {
+			return err
+		}
 	}
 	s.carrier.watch(s.now, func() {
 		s.drawCoefficients()
@@ -187,12 +209,12 @@ func (s *sampler) check(ctx context.Context) (done bool, err error) {
 	}
 	s.ess = math.Inf(1)
 	for k := range draws {
-		if ess := effectiveSize(draws[k]); ess < s.ess {
+		if ess := effectiveSize(draws[k], s.pooler.everOn); ess < s.ess {
 			s.ess, s.slowest = ess, k
 		}
 	}
 	err = s.eachPerson(ctx, func(p *person, _ *workspace) error {
-		p.measure()
+		p.measure(s.pooler.everOn)
 		return nil
 	})
 	var sizes []float64
@@ -210,7 +232,7 @@ func (s *sampler) check(ctx context.Context) (done bool, err error) {
 }
 
 // measure sets the person's least effective sample size.
-func (p *person) measure() {
+func (p *person) measure(pooled bool) {
 	draws := lanes.Make(len(p.kept))
 	p.ess = math.Inf(1)
 	for j := range p.varying {
@@ -219,6 +241,6 @@ func (p *person) measure() {
 				draws[i][lane] = float64(x)
 			}
 		}
-		p.ess = min(p.ess, effectiveSize(draws))
+		p.ess = min(p.ess, effectiveSize(draws, pooled))
 	}
 }

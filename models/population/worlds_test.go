@@ -13,6 +13,7 @@ import (
 
 	"catdb/models"
 	"catdb/models/categorize"
+	"catdb/models/estimate"
 	"catdb/models/learn"
 	"catdb/models/recognize"
 )
@@ -23,6 +24,7 @@ type world struct {
 	model   models.Model
 	design  func(*rand.Rand) *models.Group // everyone's items
 	repeats int
+	people  int                // in a study of coverage, or of no effect
 	centres map[string]float64 // of each free parameter
 	within  bool
 }
@@ -30,11 +32,11 @@ type world struct {
 var gcmCentres = map[string]float64{"sensitivity": 1, "attention": 0, "bias": 0}
 
 var worlds = []world{
-	{name: "gcm", model: categorize.GCM, design: categories(24, 3, 2), repeats: 8, centres: gcmCentres},
-	{name: "gcm_recognition", model: recognize.GCM{}, design: lists, repeats: 1, centres: map[string]float64{"sensitivity": 1, "attention": 0, "criterion": 0}},
-	{name: "alcove", model: learn.ALCOVE, design: training, repeats: 1, centres: map[string]float64{"sensitivity": 1, "learning_rate": -2, "attention_rate": -2, "decisiveness": 1}},
-	{name: "twelve", model: categorize.GCM, design: categories(40, 8, 5), repeats: 8, centres: gcmCentres},
-	{name: "within", model: categorize.GCM, design: categories(24, 3, 2), repeats: 8, centres: gcmCentres, within: true},
+	{name: "gcm", people: 40, model: categorize.GCM, design: categories(24, 3, 2), repeats: 8, centres: gcmCentres},
+	{name: "gcm_recognition", people: 40, model: recognize.GCM{}, design: lists, repeats: 1, centres: map[string]float64{"sensitivity": 1, "attention": 0, "criterion": 0}},
+	{name: "alcove", people: 20, model: learn.ALCOVE, design: training, repeats: 1, centres: map[string]float64{"sensitivity": 1, "learning_rate": -2, "attention_rate": -2, "decisiveness": 1}},
+	{name: "twelve", people: 20, model: categorize.GCM, design: categories(40, 8, 5), repeats: 8, centres: gcmCentres},
+	{name: "within", people: 40, model: categorize.GCM, design: categories(24, 3, 2), repeats: 8, centres: gcmCentres, within: true},
 }
 
 func numerals(prefix string, n int) (names []string) {
@@ -155,11 +157,18 @@ func (w world) simulate(people int, effect float64, random *rand.Rand) (groups [
 		}
 	}
 	for i, g := range groups {
-		if g.Counts = w.answer(likelihood, design, coordinates[i], random); g.Counts == nil {
-			return w.simulate(people, effect, random) // learning overflowed, which the posterior rules out too
+		if g.Counts = w.answer(likelihood, design, coordinates[i], random); g.Counts == nil || !w.isFeasible(g, plainValues(likelihood, design.Features, coordinates[i])) {
+			return w.simulate(people, effect, random) // learning oscillated or overflowed, which the posterior rules out too
 		}
 	}
 	return groups, terms
+}
+
+func (w world) isFeasible(g *models.Group, values []float64) bool {
+	var loss [1]float64
+	problem := must(estimate.NewProblem(context.Background(), w.model, g, models.Options{}, nil))
+	err := estimate.Losses(context.Background(), must(problem.Objective(g.Counts)), [][]float64{values}, loss[:])
+	return err == nil && !math.IsInf(loss[0], 1)
 }
 
 func (w world) answer(likelihood models.Likelihood, design *models.Group, coordinates map[string][]float64, random *rand.Rand) []float64 {
