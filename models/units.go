@@ -90,35 +90,26 @@ func stimulusUnits(groups []*Group, withTwins bool) [][]Unit {
 	for _, s := range spaces {
 		s.join(&classes)
 	}
-	names := make([][]string, len(groups))
-	var distinct []string
+	ids := make([][]int, len(groups)) // nodes at first
 	for i, g := range groups {
 		s := byFeatures[g.Features]
-		names[i] = make([]string, len(g.Items))
+		ids[i] = make([]int, len(g.Items))
 		for at, item := range g.Items {
-			name := classes.name(s.nodes[item.Probe])
+			node := classes.root(s.nodes[item.Probe])
 			if item.Study != nil {
-				parts := []string{name}
+				parts := []string{classes.names[node]}
 				for _, row := range item.Study {
 					parts = append(parts, classes.name(s.nodes[row]))
 				}
-				name = strings.Join(parts, "\x00")
+				node = classes.node(strings.Join(parts, "\x00"))
 			}
-			names[i][at] = name
+			ids[i][at] = node
 		}
-		distinct = append(distinct, names[i]...)
 	}
-	slices.SortFunc(distinct, compareNames)
-	distinct = slices.Compact(distinct)
+	classes.rank(ids)
 	units := make([][]Unit, len(groups))
 	for i, g := range groups {
-		ids := make([]int, len(g.Items))
-		for at, name := range names[i] {
-			if ids[at] = at; at >= len(distinct) || distinct[at] != name {
-				ids[at], _ = slices.BinarySearchFunc(distinct, name, compareNames)
-			}
-		}
-		units[i] = g.UnitsOf(ids)
+		units[i] = g.UnitsOf(ids[i])
 	}
 	return units
 }
@@ -259,6 +250,28 @@ func (c *classes) root(node int) int {
 }
 
 func (c *classes) name(node int) string { return c.names[c.root(node)] }
+
+// rank replaces some nodes by the ranks of their names among them.
+func (c *classes) rank(nodes [][]int) {
+	var distinct []int
+	ranks := make([]int, len(c.names))
+	for _, own := range nodes {
+		for _, node := range own {
+			if ranks[node]++; ranks[node] == 1 {
+				distinct = append(distinct, node)
+			}
+		}
+	}
+	slices.SortFunc(distinct, func(a, b int) int { return compareNames(c.names[a], c.names[b]) })
+	for rank, node := range distinct {
+		ranks[node] = rank
+	}
+	for _, own := range nodes {
+		for at, node := range own {
+			own[at] = ranks[node]
+		}
+	}
+}
 
 func (c *classes) unite(a, b int) {
 	if a, b = c.root(a), c.root(b); compareNames(c.names[a], c.names[b]) > 0 {

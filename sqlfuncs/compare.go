@@ -6,8 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+
 	"catdb/engine"
 	"catdb/internal/dataset"
+	"catdb/internal/num/parallel"
 	"catdb/internal/pg/pgerr"
 	"catdb/internal/pg/session"
 	"catdb/internal/store"
@@ -62,13 +65,13 @@ func (s *Set) rank(ctx context.Context, call *session.Call, fits []*store.Fit) (
 	case err != nil:
 		return nil, err
 	case populations:
-		return comparePopulations(call, fits)
+		return comparePopulations(ctx, call, fits)
 	}
 	groups := fits[0].Data.Groups
 	aligned := !slices.ContainsFunc(fits, func(fit *store.Fit) bool {
 		return !slices.EqualFunc(groups, fit.Data.Groups, func(a, b *dataset.Group) bool { return a.Name() == b.Name() })
 	})
-	compared, err := enter(fits, aligned)
+	compared, err := enter(ctx, fits, aligned)
 	if err != nil {
 		return nil, err
 	}
@@ -78,22 +81,26 @@ func (s *Set) rank(ctx context.Context, call *session.Call, fits []*store.Fit) (
 	if err := c.Score(ctx, job.report); err != nil {
 		return nil, err
 	}
-	var rows []comparisonRow
-	totals, name, won, dropped := c.InTotal(), totalName, slices.Repeat([]float64{math.NaN()}, len(fits)), 0
+	var listed []int
+	name, won, dropped := totalName, slices.Repeat([]float64{math.NaN()}, len(fits)), 0
 	if aligned {
 		clear(won)
-		dropped = len(groups) - len(c.Kept)
+		listed, dropped = c.Kept, len(groups)-len(c.Kept)
 		for _, group := range c.Kept {
-			for i, share := range compare.Shares(c.Scores(group)) {
-				won[i] += share
-			}
-			if len(fits[0].Data.GroupBy) == 0 { // data that are not grouped are their own total
-				name = dataset.Ungrouped
-				break
-			}
-			for _, own := range c.InGroup(group) {
-				rows = append(rows, comparisonRow{Standing: own, group: strings.Join(compared[0].Values[group], "/"), won: math.NaN()})
-			}
+			floats.Add(won, compare.Shares(c.Scores(group)))
+		}
+		if len(fits[0].Data.GroupBy) == 0 { // data that are not grouped are their own total
+			listed, name = nil, dataset.Ungrouped
+		}
+	}
+	totals, byGroup, err := c.Standings(ctx, listed)
+	if err != nil {
+		return nil, err
+	}
+	rows := make([]comparisonRow, 0, (len(listed)+1)*len(fits))
+	for at, group := range listed {
+		for _, own := range byGroup[at] {
+			rows = append(rows, comparisonRow{Standing: own, group: strings.Join(compared[0].Values[group], "/"), won: math.NaN()})
 		}
 	}
 	for _, total := range totals {
@@ -112,31 +119,31 @@ func (s *Set) rank(ctx context.Context, call *session.Call, fits []*store.Fit) (
 }
 
 // enter returns the fits with the groups that they are compared in, which must hold the same answers.
-func enter(fits []*store.Fit, aligned bool) (compared []*compare.Fit, err error) {
-	for _, fit := range fits {
+func enter(ctx context.Context, fits []*store.Fit, aligned bool) ([]*compare.Fit, error) {
+	compared := make([]*compare.Fit, len(fits))
+	err := parallel.For(ctx, len(fits), func(i int) (err error) {
+		fit := fits[i]
 		if err := checkSameResponse(fits[0], fit); err != nil {
-			return nil, err
+			return err
 		}
 		kept := fittedGroups(fit)
 		if aligned {
 			kept = fittedGroups(fits...)
 		} else if len(kept) < len(slices.DeleteFunc(slices.Clone(fit.Data.Groups), (*dataset.Group).IsUnanswered)) {
-			return nil, pgerr.Invalid("the fits have different groups, and %q did not complete all of its own", fit.Name)
+			return pgerr.Invalid("the fits have different groups, and %q did not complete all of its own", fit.Name)
 		}
 		if len(kept) == 0 {
-			return nil, errNoCommonGroup
+			return errNoCommonGroup
 		}
-		c, err := newComparedFit(fit, kept)
-		if err != nil {
-			return nil, err
-		}
-		if compared = append(compared, c); c != compared[0] {
-			if err := checkSameAnswers(compared[0], c, aligned, fit.Data.ResponseRole()); err != nil {
-				return nil, err
-			}
-		}
+		compared[i], err = newComparedFit(fit, kept)
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
-	return compared, nil
+	return compared, parallel.For(ctx, len(fits)-1, func(i int) error {
+		return checkSameAnswers(compared[0], compared[i+1], aligned, fits[i+1].Data.ResponseRole())
+	})
 }
 
 func newComparedFit(fit *store.Fit, kept []int) (*compare.Fit, error) {

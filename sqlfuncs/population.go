@@ -52,8 +52,8 @@ func arePopulations(fits []*store.Fit) (bool, error) {
 }
 
 // comparePopulations has rows for each person, and then the totals.
-func comparePopulations(call *session.Call, fits []*store.Fit) (*ranking, error) {
-	compared, err := enter(fits, false)
+func comparePopulations(ctx context.Context, call *session.Call, fits []*store.Fit) (*ranking, error) {
+	compared, err := enter(ctx, fits, false)
 	if err != nil {
 		return nil, err
 	}

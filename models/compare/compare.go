@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"catdb/models"
 	"catdb/models/crossval"
@@ -94,10 +95,8 @@ type entry struct {
 	heldout  []crossval.Heldout
 	// heldoutLogP is items × outcomes, if the criterion holds out items.
 	heldoutLogP [][]float64
-	situations  []uint64
-
-	lastDispersion dispersion
-	dispersed      []int // the groups that it is of
+	situations  func() []uint64
+	dispersions sync.Map // by first group and number of groups
 }
 
 func (f *entry) all() []int { return models.Indexes(len(f.Groups)) }
@@ -135,6 +134,7 @@ func New(fits []*Fit, aligned bool) *Comparison {
 	stimuli := models.Stimuli(groups...)
 	for _, fit := range fits {
 		f := &entry{Fit: fit, stimuli: stimuli[:len(fit.Groups)]}
+		f.situations = sync.OnceValue(f.findSituations)
 		f.count(f.all())
 		c.fits, stimuli = append(c.fits, f), stimuli[len(fit.Groups):]
 	}
@@ -159,11 +159,7 @@ func (c *Comparison) findProbes() {
 		for _, g := range f.Groups {
 			ids := make([]int, len(g.Items))
 			for i, item := range g.Items {
-				name := g.Features.Stimuli[item.Probe]
-				if _, known := numbers[name]; !known {
-					numbers[name] = len(numbers)
-				}
-				ids[i] = numbers[name]
+				ids[i] = number(numbers, g.Features.Stimuli[item.Probe])
 			}
 			probes[at] = append(probes[at], g.UnitsOf(ids))
 		}

@@ -76,11 +76,8 @@ func unitsDigest(groups []*models.Group, of func(*models.Group) []models.Unit) (
 func peopleOf(g *models.Group) []models.Unit { return g.People }
 func blocksOf(g *models.Group) []models.Unit { return g.Blocks }
 
-// situation is equal for answers that were given to the same features, with the same memory.
-func (f *entry) situation(group int) uint64 {
-	if f.situations != nil {
-		return f.situations[group]
-	}
+// findSituations gives each group a number that is equal for answers given to the same features, with the same memory.
+func (f *entry) findSituations() (situations []uint64) {
 	known := map[*models.Trace]uint64{}
 	for _, g := range f.Groups {
 		memories := make([]uint64, max(len(g.Memories), 1))
@@ -97,9 +94,9 @@ func (f *entry) situation(group int) uint64 {
 			return mix(g.Features.HashRow(seed, row), memories[min(item.Memory, len(memories)-1)])
 		})
 		addHistories(keys, g)
-		f.situations = append(f.situations, digestOf(g.Counts, keys))
+		situations = append(situations, digestOf(g.Counts, keys))
 	}
-	return f.situations[group]
+	return situations
 }
 
 // addHistories makes a learner's keys depend on all that it was taught before.

@@ -163,20 +163,26 @@ type pooling struct {
 	items   []pooledItem
 	rows    map[int]int
 	columns map[string]int
+	// places has the columns of the outcomes that were added last.
+	outcomes []string
+	places   []int
 }
 
 type pooledItem struct{ counts, means []float64 }
 
-// dispersion remembers its last answer, as a row of a comparison asks several times.
+// dispersion remembers its answers, as a row of a comparison asks several times. The groups are one, or all that are kept.
 func (f *entry) dispersion(groups []int) dispersion {
-	if !slices.Equal(groups, f.dispersed) {
-		f.lastDispersion, f.dispersed = f.measureDispersion(groups, false), slices.Clone(groups)
-		if f.Groups[groups[0]].Response == models.Rating {
-			shift := f.measureDispersion(groups, true)
-			f.lastDispersion.shift = &shift
-		}
+	key := [2]int{groups[0], len(groups)}
+	if known, ok := f.dispersions.Load(key); ok {
+		return known.(dispersion)
 	}
-	return f.lastDispersion
+	d := f.measureDispersion(groups, false)
+	if f.Groups[groups[0]].Response == models.Rating {
+		shift := f.measureDispersion(groups, true)
+		d.shift = &shift
+	}
+	f.dispersions.Store(key, d)
+	return d
 }
 
 // measureDispersion reads every proportion, or else one shift an item, which the gaps between criteria do not absorb.
@@ -189,6 +195,7 @@ func (f *entry) measureDispersion(groups []int, shifts bool) dispersion {
 	}
 	repeats := f.repeatsStimuli(groups)
 	var pooled pooling
+	var chances []float64
 	for _, i := range groups {
 		t := f.table(i)
 		width := len(t.outcomes)
@@ -200,10 +207,10 @@ func (f *entry) measureDispersion(groups []int, shifts bool) dispersion {
 		k += max(f.criteria[i].k-float64(ownGaps)-float64(sharedGaps)/float64(len(f.Groups)), 0)
 		size = max(size, float64(f.size([]int{i})-ownGaps-sharedGaps))
 		cells, items = cells+float64(len(t.ids)*each), items+float64(len(t.ids))
-		means := make([]float64, width)
+		chances = kernel.Resize(chances, len(t.logP))
+		kernel.Exp(chances, t.logP)
 		for item, id := range t.ids {
-			counts := t.counts[item*width:][:width]
-			kernel.Exp(means, t.logP[item*width:][:width])
+			counts, means := t.counts[item*width:][:width], chances[item*width:][:width]
 			floats.Scale(floats.Sum(counts), means)
 			if add(&within, counts, means); repeats {
 				pooled.add(id, t.outcomes, counts, means)
@@ -234,19 +241,32 @@ func (p *pooling) add(stimulus int, outcomes []string, counts, means []float64) 
 	if p.rows == nil {
 		p.rows, p.columns = map[int]int{}, map[string]int{}
 	}
-	if _, known := p.rows[stimulus]; !known {
-		p.rows[stimulus], p.items = len(p.items), append(p.items, pooledItem{})
-	}
-	item := &p.items[p.rows[stimulus]]
-	for c, outcome := range outcomes {
-		column, known := p.columns[outcome]
-		if !known {
-			column, p.columns[outcome] = len(p.columns), len(p.columns)
+	if !slices.Equal(outcomes, p.outcomes) {
+		p.outcomes, p.places = outcomes, p.places[:0]
+		for _, outcome := range outcomes {
+			p.places = append(p.places, number(p.columns, outcome))
 		}
+	}
+	row := number(p.rows, stimulus)
+	if row == len(p.items) {
+		p.items = append(p.items, pooledItem{})
+	}
+	item := &p.items[row]
+	for c, column := range p.places {
 		for len(item.counts) <= column {
 			item.counts, item.means = append(item.counts, 0), append(item.means, 0)
 		}
 		item.counts[column] += counts[c]
 		item.means[column] += means[c]
 	}
+}
+
+// number gives keys the numbers from 0, in the order in which they first come.
+func number[K comparable](numbers map[K]int, key K) int {
+	n, known := numbers[key]
+	if !known {
+		n = len(numbers)
+		numbers[key] = n
+	}
+	return n
 }

@@ -99,10 +99,10 @@ func (c *Comparison) obstacle(s, inner *Standing) string {
 	}
 	left := map[int]uint64{}
 	for _, i := range inner.groups {
-		left[i] = inner.entry.situation(i)
+		left[i] = inner.entry.situations()[i]
 	}
 	for at, i := range s.groups {
-		left[hosts[at]] -= outer.situation(i)
+		left[hosts[at]] -= outer.situations()[i]
 	}
 	if !maps.Equal(outer.Options.Periods, inner.entry.Options.Periods) || slices.Max(slices.Collect(maps.Values(left))) != 0 {
 		return "the two differ in their features, memory or periods"

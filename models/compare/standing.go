@@ -2,9 +2,11 @@ package compare
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 
+	"catdb/internal/num/parallel"
 	"catdb/models"
 	"catdb/models/estimate"
 	"catdb/models/measure"
@@ -44,9 +46,18 @@ func (s *Standing) note(text string) {
 	}
 }
 
-// InGroup ranks aligned fits in one of the kept groups.
-func (c *Comparison) InGroup(group int) []Standing {
-	return c.rank(func(*entry) []int { return []int{group} })
+// Standings ranks the fits in total, and aligned fits in some of the kept groups.
+func (c *Comparison) Standings(ctx context.Context, groups []int) (total []Standing, byGroup [][]Standing, err error) {
+	byGroup = make([][]Standing, len(groups))
+	err = parallel.For(ctx, 1+len(groups), func(i int) error {
+		if i == 0 {
+			total = c.InTotal()
+		} else {
+			byGroup[i-1] = c.rank(func(*entry) []int { return groups[i-1 : i] })
+		}
+		return nil
+	})
+	return total, byGroup, err
 }
 
 // InTotal ranks the fits over all the kept groups.

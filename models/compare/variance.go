@@ -159,6 +159,7 @@ func (c *Comparison) answersVariance(a, b *entry, of scope) (variance, inCommon 
 	}
 	repeats := a.repeatsStimuli(of(a))
 	var pooled pooling // of each cell's expected count, and of that times its centred gap
+	var midway, pulls []float64
 	for at, i := range of(a) {
 		g, own, other := a.Groups[i], c.predictions(a)(i), c.predictions(b)(hosts[at])
 		ids := g.IDsOf(a.stimuli[i])
@@ -167,9 +168,15 @@ func (c *Comparison) answersVariance(a, b *entry, of scope) (variance, inCommon 
 			return 0, 0, false
 		}
 		k := len(g.Outcomes)
-		means, pulls := make([]float64, k), make([]float64, k)
+		midway, pulls = kernel.Resize(midway, len(g.Counts)), kernel.Resize(pulls, k)
 		for item, host := range items {
-			answers := floats.Sum(g.Counts[item*k:][:k])
+			for c := range k {
+				midway[item*k+c] = (own[item*k+c] + other[host*k+c]) / 2
+			}
+		}
+		kernel.Exp(midway, midway)
+		for item, host := range items {
+			answers, means := floats.Sum(g.Counts[item*k:][:k]), midway[item*k:][:k]
 			if answers == 0 {
 				continue
 			}
@@ -192,10 +199,8 @@ func (c *Comparison) answersVariance(a, b *entry, of scope) (variance, inCommon 
 	return variance, min(inCommon, variance), true
 }
 
-// itemVariance is that of the gap in n answers. It sets each outcome's expected count, and that times its centred gap.
+// itemVariance is that of the gap in n answers. It scales means to the expected counts, and sets pulls to those times the centred gaps.
 func itemVariance(n float64, a, b, means, pulls []float64) (variance float64) {
-	kernel.Combine(means, 0.5, a, 0.5, b)
-	kernel.Exp(means, means)
 	floats.Scale(n/max(floats.Sum(means), math.SmallestNonzeroFloat32), means)
 	centre := 0.0
 	for c, mean := range means {
