@@ -12,6 +12,10 @@ import (
 
 // checkCoverage compares each sample's intervals with the fit to unlimited data. A missing limit rules nothing out.
 func checkCoverage(t *testing.T, model models.Model, quick int, unlimited *models.Group, draw func(sample int) *models.Group) {
+	checkCoverageUnder(t, model, "", quick, unlimited, draw)
+}
+
+func checkCoverageUnder(t *testing.T, model models.Model, params string, quick int, unlimited *models.Group, draw func(sample int) *models.Group) {
 	samples := quick
 	switch {
 	case (isSimulated(model) || model.Info().Task == models.Learning) && *long:
@@ -21,9 +25,9 @@ func checkCoverage(t *testing.T, model models.Model, quick int, unlimited *model
 	case *long:
 		samples = 500
 	}
-	truth := fitOne(t, model, unlimited, models.Options{PointEstimates: true}).Parameters
+	truth := fitOne(t, model, unlimited, models.Options{Params: params, PointEstimates: true}).Parameters
 	fits := eachSample(t, samples, func(sample int) []models.Parameter {
-		return fitOne(t, model, draw(sample), models.Options{}).Parameters
+		return fitOne(t, model, draw(sample), models.Options{Params: params}).Parameters
 	})
 	if slices.ContainsFunc(fits, func(fit []models.Parameter) bool { return len(fit) != len(truth) }) {
 		return // a fit failed

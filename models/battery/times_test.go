@@ -75,16 +75,29 @@ func (w walker) timings(t *testing.T, model models.Model, s study, noise float64
 	return timings
 }
 
+// distracted has the slowest twentieth of its times drawn out, into a tail that falls as a power.
+type distracted struct{ models.Timing }
+
+func (d distracted) Quantile(outcome int, p float64) float64 {
+	return d.Timing.Quantile(outcome, p) * math.Pow(min(1, 20*(1-p)), -0.25)
+}
+
+// distractedTimings are those of a person drawn from people who differ widely in their nondecision times.
+func distractedTimings(t *testing.T, model models.Model, s study, random *rand.Rand) []models.Timing {
+	w := drawWalker(random)
+	w["nondecision"], w["lapse"] = 0.2+0.3*random.Float64(), 0.02
+	timings := w.timings(t, model, s, 0, random)
+	for i := range timings {
+		timings[i] = distracted{timings[i]}
+	}
+	return timings
+}
+
 // timed returns n answers to each item from each of some people, who have those timings.
 func (s study) timed(people [][]models.Timing, n float64, random *rand.Rand) *models.Group {
 	g := s.answered(len(people), n, random, func(person, item int) float64 { return math.Exp(people[person][item].LogP(1)) })
 	g.Response = models.TimedChoice
 	g, _ = resample.WithTimes(g, func(person, item int) models.Timing { return people[person][item] }, random)
-	// The trials have a deadline. Without one the longest time grows with the data, and the
-	// lapses are spread ever thinner, so that their rate has no value for unlimited data to give.
-	for i := range g.Items {
-		g.Items[i].Time = min(g.Items[i].Time, typicalWalker()["longest_rt"])
-	}
 	return g
 }
 
@@ -192,20 +205,38 @@ func (times) coverage(t *testing.T, model models.Model) {
 	if *long {
 		unlimited = 300
 	}
+	// No study has a deadline, so lapse has an interval only where longest_rt is given.
+	check := func(t *testing.T, quick int, unlimited *models.Group, draw func(sample int) *models.Group) {
+		t.Run("by default", func(t *testing.T) { checkCoverage(t, model, quick, unlimited, draw) })
+		if *long {
+			t.Run("longest_rt given", func(t *testing.T) { checkCoverageUnder(t, model, `{"longest_rt": 5}`, 0, unlimited, draw) })
+		}
+	}
 	t.Run("one person", func(t *testing.T) {
 		s := newStudy(model, 48, 2, stream(0, "study"))
 		own := [][]models.Timing{typicalWalker().timings(t, model, s, 0, stream(0, ""))}
-		checkCoverage(t, model, 12, s.timed(own, float64(12*unlimited), stream(-1, "answers")), func(sample int) *models.Group {
+		check(t, 12, s.timed(own, float64(12*unlimited), stream(-1, "answers")), func(sample int) *models.Group {
 			return s.timed(own, 12, stream(sample, "answers"))
 		})
 	})
 	t.Run("thirty people", func(t *testing.T) {
 		s := newStudy(model, 16, 2, stream(0, "study"))
 		draw := func(people, sample int) *models.Group {
-			random := stream(sample, "people")
+			random := stream(sample, "walkers")
 			return s.timed(eachOf(people, func() []models.Timing { return drawWalker(random).timings(t, model, s, 0, random) }), 3, random)
 		}
-		checkCoverage(t, model, 6, draw(30*unlimited, -1), func(sample int) *models.Group { return draw(30, sample) })
+		check(t, 6, draw(30*unlimited, -1), func(sample int) *models.Group { return draw(30, sample) })
+	})
+	t.Run("twenty distracted people", func(t *testing.T) {
+		if !*long {
+			t.Skip("needs -long")
+		}
+		s := newStudy(model, 12, 2, stream(1, "study"))
+		draw := func(people, sample int) *models.Group {
+			random := stream(sample, "distracted people")
+			return s.timed(eachOf(people, func() []models.Timing { return distractedTimings(t, model, s, random) }), 8, random)
+		}
+		check(t, 0, draw(20*unlimited, -1), func(sample int) *models.Group { return draw(20, sample) })
 	})
 	t.Run("sampled stimuli", func(t *testing.T) {
 		if !*long {
@@ -214,9 +245,9 @@ func (times) coverage(t *testing.T, model models.Model) {
 		draw := func(items, sample int) *models.Group {
 			random := stream(sample, "stimuli")
 			s := newStudy(model, items, 2, random)
-			return s.timed([][]models.Timing{typicalWalker().timings(t, model, s, 0.5, random)}, 8, random)
+			return s.timed([][]models.Timing{typicalWalker().timings(t, model, s, 0.5, random)}, 2, random)
 		}
-		checkCoverage(t, model, 0, draw(30_000, -1), func(sample int) *models.Group { return draw(150, sample) })
+		checkCoverage(t, model, 0, draw(200_000, -1), func(sample int) *models.Group { return draw(2000, sample) })
 	})
 }
 

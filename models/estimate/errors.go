@@ -90,6 +90,10 @@ func (l *local) addErrors(ctx context.Context, alone bool) error {
 		if !e.Free {
 			continue
 		}
+		if why := e.Spec.NoInterval; why != "" {
+			m.result.Warnings = append(m.result.Warnings, why+", so no interval: "+e.Label())
+			continue
+		}
 		v := &verdict{index: i, margin: l.margins[m.Layout.Slot(i)], ends: param.Range{Min: math.NaN(), Max: math.NaN()}}
 		if v.quantile = v.margin.quantile(); math.IsNaN(v.quantile) {
 			v.quantile = fallback

@@ -56,6 +56,8 @@ type Spec struct {
 	ScaledBy, Gain string
 	// Ridged marks the shares that a ridge penalty shrinks toward uniform.
 	Ridged bool
+	// NoInterval, if set, says why unlimited data would give the parameter no one value.
+	NoInterval string
 	// Centre is where a population fit expects the mean of the parameter's logarithm or logit, or of
 	// the parameter itself if it has no bound. Shares are always centred on being equal.
 	Centre float64

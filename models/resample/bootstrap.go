@@ -202,7 +202,7 @@ func (b *Bootstrap) Spreads(samples [][]float64) (spreads []Spread) {
 				continue
 			}
 			s := b.spread(samples, len(spreads), free, group, &e)
-			if e.Spec.Ridged && b.Results[group].Shrunken() || s.Upper-s.Lower <= 1e-12*math.Abs(s.Upper) {
+			if e.Spec.Ridged && b.Results[group].Shrunken() || e.Spec.NoInterval != "" || s.Upper-s.Lower <= 1e-12*math.Abs(s.Upper) {
 				s.SD, s.Lower, s.Upper = math.NaN(), math.NaN(), math.NaN()
 			} else if p := free[len(spreads)]; p.Interval != "" && math.IsNaN(p.Upper) {
 				s.SD, s.Upper = math.NaN(), math.NaN() // which would be where searches stopped

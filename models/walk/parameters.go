@@ -70,6 +70,9 @@ func (w *walk) Layout(settings param.Settings) (*param.Layout, error) {
 	if draft.Entries[longestAt].Free {
 		return nil, fmt.Errorf("%w: longest_rt comes from the data, or can be given as a number", param.ErrSettings)
 	}
+	if !draft.Entries[longestAt].Given {
+		specs[lapseAt].NoInterval = "relative to the longest time, which grows with the data unless params gives longest_rt"
+	}
 	values := draft.Initial()
 	if values[lapseAt] == 0 { // which leaves no answer to come before the nondecision time
 		fast = g.TimeQuantile(g.Counts, 0)
