@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -35,6 +36,29 @@ var calls = []call{
 	{"`mds`", "mds('@.pairs', kind => 'distance')"},
 }
 
+// callsOfPeople are on the studies of writePeople.
+var callsOfPeople = []call{
+	{"`fit`, `alcove` by person", fitOfPeople("model => 'alcove', group_by => 'participant'")},
+	{"`fit`, `sustain` by person", fitOfPeople("model => 'sustain', group_by => 'participant'")},
+	{"`trace`", "trace('@_alcove')"},
+	{"`models.trial_predictions`", "models.trial_predictions WHERE fit = '@_alcove'"},
+	{"`fit`, a population", fitOfPeople("model => 'gcm', population => 'participant'")},
+	{"`fit`, `random_walk` by person", fitOfPeople("model => 'random_walk', group_by => 'participant'")},
+	{"`predict_times`", "predict_times('@_random_walk')"},
+	{"`fit`, ratings by person", fitOfPeople("model => 'unequal_variance', rating => 'rating', group_by => 'participant'")},
+	{"`roc`", "roc('@_ratings')"},
+	{"`fit`, `quadratic_bound` by person", fitOfPeople("model => 'quadratic_bound', group_by => 'participant'")},
+	{"`fit`, `gcm` by person and rmsd", fitOfPeople("model => 'gcm', objective => 'rmsd', group_by => 'participant'")},
+	{"`fit_grid`, three models by person", "fit_grid('@_grid', dataset => '@_people', models => ARRAY['gcm', 'prototype', 'rule'], group_by => 'participant', replace => true)"},
+	{"`answers`", "answers('@_alcove')"},
+}
+
+func fitOfPeople(arguments string) string {
+	return "fit('@_new', dataset => '@_people', replace => true, " + arguments + ")"
+}
+
+var wideCall = call{"`fit`, a wide `linear_prototype`", "fit('@_new', model => 'linear_prototype', dataset => '@_wide', replace => true)"}
+
 // callsWithoutSize need no dataset, or only the small one.
 var callsWithoutSize = []call{
 	{"a statement that does nothing", "(SELECT 1) AS one WHERE 'a' <> ''"},
@@ -49,11 +73,15 @@ func interfacesSuite(b *bench) {
 	s := b.serve()
 	b.prepareCalls(s, "small", study{16, 2, 2}, 40, 4)
 	b.prepareCalls(s, "large", study{10000, 64, 10}, 5000, 30)
+	b.preparePeople(s, "small", 6, 64)
+	b.preparePeople(s, "large", 50, 192)
+	b.simulateStudy(s, "small_wide", study{60, 256, 3})
+	b.simulateStudy(s, "large_wide", study{3000, 2048, 8})
 	printHeading("work", "simple query", "bound parameters", "psql", "`catdb sql`")
 	for _, c := range callsWithoutSize {
 		s.timeInterfaces(c.work, c.from)
 	}
-	for _, c := range calls {
+	for _, c := range slices.Concat(calls, callsOfPeople, []call{wideCall}) {
 		for _, dataset := range []string{"small", "large"} {
 			s.timeInterfaces(c.work+", "+dataset, strings.ReplaceAll(c.from, "@", dataset))
 		}
@@ -70,6 +98,14 @@ func (b *bench) prepareCalls(s *served, dataset string, size study, lists, longe
 		CREATE TABLE @.pairs AS
 		SELECT a.stimulus AS a, b.stimulus AS b, abs(a.features[1] - b.features[1]) + abs(a.features[2] - b.features[2]) AS value
 		FROM @.features a, @.features b WHERE a.stimulus::int < b.stimulus::int AND b.stimulus::int < 500`, "@", dataset))
+}
+
+func (b *bench) preparePeople(s *served, dataset string, people, trials int) {
+	s.catdb("load", dataset+"_people", writePeople(b.scratch(), people, trials))
+	s.exec(strings.ReplaceAll(`
+		SELECT * FROM fit('@_alcove', model => 'alcove', dataset => '@_people', group_by => 'participant', intervals => false);
+		SELECT * FROM fit('@_random_walk', model => 'random_walk', dataset => '@_people', group_by => 'participant', intervals => false);
+		SELECT * FROM fit('@_ratings', model => 'unequal_variance', dataset => '@_people', rating => 'rating', group_by => 'participant')`, "@", dataset))
 }
 
 func (s *served) timeInterfaces(work, from string) {
@@ -89,7 +125,11 @@ func (s *served) timeInterfaces(work, from string) {
 		func() { s.b.command("psql", "-X", "-v", "ON_ERROR_STOP=1", "-c", sql, s.url) },
 		func() { s.catdb("sql", "-c", sql) },
 	} {
-		cells = append(cells, spell(medianTime(11, send).Round(time.Microsecond)))
+		took := timeOf(send)
+		if runs := min(11, int(400*time.Millisecond/took)); runs > 1 {
+			took = medianTime(runs, send)
+		}
+		cells = append(cells, spell(took.Round(time.Microsecond)))
 	}
 	printRow(cells...)
 }
