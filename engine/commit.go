@@ -71,7 +71,7 @@ func (c *Conn) Checkpoint(ctx context.Context) error {
 		return err
 	}
 	defer c.db.commits.Release(everyone)
-	if err := f.locked(f.checkInPlace); err != nil {
+	if err := f.locked(f.checkForCheckpoint); err != nil {
 		return err
 	}
 	// DuckDB does not survive a checkpoint that is interrupted or short of memory.
@@ -81,7 +81,10 @@ func (c *Conn) Checkpoint(ctx context.Context) error {
 		c.db.watch.sample()
 	}
 	err := c.Script(context.WithoutCancel(ctx), "CHECKPOINT "+Catalog)
-	return errors.Join(err, f.locked(f.afterCheckpoint))
+	return errors.Join(err, f.locked(func() error {
+		f.torn = err != nil && !pgerr.HasCode(err, pgerrcode.ObjectInUse) // which refuses it before it begins
+		return f.afterCheckpoint()
+	}))
 }
 
 // Maintain checks that the file is in place, and checkpoints if commits have paused for so long.

@@ -190,8 +190,8 @@ func (db *DB) Close() (err error) {
 		db.watch.stop()
 	}
 	f := db.file
-	if f != nil && f.locked(f.checkInPlace) != nil {
-		// A checkpoint would write into another's file, or remove a log that the old one needs.
+	if f != nil && f.locked(f.checkForCheckpoint) != nil {
+		// A checkpoint would write into a damaged file or another's, or remove a log that the old one needs.
 		err = db.script(keepLog)
 	}
 	// Once the lock is released, these names may belong to the next process.

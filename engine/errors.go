@@ -175,6 +175,8 @@ func translate(text string) *pgerr.Error {
 
 var noRoom = regexp.MustCompile("No space left|File too large|quota exceeded")
 
+const damageHint = "The file is damaged, as a copy can be that was cut short or made during writes. Restore a backup, or copy it again."
+
 var damaged = regexp.MustCompile("^(Corrupt database file|Could not read enough bytes)")
 
 // advise replaces DuckDB's advice, which names settings and statements that users do not have.
@@ -185,7 +187,7 @@ func advise(e *pgerr.Error) *pgerr.Error {
 	case e.Code == pgerrcode.OutOfMemory:
 		e.Message, e.Detail, e.Hint = "out of memory: "+e.Message, "", memoryHint
 	case damaged.MatchString(e.Message):
-		e.Code, e.Hint = pgerrcode.DataCorrupted, "The file is damaged, as a copy can be that was cut short or made during writes. Restore a backup, or copy it again."
+		e.Code, e.Hint = pgerrcode.DataCorrupted, damageHint
 	case e.Code == pgerrcode.ObjectInUse && strings.HasPrefix(e.Message, "Cannot CHECKPOINT"):
 		e.Message, e.Hint = "cannot checkpoint while other transactions are open", "Commits are safe without a checkpoint."
 	}

@@ -27,6 +27,22 @@ func (h *header) id() fileID { return fileID(h[124:]) }
 // checkpoints counts those that the file has had.
 func (h *header) checkpoints() uint64 { return max(h.word(headerBytes+8), h.word(2*headerBytes+8)) }
 
+// latest is a word of the part that the last checkpoint wrote.
+func (h *header) latest(at int) uint64 {
+	if h.word(headerBytes+8) == h.checkpoints() {
+		return h.word(headerBytes + at)
+	}
+	return h.word(2*headerBytes + at)
+}
+
+// freeList points to DuckDB's record of how the blocks are used.
+func (h *header) freeList() uint64 { return h.latest(24) }
+
+// blockSize is kept to DuckDB's range, as the header may be damaged.
+func (h *header) blockSize() int64 { return int64(min(max(h.latest(40), 16<<10), 256<<10) &^ 4095) }
+
+func (h *header) blockAt(id uint64) int64 { return int64(len(h)) + int64(id)*h.blockSize() }
+
 // stamp is the file's own record of its latest log. DuckDB's id and count of
 // checkpoints cannot tell a file from a copy that is older or has gone its own way.
 type stamp struct {

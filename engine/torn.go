@@ -2,89 +2,66 @@ package engine
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
-	"regexp"
-	"strconv"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/rs/zerolog/log"
+
+	"catdb/internal/pg/pgerr"
 )
 
 // A checkpoint rewrites metadata blocks in place, but changes only their unused parts. If such a write is cut short,
 // the data in use are intact and only the block's checksum is wrong. So when the log shows an unfinished
-// checkpoint, those checksums are corrected.
+// checkpoint, those checksums are corrected. No checkpoint begins while one is wrong, or damage would pass for a tear.
 
-// mismatch is anchored: DuckDB puts other words before it for a block of rows, which must never be mended.
-var mismatch = regexp.MustCompile(`^Corrupt database file: computed checksum (\d+) does not match stored checksum (\d+) in block at location (\d+)`)
+// checkForCheckpoint fails if a checkpoint would harm the file, or hide harm to it.
+func (f *dataFile) checkForCheckpoint() error {
+	if err := f.checkInPlace(); err != nil || f.torn || !exists(f.stem+logSuffix) {
+		return err
+	}
+	spoilt, err := f.spoiltMetadata()
+	if err != nil || spoilt == nil {
+		return err
+	}
+	log.Warn().Str("file", f.path).Msg("the file is damaged, so the latest commits stay in its log; copy out what can be read, and restore a backup")
+	return f.damagedAt(spoilt[0].at)
+}
+
+func (f *dataFile) damagedAt(offset int64) error {
+	return pgerr.New(pgerrcode.DataCorrupted, "%s is damaged in the block at byte %d", f.path, offset).WithHint(damageHint)
+}
 
 // attachTorn is ATTACH for a file whose checkpoint was cut short.
 func (f *dataFile) attachTorn(c *Conn) error {
-	former := map[int64]uint64{}
-	for {
-		refused := c.Script(context.Background(), attachSQL(f.stem, Catalog))
-		if refused == nil {
-			return f.mendMetadata(c, len(former))
-		}
-		// DuckDB has closed the file, which dropped the lock.
-		if err := lock(f.file); err != nil {
-			return err
-		}
-		found := mismatch.FindStringSubmatch(refused.Error())
-		if found == nil {
-			return f.unmend(former, refused)
-		}
-		sum, _ := strconv.ParseUint(found[1], 10, 64)
-		at, _ := strconv.ParseInt(found[3], 10, 64)
-		if _, again := former[at]; again || at < int64(len(f.header)) {
-			return f.unmend(former, refused)
-		}
-		former[at], _ = strconv.ParseUint(found[2], 10, 64)
-		if err := f.writeChecksum(at, sum); err != nil {
+	spoilt, err := f.spoiltMetadata()
+	if err != nil {
+		return err
+	}
+	for _, block := range spoilt {
+		if err := f.writeChecksum(block.at, block.computed); err != nil {
 			return err
 		}
 	}
-}
-
-// unmend restores the checksums of a file that would not open even so, since its damage is real.
-func (f *dataFile) unmend(former map[int64]uint64, cause error) error {
-	for at, sum := range former {
-		cause = errors.Join(cause, f.writeChecksum(at, sum))
+	if err := c.Script(context.Background(), attachSQL(f.stem, Catalog)); err != nil {
+		return f.unmend(spoilt, err)
 	}
-	return cause
-}
-
-// mendMetadata checks the blocks that DuckDB reads only when they are needed.
-func (f *dataFile) mendMetadata(c *Conn, mended int) error {
-	sql := "SELECT block_id, block_size FROM pragma_metadata_info(" + Literal(Catalog) + "), pragma_database_size() WHERE database_name = " + Literal(Catalog)
-	err := c.EachRow(context.Background(), sql, func(row Row) error {
-		block := make([]byte, row.Int(1))
-		at := int64(len(f.header)) + row.Int(0)*row.Int(1)
-		if _, err := f.file.ReadAt(block, at); err != nil {
-			return err
-		}
-		if sum := checksum(block[8:]); sum != binary.LittleEndian.Uint64(block) {
-			mended++
-			return f.writeChecksum(at, sum)
-		}
-		return nil
-	})
-	if err == nil && mended > 0 {
-		log.Warn().Str("file", f.path).Int("blocks", mended).
+	if spoilt != nil {
+		log.Warn().Str("file", f.path).Int("blocks", len(spoilt)).
 			Msg("a checkpoint was cut short, and the checksums that it spoilt were mended; if the disk itself is failing, restore a backup")
 	}
-	return err
+	return nil
 }
 
-func (f *dataFile) writeChecksum(at int64, sum uint64) error {
-	_, err := f.file.WriteAt(binary.LittleEndian.AppendUint64(nil, sum), at)
-	return errors.Join(err, f.file.Sync())
-}
-
-// checksum is DuckDB's, for whole words.
-func checksum(words []byte) uint64 {
-	sum := uint64(5381)
-	for ; len(words) > 0; words = words[8:] {
-		sum ^= binary.LittleEndian.Uint64(words) * 0xbf58476d1ce4e5b9
+// unmend restores the checksums of a file that would not open even so, since its damage may be real.
+func (f *dataFile) unmend(spoilt []spoiltBlock, cause error) error {
+	// DuckDB has closed the file, which dropped the lock, so another process may have written to it.
+	if spoilt == nil || lock(f.file) != nil || f.checkInPlace() != nil {
+		return cause
 	}
-	return sum
+	for _, block := range spoilt {
+		if err := f.writeChecksum(block.at, block.stored); err != nil {
+			return errors.Join(cause, err)
+		}
+	}
+	return cause
 }
