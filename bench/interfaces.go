@@ -34,6 +34,7 @@ var calls = []call{
 	{"`pca`", "pca('@.features')"},
 	{"`lda`", "lda(dataset => '@')"},
 	{"`mds`", "mds('@.pairs', kind => 'distance')"},
+	{"`mds_dimensions`", "mds_dimensions('SELECT * FROM @.pairs WHERE b::int < 100', kind => 'distance')"},
 }
 
 // callsOfPeople are on the studies of writePeople.
@@ -51,6 +52,11 @@ var callsOfPeople = []call{
 	{"`fit`, `gcm` by person and rmsd", fitOfPeople("model => 'gcm', objective => 'rmsd', group_by => 'participant'")},
 	{"`fit_grid`, three models by person", "fit_grid('@_grid', dataset => '@_people', models => ARRAY['gcm', 'prototype', 'rule'], group_by => 'participant', replace => true)"},
 	{"`answers`", "answers('@_alcove')"},
+	{"`stimuli`", "stimuli('@_random_walk')"},
+	{"`compare`, by person", "compare(ARRAY['@_alcove', '@_gcm'])"},
+	{"`evaluate`, a learner", "evaluate('@_alcove')"},
+	{"`simulate`, a learner", "simulate('@_alcove')"},
+	{"`simulate`, times", "simulate('@_random_walk')"},
 }
 
 func fitOfPeople(arguments string) string {
@@ -104,6 +110,7 @@ func (b *bench) preparePeople(s *served, dataset string, people, trials int) {
 	s.catdb("load", dataset+"_people", writePeople(b.scratch(), people, trials))
 	s.exec(strings.ReplaceAll(`
 		SELECT * FROM fit('@_alcove', model => 'alcove', dataset => '@_people', group_by => 'participant', intervals => false);
+		SELECT * FROM fit('@_gcm', model => 'gcm_learning', dataset => '@_people', group_by => 'participant', intervals => false);
 		SELECT * FROM fit('@_random_walk', model => 'random_walk', dataset => '@_people', group_by => 'participant', intervals => false);
 		SELECT * FROM fit('@_ratings', model => 'unequal_variance', dataset => '@_people', rating => 'rating', group_by => 'participant')`, "@", dataset))
 }
