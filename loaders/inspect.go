@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"catdb/engine"
 	"catdb/internal/pg/pgerr"
 	"catdb/internal/phrase"
@@ -237,9 +239,9 @@ func (s *staged) stateCategories(categories []string) {
 	s.state(fmt.Sprintf("%s (%s)", counted(len(categories), "category"), phrase.First(shown, maxNamed)))
 	spellings := map[string]string{}
 	for _, category := range categories {
-		folded := strings.ToLower(category)
+		folded := strings.Join(strings.Fields(strings.ToLower(norm.NFKC.String(category))), " ")
 		if other, seen := spellings[folded]; seen {
-			s.note("warning: %q and %q are different categories", other, category)
+			s.note("warning: %+q and %+q are different categories", other, category)
 			return
 		}
 		spellings[folded] = category

@@ -271,3 +271,15 @@ func TestFaultyJSONNamesItsRecord(t *testing.T) {
 		expect(t, Request{Kind: "labels", Files: []string{writeFile(t, name, content)}}, "error: record 3 is not valid JSON")
 	}
 }
+
+func TestTheSummaryTellsOfWhatLooksHarmless(t *testing.T) {
+	for content, want := range map[string]string{
+		"stimulus,cat,dog\na,,3\nb,NA,1\nc,2,0\n":        "took 2 missing counts for 0",
+		"stimulus,response\na,big cat\nb,big\u00a0cat\n": `"big cat" and "big\u00a0cat" are different categories`,
+		"stimulus,response\na,caf\u00e9\nb,cafe\u0301\n": `"cafe\u0301" and "caf\u00e9" are different categories`,
+	} {
+		if _, summary := outcome(t, Request{Kind: "judgments", Files: []string{writeFile(t, "j.csv", content)}}); !strings.Contains(summary, want) {
+			t.Errorf("%q gives %q, want %q", content, summary, want)
+		}
+	}
+}

@@ -55,7 +55,12 @@ func (p *plan) wideCounts(ctx context.Context) error {
 		}
 	}
 	p.note("read %s of counts, and stored those above zero", counted(len(columns), "column"))
-	return nil
+	absent := each(counts, func(count string) string { return "count(*) - count(" + count + ")" })
+	missing, err := p.count(ctx, fmt.Sprintf("SELECT CAST(list_sum([%s]) AS BIGINT) FROM (%s)", commas(absent), p.rows))
+	if missing > 0 {
+		p.note("took %s for 0", counted(missing, "missing count"))
+	}
+	return err
 }
 
 // countColumns also returns the names that the headers give values for.
