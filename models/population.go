@@ -25,6 +25,14 @@ func (o Options) Search(account string) string {
 	return account
 }
 
+// StartingPoints says in a methods paragraph where the search began.
+func (o Options) StartingPoints() string {
+	if o.Starts == 1 {
+		return "one starting point"
+	}
+	return "the best of several starting points"
+}
+
 // Covariate is a group's value of a column of the responses.
 type Covariate struct {
 	Name, Value string

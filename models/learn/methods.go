@@ -54,7 +54,7 @@ func (m *Model) Methods(options models.Options) string {
 	}
 	text += " Among K categories, P(C) = (1 − lapse) · Q(C) + lapse/K. Each sequence starts afresh. On each trial the model first predicts the response, " +
 		"and then learns from the feedback, if there was any."
-	search := "from the best of many starting points"
+	search := "from " + options.StartingPoints()
 	if m.jumps || m == ALCOVERatio {
 		search = "by differential evolution, since it is not smooth"
 	}

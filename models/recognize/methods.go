@@ -9,7 +9,7 @@ import (
 
 // Methods implements [models.Model].
 func (NEMO) Methods(options models.Options) string {
-	search := "by Fisher scoring from several starting points, on fixed quasi-random draws and with a smoothed threshold"
+	search := "by Fisher scoring from " + options.StartingPoints() + ", on fixed quasi-random draws and with a smoothed threshold"
 	if options.Optimizer == "genetic" {
 		search = fmt.Sprintf("by the genetic search of Kahana and Sekuler (%d individuals, %d generations, %d draws a list)",
 			genetic.Individuals, genetic.Generations, geneticDraws)
@@ -30,7 +30,7 @@ func (GCM) Methods(options models.Options) string {
 	return "We used the generalized context model of recognition. The similarity of the probe p to a studied item x is " +
 		"s(p, x) = exp(−sensitivity · d^shape), with d = (Σ_k attention_k · |p_k − x_k|^metric)^(1/metric) and attention summing to 1. " +
 		"Familiarity is F = Σ_x recency_lag(x) · s(p, x), and it passes a criterion with probability F^gamma / (F^gamma + criterion^gamma)." +
-		ratingsText + options.Search(fmt.Sprintf("We minimized %s, by Fisher scoring from several starting points.", options.Loss()))
+		ratingsText + options.Search(fmt.Sprintf("We minimized %s, by Fisher scoring from %s.", options.Loss(), options.StartingPoints()))
 }
 
 // Methods implements [models.Model].

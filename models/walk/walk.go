@@ -51,7 +51,7 @@ func (m Model) Methods(options models.Options) string {
 		"Evidence follows a Wiener process with unit variance and drift √rate · sinh(L/2), between barriers boundary · cosh(L/2)/√rate apart, " +
 		"from a share start of the way toward the first response. The response time is the first-passage time plus nondecision, in seconds. " +
 		"On a share lapse of the trials, either response is given at a time that is uniform up to longest_rt, the longest in the fitted data. " +
-		options.Search("We maximized the joint likelihood of each response and its time, from several starting points.")
+		options.Search("We maximized the joint likelihood of each response and its time, from "+options.StartingPoints()+".")
 }
 
 // Bind implements [models.Model].
