@@ -177,3 +177,21 @@ func TestReportMapsEachSliceOfAFactorialDesign(t *testing.T) {
 	cell := r.plotted(title, where{"panel": slice, "series": "gcm"}, "x,y")[300]
 	r.plots(title, where{"panel": slice, "x": cell[0], "y": cell[1]}, "value", "SELECT (predict_proba('gcm', ARRAY["+cell[0]+", "+cell[1]+", 0.1, 0]::float8[]))[1]")
 }
+
+// Everyone gives a stimulus the same answer, so only the stimuli vary: 30 of the 60 in each half get an A.
+func TestReportTakesManyStimuliForASampleBesidePeople(t *testing.T) {
+	conn := startServer(t).connect(t)
+	mustExec(t, conn, `CREATE SCHEMA crossed; SET search_path = crossed;
+		CREATE TABLE features AS SELECT stimulus, stimulus::float8 AS x FROM generate_series(0, 119) AS stimulus;
+		CREATE TABLE exemplars AS SELECT stimulus, CASE WHEN stimulus % 3 = 0 THEN 'A' ELSE 'B' END AS category FROM features;
+		CREATE TABLE judgments AS SELECT participant, stimulus, stimulus / 60 AS half, CASE WHEN stimulus % 2 = 0 THEN 'A' ELSE 'B' END AS response
+			FROM features, generate_series(1, 8) AS participant;
+		SELECT * FROM fit('one', model => 'prototype', dataset => 'crossed', folds => 2, fold_by => 'participant');
+		SELECT * FROM fit('twin', model => 'prototype', dataset => 'crossed', folds => 2, fold_by => 'participant')`)
+	r := buildReport(t, conn, report.Request{Dataset: "crossed", By: []string{"half"}})
+	r.plots("Choices by half", where{"series": "people", "panel": "Response “A”"}, "x,y,y_low,y_high",
+		withIntervals("SELECT half, participant, stimulus, (response = 'A')::int FROM crossed.judgments", tOf8))
+	r.says("Choices by half", "over people and stimuli")
+	r.says("The answer", "one, twin score the same")
+	r.says("Model comparison", "not the folds that the fits were made with")
+}

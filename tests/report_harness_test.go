@@ -166,15 +166,20 @@ func (r reported) plots(title string, picked where, columns, sql string) {
 	}
 }
 
-// withIntervals takes a query for place, unit, hits and n, and gives place, share and the ends of its 95% interval over the units.
-// t is Student's quantile for their number.
-func withIntervals(units string, t float64) string {
-	return fmt.Sprintf(`WITH units (place, unit, hits, n) AS (%s),
-		pooled AS (SELECT place, sum(hits)::float8 / sum(n)::float8 AS p, sum(n)::float8 AS total, count(*)::float8 AS m FROM units GROUP BY 1),
-		spread AS (SELECT place, p, total, sum((hits - p * n) ^ 2) * m / (m - 1) / total ^ 2 AS v FROM units JOIN pooled USING (place) GROUP BY place, p, total, m),
-		effective AS (SELECT place, p, least(total, p * (1 - p) / nullif(v, 0)) AS n, %g::float8 AS z FROM spread)
+// withIntervals takes a query for each answer's place, person, item and hit. It gives place, share and the ends of its 95% interval
+// over people and items. t is Student's quantile for their number.
+func withIntervals(answers string, t float64) string {
+	variance := func(unit string) string {
+		return `(SELECT place, sum(residual ^ 2) * count(*) / greatest(count(*) - 1, 1) / min(total) ^ 2 AS v
+			FROM (SELECT place, sum(hit - p) AS residual, min(total) AS total FROM given JOIN pooled USING (place) GROUP BY place, ` + unit + `) AS units GROUP BY 1)`
+	}
+	return fmt.Sprintf(`WITH given (place, person, item, hit) AS (%s),
+		pooled AS (SELECT place, avg(hit::float8) AS p, count(*)::float8 AS total FROM given GROUP BY 1),
+		effective AS (SELECT place, p, least(total, p * (1 - p) / nullif(greatest(a.v + b.v - c.v, a.v, b.v), 0)) AS n, %g::float8 AS z
+			FROM pooled JOIN %s AS a USING (place) JOIN %s AS b USING (place) JOIN %s AS c USING (place))
 		SELECT place, p, (2 * n * p + z * z - z * sqrt(z * z + 4 * n * p * (1 - p))) / (2 * (n + z * z)),
-			(2 * n * p + z * z + z * sqrt(z * z + 4 * n * p * (1 - p))) / (2 * (n + z * z)) FROM effective`, units, t)
+			(2 * n * p + z * z + z * sqrt(z * z + 4 * n * p * (1 - p))) / (2 * (n + z * z)) FROM effective`,
+		answers, t, variance("person"), variance("item"), variance("person, item"))
 }
 
 // Student's 97.5% quantiles, by the number of units.

@@ -19,9 +19,9 @@ func TestReportOfRatings(t *testing.T) {
 	mustExec(t, conn, reportRatings)
 	r := buildReport(t, conn, report.Request{Dataset: "rated", By: []string{"delay"}})
 	r.lacksOnly(nil)
-	const steps = "SELECT 'above ' || step, participant, sum((rating > step)::int), count(*) FROM rated.trials, generate_series(1, 4) AS step WHERE "
-	r.plots("ROC", where{"series": "people"}, "label,y,y_low,y_high", withIntervals(steps+"probe = ANY (study) GROUP BY 1, 2", tOf8))
-	r.plots("ROC", where{"series": "people"}, "label,x,x_low,x_high", withIntervals(steps+"probe <> ALL (study) GROUP BY 1, 2", tOf8))
+	const steps = "SELECT 'above ' || step, participant, concat(study, probe), (rating > step)::int FROM rated.trials, generate_series(1, 4) AS step WHERE "
+	r.plots("ROC", where{"series": "people"}, "label,y,y_low,y_high", withIntervals(steps+"probe = ANY (study)", tOf8))
+	r.plots("ROC", where{"series": "people"}, "label,x,x_low,x_high", withIntervals(steps+"probe <> ALL (study)", tOf8))
 	r.plots("ROC", where{"series": "familiarity"}, "x,y", "SELECT predicted_false_alarm_rate, predicted_hit_rate FROM roc('familiarity')")
 	r.plots("ROC by delay", where{"panel": "delay: 2", "series": "people"}, "x,y", "SELECT false_alarm_rate, hit_rate FROM roc('familiarity', group_by => 'delay') WHERE condition = '2'")
 	// The unequal-variance model's zROC is a line through its criteria.

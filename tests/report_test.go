@@ -48,7 +48,7 @@ func TestReportOfALaboratoryStudy(t *testing.T) {
 	r.plots("The answer", where{"panel": "Distance behind the best", "y": "prototype"}, "x,x_low,x_high",
 		fmt.Sprintf("SELECT delta, delta - %g * delta_se, delta + %[1]g * delta_se%s WHERE rank = 2", tOf8, ranked))
 
-	const ofB = "SELECT stimulus, participant, sum(n * (response = 'B')::int), sum(n) FROM shapes.judgments GROUP BY 1, 2"
+	const ofB = "SELECT stimulus, participant, stimulus, (response = 'B')::int FROM shapes.judgments JOIN generate_series(1, 50) AS answer ON answer <= n"
 	r.says("Choices by stimulus", "intervals over people")
 	r.plots("Choices by stimulus", where{"panel": "Response “B”", "series": "people"}, "x,y,y_low,y_high", withIntervals(ofB, tOf8))
 	r.plots("Choices by stimulus", where{"panel": "Response “B”", "series": "prototype"}, "x,y", "SELECT stimulus, probability FROM predict('prototype') WHERE category = 'B'")
@@ -253,7 +253,7 @@ func TestReportOfRecognition(t *testing.T) {
 		lag     = "SELECT CASE probe WHEN study[3] THEN '0' WHEN study[2] THEN '1' WHEN study[1] THEN '2' ELSE 'lure' END"
 	)
 	r.plots("Accuracy by list length", where{"panel": "Lures", "series": "people"}, "x,y,y_low,y_high",
-		withIntervals("SELECT cardinality(study), participant, sum((NOT response)::int), count(*) FROM lists.trials WHERE NOT old GROUP BY 1, 2", tOf29))
+		withIntervals("SELECT cardinality(study), participant, concat(study, probe), (NOT response)::int FROM lists.trials WHERE NOT old", tOf29))
 	r.plots("Accuracy by list length", where{"panel": "Lures", "series": "summed"}, "x,y", "SELECT cardinality(study), avg(1 - p_yes)"+trials+"WHERE NOT old GROUP BY 1")
 	r.plots("Accuracy by lag", where{"panel": "Lists of 3", "series": "people"}, "x,y", lag+correct+"WHERE cardinality(study) = 3 GROUP BY 1")
 	r.plots("Accuracy by lag and block", where{"panel": "Lists of 3, block: 2", "series": "people"}, "x,y", lag+correct+"WHERE cardinality(study) = 3 AND block = 2 GROUP BY 1")

@@ -94,6 +94,9 @@ func (s *study) perAnswer() (nlls []number, measure string) {
 	return each(s.totals, func(row standing) number { return row.NLL / row.N }), "Fitted " + loss
 }
 
+// negligible is a difference of scores that is only rounding.
+const negligible = 1e-6
+
 // farBehind is the multiple of the best nll past which a fit would squeeze the others' differences out of sight.
 const farBehind = 1.5
 
@@ -108,6 +111,9 @@ func (s *study) verdict() []string {
 	}
 	best, next := s.totals[0], s.totals[1]
 	by := "by " + best.criterion().phrase
+	if tied := keep(s.totals, func(row standing) bool { return row.Delta < negligible }); len(tied) > 1 {
+		return []string{fmt.Sprintf("No one fit is best, %s: %s score the same. The figures are of the first.", by, phrase.First(fitsOf(tied), maxDetailed))}
+	}
 	lead := next.Delta.lead()
 	if best.heldOut() {
 		lead += " in log-likelihood"

@@ -40,7 +40,7 @@ func TestFewPeopleSeldomMakeAModelClearlyBest(t *testing.T) {
 
 func TestFitsThatPredictAlikeAreNotToldApart(t *testing.T) {
 	for criterion, delta := range map[string]float64{"qaic": 2, "heldout_stimuli": 1e-7} {
-		if verdict := verdictOn(1, criterion, delta, 1e-9); !strings.Contains(verdict, "not clearly") {
+		if verdict := verdictOn(1, criterion, delta, 1e-9); !strings.Contains(verdict, "not clearly") && !strings.Contains(verdict, "score the same") {
 			t.Error(verdict)
 		}
 	}

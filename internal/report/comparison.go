@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 )
@@ -113,9 +114,18 @@ func (s *study) comparison(_ context.Context, p *Part) error {
 		return errUnsuited
 	}
 	p.say("The fits are ranked by %s. Lower is better, and Δ is the difference from the best.", s.totals[0].criterion().meaning)
+	if s.totals[0].heldOut() && slices.ContainsFunc(s.rivals, s.foldedOtherwise) {
+		p.say("These are not the folds that the fits were made with, which the other figures and tables use.")
+	}
 	p.Tables = []Table{s.comparisonTable(s.totals)}
 	p.Passages = notesOf(s.totals)
 	return nil
+}
+
+// foldedOtherwise is true of a rival whose own held-out score is not the one that ranks it.
+func (s *study) foldedOtherwise(f *fit) bool {
+	row := s.totals[slices.Index(s.rivals, f)]
+	return row.Dropped == 0 && math.Abs(float64(f.Heldout-row.Score)) > 0.05
 }
 
 func fitsOf(standings []standing) []string {
@@ -145,7 +155,12 @@ func (s *study) comparisonTable(standings []standing) Table {
 	name := standings[0].criterion().name
 	table := Table{
 		Columns: columns(2, "Rank", "Fit", name, "Δ ± SE", "Groups won", "Frequency", "Exceedance", "ΔAIC", "ΔBIC", "Likelihood-ratio test against"),
-		Note:    "AIC and BIC take every answer as independent, and do not decide the rank. A test's p allows for their dependence.",
+	}
+	if standings[0].DeltaAIC.known() {
+		table.Note = "AIC and BIC take every answer as independent, and do not decide the rank."
+	}
+	if slices.ContainsFunc(standings, func(row standing) bool { return row.PValue.known() }) {
+		table.Note = strings.TrimSpace(table.Note + " A test's p allows for dependence between answers.")
 	}
 	table.Columns[len(table.Columns)-1].Numeric = false
 	for i, row := range standings {

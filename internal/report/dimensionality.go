@@ -32,6 +32,12 @@ func (s *study) dimensionality(ctx context.Context, p *Part) error {
 		return cmp.Or(err, errUnsuited)
 	}
 	p.say("Simulated categories, from the table %s: the exemplar model's accuracy less the prototype model's, for each structure of the categories.", table)
+	p.say("A cell with no number rounds to 0.")
+	// A table of the user's may leave this column out.
+	var largest number
+	if s.conn.QueryRow(ctx, "SELECT 100 * max(lead_std_error) FROM "+pgx.Identifier{s.Dataset, table}.Sanitize()).Scan(&largest) == nil && largest.known() {
+		p.say("The largest standard error is %s points.", largest.decimals(1))
+	}
 	dimensions := distinct(rows, func(r result) string { return strconv.Itoa(r.Dimensions) })
 	sizes := distinct(rows, func(r result) string { return strconv.Itoa(r.Size) })
 	slices.Reverse(sizes)

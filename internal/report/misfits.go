@@ -37,6 +37,9 @@ func (s *study) misfits(ctx context.Context, p *Part) error {
 	}
 	p.say("The %d %s with the greatest deviance under %s, each with the response that deviates most.", len(rows), items, f.Name)
 	p.say("Of all %s, %s deviate significantly, at a corrected p of 0.05.", whole(rows[0].All), whole(rows[0].Rejected))
+	if f.Groups > 1 {
+		p.say("The correction is within each of the %s groups, so up to one group in 20 has such a deviation by chance.", whole(f.Groups))
+	}
 	p.say("The predictions are fitted to these same answers.")
 	table := Table{Columns: columns(4, "Group", "Studied", item, "Response", "Answers", "Observed", "Predicted", "Deviance", "p")}
 	for _, m := range rows {

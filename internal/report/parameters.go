@@ -10,7 +10,7 @@ import (
 const maxElements = 12 // of one parameter, in a table or as rows of a figure
 
 func (s *study) parameters(ctx context.Context, p *Part) error {
-	p.say("An estimate diverged if any larger value fits as well. models.parameters has every value.")
+	p.say("models.parameters has every value.")
 	for _, f := range firstOf(p, s.fits, maxFits, "fits") {
 		estimates, err := s.estimatesOf(ctx, f)
 		if err != nil {
@@ -40,6 +40,9 @@ func (f *fit) parameterTable(estimates []estimate) Table {
 		for _, e := range run {
 			table.add(e.cells(f.summarized())...)
 		}
+	}
+	if slices.ContainsFunc(estimates, func(e estimate) bool { return e.Diverged > 0 }) {
+		notes = append(notes, "An estimate diverged if any larger value fits as well.")
 	}
 	if methods := methodsOf(estimates); methods != nil {
 		notes = append(notes, "Intervals: "+strings.Join(methods, "; ")+".")

@@ -82,15 +82,16 @@ func (s *study) rocPanels(ctx context.Context, p *Part, scale rateScale, c cut, 
 
 // ratedAbove gives the share of answers above each step of the scale.
 func (s *study) ratedAbove(ctx context.Context, p *Part, f *fit, c cut) ([]share, error) {
-	_, cluster := s.unit()
-	return s.pooled(ctx, p, f, `SELECT * FROM (
+	return s.pooled(ctx, p, f, func(cluster string) string {
+		return `SELECT * FROM (
 		SELECT panel, (rating - 1)::text AS place, sum(chosen) OVER own AS n, sum(chosen) OVER higher AS chosen, sum(expected) OVER higher AS expected
 		FROM (
-			SELECT (`+c.panel+`)::text AS panel, response::int AS rating, dense_rank() OVER (ORDER BY `+cluster+`) AS unit,
+			SELECT (` + c.panel + `)::text AS panel, response::int AS rating, dense_rank() OVER (ORDER BY ` + cluster + `) AS unit,
 				sum(chosen) AS chosen, sum(n * predicted) AS expected
-			FROM `+c.from(f)+` GROUP BY 1, 2, `+cluster+`
+			FROM ` + c.from(f) + ` GROUP BY 1, 2, ` + cluster + `
 		) AS ratings WINDOW own AS (PARTITION BY panel, unit), higher AS (PARTITION BY panel, unit ORDER BY rating DESC)
-	) AS steps WHERE place <> '0'`)
+	) AS steps WHERE place <> '0'`
+	})
 }
 
 // curves pairs the rates at each step. There are none without both targets and lures.

@@ -63,9 +63,14 @@ type share struct {
 
 // unit returns what varies from one run of the study to the next, and SQL that tells those apart.
 func (s *study) unit() (unit, string) {
-	switch {
-	case s.people >= minUnits:
+	if s.people >= minUnits {
 		return overPeople, "participant"
+	}
+	return s.itemUnit()
+}
+
+func (s *study) itemUnit() (unit, string) {
+	switch {
 	case s.best().recognition() && s.items >= models.MinSampled:
 		return overLists, "study, stimulus"
 	case s.sampled():
@@ -85,17 +90,35 @@ func pooling(units string) string {
 
 // shares pools the answers in each place.
 func (s *study) shares(ctx context.Context, p *Part, f *fit, c cut) ([]share, error) {
-	_, cluster := s.unit()
-	return s.pooled(ctx, p, f, `
-		SELECT coalesce((`+c.panel+`)::text, '') AS panel, coalesce((`+c.place+`)::text, '') AS place,
+	return s.pooled(ctx, p, f, func(cluster string) string {
+		return `SELECT coalesce((` + c.panel + `)::text, '') AS panel, coalesce((` + c.place + `)::text, '') AS place,
 			sum(n) AS n, sum(chosen) AS chosen, sum(n * predicted) AS expected
-		FROM `+c.from(f)+` GROUP BY 1, 2, `+cluster)
+		FROM ` + c.from(f) + ` GROUP BY 1, 2, ` + cluster
+	})
 }
 
 // pooled gives the shares of a query of the fit $1, as pooling takes it, with their intervals.
-func (s *study) pooled(ctx context.Context, p *Part, f *fit, units string) ([]share, error) {
-	over, _ := s.unit()
-	rows, err := query[share](ctx, s.conn, pooling(units), f.Name)
+func (s *study) pooled(ctx context.Context, p *Part, f *fit, units func(cluster string) string) ([]share, error) {
+	read := func(cluster string) ([]share, error) {
+		rows, err := query[share](ctx, s.conn, pooling(units(cluster)), f.Name)
+		slices.SortFunc(rows, func(a, b share) int {
+			return cmp.Or(compareNames(a.Panel, b.Panel), compareNames(a.Place, b.Place), cmp.Compare(a.Panel, b.Panel), cmp.Compare(a.Place, b.Place))
+		})
+		return rows, err
+	}
+	over, cluster := s.unit()
+	rows, err := read(cluster)
+	// Where people and items are both samples, both add to the variance.
+	var byItem, byBoth []share
+	items, item := s.itemUnit()
+	if err == nil && over == overPeople && items != overAnswers {
+		if byItem, err = read(item); err == nil {
+			byBoth, err = read(cluster + ", " + item)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
 	for i, row := range rows {
 		if s.uncounted {
 			rows[i].N = 0
@@ -106,11 +129,21 @@ func (s *study) pooled(ctx context.Context, p *Part, f *fit, units string) ([]sh
 			place(&p.units, overAnswers)
 			continue
 		}
-		rows[i].interval = row.clustered()
 		place(&p.units, over)
+		if len(byItem) == len(rows) && len(byBoth) == len(rows) && byItem[i].Units >= minUnits {
+			row = row.crossed(byItem[i], byBoth[i])
+			place(&p.units, items)
+		}
+		rows[i].interval = row.clustered()
 	}
-	slices.SortFunc(rows, func(a, b share) int { return cmp.Or(compareNames(a.Panel, b.Panel), compareNames(a.Place, b.Place)) })
-	return rows, err
+	return rows, nil
+}
+
+// crossed adds the variance between items to that between people, less the part that both count.
+func (row share) crossed(byItem, byBoth share) share {
+	row.Variance = max(row.Variance+byItem.Variance-byBoth.Variance, row.Variance, byItem.Variance)
+	row.Units = min(row.Units, byItem.Units)
+	return row
 }
 
 // clustered is Wilson's interval with Student's t, for as many independent answers as would have the share's variance.
@@ -141,13 +174,14 @@ func (row share) observedAt(x float64) chart.Point {
 // sayUnits ends the caption with what the error bars are over.
 func (p *Part) sayUnits() {
 	samples := keep(p.units, func(u unit) bool { return u != overAnswers })
+	over := strings.Join(each(samples, func(u unit) string { return string(u) }), " and ")
 	switch {
 	case p.Chart == nil || p.units == nil:
 	case len(samples) == 0:
 		p.say("The data have 95%% intervals over single answers.")
 	case len(samples) == len(p.units):
-		p.say("The data have 95%% intervals over %s.", strings.Join(each(samples, func(u unit) string { return string(u) }), " and "))
+		p.say("The data have 95%% intervals over %s.", over)
 	default:
-		p.say("The data have 95%% intervals over %s, or over single answers where a point has under %d %[1]s.", samples[0], minUnits)
+		p.say("The data have 95%% intervals over %s, or over single answers where a point has under %d %s.", over, minUnits, samples[0])
 	}
 }

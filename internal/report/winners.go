@@ -99,7 +99,7 @@ func (s *study) manyGroups(p *Part, rows []standing, measure, groups string) *ch
 			continue
 		}
 		least := slices.Min(own)
-		tied := func(score number) bool { return score-least < 1e-6 }
+		tied := func(score number) bool { return score-least < negligible }
 		for i, score := range own {
 			if tied(score) {
 				wins[i] += 1 / number(len(keep(own, tied)))
@@ -114,7 +114,7 @@ func (s *study) manyGroups(p *Part, rows []standing, measure, groups string) *ch
 	for i, f := range fits {
 		counts.Add(chart.Series{Mark: chart.Bars, Style: f.style, Points: []chart.Point{xy(wins[i], number(i))}})
 	}
-	paired := chart.Panel{Title: "Paired differences", X: chart.Axis{Label: "Difference in " + measure + " from " + s.best().Name}, Y: counts.Y}
+	paired := chart.Panel{Title: "Paired differences", X: chart.Axis{Label: "Difference from " + s.best().Name + " in " + measure}, Y: counts.Y}
 	paired.Add(chart.Vertical("", chart.Zero, 0))
 	paired.Add(swarms...)
 	return &chart.Chart{Panels: []chart.Panel{counts, paired}, Columns: 2, MinWidth: 200, Height: 30 * float64(len(fits)), SharedY: true}

@@ -76,7 +76,7 @@ func TestDotsStandWhereTheTicksSay(t *testing.T) {
 func TestSwarmHidesNoDot(t *testing.T) {
 	swarm := Series{Mark: Swarm}
 	for i := range 40 {
-		swarm.Add(Point{X: float64(i % 5)})
+		swarm.Add(Point{X: float64(i % 2)})
 	}
 	var dots []spot
 	for _, g := range draw(t, Chart{Height: 40, Panels: []Panel{{Y: Axis{Names: []string{"row"}}, Series: []Series{swarm}}}}).Groups {

@@ -10,6 +10,7 @@ import (
 const (
 	dotRadius   = 2.0
 	smallRadius = 1.5
+	tinyRadius  = 0.7
 )
 
 // glyph draws the shape of the series' style. All cover about the area of the circle.
@@ -141,7 +142,7 @@ func (p painter) dots() {
 	style, radius := outlined(p.series.Style.color(), white, 0.3), dotRadius
 	switch {
 	case p.series.Mark == Cloud:
-		radius = min(dotRadius, max(1.1, 17/math.Sqrt(float64(p.count()))))
+		radius = min(dotRadius, max(1.1, 0.1*p.x.length/math.Sqrt(float64(p.count()))))
 		style = translucent(stroke(p.series.Style.color(), 0.38*radius), 0.85)
 	case p.series.Mark == Trace:
 		radius = 1.3
@@ -255,7 +256,7 @@ func (p painter) arrows() {
 	}
 }
 
-// drawSwarms moves each dot up or down to the nearest free place in its row, and squeezes a row that is too full.
+// drawSwarms moves each dot up or down to the nearest free place in its row. In a row that is too full the dots shrink, and at last are squeezed.
 func (f frame) drawSwarms(out *canvas) {
 	type dot struct {
 		series  *Series
@@ -272,19 +273,26 @@ func (f frame) drawSwarms(out *canvas) {
 	}
 	for _, row := range rows {
 		slices.SortStableFunc(row, func(a, b dot) int { return cmp.Compare(a.at.x, b.at.x) })
-		radius := max(0.7, min(smallRadius, 16/math.Sqrt(float64(len(row)))))
-		apart, reach := 2.2*radius, 0.0
-		lastInLane := []float64{} // lanes 0, 1, 2, … lie 0, 1, −1, 2, … steps from the middle
-		for i, d := range row {
-			lane := slices.IndexFunc(lastInLane, func(x float64) bool { return d.at.x-x >= apart })
-			if lane < 0 {
-				lane, lastInLane = len(lastInLane), append(lastInLane, 0)
+		stack := func(radius float64) (squeeze float64) {
+			apart, reach := 2.2*radius, 0.0
+			lastInLane := []float64{} // lanes 0, 1, 2, … lie 0, 1, −1, 2, … steps from the middle
+			for i, d := range row {
+				lane := slices.IndexFunc(lastInLane, func(x float64) bool { return d.at.x-x >= apart })
+				if lane < 0 {
+					lane, lastInLane = len(lastInLane), append(lastInLane, 0)
+				}
+				lastInLane[lane] = d.at.x
+				row[i].upwards = apart * float64((lane+1)/2*(lane%2*2-1))
+				reach = max(reach, math.Abs(row[i].upwards))
 			}
-			lastInLane[lane] = d.at.x
-			row[i].upwards = apart * float64((lane+1)/2*(lane%2*2-1))
-			reach = max(reach, math.Abs(row[i].upwards))
+			return min(1, (f.y.step()/2-apart)/max(reach, apart))
 		}
-		squeeze := min(1, (f.y.step()/2-apart)/max(reach, apart))
+		radius := max(tinyRadius, min(smallRadius, 16/math.Sqrt(float64(len(row)))))
+		squeeze := stack(radius)
+		for squeeze < 1 && radius > tinyRadius {
+			radius = max(tinyRadius, radius-0.1)
+			squeeze = stack(radius)
+		}
 		for _, d := range row {
 			d.series.glyph(out, translucent(fill(d.series.Style.color()), 0.85), spot{d.at.x, d.at.y - squeeze*d.upwards}, radius)
 		}
