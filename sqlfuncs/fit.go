@@ -1,6 +1,7 @@
 package sqlfuncs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,7 +48,8 @@ type fitJob struct {
 	fit     *store.Fit
 	model   models.Model
 	request dataset.Request
-	stage   string // precedes each stage of its progress
+	reader  *dataset.Reader // if the data are shared with other fits
+	stage   string          // precedes each stage of its progress
 }
 
 func newFitJob(call *session.Call, name, model string) (j *fitJob, err error) {
@@ -67,7 +69,7 @@ func newFitJob(call *session.Call, name, model string) (j *fitJob, err error) {
 	return j, readPopulation(call, &j.request)
 }
 
-// runFit reads the data if the fit has none yet, and returns the stored fit.
+// runFit reads the data, and returns the stored fit.
 func (s *Set) runFit(ctx context.Context, call *session.Call, j *fitJob) (kept *store.Fit, err error) {
 	fit := j.fit
 	fit.CreatedAt = time.Now()
@@ -77,10 +79,8 @@ func (s *Set) runFit(ctx context.Context, call *session.Call, j *fitJob) (kept *
 		p.Stage = j.stage + p.Stage
 		job.report(p)
 	}
-	if fit.Data == nil {
-		if fit.Data, fit.Origin, err = dataset.Read(ctx, call, j.request); err != nil {
-			return nil, err
-		}
+	if fit.Data, fit.Origin, err = cmp.Or(j.reader, new(dataset.Reader)).Read(ctx, call, j.request); err != nil {
+		return nil, err
 	}
 	shrinkByDefault(call, fit, j.model)
 	kept, err = s.fits.Keep(ctx, call, fit, call.Bool("replace"), func() (err error) {

@@ -35,11 +35,9 @@ func (s *Set) fitGrid(ctx context.Context, call *session.Call) (engine.Source, e
 		return nil, err
 	}
 	fits, shared := make([]*store.Fit, len(cells)), false
+	var reader dataset.Reader
 	for i, c := range cells {
-		c.stage = fmt.Sprintf("fit %d of %d, ", i+1, len(cells))
-		if at := slices.IndexFunc(cells[:i], c.readsLike); at >= 0 {
-			c.fit.Data, c.fit.Origin = cells[at].fit.Data, cells[at].fit.Origin
-		}
+		c.stage, c.reader = fmt.Sprintf("fit %d of %d, ", i+1, len(cells)), &reader
 		if fits[i], err = s.runFit(ctx, call, c); err == nil && fits[i] != c.fit { // it was stored before, and came without its predictions
 			fits[i], err = s.fits.Load(ctx, call, c.fit.Name)
 		}
@@ -73,11 +71,12 @@ func planGrid(ctx context.Context, call *session.Call) (cells []*fitJob, tables 
 		label := schema.Features
 		if table != "" {
 			label = table
-			if first := strings.Fields(strings.ToLower(table)); len(first) > 1 && slices.Contains([]string{"select", "with"}, first[0]) {
-				return nil, nil, pgerr.Invalid("features must name tables or views, since the fits are named for them").WithHint("Make the query a view.")
-			}
-			if _, err := call.Relation(ctx, call.Text("dataset"), table); err != nil {
+			relation, err := call.Relation(ctx, call.Text("dataset"), table)
+			if err != nil {
 				return nil, nil, err
+			}
+			if relation.IsQuery {
+				return nil, nil, pgerr.Invalid("features must name tables or views, since the fits are named for them").WithHint("Make the query a view.")
 			}
 		}
 		for _, model := range names {
@@ -109,13 +108,6 @@ func planGrid(ctx context.Context, call *session.Call) (cells []*fitJob, tables 
 func (j *fitJob) explainsLike(other *fitJob) bool {
 	a, b := j.request, other.request
 	return dataset.ResponseRole(a.Model.Task) == dataset.ResponseRole(b.Model.Task) && a.TimeColumn == b.TimeColumn && a.RatingColumn == b.RatingColumn
-}
-
-// readsLike reports whether two fits of a grid have the same data.
-func (j *fitJob) readsLike(other *fitJob) bool {
-	a, b := j.request.Model, other.request.Model
-	return j.request.Features == other.request.Features && a.Task == b.Task &&
-		a.NeedsMemory == b.NeedsMemory && a.NoFeatures == b.NoFeatures && a.OutputsAsFeatures == b.OutputsAsFeatures
 }
 
 func gridRows(r *ranking, fits []*store.Fit, tables []string) *engine.Frame {

@@ -45,6 +45,21 @@ func TestFitGridEqualsItsFitsAndTheirComparison(t *testing.T) {
 	}
 }
 
+// The answers are random, so fits that read them apart could not be compared.
+func TestFitGridReadsTheAnswersOnce(t *testing.T) {
+	conn := gridStudy(t)
+	const drawn = `SELECT stimulus, response, n + floor(9 * random())::int AS n FROM judgments`
+	mustExec(t, conn, `SELECT * FROM fit_grid('r', ARRAY['prototype', 'exemplar'], features => ARRAY['features', 'noise', 'wide'], judgments => $1)`, drawn)
+	wantText(t, conn, `SELECT count(*), count(DISTINCT n) FROM models.fits`, "6|1")
+
+	mustExec(t, conn, `CREATE VIEW more AS SELECT stimulus, x, y, stimulus % 4 + 1 AS block FROM noise UNION ALL SELECT 0, 1, 1, 0;
+		CREATE VIEW blocked AS SELECT *, stimulus % 4 + 2 AS block FROM features`)
+	const arguments = `dimensions => 'x,y', folds => 2, fold_by => 'block')`
+	mustExec(t, conn, `SELECT * FROM fit_grid('g', ARRAY['exemplar'], features => ARRAY['more', 'blocked'], `+arguments)
+	// A stored fit's name is refused to a call whose data differ in any way.
+	mustExec(t, conn, `SELECT * FROM fit('g/blocked/exemplar', 'exemplar', features => 'blocked', `+arguments)
+}
+
 func TestFitGridHasAModelWithoutFeaturesOnce(t *testing.T) {
 	wantText(t, gridStudy(t), `SELECT count(*), min(fit), count(features)
 		FROM fit_grid('g', ARRAY['guessing', 'gcm'], features => ARRAY['features', 'noise']) WHERE model = 'guessing'`, "1|g/guessing|0")

@@ -15,6 +15,7 @@ import (
 type builder struct {
 	reading
 	space      *space
+	spaceCost  int     // of the budget
 	memory     *memory // nil for a model that has none
 	responses  *responses
 	covariates []string

@@ -55,12 +55,11 @@ type reading struct {
 // inputs are a request's relations. features and memory are nil for a model that needs none.
 type inputs struct{ features, memory, responses *relation }
 
-// Read checks the relations against the dataset contract and arranges them in groups.
-func Read(ctx context.Context, source Source, request Request) (*Data, Origin, error) {
-	in, err := request.open(ctx, source)
-	if err != nil {
+func (k *kind) read(ctx context.Context, source Source, request Request) (*Data, Origin, error) {
+	if err := k.open(ctx, source, request); err != nil {
 		return nil, Origin{}, err
 	}
+	in := k.inputs
 	plan, err := request.plan(ctx, in)
 	if err != nil {
 		return nil, Origin{}, err
@@ -69,9 +68,14 @@ func Read(ctx context.Context, source Source, request Request) (*Data, Origin, e
 		Task: request.Model.Task, GroupBy: plan.groupBy, MatchOn: plan.matchOn, Participant: plan.participant, FoldBy: plan.foldBy,
 		SequenceBy: plan.sequenceBy, OrderBy: plan.orderBy, TimeColumn: plan.timeColumn, RatingColumn: plan.ratingColumn,
 	}}
+	if k.answersSuit(plan) {
+		b.reading, b.memory, b.responses = k.last.reading, k.last.memory, k.last.responses
+	}
 	if err := b.read(ctx, plan, request.Model); err != nil {
 		return nil, Origin{}, err
 	}
+	k.plan, k.last = plan, &builder{reading: b.reading, memory: b.memory, responses: b.responses}
+	k.last.budget.spent -= b.spaceCost
 	if plan.axes.inferred {
 		noticePassedOver(source, in.features, slices.Concat(plan.cells.columns, []string{plan.foldBy}))
 	}
@@ -98,17 +102,19 @@ func Read(ctx context.Context, source Source, request Request) (*Data, Origin, e
 	return b.data, origin, nil
 }
 
-func (r Request) open(ctx context.Context, source Source) (in inputs, err error) {
-	if in.responses, err = open(ctx, source, r.Dataset, ResponseRole(r.Model.Task), r.Responses); err != nil || r.Model.NoFeatures {
-		return in, err
+// open keeps the responses and the memory that are open already, since opening a query runs its functions.
+func (in *inputs) open(ctx context.Context, source Source, r Request) (err error) {
+	if in.responses == nil {
+		in.responses, err = open(ctx, source, r.Dataset, ResponseRole(r.Model.Task), r.Responses)
 	}
-	if in.features, err = open(ctx, source, r.Dataset, schema.Features, r.Features); err != nil {
-		return in, err
+	if err != nil || r.Model.NoFeatures {
+		return err
 	}
-	if r.Model.NeedsMemory {
+	in.features, err = open(ctx, source, r.Dataset, schema.Features, r.Features)
+	if err == nil && r.Model.NeedsMemory && in.memory == nil {
 		in.memory, err = r.openMemory(ctx, source)
 	}
-	return in, err
+	return err
 }
 
 func (r Request) openMemory(ctx context.Context, source Source) (*relation, error) {
@@ -127,13 +133,38 @@ func (r Request) openMemory(ctx context.Context, source Source) (*relation, erro
 		WithHint("Load exemplars (what people studied) or labels (the true categories of the judged stimuli), or give either as an argument.")
 }
 
+// read leaves alone the memory and responses that the builder has.
 func (b *builder) read(ctx context.Context, p *plan, model models.Info) (err error) {
+	before := b.budget.spent
 	if !model.NoFeatures {
 		if b.space, err = b.readSpace(ctx, p.features, p.axes); err != nil {
 			return err
 		}
 		b.data.Dimensions, b.data.WholeArrays = b.space.dimensions, p.axes.inArray() && p.axes.subscripts == nil
 	}
+	b.spaceCost = b.budget.spent - before
+	if b.responses == nil {
+		if err := b.readAnswers(ctx, p, model); err != nil {
+			return err
+		}
+	}
+	switch {
+	case model.NoFeatures:
+		b.space = bareSpace(len(b.stimuli.list))
+	case model.OutputsAsFeatures:
+		copy(b.data.Dimensions, b.outcomes.list)
+	}
+	if len(b.outcomes.list) < 2 && b.memory == nil && !model.OutputsAsFeatures {
+		return pgerr.Invalid("every response of %s is %q, so there is no choice to explain", p.cells.of, b.outcomes.list[0])
+	}
+	if p.foldSource != nil && p.foldSource != p.cells.of {
+		b.foldBy = unitColumn{}
+		return b.blockByStimulus(ctx, p.foldSource, p.foldBy)
+	}
+	return nil
+}
+
+func (b *builder) readAnswers(ctx context.Context, p *plan, model models.Info) (err error) {
 	switch {
 	case p.ratingColumn != "":
 		p.valid = ratingScale{&b.outcomes}
@@ -152,20 +183,6 @@ func (b *builder) read(ctx context.Context, p *plan, model models.Info) (err err
 	if p.foldSource == p.cells.of {
 		b.foldBy.name = p.foldBy
 	}
-	if b.responses, err = b.readResponses(ctx, p.cells, p.responseFormat); err != nil {
-		return err
-	}
-	switch {
-	case model.NoFeatures:
-		b.space = bareSpace(len(b.stimuli.list))
-	case model.OutputsAsFeatures:
-		copy(b.data.Dimensions, b.outcomes.list)
-	}
-	if len(b.outcomes.list) < 2 && b.memory == nil && !model.OutputsAsFeatures {
-		return pgerr.Invalid("every response of %s is %q, so there is no choice to explain", p.cells.of, b.outcomes.list[0])
-	}
-	if p.foldSource != nil && p.foldSource != p.cells.of {
-		return b.blockByStimulus(ctx, p.foldSource, p.foldBy)
-	}
-	return nil
+	b.responses, err = b.readResponses(ctx, p.cells, p.responseFormat)
+	return err
 }
