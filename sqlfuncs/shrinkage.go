@@ -3,6 +3,7 @@ package sqlfuncs
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"catdb/internal/pg/session"
 	"catdb/internal/store"
@@ -25,9 +26,11 @@ func shrinkByDefault(call *session.Call, fit *store.Fit, model models.Model) {
 
 func describeShrinkage(fit *store.Fit) (text string) {
 	var ridges, epochs []float64
+	farOut := false
 	for _, group := range fittedGroups(fit) {
 		if r := fit.Results[group]; r.Epochs > 0 {
 			epochs = append(epochs, r.Epochs)
+			farOut = farOut || slices.ContainsFunc(r.Warnings, func(w string) bool { return strings.HasPrefix(w, estimate.FarOut) })
 		} else if r.Ridge > 0 || fit.Options.RidgeByCV {
 			ridges = append(ridges, r.Ridge)
 		}
@@ -40,6 +43,10 @@ func describeShrinkage(fit *store.Fit) (text string) {
 		text = " Attention was shrunk toward uniform by early stopping, short of the maximum: from even weights, Adam (Kingma & Ba, 2015) followed minibatches of the answers" +
 			" for as long as a tenth of " + watched + ", which were set aside, were predicted better. That took " + span("%.1f", epochs) + " epochs." +
 			" The weights were then drawn back toward even ones by the James-Stein factor of that gain."
+	}
+	if farOut {
+		text += " Stimuli far outside the rest were left out of those steps. The parameters were then moved to fit them, at the least cost to the other predictions." +
+			" Where such a stimulus's answers were held out, one answer spread evenly over the categories took their place."
 	}
 	if ridges == nil {
 		return text

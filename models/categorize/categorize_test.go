@@ -98,7 +98,7 @@ func (v variant) at(g *models.Group, seed uint64) (*objective, []float64) {
 	layout.Draw(u, values)
 	layout.Locate(values, x)
 	layout.Values(x, values)
-	return f.newObjective(f.newColumns(layout), g.Counts), values
+	return f.newObjective(f.newColumns(layout, layout.Frees(attention)), g.Counts), values
 }
 
 func evaluate(t *testing.T, o *objective, values []float64, need optimize.Need) *optimize.Point {

@@ -18,10 +18,11 @@ type columns struct {
 	similarity, count                             int // the columns of the source, and all
 }
 
-func (f *family) newColumns(layout *param.Layout) *columns {
+// newColumns leaves attention out unless byAttention.
+func (f *family) newColumns(layout *param.Layout, byAttention bool) *columns {
 	c := &columns{layout: layout}
 	switch {
-	case layout.Frees(attention):
+	case byAttention:
 		c.width = f.dims
 	case layout.Frees(sensitivity):
 		c.width = 1
@@ -41,9 +42,26 @@ func (f *family) newColumns(layout *param.Layout) *columns {
 }
 
 // link says that a slot's derivative has factor times a column's in it.
+// So have the next slots of the next columns, up to count. With shares, the one slot has their sum over those columns.
 type link struct {
-	slot, column int
-	factor       float64
+	slot, column, count int
+	factor              float64
+	shares              []float64
+}
+
+// pull adds derivatives by column to those by slot.
+func pull(bySlot, byColumn []float64, links []link) {
+	for i := range links {
+		switch l := &links[i]; {
+		case l.shares != nil:
+			bySlot[l.slot] += l.factor * kernel.Dot(l.shares, byColumn[l.column:])
+		case l.count == 1:
+			bySlot[l.slot] += l.factor * byColumn[l.column]
+		default:
+			run := bySlot[l.slot:][:l.count]
+			kernel.Combine(run, 1, run, l.factor, byColumn[l.column:])
+		}
+	}
 }
 
 // links is the chain rule at some values.
@@ -51,7 +69,7 @@ func (f *family) links(links []link, c *columns, v values) []link {
 	links = links[:0]
 	add := func(value, column int, factor float64) {
 		if slot := c.layout.Slot(value); slot >= 0 {
-			links = append(links, link{slot, column, factor})
+			links = append(links, link{slot: slot, column: column, count: 1, factor: factor})
 		}
 	}
 	add(0, c.gamma, 1)
@@ -70,10 +88,16 @@ func (f *family) links(links []link, c *columns, v values) []link {
 			add(f.sensitivityAt()+run, run, -1/sensitivity)
 			continue
 		}
-		scale := v.scale(run)
-		for k := run * f.dims; k < (run+1)*f.dims; k++ {
-			add(f.attentionAt()+k, k, scale)
-			add(f.sensitivityAt()+run, k, v.metric/v.shape*scale*v.attention[k]/sensitivity)
+		scale, first := v.scale(run), run*f.dims
+		if slot := c.layout.Slot(f.attentionAt() + first); slot >= 0 && c.layout.Slot(f.attentionAt()+first+f.dims-1) == slot+f.dims-1 {
+			links = append(links, link{slot: slot, column: first, count: f.dims, factor: scale})
+		} else {
+			for k := first; k < first+f.dims; k++ {
+				add(f.attentionAt()+k, k, scale)
+			}
+		}
+		if slot := c.layout.Slot(f.sensitivityAt() + run); slot >= 0 {
+			links = append(links, link{slot, first, f.dims, v.metric / v.shape * scale / sensitivity, v.attention[first:][:f.dims]})
 		}
 	}
 	return links
@@ -87,14 +111,17 @@ func pullMatrix(bySlot, byColumn []float64, links []link, slots, columns int, ro
 	half := kernel.Resize(room, slots*columns)
 	clear(half)
 	for _, l := range links {
-		row := half[l.slot*columns:][:columns]
-		kernel.Combine(row, 1, row, l.factor, byColumn[l.column*columns:][:columns])
+		for k := range l.count {
+			slot, factor := l.slot+k, l.factor
+			if l.shares != nil {
+				slot, factor = l.slot, l.factor*l.shares[k]
+			}
+			row := half[slot*columns:][:columns]
+			kernel.Combine(row, 1, row, factor, byColumn[(l.column+k)*columns:][:columns])
+		}
 	}
 	for slot := range slots {
-		row, out := half[slot*columns:][:columns], bySlot[slot*slots:][:slots]
-		for _, l := range links {
-			out[l.slot] += l.factor * row[l.column]
-		}
+		pull(bySlot[slot*slots:][:slots], half[slot*columns:][:columns], links)
 	}
 	return half
 }

@@ -21,14 +21,18 @@ type expander interface {
 
 type expansion[T kernel.Float] struct {
 	*prototypes
-	meanSquares  []T              // m
-	coefficients kernel.Matrix[T] // powers × categories, padded to whole vectors
-	offsets      []float64        // by category
-	moments      []float64        // categories × powers: Σ adjoint·[y² − m, y, 1]
+	*expansionRoom
+	meanSquares []T // m
+	// coefficients is powers × categories, padded to whole vectors, and cut into panels as the product takes them.
+	coefficients []kernel.Matrix[T]
 }
 
 // expansionRoom is the memory of an expansion, which passes hand on.
-type expansionRoom struct{ coefficients, offsets, moments, terms []float64 }
+type expansionRoom struct {
+	offsets             []float64 // by category
+	moments             []float64 // categories × powers: Σ adjoint·[y² − m, y, 1]; empty until a block is added
+	matrix, rows, terms []float64
+}
 
 // expand may use float32 for a pass that only steers a search, and so is one of many.
 // It returns nil if even float64 would lose too many digits.
@@ -55,22 +59,31 @@ func (p *prototypes) expand(s similarity, steers bool, room *expansionRoom) expa
 
 func newExpansion[T kernel.Float](p *prototypes, weights []float64, room *expansionRoom) *expansion[T] {
 	d, padded := p.dims, kernel.Padded[T](p.categories)
-	room.moments = kernel.Resize(room.moments, p.categories*p.powers())
-	clear(room.moments)
-	e := &expansion[T]{
-		prototypes: p, meanSquares: kernel.Convert[T](nil, p.squares()), offsets: room.offsets, moments: room.moments,
-		coefficients: kernel.Dense(roomFor[T](&room.coefficients, 2*d*padded), 2*d, padded),
-	}
-	clear(e.coefficients.Data)
-	const strip = 32 // dimensions whose rows stay in the cache while they are filled
-	for left := 0; left < d; left += strip {
-		second, first := e.coefficients.Data[left*padded:], e.coefficients.Data[(d+left)*padded:]
-		for c := range p.categories {
-			mean, own := p.centred[c*d:][left:min(d, left+strip)], weights[c*d%len(weights)+left:]
-			for k, w := range own[:len(mean)] {
-				second[k*padded+c], first[k*padded+c] = T(w), T(-2*w*mean[k])
+	e := &expansion[T]{prototypes: p, expansionRoom: room, meanSquares: kernel.Convert[T](nil, p.squares())}
+	room.moments = room.moments[:0]
+	all, step := roomFor[T](&room.matrix, 2*d*padded), kernel.Padded[T](2*d)|kernel.Padded[T](1)
+	for left := 0; left < padded; left += kernel.Lanes[T]() {
+		// The categories are written as rows, which are then turned.
+		width := min(kernel.Lanes[T](), padded-left)
+		count := min(width, p.categories-left)
+		rows, panel := roomFor[T](&room.rows, count*step), all[left*2*d:][:width*2*d]
+		for i := range count {
+			own := weights[(left+i)*d%len(weights):][:d]
+			kernel.Combine(room.terms, -2, own, 0, own)
+			kernel.Scale(room.terms, p.centred[(left+i)*d:])
+			kernel.Convert(rows[i*step:], own)
+			kernel.Convert(rows[i*step+d:], room.terms)
+		}
+		if count < width {
+			clear(panel)
+		}
+		for k := range 2 * d {
+			line, column := panel[k*width:][:count], rows[k:]
+			for i := range line {
+				line[i] = column[i*step]
 			}
 		}
+		e.coefficients = append(e.coefficients, kernel.Dense(panel, 2*d, width))
 	}
 	return e
 }
@@ -103,9 +116,12 @@ func (e *expansion[T]) powersOf(b *prototypeBlock) kernel.Matrix[T] {
 
 func (e *expansion[T]) logSums(b *prototypeBlock) {
 	e.setPowers(b)
-	padded := e.coefficients.Cols
+	padded := kernel.Padded[T](e.categories)
 	products := kernel.Dense(roomFor[T](&b.products, b.Count*padded), b.Count, padded)
-	kernel.Product(products, e.powersOf(b).Slice(0, b.Count, 0, 2*e.dims), e.coefficients)
+	for i, panel := range e.coefficients {
+		left := i * kernel.Lanes[T]()
+		kernel.Product(products.Slice(0, b.Count, left, left+panel.Cols), e.powersOf(b).Slice(0, b.Count, 0, 2*e.dims), panel)
+	}
 	for i := range b.Count {
 		logSums, own := b.LogSum[i*e.categories:][:len(e.offsets)], products.Data[i*padded:][:len(e.offsets)]
 		for c, offset := range e.offsets {
@@ -137,19 +153,26 @@ func (e *expansion[T]) takeMoments(b *prototypeBlock) {
 		const coarse = 1e-6 // rounds off what would be slow, subnormal numbers
 		adjoints[cell] = T(adjoint + coarse - coarse)
 	}
-	kernel.Product(kernel.Dense(roomFor[T](&b.moments, len(e.moments)), e.categories, e.powers()), kernel.Dense(adjoints, b.Count, e.categories).T(), e.powersOf(b))
+	kernel.Product(kernel.Dense(roomFor[T](&b.moments, e.categories*e.powers()), e.categories, e.powers()), kernel.Dense(adjoints, b.Count, e.categories).T(), e.powersOf(b))
 }
 
 func (e *expansion[T]) addMoments(b *prototypeBlock) {
+	if len(e.moments) == 0 {
+		e.moments = kernel.Resize(e.moments, e.categories*e.powers())
+		clear(e.moments)
+	}
 	kernel.Accumulate(e.moments, simd.Reuse[T](b.moments))
 }
 
 func (e *expansion[T]) addGradient(sum []float64) {
-	d, squares := e.dims, e.squares()
-	for c := range e.categories {
-		moments, run := e.moments[c*e.powers():], sum[c*d%len(sum):]
-		for k, mean := range e.centred[c*d:][:d] {
-			run[k] -= moments[k] - 2*mean*moments[d+k] + (mean*mean+squares[k])*moments[2*d]
-		}
+	d, squares, terms := e.dims, e.squares(), e.terms
+	for c := range len(e.moments) / e.powers() {
+		moments, mean, run := e.moments[c*e.powers():], e.centred[c*d:], sum[c*d%len(sum):][:d]
+		second, first, total := moments, moments[d:], moments[2*d]
+		kernel.Combine(terms, total, mean, -2, first)
+		kernel.Scale(terms, mean)
+		kernel.Combine(terms, 1, terms, total, squares)
+		kernel.Combine(terms, 1, terms, 1, second)
+		kernel.Combine(run, 1, run, -1, terms)
 	}
 }

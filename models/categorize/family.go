@@ -20,7 +20,7 @@ type family struct {
 	periods          []float64 // nil when no dimension is circular
 	parts            []part
 	large            bool // worth float32, a warm-up, and no more than one start
-	scratch          sync.Pool
+	scratch          *sync.Pool
 	// load sets parts and large, once. The parameters alone do not need them.
 	load func() error
 }
@@ -46,7 +46,6 @@ type derivative int
 
 const (
 	none       derivative = iota
-	roughly               // nothing either, but LogSum only steers a search
 	byScale               // Mean
 	byWeight              // Jacobian
 	byAdjoints            // the gradient by weight, of whatever Adjoint is the gradient of
@@ -70,7 +69,7 @@ func (p Preset) newFamily(group *models.Group, periods map[string]float64) (f *f
 
 func (f *family) findParts() error {
 	group := f.group
-	f.scratch.New = func() any { return new(scratch) }
+	f.scratch = &sync.Pool{New: func() any { return new(scratch) }}
 	byMemory := make([][]int, max(len(group.Memories), 1))
 	for i, item := range group.Items {
 		memory := min(item.Memory, len(byMemory)-1)
@@ -144,7 +143,7 @@ func (f *family) Plan(_ context.Context, layout *param.Layout) (*estimate.Proble
 	if err := f.load(); err != nil {
 		return nil, err
 	}
-	columns := f.newColumns(layout)
+	columns := f.newColumns(layout, layout.Frees(attention))
 	problem := &estimate.Problem{
 		Layout:      layout,
 		Objective:   func(counts []float64) (estimate.Objective, error) { return f.newObjective(columns, counts), nil },

@@ -11,16 +11,17 @@ import (
 
 // means is the part of a memory that does not depend on the probes.
 type means struct {
-	features           *models.Features
-	periods            []float64
-	dims, categories   int
-	strength           []float64 // by category
-	mean               []float64 // categories × dimensions
-	sin, cos           []float64 // the same shape: the sums behind a circular mean
-	centre             []float64 // of all the traces
-	centred            []float64 // the means less the centre
-	empty              []int     // the categories that have no trace
-	blocks, expansions sync.Pool
+	features         *models.Features
+	periods          []float64
+	dims, categories int
+	strength         []float64 // by category
+	mean             []float64 // categories × dimensions
+	sin, cos         []float64 // the same shape: the sums behind a circular mean
+	centre           []float64 // of all the traces
+	centred          []float64 // the means less the centre
+	empty            []int     // the categories that have no trace
+	// The runtime remembers a pool for two collections, and with it whatever it is a field of.
+	blocks, expansions *sync.Pool
 }
 
 func newMeans(problem summed.Problem) *means {
@@ -29,8 +30,8 @@ func newMeans(problem summed.Problem) *means {
 		features: problem.Features, periods: problem.Periods, dims: d, categories: k,
 		strength: make([]float64, k), mean: make([]float64, k*d), centre: make([]float64, d),
 	}
-	m.blocks.New = func() any { return new(prototypeBlock) }
-	m.expansions.New = func() any { return new(expansionRoom) }
+	m.blocks = &sync.Pool{New: func() any { return new(prototypeBlock) }}
+	m.expansions = &sync.Pool{New: func() any { return new(expansionRoom) }}
 	if m.periods != nil {
 		m.sin, m.cos = make([]float64, k*d), make([]float64, k*d)
 	}

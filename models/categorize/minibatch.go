@@ -17,6 +17,8 @@ const steeringSlack = 100
 type minibatches struct {
 	*objective
 	places []place // by item of the group
+	// all and held are the columns with attention and without.
+	all, held *columns
 }
 
 // place is where an item lies among the parts.
@@ -26,6 +28,7 @@ func (f *family) newMinibatches(c *columns) *minibatches {
 	m := &minibatches{
 		objective: &objective{family: f, columns: c, gradient: make([]float64, c.count), steers: true},
 		places:    make([]place, len(f.group.Items)),
+		all:       c, held: f.newColumns(c.layout, false),
 	}
 	for at, p := range f.parts {
 		for position, item := range p.items {
@@ -38,6 +41,14 @@ func (f *family) newMinibatches(c *columns) *minibatches {
 func worthSampling(p part) bool {
 	e, isExemplars := p.source.(exemplars)
 	return isExemplars && e.pass.WorthSampling()
+}
+
+// HoldAttention implements [estimate.Minibatcher].
+func (m *minibatches) HoldAttention(held bool) {
+	if m.columns = m.all; held {
+		m.columns = m.held
+	}
+	m.gradient = m.gradient[:m.count]
 }
 
 // Estimates implements [estimate.Minibatcher].

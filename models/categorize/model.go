@@ -63,6 +63,9 @@ func (f *family) Predict(ctx context.Context, values, logP []float64) error {
 	return f.predict(ctx, f.parts, values, logP)
 }
 
+// IsPairwise implements [estimate.Pairwise].
+func (f *family) IsPairwise() bool { return f.Memory == Exemplars }
+
 // Form implements [estimate.Relative].
 func (f *family) Form(layout *param.Layout) estimate.Form {
 	form := estimate.Form{

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"catdb/internal/num/kernel"
 	"catdb/internal/num/lanes"
 	"catdb/internal/num/optimize"
@@ -85,9 +87,7 @@ func (o *objective) Evaluate(ctx context.Context, values []float64, need optimiz
 		return nil
 	}
 	o.chain = o.links(o.chain, o.columns, o.v)
-	for _, l := range o.chain {
-		out.Gradient[l.slot] += l.factor * o.gradient[l.column]
-	}
+	pull(out.Gradient, o.gradient, o.chain)
 	if need == optimize.Gradient || math.IsNaN(o.nll) {
 		return nil
 	}
@@ -110,7 +110,7 @@ func (o *objective) begin(ctx context.Context, values []float64, need optimize.N
 	clear(o.gradient)
 	o.logP = kernel.Resize(o.logP, len(o.counts)) // not before, as early stopping only scores
 	s = o.similarityAt(o.v, o.weights)
-	if o.weights = s.Weights; slices.ContainsFunc(s.Weights, func(w float64) bool { return math.IsInf(w, 0) || math.IsNaN(w) }) {
+	if o.weights = s.Weights; !(floats.Sum(s.Weights) < math.Inf(1)) {
 		return s, false, nil
 	}
 	// As gamma grows and sensitivity falls, the likelihood has a limit. Past this, gamma magnifies the rounding of ln S.
@@ -119,7 +119,7 @@ func (o *objective) begin(ctx context.Context, values []float64, need optimize.N
 		return s, false, nil
 	}
 	if o.steers {
-		s.Tolerance *= steeringSlack
+		s.Tolerance, s.Steers = s.Tolerance*steeringSlack, true
 	}
 	o.liftZeros(s)
 	err = o.freeze(ctx, s)
@@ -155,7 +155,7 @@ func (o *objective) liftZeros(s similarity) {
 
 // freeze runs the sources once and for all, if only the choice rule is free.
 func (o *objective) freeze(ctx context.Context, s similarity) error {
-	if o.frozen || !o.hasMemory() || o.width > 0 || o.shape >= 0 || o.metric >= 0 {
+	if o.frozen || o.steers || !o.hasMemory() || o.width > 0 || o.shape >= 0 || o.metric >= 0 {
 		return nil
 	}
 	s.Tolerance = 0 // gamma may yet grow, and with it any rounding
@@ -172,8 +172,6 @@ func (o *objective) freeze(ctx context.Context, s similarity) error {
 
 func (o *objective) wanted() derivative {
 	switch {
-	case o.need == optimize.Value && o.steers:
-		return roughly
 	case o.need == optimize.Value || o.width == 0:
 		return none
 	case !o.byWeight():
@@ -221,9 +219,18 @@ func (o *objective) runPart(ctx context.Context, p part, s similarity) error {
 	return o.information.flush(ctx)
 }
 
+// firstOwn is the first column whose gradient the blocks sum. Those before it are the source's.
+func (o *objective) firstOwn() int {
+	if o.wanted() == byAdjoints {
+		return o.similarity
+	}
+	return 0
+}
+
 func (o *objective) merge(w *scratch) {
 	if o.nll += w.nll; o.need > optimize.Value {
-		kernel.Combine(o.gradient, 1, o.gradient, 1, w.gradient)
+		own := o.gradient[o.firstOwn():]
+		kernel.Combine(own, 1, own, 1, w.gradient[o.firstOwn():])
 	}
 	if o.need >= optimize.Curvature {
 		o.information.add(o, w)
@@ -302,7 +309,7 @@ func (o *objective) addCell(row []float64, factor float64, block *summed.Block, 
 
 func (o *objective) differentiate(w *scratch, block *summed.Block, items []int) {
 	w.gradient = kernel.Resize(w.gradient, o.count)
-	clear(w.gradient)
+	clear(w.gradient[o.firstOwn():])
 	if o.wanted() == byAdjoints {
 		if kernel.Combine(block.Adjoint, o.v.gamma, w.adjoint, 0, w.adjoint); o.count == o.similarity {
 			return

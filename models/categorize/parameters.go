@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
+	"catdb/internal/num/kernel"
 	"catdb/models/pairwise"
 	"catdb/models/param"
 )
@@ -62,12 +64,10 @@ func (v values) scale(run int) float64 { return param.Power(v.sensitivity[run], 
 
 // similarity reuses the room of weights.
 func (f *family) similarityAt(v values, weights []float64) similarity {
-	s := similarity{Weights: append(weights[:0], v.attention...), Metric: v.metric, Shape: v.shape}
+	s := similarity{Weights: kernel.Resize(weights, len(v.attention)), Metric: v.metric, Shape: v.shape}
 	for run := range v.sensitivity {
-		scale := v.scale(run)
-		for k := run * f.dims; k < (run+1)*f.dims; k++ {
-			s.Weights[k] *= scale
-		}
+		shares := v.attention[run*f.dims:]
+		kernel.Combine(s.Weights[run*f.dims:][:f.dims], v.scale(run), shares, 0, shares)
 	}
 	if f.large {
 		// An error e in ln S moves a probability by at most gamma·e/2.
@@ -101,9 +101,12 @@ func (f *family) specs(of space) []param.Spec {
 	scales, weights := []string{""}, f.group.Features.Dimensions
 	if f.ByCategory {
 		scales, weights = f.group.Outcomes, make([]string, 0, f.categories*f.dims)
+		var all strings.Builder // half a million strings of their own would slow every collection
 		for _, category := range scales {
 			for _, dimension := range f.group.Features.Dimensions {
-				weights = append(weights, category+"/"+dimension)
+				first := all.Len()
+				all.WriteString(category + "/" + dimension)
+				weights = append(weights, all.String()[first:])
 			}
 		}
 	}

@@ -72,11 +72,11 @@ func (p *prototypes) run(ctx context.Context, s similarity, want derivative, sum
 	if want != byWeight && s.Tolerance > 0 && s.Metric == 2 && s.Shape == 2 && p.periods == nil {
 		room := p.expansions.Get().(*expansionRoom)
 		defer p.expansions.Put(room)
-		expansion = p.expand(s, want == byAdjoints || want == roughly, room)
+		expansion = p.expand(s, want == byAdjoints || s.Steers, room)
 	}
 	size := 192                          // few blocks, since each has moments to merge
 	if p.dims >= models.ManyDimensions { // the powers stay in the cache, unless the moments are larger still
-		size = min(max(p.categories, 64), 128)
+		size = min(max(p.categories, 64), 256)
 	} else if p.categories > p.dims {
 		size = min(max((1<<14)/p.categories, 48), size)
 	}

@@ -76,10 +76,7 @@ func (o *objective) Gradients(ctx context.Context, values []float64, units []mod
 	o.chain = o.links(o.chain, o.columns, o.v)
 	return parallel.Ranges(ctx, len(units), 256, func(first, end int) {
 		for unit := first; unit < end; unit++ {
-			byColumn, bySlot := o.byUnit[unit*o.count:], rows[unit*o.layout.Slots():]
-			for _, l := range o.chain {
-				bySlot[l.slot] += l.factor * byColumn[l.column]
-			}
+			pull(rows[unit*o.layout.Slots():], o.byUnit[unit*o.count:], o.chain)
 		}
 	})
 }

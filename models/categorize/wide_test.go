@@ -13,6 +13,8 @@ import (
 	"catdb/models"
 	"catdb/models/crossval"
 	"catdb/models/estimate"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 var shrunk = models.Options{RidgeByCV: true}
@@ -150,6 +152,7 @@ func TestWhichFitsAreWide(t *testing.T) {
 	}{
 		{GCM, "", 20, 32, false}, {GCM, "", 20, 33, true}, {GCM, "", 329, 33, true}, {GCM, "", 330, 33, false},
 		{GCM, `{"attention": "equal"}`, 20, 100, false}, {Exemplar, "", 20, 100, false}, {QuadraticPrototype, "", 20, 11, true},
+		{GCM, "", 5200, 511, false}, {GCM, "", 5200, 512, true}, {LinearPrototype, "", 5200, 512, false},
 	} {
 		if estimate.IsWide(c.preset, []*models.Group{clusters(1, c.stimuli, c.dims, 3)}, models.Options{Params: c.params}) != c.wide {
 			t.Errorf("%+v is wrong", c)
@@ -208,5 +211,51 @@ func TestManyIdsOfFewStimuliGetARidge(t *testing.T) {
 	}
 	if r := fitOne(t, LinearPrototype, g, shrunk); r.Epochs != 0 || !r.Converged {
 		t.Errorf("%g epochs, converged %t", r.Epochs, r.Converged)
+	}
+}
+
+func TestAFarOutStimulusIsNamedAndFitted(t *testing.T) {
+	for _, preset := range []Preset{LinearPrototype, QuadraticPrototype, ExemplarAttention} {
+		for _, normalize := range []string{"", models.ZScore, models.UnitLength} {
+			g := clusters(1, 210, 40, 3)
+			g = answered(g, truth(t, LinearPrototype, g, `"sensitivity": 10`, func(k int) float64 { return float64(1 + k%4) }), 20, 1)
+			floats.Scale(300, g.Features.Row(40))
+			models.NewNormalization(normalize, []*models.Features{g.Features}).Apply(g.Features, 0)
+			r := fitOne(t, preset, g, models.Options{RidgeByCV: true, Folds: 3})
+			named, guessing := strings.Contains(strings.Join(r.Warnings, ";"), ": s40"), r.N*math.Log(3)
+			if r.Epochs == 0 || max(r.NLL, r.HeldoutNLL) > guessing || named == (normalize == models.UnitLength) {
+				t.Errorf("%s, %q: nll %g and held out %g, where guessing has %g, with the warnings %q", preset.Called, normalize, r.NLL, r.HeldoutNLL, guessing, r.Warnings)
+			}
+		}
+	}
+}
+
+func TestAFarOutStimulusIsPredictedWithoutItsAnswers(t *testing.T) {
+	g, options := clusters(1, 210, 40, 3), models.Options{RidgeByCV: true, Folds: 2}
+	for i := range g.Items {
+		g.Features.Row(i)[7] = 0 // whose weights are held at 0
+	}
+	floats.Scale(30, g.Features.Row(40))
+	changed := g.WithCounts(slices.Clone(g.Counts))
+	copy(changed.Counts[3*40:], []float64{50, 0, 0})
+	before, after := fitOne(t, QuadraticPrototype, g, options), fitOne(t, QuadraticPrototype, changed, options)
+	if at := 3 * 40; before.HeldoutLogP[at] != after.HeldoutLogP[at] || after.LogP[at] < math.Log(0.9) || before.LogP[at] > math.Log(0.5) || after.NLL > 0.9*after.N*math.Log(3) {
+		t.Errorf("held out %v, then %v; fitted %v, then %v", before.HeldoutLogP[at], after.HeldoutLogP[at], before.LogP[at], after.LogP[at])
+	}
+}
+
+// Many categories fill several panels, and long runs of attention take the vector routines.
+func TestManyCategoriesFindTheirAttention(t *testing.T) {
+	g := wideClusters(700, 70)
+	want := truth(t, LinearPrototype, g, `"sensitivity": 60`, func(k int) float64 { return float64(k % 4) })
+	drawn := answered(g, want, 30, 1)
+	r := fitOne(t, LinearPrototype, drawn, shrunk)
+	if got, even := excess(g, want, r.LogP), excess(g, want, fitOne(t, ClassicPrototype, drawn, models.Options{PointEstimates: true}).LogP); got > even/4 {
+		t.Errorf("the excess nll is %g, and %g with even attention", got, even)
+	}
+	few := *g
+	few.Items, few.Features = g.Items[:2], &models.Features{Dimensions: g.Features.Dimensions, Values: g.Features.Doubles()}
+	for cell, want := range reference(LinearPrototype, &few, nil, r.Parameters) {
+		near(t, "log p", r.LogP[cell], want, 1e-6)
 	}
 }

@@ -39,8 +39,8 @@ func Each(ctx context.Context, folds, parameters int, visit func(fold int) error
 	return nil
 }
 
-// Run cross-validates groups whose plans have the same number of folds.
-func Run(ctx context.Context, fit Fit, groups []*models.Group, plans []Plan, options models.Options, parameters int) ([]Heldout, error) {
+// Run cross-validates groups whose plans have the same number of folds. The jobs beside take their turns with the folds.
+func Run(ctx context.Context, fit Fit, groups []*models.Group, plans []Plan, options models.Options, parameters int, beside ...func() error) ([]Heldout, error) {
 	folds := len(plans[0])
 	type outcome struct {
 		converged bool
@@ -50,7 +50,11 @@ func Run(ctx context.Context, fit Fit, groups []*models.Group, plans []Plan, opt
 	for i := range heldout {
 		heldout[i] = Heldout{Plan: plans[i], Folds: make([]models.Rows, folds), Converged: true}
 	}
-	err := Each(ctx, folds, parameters, func(fold int) error {
+	err := Each(ctx, len(beside)+folds, parameters, func(job int) error {
+		if job < len(beside) {
+			return beside[job]()
+		}
+		fold := job - len(beside)
 		stage, training := fmt.Sprintf("fold %d of %d", fold+1, folds), make([]*models.Group, len(groups))
 		for i, g := range groups {
 			training[i] = plans[i].Without(g, fold)
@@ -79,6 +83,7 @@ func Run(ctx context.Context, fit Fit, groups []*models.Group, plans []Plan, opt
 
 func (p Plan) predicted(fold int, logP []float64, outcomes int) models.Rows {
 	rows := p.Rows(fold, outcomes)
+	rows.LogP = make([]float64, 0, len(rows.Counts))
 	for _, item := range rows.Items {
 		rows.LogP = append(rows.LogP, logP[item*outcomes:][:outcomes]...)
 	}

@@ -121,6 +121,9 @@ type member struct {
 	group  *models.Group
 	result *models.Result
 	ridged []int // the values that a ridge shrinks
+	// stopsEarly says that it is shrunk by early stopping, unless it shares parameters.
+	stopsEarly bool
+	far        []int // the items that are far out, if it does
 	// preset, for a screened search, is the member without the parameters that the user freed, or nil.
 	preset *member
 }
@@ -139,6 +142,9 @@ func newMember(ctx context.Context, model models.Model, g *models.Group, result 
 		if m.ridged = ridgedValues(m.Layout); m.ridged == nil {
 			return nil, errNothingToShrink
 		}
+	}
+	if o.RidgeByCV {
+		m.chooseShrinkage()
 	}
 	if rest := withoutFreed(s, m.Layout); rest != nil && m.Screen > 0 && m.ridged == nil {
 		inner, err := newProblem(ctx, model, g, o, rest, true)

@@ -31,15 +31,18 @@ func (p *pool) groups() []*models.Group {
 	return groups
 }
 
-func (p *pool) crossValidate(ctx context.Context, plans []crossval.Plan) ([]crossval.Heldout, error) {
+// fitWithFolds fits all the answers, and cross-validates.
+func (p *pool) fitWithFolds(ctx context.Context, plans []crossval.Plan) ([]crossval.Heldout, error) {
 	options := p.options
 	if p.report.groups > 1 && !p.report.pooled {
 		options.Progress = nil // which counts whole groups
 	}
-	return crossval.Run(ctx, Fitter(p.model), p.groups(), plans, options, p.dense())
+	fit := Fitter(p.model)
+	if p.stopsEarly() {
+		fit = p.stopFold
+	}
+	return crossval.Run(ctx, fit, p.groups(), plans, options, Dense(p.members[0].Layout, p.stopsEarly()), func() error { return p.fitAll(ctx) })
 }
-
-func (p *pool) dense() int { return Dense(p.members[0].Layout, p.stopsEarly()) }
 
 func (p *pool) recordFolds(heldout []crossval.Heldout) error {
 	for i, m := range p.members {

@@ -16,15 +16,7 @@ type Relative interface {
 
 // NewForm describes a model for one group.
 func NewForm(model models.Model, group *models.Group, options models.Options) (Form, error) {
-	settings, err := param.Parse(options.Params)
-	if err != nil {
-		return Form{}, err
-	}
-	likelihood, err := model.Bind(group, options)
-	if err != nil {
-		return Form{}, err
-	}
-	layout, err := newLayout(likelihood, settings)
+	likelihood, layout, err := bindAndLayOut(model, group, options)
 	if err != nil {
 		return Form{}, err
 	}
@@ -40,6 +32,19 @@ func NewForm(model models.Model, group *models.Group, options models.Options) (F
 		form.Layout, form.whole = reduced, layout
 	}
 	return form, nil
+}
+
+func bindAndLayOut(model models.Model, group *models.Group, options models.Options) (models.Likelihood, *param.Layout, error) {
+	settings, err := param.Parse(options.Params)
+	if err != nil {
+		return nil, nil, err
+	}
+	likelihood, err := model.Bind(group, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	layout, err := newLayout(likelihood, settings)
+	return likelihood, layout, err
 }
 
 // Form is the structure of a model for one group, after the user's settings.

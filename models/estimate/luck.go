@@ -23,9 +23,7 @@ func (t *stopper) discountLuck(ctx context.Context, start checkpoint, even phase
 	}
 	if kept > 0 {
 		for i, at := range end.best {
-			if at != t.best[i] { // both are −Inf for a weight that is held at 0
-				t.best[i] += kept * (at - t.best[i])
-			}
+			t.best[i] += kept * (at - t.best[i])
 		}
 		t.bestSeen = end.bestSeen
 	}

@@ -10,7 +10,6 @@ import (
 	"catdb/internal/num/optimize"
 	"catdb/internal/num/parallel"
 	"catdb/models"
-	"catdb/models/crossval"
 	"catdb/models/measure"
 )
 
@@ -46,20 +45,7 @@ func (p *pool) fit(ctx context.Context) error {
 	if plans == nil {
 		return p.fitAll(ctx)
 	}
-	// The whole fit runs beside the folds only if it stops early, since its small steps cannot keep the cores busy.
-	var heldout []crossval.Heldout
-	parts := []func() error{
-		func() error { return p.fitAll(ctx) },
-		func() (err error) {
-			heldout, err = p.crossValidate(ctx, plans)
-			return err
-		},
-	}
-	if p.stopsEarly() {
-		err = crossval.Each(ctx, len(parts), p.dense(), func(i int) error { return parts[i]() })
-	} else if err = parts[0](); err == nil {
-		err = parts[1]()
-	}
+	heldout, err := p.fitWithFolds(ctx, plans)
 	if err != nil {
 		return err
 	}

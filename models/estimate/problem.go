@@ -55,7 +55,7 @@ func newProblem(ctx context.Context, model models.Model, group *models.Group, op
 			return nil, err
 		}
 	}
-	problem.Layout, problem.Warnings = layout, append(problem.Warnings, warnings...)
+	problem.likelihood, problem.Layout, problem.Warnings = likelihood, layout, append(problem.Warnings, warnings...)
 	if problem.Objective == nil {
 		problem.Objective = func(counts []float64) (Objective, error) {
 			return NewDifferences(likelihood, layout, group, counts), nil
@@ -184,4 +184,6 @@ type Problem struct {
 	// Tilted, if set, is a likeness of Objective whose refits check robust Wald intervals, for a loss that has no Hessian.
 	Tilted   func(counts []float64) (Objective, error)
 	Warnings []string
+
+	likelihood models.Likelihood
 }

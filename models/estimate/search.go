@@ -33,18 +33,25 @@ type search struct {
 }
 
 func newSearch(m *member, build func([]float64) (Objective, error), counts []float64, ridge float64) (*search, error) {
+	s, err := newPoint(m, build, counts)
+	if err != nil {
+		return nil, err
+	}
+	s.ridge, s.axes = ridge, make([]optimize.Axis, len(s.x))
+	for i, c := range m.Layout.Coordinates {
+		s.axes[i] = optimize.Axis{Min: c.Min, Max: c.Max, Unit: c.Unit, Log: c.Log}
+	}
+	return s, nil
+}
+
+// newPoint returns a search at the first start, which cannot descend.
+func newPoint(m *member, build func([]float64) (Objective, error), counts []float64) (*search, error) {
 	objective, err := build(counts)
 	if err != nil {
 		return nil, err
 	}
 	l := m.Layout
-	s := &search{
-		member: m, objective: objective, counts: counts, ridge: ridge, current: l.Initial(),
-		axes: make([]optimize.Axis, len(l.Coordinates)), x: make([]float64, len(l.Coordinates)),
-	}
-	for i, c := range l.Coordinates {
-		s.axes[i] = optimize.Axis{Min: c.Min, Max: c.Max, Unit: c.Unit, Log: c.Log}
-	}
+	s := &search{member: m, objective: objective, counts: counts, current: l.Initial(), x: make([]float64, len(l.Coordinates))}
 	l.Locate(s.current, s.x)
 	return s, nil
 }

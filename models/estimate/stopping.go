@@ -13,9 +13,12 @@ import (
 )
 
 // Minibatcher gives the loss of a few items at a time, to the precision that steers a search. One goroutine uses it.
+// A problem that has one must not need the answers to make it, its layout or its predictions, since folds share them.
 type Minibatcher interface {
 	// Minibatch is [Objective.Evaluate] on some answers, as far as the gradient. Given random, it may be a cheap estimate.
 	Minibatch(ctx context.Context, answers models.Rows, random *rand.Rand, values []float64, need optimize.Need, out *optimize.Point) error
+	// HoldAttention says whether the minibatches that follow may leave out the gradient by attention.
+	HoldAttention(held bool)
 	// Estimates reports whether random makes any difference.
 	Estimates() bool
 	// LogP returns the last minibatch's log probabilities, by row, until the next.
@@ -28,10 +31,12 @@ const (
 	learningRate = 0.03
 	// quick is the rate of what is not shrunk, relative to that of a single weight.
 	quick = 4
-	// A batch has at most maxBatch items, and a round at least minRound batches.
-	maxBatch, minRound = 256, 8
-	evenBatch          = 64 // enough for the few values that are not shrunk
-	maxRounds          = 200
+	// A batch has usualBatch items, unless a round would have fewer than minRound batches.
+	usualBatch, minRound = 256, 8
+	// weightsPerItem makes a batch larger where moving the weights would cost more than measuring the items.
+	weightsPerItem = 512
+	evenBatch      = 64 // enough for the few values that are not shrunk
+	maxRounds      = 200
 	// minProgress is the share of the watched nll that a round must gain.
 	minProgress = 3e-4
 	// maxSetback is the share that a round may lose, and the next still go on from there.
@@ -74,7 +79,7 @@ type judgment struct {
 // stopEarly fits the pool's one member.
 func (p *pool) stopEarly(ctx context.Context, plan crossval.Plan) (*search, error) {
 	m := p.members[0]
-	s, err := newSearch(m, m.Objective, m.group.Counts, 0)
+	s, err := newPoint(m, m.Objective, m.group.Counts)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +91,17 @@ func (p *pool) stopEarly(ctx context.Context, plan crossval.Plan) (*search, erro
 	if m.group.Blocks != nil {
 		t.units = unitsByRow(t.watched, len(m.group.Outcomes)) // a single block may be watched
 	}
+	k := len(m.group.Outcomes)
+	for _, item := range m.far {
+		if row, watched := slices.BinarySearch(t.watched.Items, item); watched {
+			clear(t.watched.Counts[row*k:][:k])
+			t.units = unitsByRow(t.watched, k)
+		}
+	}
 	for item := range m.group.Items {
+		if _, far := slices.BinarySearch(m.far, item); far {
+			continue
+		}
 		if t.batch.Counts = t.appendUnwatched(t.batch.Counts[:0], item); slices.Max(t.batch.Counts) > 0 {
 			t.items = append(t.items, item)
 		}
@@ -114,7 +129,7 @@ type phase struct {
 }
 
 func (t *stopper) run(ctx context.Context) (err error) {
-	size := min((len(t.items)+minRound-1)/minRound, maxBatch)
+	size := min((len(t.items)+minRound-1)/minRound, max(usualBatch, len(t.at)/weightsPerItem))
 	epoch := (len(t.items) + size - 1) / size
 	// Even attention comes first, so that it is kept if the answers show nothing else. So few values
 	// cannot follow the noise, and are judged on the answers that they are fitted to.
@@ -129,7 +144,7 @@ func (t *stopper) run(ctx context.Context) (err error) {
 		return err
 	}
 	start := t.checkpoint
-	if size < maxBatch {
+	if size < usualBatch {
 		free.patience++ // so few watched stimuli are a noisy guide
 	}
 	if t.batches.Estimates() {
@@ -151,6 +166,11 @@ func (t *stopper) run(ctx context.Context) (err error) {
 	}
 	if err := t.discountLuck(ctx, start, even); err != nil {
 		return err
+	}
+	if len(t.member.far) > 0 {
+		if err := t.takeInFarOut(ctx); err != nil {
+			return err
+		}
 	}
 	t.coordinates(t.best, t.x)
 	for i, c := range t.member.Layout.Coordinates {
@@ -180,6 +200,7 @@ func (t *stopper) runEstimated(ctx context.Context, p phase) (helped bool, err e
 }
 
 func (t *stopper) runPhase(ctx context.Context, p phase) error {
+	t.batches.HoldAttention(p.weightRate == 0)
 	for round, misses, astray := 0, 0, true; misses < p.patience; round++ {
 		if round == maxRounds {
 			t.status = optimize.IterationLimit
@@ -235,8 +256,8 @@ func (t *stopper) runRound(ctx context.Context, p phase) ([]float64, error) {
 			return nil, err
 		}
 		loss += t.bySlot.Value
-		t.member.Layout.Pull(t.x, t.current, t.bySlot.Gradient, t.gradient)
-		t.step(t.x, p.rate, p.weightRate)
+		t.pull(t.gradient)
+		t.step(p.rate, p.weightRate)
 		kernel.Combine(mean, 1, mean, 1/float64(p.steps), t.at)
 		t.seen += p.batchSize
 	}
@@ -254,9 +275,19 @@ func (t *stopper) measure(ctx context.Context, answers models.Rows, random *rand
 	return t.batches.Minibatch(ctx, answers, random, t.current, need, &t.bySlot)
 }
 
+// pull gives the gradient that was last measured, in adam's scale.
+func (t *stopper) pull(gradient []float64) {
+	t.member.Layout.Pull(t.x, t.current, t.bySlot.Gradient, gradient)
+	for _, s := range t.spans {
+		if s.inLogs {
+			kernel.Scale(gradient[s.from:s.to], t.x[s.from:])
+		}
+	}
+}
+
 // deal returns the next batch, and shuffles the items when they run out.
 func (t *stopper) deal(size int) models.Rows {
-	t.batch.Items, t.batch.Counts = t.batch.Items[:0], t.batch.Counts[:0]
+	t.batch.Items, t.batch.Counts = t.batch.Items[:0], slices.Grow(t.batch.Counts[:0], size*len(t.member.group.Outcomes))
 	for range size {
 		if t.next == len(t.items) {
 			t.random.Shuffle(len(t.items), func(i, j int) { t.items[i], t.items[j] = t.items[j], t.items[i] })

@@ -1,6 +1,12 @@
 package param
 
-import "math"
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"catdb/internal/num/kernel"
+)
 
 // single is one coordinate that gives its value, or its exponential, to one
 // element or to several tied ones.
@@ -46,6 +52,12 @@ type block interface {
 	pull(x, values, bySlot, byCoordinate []float64)
 }
 
+// isLong reports whether the run has no gaps, and is long enough for vector arithmetic.
+func (r *run) isLong() bool {
+	n := len(r.members)
+	return n >= 128 && r.members[n-1]-r.members[0] == n-1
+}
+
 // sum adds up the run's values.
 func (r *run) sum(values []float64) float64 {
 	sum := 0.0
@@ -57,6 +69,9 @@ func (r *run) sum(values []float64) float64 {
 
 // mean averages the derivatives with the shares as weights.
 func (r *run) mean(values, bySlot []float64) float64 {
+	if r.isLong() {
+		return kernel.Dot(values[r.members[0]:][:len(r.members)], bySlot[r.slots[0]:]) / r.total
+	}
 	sum := 0.0
 	for k, i := range r.members {
 		sum += values[i] * bySlot[r.slots[k]]
@@ -72,6 +87,9 @@ type weights struct {
 }
 
 func (w *weights) size(x []float64) float64 {
+	if w.isLong() {
+		return floats.Sum(x[w.at:][:len(w.members)])
+	}
 	sum := 0.0
 	for _, weight := range x[w.at : w.at+len(w.members)] {
 		sum += weight
@@ -81,6 +99,10 @@ func (w *weights) size(x []float64) float64 {
 
 func (w *weights) values(x, values []float64) {
 	sum := w.size(x)
+	if w.isLong() && sum > 1e-300 {
+		kernel.Combine(values[w.members[0]:][:len(w.members)], w.total/sum, x[w.at:], 0, x[w.at:])
+		return
+	}
 	for k, i := range w.members {
 		if sum > 0 {
 			values[i] = w.total * (x[w.at+k] / sum)
@@ -107,6 +129,13 @@ func (w *weights) pull(x, values, bySlot, byCoordinate []float64) {
 func (w *weights) pullWith(size, bySize float64, values, bySlot, byCoordinate []float64) {
 	mean, factor := w.mean(values, bySlot), w.total/size
 	out := byCoordinate[w.at : w.at+len(w.slots)]
+	if w.isLong() {
+		copy(out, bySlot[w.slots[0]:])
+		floats.AddConst(-mean, out)
+		floats.Scale(factor, out)
+		floats.AddConst(bySize, out)
+		return
+	}
 	for k, slot := range w.slots {
 		out[k] = (bySlot[slot]-mean)*factor + bySize
 	}

@@ -73,12 +73,13 @@ func (l *Layout) settle() (runs []run, err error) {
 			if r.total, err = settleShares(l.Entries[from : from+spec.Shares]); err != nil {
 				return nil, err
 			}
+			r.members = make([]int, 0, spec.Shares)
 			for i := from; i < from+spec.Shares; i++ {
 				if l.Entries[i].Free {
 					r.members = append(r.members, i)
 				}
 			}
-			if r.members != nil {
+			if len(r.members) > 0 {
 				runs = append(runs, r)
 			}
 		}
@@ -159,7 +160,7 @@ func singleCoordinate(e *Entry) Coordinate {
 }
 
 func (l *Layout) addRun(r run) {
-	r.at = len(l.Coordinates)
+	r.at, r.slots = len(l.Coordinates), make([]int, 0, len(r.members))
 	for _, i := range r.members {
 		r.slots = append(r.slots, l.slots[i])
 	}

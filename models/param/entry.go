@@ -180,7 +180,7 @@ const RoundingOfShares = 0.02
 // settleShares makes one run of shares sum to 1, and fixes those that have no
 // freedom left. It returns what the free ones divide among them.
 func settleShares(run []Entry) (float64, error) {
-	rest, open := 1.0, []*Entry(nil)
+	rest, open := 1.0, make([]*Entry, 0, len(run))
 	for i := range run {
 		if e := &run[i]; e.Given {
 			rest -= e.Value
@@ -202,7 +202,7 @@ func settleShares(run []Entry) (float64, error) {
 
 func divideRest(open []*Entry, rest float64) (float64, error) {
 	even := rest / float64(len(open))
-	var free []*Entry
+	free := make([]*Entry, 0, len(open))
 	var least, most float64
 	for _, e := range open {
 		if !e.begun || even == 0 {

@@ -49,10 +49,20 @@ func SquareLess[T Float](dst, x, less []T) {
 // Convert returns values in another element type, in room if that is large enough.
 func Convert[T Float](room []T, values []float64) []T {
 	room = Resize(room, len(values))
-	for i, x := range values {
-		room[i] = T(x)
+	if simd.Size[T]() == 8 {
+		copy(simd.As[float64](room), values)
+		return room
 	}
+	n, singles := len(values)&^(line-1), simd.As[float32](room)
+	narrow(singles, values, n)
+	narrowPortable(singles[n:], values[n:], len(values)-n)
 	return room
+}
+
+func narrowPortable(dst []float32, x []float64, n int) {
+	for i, value := range x[:n] {
+		dst[i] = float32(value)
+	}
 }
 
 func widenPortable(dst []float64, x []float32, n int) {

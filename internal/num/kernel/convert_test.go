@@ -24,6 +24,10 @@ func conversions[D, S Float](t *testing.T) {
 		singles, doubles := uniform[float32](r, n, -1, 1), make([]float64, n)
 		Widen(doubles, singles)
 		near(t, "widen", doubles, singles, 0, 0)
+		for i, value := range centre {
+			want[i] = D(value)
+		}
+		near(t, "convert", Convert[D](nil, centre), want[:n], 0, 0)
 		sums := slices.Clone(doubles)
 		Accumulate(sums, x)
 		for i := range x {

@@ -89,6 +89,23 @@ func dot64AVX2(sum *float64, x *float64, y *float64, n int)
 //go:noescape
 func dot64AVX512(sum *float64, x *float64, y *float64, n int)
 
+func adam(at, mean, square, slope []float64, n int, meanDecay, squareDecay, rate, shift, least, most float64) {
+	switch {
+	case simd.Active == simd.AVX2:
+		adam64AVX2(simd.Start[float64](at), simd.Start[float64](mean), simd.Start[float64](square), simd.Start[float64](slope), n, float64(meanDecay), float64(squareDecay), float64(rate), float64(shift), float64(least), float64(most))
+	case simd.Active == simd.AVX512:
+		adam64AVX512(simd.Start[float64](at), simd.Start[float64](mean), simd.Start[float64](square), simd.Start[float64](slope), n, float64(meanDecay), float64(squareDecay), float64(rate), float64(shift), float64(least), float64(most))
+	default:
+		adamPortable(at, mean, square, slope, n, meanDecay, squareDecay, rate, shift, least, most)
+	}
+}
+
+//go:noescape
+func adam64AVX2(at *float64, mean *float64, square *float64, slope *float64, n int, meanDecay float64, squareDecay float64, rate float64, shift float64, least float64, most float64)
+
+//go:noescape
+func adam64AVX512(at *float64, mean *float64, square *float64, slope *float64, n int, meanDecay float64, squareDecay float64, rate float64, shift float64, least float64, most float64)
+
 func widen(dst []float64, x []float32, n int) {
 	switch {
 	case simd.Active == simd.AVX2:
@@ -105,6 +122,23 @@ func widen64AVX2(dst *float64, x *float32, n int)
 
 //go:noescape
 func widen64AVX512(dst *float64, x *float32, n int)
+
+func narrow(dst []float32, x []float64, n int) {
+	switch {
+	case simd.Active == simd.AVX2:
+		narrow64AVX2(simd.Start[float32](dst), simd.Start[float64](x), n)
+	case simd.Active == simd.AVX512:
+		narrow64AVX512(simd.Start[float32](dst), simd.Start[float64](x), n)
+	default:
+		narrowPortable(dst, x, n)
+	}
+}
+
+//go:noescape
+func narrow64AVX2(dst *float32, x *float64, n int)
+
+//go:noescape
+func narrow64AVX512(dst *float32, x *float64, n int)
 
 func centreSingles(dst, x []float32, centre []float64, n int) {
 	switch {

@@ -652,6 +652,120 @@ done2:
 	VZEROUPPER
 	RET
 
+// func adam64AVX2(at *float64, mean *float64, square *float64, slope *float64, n int, meanDecay float64, squareDecay float64, rate float64, shift float64, least float64, most float64)
+// Requires: AVX, FMA3
+TEXT ·adam64AVX2(SB), NOSPLIT, $0-88
+	MOVQ         at+0(FP), AX
+	MOVQ         mean+8(FP), CX
+	MOVQ         square+16(FP), DX
+	MOVQ         slope+24(FP), BX
+	VBROADCASTSD meanDecay+40(FP), Y0
+	VBROADCASTSD squareDecay+48(FP), Y1
+	VBROADCASTSD rate+56(FP), Y2
+	VBROADCASTSD shift+64(FP), Y3
+	VBROADCASTSD least+72(FP), Y4
+	VBROADCASTSD most+80(FP), Y5
+	MOVQ         n+32(FP), SI
+	SUBQ         $+8, SI
+	JL           done1
+
+loop1:
+	VMOVUPS      (BX), Y6
+	VMOVUPS      32(BX), Y7
+	VMULPD       Y6, Y6, Y8
+	VMULPD       Y7, Y7, Y9
+	VMOVUPS      (DX), Y10
+	VMOVUPS      32(DX), Y11
+	VSUBPD       Y8, Y10, Y10
+	VSUBPD       Y9, Y11, Y11
+	VMOVAPS      Y8, Y8
+	VFMADD231PD  Y1, Y10, Y8
+	VMOVAPS      Y9, Y9
+	VFMADD231PD  Y1, Y11, Y9
+	VMOVUPS      Y8, (DX)
+	VMOVUPS      Y9, 32(DX)
+	VSQRTPD      Y8, Y8
+	VSQRTPD      Y9, Y9
+	VBROADCASTSD bits3e45798ee2308c3a<>+0(SB), Y10
+	VADDPD       Y10, Y8, Y8
+	VADDPD       Y10, Y9, Y9
+	VMOVUPS      (CX), Y10
+	VMOVUPS      32(CX), Y11
+	VSUBPD       Y6, Y10, Y10
+	VSUBPD       Y7, Y11, Y11
+	VMOVAPS      Y6, Y6
+	VFMADD231PD  Y0, Y10, Y6
+	VMOVAPS      Y7, Y7
+	VFMADD231PD  Y0, Y11, Y7
+	VMOVUPS      Y6, (CX)
+	VMOVUPS      Y7, 32(CX)
+	VDIVPD       Y8, Y6, Y6
+	VDIVPD       Y9, Y7, Y7
+	VMULPD       Y2, Y6, Y6
+	VMULPD       Y2, Y7, Y7
+	VSUBPD       Y6, Y3, Y6
+	VSUBPD       Y7, Y3, Y7
+	VMOVUPS      (AX), Y8
+	VMOVUPS      32(AX), Y9
+	VADDPD       Y6, Y8, Y6
+	VADDPD       Y7, Y9, Y7
+	VMAXPD       Y6, Y4, Y6
+	VMAXPD       Y7, Y4, Y7
+	VMINPD       Y6, Y5, Y6
+	VMINPD       Y7, Y5, Y7
+	VMOVUPS      Y6, (AX)
+	VMOVUPS      Y7, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, BX
+	SUBQ         $+8, SI
+	JGE          loop1
+
+done1:
+	ADDQ $+8, SI
+	SUBQ $+4, SI
+	JL   done2
+
+loop2:
+	VMOVUPS      (BX), Y6
+	VMULPD       Y6, Y6, Y7
+	VMOVUPS      (DX), Y8
+	VSUBPD       Y7, Y8, Y8
+	VMOVAPS      Y7, Y7
+	VFMADD231PD  Y1, Y8, Y7
+	VMOVUPS      Y7, (DX)
+	VSQRTPD      Y7, Y7
+	VBROADCASTSD bits3e45798ee2308c3a<>+0(SB), Y8
+	VADDPD       Y8, Y7, Y7
+	VMOVUPS      (CX), Y8
+	VSUBPD       Y6, Y8, Y8
+	VMOVAPS      Y6, Y6
+	VFMADD231PD  Y0, Y8, Y6
+	VMOVUPS      Y6, (CX)
+	VDIVPD       Y7, Y6, Y6
+	VMULPD       Y2, Y6, Y6
+	VSUBPD       Y6, Y3, Y6
+	VMOVUPS      (AX), Y7
+	VADDPD       Y6, Y7, Y6
+	VMAXPD       Y6, Y4, Y6
+	VMINPD       Y6, Y5, Y6
+	VMOVUPS      Y6, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $+32, BX
+	SUBQ         $+4, SI
+	JGE          loop2
+
+done2:
+	ADDQ $+4, SI
+	VZEROUPPER
+	RET
+
+DATA bits3e45798ee2308c3a<>+0(SB)/8, $0x3e45798ee2308c3a
+GLOBL bits3e45798ee2308c3a<>(SB), RODATA|NOPTR, $8
+
 // func widen64AVX2(dst *float64, x *float32, n int)
 // Requires: AVX
 TEXT ·widen64AVX2(SB), NOSPLIT, $0-24
@@ -683,6 +797,46 @@ loop2:
 	ADDQ      $+32, AX
 	SUBQ      $+4, DX
 	JGE       loop2
+
+done2:
+	ADDQ $+4, DX
+	VZEROUPPER
+	RET
+
+// func narrow64AVX2(dst *float32, x *float64, n int)
+// Requires: AVX
+TEXT ·narrow64AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	SUBQ $+8, DX
+	JL   done1
+
+loop1:
+	VMOVUPS    (CX), Y0
+	VMOVUPS    32(CX), Y1
+	VCVTPD2PSY Y0, X0
+	VMOVUPS    X0, (AX)
+	VCVTPD2PSY Y1, X0
+	VMOVUPS    X0, 16(AX)
+	ADDQ       $+32, AX
+	ADDQ       $+64, CX
+	SUBQ       $+8, DX
+	JGE        loop1
+
+done1:
+	ADDQ $+8, DX
+	SUBQ $+4, DX
+	JL   done2
+
+loop2:
+	VMOVUPS    (CX), Y0
+	VCVTPD2PSY Y0, X0
+	VMOVUPS    X0, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+32, CX
+	SUBQ       $+4, DX
+	JGE        loop2
 
 done2:
 	ADDQ $+4, DX

@@ -847,6 +847,164 @@ done2:
 	VZEROUPPER
 	RET
 
+// func adam64AVX512(at *float64, mean *float64, square *float64, slope *float64, n int, meanDecay float64, squareDecay float64, rate float64, shift float64, least float64, most float64)
+// Requires: AVX, AVX512F
+TEXT ·adam64AVX512(SB), NOSPLIT, $0-88
+	MOVQ         at+0(FP), AX
+	MOVQ         mean+8(FP), CX
+	MOVQ         square+16(FP), DX
+	MOVQ         slope+24(FP), BX
+	VBROADCASTSD meanDecay+40(FP), Z0
+	VBROADCASTSD squareDecay+48(FP), Z1
+	VBROADCASTSD rate+56(FP), Z2
+	VBROADCASTSD shift+64(FP), Z3
+	VBROADCASTSD least+72(FP), Z4
+	VBROADCASTSD most+80(FP), Z5
+	MOVQ         n+32(FP), SI
+	SUBQ         $+32, SI
+	JL           done1
+
+loop1:
+	VMOVUPS      (BX), Z6
+	VMOVUPS      64(BX), Z7
+	VMOVUPS      128(BX), Z8
+	VMOVUPS      192(BX), Z9
+	VMULPD       Z6, Z6, Z10
+	VMULPD       Z7, Z7, Z11
+	VMULPD       Z8, Z8, Z12
+	VMULPD       Z9, Z9, Z13
+	VMOVUPS      (DX), Z14
+	VMOVUPS      64(DX), Z15
+	VMOVUPS      128(DX), Z16
+	VMOVUPS      192(DX), Z17
+	VSUBPD       Z10, Z14, Z14
+	VSUBPD       Z11, Z15, Z15
+	VSUBPD       Z12, Z16, Z16
+	VSUBPD       Z13, Z17, Z17
+	VMOVAPS      Z10, Z10
+	VFMADD231PD  Z1, Z14, Z10
+	VMOVAPS      Z11, Z11
+	VFMADD231PD  Z1, Z15, Z11
+	VMOVAPS      Z12, Z12
+	VFMADD231PD  Z1, Z16, Z12
+	VMOVAPS      Z13, Z13
+	VFMADD231PD  Z1, Z17, Z13
+	VMOVUPS      Z10, (DX)
+	VMOVUPS      Z11, 64(DX)
+	VMOVUPS      Z12, 128(DX)
+	VMOVUPS      Z13, 192(DX)
+	VSQRTPD      Z10, Z10
+	VSQRTPD      Z11, Z11
+	VSQRTPD      Z12, Z12
+	VSQRTPD      Z13, Z13
+	VBROADCASTSD bits3e45798ee2308c3a<>+0(SB), Z14
+	VADDPD       Z14, Z10, Z10
+	VADDPD       Z14, Z11, Z11
+	VADDPD       Z14, Z12, Z12
+	VADDPD       Z14, Z13, Z13
+	VMOVUPS      (CX), Z14
+	VMOVUPS      64(CX), Z15
+	VMOVUPS      128(CX), Z16
+	VMOVUPS      192(CX), Z17
+	VSUBPD       Z6, Z14, Z14
+	VSUBPD       Z7, Z15, Z15
+	VSUBPD       Z8, Z16, Z16
+	VSUBPD       Z9, Z17, Z17
+	VMOVAPS      Z6, Z6
+	VFMADD231PD  Z0, Z14, Z6
+	VMOVAPS      Z7, Z7
+	VFMADD231PD  Z0, Z15, Z7
+	VMOVAPS      Z8, Z8
+	VFMADD231PD  Z0, Z16, Z8
+	VMOVAPS      Z9, Z9
+	VFMADD231PD  Z0, Z17, Z9
+	VMOVUPS      Z6, (CX)
+	VMOVUPS      Z7, 64(CX)
+	VMOVUPS      Z8, 128(CX)
+	VMOVUPS      Z9, 192(CX)
+	VDIVPD       Z10, Z6, Z6
+	VDIVPD       Z11, Z7, Z7
+	VDIVPD       Z12, Z8, Z8
+	VDIVPD       Z13, Z9, Z9
+	VMULPD       Z2, Z6, Z6
+	VMULPD       Z2, Z7, Z7
+	VMULPD       Z2, Z8, Z8
+	VMULPD       Z2, Z9, Z9
+	VSUBPD       Z6, Z3, Z6
+	VSUBPD       Z7, Z3, Z7
+	VSUBPD       Z8, Z3, Z8
+	VSUBPD       Z9, Z3, Z9
+	VMOVUPS      (AX), Z10
+	VMOVUPS      64(AX), Z11
+	VMOVUPS      128(AX), Z12
+	VMOVUPS      192(AX), Z13
+	VADDPD       Z6, Z10, Z6
+	VADDPD       Z7, Z11, Z7
+	VADDPD       Z8, Z12, Z8
+	VADDPD       Z9, Z13, Z9
+	VMAXPD       Z6, Z4, Z6
+	VMAXPD       Z7, Z4, Z7
+	VMAXPD       Z8, Z4, Z8
+	VMAXPD       Z9, Z4, Z9
+	VMINPD       Z6, Z5, Z6
+	VMINPD       Z7, Z5, Z7
+	VMINPD       Z8, Z5, Z8
+	VMINPD       Z9, Z5, Z9
+	VMOVUPS      Z6, (AX)
+	VMOVUPS      Z7, 64(AX)
+	VMOVUPS      Z8, 128(AX)
+	VMOVUPS      Z9, 192(AX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $+256, DX
+	ADDQ         $+256, BX
+	SUBQ         $+32, SI
+	JGE          loop1
+
+done1:
+	ADDQ $+32, SI
+	SUBQ $+8, SI
+	JL   done2
+
+loop2:
+	VMOVUPS      (BX), Z6
+	VMULPD       Z6, Z6, Z7
+	VMOVUPS      (DX), Z8
+	VSUBPD       Z7, Z8, Z8
+	VMOVAPS      Z7, Z7
+	VFMADD231PD  Z1, Z8, Z7
+	VMOVUPS      Z7, (DX)
+	VSQRTPD      Z7, Z7
+	VBROADCASTSD bits3e45798ee2308c3a<>+0(SB), Z8
+	VADDPD       Z8, Z7, Z7
+	VMOVUPS      (CX), Z8
+	VSUBPD       Z6, Z8, Z8
+	VMOVAPS      Z6, Z6
+	VFMADD231PD  Z0, Z8, Z6
+	VMOVUPS      Z6, (CX)
+	VDIVPD       Z7, Z6, Z6
+	VMULPD       Z2, Z6, Z6
+	VSUBPD       Z6, Z3, Z6
+	VMOVUPS      (AX), Z7
+	VADDPD       Z6, Z7, Z6
+	VMAXPD       Z6, Z4, Z6
+	VMINPD       Z6, Z5, Z6
+	VMOVUPS      Z6, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, BX
+	SUBQ         $+8, SI
+	JGE          loop2
+
+done2:
+	ADDQ $+8, SI
+	VZEROUPPER
+	RET
+
+DATA bits3e45798ee2308c3a<>+0(SB)/8, $0x3e45798ee2308c3a
+GLOBL bits3e45798ee2308c3a<>(SB), RODATA|NOPTR, $8
+
 // func widen64AVX512(dst *float64, x *float32, n int)
 // Requires: AVX, AVX512F
 TEXT ·widen64AVX512(SB), NOSPLIT, $0-24
@@ -880,6 +1038,52 @@ loop2:
 	ADDQ      $+32, CX
 	VMOVUPS   Z0, (AX)
 	ADDQ      $+64, AX
+	SUBQ      $+8, DX
+	JGE       loop2
+
+done2:
+	ADDQ $+8, DX
+	VZEROUPPER
+	RET
+
+// func narrow64AVX512(dst *float32, x *float64, n int)
+// Requires: AVX, AVX512F
+TEXT ·narrow64AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+	SUBQ $+32, DX
+	JL   done1
+
+loop1:
+	VMOVUPS   (CX), Z0
+	VMOVUPS   64(CX), Z1
+	VMOVUPS   128(CX), Z2
+	VMOVUPS   192(CX), Z3
+	VCVTPD2PS Z0, Y0
+	VMOVUPS   Y0, (AX)
+	VCVTPD2PS Z1, Y0
+	VMOVUPS   Y0, 32(AX)
+	VCVTPD2PS Z2, Y0
+	VMOVUPS   Y0, 64(AX)
+	VCVTPD2PS Z3, Y0
+	VMOVUPS   Y0, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+256, CX
+	SUBQ      $+32, DX
+	JGE       loop1
+
+done1:
+	ADDQ $+32, DX
+	SUBQ $+8, DX
+	JL   done2
+
+loop2:
+	VMOVUPS   (CX), Z0
+	VCVTPD2PS Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, CX
 	SUBQ      $+8, DX
 	JGE       loop2
 

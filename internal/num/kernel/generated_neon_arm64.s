@@ -858,6 +858,160 @@ done2:
 	FMOVD F0, (R0)
 	RET
 
+TEXT ·adam64NEON(SB), NOSPLIT, $0-88
+	MOVD at+0(FP), R0
+	MOVD mean+8(FP), R1
+	MOVD square+16(FP), R2
+	MOVD slope+24(FP), R3
+	FMOVD meanDecay+40(FP), F0
+	VDUP V0.D[0], V0.D2
+	FMOVD squareDecay+48(FP), F1
+	VDUP V1.D[0], V1.D2
+	FMOVD rate+56(FP), F2
+	VDUP V2.D[0], V2.D2
+	FMOVD shift+64(FP), F3
+	VDUP V3.D[0], V3.D2
+	FMOVD least+72(FP), F4
+	VDUP V4.D[0], V4.D2
+	FMOVD most+80(FP), F5
+	VDUP V5.D[0], V5.D2
+	MOVD n+32(FP), R4
+	SUBS $8, R4
+	BLT done1
+loop1:
+	FMOVQ 0(R3), F6
+	FMOVQ 16(R3), F7
+	FMOVQ 32(R3), F8
+	FMOVQ 48(R3), F9
+	WORD $0x6e66dcca // fmul v10 v6 v6
+	WORD $0x6e67dceb // fmul v11 v7 v7
+	WORD $0x6e68dd0c // fmul v12 v8 v8
+	WORD $0x6e69dd2d // fmul v13 v9 v9
+	FMOVQ 0(R2), F14
+	FMOVQ 16(R2), F15
+	FMOVQ 32(R2), F16
+	FMOVQ 48(R2), F17
+	WORD $0x4eead5ce // fsub v14 v14 v10
+	WORD $0x4eebd5ef // fsub v15 v15 v11
+	WORD $0x4eecd610 // fsub v16 v16 v12
+	WORD $0x4eedd631 // fsub v17 v17 v13
+	VMOV V10.B16, V10.B16
+	VFMLA V1.D2, V14.D2, V10.D2
+	VMOV V11.B16, V11.B16
+	VFMLA V1.D2, V15.D2, V11.D2
+	VMOV V12.B16, V12.B16
+	VFMLA V1.D2, V16.D2, V12.D2
+	VMOV V13.B16, V13.B16
+	VFMLA V1.D2, V17.D2, V13.D2
+	FMOVQ F10, 0(R2)
+	FMOVQ F11, 16(R2)
+	FMOVQ F12, 32(R2)
+	FMOVQ F13, 48(R2)
+	WORD $0x6ee1f94a // fsqrt v10 v10
+	WORD $0x6ee1f96b // fsqrt v11 v11
+	WORD $0x6ee1f98c // fsqrt v12 v12
+	WORD $0x6ee1f9ad // fsqrt v13 v13
+	VMOVQ $0x3e45798ee2308c3a, $0x3e45798ee2308c3a, V14
+	WORD $0x4e6ed54a // fadd v10 v10 v14
+	WORD $0x4e6ed56b // fadd v11 v11 v14
+	WORD $0x4e6ed58c // fadd v12 v12 v14
+	WORD $0x4e6ed5ad // fadd v13 v13 v14
+	FMOVQ 0(R1), F14
+	FMOVQ 16(R1), F15
+	FMOVQ 32(R1), F16
+	FMOVQ 48(R1), F17
+	WORD $0x4ee6d5ce // fsub v14 v14 v6
+	WORD $0x4ee7d5ef // fsub v15 v15 v7
+	WORD $0x4ee8d610 // fsub v16 v16 v8
+	WORD $0x4ee9d631 // fsub v17 v17 v9
+	VMOV V6.B16, V6.B16
+	VFMLA V0.D2, V14.D2, V6.D2
+	VMOV V7.B16, V7.B16
+	VFMLA V0.D2, V15.D2, V7.D2
+	VMOV V8.B16, V8.B16
+	VFMLA V0.D2, V16.D2, V8.D2
+	VMOV V9.B16, V9.B16
+	VFMLA V0.D2, V17.D2, V9.D2
+	FMOVQ F6, 0(R1)
+	FMOVQ F7, 16(R1)
+	FMOVQ F8, 32(R1)
+	FMOVQ F9, 48(R1)
+	WORD $0x6e6afcc6 // fdiv v6 v6 v10
+	WORD $0x6e6bfce7 // fdiv v7 v7 v11
+	WORD $0x6e6cfd08 // fdiv v8 v8 v12
+	WORD $0x6e6dfd29 // fdiv v9 v9 v13
+	WORD $0x6e62dcc6 // fmul v6 v6 v2
+	WORD $0x6e62dce7 // fmul v7 v7 v2
+	WORD $0x6e62dd08 // fmul v8 v8 v2
+	WORD $0x6e62dd29 // fmul v9 v9 v2
+	WORD $0x4ee6d466 // fsub v6 v3 v6
+	WORD $0x4ee7d467 // fsub v7 v3 v7
+	WORD $0x4ee8d468 // fsub v8 v3 v8
+	WORD $0x4ee9d469 // fsub v9 v3 v9
+	FMOVQ 0(R0), F10
+	FMOVQ 16(R0), F11
+	FMOVQ 32(R0), F12
+	FMOVQ 48(R0), F13
+	WORD $0x4e66d546 // fadd v6 v10 v6
+	WORD $0x4e67d567 // fadd v7 v11 v7
+	WORD $0x4e68d588 // fadd v8 v12 v8
+	WORD $0x4e69d5a9 // fadd v9 v13 v9
+	WORD $0x4e66f486 // fmax v6 v4 v6
+	WORD $0x4e67f487 // fmax v7 v4 v7
+	WORD $0x4e68f488 // fmax v8 v4 v8
+	WORD $0x4e69f489 // fmax v9 v4 v9
+	WORD $0x4ee6f4a6 // fmin v6 v5 v6
+	WORD $0x4ee7f4a7 // fmin v7 v5 v7
+	WORD $0x4ee8f4a8 // fmin v8 v5 v8
+	WORD $0x4ee9f4a9 // fmin v9 v5 v9
+	FMOVQ F6, 0(R0)
+	FMOVQ F7, 16(R0)
+	FMOVQ F8, 32(R0)
+	FMOVQ F9, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+	SUBS $8, R4
+	BGE loop1
+done1:
+	ADD $8, R4
+	SUBS $2, R4
+	BLT done2
+loop2:
+	FMOVQ 0(R3), F6
+	WORD $0x6e66dcc7 // fmul v7 v6 v6
+	FMOVQ 0(R2), F8
+	WORD $0x4ee7d508 // fsub v8 v8 v7
+	VMOV V7.B16, V7.B16
+	VFMLA V1.D2, V8.D2, V7.D2
+	FMOVQ F7, 0(R2)
+	WORD $0x6ee1f8e7 // fsqrt v7 v7
+	VMOVQ $0x3e45798ee2308c3a, $0x3e45798ee2308c3a, V8
+	WORD $0x4e68d4e7 // fadd v7 v7 v8
+	FMOVQ 0(R1), F8
+	WORD $0x4ee6d508 // fsub v8 v8 v6
+	VMOV V6.B16, V6.B16
+	VFMLA V0.D2, V8.D2, V6.D2
+	FMOVQ F6, 0(R1)
+	WORD $0x6e67fcc6 // fdiv v6 v6 v7
+	WORD $0x6e62dcc6 // fmul v6 v6 v2
+	WORD $0x4ee6d466 // fsub v6 v3 v6
+	FMOVQ 0(R0), F7
+	WORD $0x4e66d4e6 // fadd v6 v7 v6
+	WORD $0x4e66f486 // fmax v6 v4 v6
+	WORD $0x4ee6f4a6 // fmin v6 v5 v6
+	FMOVQ F6, 0(R0)
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R2
+	ADD $16, R3
+	SUBS $2, R4
+	BGE loop2
+done2:
+	ADD $2, R4
+	RET
+
 TEXT ·widen64NEON(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
@@ -891,6 +1045,45 @@ loop2:
 	ADD $8, R1
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
+	SUBS $2, R2
+	BGE loop2
+done2:
+	ADD $2, R2
+	RET
+
+TEXT ·narrow64NEON(SB), NOSPLIT, $0-24
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R2
+	SUBS $8, R2
+	BLT done1
+loop1:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	WORD $0x0e616800 // fcvtn v0 v0
+	FMOVD F0, 0(R0)
+	WORD $0x0e616820 // fcvtn v0 v1
+	FMOVD F0, 8(R0)
+	WORD $0x0e616840 // fcvtn v0 v2
+	FMOVD F0, 16(R0)
+	WORD $0x0e616860 // fcvtn v0 v3
+	FMOVD F0, 24(R0)
+	ADD $32, R0
+	ADD $64, R1
+	SUBS $8, R2
+	BGE loop1
+done1:
+	ADD $8, R2
+	SUBS $2, R2
+	BLT done2
+loop2:
+	FMOVQ 0(R1), F0
+	WORD $0x0e616800 // fcvtn v0 v0
+	FMOVD F0, 0(R0)
+	ADD $8, R0
+	ADD $16, R1
 	SUBS $2, R2
 	BGE loop2
 done2:

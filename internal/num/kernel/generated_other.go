@@ -41,10 +41,24 @@ func dot(sum, x, y []float64, n int) {
 	}
 }
 
+func adam(at, mean, square, slope []float64, n int, meanDecay, squareDecay, rate, shift, least, most float64) {
+	switch {
+	default:
+		adamPortable(at, mean, square, slope, n, meanDecay, squareDecay, rate, shift, least, most)
+	}
+}
+
 func widen(dst []float64, x []float32, n int) {
 	switch {
 	default:
 		widenPortable(dst, x, n)
+	}
+}
+
+func narrow(dst []float32, x []float64, n int) {
+	switch {
+	default:
+		narrowPortable(dst, x, n)
 	}
 }
 

@@ -24,6 +24,8 @@ type Similarity struct {
 	// Tolerance is the error allowed in the LogSum of a probe's leading
 	// categories. At 0 all arithmetic is float64.
 	Tolerance float64
+	// Steers says that nothing of the pass will be reported.
+	Steers bool
 }
 
 // Block holds the results for consecutive probes. Its slices are probes ×

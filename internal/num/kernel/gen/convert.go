@@ -6,6 +6,7 @@ const centreTwin = "centrePortable(dst[:n], x, centre)"
 
 var convertKernels = []vector.Kernel{
 	{Name: "widen", Params: "dst []T, x []float32, n int", Size: 8, Body: widen},
+	{Name: "narrow", Params: "dst []float32, x []T, n int", Size: 8, Body: narrow},
 	{Name: "centreSingles", Params: "dst, x []float32, centre []T, n int", Size: 8, Twin: centreTwin, Body: centring(true, true)},
 	{Name: "centreNarrowing", Params: "dst []float32, x, centre []T, n int", Size: 8, Twin: centreTwin, Body: centring(true, false)},
 	{Name: "centreWidening", Params: "dst []T, x []float32, centre []T, n int", Size: 8, Twin: centreTwin, Body: centring(false, true)},
@@ -15,6 +16,11 @@ var convertKernels = []vector.Kernel{
 func widen(b *vector.Builder) {
 	dst, x := b.Arg("dst"), b.Arg("x")
 	sweep(b, func(n int) { b.Store(dst, 0, b.LoadSingles(x, n)) }, dst)
+}
+
+func narrow(b *vector.Builder) {
+	dst, x := b.Arg("dst"), b.Arg("x")
+	sweep(b, func(n int) { b.StoreSingles(dst, b.Load(x, 0, n)) }, x)
 }
 
 // centring subtracts in float64, whatever it reads and writes.
