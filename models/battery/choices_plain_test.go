@@ -67,7 +67,10 @@ func (v plainValues) withLapse(logs []float64) []float64 {
 
 func (v plainValues) choice(logS []float64) []float64 {
 	for c := range logS {
-		logS[c] = floats.LogSumExp([]float64{logS[c], math.Log(v["background"][0])})
+		if background := v["background"][0]; background > 0 { // in ratios to it, which keep the digits of a small S
+			ratio := logS[c] - math.Log(background)
+			logS[c] = max(ratio, 0) + math.Log1p(math.Exp(-math.Abs(ratio)))
+		}
 	}
 	greatest := floats.Max(logS)
 	for c := range logS {

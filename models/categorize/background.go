@@ -16,7 +16,7 @@ func (f *family) hasBackground(layout *param.Layout) bool {
 	return e.Free || e.Value > 0
 }
 
-// overBackground shows visit ln(S + background) and its derivatives in place of those of ln S.
+// overBackground shows visit ln(1 + S/background) and its derivatives in place of those of ln S.
 func overBackground(background float64, want derivative, visit summed.Visitor) summed.Visitor {
 	if background == 0 {
 		return visit
@@ -25,7 +25,7 @@ func overBackground(background float64, want derivative, visit summed.Visitor) s
 	return func(block *summed.Block) func() {
 		shares := make([]float64, len(block.LogSum)) // S / (S + background)
 		for cell, logS := range block.LogSum {
-			block.LogSum[cell], shares[cell] = choice.AddBackground(logS, logBackground)
+			block.LogSum[cell], shares[cell] = choice.OverBackground(logS, logBackground)
 		}
 		switch want {
 		case byScale:
@@ -44,5 +44,11 @@ func overBackground(background float64, want derivative, visit summed.Visitor) s
 	}
 }
 
-// byBackground is ∂ln(S + background)/∂background, cut off where its square would overflow.
-func byBackground(logSum float64) float64 { return math.Exp(min(-logSum, 230)) }
+// byBackground is 1/(S + background), cut off where its square would overflow. It is the slope of
+// ln(1 + S/background) but for a term that all categories have.
+func byBackground(logSum, background float64) float64 {
+	if background > 0 {
+		logSum += math.Log(background)
+	}
+	return math.Exp(min(-logSum, 230))
+}

@@ -257,7 +257,7 @@ func (o *objective) difference(ctx context.Context, p part, of func(*values) *fl
 			if row[c] = (above - ends[0][i][c]) / (2 * step); math.IsInf(above, 0) {
 				row[c] = 0
 			} else if o.v.background > 0 {
-				_, share := choice.AddBackground((above+ends[0][i][c])/2, math.Log(o.v.background))
+				_, share := choice.OverBackground((above+ends[0][i][c])/2, math.Log(o.v.background))
 				row[c] *= share
 			}
 		}
@@ -297,7 +297,7 @@ func (o *objective) addCell(row []float64, factor float64, block *summed.Block, 
 		row[o.bias+category] += factor
 	}
 	if o.background >= 0 {
-		row[o.background] += gain * byBackground(block.LogSum[cell])
+		row[o.background] += gain * byBackground(block.LogSum[cell], o.v.background)
 	}
 	if o.shape >= 0 {
 		row[o.shape] += gain * o.byShape[block.First+item][category]

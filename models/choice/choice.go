@@ -55,11 +55,12 @@ func Share(weights []float64, lapse float64) (sum float64) {
 	return sum
 }
 
-// AddBackground returns ln(S + background), and the share of that sum that is S. The background must be above 0.
-func AddBackground(logS, logBackground float64) (logSum, share float64) {
+// OverBackground returns ln(1 + S/background), and the share of that sum that is S. The background must be above 0.
+// The rule is the same as with S + background, whose rounding a large gamma would magnify where S is small.
+func OverBackground(logS, logBackground float64) (logSum, share float64) {
 	ratio := math.Exp(-math.Abs(logS - logBackground))
 	if logS < logBackground {
-		return logBackground + math.Log1p(ratio), ratio / (1 + ratio)
+		return math.Log1p(ratio), ratio / (1 + ratio)
 	}
-	return logS + math.Log1p(ratio), 1 / (1 + ratio)
+	return logS - logBackground + math.Log1p(ratio), 1 / (1 + ratio)
 }

@@ -79,7 +79,7 @@ func (s *search) warn(format string, count int) {
 const maxProfiled = 32
 
 func (l *local) addErrors(ctx context.Context, alone bool) error {
-	m, values, fallback := l.member, l.values(), widest(l.margins)
+	m, values := l.member, l.values()
 	if l.sample.units[stimuli] != nil && l.ridge == 0 && 2*m.result.K > m.group.Cells() {
 		l.warn("no intervals, since %d parameters can fit most of what is particular to these stimuli", m.result.K)
 		return nil
@@ -96,7 +96,7 @@ func (l *local) addErrors(ctx context.Context, alone bool) error {
 		}
 		v := &verdict{index: i, margin: l.margins[m.Layout.Slot(i)], ends: param.Range{Min: math.NaN(), Max: math.NaN()}}
 		if v.quantile = v.margin.quantile(); math.IsNaN(v.quantile) {
-			v.quantile = fallback
+			v.quantile = l.widest
 		}
 		v.quantile *= math.Sqrt(max(1, m.Bartlett[e.Spec.Name]))
 		var err error

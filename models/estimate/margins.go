@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"catdb/internal/num/optimize"
 	"catdb/internal/num/parallel"
 	"catdb/models"
@@ -24,6 +22,7 @@ type local struct {
 	*search
 	sample  sample
 	margins []margin   // by slot
+	widest  float64    // see [quadratic.widest]
 	bowl    *quadratic // kept only for [local.tilt]
 	// In a pool: how fast each value follows each of the group's shared coordinates, slots × links,
 	// and by kind, each unit's slope along those.
@@ -117,7 +116,7 @@ func (l *local) find(ctx context.Context, whole sample, group int, links []link)
 	if l.member.Tilted != nil {
 		l.bowl = q
 	}
-	l.margins = q.margins(l.axes, l.point.Gradient, slope)
+	l.margins, l.widest = q.margins(l.axes, l.point.Gradient, slope), q.widest()
 	return nil
 }
 
@@ -145,15 +144,4 @@ func (q *quadratic) margins(axes []optimize.Axis, gradient []float64, slope slop
 		}
 	}
 	return margins
-}
-
-// widest returns the greatest quantile, for the values that have none of their own.
-func widest(margins []margin) float64 {
-	quantiles := []float64{z95}
-	for _, m := range margins {
-		if q := m.quantile(); !math.IsNaN(q) {
-			quantiles = append(quantiles, q)
-		}
-	}
-	return floats.Max(quantiles)
 }

@@ -306,7 +306,7 @@ func (p *profiler) follow(ctx context.Context, e *end, from optimum, inside floa
 		}
 		switch bracketed := inside <= aim && aim <= outside; {
 		case bracketed && miss*miss < 6*p.slack && math.Abs(bend)*force < p.slack && math.Abs(aim-y) < spacing, math.Abs(miss)*e.quantile < 0.005,
-			still && math.Abs(miss)*e.quantile < 0.04:
+			still && (math.Abs(miss)*e.quantile < 0.04 || bracketed && math.Abs(miss) < 0.02*e.quantile && math.Abs(aim-y) < spacing):
 			if e.found = y; bracketed && math.Abs(aim-y) < spacing {
 				e.found = min(aim, e.bound)
 			}

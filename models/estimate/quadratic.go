@@ -3,6 +3,7 @@ package estimate
 import (
 	"context"
 	"math"
+	"slices"
 
 	"catdb/internal/num/kernel"
 	"catdb/internal/num/optimize"
@@ -71,10 +72,37 @@ func newQuadratic(ctx context.Context, information []float64, axes []optimize.Ax
 			i := q.held[c-len(alone)]
 			s.model = information[i*n+i] - s.model
 		} else if s.model > alone[c]*max(1e-4/q.factor.ridge, 1e3) {
-			s.model = math.Inf(1) // the data determine only its combination with others
+			slope(slices.Index(q.column, c), slopes)
+			q.tangle(c, slopes)
 		}
 	}
 	return q, err
+}
+
+// tangle marks a target of which the data determine only a combination with others. Its column becomes
+// the loss's slope along it, which still shows how much more the units vary than the model allows.
+func (q *quadratic) tangle(column int, slopes []float64) {
+	m := len(q.inside)
+	for k := range m {
+		sum := 0.0
+		for l := k; l < m; l++ {
+			sum += q.factor.upper.Data[k*m+l] * slopes[q.inside[l]] / q.factor.diagonal[l]
+		}
+		*q.at(k, column) = sum
+	}
+	q.columns[column] = spread{model: q.dot(column, column), tangled: true}
+}
+
+// widest returns the greatest quantile, for the values that have none of their own.
+func (q *quadratic) widest() float64 {
+	widest := z95
+	for _, s := range q.columns {
+		s.tangled = false
+		if quantile := s.uncertainty().quantile(); quantile > widest && s.model > 0 {
+			widest = quantile
+		}
+	}
+	return widest
 }
 
 func (q *quadratic) addColumn(byCoordinate []float64, sign float64, width int) {

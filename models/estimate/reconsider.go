@@ -48,7 +48,7 @@ func (s *search) escapeGuessing(ctx context.Context, options models.Options) err
 	if base := m.group.BaseRateNLL(s.counts); options.Starts > 0 || m.Screen > 0 || s.point.Value < base-max(10, 0.01*base) {
 		return nil
 	}
-	points, bands := 48, 3
+	points, bands := 120, 6
 	if m.Starts > 1 && m.Rough == nil {
 		points, bands = 400, 8
 	}

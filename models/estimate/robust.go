@@ -2,13 +2,12 @@ package estimate
 
 import (
 	"context"
+	"math"
 	"slices"
 	"strings"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-
-	"math"
 
 	"catdb/internal/num/kernel"
 	"catdb/internal/num/optimize"
@@ -185,8 +184,6 @@ func (q *quadratic) rescale(hessian *mat.SymDense) {
 		for k := range before {
 			*q.at(k, c) = after.AtVec(k)
 		}
-		if s := &q.columns[c]; !math.IsInf(s.model, 1) {
-			s.model = floats.Dot(before, after.RawVector().Data)
-		}
+		q.columns[c].model = floats.Dot(before, after.RawVector().Data)
 	}
 }

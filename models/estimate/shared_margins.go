@@ -45,6 +45,7 @@ func (p *sharing) addMargins(ctx context.Context, locals []*local, whole sample)
 	if err != nil {
 		return err
 	}
+	widest := q.widest()
 	for target, shared := range q.margins(p.axes, gradient, slope) {
 		l := locals[targets[target][0]]
 		switch own := &l.margins[targets[target][1]]; {
@@ -53,7 +54,7 @@ func (p *sharing) addMargins(ctx context.Context, locals []*local, whole sample)
 		case own.variance == 0 && shared.model > 0:
 			*own = shared
 		}
-		l.sample = whole
+		l.sample, l.widest = whole, max(l.widest, widest)
 	}
 	return nil
 }

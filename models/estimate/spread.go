@@ -19,6 +19,7 @@ type spread struct {
 	model   float64
 	between [2]moments
 	crossed bool // several people answered the same stimuli
+	tangled bool // see [quadratic.tangle]
 }
 
 // moments sums powers of the units' influences.
@@ -50,7 +51,7 @@ func (s spread) total(factor func(moments) float64) float64 {
 	own := s.model * factor(moments{})
 	byPeople := max(own, s.between[people].squares*factor(s.between[people]))
 	byStimuli := max(own, s.between[stimuli].squares*factor(s.between[stimuli]))
-	if s.crossed && !math.IsInf(own, 1) {
+	if s.crossed {
 		return byPeople + byStimuli - own
 	}
 	return max(byPeople, byStimuli)
@@ -62,6 +63,9 @@ type uncertainty struct {
 }
 
 func (s spread) uncertainty() uncertainty {
+	if s.tangled {
+		return uncertainty{math.Inf(1), math.Inf(1), math.Inf(1)}
+	}
 	return uncertainty{s.model, s.total(func(moments) float64 { return 1 }), s.total(func(m moments) float64 { return math.Pow(m.quantile(), 2) })}
 }
 

@@ -43,7 +43,7 @@ func (r *choiceRule) weigh(row int, logs []float64) error {
 	}
 	if background := r.background.at(row); background > 0 {
 		for k, logS := range logs {
-			logs[k], _ = choice.AddBackground(logS, math.Log(background))
+			logs[k], _ = choice.OverBackground(logS, math.Log(background))
 		}
 	}
 	if math.IsInf(choice.Weigh(logs, logs, logBias, r.gamma.at(row)), -1) {
