@@ -124,7 +124,7 @@ type member struct {
 	// stopsEarly says that it is shrunk by early stopping, unless it shares parameters.
 	stopsEarly bool
 	far        []int // the items that are far out, if it does
-	// preset, for a screened search, is the member without the parameters that the user freed, or nil.
+	// preset is the member without the parameters that the user freed, where holding them would not repeat its search.
 	preset *member
 }
 
@@ -146,7 +146,7 @@ func newMember(ctx context.Context, model models.Model, g *models.Group, result 
 	if o.RidgeByCV {
 		m.chooseShrinkage()
 	}
-	if rest := withoutFreed(s, m.Layout); rest != nil && m.Screen > 0 && m.ridged == nil {
+	if rest := withoutFreed(s, m.Layout); rest != nil && (m.Screen > 0 || freesDerived(m.Layout)) && m.ridged == nil {
 		inner, err := newProblem(ctx, model, g, o, rest, true)
 		if err == nil && len(inner.Layout.Coordinates) > 0 {
 			m.preset = &member{Problem: inner, group: g, result: result}

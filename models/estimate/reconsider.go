@@ -173,8 +173,13 @@ func (s *search) matchPreset(ctx context.Context, options models.Options) error 
 	} else if err != nil || inner.point.Value >= s.point.Value {
 		return err
 	}
-	start := make([]float64, len(s.x))
-	s.member.Layout.Locate(inner.values(), start)
+	start, values := make([]float64, len(s.x)), inner.values()
+	if freesDerived(s.member.Layout) {
+		if _, err := inner.objective.Score(ctx, values, nil, make([]float64, len(s.counts))); err != nil {
+			return err
+		}
+	}
+	s.member.Layout.Locate(values, start)
 	for i, a := range s.axes {
 		start[i] = max(a.Min, min(a.Max, start[i]))
 	}
@@ -199,6 +204,11 @@ func withoutFreed(settings param.Settings, layout *param.Layout) param.Settings 
 // searched together with sensitivity, so it cannot be held alone.
 func isFreed(spec *param.Spec) bool {
 	return spec.ScaledBy == "" && !slices.ContainsFunc(spec.Elements, func(e param.Element) bool { return e.Free })
+}
+
+// freesDerived reports whether a parameter that is searched is one that the model derives from the others.
+func freesDerived(layout *param.Layout) bool {
+	return slices.ContainsFunc(layout.Coordinates, func(c param.Coordinate) bool { return math.IsNaN(c.Entry.Spec.Elements[0].Value) })
 }
 
 // Simulated is an [Objective] that rests on a fixed set of draws, whose luck a search may exploit.

@@ -94,6 +94,8 @@ func (f *fitting) problem() *estimate.Problem {
 	case f.options.Optimizer == "genetic":
 		p.Search = f.evolve
 		p.NoErrors, p.Warnings = true, []string{"the genetic search stops short of the optimum, so there are no intervals"}
+	case f.layout.Frees("criterion") && !f.layout.Begun("criterion"):
+		p.Calibrate = f.calibrate
 	}
 	if f.group.Response == models.Rating {
 		f.planRatings(p)

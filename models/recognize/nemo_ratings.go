@@ -21,11 +21,8 @@ func (n *noisyExemplars) Reduce(layout *param.Layout) (*param.Layout, []string, 
 	return reduceScale(layout, n.group, n.totalsByLength(n.group.Counts))
 }
 
-// planRatings places the criteria of each start, and runs the starts of a large study on a sample of its lists.
+// planRatings runs the starts of a large study on a sample of its lists.
 func (f *fitting) planRatings(p *estimate.Problem) {
-	if !f.layout.Begun("criterion") && p.Search == nil {
-		p.Calibrate = f.calibrate
-	}
 	const sampledLists, answersEach = 256, 30 // for each free value
 	stride := min(len(f.offsets)/sampledLists, int(floats.Sum(f.group.Counts))/(answersEach*max(f.layout.Slots(), 1)))
 	if stride > 1 {
