@@ -216,19 +216,19 @@ func coversSampledStimuli(t *testing.T, model models.Model) {
 		}
 		return s, chances
 	}
-	population := 100_000
+	population, answers := 100_000, 20.0
 	if *long {
 		population = 400_000
 	}
 	if isSimulated(model) {
-		if population /= 8; !*long {
+		if population, answers = population/8, 4; !*long {
 			t.Skip("needs -long")
 		}
 	}
 	all, chances := draw(population, -1)
 	checkCoverage(t, model, 30, all.expected(1, func(item int) float64 { return chances[item] }), func(sample int) *models.Group {
 		s, chances := draw(2000, sample)
-		return s.answered(1, 20, stream(sample, "answers"), func(_, item int) float64 { return chances[item] })
+		return s.answered(1, answers, stream(sample, "answers"), func(_, item int) float64 { return chances[item] })
 	})
 }
 

@@ -22,7 +22,8 @@ type answers struct {
 // answered is a list with at least one answer.
 type answered struct {
 	simulator.List
-	kind int // index of its length
+	kind  int // index of its length
+	class int // of its length, and whether it is a target
 	// share is the weight of its mean evidence in its length's criterion, or 0
 	// if that is no midpoint.
 	share float64
@@ -47,7 +48,7 @@ func (f *fitting) newAnswers(counts []float64) (*answers, error) {
 	}
 	rowOf, rows := make([]int, len(f.order)), []float64(nil)
 	for _, i := range f.order {
-		list, n := answered{List: f.offsets[i], kind: f.kind[i]}, floats.Sum(counts[i*k:][:k])
+		list, n := answered{List: f.offsets[i], kind: f.kind[i], class: classOf(i)}, floats.Sum(counts[i*k:][:k])
 		if n == 0 {
 			continue
 		}

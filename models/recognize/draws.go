@@ -76,7 +76,8 @@ func fidelityOf(draws int) fidelity { return fidelity{draws, 1.5 / math.Cbrt(flo
 
 // Finer implements [estimate.Simulated]. Where evidence comes from rare draws, a few hundred misplace its mean.
 func (o *objective) Finer() (estimate.Objective, error) {
-	if o.draws >= o.poolSize() {
+	const enough = 1e6 // over all the lists
+	if o.draws >= o.poolSize() || o.draws*len(o.lists) >= enough {
 		return nil, nil
 	}
 	return o.newObjective(o.byItem, fidelityOf(min(8*o.draws, o.poolSize())))

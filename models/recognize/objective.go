@@ -5,8 +5,6 @@ import (
 	"errors"
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"catdb/internal/num/optimize"
 	"catdb/models"
 	"catdb/models/recognize/simulator"
@@ -42,27 +40,34 @@ func (f *fitting) newObjective(counts []float64, fidelity fidelity) (*objective,
 	return o, nil
 }
 
-// criteria returns each length's criterion, with midpoints from that many draws a list.
-func (o *objective) criteria(ctx context.Context, p *parameters, draws int) ([]float64, error) {
-	if !o.midpoints {
-		return p.criteria, nil
+// Evaluate implements [estimate.Objective]. The information comes from all the draws: the slopes' noise is
+// squared into it, and with a search's few it can be most of what a weak direction seems to have.
+func (o *objective) Evaluate(ctx context.Context, values []float64, need optimize.Need, out *optimize.Point) error {
+	if need < optimize.Information {
+		err := o.evaluateWith(ctx, values, o.draws, need, out)
+		out.Rough = out.Rough || o.draws < o.poolSize()
+		return err
 	}
-	pool := o.pool()
-	err := eachList(ctx, len(o.means), p, o.free, func(s *simulator.Simulator, i, run int) {
-		o.means[i] = s.Evidence(o.lists[i].List, pool.Window(run, draws)).Mean()
-	})
-	return o.settle(p.criteria, func(i int) float64 { return o.means[i] }), err
+	if err := o.evaluateWith(ctx, values, o.draws, optimize.Gradient, out); err != nil {
+		return err
+	}
+	return o.evaluateWith(ctx, values, o.poolSize(), need, &optimize.Point{Gradient: make([]float64, o.slots), Curvature: out.Curvature})
 }
 
-// Evaluate implements [estimate.Objective].
-func (o *objective) Evaluate(ctx context.Context, values []float64, need optimize.Need, out *optimize.Point) error {
-	p, lists, pool := o.view(values), o.lists, o.pool()
+// evaluateWith takes the probabilities from that many draws a list, and the midpoints from the search's.
+func (o *objective) evaluateWith(ctx context.Context, values []float64, draws int, need optimize.Need, out *optimize.Point) error {
+	p := o.view(values)
 	criteria, err := o.criteria(ctx, p, o.draws)
 	if err != nil {
 		return err
 	}
+	return o.evaluateAt(ctx, p, criteria, draws, need, out)
+}
+
+func (o *objective) evaluateAt(ctx context.Context, p *parameters, criteria []float64, draws int, need optimize.Need, out *optimize.Point) error {
+	lists, pool := o.lists, o.pool()
 	observed, cuts := o.sparse && o.squares == 0 && need < optimize.Information, o.outcomes-1
-	err = eachList(ctx, len(lists), p, o.free, func(s *simulator.Simulator, i, run int) {
+	err := eachList(ctx, len(lists), p, o.free, func(s *simulator.Simulator, i, run int) {
 		wanted, counts, chances := o.wanted[i*cuts:][:cuts], o.row(o.counts, i), o.row(o.p, i)
 		for j, criterion := range criteriaOf(criteria, lists[i].kind, o.outcomes) {
 			wanted[j] = criterion
@@ -74,7 +79,7 @@ func (o *objective) Evaluate(ctx context.Context, values []float64, need optimiz
 		if need >= optimize.Gradient {
 			slopes = o.passed[i*cuts:][:cuts]
 		}
-		s.Smooth(chances[:cuts], lists[i].List, pool.Window(run, o.draws), wanted, o.blur, slopes)
+		s.Smooth(chances[:cuts], lists[i].List, pool.Window(run, draws), wanted, o.blur, slopes)
 		setIntervals(chances)
 	})
 	if err != nil {
@@ -92,7 +97,14 @@ func (o *objective) Evaluate(ctx context.Context, values []float64, need optimiz
 
 // Gradients implements [estimate.Objective].
 func (o *objective) Gradients(ctx context.Context, values []float64, units []models.Unit, rows []float64) error {
-	return o.gradients(ctx, o.Evaluate, values, units, rows)
+	evaluate := func(ctx context.Context, values []float64, need optimize.Need, out *optimize.Point) error {
+		return o.evaluateWith(ctx, values, o.poolSize(), need, out)
+	}
+	if err := o.gradients(ctx, evaluate, values, units, rows); err != nil || !o.midpoints {
+		return err
+	}
+	o.addMidpointPulls(units, rows)
+	return nil
 }
 
 var errUnresolved = errors.New("the evidence differs from the criterion by less than floating point can hold: " +
@@ -109,18 +121,6 @@ func (f *fitting) checkResolved(ctx context.Context, counts, values []float64) e
 		return err
 	}
 	return errUnresolved
-}
-
-// midpointSlopes returns the derivatives of each length's criterion.
-func (o *objective) midpointSlopes() [][]float64 {
-	slopes := make([][]float64, len(o.lengths))
-	for kind := range slopes {
-		slopes[kind] = make([]float64, o.evidenceValues())
-	}
-	for i := 0; i < len(o.lists) && o.midpoints; i++ {
-		floats.AddScaled(slopes[o.lists[i].kind], o.lists[i].share, o.passed[i].Mean)
-	}
-	return slopes
 }
 
 // differentiate sets the slopes of a list's outcomes by every value but lapse.
@@ -141,12 +141,11 @@ func (o *objective) differentiate(list int, lapse float64, midpointSlopes []floa
 
 // Score implements [estimate.Objective].
 func (o *objective) Score(ctx context.Context, values []float64, items []int, logP []float64) (float64, error) {
-	const midpointDraws = 1 << 21 // over all the lists
 	if err := o.checkResolved(ctx, o.byItem, values); err != nil {
 		return 0, err
 	}
 	p := o.view(values)
-	criteria, err := o.criteria(ctx, p, powerOfTwo(midpointDraws/float64(len(o.means)), 1024, o.poolSize()))
+	criteria, err := o.reportedCriteria(ctx, p)
 	if err != nil {
 		return 0, err
 	}
