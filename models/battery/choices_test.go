@@ -162,6 +162,9 @@ func (choices) realEffect(t *testing.T, model models.Model) {
 		case isSimulated(model) && !*long:
 			t.Skip("needs -long")
 		case isSimulated(model):
+			if d.items*d.people == 24 {
+				d.answers *= 3 // with 100, the expected likelihood ratio gives an exact test a power of only 70%
+			}
 			truth, smaller, larger = `{"homogeneity": -1, "recency": 1, "noise": 0.3}`, `{"homogeneity": 0, "recency": 1}`, `{"recency": 1}`
 		case form.Layout.Frees("attention"):
 			uneven := form.Layout.Parameters(form.Layout.Initial())
@@ -207,15 +210,17 @@ func coversThirtyPeople(t *testing.T, model models.Model) {
 	})
 }
 
-func coversSampledStimuli(t *testing.T, model models.Model) {
-	draw := func(items, sample int) (study, []float64) {
-		random := stream(sample, "stimuli")
-		s, chances := newStudy(model, items, 2, random), make([]float64, items)
-		for item := range chances {
-			chances[item] = logistic(typical.logOdds(s, item) + random.NormFloat64())
-		}
-		return s, chances
+// sampleStimuli draws items, each with noise of its own in its log odds.
+func sampleStimuli(model models.Model, items, sample int) (study, []float64) {
+	random := stream(sample, "stimuli")
+	s, chances := newStudy(model, items, 2, random), make([]float64, items)
+	for item := range chances {
+		chances[item] = logistic(typical.logOdds(s, item) + random.NormFloat64())
 	}
+	return s, chances
+}
+
+func coversSampledStimuli(t *testing.T, model models.Model) {
 	population, answers := 100_000, 20.0
 	if *long {
 		population = 400_000
@@ -225,9 +230,9 @@ func coversSampledStimuli(t *testing.T, model models.Model) {
 			t.Skip("needs -long")
 		}
 	}
-	all, chances := draw(population, -1)
+	all, chances := sampleStimuli(model, population, -1)
 	checkCoverage(t, model, 30, all.expected(1, func(item int) float64 { return chances[item] }), func(sample int) *models.Group {
-		s, chances := draw(2000, sample)
+		s, chances := sampleStimuli(model, 2000, sample)
 		return s.answered(1, answers, stream(sample, "answers"), func(_, item int) float64 { return chances[item] })
 	})
 }
