@@ -45,8 +45,7 @@ func describeShrinkage(fit *store.Fit) (text string) {
 			" The weights were then drawn back toward even ones by the James-Stein factor of that gain."
 	}
 	if farOut {
-		text += " Stimuli far outside the rest were left out of those steps. The parameters were then moved to fit them, at the least cost to the other predictions." +
-			" Where such a stimulus's answers were held out, one answer spread evenly over the categories took their place."
+		text += " Stimuli far outside the rest were left out of those steps. The parameters were then moved to fit them, at the least cost to the other predictions."
 	}
 	if ridges == nil {
 		return text

@@ -223,8 +223,9 @@ func TestAFarOutStimulusIsNamedAndFitted(t *testing.T) {
 			models.NewNormalization(normalize, []*models.Features{g.Features}).Apply(g.Features, 0)
 			r := fitOne(t, preset, g, models.Options{RidgeByCV: true, Folds: 3})
 			named, guessing := strings.Contains(strings.Join(r.Warnings, ";"), ": s40"), r.N*math.Log(3)
-			if r.Epochs == 0 || max(r.NLL, r.HeldoutNLL) > guessing || named == (normalize == models.UnitLength) {
-				t.Errorf("%s, %q: nll %g and held out %g, where guessing has %g, with the warnings %q", preset.Called, normalize, r.NLL, r.HeldoutNLL, guessing, r.Warnings)
+			others := r.HeldoutNLL - nllOf(g.Counts[3*40:][:3], r.HeldoutLogP[3*40:][:3])
+			if r.Epochs == 0 || max(r.NLL, others) > guessing || named == (normalize == models.UnitLength) {
+				t.Errorf("%s, %q: nll %g and the others held out %g, where guessing has %g, with the warnings %q", preset.Called, normalize, r.NLL, others, guessing, r.Warnings)
 			}
 		}
 	}
@@ -241,6 +242,55 @@ func TestAFarOutStimulusIsPredictedWithoutItsAnswers(t *testing.T) {
 	before, after := fitOne(t, QuadraticPrototype, g, options), fitOne(t, QuadraticPrototype, changed, options)
 	if at := 3 * 40; before.HeldoutLogP[at] != after.HeldoutLogP[at] || after.LogP[at] < math.Log(0.9) || before.LogP[at] > math.Log(0.5) || after.NLL > 0.9*after.N*math.Log(3) {
 		t.Errorf("held out %v, then %v; fitted %v, then %v", before.HeldoutLogP[at], after.HeldoutLogP[at], before.LogP[at], after.LogP[at])
+	}
+}
+
+// rareFarCategory has one stimulus in twenty in a category of their own, far from the rest.
+func rareFarCategory() *models.Group {
+	g := clusters(1, 400, 48, 4)
+	for i := 3; i < len(g.Items); i += 4 {
+		if i%20 == 3 {
+			floats.AddConst(6, g.Features.Row(i))
+		} else {
+			g.Memories[0][i].Category = i / 4 % 3
+		}
+	}
+	return g
+}
+
+func TestARareFarCategoryIsPredicted(t *testing.T) {
+	g := rareFarCategory()
+	g = answered(g, truth(t, LinearPrototype, g, `"sensitivity": 12`, func(k int) float64 { return float64(1 + k%4) }), 1, 1)
+	for _, preset := range []Preset{LinearPrototype, QuadraticPrototype, ExemplarAttention} {
+		r := fitOne(t, preset, g, models.Options{RidgeByCV: true, Folds: 3})
+		for item := 3; item < len(g.Items); item += 20 {
+			if p := math.Exp(r.HeldoutLogP[4*item+3]); p < 0.99 {
+				t.Fatalf("%s gives stimulus %d its category with probability %g", preset.Called, item, p)
+			}
+		}
+	}
+}
+
+func TestAFoldThatStopsEarlyIsAFitWithoutItsAnswers(t *testing.T) {
+	g := rareFarCategory()
+	plan := must(crossval.Default([]*models.Group{g}, 2, 0))[0]
+	for _, preset := range []Preset{LinearPrototype, QuadraticPrototype, ExemplarAttention} {
+		folded, alone := fitOne(t, preset, g, models.Options{RidgeByCV: true, Folds: 2}), fitOne(t, preset, g.WithCounts(plan.Without(g, 0).Counts), shrunk)
+		for _, item := range plan.Rows(0, 4).Items {
+			near(t, preset.Called, math.Exp(folded.HeldoutLogP[4*item]), math.Exp(alone.LogP[4*item]), 1e-4)
+		}
+	}
+}
+
+func TestAFoldMayLearnFromFarOutStimuliAlone(t *testing.T) {
+	g := rareFarCategory()
+	kinds := make([]int, len(g.Items))
+	for i := 3; i < len(kinds); i += 20 {
+		kinds[i] = 1
+	}
+	g.Blocks = g.UnitsOf(kinds)
+	if r := fitOne(t, LinearPrototype, g, models.Options{RidgeByCV: true, Folds: 2}); math.IsNaN(r.HeldoutNLL) {
+		t.Error("there is no held-out nll")
 	}
 }
 

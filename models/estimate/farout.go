@@ -20,8 +20,8 @@ const farRatio = 4
 // FarOut begins the warning of a fit that stopped early with such stimuli.
 const FarOut = "some stimuli are over 4 times as far out as the rest, so check their features or give normalize => 'unit': "
 
-// farItems lists the items whose probe is far out. It reads no answers.
-func farItems(g *models.Group) []int {
+// squaresFromCentre gives the squared distance of each item's probe. It reads no answers.
+func squaresFromCentre(g *models.Group) []float64 {
 	f, n := g.Features, len(g.Items)
 	centre, gaps, squares := make([]float64, len(f.Dimensions)), make([]float64, len(f.Dimensions)), make([]float64, n)
 	for _, item := range g.Items {
@@ -31,8 +31,18 @@ func farItems(g *models.Group) []int {
 		models.CentredRow(gaps, f, item.Probe, centre)
 		squares[i] = kernel.Dot(gaps, gaps)
 	}
-	limit := farRatio * farRatio * slices.Sorted(slices.Values(squares))[n*9/10]
-	return slices.DeleteFunc(models.Indexes(n), func(i int) bool { return !(squares[i] > limit) })
+	return squares
+}
+
+// farItems lists the answered items whose probe is far out. A fold does nothing for those that it holds out,
+// since its score must be that of a fit which has never met them.
+func (m *member) farItems() []int {
+	k := len(m.group.Outcomes)
+	answered := slices.DeleteFunc(models.Indexes(len(m.squares)), func(i int) bool { return floats.Sum(m.group.Counts[i*k:][:k]) == 0 })
+	squares := models.Pick(m.squares, answered)
+	slices.Sort(squares)
+	limit := farRatio * farRatio * squares[len(squares)*9/10]
+	return slices.DeleteFunc(answered, func(i int) bool { return !(m.squares[i] > limit) })
 }
 
 func farWarning(g *models.Group, far []int) string {
@@ -44,25 +54,42 @@ func farWarning(g *models.Group, far []int) string {
 	return FarOut + phrase.First(slices.Compact(names), 8)
 }
 
+// setFarOutAside takes the far-out items from the steps and from the watched answers, unless that leaves no steps.
+func (t *stopper) setFarOutAside() {
+	isFar := func(item int) bool {
+		_, far := slices.BinarySearch(t.far, item)
+		return far
+	}
+	near := slices.DeleteFunc(slices.Clone(t.items), isFar)
+	if len(near) == 0 {
+		t.far = nil
+		return
+	}
+	k := len(t.member.group.Outcomes)
+	for row, item := range t.watched.Items {
+		if isFar(item) {
+			clear(t.watched.Counts[row*k:][:k])
+		}
+	}
+	if t.items = near; slices.ContainsFunc(t.watched.Items, isFar) {
+		t.units = unitsByRow(t.watched, k)
+	}
+}
+
 // takeInFarOut moves the best point to suit the far-out items, which the steps left out.
-// One that has no answers, as in the fold that holds them out, is given one spread evenly, so that the model is unsure of it.
 func (t *stopper) takeInFarOut(ctx context.Context) error {
-	k, all := len(t.member.group.Outcomes), models.Rows{Items: models.Indexes(len(t.member.group.Items)), Counts: slices.Clone(t.counts)}
+	k := len(t.member.group.Outcomes)
 	answers, err := t.standIns(ctx)
 	if err != nil {
 		return err
 	}
-	for _, item := range t.member.far {
-		own := all.Counts[item*k:][:k]
-		if slices.Max(own) == 0 {
-			floats.AddConst(1/float64(k), own)
-		}
-		answers.Items, answers.Counts = append(answers.Items, item), append(answers.Counts, own...)
+	for _, item := range t.far {
+		answers.Items, answers.Counts = append(answers.Items, item), append(answers.Counts, t.counts[item*k:][:k]...)
 	}
 	if err := t.moveLeast(ctx, answers); err != nil {
 		return err
 	}
-	return t.soften(ctx, all)
+	return t.soften(ctx, models.Rows{Items: models.Indexes(len(t.member.group.Items)), Counts: t.counts})
 }
 
 // standIns is a batch that stands for all the answers. It has the best point's own predictions, which leave no noise to follow.

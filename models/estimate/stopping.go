@@ -56,6 +56,7 @@ type stopper struct {
 	// items have answers that are not watched. They are dealt in order, from next.
 	items []int
 	next  int
+	far   []int // are neither among the items nor watched
 	batch models.Rows
 	*adam
 
@@ -86,26 +87,17 @@ func (p *pool) stopEarly(ctx context.Context, plan crossval.Plan) (*search, erro
 	s.watch = p.report.watcher("fitting")
 	t := &stopper{
 		search: s, batches: m.Minibatcher(), random: rand.New(rand.NewPCG(uint64(p.options.Seed), batchStream)),
-		watched: plan.Rows(0, len(m.group.Outcomes)), units: plan[0], adam: newAdam(m.Layout, s.x),
+		watched: plan.Rows(0, len(m.group.Outcomes)), units: plan[0], adam: newAdam(m.Layout, s.x), far: m.farItems(),
 	}
 	if m.group.Blocks != nil {
 		t.units = unitsByRow(t.watched, len(m.group.Outcomes)) // a single block may be watched
 	}
-	k := len(m.group.Outcomes)
-	for _, item := range m.far {
-		if row, watched := slices.BinarySearch(t.watched.Items, item); watched {
-			clear(t.watched.Counts[row*k:][:k])
-			t.units = unitsByRow(t.watched, k)
-		}
-	}
 	for item := range m.group.Items {
-		if _, far := slices.BinarySearch(m.far, item); far {
-			continue
-		}
 		if t.batch.Counts = t.appendUnwatched(t.batch.Counts[:0], item); slices.Max(t.batch.Counts) > 0 {
 			t.items = append(t.items, item)
 		}
 	}
+	t.setFarOutAside()
 	t.next, t.checkpoint = len(t.items), checkpoint{best: slices.Clone(t.at), judgment: judgment{nll: math.Inf(1)}}
 	return s, t.run(ctx)
 }
@@ -167,7 +159,7 @@ func (t *stopper) run(ctx context.Context) (err error) {
 	if err := t.discountLuck(ctx, start, even); err != nil {
 		return err
 	}
-	if len(t.member.far) > 0 {
+	if len(t.far) > 0 {
 		if err := t.takeInFarOut(ctx); err != nil {
 			return err
 		}

@@ -48,8 +48,9 @@ func (m *member) chooseShrinkage() {
 	if m.stopsEarly = m.Minibatcher != nil && isWide(m.likelihood, len(m.ridged), m.group) && countStimuli(m.group) >= minToStopEarly; !m.stopsEarly {
 		return
 	}
-	if m.far = farItems(m.group); len(m.far) > 0 {
-		m.Warnings = append(m.Warnings, farWarning(m.group, m.far))
+	m.squares = squaresFromCentre(m.group)
+	if far := m.farItems(); len(far) > 0 {
+		m.Warnings = append(m.Warnings, farWarning(m.group, far))
 	}
 }
 
