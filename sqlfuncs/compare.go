@@ -100,7 +100,7 @@ func (s *Set) rank(ctx context.Context, call *session.Call, fits []*store.Fit) (
 	rows := make([]comparisonRow, 0, (len(listed)+1)*len(fits))
 	for at, group := range listed {
 		for _, own := range byGroup[at] {
-			rows = append(rows, comparisonRow{Standing: own, group: strings.Join(compared[0].Values[group], "/"), won: math.NaN()})
+			rows = append(rows, comparisonRow{Standing: own, group: strings.Join(compared[0].Groups[group].Values, "/"), won: math.NaN()})
 		}
 	}
 	for _, total := range totals {
@@ -152,13 +152,12 @@ func newComparedFit(fit *store.Fit, kept []int) (*compare.Fit, error) {
 		return nil, err
 	}
 	c := &compare.Fit{
-		Name: fit.Name, Model: model, Options: fit.Options, GroupBy: fit.Data.GroupBy,
+		Name: fit.Name, Model: model, Options: fit.Options,
 		Outdated: fit.Outdated, Partial: len(kept) < len(fittedGroups(fit)),
 		Anonymous: fit.Outdated && dataset.ParticipantColumn(fit.Data.GroupBy) == "",
 	}
 	for _, i := range kept {
-		group := fit.Data.Groups[i]
-		c.Groups, c.Results, c.Values = append(c.Groups, &group.Group), append(c.Results, fit.Results[i]), append(c.Values, group.Values)
+		c.Groups, c.Results = append(c.Groups, &fit.Data.Groups[i].Group), append(c.Results, fit.Results[i])
 	}
 	return c, c.Describe()
 }
@@ -188,8 +187,8 @@ func checkSameAnswers(a, b *compare.Fit, aligned bool, role string) error {
 	if !aligned {
 		return check(totalName, 0, len(a.Groups), len(b.Groups))
 	}
-	for i, values := range a.Values {
-		if err := check(dataset.GroupName(values), i, i+1, i+1); err != nil {
+	for i, g := range a.Groups {
+		if err := check(dataset.GroupName(g.Values), i, i+1, i+1); err != nil {
 			return err
 		}
 	}

@@ -42,14 +42,6 @@ func (c conditions) draw(s study, random *rand.Rand) (groups []*models.Group) {
 	return groups
 }
 
-func fitConditions(t *testing.T, groups []*models.Group, params string) *compare.Fit {
-	f := fitGroups(t, groups, params)
-	for i, g := range groups {
-		f.GroupBy, f.Values[i] = g.GroupBy, g.Values
-	}
-	return f
-}
-
 func TestSharingByConditionEqualsSharingWithinEach(t *testing.T) {
 	groups := conditions{people: 8, effect: 1, spread: 0.3}.draw(newStudy(grouped, 16, 2, stream(0, "study")), stream(0, "answers"))
 	together, err := estimate.Fit(t.Context(), grouped, groups, models.Options{Params: sharedByCondition})
@@ -97,7 +89,7 @@ func TestSharingByConditionIsTestedOverPeople(t *testing.T) {
 		what := fmt.Sprintf("%+v, %s against %s", c.conditions, c.larger, c.smaller)
 		wins := eachSample(t, samples, func(sample int) bool {
 			groups := c.draw(s, stream(sample, what))
-			rival, other, _ := standings(t, compare.New([]*compare.Fit{fitConditions(t, groups, c.smaller), fitConditions(t, groups, c.larger)}, true))
+			rival, other, _ := standings(t, compare.New([]*compare.Fit{fitGroups(t, groups, c.smaller), fitGroups(t, groups, c.larger)}, true))
 			if rival.DF == 0 {
 				t.Errorf("%s: no test: %v", what, rival.Notes)
 			}

@@ -22,9 +22,9 @@ var grouped = categorize.GCM
 
 func fitGroups(t *testing.T, groups []*models.Group, params string) *compare.Fit {
 	f := &compare.Fit{Name: params + strconv.Itoa(len(groups)), Model: grouped, Options: models.Options{Params: params, PointEstimates: true}, Groups: groups}
-	for i := range groups {
-		if f.Values = append(f.Values, nil); len(groups) > 1 {
-			f.GroupBy, f.Values[i] = []string{"group"}, []string{strconv.Itoa(i)}
+	for i, g := range groups {
+		if g.GroupBy == nil && len(groups) > 1 {
+			g.GroupBy, g.Values = []string{"group"}, []string{strconv.Itoa(i)}
 		}
 	}
 	var err error

@@ -97,7 +97,7 @@ func TestNEMOsTestOfHomogeneityHasItsSize(t *testing.T) {
 		describe := func(params string) *compare.Fit {
 			options := models.Options{Params: params, PointEstimates: true}
 			f := &compare.Fit{
-				Name: params, Model: recognize.NEMO{}, Options: options, Groups: groups, Values: [][]string{nil},
+				Name: params, Model: recognize.NEMO{}, Options: options, Groups: groups,
 				Results: []models.Result{fitOne(t, recognize.NEMO{}, groups[0], options)},
 			}
 			if err := f.Describe(); err != nil {

@@ -23,7 +23,7 @@ type entrant struct {
 func contestOf(t *testing.T, g *models.Group, smaller, larger entrant) (rival, other compare.Standing, criterion compare.Criterion) {
 	var fits []*compare.Fit
 	for _, e := range []entrant{smaller, larger} {
-		f := &compare.Fit{Name: e.model.Info().Name + e.params, Model: e.model, Options: models.Options{Params: e.params, PointEstimates: true}, Groups: []*models.Group{g}, Values: [][]string{nil}}
+		f := &compare.Fit{Name: e.model.Info().Name + e.params, Model: e.model, Options: models.Options{Params: e.params, PointEstimates: true}, Groups: []*models.Group{g}}
 		if f.Results = []models.Result{fitOne(t, e.model, g, f.Options)}; f.Describe() != nil || t.Failed() {
 			return rival, other, ""
 		}

@@ -26,9 +26,6 @@ type Fit struct {
 	Groups  []*models.Group
 	Results []models.Result
 	Forms   []estimate.Form
-	// GroupBy names the columns that tell the groups apart, and Values has each group's.
-	GroupBy []string
-	Values  [][]string
 	// Outdated marks held-out scores that may have leaked. Partial marks a fit that has other groups too.
 	Outdated, Partial bool
 	// Anonymous marks groups that may pool people, of whom nothing was stored.
@@ -47,7 +44,7 @@ func (f *Fit) Describe() (err error) {
 // Only returns the fit with some of its groups.
 func (f Fit) Only(groups []int) *Fit {
 	f.Partial = f.Partial || len(groups) < len(f.Groups)
-	f.Groups, f.Results, f.Forms, f.Values = models.Pick(f.Groups, groups), models.Pick(f.Results, groups), models.Pick(f.Forms, groups), models.Pick(f.Values, groups)
+	f.Groups, f.Results, f.Forms = models.Pick(f.Groups, groups), models.Pick(f.Results, groups), models.Pick(f.Forms, groups)
 	return &f
 }
 

@@ -117,11 +117,11 @@ func (c *Comparison) obstacle(s, inner *Standing) string {
 
 // pooling is the sharing that a fit's groups amount to, for a fit that splits them further.
 func (s *Standing) pooling() param.Sharing {
-	switch {
+	switch by := s.entry.Groups[0].GroupBy; {
 	case len(s.groups) == 1:
 		return param.Sharing{Shared: true}
-	case len(s.entry.GroupBy) == 1:
-		return param.Sharing{Shared: true, By: strings.ToLower(s.entry.GroupBy[0])}
+	case len(by) == 1:
+		return param.Sharing{Shared: true, By: strings.ToLower(by[0])}
 	}
 	return param.Sharing{}
 }
@@ -132,17 +132,17 @@ func (c *Comparison) hosts(fine, coarse *entry, groups []int) (hosts []int) {
 		return groups
 	}
 	byValues := map[string]int{}
-	for i, values := range coarse.Values {
-		byValues[strings.Join(values, "\x00")] = i
+	for i, g := range coarse.Groups {
+		byValues[strings.Join(g.Values, "\x00")] = i
 	}
 	for _, i := range groups {
 		var values []string
-		for _, column := range coarse.GroupBy {
-			at := slices.Index(fine.GroupBy, column)
+		for _, column := range coarse.Groups[0].GroupBy {
+			at := slices.Index(fine.Groups[i].GroupBy, column)
 			if at < 0 {
 				return nil
 			}
-			values = append(values, fine.Values[i][at])
+			values = append(values, fine.Groups[i].Values[at])
 		}
 		host, found := byValues[strings.Join(values, "\x00")]
 		if !found {
