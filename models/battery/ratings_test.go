@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"sync"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -44,6 +45,19 @@ func (r ratings) scale(g *models.Group) {
 func (r ratings) newStudy(items, dimensions int, random *rand.Rand) study {
 	s := newStudy(recognize.GCM{}, items, dimensions, random)
 	r.scale(s.Group)
+	return s
+}
+
+// studyFor has lists of two for a simulated likelihood, which halves its cost.
+func (r ratings) studyFor(model models.Model, items, dimensions int, random *rand.Rand) study {
+	s := r.newStudy(items, dimensions, random)
+	for i := range s.Items {
+		if item := &s.Items[i]; isSimulated(model) {
+			if item.Study = item.Study[:2]; item.Target {
+				item.Probe = item.Study[i/2%2]
+			}
+		}
+	}
 	return s
 }
 
@@ -192,14 +206,20 @@ func (r ratings) uselessParameters(t *testing.T, model models.Model) {
 	case model == recognize.GCM{}:
 		dimensions, smaller, larger = 3, `{"gamma": "free", "attention": {"d3": 0}}`, `{"gamma": "free", "recency": "free"}`
 	}
-	for _, d := range []design{{16, 1, 50}, {16, 20, 4}, {200, 1, 1}} {
-		s := r.newStudy(d.items, dimensions, stream(0, "study"))
-		chances := r.own(t, model, s, typical, smaller)
+	designs := []design{{16, 1, 50}, {16, 20, 4}, {200, 1, 1}}
+	if isSimulated(model) {
+		designs = []design{{16, 1, 50}, {16, 8, 2}}
+	}
+	for _, d := range designs {
+		s := r.studyFor(model, d.items, dimensions, stream(0, "study"))
+		chances := sync.OnceValue(func() func(int) []float64 { return r.own(t, model, s, typical, smaller) })
 		for _, noise := range []float64{0, 0.7} {
 			what := fmt.Sprintf("%d items, %d × %g answers, noise %g", d.items, d.people, d.answers, noise)
-			checkWins(t, what, model, 4, 0, 0.08, func(random *rand.Rand) *models.Group {
-				return r.draw(d, s, chances, noise, 0.5*min(1, float64(d.people-1)), random)
-			}, smaller, larger)
+			t.Run(what, func(t *testing.T) {
+				checkWins(t, what, model, 4, 0, 0.08, func(random *rand.Rand) *models.Group {
+					return r.draw(d, s, chances(), noise, 0.5*min(1, float64(d.people-1)), random)
+				}, smaller, larger)
+			})
 		}
 	}
 }
@@ -216,8 +236,12 @@ func (r ratings) realEffect(t *testing.T, model models.Model) {
 	case model == recognize.GCM{}:
 		truth, smaller, larger = `{"recency": [1, 0.5, 0.25]}`, `{}`, `{"recency": "free"}`
 	}
-	for _, d := range []design{{24, 1, 100}, {24, 20, 8}, {400, 1, 10}} {
-		s := r.newStudy(d.items, 2, stream(0, "study"))
+	designs := []design{{24, 1, 100}, {24, 20, 8}, {400, 1, 10}}
+	if isSimulated(model) {
+		designs = designs[:1]
+	}
+	for _, d := range designs {
+		s := r.studyFor(model, d.items, 2, stream(0, "study"))
 		chances := r.own(t, model, s, typical, truth)
 		checkWins(t, fmt.Sprintf("%d items, %d × %g answers, %s", d.items, d.people, d.answers, truth), model, 4, 0.8, 1, func(random *rand.Rand) *models.Group {
 			return r.draw(d, s, chances, 0, 0.3*min(1, float64(d.people-1)), random)
@@ -226,18 +250,24 @@ func (r ratings) realEffect(t *testing.T, model models.Model) {
 }
 
 func (r ratings) coverage(t *testing.T, model models.Model) {
-	if isSimulated(model) && !*long {
+	alone, pooled, sampled, allLists := design{200, 1, 1}, design{48, 30, 8}, design{2000, 1, 20}, 50_000
+	switch {
+	case isSimulated(model) && !*long:
 		t.Skip("needs -long")
+	case isSimulated(model): // the first gets profiles, and the others have just enough answers for Wald's intervals
+		alone, pooled, sampled, allLists = design{40, 1, 4}, design{24, 30, 8}, design{120, 1, 48}, 12_000
+	case *long:
+		allLists = 400_000
 	}
 	t.Run("one person", func(t *testing.T) {
-		s := r.newStudy(200, 2, stream(0, "study"))
+		s := r.studyFor(model, alone.items, 2, stream(0, "study"))
 		chances := r.own(t, model, s, typical, "")
 		checkCoverage(t, model, 40, r.expected(s, 1000, chances), func(sample int) *models.Group {
-			return r.answered(s, 1, stream(sample, "answers"), chances)
+			return r.answered(s, alone.answers, stream(sample, "answers"), chances)
 		})
 	})
 	t.Run("thirty people", func(t *testing.T) {
-		s, random := r.newStudy(48, 2, stream(0, "study")), stream(0, "population")
+		s, random := r.studyFor(model, pooled.items, 2, stream(0, "study")), stream(0, "population")
 		population := eachOf(10_000, func() person { return drawPerson(random) })
 		unlimited := r.expected(s, 1000/float64(len(population)), func(item int) []float64 {
 			sum := make([]float64, len(s.Outcomes))
@@ -248,23 +278,19 @@ func (r ratings) coverage(t *testing.T, model models.Model) {
 		})
 		checkCoverage(t, model, 40, unlimited, func(sample int) *models.Group {
 			random := stream(sample, "people")
-			return r.answered(s, 8, random, eachOf(30, func() func(int) []float64 { return r.of(population[random.IntN(len(population))], s) })...)
+			return r.answered(s, pooled.answers, random, eachOf(pooled.people, func() func(int) []float64 { return r.of(population[random.IntN(len(population))], s) })...)
 		})
 	})
 	t.Run("sampled stimuli", func(t *testing.T) {
 		draw := func(items, sample int) (study, func(int) []float64) {
 			random := stream(sample, "stimuli")
-			s, noise := r.newStudy(items, 2, random), eachOf(items, random.NormFloat64)
+			s, noise := r.studyFor(model, items, 2, random), eachOf(items, random.NormFloat64)
 			return s, func(item int) []float64 { return r.chances(typical.logOdds(s, item) + noise[item]) }
 		}
-		population := 50_000
-		if *long && !isSimulated(model) {
-			population = 400_000
-		}
-		all, chances := draw(population, -1)
+		all, chances := draw(allLists, -1)
 		checkCoverage(t, model, 10, r.expected(all, 1, chances), func(sample int) *models.Group {
-			s, chances := draw(2000, sample)
-			return r.answered(s, 20, stream(sample, "answers"), chances)
+			s, chances := draw(sampled.items, sample)
+			return r.answered(s, sampled.answers, stream(sample, "answers"), chances)
 		})
 	})
 }
