@@ -128,6 +128,10 @@ func (f *familiarity) Plan(_ context.Context, layout *param.Layout) (*estimate.P
 	}
 	if f.group.Response == models.Rating && !layout.Begun("criterion") {
 		p.Calibrate = f.calibrate
+		// The loss is convex in the criteria, so with one other value the starts have only a line to cover.
+		if gaps, _ := layout.CountGaps(); len(layout.Coordinates)-gaps <= 2 {
+			p.Starts = 4
+		}
 	}
 	// A large study runs its starts on a sample, and has a likelihood near enough to normal for Wald's intervals.
 	// A free shape, metric or lapse makes for local optima that a sample may lack.
