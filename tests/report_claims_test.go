@@ -145,7 +145,7 @@ func TestReportRanksAsCompareDoes(t *testing.T) {
 	}
 	r.says("Model comparison", "stimuli that were held out")
 	r.says("Worst-fitted stimuli", "under classic")
-	r.says("The answer", "classic is ")
+	r.says("The answer", "classic ranks first, but predicts no better than guessing.")
 }
 
 func TestReportWithholdsTheIntervalsOfAnOutdatedFit(t *testing.T) {
@@ -183,8 +183,8 @@ func TestReportTakesManyStimuliForASampleBesidePeople(t *testing.T) {
 	conn := startServer(t).connect(t)
 	mustExec(t, conn, `CREATE SCHEMA crossed; SET search_path = crossed;
 		CREATE TABLE features AS SELECT stimulus, stimulus::float8 AS x FROM generate_series(0, 119) AS stimulus;
-		CREATE TABLE exemplars AS SELECT stimulus, CASE WHEN stimulus % 3 = 0 THEN 'A' ELSE 'B' END AS category FROM features;
-		CREATE TABLE judgments AS SELECT participant, stimulus, stimulus / 60 AS half, CASE WHEN stimulus % 2 = 0 THEN 'A' ELSE 'B' END AS response
+		CREATE TABLE exemplars AS SELECT stimulus, CASE WHEN stimulus < 60 THEN 'A' ELSE 'B' END AS category FROM features;
+		CREATE TABLE judgments AS SELECT participant, stimulus, stimulus % 2 AS half, CASE WHEN stimulus < 60 THEN 'A' ELSE 'B' END AS response
 			FROM features, generate_series(1, 8) AS participant;
 		SELECT * FROM fit('one', model => 'prototype', dataset => 'crossed', folds => 2, fold_by => 'participant');
 		SELECT * FROM fit('twin', model => 'prototype', dataset => 'crossed', folds => 2, fold_by => 'participant')`)
@@ -194,4 +194,36 @@ func TestReportTakesManyStimuliForASampleBesidePeople(t *testing.T) {
 	r.says("Choices by half", "over people and stimuli")
 	r.says("The answer", "one, twin score the same")
 	r.says("Model comparison", "not the folds that the fits were made with")
+}
+
+// Among fits that explain nothing, the one with the fewest parameters leads by many standard errors.
+func TestReportCrownsNoFitToGuesses(t *testing.T) {
+	conn := startServer(t).connect(t)
+	mustExec(t, conn, `CREATE SCHEMA coins; SET search_path = coins;
+		CREATE TABLE features AS SELECT i AS stimulus, i % 4 AS x, i / 4 AS y FROM generate_series(0, 15) AS i;
+		CREATE TABLE exemplars AS SELECT stimulus, x + y > 3 AS category FROM features WHERE stimulus % 3 > 0;
+		CREATE TABLE draws AS SELECT participant, stimulus, hash(concat_ws(' ', participant, stimulus, block)) % 100 AS draw
+			FROM generate_series(1, 30) AS participant, features, generate_series(1, 6) AS block`)
+	for _, c := range []struct {
+		share, entropy float64
+		finding        string
+	}{
+		{0.5, 0.693, "no better than guessing, once"},
+		{0.8, 0.500, "no better than guessing with a bias"},
+	} {
+		mustExec(t, conn, fmt.Sprintf(`CREATE OR REPLACE VIEW judgments AS SELECT participant, stimulus, draw < %g AS response FROM draws;
+			SELECT * FROM fit_grid('grid', ARRAY['gcm', 'prototype'], dataset => 'coins', group_by => 'participant', intervals => false, replace => true)`, 100*c.share))
+		r := buildReport(t, conn, report.Request{Dataset: "coins"})
+		if answer := r.part("The answer"); !strings.Contains(answer.Finding, c.finding) || strings.Contains(answer.Context, "follow") || strings.Contains(answer.Context, "changed") {
+			t.Errorf("a share of %g gives: %s %s", c.share, answer.Finding, answer.Context)
+		}
+		if ceiling := r.numbers("The answer", where{"series": "noise ceiling"}, "x")[0]; math.Abs(ceiling-c.entropy) > 0.03 {
+			t.Errorf("the noise ceiling is %g, and the true entropy %g", ceiling, c.entropy)
+		}
+		r.plots("Each person's best model", where{"panel": "Best fit"}, "y", "VALUES ('gcm'), ('prototype')")
+	}
+	mustExec(t, conn, "DELETE FROM draws WHERE participant = 1")
+	buildReport(t, conn, report.Request{Dataset: "coins"}).says("The answer", "answers have changed")
+	mustExec(t, conn, "DROP VIEW judgments")
+	buildReport(t, conn, report.Request{Dataset: "coins"}).lacksOnly(nil)
 }

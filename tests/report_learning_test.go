@@ -28,7 +28,7 @@ func TestReportOfLearning(t *testing.T) {
 		middle   = "(trial / 10 - 1) / 4 * 4 + 2.5"
 		together = "Learning curves, with the conditions together"
 	)
-	observed := withIntervals("SELECT "+middle+", participant, sum((response = feedback)::int), count(*) FROM learning.judgments WHERE problem = 1 GROUP BY 1, 2", tOf8)
+	observed := withIntervals("SELECT "+middle+", participant, participant, (response = feedback)::int FROM learning.judgments WHERE problem = 1", tOf8)
 	r.plots("Learning curves", where{"panel": "problem: 1", "series": "people"}, "x,y,y_low,y_high", observed)
 	r.plots(together, where{"panel": "People", "series": "problem: 1"}, "x,y,y_low,y_high", observed)
 	const predicted = "SELECT " + middle + ", avg(probability) FROM models.trial_predictions WHERE fit = 'alcove' AND category = feedback AND sequence LIKE '%/2' GROUP BY 1"

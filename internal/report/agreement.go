@@ -63,7 +63,7 @@ func (s *study) agreement(ctx context.Context, p *Part, c cut, what string, name
 	p.Chart = &chart.Chart{Columns: 4, SharedY: true, Wide: len(fits) > 1 && (dotted && points > maxValues || !s.repeated() && c.panel != onePanel)}
 	marks := marker{name: name}
 	for _, f := range fits {
-		panel := chart.Panel{Title: f.Name, X: chart.Axis{Label: "Fitted prediction"}, Y: chart.Axis{Label: "Observed " + what}}
+		panel := chart.Panel{Title: f.label, X: chart.Axis{Label: "Fitted prediction"}, Y: chart.Axis{Label: "Observed " + what}}
 		if heldoutItems(f) {
 			panel.X.Label = "Held-out prediction"
 		}
@@ -172,6 +172,9 @@ func (s *study) agreementTable(ctx context.Context, p *Part) error {
 		return nil // evaluate needs counts of choices
 	}
 	table := Table{Columns: columns(2, "Fit", "Predictions", "RMSD", "r", "Accuracy"), Note: "Accuracy is the share of answers that equal the model's top choice."}
+	if !s.best().recognition() {
+		table.Note = "RMSD and r are over the shares of all the responses, so a bias toward one raises r. " + table.Note
+	}
 	fits, sparse := s.fits[:min(len(s.fits), maxFits)], false
 	for _, f := range fits {
 		row, err := s.scoresOf(ctx, f, "all")

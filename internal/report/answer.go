@@ -3,9 +3,13 @@ package report
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"catdb/internal/phrase"
 	"catdb/internal/report/chart"
@@ -13,7 +17,8 @@ import (
 
 const (
 	noiseCeiling = "noise ceiling"
-	loss         = "negative log-likelihood"
+	heldoutLoss  = "Held-out negative log-likelihood"
+	fittedLoss   = "Fitted negative log-likelihood"
 )
 
 // answer says which fit is best and how surely, and draws all of them between guessing and the noise ceiling.
@@ -34,14 +39,19 @@ func (s *study) answer(ctx context.Context, p *Part) error {
 	}
 	fits := firstOf(p, s.rivals, maxFits, "fits")
 	nlls, measure := s.perAnswer()
-	sentences := slices.Concat(s.verdict(), bounds.describe(nlls[0], measure), s.closerRival(nlls), s.commonestModel(), s.caveats())
+	described := bounds.describe(nlls[0], measure)
+	sentences := slices.Concat(s.verdict(), described, s.closerRival(nlls), s.commonestModel())
+	if failure := s.failure(bounds, nlls[0], measure); failure != nil {
+		sentences = append(failure, described...)
+	}
+	sentences = slices.Concat(sentences, s.staleness(ctx), s.caveats())
 	p.Finding, p.Context = sentences[0], strings.Join(sentences[1:], " ")
 
 	if s.totals == nil && !bounds.guessing.known() {
 		return nil // a lone dot shows nothing
 	}
 	p.say("Lower is better.")
-	level := chart.Panel{Title: "Fit to the answers", X: chart.Axis{Label: measure + " per answer"}, Y: chart.Axis{Names: names(fits)}}
+	level := chart.Panel{Title: "Fit to the answers", X: chart.Axis{Label: measure + " per answer"}, Y: chart.Axis{Names: labelsOf(fits)}}
 	dots := chart.Series{}
 	for i := range fits {
 		dots.Add(xy(nlls[i], number(i)))
@@ -51,7 +61,7 @@ func (s *study) answer(ctx context.Context, p *Part) error {
 	}
 	if bounds.ceiling.known() {
 		level.Add(chart.Vertical(noiseCeiling, chart.Dotted, float64(bounds.ceiling)))
-		p.say("The noise ceiling is the entropy of the answers to each item, corrected for their number: about what the true probabilities would score, or less where the answers are few.")
+		p.say("The noise ceiling is the entropy of the answers to each item, corrected for their number: about what the true probabilities would score, or a little less where the answers are few.")
 	} else if bounds.guessing.known() {
 		p.say("There is no noise ceiling: it needs %d answers to each item, given in the same circumstances.", fewAnswers)
 	}
@@ -73,7 +83,7 @@ func (s *study) closest(p *Part) {
 	}
 	p.say("The root mean squared deviation of the fitted predictions, averaged over any groups. Lower is better.")
 	p.Chart = &chart.Chart{Height: rowsHeight(len(fits)), Panels: []chart.Panel{{
-		X: chart.Axis{Label: "RMSD", Span: []float64{0}}, Y: chart.Axis{Names: names(fits)}, Series: []chart.Series{dots},
+		X: chart.Axis{Label: "RMSD", Span: []float64{0}}, Y: chart.Axis{Names: labelsOf(fits)}, Series: []chart.Series{dots},
 	}}}
 }
 
@@ -85,13 +95,13 @@ func (s *study) perAnswer() (nlls []number, measure string) {
 	}
 	switch {
 	case s.totals != nil && s.totals[0].heldOut():
-		return each(s.totals, func(row standing) number { return row.Score / row.N }), "Held-out " + loss
+		return each(s.totals, func(row standing) number { return row.Score / row.N }), heldoutLoss
 	case !slices.ContainsFunc(s.rivals, unfolded) && (s.totals == nil || s.totals[0].Dropped == 0):
-		return each(s.rivals, func(f *fit) number { return f.Heldout / number(f.Answers) }), "Held-out " + loss
+		return each(s.rivals, func(f *fit) number { return f.Heldout / number(f.Answers) }), heldoutLoss
 	case s.totals == nil:
-		return []number{best.NLL / number(best.Answers)}, "Fitted " + loss
+		return []number{best.NLL / number(best.Answers)}, fittedLoss
 	}
-	return each(s.totals, func(row standing) number { return row.NLL / row.N }), "Fitted " + loss
+	return each(s.totals, func(row standing) number { return row.NLL / row.N }), fittedLoss
 }
 
 // negligible is a difference of scores that is only rounding.
@@ -133,6 +143,35 @@ func (s *study) verdict() []string {
 	return sentences
 }
 
+// failure takes the verdict's place where the best fit explains nothing, since among such fits the simplest is "clearly best".
+func (s *study) failure(bounds limits, nll number, measure string) []string {
+	best, allowing := s.best(), ""
+	penalized := best.AIC / number(2*best.Answers)
+	if s.totals != nil {
+		penalized = s.totals[0].AIC / (2 * s.totals[0].N)
+	}
+	if measure == fittedLoss && penalized.known() && best.K > 0 {
+		nll, allowing = penalized, ", once its free parameters are allowed for"
+	}
+	switch guessing := bounds.unbeaten(nll, best.Answers); {
+	case guessing == "":
+		return nil
+	case s.totals == nil:
+		return []string{fmt.Sprintf("%s predicts no better than %s%s.", best.Name, guessing, allowing)}
+	default:
+		return []string{fmt.Sprintf("%s ranks first, but predicts no better than %s%s.", best.Name, guessing, allowing), "So the ranking says little about how people chose."}
+	}
+}
+
+// staleness reads the responses again. Other faults than a change do not matter, since a fit outlives its tables.
+func (s *study) staleness(ctx context.Context) []string {
+	_, err := s.conn.Exec(ctx, "SELECT count(*) FROM answers($1, group_by => $2)", s.best().Name, cmp.Or(s.best().Rating, "response"))
+	if remote, ok := errors.AsType[*pgconn.PgError](err); ok && remote.Code == pgerrcode.ObjectNotInPrerequisiteState {
+		return []string{"The dataset's answers have changed since " + s.best().Name + " was fitted, and this page shows the former ones."}
+	}
+	return nil
+}
+
 // closerRival explains a figure in which the best fit does not have the least nll.
 func (s *study) closerRival(nlls []number) []string {
 	closest := slices.Index(nlls, slices.Min(nlls))
@@ -150,7 +189,7 @@ func (s *study) commonestModel() []string {
 		return nil
 	}
 	top := slices.MaxFunc(known, func(a, b standing) int { return cmp.Compare(a.Frequency, b.Frequency) })
-	return []string{fmt.Sprintf("An estimated %s%% of people follow %s, and the probability that it is the commonest model is %s.",
+	return []string{fmt.Sprintf("Of these fits, an estimated %s%% of people follow %s, and the probability that it is the commonest is %s.",
 		(100 * top.Frequency).decimals(0), top.Fit, probability(top.Exceedance))}
 }
 
@@ -159,8 +198,6 @@ func (l limits) describe(nll number, measure string) []string {
 	switch {
 	case !l.guessing.known():
 		return []string{own + "."}
-	case nll >= l.guessing:
-		return []string{fmt.Sprintf("%s, which is no better than guessing (%s).", own, l.guessing.decimals(3))}
 	case !l.ceiling.known():
 		return []string{fmt.Sprintf("%s, where guessing gives %s.", own, l.guessing.decimals(3))}
 	}
@@ -184,7 +221,7 @@ func (s *study) caveats() (sentences []string) {
 func (s *study) differences(p *Part, rows []standing) chart.Panel {
 	const dwarfing = 12
 	p.say("Each difference from the best is paired, on the same answers, and its line is a 95%% interval, of %s standard errors each way.", s.margin().decimals(1))
-	panel := chart.Panel{Title: "Distance behind the best", X: chart.Axis{Label: "Difference in " + rows[0].criterion().name}, Y: chart.Axis{Names: fitsOf(rows)}}
+	panel := chart.Panel{Title: "Distance behind the best", X: chart.Axis{Label: "Difference in " + rows[0].criterion().name}, Y: chart.Axis{Names: labelsOf(s.rivals[:len(rows)])}}
 	near, far := chart.Series{}, chart.Series{Mark: chart.Beyond}
 	reach := dwarfing * max(1, rows[1].Delta+2*rows[1].DeltaError.or(0))
 	for i, row := range rows {

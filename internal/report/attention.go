@@ -41,7 +41,7 @@ func (s *study) attention(ctx context.Context, p *Part) error {
 			continue
 		}
 		lined = lined || slices.ContainsFunc(weights, func(e estimate) bool { return e.Low.known() || e.High.known() })
-		c.Panels = append(c.Panels, namedWeights(f.Name, weights, &groups))
+		c.Panels = append(c.Panels, namedWeights(f, weights, &groups))
 		c.Height = max(c.Height, min(220, 6*float64(len(weights))+5*float64(len(elementsOf(weights)))))
 	}
 	if c.Panels == nil && unidentified {
@@ -81,17 +81,17 @@ func (s *study) spreadWeights(ctx context.Context, f *fit, medians []estimate) (
 			dots.Add(chart.Point{X: float64(e.Value), Y: float64(slices.Index(elements, e.Element)), Label: e.Group})
 		}
 	}
-	return chart.Panel{Title: f.Name, X: attentionAxis, Y: chart.Axis{Names: elements}, Series: []chart.Series{boxes, dots}}, nil
+	return chart.Panel{Title: f.label, X: attentionAxis, Y: chart.Axis{Names: elements}, Series: []chart.Series{boxes, dots}}, nil
 }
 
 // namedWeights has a row for each element. Styles follow the list of groups that all panels share.
-func namedWeights(title string, weights []estimate, styles *[]string) chart.Panel {
+func namedWeights(f *fit, weights []estimate, styles *[]string) chart.Panel {
 	elements := elementsOf(weights)
-	panel := chart.Panel{Title: title, X: attentionAxis, Y: chart.Axis{Names: elements}}
+	panel := chart.Panel{Title: f.label, X: attentionAxis, Y: chart.Axis{Names: elements}}
 	var groups []string
 	for _, e := range weights {
 		if i := place(&groups, e.Group); i == len(panel.Series) {
-			panel.Series = append(panel.Series, chart.Series{Name: e.Group, Mark: chart.Dots, Style: chart.Style(place(styles, e.Group))})
+			panel.Series = append(panel.Series, chart.Series{Name: titled(f.GroupBy, e.Group), Mark: chart.Dots, Style: chart.Style(place(styles, e.Group))})
 		}
 	}
 	for _, e := range weights {

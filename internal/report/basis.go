@@ -55,7 +55,7 @@ func (heldout basis) describe(fits []*fit) string {
 
 // labels names the fits, and marks the held-out ones where they stand among others.
 func (heldout basis) labels(fits []*fit) []string {
-	labels := names(fits)
+	labels := labelsOf(fits)
 	_, fitted := heldout.split(fits)
 	for i, f := range fits {
 		if fitted != nil && heldout(f) {

@@ -50,7 +50,7 @@ func (s *study) boundaries(ctx context.Context, p *Part) error {
 	best := s.bestInGroups()
 	for _, group := range groups {
 		winner := cmp.Or(best[group], f)
-		panel := chart.Panel{Title: group + ": " + winner.Name, X: on.drawn[0].axis(), Y: on.drawn[1].axis()}
+		panel := chart.Panel{Title: group + ": " + winner.label, X: on.drawn[0].axis(), Y: on.drawn[1].axis()}
 		panel.Add(discs(keep(spots, func(at spot) bool { return at.Panel == group })))
 		if winner.Features == f.Features && winner.Dimensions == f.Dimensions {
 			line := chart.Series{Name: "boundary", Mark: chart.Line, Style: chart.Observed}

@@ -92,7 +92,7 @@ func (s *study) choicesBy(column string) func(context.Context, *Part) error {
 			return err
 		}
 		if panels != nil {
-			p.say("Accuracy counts only the answers to stimuli whose category is known.")
+			p.say("Accuracy counts only the stimuli whose category is known, from the dataset's labels or else its exemplars.")
 		}
 		how.cut, how.y = by.cut, "Share of answers"
 		how.panel, how.counted = "response", oneOf("response", firstOf(p, s.drawnResponses(), maxDetailed-1, "responses"))

@@ -15,7 +15,7 @@ type standing struct {
 	IsTotal                                         bool
 	Rank, DF, Dropped                               int
 	N, Score, Delta, DeltaError                     number
-	NLL, DeltaAIC, DeltaBIC                         number
+	NLL, AIC, DeltaAIC, DeltaBIC                    number
 	Ratio, PValue, GroupsWon, Frequency, Exceedance number
 }
 
@@ -30,6 +30,9 @@ var criteria = map[string]criterion{
 	"qaic":                 {"QAIC", "QAIC (AIC corrected for overdispersion)", "QAIC, which is AIC corrected for answers that vary more than the models allow"},
 }
 
+// leastLead is the smallest difference in log-likelihood that counts.
+const leastLead = 2
+
 // margin is the number of standard errors that a sure difference exceeds. That of a few people is itself uncertain.
 func (s *study) margin() number {
 	if s.people < minUnits {
@@ -41,16 +44,19 @@ func (s *study) margin() number {
 // clear is true where the fit is surely behind the best. Fits that predict alike have next to
 // no standard error, so the lead must also be worth something.
 func (s *study) clear(row standing) bool {
-	least := number(2) // in log-likelihood
+	least := number(leastLead)
 	if !row.heldOut() {
 		least *= 2
 	}
 	return row.Delta > max(least, s.margin()*row.DeltaError)
 }
 
-// cautioned is true where a remark bears on the ranking. The others say why there is no test or no weight.
+// cautioned is true where a remark bears on the ranking. The others say why there is no test or no weight, or that the winner had a handicap.
 func (row standing) cautioned() bool {
-	return row.Note != "" && slices.ContainsFunc(strings.Split(row.Note, "; "), func(remark string) bool { return !strings.HasPrefix(remark, "no ") })
+	return row.Note != "" && slices.ContainsFunc(strings.Split(row.Note, "; "), func(remark string) bool {
+		handicap := strings.HasPrefix(remark, "gamma is fixed") || strings.HasPrefix(remark, "free it ")
+		return !strings.HasPrefix(remark, "no ") && (!handicap || row.Rank > 1)
+	})
 }
 
 // heldOut is true where the score is an nll of answers that were held out.
@@ -65,7 +71,7 @@ func (row standing) criterion() criterion {
 func (s *study) compare(ctx context.Context, fits []*fit) ([]standing, error) {
 	return query[standing](ctx, s.conn, `
 		SELECT fit, grp, criterion, coalesce(lr_against, ''), coalesce(note, ''), is_total, rank, coalesce(lr_df, 0), coalesce(groups_dropped, 0),
-			n::float8, score, delta, delta_se, nll, delta_aic, delta_bic, lr_statistic, lr_p, groups_won, frequency, exceedance
+			n::float8, score, delta, delta_se, nll, aic, delta_aic, delta_bic, lr_statistic, lr_p, groups_won, frequency, exceedance
 		FROM compare($1::text[]) ORDER BY rank, fit`, names(fits))
 }
 

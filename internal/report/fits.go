@@ -34,7 +34,8 @@ type fit struct {
 
 	// itemsHeldOut is true if each stimulus or list has one held-out prediction.
 	itemsHeldOut bool
-	// style is the same in every figure.
+	// label and style are the same in every figure.
+	label     string
 	style     chart.Style
 	scores    []score
 	estimates []estimate
@@ -118,6 +119,19 @@ func readFits(ctx context.Context, conn *pgx.Conn, request Request) ([]*fit, err
 }
 
 func names(fits []*fit) []string { return each(fits, func(f *fit) string { return f.Name }) }
+
+func labelsOf(fits []*fit) []string { return each(fits, func(f *fit) string { return f.label }) }
+
+// sharedPath is what the names of a grid's fits have in common, as in "grid/features/model".
+func sharedPath(fits []*fit) string {
+	for path := fits[0].Name; path != ""; {
+		path = path[:strings.LastIndex(path[:len(path)-1], "/")+1]
+		if !slices.ContainsFunc(fits, func(f *fit) bool { return !strings.HasPrefix(f.Name, path) || !strings.HasSuffix(f.Name, "/"+f.Model) }) {
+			return path
+		}
+	}
+	return ""
+}
 
 func (s *study) fitsTable(_ context.Context, p *Part) error {
 	table := Table{Columns: columns(4, "Fit", "Model", "Representation", "Groups", "Answers", "k", "nll", "Held-out nll", "Folds", "AIC")}

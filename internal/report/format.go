@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -29,6 +30,14 @@ func (n number) brief() string {
 	return strings.ReplaceAll(strconv.FormatFloat(float64(n), 'g', 3, 64), "-", "−")
 }
 
+// estimate is brief with its last zeros, which show its precision. A whole number, such as a bound, has none.
+func (n number) estimate() string {
+	if size := math.Abs(float64(n)); size >= 1e-4 && size < 99.95 && size != math.Trunc(size) {
+		return strings.ReplaceAll(fmt.Sprintf("%#.3g", float64(n)), "-", "−")
+	}
+	return n.brief()
+}
+
 // lead writes a difference of scores.
 func (n number) lead() string {
 	if n >= 100 {
@@ -37,11 +46,11 @@ func (n number) lead() string {
 	return n.decimals(1)
 }
 
-func (n number) briefOr(infinite string) string {
+func (n number) estimateOr(infinite string) string {
 	if math.IsInf(float64(n), 0) {
 		return infinite
 	}
-	return n.brief()
+	return n.estimate()
 }
 
 func pValue(p number) string {
@@ -64,11 +73,11 @@ func probability(p number) string {
 func interval(low, high number) string {
 	switch {
 	case low.finite() && high.finite():
-		return low.brief() + " to " + high.brief()
+		return low.estimate() + " to " + high.estimate()
 	case low.finite():
-		return low.brief() + " or more"
+		return low.estimate() + " or more"
 	case high.finite():
-		return high.brief() + " or less"
+		return high.estimate() + " or less"
 	}
 	return ""
 }

@@ -4,14 +4,20 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"catdb/models/measure"
 )
 
 // limits are the nll of an answer under guessing, and about the least that any model can expect.
-type limits struct{ guessing, ceiling number }
+type limits struct {
+	guessing, ceiling number
+	// baseRates is that of guessing with each group's own shares of the responses, which cost 1 each, as in AIC.
+	baseRates number
+}
 
 // limits go by the groups that were compared. The ceiling is that of the fit that splits the answers most finely, so that it holds for all.
 func (s *study) limits(ctx context.Context) (limits, error) {
-	l := limits{unknown, unknown}
+	l := limits{unknown, unknown, unknown}
 	if s.best().Time != "" {
 		return l, nil // a density has neither
 	}
@@ -25,6 +31,12 @@ func (s *study) limits(ctx context.Context) (limits, error) {
 	}
 	err = s.conn.QueryRow(ctx, `SELECT sum(n * ln(responses)) / sum(n) FROM (
 		SELECT sum(chosen) AS n, count(DISTINCT response)::float8 AS responses FROM answers($1) WHERE `+compared+` GROUP BY grp) AS groups`, finest.Name).Scan(&l.guessing)
+	if err != nil {
+		return l, err
+	}
+	err = s.conn.QueryRow(ctx, `SELECT (count(*) - count(DISTINCT grp) - sum(n * ln(n / total))) / sum(n) FROM (
+		SELECT grp, sum(chosen) AS n, sum(sum(chosen)) OVER (PARTITION BY grp) AS total
+		FROM answers($1) WHERE chosen > 0 AND `+compared+` GROUP BY grp, response) AS shares`, s.best().Name).Scan(&l.baseRates)
 	if err != nil || slices.ContainsFunc(s.rivals, (*fit).learner) {
 		return l, err
 	}
@@ -33,19 +45,30 @@ func (s *study) limits(ctx context.Context) (limits, error) {
 		return l, err
 	}
 	var all, repeated, sum float64
-	for i, entropy := range tableOf(tallies, len(s.responses)).CorrectedEntropies().Values {
-		n := tallies[i].answers()
-		all += n * tallies[i].Stimuli
-		if n >= fewAnswers {
-			repeated += n * tallies[i].Stimuli
-			sum += n * tallies[i].Stimuli * entropy
+	for _, t := range tallies {
+		answers := t.answers() * t.Stimuli
+		all += answers
+		if t.answers() >= fewAnswers {
+			repeated += answers
+			sum += answers * measure.CorrectedEntropy(t.Counts)
 		}
 	}
 	// The items that have enough answers must be nearly all, to stand for the rest.
 	if repeated >= 0.9*all {
-		l.ceiling = number(sum / repeated)
+		l.ceiling = min(number(sum/repeated), l.guessing)
 	}
 	return l, nil
+}
+
+// unbeaten names the guessing that the best fit does not surpass, if there is one. Its nll is held out, or pays for its parameters.
+func (l limits) unbeaten(nll number, answers int) string {
+	switch nll += leastLead / number(answers); {
+	case nll > l.guessing:
+		return "guessing"
+	case nll > l.baseRates:
+		return "guessing with a bias toward the commoner responses"
+	}
+	return ""
 }
 
 // finest is the rival that tells the most items apart.

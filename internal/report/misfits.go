@@ -36,9 +36,9 @@ func (s *study) misfits(ctx context.Context, p *Part) error {
 		item, items = "Probe", "lists"
 	}
 	p.say("The %d %s with the greatest deviance under %s, each with the response that deviates most.", len(rows), items, f.Name)
-	p.say("Of all %s, %s deviate significantly, at a corrected p of 0.05.", whole(rows[0].All), whole(rows[0].Rejected))
+	p.say("The deviation is significant for %s of %s, at a corrected p of 0.05.", whole(rows[0].Rejected), whole(rows[0].All))
 	if f.Groups > 1 {
-		p.say("The correction is within each of the %s groups, so up to one group in 20 has such a deviation by chance.", whole(f.Groups))
+		p.say("The %s groups are counted and corrected one by one, so up to one group in 20 has such a deviation by chance.", whole(f.Groups))
 	}
 	p.say("The predictions are fitted to these same answers.")
 	table := Table{Columns: columns(4, "Group", "Studied", item, "Response", "Answers", "Observed", "Predicted", "Deviance", "p")}

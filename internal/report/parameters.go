@@ -85,12 +85,12 @@ func (e estimate) cells(summarized bool) []string {
 	case !summarized && e.Unidentified > 0:
 		bounds = "not identified"
 	}
-	value := e.Value.briefOr("diverged")
+	value := e.Value.estimateOr("diverged")
 	if !e.Free {
-		value = e.Value.briefOr("infinite") // as is the criterion of a rating that nobody used
+		value = e.Value.estimateOr("infinite") // as is the criterion of a rating that nobody used
 	}
 	if summarized && e.Diverged+e.Unidentified > 0 {
 		diverged, unidentified = whole(e.Diverged), whole(e.Unidentified)
 	}
-	return []string{e.Parameter, e.Element, e.Group, value, e.StdError.brief(), bounds, e.Width.briefOr("no limit"), diverged, unidentified}
+	return []string{e.Parameter, e.Element, e.Group, value, e.StdError.estimate(), bounds, e.Width.estimateOr("no limit"), diverged, unidentified}
 }

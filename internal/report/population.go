@@ -105,7 +105,7 @@ func (s *study) population(ctx context.Context, p *Part) error {
 	}
 	table := Table{Columns: columns(1, "Parameter", "The typical person", "95% interval"), Note: "These are in the parameters' own units."}
 	for _, t := range keep(terms, func(t term) bool { return t.Term == "typical" }) {
-		table.add(t.name(), t.Value.brief(), interval(t.Low, t.High))
+		table.add(t.name(), t.Value.estimate(), interval(t.Low, t.High))
 	}
 	p.Tables = []Table{table}
 	return nil
@@ -131,7 +131,7 @@ func (s *study) effects(ctx context.Context, p *Part) error {
 		dots := chart.Series{}
 		for _, t := range keep(terms, func(t term) bool { return title(t) == effect && slices.Contains(rows, t.name()) }) {
 			dots.Add(chart.Point{X: float64(t.Value), Y: float64(slices.Index(rows, t.name())), XRange: between(t.Low, t.High)})
-			table.add(effect, t.name(), t.Value.brief(), interval(t.Low, t.High), t.Positive.decimals(3))
+			table.add(effect, t.name(), t.Value.estimate(), interval(t.Low, t.High), t.Positive.decimals(3))
 		}
 		p.Chart.Panels = append(p.Chart.Panels, chart.Panel{
 			Title: effect, X: chart.Axis{Label: "Effect"}, Y: chart.Axis{Names: rows}, Series: []chart.Series{chart.Vertical("", chart.Zero, 0), dots},

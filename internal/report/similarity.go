@@ -19,7 +19,7 @@ func (s *study) similarity(ctx context.Context, p *Part) error {
 		if err != nil {
 			return err
 		}
-		panel := chart.Panel{Title: f.Name, X: chart.Axis{Label: "Distance"}, Y: chart.Axis{Label: "Similarity", Span: []float64{0, 1}}}
+		panel := chart.Panel{Title: f.label, X: chart.Axis{Label: "Distance"}, Y: chart.Axis{Label: "Similarity", Span: []float64{0, 1}}}
 		for _, e := range only("sensitivity", estimates) {
 			at := slices.IndexFunc(estimates, func(o estimate) bool { return o.Parameter == "shape" && o.Group == e.Group })
 			if at < 0 {

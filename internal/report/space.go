@@ -114,7 +114,7 @@ func (s *study) addMaps(ctx context.Context, p *Part, on plane) error {
 }
 
 func (s *study) mapPanel(on plane, cells []mapped, spots []spot, exemplars []exemplar) chart.Panel {
-	ground := chart.Series{Name: s.best().Name, Unlisted: true, Mark: chart.Cells}
+	ground := chart.Series{Name: s.best().label, Unlisted: true, Mark: chart.Cells}
 	for _, c := range cells {
 		point := chart.Point{Value: c.Probability}
 		point.X, point.XRange = on.drawn[0].cell(c.Cell % on.drawn[0].cells)
@@ -147,7 +147,7 @@ func (s *study) gradientPanel(ctx context.Context, p *Part, on plane, cells []ma
 	if len(spots) == 0 {
 		return panel, nil
 	}
-	curve := chart.Series{Name: f.Name, Mark: chart.Line}
+	curve := chart.Series{Name: f.label, Mark: chart.Line}
 	for _, c := range cells {
 		x, _ := on.drawn[0].cell(c.Cell)
 		curve.Add(chart.Point{X: x, Y: c.Probability})

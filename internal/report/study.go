@@ -68,8 +68,9 @@ func (d design) graded() bool { return d.sampled() && d.repeated() && !d.uncount
 
 func (s *study) parts(ctx context.Context) ([]Part, error) {
 	s.rank(ctx)
+	path := sharedPath(s.fits)
 	for i, f := range s.fits {
-		f.style = chart.Style(i)
+		f.label, f.style = strings.TrimPrefix(f.Name, path), chart.Style(i)
 	}
 	if err := s.readDesign(ctx); err != nil {
 		return nil, err

@@ -89,7 +89,7 @@ func (s *study) timePanel(p *Part, fits []*fit, byFit [][]timeCell, taken []pers
 	panel := chart.Panel{X: chart.Axis{Label: "Stimulus", Striped: true}, Y: chart.Axis{Label: "Response time (s)"}}
 	panel.Add(chart.Series{Name: people, Style: chart.Observed})
 	for _, f := range fits {
-		panel.Add(chart.Series{Name: f.Name, Mark: chart.Trace, Style: f.style})
+		panel.Add(chart.Series{Name: f.label, Mark: chart.Trace, Style: f.style})
 	}
 	cells := keep(byFit[0], func(c timeCell) bool { return c.Panel == condition })
 	for _, stimulus := range distinct(cells, func(c timeCell) string { return c.Stimulus }) {
@@ -166,7 +166,7 @@ func (s *study) meanTimes(ctx context.Context, p *Part) error {
 			means.Add(row.observedAt(row.Predicted))
 		}
 		p.Chart.Panels = append(p.Chart.Panels, chart.Panel{
-			Title: f.Name, X: chart.Axis{Label: "Predicted mean time (s)"}, Y: chart.Axis{Label: "Observed mean time (s)"},
+			Title: f.label, X: chart.Axis{Label: "Predicted mean time (s)"}, Y: chart.Axis{Label: "Observed mean time (s)"},
 			Series: []chart.Series{means},
 		})
 	}

@@ -19,7 +19,7 @@ func (s *study) winners(ctx context.Context, p *Part) error {
 		return errUnsuited
 	case len(rows) > len(s.rivals):
 		measure = s.totals[0].criterion().name
-		p.say("The fits are ranked within each group by %s.", spaced(f.GroupBy))
+		p.say("The fits are ranked for each %s.", strings.ReplaceAll(f.GroupBy, ",", " and "))
 	case s.people >= minUnits && !slices.ContainsFunc(s.rivals, func(f *fit) bool {
 		return !heldoutItems(f) || f.HeldoutGroups < f.Groups+f.Failed || f.Participant != s.best().Participant
 	}):
@@ -67,7 +67,7 @@ func (s *study) fewGroups(p *Part, rows []standing, measure string) *chart.Chart
 	panel := chart.Panel{X: chart.Axis{Label: "Difference in " + measure + " from the group's best"}, Y: chart.Axis{Label: spaced(s.best().GroupBy), Names: groups}}
 	panel.Add(chart.Vertical("", chart.Zero, 0))
 	for i, f := range fits {
-		dots := chart.Series{Name: f.Name, Style: f.style, Slot: i, Slots: len(fits)}
+		dots := chart.Series{Name: f.label, Style: f.style, Slot: i, Slots: len(fits)}
 		for _, row := range keep(rows, func(row standing) bool { return row.Fit == f.Name }) {
 			point := xy(row.Delta, number(slices.Index(groups, row.Group)))
 			point.XRange = between(row.Delta-2*row.DeltaError, row.Delta+2*row.DeltaError)
@@ -91,7 +91,7 @@ func (s *study) manyGroups(p *Part, rows []standing, measure, groups string) *ch
 	fits := firstOf(p, s.rivals, chart.Styles, "fits")
 	wins, swarms := make([]number, len(s.rivals)), make([]chart.Series, len(s.rivals))
 	for i, f := range s.rivals {
-		swarms[i] = chart.Series{Name: "best fitted by " + f.Name, Mark: chart.Swarm, Style: f.style}
+		swarms[i] = chart.Series{Name: "best fitted by " + f.label, Mark: chart.Swarm, Style: f.style}
 	}
 	for _, group := range distinct(rows, func(row standing) string { return row.Group }) {
 		own := scores[group]
@@ -110,11 +110,11 @@ func (s *study) manyGroups(p *Part, rows []standing, measure, groups string) *ch
 		}
 	}
 	p.say("In b, the %s have a dot for every rival of %s, in the colour of their own best fit. A dot left of 0 favours that rival.", strings.ToLower(groups), s.best().Name)
-	counts := chart.Panel{Title: "Best fit", X: chart.Axis{Label: groups, Span: []float64{0, 1.1 * float64(slices.Max(wins))}, Tight: true, Whole: true}, Y: chart.Axis{Names: names(fits)}}
+	counts := chart.Panel{Title: "Best fit", X: chart.Axis{Label: groups, Span: []float64{0, 1.1 * float64(slices.Max(wins))}, Tight: true, Whole: true}, Y: chart.Axis{Names: labelsOf(fits)}}
 	for i, f := range fits {
 		counts.Add(chart.Series{Mark: chart.Bars, Style: f.style, Points: []chart.Point{xy(wins[i], number(i))}})
 	}
-	paired := chart.Panel{Title: "Paired differences", X: chart.Axis{Label: "Difference from " + s.best().Name + " in " + measure}, Y: counts.Y}
+	paired := chart.Panel{Title: "Paired differences", X: chart.Axis{Label: "Difference from " + s.best().label + " in " + measure}, Y: counts.Y}
 	paired.Add(chart.Vertical("", chart.Zero, 0))
 	paired.Add(swarms...)
 	return &chart.Chart{Panels: []chart.Panel{counts, paired}, Columns: 2, MinWidth: 200, Height: 30 * float64(len(fits)), SharedY: true}
@@ -143,7 +143,7 @@ func (s *study) strategies(ctx context.Context, p *Part) error {
 	persons := firstOf(p, distinct(groups, func(g group) string { return g.Person }), maxPlaces, "people")
 	panel := chart.Panel{X: chart.Axis{Label: f.Participant, Names: persons}, Y: chart.Axis{Label: strings.Join(others, "/"), Names: conditions}}
 	for _, rival := range s.rivals {
-		panel.Add(chart.Series{Name: rival.Name, Style: rival.style})
+		panel.Add(chart.Series{Name: rival.label, Style: rival.style})
 	}
 	best := s.bestInGroups()
 	for _, g := range groups {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mathext"
 
 	"catdb/internal/num/kernel"
@@ -95,15 +96,21 @@ func (t Table) CorrectedEntropies() Entropies {
 			values[item] = math.NaN()
 			continue
 		}
-		sum, ofAll := 0.0, mathext.Digamma(n)
-		for _, count := range t.counts(item) {
-			if count > 0 {
-				sum += count * (ofAll - mathext.Digamma(count))
-			}
-		}
-		values[item] = min(sum/n, math.Log(float64(t.Outcomes)))
+		values[item] = min(CorrectedEntropy(t.counts(item)), math.Log(float64(t.Outcomes)))
 	}
 	return Entropies{Values: values}
+}
+
+// CorrectedEntropy is one item's, with no upper limit. A mean over items needs that, since limiting each would bias it.
+func CorrectedEntropy(counts []float64) (entropy float64) {
+	n := floats.Sum(counts)
+	ofAll := mathext.Digamma(n)
+	for _, count := range counts {
+		if count > 0 {
+			entropy += count * (ofAll - mathext.Digamma(count))
+		}
+	}
+	return entropy / n
 }
 
 // DefaultCuts returns the entropies a quarter and half of the way from the

@@ -256,7 +256,7 @@ func (p painter) arrows() {
 	}
 }
 
-// drawSwarms moves each dot up or down to the nearest free place in its row. In a row that is too full the dots shrink, and at last are squeezed.
+// drawSwarms moves each dot up or down to the nearest free place in its row. If a row is too full the dots shrink, and at last are squeezed.
 func (f frame) drawSwarms(out *canvas) {
 	type dot struct {
 		series  *Series
@@ -271,28 +271,30 @@ func (f frame) drawSwarms(out *canvas) {
 			}
 		}
 	}
+	stack := func(row []dot, radius float64) (squeeze float64) {
+		apart, reach := 2.2*radius, 0.0
+		lastInLane := []float64{} // lanes 0, 1, 2, … lie 0, 1, −1, 2, … steps from the middle
+		for i, d := range row {
+			lane := slices.IndexFunc(lastInLane, func(x float64) bool { return d.at.x-x >= apart })
+			if lane < 0 {
+				lane, lastInLane = len(lastInLane), append(lastInLane, 0)
+			}
+			lastInLane[lane] = d.at.x
+			row[i].upwards = apart * float64((lane+1)/2*(lane%2*2-1))
+			reach = max(reach, math.Abs(row[i].upwards))
+		}
+		return min(1, (f.y.step()/2-apart)/max(reach, apart))
+	}
+	radius := smallRadius // of all the rows, since a difference in size would seem to mean something
 	for _, row := range rows {
 		slices.SortStableFunc(row, func(a, b dot) int { return cmp.Compare(a.at.x, b.at.x) })
-		stack := func(radius float64) (squeeze float64) {
-			apart, reach := 2.2*radius, 0.0
-			lastInLane := []float64{} // lanes 0, 1, 2, … lie 0, 1, −1, 2, … steps from the middle
-			for i, d := range row {
-				lane := slices.IndexFunc(lastInLane, func(x float64) bool { return d.at.x-x >= apart })
-				if lane < 0 {
-					lane, lastInLane = len(lastInLane), append(lastInLane, 0)
-				}
-				lastInLane[lane] = d.at.x
-				row[i].upwards = apart * float64((lane+1)/2*(lane%2*2-1))
-				reach = max(reach, math.Abs(row[i].upwards))
-			}
-			return min(1, (f.y.step()/2-apart)/max(reach, apart))
-		}
-		radius := max(tinyRadius, min(smallRadius, 16/math.Sqrt(float64(len(row)))))
-		squeeze := stack(radius)
-		for squeeze < 1 && radius > tinyRadius {
+		radius = max(tinyRadius, min(radius, 16/math.Sqrt(float64(len(row)))))
+		for radius > tinyRadius && stack(row, radius) < 1 {
 			radius = max(tinyRadius, radius-0.1)
-			squeeze = stack(radius)
 		}
+	}
+	for _, row := range rows {
+		squeeze := stack(row, radius)
 		for _, d := range row {
 			d.series.glyph(out, translucent(fill(d.series.Style.color()), 0.85), spot{d.at.x, d.at.y - squeeze*d.upwards}, radius)
 		}
