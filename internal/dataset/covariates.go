@@ -14,7 +14,8 @@ import (
 )
 
 // varying returns those covariates that vary within a group, and so must split it. It refuses one that is missing.
-func varying(ctx context.Context, from *relation, answer string, groupBy, covariates []string) (within []string, err error) {
+// It reads the rows for which the condition used holds.
+func varying(ctx context.Context, from *relation, used string, groupBy, covariates []string) (within []string, err error) {
 	if len(covariates) == 0 {
 		return nil, nil
 	}
@@ -23,10 +24,10 @@ func varying(ctx context.Context, from *relation, answer string, groupBy, covari
 		keys = append(keys, from.id(name))
 	}
 	for _, name := range covariates {
-		expressions = append(expressions, fmt.Sprintf("count(%[1]s) < count(*), count(DISTINCT %[1]s) > 1", from.id(name)))
+		expressions = append(expressions, fmt.Sprintf("count(nullif(trim(%[1]s), '')) < count(*), count(DISTINCT %[1]s) > 1", from.id(name)))
 	}
-	query := fmt.Sprintf("SELECT [%[1]s], %[2]s FROM %[3]s WHERE %[4]s IS NOT NULL GROUP BY %[1]s ORDER BY 1",
-		strings.Join(keys, ", "), strings.Join(expressions, ", "), from.sql, from.id(answer))
+	query := fmt.Sprintf("SELECT [%[1]s], %[2]s FROM %[3]s WHERE %[4]s GROUP BY %[1]s ORDER BY 1",
+		strings.Join(keys, ", "), strings.Join(expressions, ", "), from.sql, used)
 	varies := make([]bool, len(covariates))
 	err = from.conn.EachRow(ctx, query, func(row engine.Row) error {
 		for i, name := range covariates {

@@ -42,7 +42,16 @@ func (r Request) plan(ctx context.Context, in inputs) (*plan, error) {
 	if err := cmp.Or(r.planUnits(in, p), from.require(answer)); err != nil {
 		return nil, err
 	}
-	within, err := varying(ctx, from, answer, p.groupBy, p.covariates)
+	for _, name := range from.spell([]string{schema.Response, schema.Count, answer, r.TimeColumn}) {
+		if slices.Contains(p.covariates, name) {
+			return nil, pgerr.Invalid("column %q holds the answers that are fitted, so it cannot be a covariate", name)
+		}
+	}
+	used := from.id(answer) + " IS NOT NULL"
+	if r.Model.Task.IsOrdered() { // a trial without an answer is still one of the group's
+		used = "true"
+	}
+	within, err := varying(ctx, from, used, p.groupBy, p.covariates)
 	if err != nil {
 		return nil, err
 	}

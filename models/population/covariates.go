@@ -92,7 +92,7 @@ func newCovariate(groups []*models.Group, people [][]int, at int) (covariate, er
 	if groups[0].Covariates[at].Numeric && len(levels) > 2 {
 		return c, c.codeNumbers(values, firsts)
 	}
-	if len(levels) > len(people)-spare {
+	if !c.within && len(levels) > len(people)-spare {
 		return c, fmt.Errorf("covariate %s has %d levels, which is too many for %d people; if it is a number, cast it in a view", c.name, len(levels), len(people))
 	}
 	c.codeLevels(values, levels)
@@ -120,6 +120,9 @@ func (c *covariate) codeNumbers(values []string, counted []int) error {
 		}
 	}
 	mean, sd := stat.PopMeanStdDev(models.Pick(numbers, counted), nil)
+	if !(sd > 1e-100 && sd < 1e100) {
+		return fmt.Errorf("the values of covariate %s are too large or too small to compute with; rescale it in a view", c.name)
+	}
 	for _, x := range numbers {
 		c.codes = append(c.codes, []float64{(x - mean) / (2 * sd)})
 	}

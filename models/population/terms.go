@@ -14,8 +14,9 @@ import (
 type quantity struct {
 	parameter, element, name, level string
 	signed                          bool
-	// It is an SD, a value of the mean person, or else a weighted sum of the coefficients.
+	// It is an SD times a scale, a value of the mean person, or else a weighted sum of the coefficients.
 	sd, value int
+	scale     float64
 	weights   []float64
 }
 
@@ -34,7 +35,7 @@ func (s *study) quantities() (all []quantity) {
 		})...)
 		for sd, spread := range s.sds {
 			if spread.block == at {
-				all = append(all, quantity{parameter: b.parameter, element: b.element, name: s.sdName(spread), sd: sd, value: -1})
+				all = append(all, quantity{parameter: b.parameter, element: b.element, name: s.sdName(spread), sd: sd, value: -1, scale: s.sdScale(spread)})
 			}
 		}
 		for c := range s.covariates {
@@ -49,6 +50,14 @@ func (d *design) sdName(sd spread) string {
 		return "sd"
 	}
 	return "sd:" + d.covariates[sd.covariate].name
+}
+
+// sdScale puts the SD of people's own effects in the units of the effect.
+func (d *design) sdScale(sd spread) float64 {
+	if sd.covariate < 0 {
+		return 1
+	}
+	return floats.Norm(d.covariates[sd.covariate].contrasts[0], 2)
 }
 
 func (d *design) effects(block, covariate int) (all []quantity) {
@@ -121,7 +130,7 @@ func (s *study) terms(populations []state) []models.Term {
 func (q *quantity) compute(row *lanes.Row, population state, typical [][]float64) {
 	switch {
 	case q.sd >= 0:
-		*row = population.sds[q.sd]
+		row.AddScaled(q.scale, &population.sds[q.sd], row)
 	case q.value >= 0:
 		for lane := range row {
 			row[lane] = typical[lane][q.value]
