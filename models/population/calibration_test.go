@@ -18,6 +18,7 @@ import (
 
 var (
 	studies    = flag.Int("studies", 0, "the number of studies in each calibration, in place of the usual")
+	firstStudy = flag.Int("first", 0, "the number of the first study, to go on with a run that was cut short")
 	iterations = flag.Int("iterations", maxIterations, "stop each study's sampler here, to save time; the study still counts")
 )
 
@@ -45,6 +46,7 @@ func (t *tally) add(name string, held bool) {
 func (w world) calibrate(t *testing.T, studies int, effect float64, count func(*tally, []models.Result, truth)) *tally {
 	counts := &tally{rates: map[string]rate{}}
 	err := parallel.For(t.Context(), studies, func(study int) error {
+		study += *firstStudy
 		groups, terms := w.simulate(w.people, effect, newRandom(int64(math.Float64bits(effect)), study))
 		var results []models.Result
 		s, err := sample(t.Context(), w.model, groups, models.Options{Seed: int64(study)}, *iterations)
@@ -54,13 +56,18 @@ func (w world) calibrate(t *testing.T, studies int, effect float64, count func(*
 		if err != nil {
 			return fmt.Errorf("study %d: %w", study, err)
 		}
-		counts.Lock()
-		defer counts.Unlock()
-		counts.iterations = append(counts.iterations, results[0].Posterior.Population.Iterations)
+		own := &tally{rates: map[string]rate{}}
+		count(own, results, terms)
+		t.Logf("study %d: %d iterations, ESS %.0f, %v", study, s.iteration, s.ess, own.rates)
 		if at := slices.IndexFunc(results, func(r models.Result) bool { return !r.Converged }); at >= 0 {
 			t.Logf("study %d: %s", study, results[at].Warnings)
 		}
-		count(counts, results, terms)
+		counts.Lock()
+		defer counts.Unlock()
+		counts.iterations = append(counts.iterations, s.iteration)
+		for name, r := range own.rates {
+			counts.rates[name] = rate{counts.rates[name].held + r.held, counts.rates[name].of + r.of}
+		}
 		return nil
 	})
 	if err != nil {
@@ -136,9 +143,13 @@ func TestNoEffectIsSeldomFlagged(t *testing.T) {
 	})
 }
 
-func TestAnEffectOfOneIsFound(t *testing.T) {
+func TestAnEffectOfOneIsFound(t *testing.T) { testPower(t, false) }
+
+func TestAMiddlingPopulationShowsAnEffectOfOne(t *testing.T) { testPower(t, true) }
+
+func testPower(t *testing.T, middling bool) {
 	eachWorld(t, 3, 100, func(t *testing.T, w world, studies int) {
-		w.people = 40
+		w.people, w.middling = 40, middling
 		w.calibrate(t, studies, 1, func(counts *tally, results []models.Result, truth truth) {
 			for _, term := range results[0].Posterior.Population.Terms {
 				if term.Name == "condition" && truth[[3]string{term.Parameter, term.Element, term.Name}] == 1 {

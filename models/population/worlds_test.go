@@ -27,16 +27,18 @@ type world struct {
 	people  int                // in a study of coverage, or of no effect
 	centres map[string]float64 // of each free parameter
 	within  bool
+	// middling puts each mean and SD at its prior's median. Many of the priors' draws leave people near chance or ceiling.
+	middling bool
 }
 
 var gcmCentres = map[string]float64{"sensitivity": 1, "attention": 0, "bias": 0}
 
 var worlds = []world{
 	{name: "gcm", people: 40, model: categorize.GCM, design: categories(24, 3, 2), repeats: 8, centres: gcmCentres},
-	{name: "gcm_recognition", people: 40, model: recognize.GCM{}, design: lists, repeats: 1, centres: map[string]float64{"sensitivity": 1, "attention": 0, "criterion": 0}},
-	{name: "alcove", people: 20, model: learn.ALCOVE, design: training, repeats: 1, centres: map[string]float64{"sensitivity": 1, "learning_rate": -2, "attention_rate": -2, "decisiveness": 1}},
-	{name: "twelve", people: 20, model: categorize.GCM, design: categories(40, 8, 5), repeats: 8, centres: gcmCentres},
-	{name: "within", people: 40, model: categorize.GCM, design: categories(24, 3, 2), repeats: 8, centres: gcmCentres, within: true},
+	{name: "gcm_recognition", people: 16, model: recognize.GCM{}, design: lists, repeats: 8, centres: map[string]float64{"sensitivity": 1, "attention": 0, "criterion": 0}},
+	{name: "alcove", people: 10, model: learn.ALCOVE, design: training, repeats: 4, centres: map[string]float64{"sensitivity": 1, "learning_rate": -2, "attention_rate": -2, "decisiveness": 1}},
+	{name: "twelve", people: 10, model: categorize.GCM, design: categories(20, 8, 5), repeats: 16, centres: gcmCentres},
+	{name: "within", people: 10, model: categorize.GCM, design: categories(16, 3, 2), repeats: 12, centres: gcmCentres, within: true},
 }
 
 func numerals(prefix string, n int) (names []string) {
@@ -70,7 +72,7 @@ func categories(stimuli, dims, k int) func(*rand.Rand) *models.Group {
 func lists(random *rand.Rand) *models.Group {
 	const stimuli = 30
 	g := &models.Group{Features: scattered(stimuli, 3, random), Outcomes: []string{"no", "yes"}}
-	for i := range 120 {
+	for i := range 40 {
 		study := append([]int{i % stimuli}, (i+1+random.IntN(10))%stimuli)
 		item := models.Item{Study: study, Probe: (i + 11 + random.IntN(19)) % stimuli, Target: i%4 == 0}
 		if item.Target {
@@ -81,13 +83,13 @@ func lists(random *rand.Rand) *models.Group {
 	return g
 }
 
-// training has sixteen blocks of eight stimuli, in which two of three dimensions matter.
+// training has six blocks of eight stimuli, in which two of three dimensions matter.
 func training(random *rand.Rand) *models.Group {
 	g := &models.Group{Features: &models.Features{Dimensions: numerals("d", 3), Stimuli: numerals("s", 8)}, Outcomes: numerals("c", 2)}
 	for i := range 8 {
 		g.Features.Values = append(g.Features.Values, float64(i&1), float64(i>>1&1), float64(i>>2))
 	}
-	for range 16 {
+	for range 6 {
 		for _, i := range random.Perm(8) {
 			g.Items = append(g.Items, models.Item{Probe: i, Feedback: (i ^ i>>1) & 1})
 		}
@@ -134,6 +136,9 @@ func (w world) simulate(people int, effect float64, random *rand.Rand) (groups [
 		}
 		n := len(spec.Elements)
 		mean, slope, sd, tau := centredNormals(n, 1.5, random), centredNormals(n, 1, random), math.Abs(random.NormFloat64()), math.Abs(random.NormFloat64())
+		if w.middling {
+			mean, sd, tau = make([]float64, n), 0.6745, 0.6745
+		}
 		if floats.AddConst(centre, mean); !math.IsNaN(effect) {
 			slope = slices.Repeat([]float64{-effect / float64(n-1)}, n)
 			slope[0] = effect
