@@ -196,6 +196,7 @@ func noticeOmissions(call *session.Call, fit *store.Fit) {
 	if failed > 0 {
 		call.Notice("%s: %d of %d groups could not be fitted; their warnings say why", fit.Name, failed, len(fit.Results))
 	}
+	noticeUnconverged(call, fit)
 }
 
 func (s *Set) dropFitFunction() session.Function {

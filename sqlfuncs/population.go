@@ -40,6 +40,13 @@ func readPopulation(call *session.Call, request *dataset.Request) (err error) {
 	return nil
 }
 
+// noticeUnconverged says if a population's sampler fell short, which neither models.population nor what is drawn from it shows.
+func noticeUnconverged(call *session.Call, fit *store.Fit) {
+	if fit.Options.Population != "" && !slices.ContainsFunc(fit.Results, func(r models.Result) bool { return r.Converged }) {
+		call.Notice("%s: the sampler did not converge, so its estimates may be wrong; the fit's warnings say why", fit.Name)
+	}
+}
+
 // arePopulations reports whether all the fits are population fits, and refuses a mix.
 func arePopulations(fits []*store.Fit) (bool, error) {
 	is := func(fit *store.Fit) bool { return fit.Options.Population != "" }
@@ -86,6 +93,7 @@ const maxDrawn = 25_000_000
 // drawPeople returns a fit that has the groups of simulated people, each with parameters of their own, and
 // the person of each group, from 0. They are the fitted people, unless participants asks for new ones.
 func drawPeople(ctx context.Context, call *session.Call, fit *store.Fit) (drawn *store.Fit, persons []int, err error) {
+	noticeUnconverged(call, fit)
 	kept := fittedGroups(fit)
 	fitted, err := newComparedFit(fit, kept)
 	if err != nil {

@@ -113,6 +113,14 @@ type Objective interface {
 	Gradients(ctx context.Context, values []float64, units []models.Unit, rows []float64) error
 }
 
+// Drawn is a [Problem.Sampled] objective whose losses are simulated.
+type Drawn interface {
+	// Times returns it with that many times the draws, or as many as there are. The two share their memory.
+	Times(factor int) Objective
+	// Work is the number of similarities that one loss simulates.
+	Work() float64
+}
+
 // Problem is one group's estimation problem.
 type Problem struct {
 	Layout *param.Layout

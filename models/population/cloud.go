@@ -1,6 +1,8 @@
 package population
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/floats"
 
 	"catdb/internal/num/lanes"
@@ -74,4 +76,12 @@ func (c *cloud) colour(k int, white []lanes.Row) (x lanes.Row) {
 	x.Dot(c.factor.Lower[k*len(c.centre):][:k+1], white)
 	x.AddScaled(1, &c.centre[k], &x)
 	return x
+}
+
+// logVolume is the logarithm of the factor by which colour multiplies volumes.
+func (c *cloud) logVolume() (log float64) {
+	for k := range c.centre {
+		log += math.Log(c.factor.Lower[k*len(c.centre)+k][0])
+	}
+	return log
 }

@@ -65,12 +65,10 @@ func (s *sampler) drawSDs() {
 	squares, counts, means := lanes.Make(len(s.sds)), make([]float64, len(s.sds)), lanes.Make(len(s.traits))
 	for i, p := range s.persons {
 		s.means(means, s.now, i)
-		for j := range s.varying {
-			sd, gap := s.traits[j].sd, &means[j]
-			gap.AddScaled(-1, gap, &p.now.traits[j])
-			squares[sd].MulAdd(1, gap, gap, &squares[sd])
-			counts[sd]++
-		}
+		s.addSquares(squares, means, p.now.traits)
+	}
+	for _, t := range s.traits[:s.varying] {
+		counts[t.sd] += float64(len(s.persons))
 	}
 	for at, prior := range s.sds {
 		proposed, thresholds := scales(&squares[at], counts[at]-1, s.random), logUniforms(s.random)
@@ -79,6 +77,16 @@ func (s *sampler) drawSDs() {
 				s.now.sds[at][lane] = proposed[lane]
 			}
 		}
+	}
+}
+
+// addSquares adds a person's squared deviations to the sum for each SD.
+func (d *design) addSquares(squares, means, traits []lanes.Row) {
+	var gap lanes.Row
+	for j := range d.varying {
+		sum := &squares[d.traits[j].sd]
+		gap.AddScaled(-1, &means[j], &traits[j])
+		sum.MulAdd(1, &gap, &gap, sum)
 	}
 }
 

@@ -10,24 +10,47 @@ import (
 	"catdb/internal/num/lanes"
 )
 
+// scoringDraw is a kept draw that people are left out of.
+type scoringDraw struct {
+	state
+	index   int
+	squares []lanes.Row // by SD: the sum of everyone's squared deviations
+}
+
+func (s *sampler) scoringDraws() []scoringDraw {
+	const populations = 16 // of each chain
+	draws, w := make([]scoringDraw, populations), s.newWorkspace()
+	for i := range draws {
+		index := i * len(s.kept) / populations
+		draws[i] = scoringDraw{s.kept[index], index, lanes.Make(len(s.sds))}
+		for _, p := range s.persons {
+			p.recall(&w.current, index)
+			s.means(w.means, s.kept[index], p.index)
+			s.addSquares(draws[i].squares, w.means, w.current.traits)
+		}
+	}
+	return draws
+}
+
 // leaveOneOut returns the log probability of the person's answers given everyone else's, which is
 // −ln E[1/p(answers | population)] over the posterior.
 //
 // Each p is a mean of importance weights: those of some independent proposals, and that of the chain's own draw.
-// With that one among them, the mean's reciprocal is unbiased. More proposals are made while it outweighs them.
-func (p *person) leaveOneOut(ctx context.Context, w *workspace, kept []state) (float64, error) {
+// With that one among them, the mean's reciprocal is unbiased. If patient, more proposals are made while it outweighs them.
+func (p *person) leaveOneOut(ctx context.Context, w *workspace, draws []scoringDraw, patient bool) (float64, error) {
 	const (
-		populations        = 16 // of each chain
 		pairs, maxPairs    = 3, 64
 		tolerableOwnWeight = 0.25
 	)
 	// The sums are of weights over the chain's own.
-	own, sums, proposals := lanes.Make(populations), lanes.Make(populations), 0
+	own, sums, proposals := lanes.Make(len(draws)), lanes.Make(len(draws)), 0
+	readings, discounts := p.readings(w, draws), lanes.Make(len(draws))
 	for more := pairs; ; more = proposals / 2 {
-		for i := range populations {
-			draw := i * len(kept) / populations
-			w.set(p.design, kept[draw], p.index, p.site)
-			p.recall(&w.current, draw)
+		for i, draw := range draws {
+			w.set(p.design, draw.state, p.index, p.site)
+			if p.recall(&w.current, draw.index); proposals == 0 {
+				discounts[i] = p.discount(w, draw, readings)
+			}
 			w.fromTraits(&w.current)
 			_, own[i] = w.logWeights(&w.current, p.t)
 			for range more {
@@ -39,15 +62,15 @@ func (p *person) leaveOneOut(ctx context.Context, w *workspace, kept []state) (f
 		proposals += 2 * more
 		share := 0.0
 		for _, sum := range lanes.Flat(sums) {
-			share += 1 / (1 + sum) / (populations * lanes.Width)
+			share += 1 / (1 + sum) / float64(len(draws)*lanes.Width)
 		}
-		if share <= tolerableOwnWeight || proposals >= 2*maxPairs {
+		if share <= tolerableOwnWeight || proposals >= 2*maxPairs || !patient {
 			break
 		}
 	}
-	logs := lanes.Flat(own)
+	logs := lanes.Flat(discounts)
 	for i, sum := range lanes.Flat(sums) {
-		logs[i] = -logs[i] - math.Log((1+sum)/float64(1+proposals))
+		logs[i] -= lanes.Flat(own)[i] + math.Log((1+sum)/float64(1+proposals))
 	}
 	return math.Log(float64(len(logs))) - floats.LogSumExp(logs), nil
 }

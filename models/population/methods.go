@@ -3,11 +3,13 @@ package population
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"catdb/internal/num/lanes"
 	"catdb/models"
+	"catdb/models/param"
 )
 
 // Methods implements [models.Estimator].
@@ -28,8 +30,8 @@ func (Estimator) Methods(ctx context.Context, model models.Model, groups []*mode
 	population := results[0].Posterior.Population
 	text += s.describePriors() + fmt.Sprintf(" We sampled the posterior by adaptive Metropolis within Gibbs, in %d chains of %d iterations, of which the first third was discarded. "+
 		"The least effective sample size of the population's parameters was %.0f", lanes.Width, population.Iterations, population.MinESS)
-	if population.MinESS < wantedESS {
-		text += ", so the sampler did not converge"
+	if !slices.ContainsFunc(results, func(r models.Result) bool { return r.Converged }) {
+		text += ", and the sampler did not converge"
 	}
 	return text + ". Estimates and predictions are posterior means.", nil
 }
@@ -69,7 +71,27 @@ func (d *design) describePriors() string {
 		if b.follows {
 			name = "the gaps of " + name
 		}
+		if b.basis == nil {
+			name += describeBounds(b.bounds)
+		}
 		priors = append(priors, "for "+name+", "+strings.Join(parts, ", "))
 	}
 	return " The priors were: " + strings.Join(slices.Compact(priors), "; ") + "."
+}
+
+// describeBounds names those that a coordinate is taken from, unless it is a plain logarithm or the value itself.
+func describeBounds(r param.Range) string {
+	low := r.Min
+	if low == param.Positive.Min {
+		low = 0
+	}
+	switch hasLow, hasHigh := !math.IsInf(r.Min, 0), !math.IsInf(r.Max, 0); {
+	case hasLow && hasHigh:
+		return fmt.Sprintf(" (the logit of its place between %g and %g, in its own units)", low, r.Max)
+	case hasHigh:
+		return fmt.Sprintf(" (minus the logarithm of its gap below %g)", r.Max)
+	case hasLow && low != 0:
+		return fmt.Sprintf(" (the logarithm of its gap above %g)", low)
+	}
+	return ""
 }

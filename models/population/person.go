@@ -22,6 +22,8 @@ type person struct {
 	tuner  tuner
 	// repeats is the number of pairs of moves in an iteration. It rises for a person who mixes slowly.
 	repeats int
+	// likelihoods counts those that were evaluated.
+	likelihoods int
 
 	now, carried standing // under the present population, and the proposed one
 	residual     []lanes.Row
@@ -121,6 +123,7 @@ func (p *person) evaluate(ctx context.Context, w *workspace, positions ...*posit
 		at.logLikelihood = lanes.Row{}
 	}
 	n := len(positions) * lanes.Width
+	p.likelihoods += n
 	for c := range p.cells {
 		for i, at := range positions {
 			p.setPoints(w, i*lanes.Width, at.coordinates[c], at.traits, p.cells[c].group)

@@ -16,6 +16,7 @@ import (
 // This is conditional importance sampling (Andrieu, Doucet and Holenstein, 2010), and leaves each chain's target as it is.
 type pool struct {
 	cloud *cloud // of the person's traits
+	modes *modes // nil unless they are searched for
 	// table has a row for each draw: its traits less the centre, their squares, its log weight and 1.
 	table          []float64
 	logLikelihoods []float64
@@ -46,7 +47,7 @@ func (s *sampler) tryPools(work float64) {
 	if s.ess > 0 && s.ess < wantedESS {
 		work = max(work, float64((2+s.carries)*len(s.kept)*s.stride*lanes.Width)/s.ess)
 	}
-	if !s.pooler.on && work > slowWork && s.varying == len(s.traits) {
+	if !s.pooler.on && (work > slowWork || s.searchesModes()) && s.varying == len(s.traits) {
 		s.pooler = pooler{on: true, everOn: true, tuner: tuner{min(1, s.carrier.tuner.size)}}
 	}
 }
@@ -73,7 +74,7 @@ func (s *sampler) drawPool(ctx context.Context) error {
 	// At this ratio of their steps, the two kinds of move go as far for the same work.
 	const even = 0.75
 	s.pooler.rounds++
-	s.pooler.on = s.pooler.rounds != trialRounds || s.pooler.tuner.size > even*min(1, s.carrier.tuner.size)
+	s.pooler.on = s.searchesModes() || s.pooler.rounds != trialRounds || s.pooler.tuner.size > even*min(1, s.carrier.tuner.size)
 	return s.eachPerson(ctx, func(p *person, w *workspace) error {
 		p.pickFromPool(w, s.now)
 		return nil
@@ -93,18 +94,36 @@ func (p *person) refitPool(w *workspace) {
 	p.pool.cloud.refit()
 }
 
+func (p *person) drawForPool(at *position) {
+	if p.pool.modes != nil {
+		p.pool.modes.draw(at, p.pool.cloud, p.t, p.random)
+		return
+	}
+	p.t.draw(at.residual, p.random)
+	for j := range at.traits {
+		at.traits[j] = p.pool.cloud.colour(j, at.residual)
+	}
+}
+
+// poolDensity is the log density of a pool's draws, but for a constant.
+func (p *person) poolDensity(traits, room []lanes.Row) lanes.Row {
+	if p.pool.modes != nil {
+		return p.pool.modes.logDensity(traits, room, p.pool.cloud, p.t)
+	}
+	copy(room, traits)
+	p.pool.cloud.whiten(room)
+	return p.t.logDensity(room)
+}
+
 func (p *person) fillPool(ctx context.Context, w *workspace) error {
 	n, pool, at, greatest := p.varying, p.pool, &w.near, math.Inf(-1)
 	for row := range poolRows {
-		p.t.draw(at.residual, p.random)
-		for j := range n {
-			at.traits[j] = pool.cloud.colour(j, at.residual)
-		}
+		p.drawForPool(at)
 		if err := p.evaluate(ctx, w, at); err != nil {
 			return err
 		}
 		copy(pool.logLikelihoods[row*lanes.Width:], at.logLikelihood[:])
-		for lane, density := range p.t.logDensity(at.residual) {
+		for lane, density := range p.poolDensity(at.traits, at.residual) {
 			entry := pool.table[(row*lanes.Width+lane)*(2*n+2):]
 			for j := range n {
 				entry[j] = at.traits[j][lane] - pool.cloud.centre[j][lane]
@@ -114,9 +133,7 @@ func (p *person) fillPool(ctx context.Context, w *workspace) error {
 			greatest = max(greatest, entry[2*n])
 		}
 	}
-	copy(at.residual, p.now.traits)
-	pool.cloud.whiten(at.residual)
-	for lane, density := range p.t.logDensity(at.residual) {
+	for lane, density := range p.poolDensity(p.now.traits, at.residual) {
 		pool.ownLogWeight[lane] = p.now.logLikelihood[lane] - density
 		pool.greatest[lane] = max(greatest, pool.ownLogWeight[lane])
 	}

@@ -8,9 +8,11 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 	"pgregory.net/rapid"
 
@@ -102,6 +104,62 @@ func TestANumericEffectIsPerUnit(t *testing.T) {
 	}
 	if byUnit := find(t, fit(t, groups, ""), "sensitivity", "condition"); math.Abs(50*byUnit.Value-byLevel.Value) > 0.3*byLevel.StdError || byUnit.Level != "" {
 		t.Errorf("%v for each of 50 units, but %v between the levels", byUnit, byLevel)
+	}
+}
+
+func TestTheSpreadOfOwnEffectsIsPerUnit(t *testing.T) {
+	spread := func(days ...string) models.Term {
+		var groups []*models.Group
+		for i, g := range smallStudy(18) {
+			g.Values, g.Covariates = []string{strconv.Itoa(i / 3)}, []models.Covariate{{Name: "day", Value: days[i%3], Numeric: true}}
+			groups = append(groups, g)
+		}
+		return find(t, fit(t, groups, `{"attention": "equal", "bias": "equal"}`), "sensitivity", "sd:day")
+	}
+	if days, hours := spread("1", "2", "3"), spread("24", "48", "72"); math.Abs(24*hours.Value-days.Value) > 0.3*days.StdError {
+		t.Errorf("%v a day, but %v an hour", days, hours)
+	}
+}
+
+// Both categories have the same exemplars, so the bias is the probability of the first, and the score is a quadrature.
+// The outlier is 12 standard errors from twelve people who are all alike. Without [person.discount] the score is 8 too good.
+func TestAnOutliersScoreIsNearThatOfQuadrature(t *testing.T) {
+	const others, items = 12, 24
+	usual, odd := []float64{10, 10}, []float64{15, 5}
+	groups := smallStudy(1 + others)
+	features := &models.Features{Dimensions: []string{"d"}, Stimuli: groups[0].Features.Stimuli, Values: slices.Repeat([]float64{0, 0, 1, 1}, items/4)}
+	for _, g := range groups {
+		g.Features, g.Covariates, g.Counts = features, nil, slices.Repeat(usual, items)
+	}
+	groups[0].Counts = slices.Repeat(odd, items)
+	var zs []float64
+	for z := -9.0; z < 9; z += 0.04 {
+		zs = append(zs, z)
+	}
+	logMarginal := func(counts []float64, mean, sd float64) float64 {
+		logs := make([]float64, len(zs))
+		for i, z := range zs {
+			logit := math.Sqrt2 * (mean + sd*z)
+			logs[i] = -z*z/2 + items*(counts[0]*logit-floats.Sum(counts)*math.Log1p(math.Exp(logit)))
+		}
+		return floats.LogSumExp(logs) + math.Log(0.04/math.Sqrt(2*math.Pi))
+	}
+	var with, without []float64
+	for mean := -0.4; mean < 0.4; mean += 0.02 {
+		for sd := 0.005; sd < 0.7; sd += 0.01 {
+			rest := -mean*mean/(2*1.5*1.5) - sd*sd/2 + others*logMarginal(usual, mean, sd)
+			with, without = append(with, rest+logMarginal(odd, mean, sd)), append(without, rest)
+		}
+	}
+	const seeds = 8
+	want, sum := floats.LogSumExp(with)-floats.LogSumExp(without), 0.0
+	for seed := range int64(seeds) {
+		got := must(Estimator{}.Fit(t.Context(), categorize.GCM, groups, models.Options{Params: `{"sensitivity": 1}`, Seed: seed}))[0].LeaveOneOut()
+		t.Logf("seed %d is off by %.2f", seed, got-want)
+		sum += got - want
+	}
+	if !(math.Abs(sum/seeds) < 3) {
+		t.Errorf("on average it is off by %.2f", sum/seeds)
 	}
 }
 

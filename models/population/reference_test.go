@@ -120,20 +120,24 @@ func TestAgreesWithLongRunsOfStan(t *testing.T) {
 // Pools are the only move here, so a fault in them cannot hide behind the others.
 func TestPoolsAloneAgreeWithStan(t *testing.T) {
 	r := references[0]
-	s := must(sample(t.Context(), categorize.GCM, readStudy(t, r.dataset), models.Options{Params: r.params}, maxIterations))
-	for _, p := range s.persons {
-		p.refitPool(s.newWorkspace())
-	}
-	s.pooler.tuner, s.kept = tuner{0.5}, nil
-	for range 120 {
-		if err := s.drawPool(t.Context()); err != nil {
-			t.Fatal(err)
+	for _, searching := range []bool{false, true} {
+		s := must(sample(t.Context(), categorize.GCM, readStudy(t, r.dataset), models.Options{Params: r.params}, maxIterations))
+		for _, p := range s.persons {
+			if p.refitPool(s.newWorkspace()); searching {
+				p.refitModes(s.newWorkspace(), s.kept)
+			}
 		}
-		s.kept = append(s.kept, s.now.clone())
-	}
-	means, ends := r.compareTerms(t, s.terms(s.kept[20:]))
-	if t.Logf("errors in SDs of at most %.2f in means and %.2f in ends", means, ends); !(means <= r.means && ends <= r.ends) {
-		t.Fail()
+		s.pooler.tuner, s.kept = tuner{0.5}, nil
+		for range 120 {
+			if err := s.drawPool(t.Context()); err != nil {
+				t.Fatal(err)
+			}
+			s.kept = append(s.kept, s.now.clone())
+		}
+		means, ends := r.compareTerms(t, s.terms(s.kept[20:]))
+		if t.Logf("searching for modes %v: errors in SDs of at most %.2f in means and %.2f in ends", searching, means, ends); !(means <= r.means && ends <= r.ends) {
+			t.Fail()
+		}
 	}
 }
 

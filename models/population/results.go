@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -18,7 +19,7 @@ const predictingDraws = 64
 
 // results describes each group, and puts the population with the first.
 func (s *sampler) results(ctx context.Context) ([]models.Result, error) {
-	results := make([]models.Result, len(s.groups))
+	results, draws := make([]models.Result, len(s.groups)), s.scoringDraws()
 	err := s.eachPerson(ctx, func(p *person, w *workspace) (err error) {
 		if p.isStranded(w) {
 			return fmt.Errorf("%s %s: the model gives probability 0 to an answer that was given; free the parameter that rules it out, or lapse",
@@ -30,7 +31,7 @@ func (s *sampler) results(ctx context.Context) ([]models.Result, error) {
 			}
 			s.judge(&results[c.group], p)
 		}
-		results[p.cells[0].group].Posterior.LeaveOneOut, err = p.leaveOneOut(ctx, w, s.kept)
+		results[p.cells[0].group].Posterior.LeaveOneOut, err = p.leaveOneOut(ctx, w, draws, s.hasConverged())
 		return err
 	})
 	if err != nil {
@@ -60,17 +61,31 @@ func (p *person) isStranded(w *workspace) bool {
 }
 
 func (s *sampler) judge(r *models.Result, p *person) {
-	const advice = "the posterior may have several modes: fix or share a parameter, or narrow its prior"
 	switch {
-	case s.ess < wantedESS:
-		r.Warnings = append(r.Warnings, fmt.Sprintf("the sampler did not converge: after %d iterations %s has an effective sample size of %.0f, and needs %d; %s",
-			s.iteration, s.nameUnknown(s.slowest), s.ess, wantedESS, advice))
+	case !s.hasConverged():
+		r.Warnings = append(r.Warnings, "the sampler did not converge: "+s.shortfall())
 	case p.ess < leastPersonESS:
 		r.Warnings = append(r.Warnings, fmt.Sprintf("the population converged, but this person's parameters have an effective sample size of only %.0f, and need %d",
 			p.ess, leastPersonESS))
 	default:
 		r.Converged = true
 	}
+}
+
+// shortfall says why the sampler has not converged, and what to do.
+func (s *sampler) shortfall() string {
+	var reasons []string
+	if s.ess < wantedESS {
+		reasons = append(reasons, fmt.Sprintf("after %d iterations %s has an effective sample size of %.0f, and needs %d", s.iteration, s.nameUnknown(s.slowest), s.ess, wantedESS))
+	}
+	if s.isTooRough() {
+		reasons = append(reasons, fmt.Sprintf("the simulated log likelihood has an error of %.2f across a person's posterior, where %g is allowed", s.roughness, tolerableRoughness))
+	}
+	advice := "the posterior may have several modes: fix or share a parameter, or narrow its prior"
+	if s.isTooRough() || !s.affords(1) {
+		advice = "mending that would take more simulation than a fit may do: fix some parameters, use fewer dimensions or lists, or free lapse"
+	}
+	return strings.Join(append(reasons, advice), "; ")
 }
 
 // describe summarizes the draws of one group.

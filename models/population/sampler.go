@@ -1,6 +1,7 @@
 package population
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -47,10 +48,12 @@ type sampler struct {
 	// ess is the least effective sample size among the unknowns, and slowest is the one that has it.
 	ess     float64
 	slowest int
+	simulation
 }
 
 func newSampler(ctx context.Context, st *study, seed int64) (*sampler, error) {
 	s := &sampler{study: st, persons: make([]*person, len(st.people)), now: st.newState(), proposed: st.newState(), gibbs: newGibbs(st.design), random: newRandom(seed, 0), stride: 1, carries: 1}
+	s.allowed = maxWork
 	s.workspaces.New = func() any { return st.newWorkspace() }
 	const scatter = 0.3 // of the chains' starts, in SDs of the priors
 	var centre []lanes.Row
@@ -73,6 +76,9 @@ func newSampler(ctx context.Context, st *study, seed int64) (*sampler, error) {
 		}
 		return nil
 	})
+	if err == nil {
+		err = s.checkWork()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -97,6 +103,12 @@ func (s *sampler) run(ctx context.Context, most int, report func(models.Progress
 		}
 		if s.iteration >= min(nextCheck, most) && s.iteration%s.stride == 0 {
 			done, err := s.check(ctx)
+			if factor := s.refinement(); factor > 0 && err == nil {
+				if err := s.refine(ctx, factor); err != nil {
+					return err
+				}
+				return s.run(ctx, most, report)
+			}
 			if s.ess >= wantedESS {
 				limit = min(limit, patience*s.iteration)
 			}
@@ -123,6 +135,9 @@ func (s *sampler) run(ctx context.Context, most int, report func(models.Progress
 
 // refit fits the proposals to the latest draws, and chooses the moves.
 func (s *sampler) refit(ctx context.Context) error {
+	if s.searchesModes() && s.kept != nil && s.iteration < minIterations {
+		s.thin(1)
+	}
 	if s.carrier.refit(); s.kept != nil {
 		carries, work := s.carrier.steps()
 		s.tryPools(work)
@@ -130,19 +145,24 @@ func (s *sampler) refit(ctx context.Context) error {
 	}
 	return s.eachPerson(ctx, func(p *person, w *workspace) error {
 		if s.pooler.on {
-			p.refitPool(w)
+			if p.refitPool(w); s.searchesModes() {
+				p.refitModes(w, s.kept)
+			}
 		}
 		return p.refit(ctx)
 	})
 }
 
-// isHopeless reports whether, after a fair trial, all the iterations would give under half the draws that are needed.
+// isHopeless reports whether, after a fair trial, all the iterations would give under half the draws that are needed,
+// or a simulated likelihood has no more work to spend.
 func (s *sampler) isHopeless() bool {
-	return s.iteration >= maxIterations/8 && s.ess*maxIterations/float64(s.iteration) < wantedESS/2
+	return s.isTooRough() || !s.affords(1) || s.iteration >= maxIterations/8 && s.ess*maxIterations/float64(s.iteration) < wantedESS/2
 }
 
+func (s *sampler) hasConverged() bool { return s.ess >= wantedESS && !s.isTooRough() }
+
 func (s *sampler) iterate(ctx context.Context) error {
-	keeps := s.iteration >= minIterations/3 && (s.iteration+1)%s.stride == 0
+	keeps := (s.iteration >= minIterations/3 || s.searchesModes()) && (s.iteration+1)%s.stride == 0
 	if keeps {
 		s.kept = append(s.kept, s.now.clone())
 	}
@@ -228,7 +248,7 @@ func (s *sampler) check(ctx context.Context) (done bool, err error) {
 			p.repeats = min(2*p.repeats, maxRepeats)
 		}
 	}
-	return done, err
+	return done, cmp.Or(err, s.measureRoughness(ctx))
 }
 
 // measure sets the person's least effective sample size.

@@ -56,6 +56,17 @@ func (s *Simulator) Smooth(above []float64, list List, draws Draws, criteria []f
 	}
 }
 
+// Smoothed is one probability of [Simulator.Smooth], from draws that have been made.
+func (e Sample) Smoothed(criterion, blur float64) float64 {
+	s := e.simulator
+	if e.single.evidence != nil && s.smoothsInSingle(e.single, criterion) {
+		return s.single.smooth(e.single, criterion, blur, nil)
+	}
+	var above [1]float64
+	s.Smooth(above[:], e.list, e.draws, []float64{criterion}, blur, nil)
+	return above[0]
+}
+
 // prepare simulates the current list, with or without slopes.
 func (e *engine[T]) prepare(draws Draws, slopes bool) sample[T] {
 	e.evidence = kernel.Resize(e.evidence, draws.Room())
