@@ -13,6 +13,9 @@ import (
 // pieceSize keeps a scan of 2,048 pieces small, and each piece inside DuckDB's string blocks.
 const pieceSize = 2000
 
+// manyPieces is the number from which a blob's memory is worth reclaiming at once.
+const manyPieces = 8000
+
 // blobs is the table of encoded data. It is never changed in a client's open
 // transaction, so what this process knows of it is true whatever snapshot a client has.
 // A blob stays while a committed fit names it or an unfinished one pins it.
@@ -90,6 +93,9 @@ func (b *blobs) put(ctx context.Context, all []pending) error {
 	return withUnstored(all, func(pieces *engine.Frame) error {
 		if pieces.Len() == 0 {
 			return nil
+		}
+		if pieces.Len() > manyPieces {
+			defer engine.ReturnFreed() // the transaction's copy, as the model needs the memory
 		}
 		return b.change(ctx, func(conn *engine.Conn) error { return insert(ctx, conn, schema.BlobsTable, pieces) })
 	})
@@ -178,8 +184,15 @@ func (b *blobs) sweep(ctx context.Context) error {
 	if unused == nil {
 		return nil // even an empty commit would change the file's time
 	}
-	return b.change(ctx, func(conn *engine.Conn) error {
-		_, err := conn.Exec(ctx, "DELETE FROM "+schema.BlobsTable+" WHERE list_contains($1, key)", engine.TextsValue(unused))
+	var pieces int64
+	err = b.change(ctx, func(conn *engine.Conn) (err error) {
+		pieces, err = conn.Exec(ctx, "DELETE FROM "+schema.BlobsTable+" WHERE list_contains($1, key)", engine.TextsValue(unused))
 		return err
 	})
+	if err == nil && pieces > manyPieces {
+		// Deleted rows stay in memory until a checkpoint, and for good if new ones have joined them by then.
+		// If this one is refused, the next pause brings another.
+		_ = b.connected(func(conn *engine.Conn) error { return conn.Checkpoint(ctx) })
+	}
+	return err
 }

@@ -24,6 +24,8 @@ type information struct {
 	split  bool
 	width  int
 	blocks []float64 // categories × width × width
+	// rowsEach, if not 0, is the most rows that an item of a sample should give, on average.
+	rowsEach float64
 }
 
 const (
@@ -80,8 +82,12 @@ func (in *information) measure(o *objective, w *scratch, block *summed.Block, it
 	k := o.categories
 	for i, item := range items {
 		q, n, centred := w.q[i*k:][:k], in.answers[item], false
+		sureness := kernel.Dot(q, q)
 		for c := range q {
 			scale := o.rowScale(n, q[c])
+			if in.rowsEach > 0 {
+				scale *= in.drawRow(item*k+c, q[c], sureness)
+			}
 			if scale == 0 {
 				continue
 			}

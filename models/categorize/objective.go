@@ -93,8 +93,7 @@ func (o *objective) Evaluate(ctx context.Context, values []float64, need optimiz
 	}
 	if sampleSize > 0 {
 		o.need = need
-		parts, answers := o.sample(sampleSize)
-		if err := o.runParts(ctx, parts, answers, s); err != nil {
+		if err := o.runSample(ctx, sampleSize, s); err != nil {
 			return err
 		}
 	}

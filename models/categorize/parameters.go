@@ -102,10 +102,13 @@ func (f *family) specs(of space) []param.Spec {
 	if f.ByCategory {
 		scales, weights = f.group.Outcomes, make([]string, 0, f.categories*f.dims)
 		var all strings.Builder // half a million strings of their own would slow every collection
+		all.Grow(f.dims*len(strings.Join(scales, "/")+"/") + f.categories*len(strings.Join(f.group.Features.Dimensions, "")))
 		for _, category := range scales {
 			for _, dimension := range f.group.Features.Dimensions {
 				first := all.Len()
-				all.WriteString(category + "/" + dimension)
+				all.WriteString(category)
+				all.WriteByte('/')
+				all.WriteString(dimension)
 				weights = append(weights, all.String()[first:])
 			}
 		}

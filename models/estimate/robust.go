@@ -71,7 +71,7 @@ func (s sample) name(method string) string {
 }
 
 // maxInfluences is how many numbers of units' gradients are held at once.
-const maxInfluences = 1 << 20
+const maxInfluences = 1 << 18
 
 // eachInfluence gives every unit's influence on the columns of q.
 func (s *search) eachInfluence(ctx context.Context, q *quadratic, units []models.Unit, visit func(u models.Unit, influence []float64)) error {

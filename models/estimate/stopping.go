@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"catdb/internal/num/kernel"
 	"catdb/internal/num/optimize"
 	"catdb/models"
@@ -93,7 +95,7 @@ func (p *pool) stopEarly(ctx context.Context, plan crossval.Plan) (*search, erro
 		t.units = unitsByRow(t.watched, len(m.group.Outcomes)) // a single block may be watched
 	}
 	for item := range m.group.Items {
-		if t.batch.Counts = t.appendUnwatched(t.batch.Counts[:0], item); slices.Max(t.batch.Counts) > 0 {
+		if t.batch.Counts = t.appendUnwatched(t.batch.Counts[:0], item); floats.Sum(t.batch.Counts) > 0 {
 			t.items = append(t.items, item)
 		}
 	}
@@ -128,6 +130,9 @@ func (t *stopper) run(ctx context.Context) (err error) {
 	some := t.deal(min(len(t.items), minRound*evenBatch))
 	some = models.Rows{Items: slices.Clone(some.Items), Counts: slices.Clone(some.Counts)}
 	even := phase{rate: 2 * quick * learningRate, steps: minRound, batchSize: min(size, evenBatch), progress: 10 * minProgress, patience: 1, judged: some}
+	if size > usualBatch { // a step costs more than its items
+		even.steps, even.batchSize = even.steps/2, 2*even.batchSize
+	}
 	if err := t.runPhase(ctx, even); err != nil {
 		return err
 	}
