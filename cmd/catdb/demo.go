@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
@@ -93,11 +92,9 @@ func (a *app) serveDemo(ctx context.Context, config server.Config, anyPort bool)
 
 // suggestSQL leaves out the URL, which may hold a password.
 func (a *app) suggestSQL() {
-	command := []string{"catdb sql"}
-	if a.url != "" {
-		command = append(command, "--url URL")
-	} else {
-		command = append(command, "--db", shellQuoted(a.path))
+	database := "--url URL"
+	if a.url == "" {
+		database = "--db " + shellQuoted(a.path)
 	}
-	fmt.Printf("Go on with:\n\n  %s -c %q\n", strings.Join(command, " "), demo.Suggestion)
+	fmt.Printf("Go on with:\n\n  catdb report %[1]s %s\n  catdb sql %[1]s -c %[3]q\n", database, demo.Dataset, demo.Suggestion)
 }
