@@ -56,14 +56,24 @@ const maxMultiplied = 10
 
 func followRational(r *runner[float64], s *sequence[float64], evidence []float64) {
 	few, continuous := min(r.binary, maxMultiplied), r.dims-r.binary
-	c, winner := newClusters(r, 1+r.categories+r.binary+2*continuous), r.take(1)
+	c, likeliest, winner, logged := newClusters(r, 1+r.categories+r.binary+2*continuous), r.take(1), r.take(1), flag(few < r.dims)
 	for t, own := range s.trials {
 		_, category, taught := r.lesson(own)
-		step.Rational(r.rows(evidence, t), winner, c.records, r.rows(c.records, step.Header+1+category), r.values, s.points[own.stimulus*r.dims:], float64(r.categories),
-			r.categories, few, r.binary-few, continuous, c.slots, c.size, s.padded*r.width, flag(few < r.dims), taught)
+		x, label := s.points[own.stimulus*r.dims:], r.rows(c.records, step.Header+1+category)
+		step.Rational(r.rows(evidence, t), likeliest, winner, c.records, label, r.values, x, float64(r.categories),
+			r.categories, few, r.binary-few, continuous, c.slots, c.size, s.padded*r.width, logged, flag(r.watch != nil), taught)
 		if r.watch != nil {
-			r.reportClusters(t, c.slots-1, winner)
+			r.reportClusters(t, c.slots-1, likeliest)
 		}
+		if taught == 0 {
+			continue
+		}
+		first, last := c.slots, 1
+		for _, number := range winner {
+			first, last = min(first, int(number)), max(last, int(number))
+		}
+		skipped := (first - 1) * c.size
+		step.Join(c.records[skipped:], label[skipped:], x, r.categories, r.binary, continuous, last-first+1, c.size, logged)
 		c.grow(r)
 	}
 }

@@ -129,22 +129,39 @@ func SUSTAIN64AVX2(evidence *float64, winner *float64, clusters *float64, tuning
 //go:noescape
 func SUSTAIN64AVX512(evidence *float64, winner *float64, clusters *float64, tunings *float64, attention *float64, settings *float64, x *float64, teacher *float64, room *float64, label float64, dims int, categories int, known int, slots int, size int, apart int, taught int)
 
-func Rational(evidence, winner, clusters, label, settings, x []float64, outcomes float64, categories, few, more, continuous, slots, size, apart, logged, taught int) {
+func Rational(evidence, likeliest, winner, clusters, label, settings, x []float64, outcomes float64, categories, few, more, continuous, slots, size, apart, logged, watched, taught int) {
 	switch {
 	case simd.Active == simd.AVX2:
-		Rational64AVX2(simd.Start[float64](evidence), simd.Start[float64](winner), simd.Start[float64](clusters), simd.Start[float64](label), simd.Start[float64](settings), simd.Start[float64](x), float64(outcomes), categories, few, more, continuous, slots, size, apart, logged, taught)
+		Rational64AVX2(simd.Start[float64](evidence), simd.Start[float64](likeliest), simd.Start[float64](winner), simd.Start[float64](clusters), simd.Start[float64](label), simd.Start[float64](settings), simd.Start[float64](x), float64(outcomes), categories, few, more, continuous, slots, size, apart, logged, watched, taught)
 	case simd.Active == simd.AVX512:
-		Rational64AVX512(simd.Start[float64](evidence), simd.Start[float64](winner), simd.Start[float64](clusters), simd.Start[float64](label), simd.Start[float64](settings), simd.Start[float64](x), float64(outcomes), categories, few, more, continuous, slots, size, apart, logged, taught)
+		Rational64AVX512(simd.Start[float64](evidence), simd.Start[float64](likeliest), simd.Start[float64](winner), simd.Start[float64](clusters), simd.Start[float64](label), simd.Start[float64](settings), simd.Start[float64](x), float64(outcomes), categories, few, more, continuous, slots, size, apart, logged, watched, taught)
 	default:
-		RationalPortable(evidence, winner, clusters, label, settings, x, outcomes, categories, few, more, continuous, slots, size, apart, logged, taught)
+		RationalPortable(evidence, likeliest, winner, clusters, label, settings, x, outcomes, categories, few, more, continuous, slots, size, apart, logged, watched, taught)
 	}
 }
 
 //go:noescape
-func Rational64AVX2(evidence *float64, winner *float64, clusters *float64, label *float64, settings *float64, x *float64, outcomes float64, categories int, few int, more int, continuous int, slots int, size int, apart int, logged int, taught int)
+func Rational64AVX2(evidence *float64, likeliest *float64, winner *float64, clusters *float64, label *float64, settings *float64, x *float64, outcomes float64, categories int, few int, more int, continuous int, slots int, size int, apart int, logged int, watched int, taught int)
 
 //go:noescape
-func Rational64AVX512(evidence *float64, winner *float64, clusters *float64, label *float64, settings *float64, x *float64, outcomes float64, categories int, few int, more int, continuous int, slots int, size int, apart int, logged int, taught int)
+func Rational64AVX512(evidence *float64, likeliest *float64, winner *float64, clusters *float64, label *float64, settings *float64, x *float64, outcomes float64, categories int, few int, more int, continuous int, slots int, size int, apart int, logged int, watched int, taught int)
+
+func Join(clusters, label, x []float64, categories, binary, continuous, slots, size, logged int) {
+	switch {
+	case simd.Active == simd.AVX2:
+		Join64AVX2(simd.Start[float64](clusters), simd.Start[float64](label), simd.Start[float64](x), categories, binary, continuous, slots, size, logged)
+	case simd.Active == simd.AVX512:
+		Join64AVX512(simd.Start[float64](clusters), simd.Start[float64](label), simd.Start[float64](x), categories, binary, continuous, slots, size, logged)
+	default:
+		JoinPortable(clusters, label, x, categories, binary, continuous, slots, size, logged)
+	}
+}
+
+//go:noescape
+func Join64AVX2(clusters *float64, label *float64, x *float64, categories int, binary int, continuous int, slots int, size int, logged int)
+
+//go:noescape
+func Join64AVX512(clusters *float64, label *float64, x *float64, categories int, binary int, continuous int, slots int, size int, logged int)
 
 func Choose[T simd.Float](evidence, chances, loss, logBias, settings, counts []T, categories, trials, stride, apart, logged, lapsing int) {
 	switch {

@@ -84,17 +84,29 @@ func SUSTAIN(evidence, winner, clusters, tunings, attention, settings, x, teache
 //go:noescape
 func SUSTAIN64NEON(evidence *float64, winner *float64, clusters *float64, tunings *float64, attention *float64, settings *float64, x *float64, teacher *float64, room *float64, label float64, dims int, categories int, known int, slots int, size int, apart int, taught int)
 
-func Rational(evidence, winner, clusters, label, settings, x []float64, outcomes float64, categories, few, more, continuous, slots, size, apart, logged, taught int) {
+func Rational(evidence, likeliest, winner, clusters, label, settings, x []float64, outcomes float64, categories, few, more, continuous, slots, size, apart, logged, watched, taught int) {
 	switch {
 	case simd.Active == simd.NEON:
-		Rational64NEON(simd.Start[float64](evidence), simd.Start[float64](winner), simd.Start[float64](clusters), simd.Start[float64](label), simd.Start[float64](settings), simd.Start[float64](x), float64(outcomes), categories, few, more, continuous, slots, size, apart, logged, taught)
+		Rational64NEON(simd.Start[float64](evidence), simd.Start[float64](likeliest), simd.Start[float64](winner), simd.Start[float64](clusters), simd.Start[float64](label), simd.Start[float64](settings), simd.Start[float64](x), float64(outcomes), categories, few, more, continuous, slots, size, apart, logged, watched, taught)
 	default:
-		RationalPortable(evidence, winner, clusters, label, settings, x, outcomes, categories, few, more, continuous, slots, size, apart, logged, taught)
+		RationalPortable(evidence, likeliest, winner, clusters, label, settings, x, outcomes, categories, few, more, continuous, slots, size, apart, logged, watched, taught)
 	}
 }
 
 //go:noescape
-func Rational64NEON(evidence *float64, winner *float64, clusters *float64, label *float64, settings *float64, x *float64, outcomes float64, categories int, few int, more int, continuous int, slots int, size int, apart int, logged int, taught int)
+func Rational64NEON(evidence *float64, likeliest *float64, winner *float64, clusters *float64, label *float64, settings *float64, x *float64, outcomes float64, categories int, few int, more int, continuous int, slots int, size int, apart int, logged int, watched int, taught int)
+
+func Join(clusters, label, x []float64, categories, binary, continuous, slots, size, logged int) {
+	switch {
+	case simd.Active == simd.NEON:
+		Join64NEON(simd.Start[float64](clusters), simd.Start[float64](label), simd.Start[float64](x), categories, binary, continuous, slots, size, logged)
+	default:
+		JoinPortable(clusters, label, x, categories, binary, continuous, slots, size, logged)
+	}
+}
+
+//go:noescape
+func Join64NEON(clusters *float64, label *float64, x *float64, categories int, binary int, continuous int, slots int, size int, logged int)
 
 func Choose[T simd.Float](evidence, chances, loss, logBias, settings, counts []T, categories, trials, stride, apart, logged, lapsing int) {
 	switch {

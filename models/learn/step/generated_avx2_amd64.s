@@ -4128,13 +4128,13 @@ GLOBL bits7b0000000000000<>(SB), RODATA|NOPTR, $8
 DATA bits3fefffffffffdcd1<>+0(SB)/8, $0x3fefffffffffdcd1
 GLOBL bits3fefffffffffdcd1<>(SB), RODATA|NOPTR, $8
 
-// func Rational64AVX2(evidence *float64, winner *float64, clusters *float64, label *float64, settings *float64, x *float64, outcomes float64, categories int, few int, more int, continuous int, slots int, size int, apart int, logged int, taught int)
+// func Rational64AVX2(evidence *float64, likeliest *float64, winner *float64, clusters *float64, label *float64, settings *float64, x *float64, outcomes float64, categories int, few int, more int, continuous int, slots int, size int, apart int, logged int, watched int, taught int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·Rational64AVX2(SB), NOSPLIT, $0-128
-	MOVQ clusters+16(FP), AX
+TEXT ·Rational64AVX2(SB), NOSPLIT, $0-144
+	MOVQ clusters+24(FP), AX
 	ADDQ $+192, AX
 	ADDQ $+64, AX
-	MOVQ categories+56(FP), CX
+	MOVQ categories+64(FP), CX
 	SUBQ $+1, CX
 	JL   done1
 
@@ -4147,15 +4147,15 @@ done1:
 	ADDQ         $+1, CX
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y0
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y1
-	MOVQ         clusters+16(FP), CX
-	MOVQ         slots+88(FP), DX
+	MOVQ         clusters+24(FP), CX
+	MOVQ         slots+96(FP), DX
 	SUBQ         $+1, DX
 	JL           done2
 
 loop2:
 	VMOVUPS      (CX), Y2
 	VMOVUPS      32(CX), Y3
-	MOVQ         settings+32(FP), BX
+	MOVQ         settings+40(FP), BX
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	VBROADCASTSD bits0<>+0(SB), Y6
@@ -4180,42 +4180,48 @@ loop2:
 	VMOVAPS      Y2, Y0
 	VMOVAPS      Y3, Y1
 	MOVQ         AX, BX
-	MOVQ         x+40(FP), SI
-	MOVQ         few+64(FP), DI
+	MOVQ         x+48(FP), SI
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y6
+	MOVQ         settings+40(FP), DI
+	VMOVUPS      128(DI), Y7
+	VMOVUPS      160(DI), Y8
+	VBROADCASTSD bits4000000000000000<>+0(SB), Y9
+	VMOVAPS      Y2, Y2
+	VFMADD231PD  Y9, Y7, Y2
+	VMOVAPS      Y3, Y3
+	VFMADD231PD  Y9, Y8, Y3
+	VDIVPD       Y2, Y6, Y2
+	VDIVPD       Y3, Y6, Y3
+	MOVQ         few+72(FP), DI
 	SUBQ         $+1, DI
 	JL           done3
 
 loop3:
-	VMOVUPS      (CX), Y2
-	VMOVUPS      32(CX), Y3
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
-	MOVQ         settings+32(FP), R8
-	VMOVUPS      128(R8), Y8
-	VMOVUPS      160(R8), Y9
-	VBROADCASTSD bits0<>+0(SB), Y10
-	VBROADCASTSD (SI), Y11
-	VSUBPD       Y6, Y2, Y12
-	VSUBPD       Y7, Y3, Y13
-	VCMPPD       $0x11, Y11, Y10, Y14
-	VBLENDVPS    Y14, Y6, Y12, Y6
-	VCMPPD       $0x11, Y11, Y10, Y10
-	VBLENDVPS    Y10, Y7, Y13, Y7
+	VBROADCASTSD bits0<>+0(SB), Y8
+	VBROADCASTSD (SI), Y9
+	VMOVUPS      (CX), Y10
+	VMOVUPS      32(CX), Y11
+	VSUBPD       Y6, Y10, Y10
+	VSUBPD       Y7, Y11, Y11
+	VCMPPD       $0x11, Y9, Y8, Y12
+	VBLENDVPS    Y12, Y6, Y10, Y6
+	VCMPPD       $0x11, Y9, Y8, Y8
+	VBLENDVPS    Y8, Y7, Y11, Y7
 	ADDQ         $+64, BX
 	ADDQ         $+8, SI
+	MOVQ         settings+40(FP), R8
+	VMOVUPS      128(R8), Y8
+	VMOVUPS      160(R8), Y9
 	VADDPD       Y8, Y6, Y6
 	VADDPD       Y9, Y7, Y7
-	VBROADCASTSD bits4000000000000000<>+0(SB), Y10
-	VMOVAPS      Y2, Y2
-	VFMADD231PD  Y10, Y8, Y2
-	VMOVAPS      Y3, Y3
-	VFMADD231PD  Y10, Y9, Y3
-	VDIVPD       Y2, Y6, Y2
-	VDIVPD       Y3, Y7, Y3
-	VMULPD       Y2, Y4, Y2
-	VMULPD       Y3, Y5, Y3
-	VMOVAPS      Y2, Y4
-	VMOVAPS      Y3, Y5
+	VMULPD       Y2, Y6, Y6
+	VMULPD       Y3, Y7, Y7
+	VMULPD       Y6, Y4, Y4
+	VMULPD       Y7, Y5, Y5
+	VMOVAPS      Y4, Y4
+	VMOVAPS      Y5, Y5
 	SUBQ         $+1, DI
 	JGE          loop3
 
@@ -4223,284 +4229,185 @@ done3:
 	ADDQ    $+1, DI
 	VMOVUPS Y4, 64(CX)
 	VMOVUPS Y5, 96(CX)
-	MOVQ    logged+112(FP), DI
+	MOVQ    logged+120(FP), DI
 	SUBQ    $+1, DI
 	JL      done4
 
 loop4:
-	VBROADCASTSD bits0<>+0(SB), Y2
-	VBROADCASTSD bits95f619980c433<>+0(SB), Y3
-	VPADDQ       Y3, Y4, Y6
-	VPADDQ       Y3, Y5, Y3
-	VBROADCASTSD bitsfffffffffffff<>+0(SB), Y7
-	VANDPD       Y7, Y6, Y8
-	VANDPD       Y7, Y3, Y7
-	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Y9
-	VPADDQ       Y9, Y8, Y8
-	VPADDQ       Y9, Y7, Y7
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y9
-	VSUBPD       Y9, Y8, Y10
-	VSUBPD       Y9, Y7, Y9
+	VBROADCASTSD bits0<>+0(SB), Y6
+	VBROADCASTSD bits95f619980c433<>+0(SB), Y7
+	VPADDQ       Y7, Y4, Y8
+	VPADDQ       Y7, Y5, Y7
+	VBROADCASTSD bitsfffffffffffff<>+0(SB), Y9
+	VANDPD       Y9, Y8, Y10
+	VANDPD       Y9, Y7, Y9
+	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Y11
+	VPADDQ       Y11, Y10, Y10
+	VPADDQ       Y11, Y9, Y9
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y11
-	VADDPD       Y11, Y8, Y8
-	VADDPD       Y11, Y7, Y7
-	VDIVPD       Y8, Y10, Y8
-	VDIVPD       Y7, Y9, Y7
-	VMULPD       Y8, Y8, Y9
-	VMULPD       Y7, Y7, Y10
-	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Y11
-	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Y12
-	VMOVAPS      Y12, Y13
-	VFMADD231PD  Y11, Y9, Y13
-	VMOVAPS      Y12, Y12
-	VFMADD231PD  Y11, Y10, Y12
-	VBROADCASTSD bits3fc1111111111111<>+0(SB), Y11
-	VFMADD213PD  Y11, Y9, Y13
-	VFMADD213PD  Y11, Y10, Y12
-	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Y11
-	VFMADD213PD  Y11, Y9, Y13
-	VFMADD213PD  Y11, Y10, Y12
-	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Y11
-	VFMADD213PD  Y11, Y9, Y13
-	VFMADD213PD  Y11, Y10, Y12
-	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Y11
-	VFMADD213PD  Y11, Y9, Y13
-	VFMADD213PD  Y11, Y10, Y12
-	VBROADCASTSD bits3fd2492492492492<>+0(SB), Y11
-	VFMADD213PD  Y11, Y9, Y13
-	VFMADD213PD  Y11, Y10, Y12
-	VBROADCASTSD bits3fd999999999999a<>+0(SB), Y11
-	VFMADD213PD  Y11, Y9, Y13
-	VFMADD213PD  Y11, Y10, Y12
-	VBROADCASTSD bits3fe5555555555555<>+0(SB), Y11
-	VFMADD213PD  Y11, Y9, Y13
-	VFMADD213PD  Y11, Y10, Y12
-	VBROADCASTSD bits4000000000000000<>+0(SB), Y11
-	VFMADD213PD  Y11, Y9, Y13
-	VFMADD213PD  Y11, Y10, Y12
-	VMULPD       Y13, Y8, Y8
-	VMULPD       Y12, Y7, Y7
-	VPSRLQ       $0x34, Y6, Y6
-	VPSRLQ       $0x34, Y3, Y3
-	VBROADCASTSD bits4330000000000000<>+0(SB), Y9
-	VPADDQ       Y9, Y6, Y6
-	VPADDQ       Y9, Y3, Y3
-	VBROADCASTSD bits43300000000003ff<>+0(SB), Y9
-	VSUBPD       Y9, Y6, Y6
-	VSUBPD       Y9, Y3, Y3
-	VBROADCASTSD bits3fe62e42fefa39ef<>+0(SB), Y9
-	VFMADD231PD  Y9, Y6, Y8
-	VFMADD231PD  Y9, Y3, Y7
-	VBROADCASTSD bitsfff0000000000000<>+0(SB), Y3
-	VCMPPD       $0x11, Y4, Y2, Y6
-	VBLENDVPS    Y6, Y8, Y3, Y6
-	VCMPPD       $0x11, Y5, Y2, Y2
-	VBLENDVPS    Y2, Y7, Y3, Y2
-	VMOVUPS      Y6, 64(CX)
-	VMOVUPS      Y2, 96(CX)
-	MOVQ         more+72(FP), R8
+	VSUBPD       Y11, Y10, Y12
+	VSUBPD       Y11, Y9, Y11
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y13
+	VADDPD       Y13, Y10, Y10
+	VADDPD       Y13, Y9, Y9
+	VDIVPD       Y10, Y12, Y10
+	VDIVPD       Y9, Y11, Y9
+	VMULPD       Y10, Y10, Y11
+	VMULPD       Y9, Y9, Y12
+	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Y13
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Y14
+	VMOVAPS      Y14, Y15
+	VFMADD231PD  Y13, Y11, Y15
+	VMOVAPS      Y14, Y14
+	VFMADD231PD  Y13, Y12, Y14
+	VBROADCASTSD bits3fc1111111111111<>+0(SB), Y13
+	VFMADD213PD  Y13, Y11, Y15
+	VFMADD213PD  Y13, Y12, Y14
+	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Y13
+	VFMADD213PD  Y13, Y11, Y15
+	VFMADD213PD  Y13, Y12, Y14
+	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Y13
+	VFMADD213PD  Y13, Y11, Y15
+	VFMADD213PD  Y13, Y12, Y14
+	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Y13
+	VFMADD213PD  Y13, Y11, Y15
+	VFMADD213PD  Y13, Y12, Y14
+	VBROADCASTSD bits3fd2492492492492<>+0(SB), Y13
+	VFMADD213PD  Y13, Y11, Y15
+	VFMADD213PD  Y13, Y12, Y14
+	VBROADCASTSD bits3fd999999999999a<>+0(SB), Y13
+	VFMADD213PD  Y13, Y11, Y15
+	VFMADD213PD  Y13, Y12, Y14
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Y13
+	VFMADD213PD  Y13, Y11, Y15
+	VFMADD213PD  Y13, Y12, Y14
+	VBROADCASTSD bits4000000000000000<>+0(SB), Y13
+	VFMADD213PD  Y13, Y11, Y15
+	VFMADD213PD  Y13, Y12, Y14
+	VMULPD       Y15, Y10, Y10
+	VMULPD       Y14, Y9, Y9
+	VPSRLQ       $0x34, Y8, Y8
+	VPSRLQ       $0x34, Y7, Y7
+	VBROADCASTSD bits4330000000000000<>+0(SB), Y11
+	VPADDQ       Y11, Y8, Y8
+	VPADDQ       Y11, Y7, Y7
+	VBROADCASTSD bits43300000000003ff<>+0(SB), Y11
+	VSUBPD       Y11, Y8, Y8
+	VSUBPD       Y11, Y7, Y7
+	VBROADCASTSD bits3fe62e42fefa39ef<>+0(SB), Y11
+	VFMADD231PD  Y11, Y8, Y10
+	VFMADD231PD  Y11, Y7, Y9
+	VBROADCASTSD bitsfff0000000000000<>+0(SB), Y7
+	VCMPPD       $0x11, Y4, Y6, Y8
+	VBLENDVPS    Y8, Y10, Y7, Y8
+	VCMPPD       $0x11, Y5, Y6, Y6
+	VBLENDVPS    Y6, Y9, Y7, Y6
+	VMOVUPS      Y8, 64(CX)
+	VMOVUPS      Y6, 96(CX)
+	MOVQ         more+80(FP), R8
 	SUBQ         $+1, R8
 	JL           done5
 
 loop5:
-	VMOVUPS      (CX), Y2
-	VMOVUPS      32(CX), Y3
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
-	MOVQ         settings+32(FP), R9
-	VMOVUPS      128(R9), Y8
-	VMOVUPS      160(R9), Y9
-	VBROADCASTSD bits0<>+0(SB), Y10
-	VBROADCASTSD (SI), Y11
-	VSUBPD       Y6, Y2, Y12
-	VSUBPD       Y7, Y3, Y13
-	VCMPPD       $0x11, Y11, Y10, Y14
-	VBLENDVPS    Y14, Y6, Y12, Y6
-	VCMPPD       $0x11, Y11, Y10, Y10
-	VBLENDVPS    Y10, Y7, Y13, Y7
+	VBROADCASTSD bits0<>+0(SB), Y8
+	VBROADCASTSD (SI), Y9
+	VMOVUPS      (CX), Y10
+	VMOVUPS      32(CX), Y11
+	VSUBPD       Y6, Y10, Y10
+	VSUBPD       Y7, Y11, Y11
+	VCMPPD       $0x11, Y9, Y8, Y12
+	VBLENDVPS    Y12, Y6, Y10, Y6
+	VCMPPD       $0x11, Y9, Y8, Y8
+	VBLENDVPS    Y8, Y7, Y11, Y7
 	ADDQ         $+64, BX
 	ADDQ         $+8, SI
+	MOVQ         settings+40(FP), R9
+	VMOVUPS      128(R9), Y8
+	VMOVUPS      160(R9), Y9
 	VADDPD       Y8, Y6, Y6
 	VADDPD       Y9, Y7, Y7
-	VBROADCASTSD bits4000000000000000<>+0(SB), Y10
-	VMOVAPS      Y2, Y2
-	VFMADD231PD  Y10, Y8, Y2
-	VMOVAPS      Y3, Y3
-	VFMADD231PD  Y10, Y9, Y3
-	VDIVPD       Y2, Y6, Y2
-	VDIVPD       Y3, Y7, Y3
-	VBROADCASTSD bits95f619980c433<>+0(SB), Y6
-	VPADDQ       Y6, Y2, Y2
-	VPADDQ       Y6, Y3, Y3
-	VBROADCASTSD bitsfffffffffffff<>+0(SB), Y6
-	VANDPD       Y6, Y2, Y7
-	VANDPD       Y6, Y3, Y6
-	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Y8
-	VPADDQ       Y8, Y7, Y7
+	VMULPD       Y2, Y6, Y6
+	VMULPD       Y3, Y7, Y7
+	VBROADCASTSD bits95f619980c433<>+0(SB), Y8
 	VPADDQ       Y8, Y6, Y6
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y8
-	VSUBPD       Y8, Y7, Y9
-	VSUBPD       Y8, Y6, Y8
+	VPADDQ       Y8, Y7, Y7
+	VBROADCASTSD bitsfffffffffffff<>+0(SB), Y8
+	VANDPD       Y8, Y6, Y9
+	VANDPD       Y8, Y7, Y8
+	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y10, Y8, Y8
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y10
-	VADDPD       Y10, Y7, Y7
-	VADDPD       Y10, Y6, Y6
-	VDIVPD       Y7, Y9, Y7
-	VDIVPD       Y6, Y8, Y6
-	VMULPD       Y7, Y7, Y8
-	VMULPD       Y6, Y6, Y9
-	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Y10
-	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Y11
-	VMOVAPS      Y11, Y12
-	VFMADD231PD  Y10, Y8, Y12
-	VMOVAPS      Y11, Y11
-	VFMADD231PD  Y10, Y9, Y11
-	VBROADCASTSD bits3fc1111111111111<>+0(SB), Y10
-	VFMADD213PD  Y10, Y8, Y12
-	VFMADD213PD  Y10, Y9, Y11
-	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Y10
-	VFMADD213PD  Y10, Y8, Y12
-	VFMADD213PD  Y10, Y9, Y11
-	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Y10
-	VFMADD213PD  Y10, Y8, Y12
-	VFMADD213PD  Y10, Y9, Y11
-	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Y10
-	VFMADD213PD  Y10, Y8, Y12
-	VFMADD213PD  Y10, Y9, Y11
-	VBROADCASTSD bits3fd2492492492492<>+0(SB), Y10
-	VFMADD213PD  Y10, Y8, Y12
-	VFMADD213PD  Y10, Y9, Y11
-	VBROADCASTSD bits3fd999999999999a<>+0(SB), Y10
-	VFMADD213PD  Y10, Y8, Y12
-	VFMADD213PD  Y10, Y9, Y11
-	VBROADCASTSD bits3fe5555555555555<>+0(SB), Y10
-	VFMADD213PD  Y10, Y8, Y12
-	VFMADD213PD  Y10, Y9, Y11
-	VBROADCASTSD bits4000000000000000<>+0(SB), Y10
-	VFMADD213PD  Y10, Y8, Y12
-	VFMADD213PD  Y10, Y9, Y11
-	VMULPD       Y12, Y7, Y7
-	VMULPD       Y11, Y6, Y6
-	VPSRLQ       $0x34, Y2, Y2
-	VPSRLQ       $0x34, Y3, Y3
-	VBROADCASTSD bits4330000000000000<>+0(SB), Y8
-	VPADDQ       Y8, Y2, Y2
-	VPADDQ       Y8, Y3, Y3
-	VBROADCASTSD bits43300000000003ff<>+0(SB), Y8
-	VSUBPD       Y8, Y2, Y2
-	VSUBPD       Y8, Y3, Y3
-	VBROADCASTSD bits3fe62e42fefa39ef<>+0(SB), Y8
-	VFMADD231PD  Y8, Y2, Y7
-	VFMADD231PD  Y8, Y3, Y6
-	VMOVUPS      64(CX), Y2
-	VMOVUPS      96(CX), Y3
-	VADDPD       Y7, Y2, Y2
-	VADDPD       Y6, Y3, Y3
-	VMOVUPS      Y2, 64(CX)
-	VMOVUPS      Y3, 96(CX)
+	VSUBPD       Y10, Y9, Y11
+	VSUBPD       Y10, Y8, Y10
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y12
+	VADDPD       Y12, Y9, Y9
+	VADDPD       Y12, Y8, Y8
+	VDIVPD       Y9, Y11, Y9
+	VDIVPD       Y8, Y10, Y8
+	VMULPD       Y9, Y9, Y10
+	VMULPD       Y8, Y8, Y11
+	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Y12
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Y13
+	VMOVAPS      Y13, Y14
+	VFMADD231PD  Y12, Y10, Y14
+	VMOVAPS      Y13, Y13
+	VFMADD231PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fc1111111111111<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fd2492492492492<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fd999999999999a<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits4000000000000000<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VMULPD       Y14, Y9, Y9
+	VMULPD       Y13, Y8, Y8
+	VPSRLQ       $0x34, Y6, Y6
+	VPSRLQ       $0x34, Y7, Y7
+	VBROADCASTSD bits4330000000000000<>+0(SB), Y10
+	VPADDQ       Y10, Y6, Y6
+	VPADDQ       Y10, Y7, Y7
+	VBROADCASTSD bits43300000000003ff<>+0(SB), Y10
+	VSUBPD       Y10, Y6, Y6
+	VSUBPD       Y10, Y7, Y7
+	VBROADCASTSD bits3fe62e42fefa39ef<>+0(SB), Y10
+	VFMADD231PD  Y10, Y6, Y9
+	VFMADD231PD  Y10, Y7, Y8
+	VMOVUPS      64(CX), Y6
+	VMOVUPS      96(CX), Y7
+	VADDPD       Y9, Y6, Y6
+	VADDPD       Y8, Y7, Y7
+	VMOVUPS      Y6, 64(CX)
+	VMOVUPS      Y7, 96(CX)
 	SUBQ         $+1, R8
 	JGE          loop5
 
 done5:
 	ADDQ $+1, R8
-	MOVQ continuous+80(FP), R8
+	MOVQ continuous+88(FP), R8
 	SUBQ $+1, R8
 	JL   done6
 
 loop6:
-	VMOVUPS      64(BX), Y2
-	VMOVUPS      96(BX), Y3
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y6
-	VADDPD       Y6, Y2, Y2
-	VADDPD       Y6, Y3, Y3
-	VMOVUPS      (CX), Y6
-	VMOVUPS      32(CX), Y7
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y8
-	VADDPD       Y8, Y6, Y6
-	VADDPD       Y8, Y7, Y7
-	VDIVPD       Y6, Y2, Y6
-	VDIVPD       Y7, Y3, Y7
-	VADDPD       Y6, Y2, Y2
-	VADDPD       Y7, Y3, Y3
-	VBROADCASTSD bits95f619980c433<>+0(SB), Y6
-	VPADDQ       Y6, Y2, Y2
-	VPADDQ       Y6, Y3, Y3
-	VBROADCASTSD bitsfffffffffffff<>+0(SB), Y6
-	VANDPD       Y6, Y2, Y7
-	VANDPD       Y6, Y3, Y6
-	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Y8
-	VPADDQ       Y8, Y7, Y7
-	VPADDQ       Y8, Y6, Y6
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y8
-	VSUBPD       Y8, Y7, Y9
-	VSUBPD       Y8, Y6, Y8
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y10
-	VADDPD       Y10, Y7, Y7
-	VADDPD       Y10, Y6, Y6
-	VDIVPD       Y7, Y9, Y7
-	VDIVPD       Y6, Y8, Y6
-	VMULPD       Y7, Y7, Y8
-	VMULPD       Y6, Y6, Y9
-	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Y10
-	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Y11
-	VMOVAPS      Y11, Y12
-	VFMADD231PD  Y10, Y8, Y12
-	VMOVAPS      Y11, Y11
-	VFMADD231PD  Y10, Y9, Y11
-	VBROADCASTSD bits3fc1111111111111<>+0(SB), Y10
-	VFMADD213PD  Y10, Y8, Y12
-	VFMADD213PD  Y10, Y9, Y11
-	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Y10
-	VFMADD213PD  Y10, Y8, Y12
-	VFMADD213PD  Y10, Y9, Y11
-	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Y10
-	VFMADD213PD  Y10, Y8, Y12
-	VFMADD213PD  Y10, Y9, Y11
-	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Y10
-	VFMADD213PD  Y10, Y8, Y12
-	VFMADD213PD  Y10, Y9, Y11
-	VBROADCASTSD bits3fd2492492492492<>+0(SB), Y10
-	VFMADD213PD  Y10, Y8, Y12
-	VFMADD213PD  Y10, Y9, Y11
-	VBROADCASTSD bits3fd999999999999a<>+0(SB), Y10
-	VFMADD213PD  Y10, Y8, Y12
-	VFMADD213PD  Y10, Y9, Y11
-	VBROADCASTSD bits3fe5555555555555<>+0(SB), Y10
-	VFMADD213PD  Y10, Y8, Y12
-	VFMADD213PD  Y10, Y9, Y11
-	VBROADCASTSD bits4000000000000000<>+0(SB), Y10
-	VFMADD213PD  Y10, Y8, Y12
-	VFMADD213PD  Y10, Y9, Y11
-	VMULPD       Y12, Y7, Y7
-	VMULPD       Y11, Y6, Y6
-	VPSRLQ       $0x34, Y2, Y2
-	VPSRLQ       $0x34, Y3, Y3
-	VBROADCASTSD bits4330000000000000<>+0(SB), Y8
-	VPADDQ       Y8, Y2, Y2
-	VPADDQ       Y8, Y3, Y3
-	VBROADCASTSD bits43300000000003ff<>+0(SB), Y8
-	VSUBPD       Y8, Y2, Y2
-	VSUBPD       Y8, Y3, Y3
-	VBROADCASTSD bits3fe62e42fefa39ef<>+0(SB), Y8
-	VFMADD231PD  Y8, Y2, Y7
-	VFMADD231PD  Y8, Y3, Y6
-	VBROADCASTSD bitsbfe0000000000000<>+0(SB), Y2
-	VMOVUPS      192(CX), Y3
-	VMOVUPS      224(CX), Y8
-	VMOVAPS      Y3, Y3
-	VFMADD231PD  Y2, Y7, Y3
-	VMOVAPS      Y8, Y7
-	VFMADD231PD  Y2, Y6, Y7
-	VMOVUPS      64(CX), Y2
-	VMOVUPS      96(CX), Y6
-	VADDPD       Y3, Y2, Y2
-	VADDPD       Y7, Y6, Y3
-	VMOVUPS      Y2, 64(CX)
-	VMOVUPS      Y3, 96(CX)
-	VBROADCASTSD (SI), Y2
-	VMOVUPS      (BX), Y3
-	VMOVUPS      32(BX), Y6
-	VSUBPD       Y3, Y2, Y3
-	VSUBPD       Y6, Y2, Y2
 	VMOVUPS      64(BX), Y6
 	VMOVUPS      96(BX), Y7
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y8
@@ -4515,91 +4422,185 @@ loop6:
 	VDIVPD       Y9, Y7, Y9
 	VADDPD       Y8, Y6, Y6
 	VADDPD       Y9, Y7, Y7
-	VDIVPD       Y6, Y3, Y6
-	VDIVPD       Y7, Y2, Y7
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y8
-	VMOVAPS      Y8, Y9
-	VFMADD231PD  Y6, Y3, Y9
-	VMOVAPS      Y8, Y3
-	VFMADD231PD  Y7, Y2, Y3
-	VBROADCASTSD bits95f619980c433<>+0(SB), Y2
-	VPADDQ       Y2, Y9, Y6
-	VPADDQ       Y2, Y3, Y2
-	VBROADCASTSD bitsfffffffffffff<>+0(SB), Y3
-	VANDPD       Y3, Y6, Y7
-	VANDPD       Y3, Y2, Y3
-	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Y8
-	VPADDQ       Y8, Y7, Y7
-	VPADDQ       Y8, Y3, Y3
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y8
-	VSUBPD       Y8, Y7, Y9
-	VSUBPD       Y8, Y3, Y8
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y10
-	VADDPD       Y10, Y7, Y7
-	VADDPD       Y10, Y3, Y3
-	VDIVPD       Y7, Y9, Y7
-	VDIVPD       Y3, Y8, Y3
-	VMULPD       Y7, Y7, Y8
-	VMULPD       Y3, Y3, Y9
-	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Y10
-	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Y11
-	VMOVAPS      Y11, Y12
-	VFMADD231PD  Y10, Y8, Y12
-	VMOVAPS      Y11, Y11
-	VFMADD231PD  Y10, Y9, Y11
-	VBROADCASTSD bits3fc1111111111111<>+0(SB), Y10
-	VFMADD213PD  Y10, Y8, Y12
-	VFMADD213PD  Y10, Y9, Y11
-	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Y10
-	VFMADD213PD  Y10, Y8, Y12
-	VFMADD213PD  Y10, Y9, Y11
-	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Y10
-	VFMADD213PD  Y10, Y8, Y12
-	VFMADD213PD  Y10, Y9, Y11
-	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Y10
-	VFMADD213PD  Y10, Y8, Y12
-	VFMADD213PD  Y10, Y9, Y11
-	VBROADCASTSD bits3fd2492492492492<>+0(SB), Y10
-	VFMADD213PD  Y10, Y8, Y12
-	VFMADD213PD  Y10, Y9, Y11
-	VBROADCASTSD bits3fd999999999999a<>+0(SB), Y10
-	VFMADD213PD  Y10, Y8, Y12
-	VFMADD213PD  Y10, Y9, Y11
-	VBROADCASTSD bits3fe5555555555555<>+0(SB), Y10
-	VFMADD213PD  Y10, Y8, Y12
-	VFMADD213PD  Y10, Y9, Y11
-	VBROADCASTSD bits4000000000000000<>+0(SB), Y10
-	VFMADD213PD  Y10, Y8, Y12
-	VFMADD213PD  Y10, Y9, Y11
-	VMULPD       Y12, Y7, Y7
-	VMULPD       Y11, Y3, Y3
-	VPSRLQ       $0x34, Y6, Y6
-	VPSRLQ       $0x34, Y2, Y2
-	VBROADCASTSD bits4330000000000000<>+0(SB), Y8
+	VBROADCASTSD bits95f619980c433<>+0(SB), Y8
 	VPADDQ       Y8, Y6, Y6
-	VPADDQ       Y8, Y2, Y2
-	VBROADCASTSD bits43300000000003ff<>+0(SB), Y8
+	VPADDQ       Y8, Y7, Y7
+	VBROADCASTSD bitsfffffffffffff<>+0(SB), Y8
+	VANDPD       Y8, Y6, Y9
+	VANDPD       Y8, Y7, Y8
+	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y10, Y8, Y8
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y10
+	VSUBPD       Y10, Y9, Y11
+	VSUBPD       Y10, Y8, Y10
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y12
+	VADDPD       Y12, Y9, Y9
+	VADDPD       Y12, Y8, Y8
+	VDIVPD       Y9, Y11, Y9
+	VDIVPD       Y8, Y10, Y8
+	VMULPD       Y9, Y9, Y10
+	VMULPD       Y8, Y8, Y11
+	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Y12
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Y13
+	VMOVAPS      Y13, Y14
+	VFMADD231PD  Y12, Y10, Y14
+	VMOVAPS      Y13, Y13
+	VFMADD231PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fc1111111111111<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fd2492492492492<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fd999999999999a<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits4000000000000000<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VMULPD       Y14, Y9, Y9
+	VMULPD       Y13, Y8, Y8
+	VPSRLQ       $0x34, Y6, Y6
+	VPSRLQ       $0x34, Y7, Y7
+	VBROADCASTSD bits4330000000000000<>+0(SB), Y10
+	VPADDQ       Y10, Y6, Y6
+	VPADDQ       Y10, Y7, Y7
+	VBROADCASTSD bits43300000000003ff<>+0(SB), Y10
+	VSUBPD       Y10, Y6, Y6
+	VSUBPD       Y10, Y7, Y7
+	VBROADCASTSD bits3fe62e42fefa39ef<>+0(SB), Y10
+	VFMADD231PD  Y10, Y6, Y9
+	VFMADD231PD  Y10, Y7, Y8
+	VBROADCASTSD bitsbfe0000000000000<>+0(SB), Y6
+	VMOVUPS      192(CX), Y7
+	VMOVUPS      224(CX), Y10
+	VMOVAPS      Y7, Y7
+	VFMADD231PD  Y6, Y9, Y7
+	VMOVAPS      Y10, Y9
+	VFMADD231PD  Y6, Y8, Y9
+	VMOVUPS      64(CX), Y6
+	VMOVUPS      96(CX), Y8
+	VADDPD       Y7, Y6, Y6
+	VADDPD       Y9, Y8, Y7
+	VMOVUPS      Y6, 64(CX)
+	VMOVUPS      Y7, 96(CX)
+	VBROADCASTSD (SI), Y6
+	VMOVUPS      (BX), Y7
+	VMOVUPS      32(BX), Y8
+	VSUBPD       Y7, Y6, Y7
 	VSUBPD       Y8, Y6, Y6
-	VSUBPD       Y8, Y2, Y2
-	VBROADCASTSD bits3fe62e42fefa39ef<>+0(SB), Y8
-	VFMADD231PD  Y8, Y6, Y7
-	VFMADD231PD  Y8, Y2, Y3
-	VMOVUPS      (CX), Y2
-	VMOVUPS      32(CX), Y6
-	VBROADCASTSD bitsbfe0000000000000<>+0(SB), Y8
-	VBROADCASTSD bitsbff0000000000000<>+0(SB), Y9
-	VMOVAPS      Y9, Y10
-	VFMADD231PD  Y8, Y2, Y10
-	VMOVAPS      Y9, Y2
-	VFMADD231PD  Y8, Y6, Y2
-	VMULPD       Y10, Y7, Y6
-	VMULPD       Y2, Y3, Y2
-	VMOVUPS      64(CX), Y3
-	VMOVUPS      96(CX), Y7
-	VADDPD       Y6, Y3, Y3
-	VADDPD       Y2, Y7, Y2
-	VMOVUPS      Y3, 64(CX)
-	VMOVUPS      Y2, 96(CX)
+	VMOVUPS      64(BX), Y8
+	VMOVUPS      96(BX), Y9
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y10
+	VADDPD       Y10, Y8, Y8
+	VADDPD       Y10, Y9, Y9
+	VMOVUPS      (CX), Y10
+	VMOVUPS      32(CX), Y11
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y12
+	VADDPD       Y12, Y10, Y10
+	VADDPD       Y12, Y11, Y11
+	VDIVPD       Y10, Y8, Y10
+	VDIVPD       Y11, Y9, Y11
+	VADDPD       Y10, Y8, Y8
+	VADDPD       Y11, Y9, Y9
+	VDIVPD       Y8, Y7, Y8
+	VDIVPD       Y9, Y6, Y9
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y10
+	VMOVAPS      Y10, Y11
+	VFMADD231PD  Y8, Y7, Y11
+	VMOVAPS      Y10, Y7
+	VFMADD231PD  Y9, Y6, Y7
+	VBROADCASTSD bits95f619980c433<>+0(SB), Y6
+	VPADDQ       Y6, Y11, Y8
+	VPADDQ       Y6, Y7, Y6
+	VBROADCASTSD bitsfffffffffffff<>+0(SB), Y7
+	VANDPD       Y7, Y8, Y9
+	VANDPD       Y7, Y6, Y7
+	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y10, Y7, Y7
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y10
+	VSUBPD       Y10, Y9, Y11
+	VSUBPD       Y10, Y7, Y10
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y12
+	VADDPD       Y12, Y9, Y9
+	VADDPD       Y12, Y7, Y7
+	VDIVPD       Y9, Y11, Y9
+	VDIVPD       Y7, Y10, Y7
+	VMULPD       Y9, Y9, Y10
+	VMULPD       Y7, Y7, Y11
+	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Y12
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Y13
+	VMOVAPS      Y13, Y14
+	VFMADD231PD  Y12, Y10, Y14
+	VMOVAPS      Y13, Y13
+	VFMADD231PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fc1111111111111<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fd2492492492492<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fd999999999999a<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VBROADCASTSD bits4000000000000000<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y14
+	VFMADD213PD  Y12, Y11, Y13
+	VMULPD       Y14, Y9, Y9
+	VMULPD       Y13, Y7, Y7
+	VPSRLQ       $0x34, Y8, Y8
+	VPSRLQ       $0x34, Y6, Y6
+	VBROADCASTSD bits4330000000000000<>+0(SB), Y10
+	VPADDQ       Y10, Y8, Y8
+	VPADDQ       Y10, Y6, Y6
+	VBROADCASTSD bits43300000000003ff<>+0(SB), Y10
+	VSUBPD       Y10, Y8, Y8
+	VSUBPD       Y10, Y6, Y6
+	VBROADCASTSD bits3fe62e42fefa39ef<>+0(SB), Y10
+	VFMADD231PD  Y10, Y8, Y9
+	VFMADD231PD  Y10, Y6, Y7
+	VMOVUPS      (CX), Y6
+	VMOVUPS      32(CX), Y8
+	VBROADCASTSD bitsbfe0000000000000<>+0(SB), Y10
+	VBROADCASTSD bitsbff0000000000000<>+0(SB), Y11
+	VMOVAPS      Y11, Y12
+	VFMADD231PD  Y10, Y6, Y12
+	VMOVAPS      Y11, Y6
+	VFMADD231PD  Y10, Y8, Y6
+	VMULPD       Y12, Y9, Y8
+	VMULPD       Y6, Y7, Y6
+	VMOVUPS      64(CX), Y7
+	VMOVUPS      96(CX), Y9
+	VADDPD       Y8, Y7, Y7
+	VADDPD       Y6, Y9, Y6
+	VMOVUPS      Y7, 64(CX)
+	VMOVUPS      Y6, 96(CX)
 	ADDQ         $+128, BX
 	ADDQ         $+8, SI
 	SUBQ         $+1, R8
@@ -4612,7 +4613,7 @@ done6:
 
 done4:
 	ADDQ $+1, DI
-	MOVQ size+96(FP), BX
+	MOVQ size+104(FP), BX
 	SHLQ $0x03, BX
 	ADDQ BX, CX
 	ADDQ BX, AX
@@ -4620,36 +4621,36 @@ done4:
 	JGE  loop2
 
 done2:
-	ADDQ         $+1, DX
-	VBROADCASTSD bitsfff0000000000000<>+0(SB), Y0
-	VBROADCASTSD bitsfff0000000000000<>+0(SB), Y1
-	MOVQ         clusters+16(FP), AX
-	MOVQ         slots+88(FP), CX
-	SUBQ         $+1, CX
-	JL           done7
+	ADDQ $+1, DX
+	MOVQ logged+120(FP), AX
+	SUBQ $+1, AX
+	JL   done7
 
 loop7:
-	VMOVUPS 64(AX), Y2
-	VMOVUPS 96(AX), Y3
+	VBROADCASTSD bitsfff0000000000000<>+0(SB), Y0
+	VBROADCASTSD bitsfff0000000000000<>+0(SB), Y1
+	MOVQ         clusters+24(FP), CX
+	MOVQ         slots+96(FP), DX
+	SUBQ         $+1, DX
+	JL           done8
+
+loop8:
+	VMOVUPS 64(CX), Y2
+	VMOVUPS 96(CX), Y3
 	VMAXPD  Y0, Y2, Y0
 	VMAXPD  Y1, Y3, Y1
 	VMOVAPS Y0, Y0
 	VMOVAPS Y1, Y1
-	MOVQ    size+96(FP), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, AX
-	SUBQ    $+1, CX
-	JGE     loop7
+	MOVQ    size+104(FP), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, CX
+	SUBQ    $+1, DX
+	JGE     loop8
 
-done7:
-	ADDQ $+1, CX
-	MOVQ logged+112(FP), AX
-	SUBQ $+1, AX
-	JL   done8
-
-loop8:
-	MOVQ clusters+16(FP), CX
-	MOVQ slots+88(FP), DX
+done8:
+	ADDQ $+1, DX
+	MOVQ clusters+24(FP), CX
+	MOVQ slots+96(FP), DX
 	SUBQ $+1, DX
 	JL   done9
 
@@ -4725,23 +4726,47 @@ loop9:
 	VMULPD       Y3, Y5, Y3
 	VMOVUPS      Y2, 64(CX)
 	VMOVUPS      Y3, 96(CX)
-	MOVQ         size+96(FP), BX
+	MOVQ         size+104(FP), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, CX
 	SUBQ         $+1, DX
 	JGE          loop9
 
 done9:
-	ADDQ         $+1, DX
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y1
-	VMOVAPS      Y1, Y0
-	VMOVAPS      Y1, Y1
-	SUBQ         $+1, AX
-	JGE          loop8
+	ADDQ $+1, DX
+	SUBQ $+1, AX
+	JGE  loop7
 
-done8:
-	ADDQ         $+1, AX
-	MOVQ         winner+8(FP), AX
+done7:
+	ADDQ $+1, AX
+	MOVQ watched+128(FP), AX
+	SUBQ $+1, AX
+	JL   done10
+
+loop10:
+	MOVQ         likeliest+8(FP), CX
+	VBROADCASTSD bitsfff0000000000000<>+0(SB), Y0
+	VBROADCASTSD bitsfff0000000000000<>+0(SB), Y1
+	MOVQ         clusters+24(FP), DX
+	MOVQ         slots+96(FP), BX
+	SUBQ         $+1, BX
+	JL           done11
+
+loop11:
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMAXPD  Y0, Y2, Y0
+	VMAXPD  Y1, Y3, Y1
+	VMOVAPS Y0, Y0
+	VMOVAPS Y1, Y1
+	MOVQ    size+104(FP), SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, DX
+	SUBQ    $+1, BX
+	JGE     loop11
+
+done11:
+	ADDQ         $+1, BX
 	VBROADCASTSD bits3fefffffffffdcd1<>+0(SB), Y2
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
@@ -4749,53 +4774,58 @@ done8:
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
 	VBROADCASTSD bits0<>+0(SB), Y4
 	VBROADCASTSD bits0<>+0(SB), Y5
-	MOVQ         clusters+16(FP), CX
-	MOVQ         slots+88(FP), DX
-	SUBQ         $+1, DX
-	JL           done10
+	MOVQ         clusters+24(FP), DX
+	MOVQ         slots+96(FP), BX
+	SUBQ         $+1, BX
+	JL           done12
 
-loop10:
+loop12:
 	VADDPD       Y2, Y4, Y4
 	VADDPD       Y3, Y5, Y5
-	VMOVUPS      64(CX), Y6
-	VMOVUPS      96(CX), Y7
+	VMOVUPS      64(DX), Y6
+	VMOVUPS      96(DX), Y7
 	VBROADCASTSD bits0<>+0(SB), Y8
 	VCMPPD       $0x11, Y0, Y6, Y6
 	VBLENDVPS    Y6, Y8, Y2, Y6
 	VCMPPD       $0x11, Y1, Y7, Y7
 	VBLENDVPS    Y7, Y8, Y3, Y7
-	VMOVUPS      Y6, 128(CX)
-	VMOVUPS      Y7, 160(CX)
+	VMOVUPS      Y6, 128(DX)
+	VMOVUPS      Y7, 160(DX)
 	VSUBPD       Y6, Y2, Y2
 	VSUBPD       Y7, Y3, Y3
 	VMOVAPS      Y2, Y2
 	VMOVAPS      Y3, Y3
-	MOVQ         size+96(FP), BX
-	SHLQ         $0x03, BX
-	ADDQ         BX, CX
-	SUBQ         $+1, DX
-	JGE          loop10
+	MOVQ         size+104(FP), SI
+	SHLQ         $0x03, SI
+	ADDQ         SI, DX
+	SUBQ         $+1, BX
+	JGE          loop12
+
+done12:
+	ADDQ    $+1, BX
+	VMOVUPS Y4, (CX)
+	VMOVUPS Y5, 32(CX)
+	SUBQ    $+1, AX
+	JGE     loop10
 
 done10:
-	ADDQ         $+1, DX
-	VMOVUPS      Y4, (AX)
-	VMOVUPS      Y5, 32(AX)
+	ADDQ         $+1, AX
 	VBROADCASTSD bits0<>+0(SB), Y0
 	VBROADCASTSD bits0<>+0(SB), Y1
-	MOVQ         settings+32(FP), AX
+	MOVQ         settings+40(FP), AX
 	VMOVUPS      64(AX), Y2
 	VMOVUPS      96(AX), Y3
-	MOVQ         clusters+16(FP), AX
-	MOVQ         slots+88(FP), CX
+	MOVQ         clusters+24(FP), AX
+	MOVQ         slots+96(FP), CX
 	SUBQ         $+1, CX
-	JL           done11
+	JL           done13
 
-loop11:
+loop13:
 	VMOVUPS      64(AX), Y4
 	VMOVUPS      96(AX), Y5
 	VADDPD       Y4, Y0, Y0
 	VADDPD       Y5, Y1, Y1
-	VBROADCASTSD outcomes+48(FP), Y6
+	VBROADCASTSD outcomes+56(FP), Y6
 	VMOVUPS      (AX), Y7
 	VMOVUPS      32(AX), Y8
 	VMOVAPS      Y7, Y7
@@ -4806,32 +4836,32 @@ loop11:
 	VDIVPD       Y8, Y5, Y5
 	VMOVUPS      Y4, 64(AX)
 	VMOVUPS      Y5, 96(AX)
-	MOVQ         size+96(FP), DX
+	MOVQ         size+104(FP), DX
 	SHLQ         $0x03, DX
 	ADDQ         DX, AX
 	SUBQ         $+1, CX
-	JGE          loop11
+	JGE          loop13
 
-done11:
+done13:
 	ADDQ $+1, CX
 	MOVQ evidence+0(FP), AX
-	MOVQ clusters+16(FP), CX
+	MOVQ clusters+24(FP), CX
 	ADDQ $+192, CX
 	ADDQ $+64, CX
-	MOVQ categories+56(FP), DX
+	MOVQ categories+64(FP), DX
 	SUBQ $+1, DX
-	JL   done12
+	JL   done14
 
-loop12:
+loop14:
 	VBROADCASTSD bits0<>+0(SB), Y4
 	VBROADCASTSD bits0<>+0(SB), Y5
-	MOVQ         clusters+16(FP), BX
+	MOVQ         clusters+24(FP), BX
 	MOVQ         CX, SI
-	MOVQ         slots+88(FP), DI
+	MOVQ         slots+96(FP), DI
 	SUBQ         $+1, DI
-	JL           done13
+	JL           done15
 
-loop13:
+loop15:
 	VMOVUPS     64(BX), Y6
 	VMOVUPS     96(BX), Y7
 	VMOVUPS     (SI), Y8
@@ -4840,45 +4870,45 @@ loop13:
 	VADDPD      Y3, Y9, Y9
 	VFMADD231PD Y8, Y6, Y4
 	VFMADD231PD Y9, Y7, Y5
-	MOVQ        size+96(FP), R8
+	MOVQ        size+104(FP), R8
 	SHLQ        $0x03, R8
 	ADDQ        R8, BX
 	ADDQ        R8, SI
 	SUBQ        $+1, DI
-	JGE         loop13
+	JGE         loop15
 
-done13:
+done15:
 	ADDQ    $+1, DI
 	VDIVPD  Y0, Y4, Y4
 	VDIVPD  Y1, Y5, Y5
 	VMOVUPS Y4, (AX)
 	VMOVUPS Y5, 32(AX)
 	ADDQ    $+64, CX
-	MOVQ    apart+104(FP), BX
+	MOVQ    apart+112(FP), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	SUBQ    $+1, DX
-	JGE     loop12
+	JGE     loop14
 
-done12:
+done14:
 	ADDQ $+1, DX
-	MOVQ taught+120(FP), AX
+	MOVQ taught+136(FP), AX
 	SUBQ $+1, AX
-	JL   done14
+	JL   done16
 
-loop14:
+loop16:
 	VBROADCASTSD bits0<>+0(SB), Y0
 	VBROADCASTSD bits0<>+0(SB), Y1
-	MOVQ         settings+32(FP), CX
+	MOVQ         settings+40(FP), CX
 	VMOVUPS      64(CX), Y2
 	VMOVUPS      96(CX), Y3
-	MOVQ         label+24(FP), CX
-	MOVQ         clusters+16(FP), DX
-	MOVQ         slots+88(FP), BX
+	MOVQ         label+32(FP), CX
+	MOVQ         clusters+24(FP), DX
+	MOVQ         slots+96(FP), BX
 	SUBQ         $+1, BX
-	JL           done15
+	JL           done17
 
-loop15:
+loop17:
 	VMOVUPS 64(DX), Y4
 	VMOVUPS 96(DX), Y5
 	VMOVUPS (CX), Y6
@@ -4893,15 +4923,16 @@ loop15:
 	VMAXPD  Y1, Y5, Y1
 	VMOVAPS Y0, Y0
 	VMOVAPS Y1, Y1
-	MOVQ    size+96(FP), SI
+	MOVQ    size+104(FP), SI
 	SHLQ    $0x03, SI
 	ADDQ    SI, DX
 	ADDQ    SI, CX
 	SUBQ    $+1, BX
-	JGE     loop15
+	JGE     loop17
 
-done15:
+done17:
 	ADDQ         $+1, BX
+	MOVQ         winner+16(FP), CX
 	VBROADCASTSD bits3fefffffffffdcd1<>+0(SB), Y2
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
@@ -4909,189 +4940,169 @@ done15:
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
 	VBROADCASTSD bits0<>+0(SB), Y4
 	VBROADCASTSD bits0<>+0(SB), Y5
-	MOVQ         clusters+16(FP), CX
-	MOVQ         slots+88(FP), DX
-	SUBQ         $+1, DX
-	JL           done16
+	MOVQ         clusters+24(FP), DX
+	MOVQ         slots+96(FP), BX
+	SUBQ         $+1, BX
+	JL           done18
 
-loop16:
+loop18:
 	VADDPD       Y2, Y4, Y4
 	VADDPD       Y3, Y5, Y5
-	VMOVUPS      64(CX), Y6
-	VMOVUPS      96(CX), Y7
+	VMOVUPS      64(DX), Y6
+	VMOVUPS      96(DX), Y7
 	VBROADCASTSD bits0<>+0(SB), Y8
 	VCMPPD       $0x11, Y0, Y6, Y6
 	VBLENDVPS    Y6, Y8, Y2, Y6
 	VCMPPD       $0x11, Y1, Y7, Y7
 	VBLENDVPS    Y7, Y8, Y3, Y7
-	VMOVUPS      Y6, 128(CX)
-	VMOVUPS      Y7, 160(CX)
+	VMOVUPS      Y6, 128(DX)
+	VMOVUPS      Y7, 160(DX)
 	VSUBPD       Y6, Y2, Y2
 	VSUBPD       Y7, Y3, Y3
 	VMOVAPS      Y2, Y2
 	VMOVAPS      Y3, Y3
-	MOVQ         size+96(FP), BX
-	SHLQ         $0x03, BX
-	ADDQ         BX, CX
-	SUBQ         $+1, DX
-	JGE          loop16
-
-done16:
-	ADDQ         $+1, DX
-	MOVQ         label+24(FP), CX
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y0
-	MOVQ         clusters+16(FP), DX
-	MOVQ         slots+88(FP), BX
+	MOVQ         size+104(FP), SI
+	SHLQ         $0x03, SI
+	ADDQ         SI, DX
 	SUBQ         $+1, BX
-	JL           done17
-
-loop17:
-	VMOVUPS     128(DX), Y1
-	VMOVUPS     160(DX), Y2
-	VMOVUPS     (CX), Y3
-	VMOVUPS     32(CX), Y4
-	VMOVAPS     Y3, Y3
-	VFMADD231PD Y0, Y1, Y3
-	VMOVAPS     Y4, Y1
-	VFMADD231PD Y0, Y2, Y1
-	VMOVUPS     Y3, (CX)
-	VMOVUPS     Y1, 32(CX)
-	MOVQ        size+96(FP), SI
-	SHLQ        $0x03, SI
-	ADDQ        SI, DX
-	ADDQ        SI, CX
-	SUBQ        $+1, BX
-	JGE         loop17
-
-done17:
-	ADDQ $+1, BX
-	MOVQ clusters+16(FP), CX
-	ADDQ $+192, CX
-	ADDQ $+64, CX
-	MOVQ x+40(FP), DX
-	MOVQ categories+56(FP), BX
-	SUBQ $+1, BX
-	JL   done18
-
-loop18:
-	ADDQ $+64, CX
-	SUBQ $+1, BX
-	JGE  loop18
+	JGE          loop18
 
 done18:
-	ADDQ $+1, BX
-	MOVQ few+64(FP), BX
-	SUBQ $+1, BX
-	JL   done19
+	ADDQ    $+1, BX
+	VMOVUPS Y4, (CX)
+	VMOVUPS Y5, 32(CX)
+	SUBQ    $+1, AX
+	JGE     loop16
 
-loop19:
-	VBROADCASTSD (DX), Y0
-	MOVQ         clusters+16(FP), SI
-	MOVQ         CX, DI
-	MOVQ         slots+88(FP), R8
-	SUBQ         $+1, R8
-	JL           done20
+done16:
+	ADDQ $+1, AX
+	VZEROUPPER
+	RET
 
-loop20:
-	VMOVUPS     128(SI), Y1
-	VMOVUPS     160(SI), Y2
-	VMOVUPS     (DI), Y3
-	VMOVUPS     32(DI), Y4
+DATA bits2b2bff2ee48e0530<>+0(SB)/8, $0x2b2bff2ee48e0530
+GLOBL bits2b2bff2ee48e0530<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfe0000000000000<>+0(SB)/8, $0xbfe0000000000000
+GLOBL bitsbfe0000000000000<>(SB), RODATA|NOPTR, $8
+
+// func Join64AVX2(clusters *float64, label *float64, x *float64, categories int, binary int, continuous int, slots int, size int, logged int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·Join64AVX2(SB), NOSPLIT, $0-72
+	MOVQ         label+8(FP), AX
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y0
+	MOVQ         clusters+0(FP), CX
+	MOVQ         slots+48(FP), DX
+	SUBQ         $+1, DX
+	JL           done1
+
+loop1:
+	VMOVUPS     128(CX), Y1
+	VMOVUPS     160(CX), Y2
+	VMOVUPS     (AX), Y3
+	VMOVUPS     32(AX), Y4
 	VMOVAPS     Y3, Y3
 	VFMADD231PD Y0, Y1, Y3
 	VMOVAPS     Y4, Y1
 	VFMADD231PD Y0, Y2, Y1
-	VMOVUPS     Y3, (DI)
-	VMOVUPS     Y1, 32(DI)
-	MOVQ        size+96(FP), R9
-	SHLQ        $0x03, R9
-	ADDQ        R9, SI
-	ADDQ        R9, DI
-	SUBQ        $+1, R8
-	JGE         loop20
+	VMOVUPS     Y3, (AX)
+	VMOVUPS     Y1, 32(AX)
+	MOVQ        size+56(FP), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, CX
+	ADDQ        BX, AX
+	SUBQ        $+1, DX
+	JGE         loop1
 
-done20:
-	ADDQ $+1, R8
-	ADDQ $+64, CX
-	ADDQ $+8, DX
-	SUBQ $+1, BX
-	JGE  loop19
+done1:
+	ADDQ $+1, DX
+	MOVQ clusters+0(FP), AX
+	ADDQ $+192, AX
+	ADDQ $+64, AX
+	MOVQ x+16(FP), CX
+	MOVQ categories+24(FP), DX
+	SUBQ $+1, DX
+	JL   done2
 
-done19:
-	ADDQ $+1, BX
-	MOVQ more+72(FP), BX
-	SUBQ $+1, BX
-	JL   done21
+loop2:
+	ADDQ $+64, AX
+	SUBQ $+1, DX
+	JGE  loop2
 
-loop21:
-	VBROADCASTSD (DX), Y0
-	MOVQ         clusters+16(FP), SI
-	MOVQ         CX, DI
-	MOVQ         slots+88(FP), R8
-	SUBQ         $+1, R8
-	JL           done22
+done2:
+	ADDQ $+1, DX
+	MOVQ binary+32(FP), DX
+	SUBQ $+1, DX
+	JL   done3
 
-loop22:
-	VMOVUPS     128(SI), Y1
-	VMOVUPS     160(SI), Y2
-	VMOVUPS     (DI), Y3
-	VMOVUPS     32(DI), Y4
+loop3:
+	VBROADCASTSD (CX), Y0
+	MOVQ         clusters+0(FP), BX
+	MOVQ         AX, SI
+	MOVQ         slots+48(FP), DI
+	SUBQ         $+1, DI
+	JL           done4
+
+loop4:
+	VMOVUPS     128(BX), Y1
+	VMOVUPS     160(BX), Y2
+	VMOVUPS     (SI), Y3
+	VMOVUPS     32(SI), Y4
 	VMOVAPS     Y3, Y3
 	VFMADD231PD Y0, Y1, Y3
 	VMOVAPS     Y4, Y1
 	VFMADD231PD Y0, Y2, Y1
-	VMOVUPS     Y3, (DI)
-	VMOVUPS     Y1, 32(DI)
-	MOVQ        size+96(FP), R9
-	SHLQ        $0x03, R9
-	ADDQ        R9, SI
-	ADDQ        R9, DI
-	SUBQ        $+1, R8
-	JGE         loop22
+	VMOVUPS     Y3, (SI)
+	VMOVUPS     Y1, 32(SI)
+	MOVQ        size+56(FP), R8
+	SHLQ        $0x03, R8
+	ADDQ        R8, BX
+	ADDQ        R8, SI
+	SUBQ        $+1, DI
+	JGE         loop4
 
-done22:
-	ADDQ $+1, R8
-	ADDQ $+64, CX
-	ADDQ $+8, DX
-	SUBQ $+1, BX
-	JGE  loop21
+done4:
+	ADDQ $+1, DI
+	ADDQ $+64, AX
+	ADDQ $+8, CX
+	SUBQ $+1, DX
+	JGE  loop3
 
-done21:
-	ADDQ $+1, BX
-	MOVQ logged+112(FP), BX
-	SUBQ $+1, BX
-	JL   done23
+done3:
+	ADDQ $+1, DX
+	MOVQ logged+64(FP), DX
+	SUBQ $+1, DX
+	JL   done5
 
-loop23:
-	MOVQ         clusters+16(FP), SI
+loop5:
+	MOVQ         clusters+0(FP), BX
 	VBROADCASTSD bits0<>+0(SB), Y0
 	VBROADCASTSD bits0<>+0(SB), Y1
-	MOVQ         clusters+16(FP), DI
-	MOVQ         slots+88(FP), R8
-	SUBQ         $+1, R8
-	JL           done24
+	MOVQ         clusters+0(FP), SI
+	MOVQ         slots+48(FP), DI
+	SUBQ         $+1, DI
+	JL           done6
 
-loop24:
-	VMOVUPS     128(DI), Y2
-	VMOVUPS     160(DI), Y3
-	VMOVUPS     (SI), Y4
-	VMOVUPS     32(SI), Y5
+loop6:
+	VMOVUPS     128(SI), Y2
+	VMOVUPS     160(SI), Y3
+	VMOVUPS     (BX), Y4
+	VMOVUPS     32(BX), Y5
 	VFMADD231PD Y4, Y2, Y0
 	VFMADD231PD Y5, Y3, Y1
-	MOVQ        size+96(FP), R9
-	SHLQ        $0x03, R9
-	ADDQ        R9, DI
-	ADDQ        R9, SI
-	SUBQ        $+1, R8
-	JGE         loop24
+	MOVQ        size+56(FP), R8
+	SHLQ        $0x03, R8
+	ADDQ        R8, SI
+	ADDQ        R8, BX
+	SUBQ        $+1, DI
+	JGE         loop6
 
-done24:
-	ADDQ         $+1, R8
+done6:
+	ADDQ         $+1, DI
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y2, Y1, Y1
-	MOVQ         clusters+16(FP), SI
-	ADDQ         $+192, SI
+	MOVQ         clusters+0(FP), BX
+	ADDQ         $+192, BX
 	VBROADCASTSD bits3ff921fb54442d18<>+0(SB), Y2
 	VMULPD       Y2, Y0, Y3
 	VMULPD       Y2, Y1, Y2
@@ -5159,88 +5170,88 @@ done24:
 	VFMADD231PD  Y6, Y2, Y4
 	VBROADCASTSD bits0<>+0(SB), Y2
 	VBROADCASTSD bits0<>+0(SB), Y3
-	MOVQ         clusters+16(FP), DI
-	MOVQ         SI, R8
-	MOVQ         slots+88(FP), R9
-	SUBQ         $+1, R9
-	JL           done25
+	MOVQ         clusters+0(FP), SI
+	MOVQ         BX, DI
+	MOVQ         slots+48(FP), R8
+	SUBQ         $+1, R8
+	JL           done7
 
-loop25:
-	VMOVUPS     128(DI), Y6
-	VMOVUPS     160(DI), Y7
-	VMOVUPS     (R8), Y8
-	VMOVUPS     32(R8), Y9
+loop7:
+	VMOVUPS     128(SI), Y6
+	VMOVUPS     160(SI), Y7
+	VMOVUPS     (DI), Y8
+	VMOVUPS     32(DI), Y9
 	VFMADD231PD Y8, Y6, Y2
 	VFMADD231PD Y9, Y7, Y3
-	MOVQ        size+96(FP), R10
-	SHLQ        $0x03, R10
-	ADDQ        R10, DI
-	ADDQ        R10, R8
-	SUBQ        $+1, R9
-	JGE         loop25
+	MOVQ        size+56(FP), R9
+	SHLQ        $0x03, R9
+	ADDQ        R9, SI
+	ADDQ        R9, DI
+	SUBQ        $+1, R8
+	JGE         loop7
 
-done25:
-	ADDQ         $+1, R9
+done7:
+	ADDQ         $+1, R8
 	VBROADCASTSD bitsc000000000000000<>+0(SB), Y6
 	VMOVAPS      Y5, Y5
 	VFMADD231PD  Y6, Y2, Y5
 	VMOVAPS      Y4, Y2
 	VFMADD231PD  Y6, Y3, Y2
-	MOVQ         clusters+16(FP), DI
-	MOVQ         slots+88(FP), R8
-	SUBQ         $+1, R8
-	JL           done26
+	MOVQ         clusters+0(FP), SI
+	MOVQ         slots+48(FP), DI
+	SUBQ         $+1, DI
+	JL           done8
 
-loop26:
-	VMOVUPS     128(DI), Y3
-	VMOVUPS     160(DI), Y4
-	VMOVUPS     (SI), Y6
-	VMOVUPS     32(SI), Y7
+loop8:
+	VMOVUPS     128(SI), Y3
+	VMOVUPS     160(SI), Y4
+	VMOVUPS     (BX), Y6
+	VMOVUPS     32(BX), Y7
 	VMOVAPS     Y6, Y6
 	VFMADD231PD Y5, Y3, Y6
 	VMOVAPS     Y7, Y3
 	VFMADD231PD Y2, Y4, Y3
-	VMOVUPS     Y6, (SI)
-	VMOVUPS     Y3, 32(SI)
-	MOVQ        size+96(FP), R9
-	SHLQ        $0x03, R9
-	ADDQ        R9, DI
-	ADDQ        R9, SI
-	SUBQ        $+1, R8
-	JGE         loop26
+	VMOVUPS     Y6, (BX)
+	VMOVUPS     Y3, 32(BX)
+	MOVQ        size+56(FP), R8
+	SHLQ        $0x03, R8
+	ADDQ        R8, SI
+	ADDQ        R8, BX
+	SUBQ        $+1, DI
+	JGE         loop8
 
-done26:
-	ADDQ $+1, R8
-	MOVQ continuous+80(FP), SI
-	SUBQ $+1, SI
-	JL   done27
+done8:
+	ADDQ $+1, DI
+	MOVQ continuous+40(FP), BX
+	SUBQ $+1, BX
+	JL   done9
 
-loop27:
-	VBROADCASTSD (DX), Y2
+loop9:
+	VBROADCASTSD (CX), Y2
 	VBROADCASTSD bits0<>+0(SB), Y3
 	VBROADCASTSD bits0<>+0(SB), Y4
-	MOVQ         clusters+16(FP), DI
-	MOVQ         CX, R8
-	MOVQ         slots+88(FP), R9
-	SUBQ         $+1, R9
-	JL           done28
+	MOVQ         clusters+0(FP), SI
+	MOVQ         AX, DI
+	MOVQ         slots+48(FP), R8
+	SUBQ         $+1, R8
+	JL           done10
 
-loop28:
-	VMOVUPS     128(DI), Y5
-	VMOVUPS     160(DI), Y6
-	VMOVUPS     (R8), Y7
-	VMOVUPS     32(R8), Y8
+loop10:
+	VMOVUPS     128(SI), Y5
+	VMOVUPS     160(SI), Y6
+	VMOVUPS     (DI), Y7
+	VMOVUPS     32(DI), Y8
 	VFMADD231PD Y7, Y5, Y3
 	VFMADD231PD Y8, Y6, Y4
-	MOVQ        size+96(FP), R10
-	SHLQ        $0x03, R10
-	ADDQ        R10, DI
-	ADDQ        R10, R8
-	SUBQ        $+1, R9
-	JGE         loop28
+	MOVQ        size+56(FP), R9
+	SHLQ        $0x03, R9
+	ADDQ        R9, SI
+	ADDQ        R9, DI
+	SUBQ        $+1, R8
+	JGE         loop10
 
-done28:
-	ADDQ         $+1, R9
+done10:
+	ADDQ         $+1, R8
 	VSUBPD       Y3, Y2, Y3
 	VSUBPD       Y4, Y2, Y2
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y4
@@ -5248,115 +5259,104 @@ done28:
 	VADDPD       Y4, Y1, Y4
 	VDIVPD       Y5, Y3, Y5
 	VDIVPD       Y4, Y2, Y4
-	MOVQ         clusters+16(FP), DI
-	MOVQ         CX, R8
-	MOVQ         slots+88(FP), R9
-	SUBQ         $+1, R9
-	JL           done29
+	MOVQ         clusters+0(FP), SI
+	MOVQ         AX, DI
+	MOVQ         slots+48(FP), R8
+	SUBQ         $+1, R8
+	JL           done11
 
-loop29:
-	VMOVUPS     128(DI), Y6
-	VMOVUPS     160(DI), Y7
-	VMOVUPS     (R8), Y8
-	VMOVUPS     32(R8), Y9
+loop11:
+	VMOVUPS     128(SI), Y6
+	VMOVUPS     160(SI), Y7
+	VMOVUPS     (DI), Y8
+	VMOVUPS     32(DI), Y9
 	VMOVAPS     Y8, Y8
 	VFMADD231PD Y5, Y6, Y8
 	VMOVAPS     Y9, Y6
 	VFMADD231PD Y4, Y7, Y6
-	VMOVUPS     Y8, (R8)
-	VMOVUPS     Y6, 32(R8)
-	MOVQ        size+96(FP), R10
-	SHLQ        $0x03, R10
-	ADDQ        R10, DI
-	ADDQ        R10, R8
-	SUBQ        $+1, R9
-	JGE         loop29
+	VMOVUPS     Y8, (DI)
+	VMOVUPS     Y6, 32(DI)
+	MOVQ        size+56(FP), R9
+	SHLQ        $0x03, R9
+	ADDQ        R9, SI
+	ADDQ        R9, DI
+	SUBQ        $+1, R8
+	JGE         loop11
 
-done29:
-	ADDQ   $+1, R9
-	ADDQ   $+64, CX
+done11:
+	ADDQ   $+1, R8
+	ADDQ   $+64, AX
 	VMULPD Y5, Y3, Y3
 	VMULPD Y4, Y2, Y2
 	VMULPD Y0, Y3, Y3
 	VMULPD Y1, Y2, Y2
-	MOVQ   clusters+16(FP), DI
-	MOVQ   CX, R8
-	MOVQ   slots+88(FP), R9
-	SUBQ   $+1, R9
-	JL     done30
+	MOVQ   clusters+0(FP), SI
+	MOVQ   AX, DI
+	MOVQ   slots+48(FP), R8
+	SUBQ   $+1, R8
+	JL     done12
 
-loop30:
-	VMOVUPS     128(DI), Y4
-	VMOVUPS     160(DI), Y5
-	VMOVUPS     (R8), Y6
-	VMOVUPS     32(R8), Y7
+loop12:
+	VMOVUPS     128(SI), Y4
+	VMOVUPS     160(SI), Y5
+	VMOVUPS     (DI), Y6
+	VMOVUPS     32(DI), Y7
 	VMOVAPS     Y6, Y6
 	VFMADD231PD Y3, Y4, Y6
 	VMOVAPS     Y7, Y4
 	VFMADD231PD Y2, Y5, Y4
-	VMOVUPS     Y6, (R8)
-	VMOVUPS     Y4, 32(R8)
-	MOVQ        size+96(FP), R10
-	SHLQ        $0x03, R10
-	ADDQ        R10, DI
-	ADDQ        R10, R8
-	SUBQ        $+1, R9
-	JGE         loop30
+	VMOVUPS     Y6, (DI)
+	VMOVUPS     Y4, 32(DI)
+	MOVQ        size+56(FP), R9
+	SHLQ        $0x03, R9
+	ADDQ        R9, SI
+	ADDQ        R9, DI
+	SUBQ        $+1, R8
+	JGE         loop12
 
-done30:
-	ADDQ $+1, R9
-	ADDQ $+64, CX
-	ADDQ $+8, DX
-	SUBQ $+1, SI
-	JGE  loop27
-
-done27:
-	ADDQ $+1, SI
+done12:
+	ADDQ $+1, R8
+	ADDQ $+64, AX
+	ADDQ $+8, CX
 	SUBQ $+1, BX
-	JGE  loop23
+	JGE  loop9
 
-done23:
-	ADDQ         $+1, BX
-	MOVQ         clusters+16(FP), CX
+done9:
+	ADDQ $+1, BX
+	SUBQ $+1, DX
+	JGE  loop5
+
+done5:
+	ADDQ         $+1, DX
+	MOVQ         clusters+0(FP), AX
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y0
-	MOVQ         clusters+16(FP), DX
-	MOVQ         slots+88(FP), BX
-	SUBQ         $+1, BX
-	JL           done31
+	MOVQ         clusters+0(FP), CX
+	MOVQ         slots+48(FP), DX
+	SUBQ         $+1, DX
+	JL           done13
 
-loop31:
-	VMOVUPS     128(DX), Y1
-	VMOVUPS     160(DX), Y2
-	VMOVUPS     (CX), Y3
-	VMOVUPS     32(CX), Y4
+loop13:
+	VMOVUPS     128(CX), Y1
+	VMOVUPS     160(CX), Y2
+	VMOVUPS     (AX), Y3
+	VMOVUPS     32(AX), Y4
 	VMOVAPS     Y3, Y3
 	VFMADD231PD Y0, Y1, Y3
 	VMOVAPS     Y4, Y1
 	VFMADD231PD Y0, Y2, Y1
-	VMOVUPS     Y3, (CX)
-	VMOVUPS     Y1, 32(CX)
-	MOVQ        size+96(FP), SI
-	SHLQ        $0x03, SI
-	ADDQ        SI, DX
-	ADDQ        SI, CX
-	SUBQ        $+1, BX
-	JGE         loop31
+	VMOVUPS     Y3, (AX)
+	VMOVUPS     Y1, 32(AX)
+	MOVQ        size+56(FP), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, CX
+	ADDQ        BX, AX
+	SUBQ        $+1, DX
+	JGE         loop13
 
-done31:
-	ADDQ $+1, BX
-	SUBQ $+1, AX
-	JGE  loop14
-
-done14:
-	ADDQ $+1, AX
+done13:
+	ADDQ $+1, DX
 	VZEROUPPER
 	RET
-
-DATA bits2b2bff2ee48e0530<>+0(SB)/8, $0x2b2bff2ee48e0530
-GLOBL bits2b2bff2ee48e0530<>(SB), RODATA|NOPTR, $8
-
-DATA bitsbfe0000000000000<>+0(SB)/8, $0xbfe0000000000000
-GLOBL bitsbfe0000000000000<>(SB), RODATA|NOPTR, $8
 
 DATA bits3ff921fb54442d18<>+0(SB)/8, $0x3ff921fb54442d18
 GLOBL bits3ff921fb54442d18<>(SB), RODATA|NOPTR, $8

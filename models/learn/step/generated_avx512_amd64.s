@@ -3764,13 +3764,13 @@ GLOBL bits7b0000000000000<>(SB), RODATA|NOPTR, $8
 DATA bits3fefffffffffdcd1<>+0(SB)/8, $0x3fefffffffffdcd1
 GLOBL bits3fefffffffffdcd1<>(SB), RODATA|NOPTR, $8
 
-// func Rational64AVX512(evidence *float64, winner *float64, clusters *float64, label *float64, settings *float64, x *float64, outcomes float64, categories int, few int, more int, continuous int, slots int, size int, apart int, logged int, taught int)
+// func Rational64AVX512(evidence *float64, likeliest *float64, winner *float64, clusters *float64, label *float64, settings *float64, x *float64, outcomes float64, categories int, few int, more int, continuous int, slots int, size int, apart int, logged int, watched int, taught int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·Rational64AVX512(SB), NOSPLIT, $0-128
-	MOVQ clusters+16(FP), AX
+TEXT ·Rational64AVX512(SB), NOSPLIT, $0-144
+	MOVQ clusters+24(FP), AX
 	ADDQ $+192, AX
 	ADDQ $+64, AX
-	MOVQ categories+56(FP), CX
+	MOVQ categories+64(FP), CX
 	SUBQ $+1, CX
 	JL   done1
 
@@ -3782,14 +3782,14 @@ loop1:
 done1:
 	ADDQ         $+1, CX
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	MOVQ         clusters+16(FP), CX
-	MOVQ         slots+88(FP), DX
+	MOVQ         clusters+24(FP), CX
+	MOVQ         slots+96(FP), DX
 	SUBQ         $+1, DX
 	JL           done2
 
 loop2:
 	VMOVUPS      (CX), Z1
-	MOVQ         settings+32(FP), BX
+	MOVQ         settings+40(FP), BX
 	VMOVUPS      (BX), Z2
 	VBROADCASTSD bits0<>+0(SB), Z3
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z4
@@ -3807,45 +3807,113 @@ loop2:
 	VMOVAPD      Z2, K1, Z3
 	VMOVAPS      Z1, Z0
 	MOVQ         AX, BX
-	MOVQ         x+40(FP), SI
-	MOVQ         few+64(FP), DI
-	SUBQ         $+1, DI
-	JL           done3
-
-loop3:
-	VMOVUPS      (CX), Z1
-	VMOVUPS      (BX), Z2
-	MOVQ         settings+32(FP), R8
-	VMOVUPS      128(R8), Z4
-	VBROADCASTSD bits0<>+0(SB), Z5
-	VBROADCASTSD (SI), Z6
-	VSUBPD       Z2, Z1, Z7
-	VCMPPD       $0x11, Z6, Z5, K1
-	VMOVAPS      Z7, Z5
-	VMOVAPD      Z2, K1, Z5
-	ADDQ         $+64, BX
-	ADDQ         $+8, SI
-	VADDPD       Z4, Z5, Z2
+	MOVQ         x+48(FP), SI
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
+	MOVQ         settings+40(FP), DI
+	VMOVUPS      128(DI), Z4
 	VBROADCASTSD bits4000000000000000<>+0(SB), Z5
 	VMOVAPS      Z1, Z1
 	VFMADD231PD  Z5, Z4, Z1
 	VDIVPD       Z1, Z2, Z1
-	VMULPD       Z1, Z3, Z1
-	VMOVAPS      Z1, Z3
+	MOVQ         few+72(FP), DI
+	SUBQ         $+1, DI
+	JL           done3
+
+loop3:
+	VMOVUPS      (BX), Z2
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VBROADCASTSD (SI), Z5
+	VMOVUPS      (CX), Z6
+	VSUBPD       Z2, Z6, Z6
+	VCMPPD       $0x11, Z5, Z4, K1
+	VMOVAPS      Z6, Z4
+	VMOVAPD      Z2, K1, Z4
+	ADDQ         $+64, BX
+	ADDQ         $+8, SI
+	MOVQ         settings+40(FP), R8
+	VMOVUPS      128(R8), Z2
+	VADDPD       Z2, Z4, Z2
+	VMULPD       Z1, Z2, Z2
+	VMULPD       Z2, Z3, Z2
+	VMOVAPS      Z2, Z3
 	SUBQ         $+1, DI
 	JGE          loop3
 
 done3:
 	ADDQ    $+1, DI
 	VMOVUPS Z3, 64(CX)
-	MOVQ    logged+112(FP), DI
+	MOVQ    logged+120(FP), DI
 	SUBQ    $+1, DI
 	JL      done4
 
 loop4:
-	VBROADCASTSD bits0<>+0(SB), Z1
-	VBROADCASTSD bits95f619980c433<>+0(SB), Z2
-	VPADDQ       Z2, Z3, Z2
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VBROADCASTSD bits95f619980c433<>+0(SB), Z4
+	VPADDQ       Z4, Z3, Z4
+	VBROADCASTSD bitsfffffffffffff<>+0(SB), Z5
+	VANDPD       Z5, Z4, Z5
+	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Z6
+	VPADDQ       Z6, Z5, Z5
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z6
+	VSUBPD       Z6, Z5, Z6
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z7
+	VADDPD       Z7, Z5, Z5
+	VDIVPD       Z5, Z6, Z5
+	VMULPD       Z5, Z5, Z6
+	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Z7
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Z8
+	VMOVAPS      Z8, Z8
+	VFMADD231PD  Z7, Z6, Z8
+	VBROADCASTSD bits3fc1111111111111<>+0(SB), Z7
+	VFMADD213PD  Z7, Z6, Z8
+	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Z7
+	VFMADD213PD  Z7, Z6, Z8
+	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Z7
+	VFMADD213PD  Z7, Z6, Z8
+	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Z7
+	VFMADD213PD  Z7, Z6, Z8
+	VBROADCASTSD bits3fd2492492492492<>+0(SB), Z7
+	VFMADD213PD  Z7, Z6, Z8
+	VBROADCASTSD bits3fd999999999999a<>+0(SB), Z7
+	VFMADD213PD  Z7, Z6, Z8
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z7
+	VFMADD213PD  Z7, Z6, Z8
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z7
+	VFMADD213PD  Z7, Z6, Z8
+	VMULPD       Z8, Z5, Z5
+	VPSRLQ       $0x34, Z4, Z4
+	VBROADCASTSD bits4330000000000000<>+0(SB), Z6
+	VPADDQ       Z6, Z4, Z4
+	VBROADCASTSD bits43300000000003ff<>+0(SB), Z6
+	VSUBPD       Z6, Z4, Z4
+	VBROADCASTSD bits3fe62e42fefa39ef<>+0(SB), Z6
+	VFMADD231PD  Z6, Z4, Z5
+	VBROADCASTSD bitsfff0000000000000<>+0(SB), Z4
+	VCMPPD       $0x11, Z3, Z2, K1
+	VMOVAPS      Z4, Z2
+	VMOVAPD      Z5, K1, Z2
+	VMOVUPS      Z2, 64(CX)
+	MOVQ         more+80(FP), R8
+	SUBQ         $+1, R8
+	JL           done5
+
+loop5:
+	VMOVUPS      (BX), Z2
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VBROADCASTSD (SI), Z5
+	VMOVUPS      (CX), Z6
+	VSUBPD       Z2, Z6, Z6
+	VCMPPD       $0x11, Z5, Z4, K1
+	VMOVAPS      Z6, Z4
+	VMOVAPD      Z2, K1, Z4
+	ADDQ         $+64, BX
+	ADDQ         $+8, SI
+	MOVQ         settings+40(FP), R9
+	VMOVUPS      128(R9), Z2
+	VADDPD       Z2, Z4, Z2
+	VMULPD       Z1, Z2, Z2
+	VBROADCASTSD bits95f619980c433<>+0(SB), Z4
+	VPADDQ       Z4, Z2, Z2
 	VBROADCASTSD bitsfffffffffffff<>+0(SB), Z4
 	VANDPD       Z4, Z2, Z4
 	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Z5
@@ -3884,144 +3952,19 @@ loop4:
 	VSUBPD       Z5, Z2, Z2
 	VBROADCASTSD bits3fe62e42fefa39ef<>+0(SB), Z5
 	VFMADD231PD  Z5, Z2, Z4
-	VBROADCASTSD bitsfff0000000000000<>+0(SB), Z2
-	VCMPPD       $0x11, Z3, Z1, K1
-	VMOVAPS      Z2, Z1
-	VMOVAPD      Z4, K1, Z1
-	VMOVUPS      Z1, 64(CX)
-	MOVQ         more+72(FP), R8
-	SUBQ         $+1, R8
-	JL           done5
-
-loop5:
-	VMOVUPS      (CX), Z1
-	VMOVUPS      (BX), Z2
-	MOVQ         settings+32(FP), R9
-	VMOVUPS      128(R9), Z4
-	VBROADCASTSD bits0<>+0(SB), Z5
-	VBROADCASTSD (SI), Z6
-	VSUBPD       Z2, Z1, Z7
-	VCMPPD       $0x11, Z6, Z5, K1
-	VMOVAPS      Z7, Z5
-	VMOVAPD      Z2, K1, Z5
-	ADDQ         $+64, BX
-	ADDQ         $+8, SI
-	VADDPD       Z4, Z5, Z2
-	VBROADCASTSD bits4000000000000000<>+0(SB), Z5
-	VMOVAPS      Z1, Z1
-	VFMADD231PD  Z5, Z4, Z1
-	VDIVPD       Z1, Z2, Z1
-	VBROADCASTSD bits95f619980c433<>+0(SB), Z2
-	VPADDQ       Z2, Z1, Z1
-	VBROADCASTSD bitsfffffffffffff<>+0(SB), Z2
-	VANDPD       Z2, Z1, Z2
-	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Z4
-	VPADDQ       Z4, Z2, Z2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z4
-	VSUBPD       Z4, Z2, Z4
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z5
-	VADDPD       Z5, Z2, Z2
-	VDIVPD       Z2, Z4, Z2
-	VMULPD       Z2, Z2, Z4
-	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Z5
-	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Z6
-	VMOVAPS      Z6, Z6
-	VFMADD231PD  Z5, Z4, Z6
-	VBROADCASTSD bits3fc1111111111111<>+0(SB), Z5
-	VFMADD213PD  Z5, Z4, Z6
-	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Z5
-	VFMADD213PD  Z5, Z4, Z6
-	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Z5
-	VFMADD213PD  Z5, Z4, Z6
-	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Z5
-	VFMADD213PD  Z5, Z4, Z6
-	VBROADCASTSD bits3fd2492492492492<>+0(SB), Z5
-	VFMADD213PD  Z5, Z4, Z6
-	VBROADCASTSD bits3fd999999999999a<>+0(SB), Z5
-	VFMADD213PD  Z5, Z4, Z6
-	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z5
-	VFMADD213PD  Z5, Z4, Z6
-	VBROADCASTSD bits4000000000000000<>+0(SB), Z5
-	VFMADD213PD  Z5, Z4, Z6
-	VMULPD       Z6, Z2, Z2
-	VPSRLQ       $0x34, Z1, Z1
-	VBROADCASTSD bits4330000000000000<>+0(SB), Z4
-	VPADDQ       Z4, Z1, Z1
-	VBROADCASTSD bits43300000000003ff<>+0(SB), Z4
-	VSUBPD       Z4, Z1, Z1
-	VBROADCASTSD bits3fe62e42fefa39ef<>+0(SB), Z4
-	VFMADD231PD  Z4, Z1, Z2
-	VMOVUPS      64(CX), Z1
-	VADDPD       Z2, Z1, Z1
-	VMOVUPS      Z1, 64(CX)
+	VMOVUPS      64(CX), Z2
+	VADDPD       Z4, Z2, Z2
+	VMOVUPS      Z2, 64(CX)
 	SUBQ         $+1, R8
 	JGE          loop5
 
 done5:
 	ADDQ $+1, R8
-	MOVQ continuous+80(FP), R8
+	MOVQ continuous+88(FP), R8
 	SUBQ $+1, R8
 	JL   done6
 
 loop6:
-	VMOVUPS      64(BX), Z1
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
-	VADDPD       Z2, Z1, Z1
-	VMOVUPS      (CX), Z2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z4
-	VADDPD       Z4, Z2, Z2
-	VDIVPD       Z2, Z1, Z2
-	VADDPD       Z2, Z1, Z1
-	VBROADCASTSD bits95f619980c433<>+0(SB), Z2
-	VPADDQ       Z2, Z1, Z1
-	VBROADCASTSD bitsfffffffffffff<>+0(SB), Z2
-	VANDPD       Z2, Z1, Z2
-	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Z4
-	VPADDQ       Z4, Z2, Z2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z4
-	VSUBPD       Z4, Z2, Z4
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z5
-	VADDPD       Z5, Z2, Z2
-	VDIVPD       Z2, Z4, Z2
-	VMULPD       Z2, Z2, Z4
-	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Z5
-	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Z6
-	VMOVAPS      Z6, Z6
-	VFMADD231PD  Z5, Z4, Z6
-	VBROADCASTSD bits3fc1111111111111<>+0(SB), Z5
-	VFMADD213PD  Z5, Z4, Z6
-	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Z5
-	VFMADD213PD  Z5, Z4, Z6
-	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Z5
-	VFMADD213PD  Z5, Z4, Z6
-	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Z5
-	VFMADD213PD  Z5, Z4, Z6
-	VBROADCASTSD bits3fd2492492492492<>+0(SB), Z5
-	VFMADD213PD  Z5, Z4, Z6
-	VBROADCASTSD bits3fd999999999999a<>+0(SB), Z5
-	VFMADD213PD  Z5, Z4, Z6
-	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z5
-	VFMADD213PD  Z5, Z4, Z6
-	VBROADCASTSD bits4000000000000000<>+0(SB), Z5
-	VFMADD213PD  Z5, Z4, Z6
-	VMULPD       Z6, Z2, Z2
-	VPSRLQ       $0x34, Z1, Z1
-	VBROADCASTSD bits4330000000000000<>+0(SB), Z4
-	VPADDQ       Z4, Z1, Z1
-	VBROADCASTSD bits43300000000003ff<>+0(SB), Z4
-	VSUBPD       Z4, Z1, Z1
-	VBROADCASTSD bits3fe62e42fefa39ef<>+0(SB), Z4
-	VFMADD231PD  Z4, Z1, Z2
-	VBROADCASTSD bitsbfe0000000000000<>+0(SB), Z1
-	VMOVUPS      192(CX), Z4
-	VMOVAPS      Z4, Z4
-	VFMADD231PD  Z1, Z2, Z4
-	VMOVUPS      64(CX), Z1
-	VADDPD       Z4, Z1, Z1
-	VMOVUPS      Z1, 64(CX)
-	VBROADCASTSD (SI), Z1
-	VMOVUPS      (BX), Z2
-	VSUBPD       Z2, Z1, Z1
 	VMOVUPS      64(BX), Z2
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z4
 	VADDPD       Z4, Z2, Z2
@@ -4030,59 +3973,117 @@ loop6:
 	VADDPD       Z5, Z4, Z4
 	VDIVPD       Z4, Z2, Z4
 	VADDPD       Z4, Z2, Z2
-	VDIVPD       Z2, Z1, Z2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z4
-	VMOVAPS      Z4, Z4
-	VFMADD231PD  Z2, Z1, Z4
-	VBROADCASTSD bits95f619980c433<>+0(SB), Z1
-	VPADDQ       Z1, Z4, Z1
-	VBROADCASTSD bitsfffffffffffff<>+0(SB), Z2
-	VANDPD       Z2, Z1, Z2
-	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Z4
+	VBROADCASTSD bits95f619980c433<>+0(SB), Z4
 	VPADDQ       Z4, Z2, Z2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z4
-	VSUBPD       Z4, Z2, Z4
+	VBROADCASTSD bitsfffffffffffff<>+0(SB), Z4
+	VANDPD       Z4, Z2, Z4
+	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Z5
+	VPADDQ       Z5, Z4, Z4
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z5
-	VADDPD       Z5, Z2, Z2
-	VDIVPD       Z2, Z4, Z2
-	VMULPD       Z2, Z2, Z4
-	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Z5
-	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Z6
-	VMOVAPS      Z6, Z6
-	VFMADD231PD  Z5, Z4, Z6
-	VBROADCASTSD bits3fc1111111111111<>+0(SB), Z5
-	VFMADD213PD  Z5, Z4, Z6
-	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Z5
-	VFMADD213PD  Z5, Z4, Z6
-	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Z5
-	VFMADD213PD  Z5, Z4, Z6
-	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Z5
-	VFMADD213PD  Z5, Z4, Z6
-	VBROADCASTSD bits3fd2492492492492<>+0(SB), Z5
-	VFMADD213PD  Z5, Z4, Z6
-	VBROADCASTSD bits3fd999999999999a<>+0(SB), Z5
-	VFMADD213PD  Z5, Z4, Z6
-	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z5
-	VFMADD213PD  Z5, Z4, Z6
-	VBROADCASTSD bits4000000000000000<>+0(SB), Z5
-	VFMADD213PD  Z5, Z4, Z6
-	VMULPD       Z6, Z2, Z2
-	VPSRLQ       $0x34, Z1, Z1
-	VBROADCASTSD bits4330000000000000<>+0(SB), Z4
-	VPADDQ       Z4, Z1, Z1
-	VBROADCASTSD bits43300000000003ff<>+0(SB), Z4
-	VSUBPD       Z4, Z1, Z1
-	VBROADCASTSD bits3fe62e42fefa39ef<>+0(SB), Z4
-	VFMADD231PD  Z4, Z1, Z2
-	VMOVUPS      (CX), Z1
-	VBROADCASTSD bitsbfe0000000000000<>+0(SB), Z4
-	VBROADCASTSD bitsbff0000000000000<>+0(SB), Z5
+	VSUBPD       Z5, Z4, Z5
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z6
+	VADDPD       Z6, Z4, Z4
+	VDIVPD       Z4, Z5, Z4
+	VMULPD       Z4, Z4, Z5
+	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Z6
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Z7
+	VMOVAPS      Z7, Z7
+	VFMADD231PD  Z6, Z5, Z7
+	VBROADCASTSD bits3fc1111111111111<>+0(SB), Z6
+	VFMADD213PD  Z6, Z5, Z7
+	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Z6
+	VFMADD213PD  Z6, Z5, Z7
+	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Z6
+	VFMADD213PD  Z6, Z5, Z7
+	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Z6
+	VFMADD213PD  Z6, Z5, Z7
+	VBROADCASTSD bits3fd2492492492492<>+0(SB), Z6
+	VFMADD213PD  Z6, Z5, Z7
+	VBROADCASTSD bits3fd999999999999a<>+0(SB), Z6
+	VFMADD213PD  Z6, Z5, Z7
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z6
+	VFMADD213PD  Z6, Z5, Z7
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z6
+	VFMADD213PD  Z6, Z5, Z7
+	VMULPD       Z7, Z4, Z4
+	VPSRLQ       $0x34, Z2, Z2
+	VBROADCASTSD bits4330000000000000<>+0(SB), Z5
+	VPADDQ       Z5, Z2, Z2
+	VBROADCASTSD bits43300000000003ff<>+0(SB), Z5
+	VSUBPD       Z5, Z2, Z2
+	VBROADCASTSD bits3fe62e42fefa39ef<>+0(SB), Z5
+	VFMADD231PD  Z5, Z2, Z4
+	VBROADCASTSD bitsbfe0000000000000<>+0(SB), Z2
+	VMOVUPS      192(CX), Z5
 	VMOVAPS      Z5, Z5
-	VFMADD231PD  Z4, Z1, Z5
-	VMULPD       Z5, Z2, Z1
+	VFMADD231PD  Z2, Z4, Z5
 	VMOVUPS      64(CX), Z2
-	VADDPD       Z1, Z2, Z1
-	VMOVUPS      Z1, 64(CX)
+	VADDPD       Z5, Z2, Z2
+	VMOVUPS      Z2, 64(CX)
+	VBROADCASTSD (SI), Z2
+	VMOVUPS      (BX), Z4
+	VSUBPD       Z4, Z2, Z2
+	VMOVUPS      64(BX), Z4
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z5
+	VADDPD       Z5, Z4, Z4
+	VMOVUPS      (CX), Z5
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z6
+	VADDPD       Z6, Z5, Z5
+	VDIVPD       Z5, Z4, Z5
+	VADDPD       Z5, Z4, Z4
+	VDIVPD       Z4, Z2, Z4
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z5
+	VMOVAPS      Z5, Z5
+	VFMADD231PD  Z4, Z2, Z5
+	VBROADCASTSD bits95f619980c433<>+0(SB), Z2
+	VPADDQ       Z2, Z5, Z2
+	VBROADCASTSD bitsfffffffffffff<>+0(SB), Z4
+	VANDPD       Z4, Z2, Z4
+	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Z5
+	VPADDQ       Z5, Z4, Z4
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z5
+	VSUBPD       Z5, Z4, Z5
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z6
+	VADDPD       Z6, Z4, Z4
+	VDIVPD       Z4, Z5, Z4
+	VMULPD       Z4, Z4, Z5
+	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Z6
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Z7
+	VMOVAPS      Z7, Z7
+	VFMADD231PD  Z6, Z5, Z7
+	VBROADCASTSD bits3fc1111111111111<>+0(SB), Z6
+	VFMADD213PD  Z6, Z5, Z7
+	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Z6
+	VFMADD213PD  Z6, Z5, Z7
+	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Z6
+	VFMADD213PD  Z6, Z5, Z7
+	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Z6
+	VFMADD213PD  Z6, Z5, Z7
+	VBROADCASTSD bits3fd2492492492492<>+0(SB), Z6
+	VFMADD213PD  Z6, Z5, Z7
+	VBROADCASTSD bits3fd999999999999a<>+0(SB), Z6
+	VFMADD213PD  Z6, Z5, Z7
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z6
+	VFMADD213PD  Z6, Z5, Z7
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z6
+	VFMADD213PD  Z6, Z5, Z7
+	VMULPD       Z7, Z4, Z4
+	VPSRLQ       $0x34, Z2, Z2
+	VBROADCASTSD bits4330000000000000<>+0(SB), Z5
+	VPADDQ       Z5, Z2, Z2
+	VBROADCASTSD bits43300000000003ff<>+0(SB), Z5
+	VSUBPD       Z5, Z2, Z2
+	VBROADCASTSD bits3fe62e42fefa39ef<>+0(SB), Z5
+	VFMADD231PD  Z5, Z2, Z4
+	VMOVUPS      (CX), Z2
+	VBROADCASTSD bitsbfe0000000000000<>+0(SB), Z5
+	VBROADCASTSD bitsbff0000000000000<>+0(SB), Z6
+	VMOVAPS      Z6, Z6
+	VFMADD231PD  Z5, Z2, Z6
+	VMULPD       Z6, Z4, Z2
+	VMOVUPS      64(CX), Z4
+	VADDPD       Z2, Z4, Z2
+	VMOVUPS      Z2, 64(CX)
 	ADDQ         $+128, BX
 	ADDQ         $+8, SI
 	SUBQ         $+1, R8
@@ -4095,7 +4096,7 @@ done6:
 
 done4:
 	ADDQ $+1, DI
-	MOVQ size+96(FP), BX
+	MOVQ size+104(FP), BX
 	SHLQ $0x03, BX
 	ADDQ BX, CX
 	ADDQ BX, AX
@@ -4103,32 +4104,32 @@ done4:
 	JGE  loop2
 
 done2:
-	ADDQ         $+1, DX
-	VBROADCASTSD bitsfff0000000000000<>+0(SB), Z0
-	MOVQ         clusters+16(FP), AX
-	MOVQ         slots+88(FP), CX
-	SUBQ         $+1, CX
-	JL           done7
+	ADDQ $+1, DX
+	MOVQ logged+120(FP), AX
+	SUBQ $+1, AX
+	JL   done7
 
 loop7:
-	VMOVUPS 64(AX), Z1
-	VMAXPD  Z0, Z1, Z0
-	VMOVAPS Z0, Z0
-	MOVQ    size+96(FP), DX
-	SHLQ    $0x03, DX
-	ADDQ    DX, AX
-	SUBQ    $+1, CX
-	JGE     loop7
-
-done7:
-	ADDQ $+1, CX
-	MOVQ logged+112(FP), AX
-	SUBQ $+1, AX
-	JL   done8
+	VBROADCASTSD bitsfff0000000000000<>+0(SB), Z0
+	MOVQ         clusters+24(FP), CX
+	MOVQ         slots+96(FP), DX
+	SUBQ         $+1, DX
+	JL           done8
 
 loop8:
-	MOVQ clusters+16(FP), CX
-	MOVQ slots+88(FP), DX
+	VMOVUPS 64(CX), Z1
+	VMAXPD  Z0, Z1, Z0
+	VMOVAPS Z0, Z0
+	MOVQ    size+104(FP), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, CX
+	SUBQ    $+1, DX
+	JGE     loop8
+
+done8:
+	ADDQ $+1, DX
+	MOVQ clusters+24(FP), CX
+	MOVQ slots+96(FP), DX
 	SUBQ $+1, DX
 	JL   done9
 
@@ -4178,131 +4179,157 @@ loop9:
 	VPSLLQ       $0x34, Z4, Z1
 	VMULPD       Z1, Z3, Z1
 	VMOVUPS      Z1, 64(CX)
-	MOVQ         size+96(FP), BX
+	MOVQ         size+104(FP), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, CX
 	SUBQ         $+1, DX
 	JGE          loop9
 
 done9:
-	ADDQ         $+1, DX
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVAPS      Z0, Z0
-	SUBQ         $+1, AX
-	JGE          loop8
+	ADDQ $+1, DX
+	SUBQ $+1, AX
+	JGE  loop7
 
-done8:
-	ADDQ         $+1, AX
-	MOVQ         winner+8(FP), AX
+done7:
+	ADDQ $+1, AX
+	MOVQ watched+128(FP), AX
+	SUBQ $+1, AX
+	JL   done10
+
+loop10:
+	MOVQ         likeliest+8(FP), CX
+	VBROADCASTSD bitsfff0000000000000<>+0(SB), Z0
+	MOVQ         clusters+24(FP), DX
+	MOVQ         slots+96(FP), BX
+	SUBQ         $+1, BX
+	JL           done11
+
+loop11:
+	VMOVUPS 64(DX), Z1
+	VMAXPD  Z0, Z1, Z0
+	VMOVAPS Z0, Z0
+	MOVQ    size+104(FP), SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, DX
+	SUBQ    $+1, BX
+	JGE     loop11
+
+done11:
+	ADDQ         $+1, BX
 	VBROADCASTSD bits3fefffffffffdcd1<>+0(SB), Z1
 	VMULPD       Z1, Z0, Z0
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
 	VBROADCASTSD bits0<>+0(SB), Z2
-	MOVQ         clusters+16(FP), CX
-	MOVQ         slots+88(FP), DX
-	SUBQ         $+1, DX
-	JL           done10
+	MOVQ         clusters+24(FP), DX
+	MOVQ         slots+96(FP), BX
+	SUBQ         $+1, BX
+	JL           done12
 
-loop10:
+loop12:
 	VADDPD       Z1, Z2, Z2
-	VMOVUPS      64(CX), Z3
+	VMOVUPS      64(DX), Z3
 	VBROADCASTSD bits0<>+0(SB), Z4
 	VCMPPD       $0x11, Z0, Z3, K1
 	VMOVAPS      Z1, Z3
 	VMOVAPD      Z4, K1, Z3
-	VMOVUPS      Z3, 128(CX)
+	VMOVUPS      Z3, 128(DX)
 	VSUBPD       Z3, Z1, Z1
 	VMOVAPS      Z1, Z1
-	MOVQ         size+96(FP), BX
-	SHLQ         $0x03, BX
-	ADDQ         BX, CX
-	SUBQ         $+1, DX
-	JGE          loop10
+	MOVQ         size+104(FP), SI
+	SHLQ         $0x03, SI
+	ADDQ         SI, DX
+	SUBQ         $+1, BX
+	JGE          loop12
+
+done12:
+	ADDQ    $+1, BX
+	VMOVUPS Z2, (CX)
+	SUBQ    $+1, AX
+	JGE     loop10
 
 done10:
-	ADDQ         $+1, DX
-	VMOVUPS      Z2, (AX)
+	ADDQ         $+1, AX
 	VBROADCASTSD bits0<>+0(SB), Z0
-	MOVQ         settings+32(FP), AX
+	MOVQ         settings+40(FP), AX
 	VMOVUPS      64(AX), Z1
-	MOVQ         clusters+16(FP), AX
-	MOVQ         slots+88(FP), CX
+	MOVQ         clusters+24(FP), AX
+	MOVQ         slots+96(FP), CX
 	SUBQ         $+1, CX
-	JL           done11
+	JL           done13
 
-loop11:
+loop13:
 	VMOVUPS      64(AX), Z2
 	VADDPD       Z2, Z0, Z0
-	VBROADCASTSD outcomes+48(FP), Z3
+	VBROADCASTSD outcomes+56(FP), Z3
 	VMOVUPS      (AX), Z4
 	VMOVAPS      Z4, Z4
 	VFMADD231PD  Z3, Z1, Z4
 	VDIVPD       Z4, Z2, Z2
 	VMOVUPS      Z2, 64(AX)
-	MOVQ         size+96(FP), DX
+	MOVQ         size+104(FP), DX
 	SHLQ         $0x03, DX
 	ADDQ         DX, AX
 	SUBQ         $+1, CX
-	JGE          loop11
+	JGE          loop13
 
-done11:
+done13:
 	ADDQ $+1, CX
 	MOVQ evidence+0(FP), AX
-	MOVQ clusters+16(FP), CX
+	MOVQ clusters+24(FP), CX
 	ADDQ $+192, CX
 	ADDQ $+64, CX
-	MOVQ categories+56(FP), DX
+	MOVQ categories+64(FP), DX
 	SUBQ $+1, DX
-	JL   done12
+	JL   done14
 
-loop12:
+loop14:
 	VBROADCASTSD bits0<>+0(SB), Z2
-	MOVQ         clusters+16(FP), BX
+	MOVQ         clusters+24(FP), BX
 	MOVQ         CX, SI
-	MOVQ         slots+88(FP), DI
+	MOVQ         slots+96(FP), DI
 	SUBQ         $+1, DI
-	JL           done13
+	JL           done15
 
-loop13:
+loop15:
 	VMOVUPS     64(BX), Z3
 	VMOVUPS     (SI), Z4
 	VADDPD      Z1, Z4, Z4
 	VFMADD231PD Z4, Z3, Z2
-	MOVQ        size+96(FP), R8
+	MOVQ        size+104(FP), R8
 	SHLQ        $0x03, R8
 	ADDQ        R8, BX
 	ADDQ        R8, SI
 	SUBQ        $+1, DI
-	JGE         loop13
+	JGE         loop15
 
-done13:
+done15:
 	ADDQ    $+1, DI
 	VDIVPD  Z0, Z2, Z2
 	VMOVUPS Z2, (AX)
 	ADDQ    $+64, CX
-	MOVQ    apart+104(FP), BX
+	MOVQ    apart+112(FP), BX
 	SHLQ    $0x03, BX
 	ADDQ    BX, AX
 	SUBQ    $+1, DX
-	JGE     loop12
+	JGE     loop14
 
-done12:
+done14:
 	ADDQ $+1, DX
-	MOVQ taught+120(FP), AX
+	MOVQ taught+136(FP), AX
 	SUBQ $+1, AX
-	JL   done14
+	JL   done16
 
-loop14:
+loop16:
 	VBROADCASTSD bits0<>+0(SB), Z0
-	MOVQ         settings+32(FP), CX
+	MOVQ         settings+40(FP), CX
 	VMOVUPS      64(CX), Z1
-	MOVQ         label+24(FP), CX
-	MOVQ         clusters+16(FP), DX
-	MOVQ         slots+88(FP), BX
+	MOVQ         label+32(FP), CX
+	MOVQ         clusters+24(FP), DX
+	MOVQ         slots+96(FP), BX
 	SUBQ         $+1, BX
-	JL           done15
+	JL           done17
 
-loop15:
+loop17:
 	VMOVUPS 64(DX), Z2
 	VMOVUPS (CX), Z3
 	VADDPD  Z1, Z3, Z3
@@ -4310,176 +4337,161 @@ loop15:
 	VMOVUPS Z2, 64(DX)
 	VMAXPD  Z0, Z2, Z0
 	VMOVAPS Z0, Z0
-	MOVQ    size+96(FP), SI
+	MOVQ    size+104(FP), SI
 	SHLQ    $0x03, SI
 	ADDQ    SI, DX
 	ADDQ    SI, CX
 	SUBQ    $+1, BX
-	JGE     loop15
+	JGE     loop17
 
-done15:
+done17:
 	ADDQ         $+1, BX
+	MOVQ         winner+16(FP), CX
 	VBROADCASTSD bits3fefffffffffdcd1<>+0(SB), Z1
 	VMULPD       Z1, Z0, Z0
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
 	VBROADCASTSD bits0<>+0(SB), Z2
-	MOVQ         clusters+16(FP), CX
-	MOVQ         slots+88(FP), DX
-	SUBQ         $+1, DX
-	JL           done16
+	MOVQ         clusters+24(FP), DX
+	MOVQ         slots+96(FP), BX
+	SUBQ         $+1, BX
+	JL           done18
 
-loop16:
+loop18:
 	VADDPD       Z1, Z2, Z2
-	VMOVUPS      64(CX), Z3
+	VMOVUPS      64(DX), Z3
 	VBROADCASTSD bits0<>+0(SB), Z4
 	VCMPPD       $0x11, Z0, Z3, K1
 	VMOVAPS      Z1, Z3
 	VMOVAPD      Z4, K1, Z3
-	VMOVUPS      Z3, 128(CX)
+	VMOVUPS      Z3, 128(DX)
 	VSUBPD       Z3, Z1, Z1
 	VMOVAPS      Z1, Z1
-	MOVQ         size+96(FP), BX
-	SHLQ         $0x03, BX
-	ADDQ         BX, CX
-	SUBQ         $+1, DX
-	JGE          loop16
-
-done16:
-	ADDQ         $+1, DX
-	MOVQ         label+24(FP), CX
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	MOVQ         clusters+16(FP), DX
-	MOVQ         slots+88(FP), BX
+	MOVQ         size+104(FP), SI
+	SHLQ         $0x03, SI
+	ADDQ         SI, DX
 	SUBQ         $+1, BX
-	JL           done17
-
-loop17:
-	VMOVUPS     128(DX), Z1
-	VMOVUPS     (CX), Z2
-	VMOVAPS     Z2, Z2
-	VFMADD231PD Z0, Z1, Z2
-	VMOVUPS     Z2, (CX)
-	MOVQ        size+96(FP), SI
-	SHLQ        $0x03, SI
-	ADDQ        SI, DX
-	ADDQ        SI, CX
-	SUBQ        $+1, BX
-	JGE         loop17
-
-done17:
-	ADDQ $+1, BX
-	MOVQ clusters+16(FP), CX
-	ADDQ $+192, CX
-	ADDQ $+64, CX
-	MOVQ x+40(FP), DX
-	MOVQ categories+56(FP), BX
-	SUBQ $+1, BX
-	JL   done18
-
-loop18:
-	ADDQ $+64, CX
-	SUBQ $+1, BX
-	JGE  loop18
+	JGE          loop18
 
 done18:
-	ADDQ $+1, BX
-	MOVQ few+64(FP), BX
-	SUBQ $+1, BX
-	JL   done19
+	ADDQ    $+1, BX
+	VMOVUPS Z2, (CX)
+	SUBQ    $+1, AX
+	JGE     loop16
 
-loop19:
-	VBROADCASTSD (DX), Z0
-	MOVQ         clusters+16(FP), SI
-	MOVQ         CX, DI
-	MOVQ         slots+88(FP), R8
-	SUBQ         $+1, R8
-	JL           done20
+done16:
+	ADDQ $+1, AX
+	VZEROUPPER
+	RET
 
-loop20:
-	VMOVUPS     128(SI), Z1
-	VMOVUPS     (DI), Z2
+DATA bits2b2bff2ee48e0530<>+0(SB)/8, $0x2b2bff2ee48e0530
+GLOBL bits2b2bff2ee48e0530<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfe0000000000000<>+0(SB)/8, $0xbfe0000000000000
+GLOBL bitsbfe0000000000000<>(SB), RODATA|NOPTR, $8
+
+// func Join64AVX512(clusters *float64, label *float64, x *float64, categories int, binary int, continuous int, slots int, size int, logged int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·Join64AVX512(SB), NOSPLIT, $0-72
+	MOVQ         label+8(FP), AX
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
+	MOVQ         clusters+0(FP), CX
+	MOVQ         slots+48(FP), DX
+	SUBQ         $+1, DX
+	JL           done1
+
+loop1:
+	VMOVUPS     128(CX), Z1
+	VMOVUPS     (AX), Z2
 	VMOVAPS     Z2, Z2
 	VFMADD231PD Z0, Z1, Z2
-	VMOVUPS     Z2, (DI)
-	MOVQ        size+96(FP), R9
-	SHLQ        $0x03, R9
-	ADDQ        R9, SI
-	ADDQ        R9, DI
-	SUBQ        $+1, R8
-	JGE         loop20
+	VMOVUPS     Z2, (AX)
+	MOVQ        size+56(FP), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, CX
+	ADDQ        BX, AX
+	SUBQ        $+1, DX
+	JGE         loop1
 
-done20:
-	ADDQ $+1, R8
-	ADDQ $+64, CX
-	ADDQ $+8, DX
-	SUBQ $+1, BX
-	JGE  loop19
+done1:
+	ADDQ $+1, DX
+	MOVQ clusters+0(FP), AX
+	ADDQ $+192, AX
+	ADDQ $+64, AX
+	MOVQ x+16(FP), CX
+	MOVQ categories+24(FP), DX
+	SUBQ $+1, DX
+	JL   done2
 
-done19:
-	ADDQ $+1, BX
-	MOVQ more+72(FP), BX
-	SUBQ $+1, BX
-	JL   done21
+loop2:
+	ADDQ $+64, AX
+	SUBQ $+1, DX
+	JGE  loop2
 
-loop21:
-	VBROADCASTSD (DX), Z0
-	MOVQ         clusters+16(FP), SI
-	MOVQ         CX, DI
-	MOVQ         slots+88(FP), R8
-	SUBQ         $+1, R8
-	JL           done22
+done2:
+	ADDQ $+1, DX
+	MOVQ binary+32(FP), DX
+	SUBQ $+1, DX
+	JL   done3
 
-loop22:
-	VMOVUPS     128(SI), Z1
-	VMOVUPS     (DI), Z2
-	VMOVAPS     Z2, Z2
-	VFMADD231PD Z0, Z1, Z2
-	VMOVUPS     Z2, (DI)
-	MOVQ        size+96(FP), R9
-	SHLQ        $0x03, R9
-	ADDQ        R9, SI
-	ADDQ        R9, DI
-	SUBQ        $+1, R8
-	JGE         loop22
+loop3:
+	VBROADCASTSD (CX), Z0
+	MOVQ         clusters+0(FP), BX
+	MOVQ         AX, SI
+	MOVQ         slots+48(FP), DI
+	SUBQ         $+1, DI
+	JL           done4
 
-done22:
-	ADDQ $+1, R8
-	ADDQ $+64, CX
-	ADDQ $+8, DX
-	SUBQ $+1, BX
-	JGE  loop21
-
-done21:
-	ADDQ $+1, BX
-	MOVQ logged+112(FP), BX
-	SUBQ $+1, BX
-	JL   done23
-
-loop23:
-	MOVQ         clusters+16(FP), SI
-	VBROADCASTSD bits0<>+0(SB), Z0
-	MOVQ         clusters+16(FP), DI
-	MOVQ         slots+88(FP), R8
-	SUBQ         $+1, R8
-	JL           done24
-
-loop24:
-	VMOVUPS     128(DI), Z1
+loop4:
+	VMOVUPS     128(BX), Z1
 	VMOVUPS     (SI), Z2
-	VFMADD231PD Z2, Z1, Z0
-	MOVQ        size+96(FP), R9
-	SHLQ        $0x03, R9
-	ADDQ        R9, DI
-	ADDQ        R9, SI
-	SUBQ        $+1, R8
-	JGE         loop24
+	VMOVAPS     Z2, Z2
+	VFMADD231PD Z0, Z1, Z2
+	VMOVUPS     Z2, (SI)
+	MOVQ        size+56(FP), R8
+	SHLQ        $0x03, R8
+	ADDQ        R8, BX
+	ADDQ        R8, SI
+	SUBQ        $+1, DI
+	JGE         loop4
 
-done24:
-	ADDQ         $+1, R8
+done4:
+	ADDQ $+1, DI
+	ADDQ $+64, AX
+	ADDQ $+8, CX
+	SUBQ $+1, DX
+	JGE  loop3
+
+done3:
+	ADDQ $+1, DX
+	MOVQ logged+64(FP), DX
+	SUBQ $+1, DX
+	JL   done5
+
+loop5:
+	MOVQ         clusters+0(FP), BX
+	VBROADCASTSD bits0<>+0(SB), Z0
+	MOVQ         clusters+0(FP), SI
+	MOVQ         slots+48(FP), DI
+	SUBQ         $+1, DI
+	JL           done6
+
+loop6:
+	VMOVUPS     128(SI), Z1
+	VMOVUPS     (BX), Z2
+	VFMADD231PD Z2, Z1, Z0
+	MOVQ        size+56(FP), R8
+	SHLQ        $0x03, R8
+	ADDQ        R8, SI
+	ADDQ        R8, BX
+	SUBQ        $+1, DI
+	JGE         loop6
+
+done6:
+	ADDQ         $+1, DI
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
 	VADDPD       Z1, Z0, Z0
-	MOVQ         clusters+16(FP), SI
-	ADDQ         $+192, SI
+	MOVQ         clusters+0(FP), BX
+	ADDQ         $+192, BX
 	VBROADCASTSD bits3ff921fb54442d18<>+0(SB), Z1
 	VMULPD       Z1, Z0, Z1
 	VBROADCASTSD bits95f619980c433<>+0(SB), Z2
@@ -4523,170 +4535,159 @@ done24:
 	VBROADCASTSD bits3fe62e42fefa39ef<>+0(SB), Z3
 	VFMADD231PD  Z3, Z1, Z2
 	VBROADCASTSD bits0<>+0(SB), Z1
-	MOVQ         clusters+16(FP), DI
-	MOVQ         SI, R8
-	MOVQ         slots+88(FP), R9
-	SUBQ         $+1, R9
-	JL           done25
+	MOVQ         clusters+0(FP), SI
+	MOVQ         BX, DI
+	MOVQ         slots+48(FP), R8
+	SUBQ         $+1, R8
+	JL           done7
 
-loop25:
-	VMOVUPS     128(DI), Z3
-	VMOVUPS     (R8), Z4
+loop7:
+	VMOVUPS     128(SI), Z3
+	VMOVUPS     (DI), Z4
 	VFMADD231PD Z4, Z3, Z1
-	MOVQ        size+96(FP), R10
-	SHLQ        $0x03, R10
-	ADDQ        R10, DI
-	ADDQ        R10, R8
-	SUBQ        $+1, R9
-	JGE         loop25
+	MOVQ        size+56(FP), R9
+	SHLQ        $0x03, R9
+	ADDQ        R9, SI
+	ADDQ        R9, DI
+	SUBQ        $+1, R8
+	JGE         loop7
 
-done25:
-	ADDQ         $+1, R9
+done7:
+	ADDQ         $+1, R8
 	VBROADCASTSD bitsc000000000000000<>+0(SB), Z3
 	VMOVAPS      Z2, Z2
 	VFMADD231PD  Z3, Z1, Z2
-	MOVQ         clusters+16(FP), DI
-	MOVQ         slots+88(FP), R8
-	SUBQ         $+1, R8
-	JL           done26
+	MOVQ         clusters+0(FP), SI
+	MOVQ         slots+48(FP), DI
+	SUBQ         $+1, DI
+	JL           done8
 
-loop26:
-	VMOVUPS     128(DI), Z1
-	VMOVUPS     (SI), Z3
+loop8:
+	VMOVUPS     128(SI), Z1
+	VMOVUPS     (BX), Z3
 	VMOVAPS     Z3, Z3
 	VFMADD231PD Z2, Z1, Z3
-	VMOVUPS     Z3, (SI)
-	MOVQ        size+96(FP), R9
-	SHLQ        $0x03, R9
-	ADDQ        R9, DI
-	ADDQ        R9, SI
-	SUBQ        $+1, R8
-	JGE         loop26
+	VMOVUPS     Z3, (BX)
+	MOVQ        size+56(FP), R8
+	SHLQ        $0x03, R8
+	ADDQ        R8, SI
+	ADDQ        R8, BX
+	SUBQ        $+1, DI
+	JGE         loop8
 
-done26:
-	ADDQ $+1, R8
-	MOVQ continuous+80(FP), SI
-	SUBQ $+1, SI
-	JL   done27
+done8:
+	ADDQ $+1, DI
+	MOVQ continuous+40(FP), BX
+	SUBQ $+1, BX
+	JL   done9
 
-loop27:
-	VBROADCASTSD (DX), Z1
+loop9:
+	VBROADCASTSD (CX), Z1
 	VBROADCASTSD bits0<>+0(SB), Z2
-	MOVQ         clusters+16(FP), DI
-	MOVQ         CX, R8
-	MOVQ         slots+88(FP), R9
-	SUBQ         $+1, R9
-	JL           done28
+	MOVQ         clusters+0(FP), SI
+	MOVQ         AX, DI
+	MOVQ         slots+48(FP), R8
+	SUBQ         $+1, R8
+	JL           done10
 
-loop28:
-	VMOVUPS     128(DI), Z3
-	VMOVUPS     (R8), Z4
+loop10:
+	VMOVUPS     128(SI), Z3
+	VMOVUPS     (DI), Z4
 	VFMADD231PD Z4, Z3, Z2
-	MOVQ        size+96(FP), R10
-	SHLQ        $0x03, R10
-	ADDQ        R10, DI
-	ADDQ        R10, R8
-	SUBQ        $+1, R9
-	JGE         loop28
+	MOVQ        size+56(FP), R9
+	SHLQ        $0x03, R9
+	ADDQ        R9, SI
+	ADDQ        R9, DI
+	SUBQ        $+1, R8
+	JGE         loop10
 
-done28:
-	ADDQ         $+1, R9
+done10:
+	ADDQ         $+1, R8
 	VSUBPD       Z2, Z1, Z1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
 	VADDPD       Z2, Z0, Z2
 	VDIVPD       Z2, Z1, Z2
-	MOVQ         clusters+16(FP), DI
-	MOVQ         CX, R8
-	MOVQ         slots+88(FP), R9
-	SUBQ         $+1, R9
-	JL           done29
+	MOVQ         clusters+0(FP), SI
+	MOVQ         AX, DI
+	MOVQ         slots+48(FP), R8
+	SUBQ         $+1, R8
+	JL           done11
 
-loop29:
-	VMOVUPS     128(DI), Z3
-	VMOVUPS     (R8), Z4
+loop11:
+	VMOVUPS     128(SI), Z3
+	VMOVUPS     (DI), Z4
 	VMOVAPS     Z4, Z4
 	VFMADD231PD Z2, Z3, Z4
-	VMOVUPS     Z4, (R8)
-	MOVQ        size+96(FP), R10
-	SHLQ        $0x03, R10
-	ADDQ        R10, DI
-	ADDQ        R10, R8
-	SUBQ        $+1, R9
-	JGE         loop29
+	VMOVUPS     Z4, (DI)
+	MOVQ        size+56(FP), R9
+	SHLQ        $0x03, R9
+	ADDQ        R9, SI
+	ADDQ        R9, DI
+	SUBQ        $+1, R8
+	JGE         loop11
 
-done29:
-	ADDQ   $+1, R9
-	ADDQ   $+64, CX
+done11:
+	ADDQ   $+1, R8
+	ADDQ   $+64, AX
 	VMULPD Z2, Z1, Z1
 	VMULPD Z0, Z1, Z1
-	MOVQ   clusters+16(FP), DI
-	MOVQ   CX, R8
-	MOVQ   slots+88(FP), R9
-	SUBQ   $+1, R9
-	JL     done30
+	MOVQ   clusters+0(FP), SI
+	MOVQ   AX, DI
+	MOVQ   slots+48(FP), R8
+	SUBQ   $+1, R8
+	JL     done12
 
-loop30:
-	VMOVUPS     128(DI), Z2
-	VMOVUPS     (R8), Z3
+loop12:
+	VMOVUPS     128(SI), Z2
+	VMOVUPS     (DI), Z3
 	VMOVAPS     Z3, Z3
 	VFMADD231PD Z1, Z2, Z3
-	VMOVUPS     Z3, (R8)
-	MOVQ        size+96(FP), R10
-	SHLQ        $0x03, R10
-	ADDQ        R10, DI
-	ADDQ        R10, R8
-	SUBQ        $+1, R9
-	JGE         loop30
+	VMOVUPS     Z3, (DI)
+	MOVQ        size+56(FP), R9
+	SHLQ        $0x03, R9
+	ADDQ        R9, SI
+	ADDQ        R9, DI
+	SUBQ        $+1, R8
+	JGE         loop12
 
-done30:
-	ADDQ $+1, R9
-	ADDQ $+64, CX
-	ADDQ $+8, DX
-	SUBQ $+1, SI
-	JGE  loop27
-
-done27:
-	ADDQ $+1, SI
+done12:
+	ADDQ $+1, R8
+	ADDQ $+64, AX
+	ADDQ $+8, CX
 	SUBQ $+1, BX
-	JGE  loop23
+	JGE  loop9
 
-done23:
-	ADDQ         $+1, BX
-	MOVQ         clusters+16(FP), CX
+done9:
+	ADDQ $+1, BX
+	SUBQ $+1, DX
+	JGE  loop5
+
+done5:
+	ADDQ         $+1, DX
+	MOVQ         clusters+0(FP), AX
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	MOVQ         clusters+16(FP), DX
-	MOVQ         slots+88(FP), BX
-	SUBQ         $+1, BX
-	JL           done31
+	MOVQ         clusters+0(FP), CX
+	MOVQ         slots+48(FP), DX
+	SUBQ         $+1, DX
+	JL           done13
 
-loop31:
-	VMOVUPS     128(DX), Z1
-	VMOVUPS     (CX), Z2
+loop13:
+	VMOVUPS     128(CX), Z1
+	VMOVUPS     (AX), Z2
 	VMOVAPS     Z2, Z2
 	VFMADD231PD Z0, Z1, Z2
-	VMOVUPS     Z2, (CX)
-	MOVQ        size+96(FP), SI
-	SHLQ        $0x03, SI
-	ADDQ        SI, DX
-	ADDQ        SI, CX
-	SUBQ        $+1, BX
-	JGE         loop31
+	VMOVUPS     Z2, (AX)
+	MOVQ        size+56(FP), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, CX
+	ADDQ        BX, AX
+	SUBQ        $+1, DX
+	JGE         loop13
 
-done31:
-	ADDQ $+1, BX
-	SUBQ $+1, AX
-	JGE  loop14
-
-done14:
-	ADDQ $+1, AX
+done13:
+	ADDQ $+1, DX
 	VZEROUPPER
 	RET
-
-DATA bits2b2bff2ee48e0530<>+0(SB)/8, $0x2b2bff2ee48e0530
-GLOBL bits2b2bff2ee48e0530<>(SB), RODATA|NOPTR, $8
-
-DATA bitsbfe0000000000000<>+0(SB)/8, $0xbfe0000000000000
-GLOBL bitsbfe0000000000000<>(SB), RODATA|NOPTR, $8
 
 DATA bits3ff921fb54442d18<>+0(SB)/8, $0x3ff921fb54442d18
 GLOBL bits3ff921fb54442d18<>(SB), RODATA|NOPTR, $8

@@ -41,10 +41,17 @@ func SUSTAIN(evidence, winner, clusters, tunings, attention, settings, x, teache
 	}
 }
 
-func Rational(evidence, winner, clusters, label, settings, x []float64, outcomes float64, categories, few, more, continuous, slots, size, apart, logged, taught int) {
+func Rational(evidence, likeliest, winner, clusters, label, settings, x []float64, outcomes float64, categories, few, more, continuous, slots, size, apart, logged, watched, taught int) {
 	switch {
 	default:
-		RationalPortable(evidence, winner, clusters, label, settings, x, outcomes, categories, few, more, continuous, slots, size, apart, logged, taught)
+		RationalPortable(evidence, likeliest, winner, clusters, label, settings, x, outcomes, categories, few, more, continuous, slots, size, apart, logged, watched, taught)
+	}
+}
+
+func Join(clusters, label, x []float64, categories, binary, continuous, slots, size, logged int) {
+	switch {
+	default:
+		JoinPortable(clusters, label, x, categories, binary, continuous, slots, size, logged)
 	}
 }
 

@@ -866,7 +866,7 @@ func SUSTAINPortable[T simd.Float](evidence []T, winner []T, clusters []T, tunin
 	}
 }
 
-func RationalPortable[T simd.Float](evidence []T, winner []T, clusters []T, label []T, settings []T, x []T, outcomes T, categories int, few int, more int, continuous int, slots int, size int, apart int, logged int, taught int) {
+func RationalPortable[T simd.Float](evidence []T, likeliest []T, winner []T, clusters []T, label []T, settings []T, x []T, outcomes T, categories int, few int, more int, continuous int, slots int, size int, apart int, logged int, watched int, taught int) {
 	r0 := 0
 	r1 := r0
 	r1 += 3
@@ -902,429 +902,427 @@ func RationalPortable[T simd.Float](evidence []T, winner []T, clusters []T, labe
 		r3 = r7
 		r20 := r5
 		r21 := 0
-		r22 := few
-		for ; r22 >= 1; r22 -= 1 {
-			r23 := clusters[r4]
-			r24 := clusters[r20]
-			r25 := 0
-			r26 := settings[r25+2]
-			r27 := T(0)
-			r28 := x[r21]
-			r29 := r23 - r24
-			r30 := r29
-			if r27 < r28 {
-				r30 = r24
+		r22 := T(1)
+		r23 := 0
+		r24 := settings[r23+2]
+		r25 := T(2)
+		r26 := r7
+		r26 += r24 * r25
+		r27 := r22 / r26
+		r28 := few
+		for ; r28 >= 1; r28 -= 1 {
+			r29 := clusters[r20]
+			r30 := T(0)
+			r31 := x[r21]
+			r32 := clusters[r4]
+			r33 := r32 - r29
+			r34 := r33
+			if r30 < r31 {
+				r34 = r29
 			}
 			r20 += 1
 			r21 += 1
-			r31 := r30 + r26
-			r32 := T(2)
-			r33 := r23
-			r33 += r26 * r32
-			r34 := r31 / r33
-			r35 := r19 * r34
-			r19 = r35
+			r35 := 0
+			r36 := settings[r35+2]
+			r37 := r34 + r36
+			r38 := r37 * r27
+			r39 := r19 * r38
+			r19 = r39
 		}
 		clusters[r4+1] = r19
-		r36 := logged
-		for ; r36 >= 1; r36 -= 1 {
-			r37 := T(0)
-			r38 := T(math.Log(float64(r19)))
-			r39 := T(math.Float64frombits(0xfff0000000000000))
-			r40 := r39
-			if r37 < r19 {
-				r40 = r38
+		r40 := logged
+		for ; r40 >= 1; r40 -= 1 {
+			r41 := T(0)
+			r42 := T(math.Log(float64(r19)))
+			r43 := T(math.Float64frombits(0xfff0000000000000))
+			r44 := r43
+			if r41 < r19 {
+				r44 = r42
 			}
-			clusters[r4+1] = r40
-			r41 := more
-			for ; r41 >= 1; r41 -= 1 {
-				r42 := clusters[r4]
-				r43 := clusters[r20]
-				r44 := 0
-				r45 := settings[r44+2]
-				r46 := T(0)
-				r47 := x[r21]
-				r48 := r42 - r43
-				r49 := r48
-				if r46 < r47 {
-					r49 = r43
+			clusters[r4+1] = r44
+			r45 := more
+			for ; r45 >= 1; r45 -= 1 {
+				r46 := clusters[r20]
+				r47 := T(0)
+				r48 := x[r21]
+				r49 := clusters[r4]
+				r50 := r49 - r46
+				r51 := r50
+				if r47 < r48 {
+					r51 = r46
 				}
 				r20 += 1
 				r21 += 1
-				r50 := r49 + r45
-				r51 := T(2)
-				r52 := r42
-				r52 += r45 * r51
-				r53 := r50 / r52
-				r54 := T(math.Log(float64(r53)))
-				r55 := clusters[r4+1]
-				r56 := r55 + r54
-				clusters[r4+1] = r56
+				r52 := 0
+				r53 := settings[r52+2]
+				r54 := r51 + r53
+				r55 := r54 * r27
+				r56 := T(math.Log(float64(r55)))
+				r57 := clusters[r4+1]
+				r58 := r57 + r56
+				clusters[r4+1] = r58
 			}
-			r57 := continuous
-			for ; r57 >= 1; r57 -= 1 {
-				r58 := clusters[r20+1]
-				r59 := T(1)
-				r60 := r58 + r59
-				r61 := clusters[r4]
-				r62 := T(1)
-				r63 := r61 + r62
-				r64 := r60 / r63
-				r65 := r60 + r64
-				r66 := T(math.Log(float64(r65)))
-				r67 := T(-0.5)
-				r68 := clusters[r4+3]
-				r69 := r68
-				r69 += r66 * r67
-				r70 := clusters[r4+1]
-				r71 := r70 + r69
-				clusters[r4+1] = r71
-				r72 := x[r21]
-				r73 := clusters[r20]
-				r74 := r72 - r73
-				r75 := clusters[r20+1]
-				r76 := T(1)
-				r77 := r75 + r76
-				r78 := clusters[r4]
-				r79 := T(1)
-				r80 := r78 + r79
-				r81 := r77 / r80
-				r82 := r77 + r81
-				r83 := r74 / r82
-				r84 := T(1)
-				r85 := r84
-				r85 += r74 * r83
-				r86 := T(math.Log(float64(r85)))
-				r87 := clusters[r4]
-				r88 := T(-0.5)
-				r89 := T(-1)
-				r90 := r89
-				r90 += r87 * r88
-				r91 := r86 * r90
-				r92 := clusters[r4+1]
-				r93 := r92 + r91
-				clusters[r4+1] = r93
+			r59 := continuous
+			for ; r59 >= 1; r59 -= 1 {
+				r60 := clusters[r20+1]
+				r61 := T(1)
+				r62 := r60 + r61
+				r63 := clusters[r4]
+				r64 := T(1)
+				r65 := r63 + r64
+				r66 := r62 / r65
+				r67 := r62 + r66
+				r68 := T(math.Log(float64(r67)))
+				r69 := T(-0.5)
+				r70 := clusters[r4+3]
+				r71 := r70
+				r71 += r68 * r69
+				r72 := clusters[r4+1]
+				r73 := r72 + r71
+				clusters[r4+1] = r73
+				r74 := x[r21]
+				r75 := clusters[r20]
+				r76 := r74 - r75
+				r77 := clusters[r20+1]
+				r78 := T(1)
+				r79 := r77 + r78
+				r80 := clusters[r4]
+				r81 := T(1)
+				r82 := r80 + r81
+				r83 := r79 / r82
+				r84 := r79 + r83
+				r85 := r76 / r84
+				r86 := T(1)
+				r87 := r86
+				r87 += r76 * r85
+				r88 := T(math.Log(float64(r87)))
+				r89 := clusters[r4]
+				r90 := T(-0.5)
+				r91 := T(-1)
+				r92 := r91
+				r92 += r89 * r90
+				r93 := r88 * r92
+				r94 := clusters[r4+1]
+				r95 := r94 + r93
+				clusters[r4+1] = r95
 				r20 += 2
 				r21 += 1
 			}
 		}
-		r94 := size
-		r4 += r94
-		r5 += r94
+		r96 := size
+		r4 += r96
+		r5 += r96
 	}
-	r95 := T(math.Float64frombits(0xfff0000000000000))
-	r96 := 0
-	r97 := slots
+	r97 := logged
 	for ; r97 >= 1; r97 -= 1 {
-		r98 := clusters[r96+1]
-		r99 := max(r98, r95)
-		r95 = r99
-		r100 := size
-		r96 += r100
-	}
-	r101 := logged
-	for ; r101 >= 1; r101 -= 1 {
-		r102 := 0
-		r103 := slots
-		for ; r103 >= 1; r103 -= 1 {
-			r104 := clusters[r102+1]
-			r105 := r104 - r95
-			r106 := T(-345)
-			r107 := max(r106, r105)
-			r108 := T(math.Exp(float64(r107)))
-			clusters[r102+1] = r108
-			r109 := size
-			r102 += r109
+		r98 := T(math.Float64frombits(0xfff0000000000000))
+		r99 := 0
+		r100 := slots
+		for ; r100 >= 1; r100 -= 1 {
+			r101 := clusters[r99+1]
+			r102 := max(r101, r98)
+			r98 = r102
+			r103 := size
+			r99 += r103
 		}
-		r110 := T(1)
-		r95 = r110
-	}
-	r111 := 0
-	r112 := T(0.999999999999)
-	r113 := r95 * r112
-	r114 := T(1)
-	r115 := T(0)
-	r116 := 0
-	r117 := slots
-	for ; r117 >= 1; r117 -= 1 {
-		r115 = r115 + r114
-		r118 := clusters[r116+1]
-		r119 := T(0)
-		r120 := r114
-		if r118 < r113 {
-			r120 = r119
+		r104 := 0
+		r105 := slots
+		for ; r105 >= 1; r105 -= 1 {
+			r106 := clusters[r104+1]
+			r107 := r106 - r98
+			r108 := T(-345)
+			r109 := max(r108, r107)
+			r110 := T(math.Exp(float64(r109)))
+			clusters[r104+1] = r110
+			r111 := size
+			r104 += r111
 		}
-		clusters[r116+2] = r120
-		r121 := r114 - r120
-		r114 = r121
-		r122 := size
-		r116 += r122
 	}
-	winner[r111] = r115
-	r123 := T(0)
-	r124 := 0
-	r125 := settings[r124+1]
-	r126 := 0
-	r127 := slots
-	for ; r127 >= 1; r127 -= 1 {
-		r128 := clusters[r126+1]
-		r123 = r123 + r128
-		r129 := outcomes
-		r130 := clusters[r126]
-		r131 := r130
-		r131 += r125 * r129
-		r132 := r128 / r131
-		clusters[r126+1] = r132
-		r133 := size
-		r126 += r133
-	}
-	r134 := 0
-	r135 := 0
-	r136 := r135
-	r136 += 3
-	r136 += 1
-	r137 := categories
-	for ; r137 >= 1; r137 -= 1 {
-		r138 := T(0)
-		r139 := 0
-		r140 := r136
-		r141 := slots
-		for ; r141 >= 1; r141 -= 1 {
-			r142 := clusters[r139+1]
-			r143 := clusters[r140]
-			r144 := r143 + r125
-			r138 += r142 * r144
-			r145 := size
-			r139 += r145
-			r140 += r145
+	r112 := watched
+	for ; r112 >= 1; r112 -= 1 {
+		r113 := 0
+		r114 := T(math.Float64frombits(0xfff0000000000000))
+		r115 := 0
+		r116 := slots
+		for ; r116 >= 1; r116 -= 1 {
+			r117 := clusters[r115+1]
+			r118 := max(r117, r114)
+			r114 = r118
+			r119 := size
+			r115 += r119
 		}
-		r146 := r138 / r123
-		evidence[r134] = r146
-		r136 += 1
-		r147 := apart
-		r134 += r147
-	}
-	r148 := taught
-	for ; r148 >= 1; r148 -= 1 {
-		r149 := T(0)
-		r150 := 0
-		r151 := settings[r150+1]
-		r152 := 0
-		r153 := 0
-		r154 := r152
-		r155 := slots
-		for ; r155 >= 1; r155 -= 1 {
-			r156 := clusters[r153+1]
-			r157 := label[r154]
-			r158 := r157 + r151
-			r159 := r156 * r158
-			clusters[r153+1] = r159
-			r160 := max(r159, r149)
-			r149 = r160
-			r161 := size
-			r153 += r161
-			r154 += r161
-		}
-		r162 := T(0.999999999999)
-		r163 := r149 * r162
-		r164 := T(1)
-		r165 := T(0)
-		r166 := 0
-		r167 := slots
-		for ; r167 >= 1; r167 -= 1 {
-			r165 = r165 + r164
-			r168 := clusters[r166+1]
-			r169 := T(0)
-			r170 := r164
-			if r168 < r163 {
-				r170 = r169
+		r120 := T(0.999999999999)
+		r121 := r114 * r120
+		r122 := T(1)
+		r123 := T(0)
+		r124 := 0
+		r125 := slots
+		for ; r125 >= 1; r125 -= 1 {
+			r123 = r123 + r122
+			r126 := clusters[r124+1]
+			r127 := T(0)
+			r128 := r122
+			if r126 < r121 {
+				r128 = r127
 			}
-			clusters[r166+2] = r170
-			r171 := r164 - r170
-			r164 = r171
-			r172 := size
-			r166 += r172
+			clusters[r124+2] = r128
+			r129 := r122 - r128
+			r122 = r129
+			r130 := size
+			r124 += r130
 		}
-		r173 := 0
-		r174 := T(1)
+		likeliest[r113] = r123
+	}
+	r131 := T(0)
+	r132 := 0
+	r133 := settings[r132+1]
+	r134 := 0
+	r135 := slots
+	for ; r135 >= 1; r135 -= 1 {
+		r136 := clusters[r134+1]
+		r131 = r131 + r136
+		r137 := outcomes
+		r138 := clusters[r134]
+		r139 := r138
+		r139 += r133 * r137
+		r140 := r136 / r139
+		clusters[r134+1] = r140
+		r141 := size
+		r134 += r141
+	}
+	r142 := 0
+	r143 := 0
+	r144 := r143
+	r144 += 3
+	r144 += 1
+	r145 := categories
+	for ; r145 >= 1; r145 -= 1 {
+		r146 := T(0)
+		r147 := 0
+		r148 := r144
+		r149 := slots
+		for ; r149 >= 1; r149 -= 1 {
+			r150 := clusters[r147+1]
+			r151 := clusters[r148]
+			r152 := r151 + r133
+			r146 += r150 * r152
+			r153 := size
+			r147 += r153
+			r148 += r153
+		}
+		r154 := r146 / r131
+		evidence[r142] = r154
+		r144 += 1
+		r155 := apart
+		r142 += r155
+	}
+	r156 := taught
+	for ; r156 >= 1; r156 -= 1 {
+		r157 := T(0)
+		r158 := 0
+		r159 := settings[r158+1]
+		r160 := 0
+		r161 := 0
+		r162 := r160
+		r163 := slots
+		for ; r163 >= 1; r163 -= 1 {
+			r164 := clusters[r161+1]
+			r165 := label[r162]
+			r166 := r165 + r159
+			r167 := r164 * r166
+			clusters[r161+1] = r167
+			r168 := max(r167, r157)
+			r157 = r168
+			r169 := size
+			r161 += r169
+			r162 += r169
+		}
+		r170 := 0
+		r171 := T(0.999999999999)
+		r172 := r157 * r171
+		r173 := T(1)
+		r174 := T(0)
 		r175 := 0
-		r176 := r173
-		r177 := slots
-		for ; r177 >= 1; r177 -= 1 {
-			r178 := clusters[r175+2]
-			r179 := label[r176]
-			r180 := r179
-			r180 += r178 * r174
-			label[r176] = r180
+		r176 := slots
+		for ; r176 >= 1; r176 -= 1 {
+			r174 = r174 + r173
+			r177 := clusters[r175+1]
+			r178 := T(0)
+			r179 := r173
+			if r177 < r172 {
+				r179 = r178
+			}
+			clusters[r175+2] = r179
+			r180 := r173 - r179
+			r173 = r180
 			r181 := size
 			r175 += r181
-			r176 += r181
 		}
-		r182 := 0
-		r183 := r182
-		r183 += 3
-		r183 += 1
-		r184 := 0
-		r185 := categories
-		for ; r185 >= 1; r185 -= 1 {
-			r183 += 1
+		winner[r170] = r174
+	}
+}
+
+func JoinPortable[T simd.Float](clusters []T, label []T, x []T, categories int, binary int, continuous int, slots int, size int, logged int) {
+	r0 := 0
+	r1 := T(1)
+	r2 := 0
+	r3 := r0
+	r4 := slots
+	for ; r4 >= 1; r4 -= 1 {
+		r5 := clusters[r2+2]
+		r6 := label[r3]
+		r7 := r6
+		r7 += r5 * r1
+		label[r3] = r7
+		r8 := size
+		r2 += r8
+		r3 += r8
+	}
+	r9 := 0
+	r10 := r9
+	r10 += 3
+	r10 += 1
+	r11 := 0
+	r12 := categories
+	for ; r12 >= 1; r12 -= 1 {
+		r10 += 1
+	}
+	r13 := binary
+	for ; r13 >= 1; r13 -= 1 {
+		r14 := x[r11]
+		r15 := 0
+		r16 := r10
+		r17 := slots
+		for ; r17 >= 1; r17 -= 1 {
+			r18 := clusters[r15+2]
+			r19 := clusters[r16]
+			r20 := r19
+			r20 += r18 * r14
+			clusters[r16] = r20
+			r21 := size
+			r15 += r21
+			r16 += r21
 		}
-		r186 := few
-		for ; r186 >= 1; r186 -= 1 {
-			r187 := x[r184]
-			r188 := 0
-			r189 := r183
-			r190 := slots
-			for ; r190 >= 1; r190 -= 1 {
-				r191 := clusters[r188+2]
-				r192 := clusters[r189]
-				r193 := r192
-				r193 += r191 * r187
-				clusters[r189] = r193
-				r194 := size
-				r188 += r194
-				r189 += r194
-			}
-			r183 += 1
-			r184 += 1
+		r10 += 1
+		r11 += 1
+	}
+	r22 := logged
+	for ; r22 >= 1; r22 -= 1 {
+		r23 := 0
+		r24 := T(0)
+		r25 := 0
+		r26 := r23
+		r27 := slots
+		for ; r27 >= 1; r27 -= 1 {
+			r28 := clusters[r25+2]
+			r29 := clusters[r26]
+			r24 += r28 * r29
+			r30 := size
+			r25 += r30
+			r26 += r30
 		}
-		r195 := more
-		for ; r195 >= 1; r195 -= 1 {
-			r196 := x[r184]
-			r197 := 0
-			r198 := r183
-			r199 := slots
-			for ; r199 >= 1; r199 -= 1 {
-				r200 := clusters[r197+2]
-				r201 := clusters[r198]
-				r202 := r201
-				r202 += r200 * r196
-				clusters[r198] = r202
-				r203 := size
-				r197 += r203
-				r198 += r203
-			}
-			r183 += 1
-			r184 += 1
+		r31 := T(1)
+		r32 := r24 + r31
+		r33 := 0
+		r34 := r33
+		r34 += 3
+		r35 := T(1.5707963267948966)
+		r36 := r32 * r35
+		r37 := T(math.Log(float64(r36)))
+		r38 := T(0)
+		r39 := 0
+		r40 := r34
+		r41 := slots
+		for ; r41 >= 1; r41 -= 1 {
+			r42 := clusters[r39+2]
+			r43 := clusters[r40]
+			r38 += r42 * r43
+			r44 := size
+			r39 += r44
+			r40 += r44
 		}
-		r204 := logged
-		for ; r204 >= 1; r204 -= 1 {
-			r205 := 0
-			r206 := T(0)
-			r207 := 0
-			r208 := r205
-			r209 := slots
-			for ; r209 >= 1; r209 -= 1 {
-				r210 := clusters[r207+2]
-				r211 := clusters[r208]
-				r206 += r210 * r211
-				r212 := size
-				r207 += r212
-				r208 += r212
-			}
-			r213 := T(1)
-			r214 := r206 + r213
-			r215 := 0
-			r216 := r215
-			r216 += 3
-			r217 := T(1.5707963267948966)
-			r218 := r214 * r217
-			r219 := T(math.Log(float64(r218)))
-			r220 := T(0)
-			r221 := 0
-			r222 := r216
-			r223 := slots
-			for ; r223 >= 1; r223 -= 1 {
-				r224 := clusters[r221+2]
-				r225 := clusters[r222]
-				r220 += r224 * r225
-				r226 := size
-				r221 += r226
-				r222 += r226
-			}
-			r227 := T(-2)
-			r228 := r219
-			r228 += r220 * r227
-			r229 := 0
-			r230 := r216
-			r231 := slots
-			for ; r231 >= 1; r231 -= 1 {
-				r232 := clusters[r229+2]
-				r233 := clusters[r230]
-				r234 := r233
-				r234 += r232 * r228
-				clusters[r230] = r234
-				r235 := size
-				r229 += r235
-				r230 += r235
-			}
-			r236 := continuous
-			for ; r236 >= 1; r236 -= 1 {
-				r237 := x[r184]
-				r238 := T(0)
-				r239 := 0
-				r240 := r183
-				r241 := slots
-				for ; r241 >= 1; r241 -= 1 {
-					r242 := clusters[r239+2]
-					r243 := clusters[r240]
-					r238 += r242 * r243
-					r244 := size
-					r239 += r244
-					r240 += r244
-				}
-				r245 := r237 - r238
-				r246 := T(1)
-				r247 := r214 + r246
-				r248 := r245 / r247
-				r249 := 0
-				r250 := r183
-				r251 := slots
-				for ; r251 >= 1; r251 -= 1 {
-					r252 := clusters[r249+2]
-					r253 := clusters[r250]
-					r254 := r253
-					r254 += r252 * r248
-					clusters[r250] = r254
-					r255 := size
-					r249 += r255
-					r250 += r255
-				}
-				r183 += 1
-				r256 := r245 * r248
-				r257 := r256 * r214
-				r258 := 0
-				r259 := r183
-				r260 := slots
-				for ; r260 >= 1; r260 -= 1 {
-					r261 := clusters[r258+2]
-					r262 := clusters[r259]
-					r263 := r262
-					r263 += r261 * r257
-					clusters[r259] = r263
-					r264 := size
-					r258 += r264
-					r259 += r264
-				}
-				r183 += 1
-				r184 += 1
-			}
+		r45 := T(-2)
+		r46 := r37
+		r46 += r38 * r45
+		r47 := 0
+		r48 := r34
+		r49 := slots
+		for ; r49 >= 1; r49 -= 1 {
+			r50 := clusters[r47+2]
+			r51 := clusters[r48]
+			r52 := r51
+			r52 += r50 * r46
+			clusters[r48] = r52
+			r53 := size
+			r47 += r53
+			r48 += r53
 		}
-		r265 := 0
-		r266 := T(1)
-		r267 := 0
-		r268 := r265
-		r269 := slots
-		for ; r269 >= 1; r269 -= 1 {
-			r270 := clusters[r267+2]
-			r271 := clusters[r268]
-			r272 := r271
-			r272 += r270 * r266
-			clusters[r268] = r272
-			r273 := size
-			r267 += r273
-			r268 += r273
+		r54 := continuous
+		for ; r54 >= 1; r54 -= 1 {
+			r55 := x[r11]
+			r56 := T(0)
+			r57 := 0
+			r58 := r10
+			r59 := slots
+			for ; r59 >= 1; r59 -= 1 {
+				r60 := clusters[r57+2]
+				r61 := clusters[r58]
+				r56 += r60 * r61
+				r62 := size
+				r57 += r62
+				r58 += r62
+			}
+			r63 := r55 - r56
+			r64 := T(1)
+			r65 := r32 + r64
+			r66 := r63 / r65
+			r67 := 0
+			r68 := r10
+			r69 := slots
+			for ; r69 >= 1; r69 -= 1 {
+				r70 := clusters[r67+2]
+				r71 := clusters[r68]
+				r72 := r71
+				r72 += r70 * r66
+				clusters[r68] = r72
+				r73 := size
+				r67 += r73
+				r68 += r73
+			}
+			r10 += 1
+			r74 := r63 * r66
+			r75 := r74 * r32
+			r76 := 0
+			r77 := r10
+			r78 := slots
+			for ; r78 >= 1; r78 -= 1 {
+				r79 := clusters[r76+2]
+				r80 := clusters[r77]
+				r81 := r80
+				r81 += r79 * r75
+				clusters[r77] = r81
+				r82 := size
+				r76 += r82
+				r77 += r82
+			}
+			r10 += 1
+			r11 += 1
 		}
+	}
+	r83 := 0
+	r84 := T(1)
+	r85 := 0
+	r86 := r83
+	r87 := slots
+	for ; r87 >= 1; r87 -= 1 {
+		r88 := clusters[r85+2]
+		r89 := clusters[r86]
+		r90 := r89
+		r90 += r88 * r84
+		clusters[r86] = r90
+		r91 := size
+		r85 += r91
+		r86 += r91
 	}
 }
 

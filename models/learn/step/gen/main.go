@@ -11,7 +11,7 @@ import (
 )
 
 func main() {
-	kernels := []vector.Kernel{similarities, alcove, exemplars, prototypes, sustain, rational, choose, temper, moments}
+	kernels := []vector.Kernel{similarities, alcove, exemplars, prototypes, sustain, rational, join, choose, temper, moments}
 	if err := errors.Join(vector.Write("step", kernels), vector.WriteTwins("step", kernels)); err != nil {
 		log.Fatal(err)
 	}

@@ -2,26 +2,26 @@ package main
 
 import "math"
 
-// rational is one trial of the rational model. evidence receives Σ_j q_j·L_jC / Σ_j q_j, a category each apart,
-// and winner the number of the cluster with the greatest q.
+// rational is one trial of the rational model, up to [join]. evidence receives Σ_j q_j·L_jC / Σ_j q_j, a category each apart.
+// If watched, likeliest receives the number of the cluster with the greatest q, and if taught, winner that of the one to join.
 //
 // After the header, in which used is the number of members n, a record has ln(Γ((ν+1)/2) / Γ(ν/2)) less its value at ν = 1,
 // each category's count, the count of 1s on each binary dimension, and each continuous one's mean and summed squares. Every lane has an
 // empty record among the slots. settings has coupling, label_prior and feature_prior. x is numbers: 0 or 1, and then standardized
-// so that the prior has a mean of 0 and a scale of 1. teacher is as in [alcove], and label points to the feedback's count in the first record.
+// so that the prior has a mean of 0 and a scale of 1. label points to the feedback's count in the first record.
 //
 // The first few binary dimensions are multiplied. If there are any others, the product could underflow, so it is logged.
 var rational = exactKernel("Rational",
-	"evidence, winner, clusters, label, settings, x []T, outcomes T, categories, few, more, continuous, slots, size, apart, logged, taught int",
+	"evidence, likeliest, winner, clusters, label, settings, x []T, outcomes T, categories, few, more, continuous, slots, size, apart, logged, watched, taught int",
 	func(b builder) {
-		best := rationalScores(b)
-		b.put(b.Arg("winner"), 0, b.pickWinner("slots", best))
+		rationalScores(b)
+		b.when("watched", func() { b.put(b.Arg("likeliest"), 0, b.pickWinner("slots", bestScore(b))) })
 		rationalEvidence(b)
-		b.when("taught", func() {
-			rationalWinner(b)
-			rationalJoin(b)
-		})
+		b.when("taught", func() { rationalWinner(b) })
 	})
+
+// join adds the stimulus to the winner. It needs only a run of records that has every lane's, and label points into the first of those.
+var join = exactKernel("Join", "clusters, label, x []T, categories, binary, continuous, slots, size, logged int", rationalJoin)
 
 // counts points to a record's count of the first category.
 func counts(b builder, record pointer) pointer {
@@ -30,8 +30,8 @@ func counts(b builder, record pointer) pointer {
 	return p
 }
 
-// rationalScores sets each q_j = prior_j·Π_k p(x_k | j), up to a common factor, and returns the greatest.
-func rationalScores(b builder) vec {
+// rationalScores sets each q_j = prior_j·Π_k p(x_k | j), up to a common factor.
+func rationalScores(b builder) {
 	features := counts(b, b.Arg("clusters"))
 	b.each("categories", func() { b.next(features) })
 	before := b.variable(1)
@@ -41,30 +41,34 @@ func rationalScores(b builder) vec {
 		q := b.IfLess(b.Const(0), n, b.Mul(coupling, n), ofEmpty)
 		b.Set(before, n)
 		field, x := b.Copy(first), b.Arg("x")
-		b.each("few", func() { b.Set(q, b.Mul(q, binaryChance(b, record, field, x))) })
+		share := b.Div(b.Const(1), b.MulAdd(b.arg("settings", 2), b.Const(2), n))
+		b.each("few", func() { b.Set(q, b.Mul(q, b.Mul(binaryCount(b, record, field, x), share))) })
 		b.put(record, score, q)
 		b.when("logged", func() {
 			b.put(record, score, b.IfLess(b.Const(0), q, b.Log(q), b.Const(math.Inf(-1))))
-			b.each("more", func() { b.increase(record, score, b.Log(binaryChance(b, record, field, x))) })
+			b.each("more", func() { b.increase(record, score, b.Log(b.Mul(binaryCount(b, record, field, x), share))) })
 			b.each("continuous", func() { addLogDensity(b, record, field, x) })
 		})
 	})
+	b.when("logged", func() {
+		best := bestScore(b)
+		b.eachRecord("slots", func(record pointer) { b.put(record, score, b.fade(b.Sub(b.row(record, score), best))) })
+	})
+}
+
+func bestScore(b builder) vec {
 	best := b.variable(math.Inf(-1))
 	b.eachRecord("slots", func(record pointer) { b.Set(best, b.Max(best, b.row(record, score))) })
-	b.when("logged", func() {
-		b.eachRecord("slots", func(record pointer) { b.put(record, score, b.fade(b.Sub(b.row(record, score), best))) })
-		b.Set(best, b.Const(1))
-	})
 	return best
 }
 
-// binaryChance returns (n_jv + feature_prior) / (n_j + 2·feature_prior), and moves to the next dimension.
-func binaryChance(b builder, record, field, x pointer) vec {
-	n, ones, prior := b.row(record, used), b.row(field, 0), b.arg("settings", 2)
-	same := b.IfLess(b.Const(0), b.Broadcast(x, 0), ones, b.Sub(n, ones))
+// binaryCount returns n_jv + feature_prior, and moves to the next dimension.
+func binaryCount(b builder, record, field, x pointer) vec {
+	ones := b.row(field, 0)
+	same := b.IfLess(b.Const(0), b.Broadcast(x, 0), ones, b.Sub(b.row(record, used), ones))
 	b.next(field)
 	b.Advance(1, x)
-	return b.Div(b.Add(same, prior), b.MulAdd(prior, b.Const(2), n))
+	return b.Add(same, b.arg("settings", 2))
 }
 
 // addLogDensity adds that of Student's t, less a constant, to the score, and moves to the next dimension. The record's mean
@@ -108,21 +112,18 @@ func rationalWinner(b builder) {
 		b.put(record, score, posterior)
 		b.Set(best, b.Max(best, posterior))
 	})
-	b.pickWinner("slots", best)
+	b.put(b.Arg("winner"), 0, b.pickWinner("slots", best))
 }
 
-// rationalJoin adds the stimulus to the winner.
 func rationalJoin(b builder) {
 	b.addToWinner("slots", b.Arg("label"), b.Const(1))
 	field, x := counts(b, b.Arg("clusters")), b.Arg("x")
 	b.each("categories", func() { b.next(field) })
-	for _, binary := range []string{"few", "more"} {
-		b.each(binary, func() {
-			b.addToWinner("slots", field, b.Broadcast(x, 0))
-			b.next(field)
-			b.Advance(1, x)
-		})
-	}
+	b.each("binary", func() {
+		b.addToWinner("slots", field, b.Broadcast(x, 0))
+		b.next(field)
+		b.Advance(1, x)
+	})
 	b.when("logged", func() {
 		nu := b.Add(b.ofWinner("slots", b.Arg("clusters")), b.Const(1))
 		// With r(ν) = Γ((ν+1)/2) / Γ(ν/2), r(ν+1) = ν / (2·r(ν)), and r(1) = 1/√π.
