@@ -223,6 +223,29 @@ func TestAFitDoesNotRestOnAnOscillation(t *testing.T) {
 	}
 }
 
+// Without attention learning, and with every node active, ALCOVE oscillates from a learning_rate of 2/nodes.
+func TestAPointAtTheEdgeOfOscillationHasASlope(t *testing.T) {
+	g := simulated(t, ALCOVE, 1, 200, 2, atFirstStart)
+	settings, _ := param.Parse(`{"sensitivity": 1e-9, "attention_rate": 0}`)
+	problem, err := estimate.NewProblem(t.Context(), ALCOVE, g, models.Options{}, settings)
+	if err != nil {
+		t.Fatal(err)
+	}
+	objective, _ := problem.Objective(g.Counts)
+	within, past := problem.Layout.Initial(), problem.Layout.Initial()
+	within[1], past[1] = 2.0/12-1e-6, 2.0/12+1e-6
+	var points [2]optimize.Point
+	for i := range points {
+		points[i].Reset(1, optimize.Curvature)
+	}
+	if err := objective.(estimate.Differ).Differences(t.Context(), [][]float64{within, past, past, within}, []*optimize.Point{&points[0], &points[1]}); err != nil {
+		t.Fatal(err)
+	}
+	if sum := points[0].Value + points[0].Gradient[0]; math.IsNaN(sum) || math.IsInf(sum, 0) || !math.IsInf(points[1].Value, 1) {
+		t.Errorf("within the edge %+v, and past it %+v", points[0], points[1])
+	}
+}
+
 // These people's fits are as good at any greater sensitivity, so their profiles start on a plateau.
 func TestALimitIsFoundFromAPlateau(t *testing.T) {
 	g, names := readStudy(t, "shepard")

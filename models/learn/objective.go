@@ -38,7 +38,7 @@ func (o *objective[T]) sweep(ctx context.Context, batches, size int, visit func(
 	work := func(first, end int) {
 		r := borrowRunner(o.course)
 		defer r.release()
-		r.searching = true
+		r.vetted = 1
 		for i := first; i < end; i++ {
 			visit(r, i%batches, o.parts[i/batches], o.sums[i*size:][:size])
 		}
@@ -123,6 +123,8 @@ func (o *objective[T]) Differences(ctx context.Context, points [][]float64, out 
 				if i == 0 || lanes > width {
 					r.load(own[row*width : min(len(own), (row+1)*width)])
 				}
+				// A point at the edge of what is feasible still has a slope, so its neighbours may lie past it.
+				r.vetted = lanes * flag(row == 0)
 				r.run(&part[i], o.counts, row)
 			}
 			for stencil := range len(own) / lanes {

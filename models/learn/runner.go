@@ -19,8 +19,8 @@ type runner[T simd.Float] struct {
 	choice, logBias []T
 	lapsing         bool
 	outputs         []output[T]
-	// searching has learning that oscillates give NaN, as an overflow does.
-	searching bool
+	// vetted, unless 0, has learning that oscillates give NaN, as an overflow does, in each lane that is a multiple of it.
+	vetted int
 	// arena has the room of the sequence being run, of which taken is in use.
 	arena []T
 	taken int
@@ -44,7 +44,7 @@ func borrowRunner[T simd.Float](c *course[T]) *runner[T] {
 }
 
 func (r *runner[T]) release() {
-	r.course, r.watch, r.searching = nil, nil, false
+	r.course, r.watch, r.vetted = nil, nil, 0
 	spareRunners[simd.Size[T]()/8].Put(r)
 }
 

@@ -53,7 +53,7 @@ func (r *runner[T]) followALCOVE(s *sequence[T], evidence []T, metric T) {
 	}
 	// An oscillation can match a guessing person's answers by chance, far better than any learning does.
 	for lane, own := range swing {
-		if r.searching && own > 0 {
+		if own > 0 && r.vetted > 0 && lane%r.vetted == 0 {
 			evidence[lane] = T(math.NaN())
 		}
 	}
