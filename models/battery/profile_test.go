@@ -1,6 +1,7 @@
 package battery
 
 import (
+	"math"
 	"testing"
 
 	"catdb/models"
@@ -13,6 +14,15 @@ type profileFault struct {
 	name        string
 	value, cost float64
 	beyond      bool
+}
+
+// heldNLL is that of a fit with one value fixed, or NaN if an answer is impossible there.
+func heldNLL(t *testing.T, model models.Model, g *models.Group, held models.Parameter, starts int) float64 {
+	results, err := estimate.Fit(t.Context(), model, []*models.Group{g}, models.Options{Params: fixedAt([]models.Parameter{held}, nil), Starts: starts, PointEstimates: true})
+	if err != nil {
+		return math.NaN()
+	}
+	return results[0].NLL
 }
 
 func profileFaults(t *testing.T, model models.Model, g *models.Group, sample int) (limits int, faults []profileFault) {
@@ -41,11 +51,11 @@ func profileFaults(t *testing.T, model models.Model, g *models.Group, sample int
 				if bounds.Clamp(moved.Value) != moved.Value {
 					break
 				}
-				results, err := estimate.Fit(t.Context(), model, []*models.Group{g}, models.Options{Params: fixedAt([]models.Parameter{moved}, nil), Starts: 24, PointEstimates: true})
-				if err != nil || results[0].Err != nil {
-					continue // an answer is impossible there
+				cost := heldNLL(t, model, g, moved, max(24, problem.Starts)) - r.NLL
+				if factor == 1 && cost > allowance+0.05 { // it may be the refit that missed a branch
+					cost = min(cost, heldNLL(t, model, g, moved, 1000)-r.NLL)
 				}
-				if cost := results[0].NLL - r.NLL; cost < allowance-0.05 || factor == 1 && cost > allowance+0.05 {
+				if cost < allowance-0.05 || factor == 1 && cost > allowance+0.05 {
 					faults = append(faults, profileFault{sample, p.Name + " " + p.Element, moved.Value, cost, factor != 1})
 				}
 			}

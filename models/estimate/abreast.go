@@ -18,7 +18,7 @@ func (p *profiler) chartAbreast(ctx context.Context, ends []*end) error {
 	workers := make([]*profiler, len(ends))
 	for i := range workers {
 		workers[i] = p.newProfiler()
-		workers[i].widest, workers[i].slack = p.widest, max(finerSlack, p.tolerance())
+		workers[i].screener, workers[i].widest, workers[i].slack = quick, p.widest, max(finerSlack, p.tolerance())
 	}
 	stage := func(work func(w *profiler, i int) error) error {
 		shared := len(p.known)
@@ -32,14 +32,11 @@ func (p *profiler) chartAbreast(ctx context.Context, ends []*end) error {
 		return err
 	}
 	sweep := func(w *profiler, i int) error { return w.sweep(ctx, ends[i:i+1]) }
-	if p.member.Kinks { // whose other optima are mostly the best one's ledges
-		return cmp.Or(stage(sweep), stage(sweep))
-	}
-	optima := slices.Clone(p.known)
-	if err := stage(func(w *profiler, i int) error { return w.followFromEach(ctx, ends[i:i+1], optima) }); err != nil {
+	if err := stage(sweep); err != nil {
 		return err
 	}
-	if len(p.member.group.Items) <= maxSurveyed && p.isWeak(ends) {
+	// The other optima of a loss with kinks are mostly the best one's ledges.
+	if !p.member.Kinks && len(p.member.group.Items) <= maxSurveyed && p.isWeak(ends) {
 		p.slack = workers[0].slack
 		err := cmp.Or(p.probeFar(ctx, math.Inf(1)), stage(sweep), stage(func(w *profiler, i int) error { return w.searchBeyond(ctx, ends[i]) }))
 		if err != nil {

@@ -31,46 +31,64 @@ func (t *trail) losses(ctx context.Context, xs [][]float64, losses []float64) er
 	return err
 }
 
-// evolve is [search.explore] for a loss that jumps. Several populations evolve apart, since each soon settles
-// on one side of the great edges, and then their best go on together.
-func (s *search) evolve(ctx context.Context, options models.Options) error {
-	m, first := s.member, slices.Clone(s.x)
-	// Each coordinate that is left to search needs more candidates, and more generations.
-	free := len(slices.DeleteFunc(slices.Clone(s.axes), func(a optimize.Axis) bool { return a.Min == a.Max }))
-	if m.Gain != "" {
-		free--
+// evolve is [search.explore] for a loss that jumps.
+func (s *search) evolve(ctx context.Context, options models.Options) (err error) {
+	first, gain := slices.Clone(s.x), s.gainAxis()
+	free := slices.DeleteFunc(models.Indexes(len(s.x)), func(i int) bool { return i == gain || s.axes[i].Min == s.axes[i].Max })
+	var best optimize.Candidate
+	if len(free) == 1 && !math.IsInf(s.axes[free[0]].Max-s.axes[free[0]].Min, 0) {
+		s.trail = &trail{f: s.concentrated(s.tolerance())}
+		best, err = s.zoom(ctx, free[0], options)
+	} else {
+		s.trail = &trail{f: s.concentrated(100 * s.tolerance())}
+		best, err = s.breed(ctx, max(len(free), 1), options)
 	}
-	free = max(free, 1)
-	size, generations, final := 8*(free+1), 3*free, 5*free
-	random, count := rand.New(rand.NewPCG(uint64(options.Seed), startStream)), cmp.Or(options.Starts, m.Starts)
-	s.trail = &trail{f: s.concentrated(100 * s.tolerance())}
-	var best []optimize.Candidate
-	axes := s.axes
-	for population := range uint64(count) {
-		copy(s.x, first)
-		s.axes = s.face(axes, int(population))
-		// The draws have streams of their own, so that a search with some coordinates held repeats that of the model without them.
-		ranked, err := s.screen(ctx, rand.New(rand.NewPCG(uint64(options.Seed), (population+1)<<8|startStream)), max(m.Screen/m.Starts, size))
-		if err == nil {
-			ranked, err = optimize.Evolve(ctx, s.trail.losses, s.axes, ranked[:size], optimize.Evolution{Generations: generations, Least: 8, Tolerance: s.tolerance(), Random: random})
-		}
-		if s.axes = axes; err != nil {
-			return err
-		}
-		best = append(best, ranked...)
-	}
-	optimize.SortCandidates(best)
-	ranked, err := optimize.Evolve(ctx, s.trail.losses, s.axes, best[:min(len(best), size)], optimize.Evolution{Generations: final, Least: 8, Tolerance: s.tolerance(), Random: random})
 	if err != nil {
 		return err
 	}
-	if s.arrive(ranked[0]); s.status == optimize.NotFinite {
+	if s.arrive(best); s.status == optimize.NotFinite {
 		return errImpossible
 	}
-	if err := s.creep(ctx); err != nil {
-		return err
-	}
 	return s.matchSpecialCase(ctx, options, first)
+}
+
+// breed has several populations evolve apart, since each soon settles on one side of the great edges, and then their
+// best go on together. Each coordinate that is free needs more candidates, and more generations.
+func (s *search) breed(ctx context.Context, free int, options models.Options) (best optimize.Candidate, err error) {
+	m, first, size := s.member, slices.Clone(s.x), 8*(free+1)
+	quick, err := s.single()
+	if err != nil {
+		return best, err
+	}
+	axes, losses := s.axes, s.trail.losses
+	if quick != s {
+		losses = quick.concentrated(100 * s.tolerance())
+	}
+	evolution := optimize.Evolution{Generations: 3 * free, Least: 8, Tolerance: s.tolerance(), Random: rand.New(rand.NewPCG(uint64(options.Seed), startStream))}
+	var survivors [][]float64
+	for population := range uint64(cmp.Or(options.Starts, m.Starts)) {
+		copy(quick.x, first)
+		quick.axes = quick.face(axes, int(population))
+		// The draws have streams of their own, so that a search with some coordinates held repeats that of the model without them.
+		ranked, err := quick.screen(ctx, rand.New(rand.NewPCG(uint64(options.Seed), (population+1)<<8|startStream)), max(m.Screen/m.Starts, size))
+		if err == nil {
+			ranked, err = optimize.Evolve(ctx, losses, quick.axes, ranked[:size], evolution)
+		}
+		if quick.axes = axes; err != nil {
+			return best, err
+		}
+		for _, c := range ranked[:evolution.Least] {
+			survivors = append(survivors, c.X)
+		}
+	}
+	ranked, err := rank(ctx, s.trail.losses, survivors)
+	if evolution.Generations = 5 * free; err == nil {
+		ranked, err = optimize.Evolve(ctx, s.trail.losses, s.axes, ranked[:min(len(ranked), size)], evolution)
+	}
+	if err != nil {
+		return best, err
+	}
+	return s.refineAround(ctx, ranked[0].X, nil)
 }
 
 // face returns the axes of one population. After the first few, each holds one rate at its
@@ -97,6 +115,9 @@ func (s *search) arrive(best optimize.Candidate) {
 	if s.point, s.status = (&optimize.Point{Value: best.Value}), optimize.Converged; math.IsInf(best.Value, 1) {
 		s.status = optimize.NotFinite
 	}
+	if s.watch != nil {
+		s.watch(best.Value)
+	}
 }
 
 // around returns x, and points from a hundredth of a large move to a whole one away from it.
@@ -114,20 +135,26 @@ func around(x []float64, axes []optimize.Axis, count int, random *rand.Rand) [][
 // creep is [search.descend] for a loss that jumps. It also tries some points from afar, since
 // a move of the shared coordinates may have put the best of the others past an edge.
 func (s *search) creep(ctx context.Context) error {
+	best, err := s.refineAround(ctx, s.x, s.scatter(rand.New(rand.NewPCG(1, startStream)), 6*len(s.x)*len(s.x)))
+	if err == nil {
+		s.arrive(best)
+	}
+	return err
+}
+
+// refineAround evolves the best of some points near x, and some from afar.
+func (s *search) refineAround(ctx context.Context, x []float64, afar [][]float64) (best optimize.Candidate, err error) {
 	const size = 16
 	random, losses := rand.New(rand.NewPCG(0, startStream)), s.concentrated(s.tolerance())
-	ranked, err := rank(ctx, losses, append(around(s.x, s.axes, size, random), s.drawWithin(random, 6*len(s.x)*len(s.x))...))
+	ranked, err := rank(ctx, losses, append(around(x, s.axes, size, random), afar...))
 	ranked = ranked[:size]
 	if err == nil && slices.ContainsFunc(s.axes, func(a optimize.Axis) bool { return a.Min < a.Max }) {
-		ranked, err = optimize.Evolve(ctx, losses, s.axes, ranked, optimize.Evolution{Generations: 3 * len(s.x), Least: 8, Tolerance: s.tolerance(), Random: random})
+		ranked, err = optimize.Evolve(ctx, losses, s.axes, ranked, optimize.Evolution{Generations: 3 * len(x), Least: 8, Tolerance: s.tolerance(), Random: random})
 	}
 	if err != nil {
-		return err
+		return best, err
 	}
-	if s.arrive(ranked[0]); s.watch != nil {
-		s.watch(s.point.Value)
-	}
-	return nil
+	return ranked[0], nil
 }
 
 // losses is an [optimize.BatchFunc] of the shared coordinates. Each point that is the best so far becomes the anchor.

@@ -136,6 +136,8 @@ type Problem struct {
 	Rough                  func(counts []float64) (Objective, error)
 	Keep                   int
 	Margin, RoughTolerance float64
+	// Branched, with Rough, says that Objective is still cheap enough to search for the other branches of a profile.
+	Branched bool
 	// Starts is the default number of starting points. Up to MaxStarts are
 	// tried if those end at different optima.
 	Starts, MaxStarts int

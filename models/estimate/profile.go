@@ -16,7 +16,9 @@ import (
 type profiler struct {
 	*search
 	lossAt optimize.Func
-	best   float64
+	// screener ranks starts, perhaps in float32.
+	screener *search
+	best     float64
 	// known are points from which a pull may start: first the optima, the best first.
 	known []optimum
 	// slack is the error in the loss that a pull may have.
@@ -39,7 +41,7 @@ type profiler struct {
 
 func (s *search) newProfiler() *profiler {
 	return &profiler{
-		search: s, lossAt: s.evaluate, best: s.point.Value, slack: max(usualSlack, s.tolerance()), origin: *s.point, known: append([]optimum{{s.x, s.point.Value}}, s.rivals...),
+		search: s, screener: s, lossAt: s.evaluate, best: s.point.Value, slack: max(usualSlack, s.tolerance()), origin: *s.point, known: append([]optimum{{s.x, s.point.Value}}, s.rivals...),
 		all: s.values(), unit: make([]float64, s.member.Layout.Slots()), slopes: make([]float64, len(s.x)),
 	}
 }
@@ -122,6 +124,7 @@ type rest struct{ y, loss, slope float64 }
 // pull lets the fit come to rest from p.at.
 func (p *profiler) pull(ctx context.Context, target, side float64) (r rest, err error) {
 	p.target = side * target
+	p.member.Layout.Inflate(p.at)
 	result, err := p.walker.Minimize(ctx, p.pulled, p.axesAt(p.at), p.at, optimize.Settings{Tolerance: p.slack})
 	if err != nil {
 		return r, err
@@ -216,6 +219,9 @@ type end struct {
 	origin       float64 // of the estimate
 	bound        float64 // past which the value is free to go as far as it may
 	found        float64 // −Inf until it is sought
+	// The last pull, which came to rest near found, and the profile's slope there.
+	at    []float64
+	slope float64
 }
 
 func (p *profiler) newEnd(v *verdict, value, side float64) *end {
@@ -269,6 +275,7 @@ func (p *profiler) follow(ctx context.Context, e *end, from optimum, inside floa
 	first, outside, spacing := inside, math.Inf(1), e.stride
 	aim, force := inside+e.stride*max(e.quantile-p.root(from.loss), 0.25), e.quantile/e.stride
 	stuck, futile, halvings, last := false, 0, 0, math.NaN()
+	defer func() { e.at, e.slope = slices.Clone(p.at), force }()
 	for range maxPulls {
 		p.stiffness = 16 / (spacing * spacing)
 		wanted := min(aim, e.bound)

@@ -13,18 +13,7 @@ import (
 
 // screen evaluates x and some drawn points, and returns them, best first.
 func (s *search) screen(ctx context.Context, random *rand.Rand, count int) ([]optimize.Candidate, error) {
-	return rank(ctx, s.concentrated(0.3), append(s.drawWithin(random, count-1), slices.Clone(s.x)))
-}
-
-// drawWithin returns starting points that keep to the axes, some of which may be held.
-func (s *search) drawWithin(random *rand.Rand, count int) [][]float64 {
-	points := s.drawStarts(random, count, s.member.Corners)
-	for _, x := range points {
-		for i, a := range s.axes {
-			x[i] = max(a.Min, min(a.Max, x[i]))
-		}
-	}
-	return points
+	return rank(ctx, s.concentrated(0.3), append(s.scatter(random, count-1), slices.Clone(s.x)))
 }
 
 // rank evaluates points, and returns them, best first.
@@ -51,8 +40,8 @@ func (s *search) distance(x, y []float64) (most float64) {
 	return most
 }
 
-// spreadOut returns the best of some ranked candidates that are not close to a better one.
-func (s *search) spreadOut(ranked []optimize.Candidate, count int, apart float64) (chosen []optimum) {
+// spreadOut fills chosen up to count with the best of some ranked candidates that are not close to one that it has.
+func (s *search) spreadOut(chosen []optimum, ranked []optimize.Candidate, count int, apart float64) []optimum {
 	for _, c := range ranked {
 		if len(chosen) == count || math.IsInf(c.Value, 1) {
 			break
@@ -66,6 +55,7 @@ func (s *search) spreadOut(ranked []optimize.Candidate, count int, apart float64
 
 // Distances, in large moves: starts lie apart, and two searches that come near will end at one optimum.
 const (
+	farApart    = 3
 	startsApart = 1.2
 	sameOptimum = 0.3
 )
@@ -95,14 +85,16 @@ func (s *search) race(ctx context.Context, options models.Options) (optima []opt
 	if err != nil {
 		return nil, err
 	}
-	ends, err := scouter.descendTogether(ctx, s.spreadOut(ranked, count, startsApart))
+	// The best points crowd into the widest basin, so some of the starts must lie far apart.
+	runners := s.spreadOut(s.spreadOut(nil, ranked, count/2, farApart), ranked, count, startsApart)
+	ends, err := scouter.descendTogether(ctx, runners)
 	if err == nil && m.Kinks && ends != nil {
 		ends, err = scouter.shake(ctx, ends, random)
 	}
 	if err == nil {
 		ranked, err = rank(ctx, s.losses, ends)
 	}
-	if optima = s.spreadOut(ranked, len(ranked), sameOptimum); err == nil && optima == nil {
+	if optima = s.spreadOut(nil, ranked, len(ranked), sameOptimum); err == nil && optima == nil {
 		err = errImpossible
 	}
 	return optima, err

@@ -127,15 +127,18 @@ func (s *search) farPoint(columns [][]float64, n int, fitted []float64) []float6
 func (s *search) matchSpecialCase(ctx context.Context, options models.Options, first []float64) error {
 	m, axes := s.member, slices.Clone(s.axes)
 	for i, c := range m.Layout.Coordinates {
-		if isFreed(c.Entry.Spec) {
+		// Attention is searched together with sensitivity, so it cannot be held alone.
+		if isFreed(c.Entry.Spec) && c.Entry.Spec.ScaledBy == "" {
 			axes[i].Min, axes[i].Max = first[i], first[i]
 		}
 	}
-	if options.Starts > 0 || slices.Equal(axes, s.axes) {
+	switch {
+	case options.Starts > 0:
 		return nil
-	}
-	if m.preset != nil && s.holdsNothing() {
+	case m.preset != nil && s.holdsNothing():
 		return s.matchPreset(ctx, options)
+	case slices.Equal(axes, s.axes):
+		return nil
 	}
 	held, err := newSearch(m, m.Objective, s.counts, s.ridge)
 	if err != nil {
@@ -200,10 +203,9 @@ func withoutFreed(settings param.Settings, layout *param.Layout) param.Settings 
 	return rest
 }
 
-// isFreed reports whether a parameter that is searched is one that the model fixes. Attention is
-// searched together with sensitivity, so it cannot be held alone.
+// isFreed reports whether a parameter that is searched is one that the model fixes.
 func isFreed(spec *param.Spec) bool {
-	return spec.ScaledBy == "" && !slices.ContainsFunc(spec.Elements, func(e param.Element) bool { return e.Free })
+	return !slices.ContainsFunc(spec.Elements, func(e param.Element) bool { return e.Free })
 }
 
 // freesDerived reports whether a parameter that is searched is one that the model derives from the others.

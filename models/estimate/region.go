@@ -3,7 +3,6 @@ package estimate
 import (
 	"context"
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"catdb/internal/num/optimize"
@@ -50,7 +49,7 @@ func (p *profiler) chart(ctx context.Context, ends []*end) error {
 	if err := p.followFromEach(ctx, ends, optima); err != nil {
 		return err
 	}
-	small := p.member.Rough == nil && len(p.member.group.Items) <= maxSurveyed
+	small := (p.member.Rough == nil || p.member.Branched) && len(p.member.group.Items) <= maxSurveyed
 	switch {
 	case small && p.isWeak(ends):
 		if err := p.survey(ctx, ends); err != nil {
@@ -58,11 +57,6 @@ func (p *profiler) chart(ctx context.Context, ends []*end) error {
 		}
 	case small:
 		p.slack = max(finerSlack, p.tolerance())
-		for _, e := range ends {
-			if e.doubt == sound && e.found < e.bound && e.found-e.origin > 2*e.quantile*e.stride {
-				e.found = math.Inf(-1) // the profile is nearly flat there
-			}
-		}
 	}
 	return p.sweep(ctx, ends)
 }
@@ -70,18 +64,24 @@ func (p *profiler) chart(ctx context.Context, ends []*end) error {
 func (p *profiler) followFromEach(ctx context.Context, ends []*end, optima []optimum) error {
 	for _, e := range ends {
 		for at := range optima {
-			furthest := e.found
-			from, y := p.outermost(e, optima[at:at+1])
-			if from.x == nil || furthest >= e.bound {
-				continue
+			if from, y := p.outermost(e, optima[at:at+1]); from.x != nil && e.found < e.bound {
+				if err := p.extend(ctx, e, from, y); err != nil {
+					return err
+				}
 			}
-			if err := p.follow(ctx, e, from, y); err != nil {
-				return err
-			}
-			e.found = max(e.found, furthest)
 		}
 	}
 	return nil
+}
+
+// extend follows another branch, and keeps the end that lies further out.
+func (p *profiler) extend(ctx context.Context, e *end, from optimum, inside float64) error {
+	before := *e
+	err := p.follow(ctx, e, from, inside)
+	if e.found < before.found {
+		*e = before
+	}
+	return err
 }
 
 // survey finds the ends again, with care and from many starts.
@@ -165,44 +165,12 @@ const maxSurveyed = 1000
 // The gaps of a scale do not count, since the loss is convex in them.
 func (p *profiler) isWeak(ends []*end) bool {
 	gaps, _ := p.member.Layout.CountGaps()
-	return p.best < 20*float64(len(p.x)-gaps) || slices.ContainsFunc(ends, func(e *end) bool {
+	return p.best < 20*float64(len(p.x)-gaps) || slices.ContainsFunc(ends, (*end).isFlat) || slices.ContainsFunc(ends, func(e *end) bool {
 		return e.doubt != sound && e.doubt != onBound || e.found >= e.bound && p.member.Layout.Entries[e.index].Spec.Log
 	})
 }
 
-// searchBeyond holds a value just past its end, and runs starts there. If one comes to
-// rest within the interval, the profile goes on along that branch.
-func (p *profiler) searchBeyond(ctx context.Context, e *end) error {
-	const drawn, rounds = 6, 4
-	random := rand.New(rand.NewPCG(uint64(e.index), profileStream))
-	for round := 0; round < rounds && e.found < e.bound && p.member.Starts > 1; round++ {
-		starts := p.drawStarts(random, drawn+p.member.Corners, p.member.Corners)
-		for _, factor := range []float64{3, 10, 100} { // steeper likenesses of the best fit
-			steeper := slices.Clone(p.x)
-			for i, x := range steeper {
-				if steeper[i] = p.magnify(i, x, factor); p.member.Layout.Coordinates[i].Entry.Spec.Shares > 0 && p.axes[i].Log {
-					steeper[i] *= factor
-				}
-			}
-			starts = append(starts, steeper)
-		}
-		for _, o := range p.rivals[:min(len(p.rivals), drawn)] {
-			starts = append(starts, o.x)
-		}
-		p.index, p.stiffness = e.index, 64/(e.stride*e.stride)
-		for _, start := range starts {
-			p.at = append(p.at[:0], start...)
-			if _, err := p.pull(ctx, e.found+0.02*e.stride+e.quantile/e.stride/p.stiffness, e.side); err != nil {
-				return err
-			}
-		}
-		from, y := p.outermost(e, p.known)
-		if y <= e.found+0.01*e.stride {
-			break
-		}
-		if err := p.follow(ctx, e, from, y); err != nil {
-			return err
-		}
-	}
-	return nil
+// isFlat reports whether the end lies twice as far out as the curvature at the estimate says.
+func (e *end) isFlat() bool {
+	return e.doubt == sound && e.found < e.bound && e.found-e.origin > 2*e.quantile*e.stride
 }

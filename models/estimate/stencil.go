@@ -149,14 +149,22 @@ type Concentrator interface {
 	Concentrate(ctx context.Context, points [][]float64, losses []float64, within param.Range, tolerance float64) error
 }
 
-// concentrated returns [search.losses] with [Problem.Gain] moved to its best at each point, if the objective can do that.
+// gainAxis returns the axis of [Problem.Gain] if the objective can move it to its best, and otherwise −1.
+func (s *search) gainAxis() int {
+	at := slices.IndexFunc(s.member.Layout.Coordinates, func(c param.Coordinate) bool { return c.Log && c.Entry.Spec.Name == s.member.Gain })
+	if _, ok := s.objective.(Concentrator); !ok || at < 0 || s.ridge > 0 || s.axes[at].Min == s.axes[at].Max {
+		return -1
+	}
+	return at
+}
+
+// concentrated returns [search.losses] with the gain moved to its best at each point, if the objective can do that.
 func (s *search) concentrated(tolerance float64) optimize.BatchFunc {
-	l := s.member.Layout
-	objective, ok := s.objective.(Concentrator)
-	at := slices.IndexFunc(l.Coordinates, func(c param.Coordinate) bool { return c.Log && c.Entry.Spec.Name == s.member.Gain })
-	if !ok || at < 0 || s.ridge > 0 || s.axes[at].Min == s.axes[at].Max {
+	l, at := s.member.Layout, s.gainAxis()
+	if at < 0 {
 		return s.losses
 	}
+	objective := s.objective.(Concentrator)
 	index, _ := l.Span(s.member.Gain)
 	return func(ctx context.Context, xs [][]float64, losses []float64) error {
 		points := s.valuesAt(xs)

@@ -38,8 +38,8 @@ var (
 	ALCOVE      = &Model{name: "alcove", own: alcoveSpecs, gain: decisiveness, attends: true, widening: 1.3, text: alcoveText}
 	ALCOVERatio = &Model{name: "alcove_ratio", own: alcoveRatioSpecs, background: background, logged: true, attends: true, widening: 2.5, text: alcoveRatioText}
 	SUSTAIN     = &Model{name: "sustain", own: sustainSpecs, gain: decisiveness, jumps: true, text: sustainText}
-	GCM         = &Model{name: "gcm_learning", own: traceSpecs, gain: gamma, background: background, logged: true, attends: true, freeAttention: true, text: gcmText}
-	Prototype   = &Model{name: "prototype_learning", own: traceSpecs, gain: gamma, background: background, logged: true, attends: true, freeAttention: true, widening: 1.3, text: prototypeText}
+	GCM         = &Model{name: "gcm_learning", own: exemplarSpecs, gain: gamma, background: background, logged: true, attends: true, freeAttention: true, text: gcmText}
+	Prototype   = &Model{name: "prototype_learning", own: prototypeSpecs, gain: gamma, background: background, logged: true, attends: true, freeAttention: true, widening: 1.3, text: prototypeText}
 	Rational    = &Model{name: "rational", own: rationalSpecs, gain: gamma, logged: true, jumps: true, widening: 1.9, text: rationalText}
 )
 

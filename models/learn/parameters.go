@@ -40,6 +40,8 @@ func fixed(spec param.Spec) param.Spec {
 // aboveZero keeps a background or a prior far above the floors that package step puts under similarities.
 var aboveZero = param.Between(1e-12, math.Inf(1))
 
+func (s space) sensitivities() param.Range { return param.Between(0.01*s.unit, 100*s.unit) }
+
 func sensitivitySpec(s space, bounds param.Range) param.Spec {
 	return centred(free(sensitivity, param.Positive, 4*s.unit, param.Between(0.3*s.unit, 20*s.unit), bounds), 1)
 }
@@ -62,7 +64,7 @@ func gammaSpec() param.Spec {
 
 func networkSpecs(s space) []param.Spec {
 	return []param.Spec{
-		sensitivitySpec(s, param.Between(0.01*s.unit, 100*s.unit)),
+		sensitivitySpec(s, s.sensitivities()),
 		learningRateSpec(),
 		centred(free("attention_rate", param.Unit, 0.1, param.Between(5e-3, 1), param.Between(1e-6, 1)), -2),
 	}
@@ -77,14 +79,19 @@ func alcoveRatioSpecs(s space) []param.Spec {
 	return append(specs, backgroundSpec())
 }
 
-func traceSpecs(s space) []param.Spec {
+func traceSpecs(s space, sensitivities param.Range) []param.Spec {
 	return []param.Spec{
-		sensitivitySpec(s, param.Positive),
+		sensitivitySpec(s, sensitivities),
 		centred(free(decay, param.NonNegative, 0.05, param.Between(1e-3, 2), param.Between(1e-6, 5)), -3),
 		backgroundSpec(),
 		gammaSpec(),
 	}
 }
+
+func exemplarSpecs(s space) []param.Spec { return traceSpecs(s, param.Positive) }
+
+// A prototype comes arbitrarily near to a stimulus, so with no bound, every power of ten in sensitivity has chance optima of its own.
+func prototypeSpecs(s space) []param.Spec { return traceSpecs(s, s.sensitivities()) }
 
 func sustainSpecs(space) []param.Spec {
 	return []param.Spec{

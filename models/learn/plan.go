@@ -21,7 +21,7 @@ func (l *likelihood) Plan(_ context.Context, layout *param.Layout) (*estimate.Pr
 	problem.Objective = func(counts []float64) (estimate.Objective, error) {
 		return newObjective(l.exact(), layout, counts), nil
 	}
-	problem.Tolerance, problem.Mend = 1e-5, func(values []float64) { favourBounds(layout, values) }
+	problem.Tolerance = 1e-5
 	switch l.Model {
 	case ALCOVE:
 		problem.Screen, problem.Starts, problem.Kinks = 1024, 24, true
@@ -29,15 +29,15 @@ func (l *likelihood) Plan(_ context.Context, layout *param.Layout) (*estimate.Pr
 			problem.Screen, problem.Starts = 256, 10
 		}
 	case ALCOVERatio: // whose attention turns so sharply that slopes are no guide
-		problem.Screen, problem.Starts, problem.Jumps, problem.Tolerance = 15360, 20, true, 1e-4
+		problem.Screen, problem.Starts, problem.Jumps, problem.Tolerance = 30720, 40, true, 1e-4
 	case GCM:
 		problem.Screen, problem.Starts = 128, 8
 	case Prototype:
-		problem.Screen, problem.Starts = 512, 24
+		problem.Screen, problem.Starts = 1024, 96
 	case SUSTAIN:
-		problem.Screen, problem.Starts, problem.Jumps, problem.Tolerance = 768, 3, true, 1e-4
+		problem.Screen, problem.Starts, problem.Jumps, problem.Tolerance = 640, 4, true, 1e-4
 	case Rational:
-		problem.Screen, problem.Starts, problem.Jumps, problem.Tolerance = 64, 1, true, 1e-4
+		problem.Screen, problem.Starts, problem.Jumps, problem.Tolerance = 128, 1, true, 1e-4
 	}
 	if l.Model == ALCOVE || l.Model == ALCOVERatio {
 		problem.Infeasible = errOscillates
@@ -55,20 +55,6 @@ func (l *likelihood) Plan(_ context.Context, layout *param.Layout) (*estimate.Pr
 		}
 	}
 	return problem, nil
-}
-
-// favourBounds moves a drawn start toward them, since most single people's fits end on one. One value
-// in six becomes the greatest that is drawn, and about one dimension in four loses all its attention.
-func favourBounds(layout *param.Layout, values []float64) {
-	for i := range layout.Entries {
-		switch e := &layout.Entries[i]; {
-		case !e.Free:
-		case e.Spec.Name == attention && values[i] < 0.1*e.Typical:
-			values[i] = 0
-		case e.Spec.Log && e.Spec.Shares == 0 && e.Starts.Min > 0:
-			values[i] = min(values[i]*math.Exp(0.2*math.Log(values[i]/e.Starts.Min)), e.Starts.Max)
-		}
-	}
 }
 
 // fitsSingle reports whether float32 can hold the powers of distances, and has the precision to tell which cluster wins.

@@ -257,3 +257,15 @@ func (s *sticks) pull(x, values, bySlot, byCoordinate []float64) {
 		}
 	}
 }
+
+// Inflate scales up any weights that have shrunk toward 0, which leaves their shares as they are.
+// Near there the least step changes the shares wholly, and a search sticks.
+func (l *Layout) Inflate(x []float64) {
+	for _, b := range l.blocks {
+		if w, ok := b.(*weights); ok && w.size(x) < 0.01 {
+			values := l.Initial()
+			w.values(x, values)
+			w.locate(values, x)
+		}
+	}
+}

@@ -28,7 +28,7 @@ func (w *walk) Plan(_ context.Context, layout *param.Layout) (*estimate.Problem,
 	p.Mend = func(values []float64) { w.mend(layout, values, median) }
 	origin := 0.75 * layout.Entries[nondecisionAt].Value
 	if 2*len(w.rounded(g.Counts, origin).group.Items) < len(g.Items) && layout.Entries[lapseAt].Value > 0 {
-		p.Starts, p.Keep, p.Margin, p.RoughTolerance = 8, 2, 3, 1e-3
+		p.Starts, p.Keep, p.Margin, p.RoughTolerance, p.Branched = 8, 2, 3, 1e-3, true
 		p.Rough = func(counts []float64) (estimate.Objective, error) {
 			rough := w.rounded(counts, origin)
 			return &objective{trials: rough.newTrials(rough.group.Counts), layout: layout}, nil
