@@ -259,7 +259,7 @@ func (learning) coverage(t *testing.T, model models.Model) {
 	}
 	t.Run("one person", func(t *testing.T) {
 		checkCoverage(t, model, 10, unlimited(192, 1, 0), func(sample int) *models.Group {
-			return drawLearners(t, model, 1, 192, "", 0, 0, stream(sample, "answers"))
+			return drawLearners(t, model, 1, 192, "", 0, 0, stream(sample, "one learner"))
 		})
 	})
 	t.Run("thirty people", func(t *testing.T) {
