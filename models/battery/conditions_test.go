@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"catdb/models"
 	"catdb/models/compare"
 	"catdb/models/estimate"
@@ -97,4 +99,68 @@ func TestSharingByConditionIsTestedOverPeople(t *testing.T) {
 		})
 		checkRate(t, what+": the rival is ahead", len(slices.DeleteFunc(wins, func(won bool) bool { return !won })), samples, least, most)
 	}
+}
+
+// A few patients, or one, against many controls: the small condition holds most of the contrast, and says least of how people vary.
+func TestConditionsOfUnequalSize(t *testing.T) {
+	s := newStudy(grouped, 16, 2, stream(0, "study"))
+	for _, c := range []struct {
+		sizes  [2]int
+		effect float64 // in log odds of attention
+		shared bool    // each person has a fit, and only attention is contrasted
+	}{
+		{[2]int{1, 10}, 0, false}, {[2]int{3, 15}, 0, false}, {[2]int{5, 20}, 0, false}, {[2]int{8, 8}, 0, false}, {[2]int{1, 10}, 0, true}, {[2]int{3, 15}, 0, true},
+		{[2]int{6, 20}, 2.5, false}, {[2]int{6, 20}, 2.5, true},
+	} {
+		samples, least, most := 40, 0.0, 0.08
+		if c.shared || c.effect > 0 {
+			samples = 6
+		}
+		if *long {
+			samples = 200
+		}
+		if c.effect > 0 {
+			least, most = 0.8, 1
+		}
+		what := fmt.Sprintf("%+v", c)
+		wins := eachSample(t, samples, func(sample int) bool {
+			random := stream(sample, what)
+			var people, apart []*models.Group
+			for condition, size := range c.sizes {
+				for range size {
+					p := person{logistic(c.effect*(float64(condition)-0.5) + 0.7*random.NormFloat64()), 2.2, 0.4 * random.NormFloat64()}
+					g := s.answered(1, 20, random, func(_, item int) float64 { return logistic(p.logOdds(s, item)) })
+					g.People = g.UnitsOf(slices.Repeat([]int{len(people)}, len(g.Items)))
+					g.GroupBy, g.Values = []string{"participant", "condition"}, []string{strconv.Itoa(len(people)), strconv.Itoa(condition)}
+					people = append(people, g)
+				}
+				apart = append(apart, joined(people[len(people)-size:]))
+			}
+			var fits []*compare.Fit
+			if c.shared {
+				fits = []*compare.Fit{fitGroups(t, people, sharedByAll), fitGroups(t, people, sharedByCondition)}
+			} else {
+				fits = []*compare.Fit{fitGroups(t, []*models.Group{joined(people)}, `{}`), fitGroups(t, apart, `{}`)}
+			}
+			comparison := compare.New(fits, c.shared)
+			comparison.Criterion = compare.QAIC // which needs no folds, and has the same test
+			rival, _, _ := standings(t, comparison)
+			if math.IsNaN(rival.P) {
+				t.Errorf("%s: no test: %v", what, rival.Notes)
+			}
+			return rival.P < 0.05
+		})
+		checkRate(t, what+": lr_p is under .05", len(slices.DeleteFunc(wins, func(won bool) bool { return !won })), samples, least, most)
+	}
+}
+
+// joined adds up groups of the same items and different people.
+func joined(groups []*models.Group) *models.Group {
+	g := groups[0].WithCounts(make([]float64, len(groups[0].Counts)))
+	g.GroupBy, g.Values = nil, nil
+	for _, group := range groups {
+		floats.Add(g.Counts, group.Counts)
+		g.People = append(g.People, group.People...)
+	}
+	return g
 }

@@ -41,6 +41,14 @@ func (f *Fit) Describe() (err error) {
 	return err
 }
 
+// Levels is equal for groups that share all the same values.
+func (f *Fit) Levels(group int) (levels string) {
+	for _, e := range f.Forms[group].Layout.SharedEntries() {
+		levels += estimate.Level(e.Sharing, f.Groups[group]) + "\x00"
+	}
+	return levels
+}
+
 // Only returns the fit with some of its groups.
 func (f Fit) Only(groups []int) *Fit {
 	f.Partial = f.Partial || len(groups) < len(f.Groups)

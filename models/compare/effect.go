@@ -28,21 +28,21 @@ func (c *Comparison) dependentP(outer, inner *Standing, d dispersion, ratio floa
 	t := ratioTest{c, outer, inner, [2]float64{together, float64(outer.DF) - together}}
 	var people effects
 	if outer.entry.people != nil {
-		people = t.between(func(f *entry) [][]models.Unit { return f.people }, t.df[1] > 0 && !t.contrastsLevels())
+		people = t.between(func(f *entry) [][]models.Unit { return f.people }, t.strata())
 	}
 	stimuli := effects{{d.common, d.df / d.copies}, {d.rest(), max(d.df-d.df/d.copies, d.df/2)}}
 	if slices.ContainsFunc(outer.groups, func(i int) bool { return len(outer.entry.stimuli[i]) >= models.MinSampled }) {
-		stimuli = t.between(func(f *entry) [][]models.Unit { return f.blocks }, false)
+		stimuli = t.between(func(f *entry) [][]models.Unit { return f.blocks }, nil)
 	}
 	if outer.entry.Groups[0].Response.Continuous() {
 		// What is particular to a stimulus moves its drift, which is only a part of what its dispersion averages over.
-		for kind, e := range t.between(func(f *entry) [][]models.Unit { return f.blocks }, false) {
+		for kind, e := range t.between(func(f *entry) [][]models.Unit { return f.blocks }, nil) {
 			stimuli[kind] = larger(stimuli[kind], e)
 		}
 	}
 	var probes effects
 	if outer.entry.probes != nil {
-		probes = t.between(func(f *entry) [][]models.Unit { return f.probes }, false)
+		probes = t.between(func(f *entry) [][]models.Unit { return f.probes }, nil)
 	}
 	// The ratio is a sum of χ²s of unequal weights, which Pearson matched to one χ² by three moments.
 	var mean, second, third, doubt float64
@@ -63,6 +63,18 @@ func (c *Comparison) dependentP(outer, inner *Standing, d dispersion, ratio floa
 	numerator := second / (scale * scale)
 	chi := max(numerator+(ratio-mean)/scale, 0)
 	return mathext.RegIncBeta(denominator/2, numerator/2, denominator/(denominator+chi))
+}
+
+// strata numbers what the larger fit contrasts: its groups, or the levels that share its values. It is nil if there is no contrast.
+func (t ratioTest) strata() func(group int) int {
+	switch {
+	case t.df[1] == 0:
+		return nil
+	case !t.contrastsLevels():
+		return func(group int) int { return group }
+	}
+	numbers := map[string]int{}
+	return func(group int) int { return number(numbers, t.outer.entry.Levels(group)) }
 }
 
 // contrastsLevels reports whether all that the larger fit gains is shared, as by the people of
@@ -89,12 +101,15 @@ func (c *Comparison) joinEffects(people, stimuli effect) effect {
 }
 
 // between measures the effects of sampled units, from how the difference that was found varies between them.
-func (t ratioTest) between(units func(*entry) [][]models.Unit, stratified bool) effects {
+func (t ratioTest) between(units func(*entry) [][]models.Unit, stratumOf func(group int) int) effects {
 	measure := func(outer, inner []int) (variance, df float64) {
 		var g gaps
 		g.add(1, outer, units(t.outer.entry), t.outer.entry.fitted)
 		g.add(-1, inner, units(t.inner.entry), t.inner.entry.fitted)
-		return g.variance(stratified)
+		if stratumOf != nil {
+			return g.varianceWithin(stratumOf)
+		}
+		return g.variance()
 	}
 	ratio := t.outer.Ratio
 	across, df := measure(t.outer.groups, t.inner.groups)

@@ -195,7 +195,7 @@ func (c *Comparison) compareHeldout(all []Standing, of scope) {
 			g := new(gaps)
 			s.entry.addStored(g, 1, of)
 			best.entry.addStored(g, -1, of)
-			variance, _ := g.variance(false)
+			variance, _ := g.variance()
 			s.DeltaHeldout, s.HeldoutError = s.HeldoutNLL-best.HeldoutNLL, math.Sqrt(variance)
 		}
 	}

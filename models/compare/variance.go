@@ -19,7 +19,7 @@ type gaps struct {
 
 type gap struct {
 	nll, answers float64
-	stratum      int // the first group that has the unit, in the first fit that was added
+	group        int // the first that has the unit, in the first fit that was added
 }
 
 func (g *gaps) find(id, group int) *gap {
@@ -36,7 +36,7 @@ func (g *gaps) find(id, group int) *gap {
 		}
 	}
 	if !known {
-		g.units = append(g.units, gap{stratum: group})
+		g.units = append(g.units, gap{group: group})
 	}
 	return &g.units[at]
 }
@@ -62,35 +62,54 @@ func (g *gaps) add(sign float64, groups []int, units [][]models.Unit, logP func(
 	}
 }
 
-// variance is that of the sum, were the units drawn anew: within their strata, or from all.
-func (g *gaps) variance(stratified bool) (variance, df float64) {
-	strata := [][]gap{g.units}
-	if stratified {
-		byGroup := map[int][]gap{}
-		for _, u := range g.units {
-			byGroup[u.stratum] = append(byGroup[u.stratum], u)
-		}
-		strata = nil
-		for _, group := range slices.Sorted(maps.Keys(byGroup)) {
-			strata = append(strata, byGroup[group])
-		}
+// variance is that of the sum, were the units drawn anew.
+func (g *gaps) variance() (variance, df float64) {
+	if len(g.units) < 2 {
+		return 0, 0
 	}
-	for _, units := range strata {
-		if len(units) < 2 {
+	total, shares := 0.0, models.Shares{}
+	for _, u := range g.units {
+		total += u.nll
+		shares.Add(u.answers)
+	}
+	for _, u := range g.units {
+		excess := u.nll - shares.Of(u.answers)*total
+		variance += excess * excess / shares.Visible(u.answers)
+	}
+	return variance, shares.Effective() - 1
+}
+
+// varianceWithin is that of a larger fit's gain, were the units drawn anew within the strata of their groups.
+// Most of a contrast's gain is in its smallest stratum, so the df are Satterthwaite's, weighted by the gains.
+// A unit that is alone in its stratum is taken to vary as the others do.
+func (g *gaps) varianceWithin(stratumOf func(group int) int) (variance, df float64) {
+	strata := map[int][]gap{}
+	for _, u := range g.units {
+		strata[stratumOf(u.group)] = append(strata[stratumOf(u.group)], u)
+	}
+	var alone []gap
+	var ratio, doubt, answers float64
+	for _, stratum := range slices.Sorted(maps.Keys(strata)) {
+		own := gaps{units: strata[stratum]}
+		if len(own.units) == 1 {
+			alone = append(alone, own.units[0])
 			continue
 		}
-		total, shares := 0.0, models.Shares{}
-		for _, u := range units {
-			total += u.nll
-			shares.Add(u.answers)
+		gain := 0.0
+		for _, u := range own.units {
+			gain, answers = gain-2*u.nll, answers+u.answers
 		}
-		for _, u := range units {
-			excess := u.nll - shares.Of(u.answers)*total
-			variance += excess * excess / shares.Visible(u.answers)
-		}
-		df += shares.Effective() - 1
+		ownVariance, ownDF := own.variance()
+		variance, ratio, doubt = variance+ownVariance, ratio+math.Abs(gain), doubt+gain*gain/ownDF
 	}
-	return variance, df
+	if doubt == 0 {
+		return 0, 0
+	}
+	excessPerAnswer := max(variance/ratio-1, 0) * float64(len(g.units)-len(alone)) / answers
+	for _, u := range alone {
+		variance += max(-2*u.nll, 0) * (1 + excessPerAnswer*u.answers)
+	}
+	return variance, max(ratio*ratio/doubt, 1)
 }
 
 func (f *entry) fitted(group int) []float64 { return f.Results[group].LogP }
@@ -122,9 +141,9 @@ func (c *Comparison) deltaError(f, best *entry, of scope, d dispersion) float64 
 			people.add(sign, of(own), own.people, c.predictions(own))
 		}
 	}
-	byPeople, _ := people.variance(false)
-	byStimuli, _ := stimuli.variance(false)
-	byProbes, _ := probes.variance(false)
+	byPeople, _ := people.variance()
+	byStimuli, _ := stimuli.variance()
+	byProbes, _ := probes.variance()
 	if c.Criterion.holdsOutItems() && len(stimuli.units) >= models.MinSampled && !c.crossed {
 		return math.Sqrt(max(byPeople, byStimuli, byProbes)) // so many stimuli show the answers' variance too
 	}

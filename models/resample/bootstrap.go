@@ -60,7 +60,7 @@ func (b *Bootstrap) ResamplePeople(people [][]models.Unit) error {
 	strata := stratify(groupOf, func(group int) string { return strconv.Itoa(root(group)) })
 	if len(strata) == len(groupOf) {
 		if b.apart = len(groupOf) > 1 && b.shares(); b.apart {
-			b.people, b.peopleStrata = people, stratify(groupOf, b.levels)
+			b.people, b.peopleStrata = people, stratify(groupOf, b.Levels)
 		}
 		return nil
 	}
@@ -69,14 +69,6 @@ func (b *Bootstrap) ResamplePeople(people [][]models.Unit) error {
 	}
 	b.people, b.peopleStrata = people, strata
 	return nil
-}
-
-// levels is equal for groups that share all the same values.
-func (b *Bootstrap) levels(group int) (levels string) {
-	for _, e := range b.Forms[group].Layout.SharedEntries() {
-		levels += estimate.Level(e.Sharing, b.Groups[group]) + "\x00"
-	}
-	return levels
 }
 
 // ResampleStimuli draws whole stimuli, or lists of each length and target. Unless asked, it
