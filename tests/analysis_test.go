@@ -97,6 +97,13 @@ func TestBootstrap(t *testing.T) {
 	mustExec(t, conn, `SELECT * FROM fit('shared', model => 'gcm', group_by => 'participant', params => '{"sensitivity": 1, "bias": "shared"}')`)
 	expectNear(t, conn, ofPeople, 1e-4, "SELECT std_error FROM models.parameters WHERE element = 'A' AND fit = 'shared' AND grp = '7'")
 	expectNear(t, conn, ofPeople, 0.15*ofPeople, "SELECT std_error FROM bootstrap('shared', samples => 200) WHERE element = 'A' AND grp = '7'")
+	// A value that only one person has varies with that person's 100 answers.
+	for _, level := range []string{"participant", "participant = 7"} {
+		mustExec(t, conn, `SELECT * FROM fit('own', model => 'gcm', group_by => 'participant,level', params => '{"sensitivity": 1, "bias": {"shared": "level"}}',
+			judgments => 'SELECT *, `+level+` AS level FROM judgments WHERE participant < 10', replace => true)`)
+		ofOne := math.Sqrt(0.24 * 0.76 / 100)
+		expectNear(t, conn, ofOne, 0.15*ofOne, "SELECT std_error FROM bootstrap('own', samples => 200) WHERE element = 'A' AND grp LIKE '7/%'")
+	}
 	expectNear(t, conn, ofAnswers, 0.07*ofAnswers, "SELECT std_error FROM bootstrap('f', resample => 'answers') WHERE element = 'A' AND resampled = 'answers'")
 	expectNear(t, conn, ofPeople, 0.07*ofPeople, "SELECT std_error FROM bootstrap('f') WHERE element = 'A' AND resampled = 'participant'")
 	expectNear(t, conn, 0.5+2.02*ofPeople, 0.2*ofPeople, "SELECT upper FROM bootstrap('f') WHERE element = 'A'")

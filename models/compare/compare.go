@@ -83,6 +83,8 @@ type Comparison struct {
 	aligned  bool // the fits have the same groups
 	crossed  bool // several people answered the same stimuli
 	gathered bool // fold_by gathers the stimuli into blocks
+	// anonymous, unless "", is why nothing can be said of how sure a difference is.
+	anonymous string
 	// inflation is QAIC's measure of overdispersion.
 	inflation float64
 }
@@ -145,6 +147,7 @@ func New(fits []*Fit, aligned bool) *Comparison {
 	}
 	c.Kept = c.fits[0].all()
 	c.findPeople()
+	c.anonymous = c.anonymity()
 	c.findBlocks()
 	if c.Criterion = c.choose(); c.Criterion == HeldoutLists {
 		c.findProbes()
@@ -152,9 +155,20 @@ func New(fits []*Fit, aligned bool) *Comparison {
 	return c
 }
 
-// isAnonymous reports whether the differences between people cannot be allowed for, though they may matter.
-func (c *Comparison) isAnonymous() bool {
-	return c.fits[0].people == nil && !slices.ContainsFunc(c.fits, func(f *entry) bool { return !f.Anonymous })
+// anonymity says why the differences between people cannot be allowed for, though they may matter, or is "".
+func (c *Comparison) anonymity() string {
+	pools := func(f *entry) bool {
+		return slices.ContainsFunc(f.Groups, func(g *models.Group) bool { return len(g.People) > 1 })
+	}
+	switch {
+	case c.fits[0].people != nil:
+		return ""
+	case slices.ContainsFunc(c.fits, pools):
+		return "the fits do not all know the same participants"
+	case !slices.ContainsFunc(c.fits, func(f *entry) bool { return !f.Anonymous }):
+		return "an earlier catdb did not store who answered"
+	}
+	return ""
 }
 
 // findProbes gathers the lists by probe. Whatever is particular to a probe comes again in all its lists.

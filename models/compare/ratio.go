@@ -38,7 +38,7 @@ func (c *Comparison) testRatio(s *Standing, all []Standing) {
 	s.Against, s.DF = against.entry.Name, int(math.Round(s.K-against.K))+s.dropped()-against.dropped()
 	s.Ratio, s.P = measure.LikelihoodRatio(against.NLL, s.NLL, s.DF)
 	d := s.entry.dispersion(s.groups)
-	if c.isAnonymous() {
+	if c.anonymous != "" {
 		s.P = math.NaN()
 	} else if s.entry.isTooFlexible(s.groups) || d.saturated {
 		s.P = math.NaN()
@@ -131,6 +131,13 @@ func (c *Comparison) hosts(fine, coarse *entry, groups []int) (hosts []int) {
 	if c.aligned {
 		return groups
 	}
+	if hosts = hostsByValues(fine, coarse, groups); hosts == nil && fine.people != nil {
+		return hostsByPeople(fine, coarse, groups)
+	}
+	return hosts
+}
+
+func hostsByValues(fine, coarse *entry, groups []int) (hosts []int) {
 	byValues := map[string]int{}
 	for i, g := range coarse.Groups {
 		byValues[strings.Join(g.Values, "\x00")] = i
@@ -146,6 +153,27 @@ func (c *Comparison) hosts(fine, coarse *entry, groups []int) (hosts []int) {
 		}
 		host, found := byValues[strings.Join(values, "\x00")]
 		if !found {
+			return nil
+		}
+		hosts = append(hosts, host)
+	}
+	return hosts
+}
+
+// hostsByPeople serves where each person is in one group of the coarser fit, as in a condition between subjects.
+func hostsByPeople(fine, coarse *entry, groups []int) (hosts []int) {
+	groupOf := map[int]int{}
+	for i, people := range coarse.people {
+		for _, person := range people {
+			if _, seen := groupOf[person.ID]; seen {
+				return nil
+			}
+			groupOf[person.ID] = i
+		}
+	}
+	for _, i := range groups {
+		host := groupOf[fine.people[i][0].ID]
+		if slices.ContainsFunc(fine.people[i], func(person models.Unit) bool { return groupOf[person.ID] != host }) {
 			return nil
 		}
 		hosts = append(hosts, host)

@@ -91,7 +91,7 @@ func (c *Comparison) rank(of scope) []Standing {
 		if s.Delta = s.Score - all[0].Score; i > 0 {
 			s.DeltaError = c.deltaError(s.entry, all[0].entry, of, d.borne())
 		}
-		if i > 0 && c.isAnonymous() {
+		if i > 0 && c.anonymous != "" {
 			s.DeltaError = nan
 		}
 		if c.Criterion == QAIC {
@@ -109,7 +109,6 @@ const (
 	gammaCaution = "gamma is fixed here, while a prototype model's sensitivity acts as a free gamma; " +
 		`free it with params => '{"gamma": "free"}' for a fair comparison`
 	outdatedCaution = "an earlier catdb made this fit, so its stored held-out scores are not used; call fit again"
-	anonymousNote   = "no delta_se, lr_p or weights, since an earlier catdb did not store who answered"
 )
 
 func cautionOfGamma(s *Standing, all []Standing) {
@@ -122,9 +121,6 @@ func (c *Comparison) caution(s *Standing, all []Standing) {
 	cautionOfGamma(s, all)
 	if s.entry.Outdated {
 		s.Cautions = append(s.Cautions, outdatedCaution)
-	}
-	if s.entry.people == nil && slices.ContainsFunc(s.groups, func(i int) bool { return len(s.entry.Groups[i].People) > 1 }) {
-		s.Cautions = append(s.Cautions, "the fits do not all know the same participants, so the differences between people are not allowed for")
 	}
 }
 
@@ -143,9 +139,9 @@ func (c *Comparison) weigh(all []Standing, d dispersion) {
 	obstacle := weightObstacle(all, d)
 	for i := range all {
 		s := &all[i]
-		if s.DeltaAIC, s.AICWeight, s.DeltaBIC, s.BICWeight = deltaAIC[i], aicWeights[i], deltaBIC[i], bicWeights[i]; c.isAnonymous() {
+		if s.DeltaAIC, s.AICWeight, s.DeltaBIC, s.BICWeight = deltaAIC[i], aicWeights[i], deltaBIC[i], bicWeights[i]; c.anonymous != "" {
 			s.AICWeight, s.BICWeight = math.NaN(), math.NaN()
-			s.note(anonymousNote)
+			s.note("no delta_se, lr_p or weights, since " + c.anonymous)
 		} else if obstacle != "" {
 			s.AICWeight, s.BICWeight = math.NaN(), math.NaN()
 			s.note("no weights, since " + obstacle)

@@ -59,8 +59,9 @@ func (b *Bootstrap) ResamplePeople(people [][]models.Unit) error {
 	}
 	strata := stratify(groupOf, func(group int) string { return strconv.Itoa(root(group)) })
 	if len(strata) == len(groupOf) {
-		if b.apart = len(groupOf) > 1 && b.shares(); b.apart {
-			b.people, b.peopleStrata = people, stratify(groupOf, b.Levels)
+		strata = stratify(groupOf, b.Levels)
+		if b.apart = b.shares() && len(strata) < len(groupOf); b.apart {
+			b.people, b.peopleStrata = people, strata
 		}
 		return nil
 	}
@@ -214,9 +215,6 @@ func (b *Bootstrap) spread(samples [][]float64, i int, free []models.Parameter, 
 	if b.people == nil {
 		return s
 	}
-	if b.apart && !e.Shared {
-		return SpreadOf(samples, len(free)+i)
-	}
 	var units []models.Unit
 	for i, g := range b.Groups {
 		if i == group || e.Shared && estimate.Level(e.Sharing, g) == estimate.Level(e.Sharing, b.Groups[group]) {
@@ -226,6 +224,9 @@ func (b *Bootstrap) spread(samples [][]float64, i int, free []models.Parameter, 
 	answers, shares := map[int]float64{}, models.Shares{}
 	for _, u := range units {
 		answers[u.ID] += u.Answers()
+	}
+	if b.apart && len(answers) == 1 { // the value is one person's, which drawing people does not move
+		return SpreadOf(samples, len(free)+i)
 	}
 	for _, n := range answers {
 		shares.Add(n)
