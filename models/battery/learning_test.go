@@ -241,7 +241,11 @@ func (learning) uselessParameters(t *testing.T, model models.Model) {
 }
 
 func (learning) realEffect(t *testing.T, model models.Model) {
-	checkWins(t, "one person, 256 trials, a bias of 0.75", model, 0, 0.8, 1, func(random *rand.Rand) *models.Group {
+	quick := 0
+	if model == learn.GCM { // which has the most parameters for its eight stimuli
+		quick = 20
+	}
+	checkWins(t, "one person, 256 trials, a bias of 0.75", model, quick, 0.8, 1, func(random *rand.Rand) *models.Group {
 		return drawLearners(t, model, 1, 256, `, "bias": [0.75, 0.25]`, 0, 0, random)
 	}, `{}`, `{"bias": "free"}`)
 }

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 
 	"catdb/internal/num/kernel"
 	"catdb/models"
+	"catdb/models/estimate"
 )
 
 // dispersion is a fit's misfit, as a multiple of what chance alone would give.
@@ -205,7 +207,7 @@ func (f *entry) measureDispersion(groups []int, shifts bool) dispersion {
 			ownGaps, sharedGaps = f.Forms[i].Layout.CountGaps()
 		}
 		k += max(f.criteria[i].k-float64(ownGaps)-float64(sharedGaps)/float64(len(f.Groups)), 0)
-		size = max(size, float64(f.size([]int{i})-ownGaps-sharedGaps))
+		size = max(size, f.absorbed(i, t.ids)-float64(ownGaps+sharedGaps))
 		cells, items = cells+float64(len(t.ids)*each), items+float64(len(t.ids))
 		chances = kernel.Resize(chances, len(t.logP))
 		kernel.Exp(chances, t.logP)
@@ -235,6 +237,20 @@ func (f *entry) measureDispersion(groups []int, shifts bool) dispersion {
 		d.df = common.cells * left * d.copies
 	}
 	return d
+}
+
+// absorbed is the number of a group's proportions, summed by stimulus, that its fit uses up. That is one for each
+// parameter, except in a learner, whose parameters partly describe the course of the trials.
+func (f *entry) absorbed(group int, ids []int) float64 {
+	g, size := f.Groups[group], float64(f.size([]int{group}))
+	if g.Sequences == nil {
+		return size
+	}
+	share, err := estimate.Absorbed(context.Background(), f.Model, g, f.Results[group].Parameters, f.Options, ids)
+	if err != nil { // a step made learning overflow
+		return size
+	}
+	return min(share*float64(len(f.stimuli[group])*(len(g.Outcomes)-1)), size)
 }
 
 func (p *pooling) add(stimulus int, outcomes []string, counts, means []float64) {

@@ -74,14 +74,7 @@ func (s *search) evaluateAll(ctx context.Context, xs [][]float64, out []*optimiz
 		l.Values(x, own[0])
 		b.moved = append(b.moved[:0], x...)
 		for i := range l.Coordinates {
-			c := &l.Coordinates[i]
-			step := relative * c.Unit
-			if !c.Log {
-				step = relative * (math.Abs(x[i]) + 0.1*c.Unit)
-			}
-			if x[i]+step > c.Max {
-				step = -min(step, x[i]-c.Min)
-			}
+			step := stepAlong(&l.Coordinates[i], x[i], relative)
 			b.moved[i], b.steps[at*n+i] = x[i]+step, 0
 			if l.Values(b.moved, own[1+i]); step != 0 {
 				b.steps[at*n+i] = 1 / step
@@ -103,6 +96,18 @@ func (s *search) evaluateAll(ctx context.Context, xs [][]float64, out []*optimiz
 		}
 	}
 	return nil
+}
+
+// stepAlong returns a small step from x that keeps within the bounds.
+func stepAlong(c *param.Coordinate, x, relative float64) float64 {
+	step := relative * c.Unit
+	if !c.Log {
+		step = relative * (math.Abs(x) + 0.1*c.Unit)
+	}
+	if x+step > c.Max {
+		return -min(step, x-c.Min)
+	}
+	return step
 }
 
 // lockstep runs count tasks as coroutines. Each evaluates the loss through the function that it is

@@ -137,6 +137,45 @@ func TestTheConcentratedGainIsTheBest(t *testing.T) {
 	}
 }
 
+// What a fit absorbs is what it takes off Pearson's X² of each stimulus's summed counts.
+func TestTheAbsorbedShareIsWhatFitsRemove(t *testing.T) {
+	const samples = 300
+	g, random := simulated(t, GCM, 1, 60, 2, atFirstStart), rand.New(rand.NewPCG(3, 3))
+	truth, ids := predictAt(t, GCM, g, ""), make([]int, len(g.Items))
+	kernel.Exp(truth, truth)
+	for i, item := range g.Items {
+		ids[i] = item.Probe
+	}
+	pearson := func(counts, logP []float64) (sum float64) {
+		misses, means := make([]float64, 36), make([]float64, 36)
+		for cell, n := range counts {
+			at, mean := 3*ids[cell/3]+cell%3, 1000*math.Exp(logP[cell])
+			misses[at], means[at] = misses[at]+n-mean, means[at]+mean
+		}
+		for at, miss := range misses {
+			sum += miss * miss / max(means[at], 1e-9)
+		}
+		return sum
+	}
+	var before, after float64
+	for range samples {
+		for i := range g.Items {
+			first := distuv.Binomial{N: 1000, P: truth[3*i], Src: random}.Rand()
+			second := distuv.Binomial{N: 1000 - first, P: truth[3*i+1] / (truth[3*i+1] + truth[3*i+2]), Src: random}.Rand()
+			copy(g.Counts[3*i:], []float64{first, second, 1000 - first - second})
+		}
+		results, err := estimate.Fit(t.Context(), GCM, []*models.Group{g}, models.Options{PointEstimates: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		before, after = before+pearson(g.Counts, predictAt(t, GCM, g, "")), after+pearson(g.Counts, results[0].LogP)
+	}
+	share, err := estimate.Absorbed(t.Context(), GCM, g, parametersAt(t, GCM, g, ""), models.Options{}, ids)
+	if removed := 1 - after/before; err != nil || !(math.Abs(share/removed-1) < 0.15) {
+		t.Errorf("the share is %g (%v), and fits remove %g", share, err, removed)
+	}
+}
+
 func TestAFitDoesNotDependOnTheFeaturesUnits(t *testing.T) {
 	// Where attention is chaotic, a change of rounding is enough to find another optimum.
 	calm := map[*Model]string{ALCOVE: `{"attention_rate": {"max": 0.02}}`}
