@@ -27,7 +27,7 @@ func wideSuite(b *bench) {
 		cifar("resnet20_layer3.npy"), cifar("labels.csv"), cifar("judgments.csv"), cifar("cifar10h-counts.npy"),
 		map[string]float64{"linear_prototype": 2, "quadratic_prototype": 2, "exemplar_attention": 10},
 	})
-	for _, size := range []study{{10000, 4096, 10}, {10000, 768, 10}, {500, 1024, 10}, {5000, 512, 1000}} {
+	for _, size := range []study{{10000, 4096, 10}, {3000, 4096, 10}, {10000, 768, 10}, {3000, 768, 10}, {500, 1024, 10}, {5000, 512, 1000}} {
 		w := wideStudy{study: size, name: fmt.Sprintf("simulated, %d × %d × %d", size.stimuli, size.dimensions, size.categories)}
 		if len(b.wideWork(w)) == 0 {
 			continue
@@ -45,7 +45,9 @@ func (w wideStudy) work(model string) string { return fmt.Sprintf("`%s`, %s", mo
 // wideWork lists the models that -only lets be timed.
 func (b *bench) wideWork(w wideStudy) (models []string) {
 	for _, model := range wideModels {
-		if b.wants(w.work(model)) {
+		// On simulated features its cost, stimuli² × dimensions for each of some twenty epochs, would be most of an hour for both sides.
+		tooLong := model == "exemplar_attention" && w.goals == nil && w.stimuli > 5000
+		if !tooLong && b.wants(w.work(model)) {
 			models = append(models, model)
 		}
 	}
@@ -80,10 +82,6 @@ func (b *bench) timeWide(w wideStudy) {
 func (b *bench) againstWidePeer(w wideStudy, model string, took time.Duration, heldout float64) {
 	const otherFolds = 1.003
 	args, goal := []string{model, w.features, w.labels, w.counts}, max(w.goals[model], 1)
-	if model == "exemplar_attention" && w.goals == nil && w.stimuli > 1000 && b.peerOutlasts(2*took, "wide.py", args...) {
-		b.row(w.work(model), spell(took), "over "+spell(2*took), "over 2× as fast", "1×", true, fmt.Sprintf("held-out nll %.0f; the peer was stopped", heldout))
-		return
-	}
 	peer := medianPeer(func() peerResult { return b.peer("wide.py", args...) })
 	b.faster(w.work(model), took, peer.time(), goal, fmt.Sprintf("held-out nll %.0f against %.0f", heldout, peer.HeldoutNLL))
 	if heldout > otherFolds*peer.HeldoutNLL {
