@@ -31,3 +31,34 @@ func TestASmallSumKeepsItsDigitsBesideABackground(t *testing.T) {
 		v.fit(t, choices{}, ruleStudies[0].answeredBy(otherRules[3].answer, seed))
 	}
 }
+
+// Even attention costs no penalty, so it is a special case of every shrunken fit.
+func TestARidgeFitIsNoWorseThanEvenAttention(t *testing.T) {
+	studies := []ruleStudy{
+		{stimuli: 24, dimensions: 3, categories: 2, traces: 24, answers: 30},
+		{stimuli: 24, dimensions: 4, categories: 3, traces: 9, answers: 5},
+		{stimuli: 300, dimensions: 36, categories: 2, traces: 8, answers: 20},
+	}
+	for _, model := range registered() {
+		if _, isPreset := model.(categorize.Preset); !isPreset || !hasAttention(model) {
+			continue
+		}
+		for _, study := range studies {
+			if study.dimensions > 4 && model.(categorize.Preset).Memory != categorize.Prototypes {
+				continue
+			}
+			for _, rule := range otherRules {
+				eachSample(t, 12/study.dimensions+1, func(seed int) bool {
+					g := study.answeredBy(rule.answer, uint64(seed))
+					even := fitOne(t, model, g, models.Options{Params: `{"attention": "equal"}`, PointEstimates: true})
+					for _, ridge := range []float64{0.01, 1, 1e4} {
+						if nll := fitOne(t, model, g, models.Options{Ridge: ridge, PointEstimates: true}).NLL; nll > even.NLL+0.01+1e-5*even.NLL {
+							t.Errorf("%s on %+v, %s, seed %d: nll %.3f with ridge %g, and %.3f with even attention", model.Info().Name, study, rule.name, seed, nll, ridge, even.NLL)
+						}
+					}
+					return true
+				})
+			}
+		}
+	}
+}

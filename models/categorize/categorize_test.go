@@ -85,7 +85,7 @@ var variants = []variant{
 
 // at returns a variant's objective, and a random point away from every bound.
 func (v variant) at(g *models.Group, seed uint64) (*objective, []float64) {
-	f := must(v.preset.newFamily(g, v.periods))
+	f := must(v.preset.newFamily(g, models.Options{Periods: v.periods}))
 	if err := f.load(); err != nil {
 		panic(err)
 	}

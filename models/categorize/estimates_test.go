@@ -245,7 +245,7 @@ type scoringOnly struct{ Preset }
 type scoringFamily struct{ *family }
 
 func (s scoringOnly) Bind(g *models.Group, _ models.Options) (models.Likelihood, error) {
-	return scoringFamily{must(s.newFamily(g, nil))}, nil
+	return scoringFamily{must(s.newFamily(g, models.Options{}))}, nil
 }
 
 func (s scoringFamily) Plan(ctx context.Context, layout *param.Layout) (*estimate.Problem, error) {

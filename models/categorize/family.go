@@ -20,6 +20,7 @@ type family struct {
 	periods          []float64 // nil when no dimension is circular
 	parts            []part
 	large            bool // worth float32, a warm-up, and no more than one start
+	shrunken         bool
 	scratch          *sync.Pool
 	// load sets parts and large, once. The parameters alone do not need them.
 	load func() error
@@ -57,13 +58,13 @@ const largeWork = 1 << 19
 // maxProfiled is the number of free values up to which a small problem gets likelihood-ratio intervals and many starts.
 const maxProfiled = 32
 
-func (p Preset) newFamily(group *models.Group, periods map[string]float64) (f *family, err error) {
-	f = &family{Preset: p, group: group, dims: len(group.Features.Dimensions), categories: len(group.Outcomes)}
+func (p Preset) newFamily(group *models.Group, options models.Options) (f *family, err error) {
+	f = &family{Preset: p, group: group, dims: len(group.Features.Dimensions), categories: len(group.Outcomes), shrunken: options.Ridge > 0 || options.RidgeByCV}
 	if f.categories < 2 {
 		return nil, errors.New("there must be at least two categories")
 	}
 	f.load = sync.OnceValue(f.findParts)
-	f.periods, err = group.Features.Periods(periods)
+	f.periods, err = group.Features.Periods(options.Periods)
 	return f, err
 }
 
@@ -160,7 +161,9 @@ func (f *family) Plan(_ context.Context, layout *param.Layout) (*estimate.Proble
 	if !f.large {
 		problem.MaxObserved *= 2
 		problem.Profile = layout.Slots() <= maxProfiled
-		if !f.isConvex(layout) {
+		// A ridge is on the shares, and so is not convex in the weights.
+		if !f.isConvex(layout) || f.shrunken && problem.Profile {
+			problem.LastResort = nil
 			f.planStarts(problem)
 		}
 		return problem, nil

@@ -49,7 +49,7 @@ func (p Preset) hasMemory() bool { return p.Memory == Exemplars || p.Memory == P
 
 // Bind implements [models.Model].
 func (p Preset) Bind(group *models.Group, options models.Options) (models.Likelihood, error) {
-	return p.newFamily(group, options.Periods)
+	return p.newFamily(group, options)
 }
 
 // Params implements [models.Likelihood].

@@ -38,12 +38,7 @@ func sortByLoss(optima []optimum) {
 func (s *search) escapeGuessing(ctx context.Context, options models.Options) error {
 	m := s.member
 	if m.LastResort != nil {
-		if s.status == optimize.Converged && s.point.Value <= m.group.GuessingNLL(s.counts) {
-			return nil
-		}
-		again := make([]float64, len(s.x))
-		m.Layout.Locate(m.LastResort, again)
-		return s.challenge(ctx, again)
+		return s.resort(ctx)
 	}
 	if base := m.group.BaseRateNLL(s.counts); options.Starts > 0 || m.Screen > 0 || s.point.Value < base-max(10, 0.01*base) {
 		return nil
@@ -57,6 +52,25 @@ func (s *search) escapeGuessing(ctx context.Context, options models.Options) err
 		return err
 	}
 	return s.challenge(ctx, starts...)
+}
+
+// resort starts again from [Problem.LastResort], if the search has failed.
+func (s *search) resort(ctx context.Context) error {
+	m := s.member
+	// Under a ridge the weights cannot leave 0 one by one, as that would make the shares uneven at once.
+	trapped := false
+	if s.ridge > 0 {
+		usual := m.Layout.Initial()
+		for i, value := range s.values() {
+			trapped = trapped || m.LastResort[i] < usual[i] && value < m.LastResort[i]
+		}
+	}
+	if !trapped && s.status == optimize.Converged && s.point.Value <= m.group.GuessingNLL(s.counts) {
+		return nil
+	}
+	again := make([]float64, len(s.x))
+	m.Layout.Locate(m.LastResort, again)
+	return s.challenge(ctx, again)
 }
 
 // scan tries points that are spread far wider than the starts, and returns the best in each band of sensitivity.

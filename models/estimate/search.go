@@ -142,7 +142,10 @@ func (s *search) resume(ctx context.Context, near []float64) error {
 		return nil
 	}
 	copy(s.x, near)
-	return s.descend(ctx, optimize.Settings{})
+	if err := s.descend(ctx, optimize.Settings{}); err != nil || s.member.LastResort == nil {
+		return err
+	}
+	return s.resort(ctx)
 }
 
 // inform makes sure that point has the exact curvature.
