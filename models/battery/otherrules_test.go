@@ -109,8 +109,7 @@ func neighbouringParams(layout *param.Layout) (all []string) {
 
 // trailsSpecialCases has the models that are known to miss [checkSpecialCases], and why. docs/validation.md says by how much.
 var trailsSpecialCases = map[string]string{
-	"alcove_ratio": "its attention turns sharply, and the search does not always find the best of the narrow optima",
-	"sustain":      "its likelihood jumps, and the search does not always find the best piece",
+	"sustain": "its likelihood jumps, and the search does not always find the best piece",
 }
 
 func checkSpecialCases(t *testing.T, g *models.Group, fits []*variant) {

@@ -40,7 +40,7 @@ var (
 	SUSTAIN     = &Model{name: "sustain", own: sustainSpecs, gain: decisiveness, jumps: true, text: sustainText}
 	GCM         = &Model{name: "gcm_learning", own: exemplarSpecs, gain: gamma, background: background, logged: true, attends: true, freeAttention: true, text: gcmText}
 	Prototype   = &Model{name: "prototype_learning", own: prototypeSpecs, gain: gamma, background: background, logged: true, attends: true, freeAttention: true, widening: 1.3, text: prototypeText}
-	Rational    = &Model{name: "rational", own: rationalSpecs, gain: gamma, logged: true, jumps: true, widening: 1.9, text: rationalText}
+	Rational    = &Model{name: "rational", own: rationalSpecs, gain: gamma, logged: true, jumps: true, text: rationalText}
 )
 
 // Info implements [models.Model].

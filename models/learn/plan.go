@@ -38,6 +38,9 @@ func (l *likelihood) Plan(_ context.Context, layout *param.Layout) (*estimate.Pr
 		problem.Screen, problem.Starts, problem.Jumps, problem.Tolerance = 640, 4, true, 1e-4
 	case Rational:
 		problem.Screen, problem.Starts, problem.Jumps, problem.Tolerance = 128, 1, true, 1e-4
+		if l.binary < len(l.order) { // a continuous dimension cuts the likelihood into far more pieces
+			problem.Screen, problem.Starts = 1024, 8
+		}
 	}
 	if l.Model == ALCOVE || l.Model == ALCOVERatio {
 		problem.Infeasible = errOscillates
