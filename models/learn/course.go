@@ -2,7 +2,10 @@ package learn
 
 import (
 	"context"
+	"encoding/binary"
 	"math"
+
+	"gonum.org/v1/gonum/floats"
 
 	"catdb/internal/num/kernel/simd"
 	"catdb/internal/num/parallel"
@@ -24,9 +27,9 @@ type course[T simd.Float] struct {
 	gainAt, backgroundAt, attentionAt, shapeAt, metricAt, biasAt, lapseAt int
 }
 
-// sequence is one learner's trials.
+// sequence is one learner's trials. Answers do not affect learning, so it serves all the people who were taught alike.
 type sequence[T simd.Float] struct {
-	models.Sequence
+	firsts []int // the first item of each of them
 	trials []trial
 	// points is stimuli × dims. The first are the nodes: those that get feedback, in the order of their first.
 	points         []T
@@ -44,7 +47,7 @@ const partCost = 30_000
 
 func newCourse[T simd.Float](l *likelihood) *course[T] {
 	c := &course[T]{
-		likelihood: l, dims: len(l.order), sequences: make([]sequence[T], len(l.group.Sequences)), teacher: make([]T, l.categories*l.categories),
+		likelihood: l, dims: len(l.order), teacher: make([]T, l.categories*l.categories),
 		gainAt: l.at(l.gain), backgroundAt: l.at(l.background), attentionAt: l.at(attention),
 		shapeAt: l.at(shape), metricAt: l.at(metric), biasAt: l.at(bias), lapseAt: l.at(lapse),
 	}
@@ -56,10 +59,10 @@ func newCourse[T simd.Float](l *likelihood) *course[T] {
 			c.teacher[i] = 1
 		}
 	}
+	c.addSequences()
 	cell, first, cost := 0, 0, 0
-	for i, own := range l.group.Sequences {
+	for i := range c.sequences {
 		s := &c.sequences[i]
-		*s = c.newSequence(own)
 		s.cell = cell
 		cell += l.categories * s.padded
 		if cost += len(s.trials) * (4 + s.nodes); cost >= partCost || i == len(c.sequences)-1 {
@@ -70,9 +73,26 @@ func newCourse[T simd.Float](l *likelihood) *course[T] {
 	return c
 }
 
-func (c *course[T]) newSequence(own models.Sequence) sequence[T] {
-	items := c.group.Items[own.First:own.End]
-	s := sequence[T]{Sequence: own, trials: make([]trial, len(items)), padded: step.PadRows(len(items))}
+func (c *course[T]) addSequences() {
+	places := map[string]int{}
+	var lessons []byte
+	for _, own := range c.group.Sequences {
+		items := c.group.Items[own.First:own.End]
+		lessons = lessons[:0]
+		for _, item := range items {
+			lessons = binary.AppendVarint(binary.AppendVarint(lessons, int64(item.Probe)), int64(item.Feedback))
+		}
+		at, known := places[string(lessons)]
+		if !known {
+			at = len(c.sequences)
+			places[string(lessons)], c.sequences = at, append(c.sequences, c.newSequence(items))
+		}
+		c.sequences[at].firsts = append(c.sequences[at].firsts, own.First)
+	}
+}
+
+func (c *course[T]) newSequence(items []models.Item) sequence[T] {
+	s := sequence[T]{trials: make([]trial, len(items)), padded: step.PadRows(len(items))}
 	numbers := map[int]int{}
 	add := func(taught bool) {
 		for t, item := range items {
@@ -107,14 +127,14 @@ func (c *course[T]) arrange(counts []float64) (own, answers []T) {
 	own = make([]T, last.cell+c.categories*last.padded)
 	answers = make([]T, len(own))
 	for _, s := range c.sequences {
-		for t := 0; t < len(s.trials) && counts != nil; t++ {
-			row, total := counts[(s.First+t)*c.categories:][:c.categories], 0.0
-			for _, n := range row {
-				total += n
-			}
-			for category, n := range row {
-				cell := s.cell + category*s.padded + t
-				own[cell], answers[cell] = T(n), T(total)
+		for _, first := range s.firsts {
+			for t := 0; t < len(s.trials) && counts != nil; t++ {
+				row := counts[(first+t)*c.categories:][:c.categories]
+				total := T(floats.Sum(row))
+				for category, n := range row {
+					own[s.cell+category*s.padded+t] += T(n)
+					answers[s.cell+category*s.padded+t] += total
+				}
 			}
 		}
 	}
@@ -139,7 +159,9 @@ func (c *course[T]) predict(ctx context.Context, values, logP []float64) error {
 				if x <= never {
 					x = math.Inf(-1)
 				}
-				logP[s.First*c.categories+cell] = x
+				for _, first := range s.firsts {
+					logP[first*c.categories+cell] = x
+				}
 			}
 		}
 		return nil

@@ -118,6 +118,40 @@ func checkBatch(t *testing.T, name string, objective estimate.Objective, g *mode
 	}
 }
 
+// The third person is taught as the first is, and the fourth too but for one feedback.
+func TestPeopleWhoAreTaughtAlikeCountAsTheyDoAlone(t *testing.T) {
+	const trials = 20
+	for _, m := range all {
+		g := simulated(t, m, 4, trials, 2, atFirstStart)
+		copy(g.Items[2*trials:], g.Items[:trials])
+		copy(g.Items[3*trials:], g.Items[:trials])
+		g.Items[4*trials-2].Feedback = models.NoFeedback
+		measure := func(g *models.Group) (loss float64, logP, state []float64) {
+			problem, err := estimate.NewProblem(t.Context(), m, g, models.Options{}, nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			objective, _ := problem.Objective(g.Counts)
+			losses := []float64{0}
+			states, err := estimate.Trace(t.Context(), m, g, parametersAt(t, m, g, ""), models.Options{})
+			if err := errors.Join(err, estimate.Losses(t.Context(), objective, [][]float64{problem.Layout.Initial()}, losses)); err != nil {
+				t.Fatal(err)
+			}
+			return losses[0], predictAt(t, m, g, ""), states[len(states)-1].Values
+		}
+		left, logP, state := measure(g)
+		for i, own := range split(g) {
+			loss, ownLogP, ownState := measure(own)
+			if left -= loss; !slices.Equal(ownLogP, logP[3*trials*i:][:3*trials]) || !slices.Equal(ownState, state[trials*i:][:trials]) {
+				t.Errorf("%s: person %d differs", m.name, i+1)
+			}
+		}
+		if !(math.Abs(left) < 1e-9) {
+			t.Errorf("%s: the loss differs by %g", m.name, left)
+		}
+	}
+}
+
 func TestTheConcentratedGainIsTheBest(t *testing.T) {
 	for _, m := range []*Model{ALCOVE, GCM, SUSTAIN, Rational} {
 		g := simulated(t, m, 2, 50, 2, atFirstStart)

@@ -21,7 +21,9 @@ func (l *likelihood) Trace(ctx context.Context, values []float64) (states []mode
 				at, places[[2]string{name, element}] = len(states), len(states)
 				states = append(states, models.State{Name: name, Element: element, Values: make([]float64, len(l.group.Items))})
 			}
-			states[at].Values[s.First+t] = value
+			for _, first := range s.firsts {
+				states[at].Values[first+t] = value
+			}
 		}
 		evidence := make([]float64, l.categories*s.padded*r.width)
 		r.gather(s, evidence, nil)
