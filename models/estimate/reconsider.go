@@ -44,7 +44,9 @@ func (s *search) escapeGuessing(ctx context.Context, options models.Options) err
 		return nil
 	}
 	points, bands := 120, 6
-	if m.Starts > 1 && m.Rough == nil {
+	if gaps, _ := m.Layout.CountGaps(); gaps > 0 && len(s.x)-gaps <= 2 {
+		points = 36 // a scale's criteria are set to suit each point, which leaves a line to scan
+	} else if m.Starts > 1 && m.Rough == nil {
 		points, bands = 400, 8
 	}
 	starts, err := s.scan(ctx, uint64(options.Seed), points, bands)
