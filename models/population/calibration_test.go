@@ -43,25 +43,18 @@ func (t *tally) add(name string, held bool) {
 }
 
 // calibrate fits simulated studies, and hands each to count.
-func (w world) calibrate(t *testing.T, studies int, effect float64, count func(*tally, []models.Result, truth)) *tally {
+func (w world) calibrate(t *testing.T, studies int, effect float64, count func(*tally, *sampler, truth)) *tally {
 	counts := &tally{rates: map[string]rate{}}
 	err := parallel.For(t.Context(), studies, func(study int) error {
 		study += *firstStudy
 		groups, terms := w.simulate(w.people, effect, newRandom(int64(math.Float64bits(effect)), study))
-		var results []models.Result
 		s, err := sample(t.Context(), w.model, groups, models.Options{Seed: int64(study)}, *iterations)
-		if err == nil {
-			results, err = s.results(t.Context())
-		}
 		if err != nil {
 			return fmt.Errorf("study %d: %w", study, err)
 		}
 		own := &tally{rates: map[string]rate{}}
-		count(own, results, terms)
+		count(own, s, terms)
 		t.Logf("study %d: %d iterations, ESS %.0f, %v", study, s.iteration, s.ess, own.rates)
-		if at := slices.IndexFunc(results, func(r models.Result) bool { return !r.Converged }); at >= 0 {
-			t.Logf("study %d: %s", study, results[at].Warnings)
-		}
 		counts.Lock()
 		defer counts.Unlock()
 		counts.iterations = append(counts.iterations, s.iteration)
@@ -113,18 +106,21 @@ func eachWorld(t *testing.T, quick, full int, test func(*testing.T, world, int))
 
 func TestIntervalsCoverWhatThePriorsDraw(t *testing.T) {
 	eachWorld(t, 16, 200, func(t *testing.T, w world, studies int) {
-		w.calibrate(t, studies, math.NaN(), func(counts *tally, results []models.Result, truth truth) {
+		w.calibrate(t, studies, math.NaN(), func(counts *tally, s *sampler, truth truth) {
 			covers := func(name, key string, term models.Term) {
 				if value, has := truth[[3]string{term.Parameter, term.Element, key}]; has {
 					counts.add(name+" of "+term.Parameter, term.Lower <= value && value <= term.Upper)
 				}
 			}
-			for _, term := range results[0].Posterior.Population.Terms {
+			for _, term := range s.terms(s.kept) {
 				covers(term.Name, term.Name, term)
 			}
-			for i, r := range results {
-				for _, term := range r.Posterior.Coordinates {
-					covers("people", strconv.Itoa(i), term)
+			room := s.newWorkspace()
+			for _, p := range s.persons {
+				for _, c := range p.cells {
+					for _, term := range must(p.describe(t.Context(), room, c)).Posterior.Coordinates {
+						covers("people", strconv.Itoa(c.group), term)
+					}
 				}
 			}
 		}).require(t, studies, 0.90, 0.99)
@@ -133,8 +129,8 @@ func TestIntervalsCoverWhatThePriorsDraw(t *testing.T) {
 
 func TestNoEffectIsSeldomFlagged(t *testing.T) {
 	eachWorld(t, 3, 200, func(t *testing.T, w world, studies int) {
-		w.calibrate(t, studies, 0, func(counts *tally, results []models.Result, _ truth) {
-			for _, term := range results[0].Posterior.Population.Terms {
+		w.calibrate(t, studies, 0, func(counts *tally, s *sampler, _ truth) {
+			for _, term := range s.terms(s.kept) {
 				if term.Name == "condition" {
 					counts.add(term.Parameter, term.Lower > 0 || term.Upper < 0)
 				}
@@ -150,8 +146,8 @@ func TestAMiddlingPopulationShowsAnEffectOfOne(t *testing.T) { testPower(t, true
 func testPower(t *testing.T, middling bool) {
 	eachWorld(t, 3, 100, func(t *testing.T, w world, studies int) {
 		w.people, w.middling = 40, middling
-		w.calibrate(t, studies, 1, func(counts *tally, results []models.Result, truth truth) {
-			for _, term := range results[0].Posterior.Population.Terms {
+		w.calibrate(t, studies, 1, func(counts *tally, s *sampler, truth truth) {
+			for _, term := range s.terms(s.kept) {
 				if term.Name == "condition" && truth[[3]string{term.Parameter, term.Element, term.Name}] == 1 {
 					counts.add(term.Parameter, term.Lower > 0)
 				}
