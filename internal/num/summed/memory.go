@@ -18,7 +18,7 @@ type geometry struct {
 	categories int
 	periods    []float64 // +Inf for a straight dimension
 	circular   bool
-	// streamed is set where copies of the traces would be large. They are made a chunk at a time instead.
+	// streamed is set where copies of the traces would be large. One in float32 is kept, and the others are made a chunk at a time.
 	streamed bool
 }
 

@@ -83,16 +83,16 @@ func (p *panel[T]) loadProduct() {
 
 // productDistances sets the panel u for positions [first, end).
 func (p *panel[T]) productDistances(u []T, first, end int) {
-	var rows kernel.Matrix[T]
-	if p.streamed {
-		rows = p.traces(first, end, p.dimensions+2)
-		for i, norm := range p.product.norms[first:end] {
-			rows.Data[i*rows.RowStep+p.dimensions+1] = T(norm)
-		}
-	} else {
-		rows = any(&p.product.rows).(*kernel.Matrix[T]).Slice(first, end, 0, p.product.rows.Cols)
+	out := kernel.Dense(u, end-first, p.lanes)
+	if !p.streamed {
+		rows := any(&p.product.rows).(*kernel.Matrix[T]).Slice(first, end, 0, p.product.rows.Cols)
+		kernel.Product(out, rows, kernel.Dense(p.operand, rows.Cols, p.lanes))
+		return
 	}
-	kernel.Product(kernel.Dense(u, end-first, p.lanes), rows, kernel.Dense(p.operand, rows.Cols, p.lanes))
+	for i, norm := range p.product.norms[first:end] {
+		fill(p.row(u, i), T(norm))
+	}
+	kernel.AddProduct(out, p.traces(first, end, p.dimensions+1), kernel.Dense(p.operand, p.dimensions+1, p.lanes))
 }
 
 // addSquares finishes a gradient with the x² terms of all the panels at once.

@@ -29,7 +29,7 @@ func TestTheWholeRangeOfASearch(t *testing.T) {
 			s.Weights = append(s.Weights, pick(0, 1, 1, decades(12))*math.Pow(sensitivity, s.Metric/s.Shape)/math.Pow(unit, s.Metric))
 		}
 		s.Tolerance = pick(4e-3, 2e-4, 2e-4, 1e-5, 1e-6, 2e-7)
-		t.Run(fmt.Sprintf("%d %.2g", seed, s), func(t *testing.T) {
+		t.Run(fmt.Sprintf("%d %.2v", seed, s), func(t *testing.T) {
 			got, want := runAll(t, New(p), s), reference(p, s)
 			for _, b := range []Block{got.values, got.moments, got.jacobians, got.forward} {
 				for at, logSum := range b.LogSum {

@@ -15,7 +15,7 @@ type store[T kernel.Float] struct {
 	space    kernel.Space[T] // without its metric
 	strength []T
 	// rows has the centred coordinates x of each position. For the matrix product
-	// they are followed by 1 and x². A streamed memory has none.
+	// they are followed by 1 and x². A streamed memory has no x², and in float64 no rows.
 	rows  kernel.Matrix[T]
 	zeros []T
 }
@@ -34,8 +34,11 @@ func newStore[T kernel.Float](m *memory, f frame) *store[T] {
 	if !m.circular && kernel.Lanes[T]() == kernel.Lanes[float32]() {
 		cols = 2*m.dimensions + 1
 	}
-	if !m.streamed {
+	switch {
+	case !m.streamed:
 		s.rows = s.gather(nil, 0, len(m.stimuli), cols)
+	case cols > m.dimensions:
+		s.rows = s.gather(nil, 0, len(m.stimuli), m.dimensions+1)
 	}
 	return s
 }
@@ -58,7 +61,7 @@ func (s *store[T]) gather(room []T, first, end, cols int) kernel.Matrix[T] {
 
 // traces returns the first columns of the rows of positions [first, end), until it is next called.
 func (p *panel[T]) traces(first, end, cols int) kernel.Matrix[T] {
-	if !p.streamed {
+	if cols <= p.store.rows.Cols {
 		return p.store.rows.Slice(first, end, 0, cols)
 	}
 	rows := p.store.gather(p.gathered, first, end, cols)
