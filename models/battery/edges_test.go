@@ -1,7 +1,11 @@
 package battery
 
 import (
+	"fmt"
+	"math"
 	"testing"
+
+	"gonum.org/v1/gonum/floats"
 
 	"catdb/models"
 	"catdb/models/categorize"
@@ -60,5 +64,34 @@ func TestARidgeFitIsNoWorseThanEvenAttention(t *testing.T) {
 				})
 			}
 		}
+	}
+}
+
+// Near copies of a picture, with its answers, say no more than the picture does.
+func TestCopiesOfABaseImageAreOneUnit(t *testing.T) {
+	const bases, copies = 150, 9
+	model, random := categorize.Exemplar, stream(0, "copies")
+	s, chances := sampleStimuli(model, bases, 0)
+	errorsOf := func(g *models.Group) (errors []float64) {
+		for _, p := range fitOne(t, model, g, models.Options{Params: `{"gamma": 1}`}).Parameters {
+			if p.Free {
+				errors = append(errors, p.StdError)
+			}
+		}
+		return errors
+	}
+	want := errorsOf(s.expected(180, func(item int) float64 { return chances[item] }))
+	ids := models.Indexes(bases)
+	for at := range bases * (copies - 1) {
+		for _, x := range s.points[s.Items[at%bases].Probe] {
+			s.Features.Values = append(s.Features.Values, x+1e-3*random.NormFloat64())
+		}
+		s.Items, ids = append(s.Items, models.Item{Probe: len(s.Features.Stimuli)}), append(ids, at%bases)
+		s.Features.Stimuli = append(s.Features.Stimuli, fmt.Sprint("copy ", at))
+	}
+	g := s.expected(180/copies, func(item int) float64 { return chances[ids[item]] })
+	g.Blocks = g.UnitsOf(ids)
+	if got := errorsOf(g); len(got) == 0 || !floats.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a/b-1) < 0.02 }) {
+		t.Errorf("the standard errors are %v, and without the copies %v", got, want)
 	}
 }

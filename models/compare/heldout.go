@@ -54,7 +54,7 @@ func (c *Comparison) findBlocks() {
 	var blockOf map[int]int
 	for _, f := range slices.SortedFunc(slices.Values(c.fits), func(a, b *entry) int { return cmp.Compare(a.Name, b.Name) }) {
 		if blockOf == nil && f.Groups[0].Blocks != nil {
-			blockOf = f.blockOfStimuli()
+			blockOf = models.BlockOfStimuli(f.Groups, f.stimuli)
 		}
 	}
 	c.gathered = blockOf != nil
@@ -71,23 +71,6 @@ func (c *Comparison) findBlocks() {
 			f.blocks[i] = g.UnitsOf(ids)
 		}
 	}
-}
-
-func (f *entry) blockOfStimuli() map[int]int {
-	blockOf := map[int]int{}
-	for i, g := range f.Groups {
-		ids := g.IDsOf(f.stimuli[i])
-		for _, block := range g.Blocks {
-			for _, t := range block.Tallies {
-				id := ids[t.Cell/len(g.Outcomes)]
-				if other, seen := blockOf[id]; seen && other != block.ID {
-					return nil
-				}
-				blockOf[id] = block.ID
-			}
-		}
-	}
-	return blockOf
 }
 
 // The folds, unless the fits have their own.

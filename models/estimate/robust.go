@@ -31,7 +31,7 @@ func findSample(groups []*models.Group) sample {
 	}
 	// A learner's stimuli act through all the later trials, so only whole people are a sample.
 	if items >= models.MinSampled && groups[0].Sequences == nil {
-		if units := models.Stimuli(groups...); models.CountUnits(units...) >= models.MinSampled {
+		if units := models.SampledStimuli(groups...); models.CountUnits(units...) >= models.MinSampled {
 			s.units[stimuli], s.crossed = units, s.units[people] != nil && models.Crossed(groups, units)
 		}
 	}

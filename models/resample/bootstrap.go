@@ -75,7 +75,7 @@ func (b *Bootstrap) ResamplePeople(people [][]models.Unit) error {
 // ResampleStimuli draws whole stimuli, or lists of each length and target. Unless asked, it
 // does so only if they are a sample, and not already drawn with the people who answered them.
 func (b *Bootstrap) ResampleStimuli(asked bool) {
-	stimuli := models.Stimuli(b.Groups...)
+	stimuli := models.SampledStimuli(b.Groups...)
 	sampled := b.shares() && models.CountUnits(stimuli...) >= models.MinSampled ||
 		slices.ContainsFunc(stimuli, func(own []models.Unit) bool { return len(own) >= models.MinSampled })
 	if !asked && (!sampled || b.people != nil && !models.Crossed(b.Groups, stimuli)) {
