@@ -234,9 +234,11 @@ func (learning) uselessParameters(t *testing.T, model models.Model) {
 			continue
 		}
 		what := fmt.Sprintf("%d × %d trials, noise %g", c.people, c.trials, c.noise)
-		checkWins(t, what, model, 0, 0, 0.08, func(random *rand.Rand) *models.Group {
-			return drawLearners(t, model, c.people, c.trials, "", c.spread, c.noise, random)
-		}, `{}`, `{"bias": "free"}`)
+		t.Run(what, func(t *testing.T) {
+			checkWins(t, what, model, 0, 0, 0.08, func(random *rand.Rand) *models.Group {
+				return drawLearners(t, model, c.people, c.trials, "", c.spread, c.noise, random)
+			}, `{}`, `{"bias": "free"}`)
+		})
 	}
 }
 
