@@ -93,7 +93,8 @@ func TestTheInformationIsNotTheNoiseOfTheDraws(t *testing.T) {
 	// The midpoint makes one direction stiff, so what matters is each value's information with homogeneity refitted.
 	h := o.layout.Slot(o.evidenceValues() - 4)
 	partial := func(information []float64, slot int) float64 {
-		return information[slot*o.slots+slot] - math.Pow(information[slot*o.slots+h], 2)/information[h*o.slots+h]
+		cross := information[slot*o.slots+h]
+		return information[slot*o.slots+slot] - cross*cross/information[h*o.slots+h]
 	}
 	for slot := range o.slots {
 		if slot != h {
