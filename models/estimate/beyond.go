@@ -65,7 +65,7 @@ func (p *profiler) startsAt(ctx context.Context, e *end, random *rand.Rand) ([]o
 	return p.spreadOut(p.spreadOut(p.spreadOut(nil, ranked, count/2, farApart), ranked, count, startsApart), ranked, count, sameOptimum), err
 }
 
-// hold moves x so that the value being pulled lies at y. The other shares of its run keep their ratios.
+// hold moves x so that the value being pulled lies at y. The other shares of its run keep their ratios, and the other criteria of a scale their gaps.
 func (p *profiler) hold(x []float64, y float64) {
 	l := p.member.Layout
 	spec := l.Entries[p.index].Spec
@@ -76,6 +76,16 @@ func (p *profiler) hold(x []float64, y float64) {
 		for i := range run {
 			if run[i] *= (1 - value) / rest; rest < 1e-12 {
 				run[i] = (1 - value) / float64(len(run)-1)
+			}
+		}
+	}
+	if spec.Ordered > 0 {
+		first, _ := l.Span(spec.Name)
+		first = p.index - (p.index-first)%spec.Ordered
+		from, _ := straighten(spec, p.all[p.index])
+		for i := first; i < first+spec.Ordered; i++ {
+			if own, _ := straighten(spec, p.all[i]); l.Entries[i].Free {
+				p.all[i] = l.Entries[i].Bounds.Clamp(unstraighten(spec, own+y-from))
 			}
 		}
 	}
