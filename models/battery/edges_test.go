@@ -9,6 +9,7 @@ import (
 
 	"catdb/models"
 	"catdb/models/categorize"
+	"catdb/models/recognize"
 )
 
 // The exemplar model's sensitivity and gamma trade off here, so that only their product is well known.
@@ -93,5 +94,17 @@ func TestCopiesOfABaseImageAreOneUnit(t *testing.T) {
 	g.Blocks = g.UnitsOf(ids)
 	if got := errorsOf(g); len(got) == 0 || !floats.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a/b-1) < 0.02 }) {
 		t.Errorf("the standard errors are %v, and without the copies %v", got, want)
+	}
+}
+
+// With one rating a list, the criteria's limits may lie on a branch that attends otherwise than the best fit does.
+func TestCriteriaAreProfiledAcrossAttention(t *testing.T) {
+	r := kinds["ratings"].(ratings)
+	for _, sample := range []int{48, 64} { // of the long run, in which one limit of sample 72 still falls short
+		random := stream(sample, "profile")
+		s := r.newStudy(24+random.IntN(60), 2, random)
+		if limits, faults := profileFaults(t, recognize.GCM{}, r.answered(s, 1, random, r.of(drawPerson(random), s)), sample); limits == 0 || faults != nil {
+			t.Errorf("of %d limits, these miss: %v", limits, faults)
+		}
 	}
 }

@@ -44,8 +44,8 @@ func (s *search) escapeGuessing(ctx context.Context, options models.Options) err
 		return nil
 	}
 	points, bands := 120, 6
-	if gaps, _ := m.Layout.CountGaps(); gaps > 0 && len(s.x)-gaps <= 2 {
-		points = 36 // a scale's criteria are set to suit each point, which leaves a line to scan
+	if m.Layout.IsScaleOnALine() {
+		points = 36
 	} else if m.Starts > 1 && m.Rough == nil {
 		points, bands = 400, 8
 	}

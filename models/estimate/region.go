@@ -162,10 +162,12 @@ func (p *profiler) magnify(i int, x, factor float64) float64 {
 const maxSurveyed = 1000
 
 // isWeak reports whether few answers are surprises, or a value is hardly limited by them.
-// The gaps of a scale do not count, since the loss is convex in them.
 func (p *profiler) isWeak(ends []*end) bool {
-	gaps, _ := p.member.Layout.CountGaps()
-	return p.best < 20*float64(len(p.x)-gaps) || slices.ContainsFunc(ends, (*end).isFlat) || slices.ContainsFunc(ends, func(e *end) bool {
+	size := len(p.x)
+	if p.member.Layout.IsScaleOnALine() {
+		size = 2
+	}
+	return p.best < 20*float64(size) || slices.ContainsFunc(ends, (*end).isFlat) || slices.ContainsFunc(ends, func(e *end) bool {
 		return e.doubt != sound && e.doubt != onBound || e.found >= e.bound && p.member.Layout.Entries[e.index].Spec.Log
 	})
 }

@@ -64,6 +64,13 @@ func (l *Layout) CountGaps() (own, shared int) {
 	return own, shared
 }
 
+// IsScaleOnALine reports whether at most one value is free beside a scale's criteria.
+// A loss is convex in those, so its local optima lie along that one.
+func (l *Layout) IsScaleOnALine() bool {
+	gaps, _ := l.CountGaps()
+	return gaps > 0 && len(l.Coordinates)-gaps <= 2
+}
+
 // chain is consecutive free elements of an ordered run. The first is a [single]. Each later one has
 // its gap from the one before as a coordinate, or where it has an upper bound, that gap's share of the room.
 type chain struct {

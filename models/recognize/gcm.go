@@ -128,8 +128,7 @@ func (f *familiarity) Plan(_ context.Context, layout *param.Layout) (*estimate.P
 	}
 	if f.group.Response == models.Rating && !layout.Begun("criterion") {
 		p.Calibrate = f.calibrate
-		// The loss is convex in the criteria, so with one other value the starts have only a line to cover.
-		if gaps, _ := layout.CountGaps(); len(layout.Coordinates)-gaps <= 2 {
+		if layout.IsScaleOnALine() {
 			p.Starts = 4
 		}
 	}
