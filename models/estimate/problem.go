@@ -136,7 +136,7 @@ type Problem struct {
 	Rough                  func(counts []float64) (Objective, error)
 	Keep                   int
 	Margin, RoughTolerance float64
-	// Branched, with Rough, says that Objective is still cheap enough to search for the other branches of a profile.
+	// Branched says that a flat profile often has other branches, and that Objective is cheap enough to search for them, even with Rough.
 	Branched bool
 	// Starts is the default number of starting points. Up to MaxStarts are
 	// tried if those end at different optima.

@@ -57,6 +57,11 @@ func (p *profiler) chart(ctx context.Context, ends []*end) error {
 		}
 	case small:
 		p.slack = max(finerSlack, p.tolerance())
+		for _, e := range ends {
+			if e.isFlat() {
+				e.found = math.Inf(-1) // to be found again, with the finer slack
+			}
+		}
 	}
 	return p.sweep(ctx, ends)
 }
@@ -163,11 +168,11 @@ const maxSurveyed = 1000
 
 // isWeak reports whether few answers are surprises, or a value is hardly limited by them.
 func (p *profiler) isWeak(ends []*end) bool {
-	size := len(p.x)
+	size, branched := len(p.x), p.member.Branched || p.member.Screen > 0
 	if p.member.Layout.IsScaleOnALine() {
 		size = 2
 	}
-	return p.best < 20*float64(size) || slices.ContainsFunc(ends, (*end).isFlat) || slices.ContainsFunc(ends, func(e *end) bool {
+	return p.best < 20*float64(size) || branched && slices.ContainsFunc(ends, (*end).isFlat) || slices.ContainsFunc(ends, func(e *end) bool {
 		return e.doubt != sound && e.doubt != onBound || e.found >= e.bound && p.member.Layout.Entries[e.index].Spec.Log
 	})
 }

@@ -123,7 +123,7 @@ func (f *familiarity) Form(layout *param.Layout) estimate.Form {
 // Plan implements [estimate.Planner].
 func (f *familiarity) Plan(_ context.Context, layout *param.Layout) (*estimate.Problem, error) {
 	p := &estimate.Problem{
-		Layout: layout, Starts: 16, MaxStarts: 64, ConcurrentStarts: true, Profile: true, MaxObserved: 32,
+		Layout: layout, Starts: 16, MaxStarts: 64, ConcurrentStarts: true, Profile: true, Branched: true, MaxObserved: 32,
 		Objective: func(counts []float64) (estimate.Objective, error) { return f.newObjective(layout, counts), nil },
 	}
 	if f.group.Response == models.Rating && !layout.Begun("criterion") {

@@ -24,11 +24,12 @@ func (w *walk) Plan(_ context.Context, layout *param.Layout) (*estimate.Problem,
 		// The few fastest people decide a pooled nondecision time, and the fit hides much of their influence.
 		p.Bartlett = map[string]float64{"nondecision": 1.5}
 	}
+	p.Branched = true
 	median := g.TimeQuantile(g.Counts, 0.5)
 	p.Mend = func(values []float64) { w.mend(layout, values, median) }
 	origin := 0.75 * layout.Entries[nondecisionAt].Value
 	if 2*len(w.rounded(g.Counts, origin).group.Items) < len(g.Items) && layout.Entries[lapseAt].Value > 0 {
-		p.Starts, p.Keep, p.Margin, p.RoughTolerance, p.Branched = 8, 2, 3, 1e-3, true
+		p.Starts, p.Keep, p.Margin, p.RoughTolerance = 8, 2, 3, 1e-3
 		p.Rough = func(counts []float64) (estimate.Objective, error) {
 			rough := w.rounded(counts, origin)
 			return &objective{trials: rough.newTrials(rough.group.Counts), layout: layout}, nil
