@@ -18,8 +18,8 @@ func BlockOfStimuli(groups []*Group, stimuli [][]Unit) map[int]int {
 	return blockOf
 }
 
-// SampledStimuli is [Stimuli], or the blocks where those gather whole stimuli and are enough to be the
-// sample. Copies of one base image are then not taken for independent.
+// SampledStimuli returns the blocks if there are enough for a sample and none splits a stimulus, and
+// otherwise [Stimuli]. Copies of one base image then count as one unit.
 func SampledStimuli(groups ...*Group) [][]Unit {
 	stimuli, blocks := Stimuli(groups...), make([][]Unit, len(groups))
 	for i, g := range groups {

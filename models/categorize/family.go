@@ -20,7 +20,7 @@ type family struct {
 	periods          []float64 // nil when no dimension is circular
 	parts            []part
 	large            bool // worth float32, a warm-up, and no more than one start
-	shrunken         bool
+	shrunken         bool // the fit has a ridge
 	scratch          *sync.Pool
 	// load sets parts and large, once. The parameters alone do not need them.
 	load func() error
@@ -161,7 +161,7 @@ func (f *family) Plan(_ context.Context, layout *param.Layout) (*estimate.Proble
 	if !f.large {
 		problem.MaxObserved *= 2
 		problem.Profile = layout.Slots() <= maxProfiled
-		// A ridge is on the shares, and so is not convex in the weights.
+		// A ridge penalizes the shares, so the loss is no longer convex in the weights.
 		if !f.isConvex(layout) || f.shrunken && problem.Profile {
 			problem.LastResort = nil
 			f.planStarts(problem)

@@ -82,7 +82,10 @@ func (in *information) measure(o *objective, w *scratch, block *summed.Block, it
 	k := o.categories
 	for i, item := range items {
 		q, n, centred := w.q[i*k:][:k], in.answers[item], false
-		sureness := kernel.Dot(q, q)
+		var sureness float64
+		if in.rowsEach > 0 {
+			sureness = kernel.Dot(q, q)
+		}
 		for c := range q {
 			scale := o.rowScale(n, q[c])
 			if in.rowsEach > 0 {

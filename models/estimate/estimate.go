@@ -123,7 +123,7 @@ type member struct {
 	ridged []int // the values that a ridge shrinks
 	// stopsEarly says that it is shrunk by early stopping, unless it shares parameters.
 	stopsEarly bool
-	squares    []float64 // each probe's squared distance from the centre, if it does
+	squares    []float64 // each probe's squared distance from the centre, if it stops early
 	// preset is the member without the parameters that the user freed, where holding them would not repeat its search.
 	preset *member
 }

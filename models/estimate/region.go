@@ -168,12 +168,15 @@ const maxSurveyed = 1000
 
 // isWeak reports whether few answers are surprises, or a value is hardly limited by them.
 func (p *profiler) isWeak(ends []*end) bool {
-	size, branched := len(p.x), p.member.Branched || p.member.Screen > 0
+	size := len(p.x)
 	if p.member.Layout.IsScaleOnALine() {
-		size = 2
+		size = 2 // the loss is convex in the gaps, so they do not count
 	}
-	return p.best < 20*float64(size) || branched && slices.ContainsFunc(ends, (*end).isFlat) || slices.ContainsFunc(ends, func(e *end) bool {
-		return e.doubt != sound && e.doubt != onBound || e.found >= e.bound && p.member.Layout.Entries[e.index].Spec.Log
+	mayBranch := p.member.Branched || p.member.Screen > 0
+	return p.best < 20*float64(size) || slices.ContainsFunc(ends, func(e *end) bool {
+		doubtful := e.doubt != sound && e.doubt != onBound
+		unlimited := e.found >= e.bound && p.member.Layout.Entries[e.index].Spec.Log
+		return doubtful || unlimited || mayBranch && e.isFlat()
 	})
 }
 
