@@ -24,7 +24,7 @@ func (c *clusters) grow(r *runner[float64]) {
 	if !slices.ContainsFunc(r.row(c.records[(c.slots-1)*c.size:], step.Used), func(used float64) bool { return used > 0 }) {
 		return
 	}
-	if c.slots++; c.slots*c.size > len(c.records) {
+	if c.slots++; step.PadRows(c.slots)*c.size > len(c.records) {
 		larger := r.takeNumbers(2 * len(c.records))
 		copy(larger, c.records)
 		c.records = larger

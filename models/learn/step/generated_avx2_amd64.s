@@ -3136,6 +3136,7 @@ done4:
 	ADDQ $+1, CX
 	MOVQ clusters+16(FP), CX
 	MOVQ known+96(FP), DX
+	ADDQ $+0, DX
 	SUBQ $+1, DX
 	JL   done5
 
@@ -3151,8 +3152,12 @@ loop5:
 	JL           done6
 
 loop6:
-	VMOVUPS      (BX), Y4
-	VMOVUPS      32(BX), Y5
+	MOVQ         BX, R10
+	MOVQ         size+112(FP), R11
+	SHLQ         $0x03, R11
+	VMOVUPS      (R10), Y4
+	VMOVUPS      32(R10), Y5
+	ADDQ         R11, R10
 	VBROADCASTSD (SI), Y6
 	VSUBPD       Y6, Y4, Y4
 	VSUBPD       Y6, Y5, Y5
@@ -3161,11 +3166,11 @@ loop6:
 	VANDPD       Y6, Y5, Y5
 	VMOVUPS      (DI), Y6
 	VMOVUPS      32(DI), Y7
+	VBROADCASTSD bits0<>+0(SB), Y8
+	VSUBPD       Y6, Y8, Y6
+	VSUBPD       Y7, Y8, Y7
 	VMULPD       Y6, Y4, Y4
 	VMULPD       Y7, Y5, Y5
-	VBROADCASTSD bits0<>+0(SB), Y6
-	VSUBPD       Y4, Y6, Y4
-	VSUBPD       Y5, Y6, Y5
 	VBROADCASTSD bitsc075900000000000<>+0(SB), Y6
 	VMAXPD       Y4, Y6, Y4
 	VMAXPD       Y5, Y6, Y5
@@ -3244,20 +3249,28 @@ loop6:
 
 done6:
 	ADDQ         $+1, R9
+	MOVQ         CX, BX
 	VBROADCASTSD bits0<>+0(SB), Y4
-	VMOVUPS      (CX), Y5
-	VMOVUPS      32(CX), Y6
+	MOVQ         CX, SI
+	MOVQ         size+112(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      (SI), Y5
+	VMOVUPS      32(SI), Y6
+	ADDQ         DI, SI
 	VBROADCASTSD bits0<>+0(SB), Y7
 	VCMPPD       $0x11, Y5, Y4, Y5
 	VBLENDVPS    Y5, Y2, Y7, Y2
 	VCMPPD       $0x11, Y6, Y4, Y4
 	VBLENDVPS    Y4, Y3, Y7, Y3
-	VMOVUPS      Y2, 64(CX)
-	VMOVUPS      Y3, 96(CX)
+	VMOVUPS      Y2, 64(BX)
+	VMOVUPS      Y3, 96(BX)
 	VMAXPD       Y0, Y2, Y0
 	VMAXPD       Y1, Y3, Y1
 	VMOVAPS      Y0, Y0
 	VMOVAPS      Y1, Y1
+	MOVQ         size+112(FP), SI
+	SHLQ         $0x03, SI
+	ADDQ         SI, BX
 	MOVQ         size+112(FP), BX
 	SHLQ         $0x03, BX
 	ADDQ         BX, CX
@@ -3312,21 +3325,34 @@ done7:
 	MOVQ         room+64(FP), AX
 	VBROADCASTSD bits0<>+0(SB), Y0
 	VBROADCASTSD bits0<>+0(SB), Y1
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
+	VMOVUPS      (AX), Y3
+	VMOVUPS      32(AX), Y4
+	VDIVPD       Y3, Y2, Y3
+	VDIVPD       Y4, Y2, Y2
+	VMOVUPS      Y3, 64(AX)
+	VMOVUPS      Y2, 96(AX)
 	MOVQ         clusters+16(FP), CX
-	MOVQ         known+96(FP), DX
-	SUBQ         $+1, DX
+	MOVQ         clusters+16(FP), DX
+	MOVQ         known+96(FP), BX
+	ADDQ         $+0, BX
+	SUBQ         $+1, BX
 	JL           done8
 
 loop8:
-	VMOVUPS      64(CX), Y2
-	VMOVUPS      96(CX), Y3
-	VMOVUPS      (AX), Y4
-	VMOVUPS      32(AX), Y5
-	VDIVPD       Y4, Y2, Y2
-	VDIVPD       Y5, Y3, Y3
-	MOVQ         settings+40(FP), BX
-	VMOVUPS      64(BX), Y4
-	VMOVUPS      96(BX), Y5
+	MOVQ         DX, SI
+	MOVQ         size+112(FP), DI
+	SHLQ         $0x03, DI
+	VMOVUPS      64(SI), Y2
+	VMOVUPS      96(SI), Y3
+	ADDQ         DI, SI
+	VMOVUPS      64(AX), Y4
+	VMOVUPS      96(AX), Y5
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y5, Y3, Y3
+	MOVQ         settings+40(FP), SI
+	VMOVUPS      64(SI), Y4
+	VMOVUPS      96(SI), Y5
 	VBROADCASTSD bits95f619980c433<>+0(SB), Y6
 	VPADDQ       Y6, Y2, Y7
 	VPADDQ       Y6, Y3, Y6
@@ -3467,14 +3493,15 @@ loop8:
 	VBLENDVPS    Y3, Y7, Y5, Y3
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y3, Y1, Y1
-	MOVQ         size+112(FP), BX
-	SHLQ         $0x03, BX
-	ADDQ         BX, CX
-	SUBQ         $+1, DX
+	MOVQ         size+112(FP), SI
+	SHLQ         $0x03, SI
+	ADDQ         SI, DX
+	ADDQ         SI, CX
+	SUBQ         $+1, BX
 	JGE          loop8
 
 done8:
-	ADDQ         $+1, DX
+	ADDQ         $+1, BX
 	VMOVUPS      Y0, 64(AX)
 	VMOVUPS      Y1, 96(AX)
 	VMOVUPS      (AX), Y2

@@ -512,6 +512,7 @@ func SUSTAINPortable[T simd.Float](evidence []T, winner []T, clusters []T, tunin
 	r26 := 0
 	r27 := r24
 	r28 := known
+	r28 += 0
 	for ; r28 >= 1; r28 -= 1 {
 		r29 := T(0)
 		r30 := r27
@@ -520,126 +521,123 @@ func SUSTAINPortable[T simd.Float](evidence []T, winner []T, clusters []T, tunin
 		r33 := 0
 		r34 := dims
 		for ; r34 >= 1; r34 -= 1 {
-			r35 := clusters[r30]
-			r36 := x[r31]
-			r37 := r35 - r36
-			r38 := T(math.Abs(float64(r37)))
-			r39 := tunings[r32]
-			r40 := r38 * r39
-			r41 := T(0)
-			r42 := r41 - r40
-			r43 := T(-345)
-			r44 := max(r43, r42)
-			r45 := T(math.Exp(float64(r44)))
-			r46 := attention[r33]
-			r29 += r46 * r45
+			r35 := r30
+			r36 := size
+			r37 := clusters[r35]
+			r35 += r36
+			r38 := x[r31]
+			r39 := r37 - r38
+			r40 := T(math.Abs(float64(r39)))
+			r41 := tunings[r32]
+			r42 := T(0)
+			r43 := r42 - r41
+			r44 := r40 * r43
+			r45 := T(-345)
+			r46 := max(r45, r44)
+			r47 := T(math.Exp(float64(r46)))
+			r48 := attention[r33]
+			r29 += r48 * r47
 			r30 += 1
 			r32 += 1
 			r33 += 1
 			r31 += 1
 		}
-		r47 := T(0)
-		r48 := clusters[r26]
-		r49 := T(0)
-		r50 := r49
-		if r47 < r48 {
-			r50 = r29
-		}
-		clusters[r26+1] = r50
-		r51 := max(r50, r22)
-		r22 = r51
+		r49 := r26
+		r50 := T(0)
+		r51 := r26
 		r52 := size
-		r26 += r52
-		r27 += r52
+		r53 := clusters[r51]
+		r51 += r52
+		r54 := T(0)
+		r55 := r54
+		if r50 < r53 {
+			r55 = r29
+		}
+		clusters[r49+1] = r55
+		r56 := max(r55, r22)
+		r22 = r56
+		r57 := size
+		r49 += r57
+		r58 := size
+		r26 += r58
+		r27 += r58
 	}
-	r53 := 0
-	room[r53] = r22
-	r54 := 0
-	r55 := T(0.999999999999)
-	r56 := r22 * r55
-	r57 := T(1)
-	r58 := T(0)
 	r59 := 0
-	r60 := known
-	for ; r60 >= 1; r60 -= 1 {
-		r58 = r58 + r57
-		r61 := clusters[r59+1]
-		r62 := T(0)
-		r63 := r57
-		if r61 < r56 {
-			r63 = r62
+	room[r59] = r22
+	r60 := 0
+	r61 := T(0.999999999999)
+	r62 := r22 * r61
+	r63 := T(1)
+	r64 := T(0)
+	r65 := 0
+	r66 := known
+	for ; r66 >= 1; r66 -= 1 {
+		r64 = r64 + r63
+		r67 := clusters[r65+1]
+		r68 := T(0)
+		r69 := r63
+		if r67 < r62 {
+			r69 = r68
 		}
-		clusters[r59+2] = r63
-		r64 := r57 - r63
-		r57 = r64
-		r65 := size
-		r59 += r65
+		clusters[r65+2] = r69
+		r70 := r63 - r69
+		r63 = r70
+		r71 := size
+		r65 += r71
 	}
-	winner[r54] = r58
-	r66 := 0
-	r67 := T(0)
-	r68 := 0
-	r69 := known
-	for ; r69 >= 1; r69 -= 1 {
-		r70 := clusters[r68+1]
-		r71 := room[r66]
-		r72 := r70 / r71
-		r73 := 0
-		r74 := settings[r73+1]
-		r75 := T(math.Log(float64(r72)))
-		r76 := r75 * r74
-		r77 := T(-700)
-		r78 := max(r77, r76)
-		r79 := T(700)
-		r80 := min(r79, r78)
-		r81 := T(math.Exp(float64(r80)))
-		r82 := T(2.2250738585072014e-308)
-		r83 := T(0)
-		r84 := r81
-		if r72 < r82 {
-			r84 = r83
+	winner[r60] = r64
+	r72 := 0
+	r73 := T(0)
+	r74 := T(1)
+	r75 := room[r72]
+	r76 := r74 / r75
+	room[r72+1] = r76
+	r77 := 0
+	r78 := 0
+	r79 := r77
+	r80 := known
+	r80 += 0
+	for ; r80 >= 1; r80 -= 1 {
+		r81 := r78
+		r82 := size
+		r83 := clusters[r81+1]
+		r81 += r82
+		r84 := room[r72+1]
+		r85 := r83 * r84
+		r86 := 0
+		r87 := settings[r86+1]
+		r88 := T(math.Log(float64(r85)))
+		r89 := r88 * r87
+		r90 := T(-700)
+		r91 := max(r90, r89)
+		r92 := T(700)
+		r93 := min(r92, r91)
+		r94 := T(math.Exp(float64(r93)))
+		r95 := T(2.2250738585072014e-308)
+		r96 := T(0)
+		r97 := r94
+		if r85 < r95 {
+			r97 = r96
 		}
-		r67 = r67 + r84
-		r85 := size
-		r68 += r85
+		r73 = r73 + r97
+		r98 := size
+		r78 += r98
+		r79 += r98
 	}
-	room[r66+1] = r67
-	r86 := room[r66]
-	r87 := T(1)
-	r88 := max(r87, r67)
-	r89 := r86 / r88
-	r90 := 0
-	r91 := 0
-	r92 := r91
-	r92 += 3
-	r93 := categories
-	for ; r93 >= 1; r93 -= 1 {
-		r94 := T(0)
-		r95 := 0
-		r96 := r92
-		r97 := known
-		for ; r97 >= 1; r97 -= 1 {
-			r98 := clusters[r95+2]
-			r99 := clusters[r96]
-			r94 += r98 * r99
-			r100 := size
-			r95 += r100
-			r96 += r100
-		}
-		r101 := r94 * r89
-		evidence[r90] = r101
-		r92 += 1
-		r102 := apart
-		r90 += r102
-	}
-	r103 := taught
-	for ; r103 >= 1; r103 -= 1 {
-		r104 := 0
-		r105 := T(0.5)
-		r106 := 0
+	room[r72+1] = r73
+	r99 := room[r72]
+	r100 := T(1)
+	r101 := max(r100, r73)
+	r102 := r99 / r101
+	r103 := 0
+	r104 := 0
+	r105 := r104
+	r105 += 3
+	r106 := categories
+	for ; r106 >= 1; r106 -= 1 {
 		r107 := T(0)
 		r108 := 0
-		r109 := r106
+		r109 := r105
 		r110 := known
 		for ; r110 >= 1; r110 -= 1 {
 			r111 := clusters[r108+2]
@@ -649,219 +647,242 @@ func SUSTAINPortable[T simd.Float](evidence []T, winner []T, clusters []T, tunin
 			r108 += r113
 			r109 += r113
 		}
-		r114 := label
-		r115 := r107 - r114
-		r116 := T(math.Abs(float64(r115)))
-		r117 := T(1)
-		r118 := T(0)
-		r119 := r118
-		if r105 < r116 {
-			r119 = r117
+		r114 := r107 * r102
+		evidence[r103] = r114
+		r105 += 1
+		r115 := apart
+		r103 += r115
+	}
+	r116 := taught
+	for ; r116 >= 1; r116 -= 1 {
+		r117 := 0
+		r118 := T(0.5)
+		r119 := 0
+		r120 := T(0)
+		r121 := 0
+		r122 := r119
+		r123 := known
+		for ; r123 >= 1; r123 -= 1 {
+			r124 := clusters[r121+2]
+			r125 := clusters[r122]
+			r120 += r124 * r125
+			r126 := size
+			r121 += r126
+			r122 += r126
 		}
-		room[r104+2] = r119
-		r120 := 0
-		r121 := r120
-		r121 += 3
-		r122 := categories
-		for ; r122 >= 1; r122 -= 1 {
-			r121 += 1
+		r127 := label
+		r128 := r120 - r127
+		r129 := T(math.Abs(float64(r128)))
+		r130 := T(1)
+		r131 := T(0)
+		r132 := r131
+		if r118 < r129 {
+			r132 = r130
 		}
-		r123 := 0
-		r124 := r121
-		r125 := slots
-		for ; r125 >= 1; r125 -= 1 {
-			r126 := T(0)
-			r127 := clusters[r123]
-			r128 := T(0)
-			r129 := r119
-			if r126 < r127 {
-				r129 = r128
-			}
-			r130 := r119 - r129
-			r119 = r130
-			r131 := label
-			r132 := r129 * r131
-			r133 := clusters[r123]
-			r134 := r133 + r132
-			clusters[r123] = r134
-			r135 := clusters[r123+1]
-			r136 := r135 + r129
-			clusters[r123+1] = r136
-			r137 := r124
-			r138 := 0
-			r139 := dims
-			for ; r139 >= 1; r139 -= 1 {
-				r140 := x[r138]
-				r141 := r129 * r140
-				r142 := clusters[r137]
-				r143 := r142 + r141
-				clusters[r137] = r143
-				r137 += 1
-				r138 += 1
-			}
-			r144 := size
-			r123 += r144
-			r124 += r144
+		room[r117+2] = r132
+		r133 := 0
+		r134 := r133
+		r134 += 3
+		r135 := categories
+		for ; r135 >= 1; r135 -= 1 {
+			r134 += 1
 		}
-		r145 := room[r104]
-		r146 := room[r104+2]
-		r147 := max(r146, r145)
-		r148 := T(0.999999999999)
-		r149 := r147 * r148
-		r150 := T(1)
-		r151 := T(0)
-		r152 := 0
-		r153 := slots
-		for ; r153 >= 1; r153 -= 1 {
-			r151 = r151 + r150
-			r154 := clusters[r152+1]
-			r155 := T(0)
-			r156 := r150
-			if r154 < r149 {
-				r156 = r155
+		r136 := 0
+		r137 := r134
+		r138 := slots
+		for ; r138 >= 1; r138 -= 1 {
+			r139 := T(0)
+			r140 := clusters[r136]
+			r141 := T(0)
+			r142 := r132
+			if r139 < r140 {
+				r142 = r141
 			}
-			clusters[r152+2] = r156
-			r157 := r150 - r156
-			r150 = r157
-			r158 := size
-			r152 += r158
+			r143 := r132 - r142
+			r132 = r143
+			r144 := label
+			r145 := r142 * r144
+			r146 := clusters[r136]
+			r147 := r146 + r145
+			clusters[r136] = r147
+			r148 := clusters[r136+1]
+			r149 := r148 + r142
+			clusters[r136+1] = r149
+			r150 := r137
+			r151 := 0
+			r152 := dims
+			for ; r152 >= 1; r152 -= 1 {
+				r153 := x[r151]
+				r154 := r142 * r153
+				r155 := clusters[r150]
+				r156 := r155 + r154
+				clusters[r150] = r156
+				r150 += 1
+				r151 += 1
+			}
+			r157 := size
+			r136 += r157
+			r137 += r157
 		}
-		r159 := room[r104]
-		r160 := 0
-		r161 := settings[r160+1]
-		r162 := T(math.Log(float64(r159)))
-		r163 := r162 * r161
-		r164 := T(-700)
-		r165 := max(r164, r163)
-		r166 := T(700)
-		r167 := min(r166, r165)
-		r168 := T(math.Exp(float64(r167)))
-		r169 := T(2.2250738585072014e-308)
-		r170 := T(0)
-		r171 := r168
-		if r159 < r169 {
-			r171 = r170
+		r158 := room[r117]
+		r159 := room[r117+2]
+		r160 := max(r159, r158)
+		r161 := T(0.999999999999)
+		r162 := r160 * r161
+		r163 := T(1)
+		r164 := T(0)
+		r165 := 0
+		r166 := slots
+		for ; r166 >= 1; r166 -= 1 {
+			r164 = r164 + r163
+			r167 := clusters[r165+1]
+			r168 := T(0)
+			r169 := r163
+			if r167 < r162 {
+				r169 = r168
+			}
+			clusters[r165+2] = r169
+			r170 := r163 - r169
+			r163 = r170
+			r171 := size
+			r165 += r171
 		}
-		r172 := T(1)
-		r173 := room[r104+1]
-		r174 := T(1)
-		r175 := r174
-		r175 += r171 * r173
-		r176 := r172 / r175
-		r177 := room[r104]
-		r178 := room[r104+1]
-		r179 := r177 / r178
-		r180 := T(0)
-		r181 := room[r104+2]
-		r182 := r179
-		if r180 < r181 {
-			r182 = r176
+		r172 := room[r117]
+		r173 := 0
+		r174 := settings[r173+1]
+		r175 := T(math.Log(float64(r172)))
+		r176 := r175 * r174
+		r177 := T(-700)
+		r178 := max(r177, r176)
+		r179 := T(700)
+		r180 := min(r179, r178)
+		r181 := T(math.Exp(float64(r180)))
+		r182 := T(2.2250738585072014e-308)
+		r183 := T(0)
+		r184 := r181
+		if r172 < r182 {
+			r184 = r183
 		}
-		r183 := 0
-		r184 := r183
-		r184 += 3
-		r185 := 0
-		r186 := categories
-		for ; r186 >= 1; r186 -= 1 {
-			r187 := T(0)
-			r188 := 0
-			r189 := r184
-			r190 := slots
-			for ; r190 >= 1; r190 -= 1 {
-				r191 := clusters[r188+2]
-				r192 := clusters[r189]
-				r187 += r191 * r192
-				r193 := size
-				r188 += r193
-				r189 += r193
-			}
-			r194 := r187 * r182
-			r195 := teacher[r185]
-			r196 := T(0)
-			r197 := T(0)
-			r198 := T(1)
-			r199 := r198 - r194
-			r200 := max(r197, r199)
-			r201 := r196 - r194
-			r202 := min(r197, r201)
-			r203 := r202
-			if r197 < r195 {
-				r203 = r200
-			}
-			r204 := r203 * r182
-			r205 := 0
-			r206 := settings[r205+2]
-			r207 := r204 * r206
-			r208 := 0
-			r209 := r184
-			r210 := slots
-			for ; r210 >= 1; r210 -= 1 {
-				r211 := clusters[r208+2]
-				r212 := clusters[r209]
-				r213 := r212
-				r213 += r211 * r207
-				clusters[r209] = r213
-				r214 := size
-				r208 += r214
-				r209 += r214
-			}
-			r184 += 1
-			r185 += 1
+		r185 := T(1)
+		r186 := room[r117+1]
+		r187 := T(1)
+		r188 := r187
+		r188 += r184 * r186
+		r189 := r185 / r188
+		r190 := room[r117]
+		r191 := room[r117+1]
+		r192 := r190 / r191
+		r193 := T(0)
+		r194 := room[r117+2]
+		r195 := r192
+		if r193 < r194 {
+			r195 = r189
 		}
-		r215 := 0
-		r216 := 0
-		r217 := dims
-		for ; r217 >= 1; r217 -= 1 {
-			r218 := x[r215]
-			r219 := T(0)
-			r220 := 0
-			r221 := r184
-			r222 := slots
-			for ; r222 >= 1; r222 -= 1 {
-				r223 := clusters[r220+2]
-				r224 := clusters[r221]
-				r219 += r223 * r224
-				r225 := size
-				r220 += r225
-				r221 += r225
+		r196 := 0
+		r197 := r196
+		r197 += 3
+		r198 := 0
+		r199 := categories
+		for ; r199 >= 1; r199 -= 1 {
+			r200 := T(0)
+			r201 := 0
+			r202 := r197
+			r203 := slots
+			for ; r203 >= 1; r203 -= 1 {
+				r204 := clusters[r201+2]
+				r205 := clusters[r202]
+				r200 += r204 * r205
+				r206 := size
+				r201 += r206
+				r202 += r206
 			}
-			r226 := r218 - r219
-			r227 := 0
-			r228 := settings[r227+2]
-			r229 := r226 * r228
-			r230 := 0
-			r231 := r184
-			r232 := slots
-			for ; r232 >= 1; r232 -= 1 {
-				r233 := clusters[r230+2]
-				r234 := clusters[r231]
-				r235 := r234
-				r235 += r233 * r229
-				clusters[r231] = r235
-				r236 := size
-				r230 += r236
-				r231 += r236
+			r207 := r200 * r195
+			r208 := teacher[r198]
+			r209 := T(0)
+			r210 := T(0)
+			r211 := T(1)
+			r212 := r211 - r207
+			r213 := max(r210, r212)
+			r214 := r209 - r207
+			r215 := min(r210, r214)
+			r216 := r215
+			if r210 < r208 {
+				r216 = r213
 			}
-			r237 := T(math.Abs(float64(r226)))
-			r238 := tunings[r216]
-			r239 := r237 * r238
-			r240 := T(0)
-			r241 := r240 - r239
-			r242 := T(-345)
-			r243 := max(r242, r241)
-			r244 := T(math.Exp(float64(r243)))
-			r245 := T(1)
-			r246 := r245 + r241
-			r247 := r244 * r246
-			r248 := 0
-			r249 := settings[r248+2]
-			r250 := r247 * r249
-			r251 := tunings[r216]
-			r252 := r251 + r250
-			tunings[r216] = r252
-			r184 += 1
-			r216 += 1
-			r215 += 1
+			r217 := r216 * r195
+			r218 := 0
+			r219 := settings[r218+2]
+			r220 := r217 * r219
+			r221 := 0
+			r222 := r197
+			r223 := slots
+			for ; r223 >= 1; r223 -= 1 {
+				r224 := clusters[r221+2]
+				r225 := clusters[r222]
+				r226 := r225
+				r226 += r224 * r220
+				clusters[r222] = r226
+				r227 := size
+				r221 += r227
+				r222 += r227
+			}
+			r197 += 1
+			r198 += 1
+		}
+		r228 := 0
+		r229 := 0
+		r230 := dims
+		for ; r230 >= 1; r230 -= 1 {
+			r231 := x[r228]
+			r232 := T(0)
+			r233 := 0
+			r234 := r197
+			r235 := slots
+			for ; r235 >= 1; r235 -= 1 {
+				r236 := clusters[r233+2]
+				r237 := clusters[r234]
+				r232 += r236 * r237
+				r238 := size
+				r233 += r238
+				r234 += r238
+			}
+			r239 := r231 - r232
+			r240 := 0
+			r241 := settings[r240+2]
+			r242 := r239 * r241
+			r243 := 0
+			r244 := r197
+			r245 := slots
+			for ; r245 >= 1; r245 -= 1 {
+				r246 := clusters[r243+2]
+				r247 := clusters[r244]
+				r248 := r247
+				r248 += r246 * r242
+				clusters[r244] = r248
+				r249 := size
+				r243 += r249
+				r244 += r249
+			}
+			r250 := T(math.Abs(float64(r239)))
+			r251 := tunings[r229]
+			r252 := r250 * r251
+			r253 := T(0)
+			r254 := r253 - r252
+			r255 := T(-345)
+			r256 := max(r255, r254)
+			r257 := T(math.Exp(float64(r256)))
+			r258 := T(1)
+			r259 := r258 + r254
+			r260 := r257 * r259
+			r261 := 0
+			r262 := settings[r261+2]
+			r263 := r260 * r262
+			r264 := tunings[r229]
+			r265 := r264 + r263
+			tunings[r229] = r265
+			r197 += 1
+			r229 += 1
+			r228 += 1
 		}
 	}
 }

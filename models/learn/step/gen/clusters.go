@@ -27,6 +27,28 @@ func (b builder) eachRecord(count string, visit func(record pointer)) {
 	})
 }
 
+// eachAbreastOf is [builder.eachCluster] for several records at once, which may run past the first into empty ones.
+func (b builder) eachAbreastOf(count string, field pointer, visit func(record, field pointer)) {
+	record, own := b.Arg("clusters"), b.Copy(field)
+	b.eachAbreast(count, func() {
+		visit(record, own)
+		size := b.Stride("size")
+		for range b.abreast() {
+			b.Step(size, record, own)
+		}
+	})
+}
+
+// fields returns the ith row past p in each of the records that are abreast.
+func (b builder) fields(p pointer, i int) (v vec) {
+	p, size := b.Copy(p), b.Stride("size")
+	for range b.abreast() {
+		v = append(v, b.row(p, i)...)
+		b.Step(size, p)
+	}
+	return v
+}
+
 // body points to the row after a record's header.
 func (b builder) body(record pointer) pointer {
 	p := b.Copy(record)

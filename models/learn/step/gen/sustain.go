@@ -1,6 +1,9 @@
 package main
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // sustain is one trial of SUSTAIN. evidence receives o, a category each apart, and winner the winner's number.
 //
@@ -58,18 +61,21 @@ func position(b builder, record pointer) pointer {
 // sustainActivations scores each cluster by H_j = Σ_k attention_k·exp(−λ_k·|x_k − z_jk|), and returns the best.
 func sustainActivations(b builder) vec {
 	best := b.variable(math.Ldexp(1, -900))
-	b.eachCluster("known", position(b, b.Arg("clusters")), func(record, field pointer) {
-		h, z, x, tunings, attention := b.zero(), b.Copy(field), b.Arg("x"), b.Arg("tunings"), b.Arg("attention")
+	b.eachAbreastOf("known", position(b, b.Arg("clusters")), func(record, field pointer) {
+		h, z, x, tunings, attention := b.zeros(), b.Copy(field), b.Arg("x"), b.Arg("tunings"), b.Arg("attention")
 		b.each("dims", func() {
-			gap := b.Abs(b.Sub(b.row(z, 0), b.Broadcast(x, 0)))
-			near := b.fade(b.negate(b.Mul(gap, b.row(tunings, 0))))
+			gap := b.Abs(b.Sub(b.fields(z, 0), b.Broadcast(x, 0)))
+			near := b.fade(b.Mul(gap, b.negate(b.row(tunings, 0))))
 			b.AddProduct(h, b.row(attention, 0), near)
 			b.next(z, tunings, attention)
 			b.Advance(1, x)
 		})
-		h = b.IfLess(b.Const(0), b.row(record, used), h, b.Const(0))
-		b.put(record, score, h)
-		b.Set(best, b.Max(best, h))
+		own := b.Copy(record)
+		for row := range slices.Chunk(b.IfLess(b.Const(0), b.fields(record, used), h, b.Const(0)), b.span()) {
+			b.put(own, score, row)
+			b.Set(best, b.Max(best, row))
+			b.skip("size", own)
+		}
 	})
 	return best
 }
@@ -77,8 +83,9 @@ func sustainActivations(b builder) vec {
 // sustainOutputs sets o_C = w_mC·A, with A = H_m^(1+competition) / Σ_j H_j^competition.
 func sustainOutputs(b builder) {
 	room, sum := b.Arg("room"), b.zero()
-	b.eachRecord("known", func(record pointer) {
-		b.AddTo(sum, b.Pow(b.Div(b.row(record, score), b.row(room, bestActivation)), b.arg("settings", 1)))
+	b.put(room, inhibition, b.Div(b.Const(1), b.row(room, bestActivation))) // for now, the scale of the scores
+	b.eachAbreastOf("known", b.Arg("clusters"), func(record, _ pointer) {
+		b.AddTo(sum, b.total(b.Pow(b.Mul(b.fields(record, score), b.row(room, inhibition)), b.arg("settings", 1))))
 	})
 	b.put(room, inhibition, sum)
 	output := b.Div(b.row(room, bestActivation), b.Max(sum, b.Const(1)))
