@@ -3,6 +3,7 @@ package population
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -10,22 +11,30 @@ import (
 	"catdb/internal/num/lanes"
 )
 
-// modes is where a pool's draws come from if the likelihood jumps. A person's posterior then has narrow modes far
-// apart, which one t distribution seldom hits. So most draws lie about points that the chains have visited,
-// and the rest come from a widened population, to find the modes that no chain knows.
+// modes is where a pool's draws come from if the likelihood jumps. A person's posterior may then have narrow modes far
+// apart, which one t distribution seldom hits. So some draws lie about points that the chains have visited,
+// and some come from a widened population, to find the modes that no chain knows.
 type modes struct {
 	wide *cloud
 	// centres has, by trait, the visited points in the whitened space of the pool's cloud. Each lane has its own width.
 	centres [][]lanes.Row
 	logs    []lanes.Row
+	// shares divides the draws. earned sums each source's part in the density at the chains' own points.
+	shares, earned sources
 }
+
+// sources has a number for the centres of each width, for the pool's cloud, and for the wide one.
+type sources [lanes.Width + 2]float64
+
+const (
+	fromCloud = lanes.Width + iota
+	fromWide
+)
 
 const (
 	// maxSearchedTraits is about as many as the draws can search.
 	maxSearchedTraits = 8
 	centreRows        = 16
-	// The shares of the draws that come from the pool's cloud, and from the wide one.
-	fromCloud, fromWide = 0.125, 0.25
 )
 
 // widths run from 0.6 of the cloud's to 0.06.
@@ -41,13 +50,27 @@ func (s *study) searchesModes() bool {
 	return s.problems[0].Jumps && s.varying == len(s.traits) && s.varying <= maxSearchedTraits
 }
 
-// refitModes follows [person.refitPool].
-func (p *person) refitModes(w *workspace, kept []state) {
-	const widening = 1.5
-	m, x := &modes{wide: newCloud(lanes.Make(p.varying), 1), logs: lanes.Make(centreRows)}, w.current.traits
-	for range p.varying {
+func newModes(traits int) *modes {
+	m := &modes{logs: lanes.Make(centreRows)}
+	for range traits {
 		m.centres = append(m.centres, lanes.Make(centreRows))
 	}
+	floats.AddConst(1, m.earned[:])
+	m.earned[fromCloud] = lanes.Width
+	return m
+}
+
+// refitModes follows [person.refitPool].
+func (p *person) refitModes(w *workspace, kept []state) {
+	const (
+		widening  = 1.5
+		stickiest = 0.1 // the chance that a chain keeps its own draw, past which the person gets more
+	)
+	if p.pool.modes == nil {
+		p.pool.modes = newModes(p.varying)
+	}
+	m, x := p.pool.modes, w.current.traits
+	m.wide = newCloud(lanes.Make(p.varying), 1)
 	for row := range centreRows {
 		draw := row * len(kept) / centreRows
 		p.recall(&w.current, draw)
@@ -63,19 +86,34 @@ func (p *person) refitModes(w *workspace, kept []state) {
 		m.wide.see(x)
 	}
 	m.wide.refit()
-	p.pool.modes = m
+	m.divide()
+	if p.pool.rounds > trialRounds && p.pool.stays > stickiest*float64(p.pool.rounds) {
+		p.repeats = min(2*p.repeats, maxRepeats)
+	}
+	p.pool.stays, p.pool.rounds = 0, 0
+}
+
+// divide gives each source what it has earned, which is a step of EM. Every source keeps some draws, for the modes to come.
+func (m *modes) divide() {
+	const wide, even = 0.125, 0.125
+	floats.ScaleTo(m.shares[:], (1-wide-even)/floats.Sum(m.earned[:]), m.earned[:])
+	floats.AddConst(even/float64(len(m.shares)), m.shares[:])
+	m.shares[fromWide] += wide
+	m.earned = sources{}
 }
 
 // draw sets the traits to independent draws.
 func (m *modes) draw(at *position, own *cloud, t student, random *rand.Rand) {
 	t.draw(at.residual, random)
+	var below sources
+	floats.CumSum(below[:], m.shares[:])
 	var isWide [lanes.Width]bool
 	for lane := range isWide {
-		u := random.Float64()
-		if isWide[lane] = u < fromWide; u >= fromWide+fromCloud {
-			centre := random.IntN(centreRows * lanes.Width)
+		source, _ := slices.BinarySearch(below[:fromWide], random.Float64())
+		if isWide[lane] = source == fromWide; source < fromCloud {
+			row := random.IntN(centreRows)
 			for j, centres := range m.centres {
-				at.residual[j][lane] = lanes.Flat(centres)[centre] + widths[centre%lanes.Width]*random.NormFloat64()
+				at.residual[j][lane] = centres[row][source] + widths[source]*random.NormFloat64()
 			}
 		}
 	}
@@ -89,8 +127,8 @@ func (m *modes) draw(at *position, own *cloud, t student, random *rand.Rand) {
 	}
 }
 
-// logDensity is that of draws, but for a constant. white has room for the traits.
-func (m *modes) logDensity(traits, white []lanes.Row, own *cloud, t student) (density lanes.Row) {
+// logDensity is that of draws, but for a constant. white has room for the traits. If they are the chains' own, the sources earn by them.
+func (m *modes) logDensity(traits, white []lanes.Row, own *cloud, t student, ofChains bool) (density lanes.Row) {
 	copy(white, traits)
 	m.wide.whiten(white)
 	wide, volumes := t.logDensity(white), own.logVolume()-m.wide.logVolume()
@@ -109,9 +147,16 @@ func (m *modes) logDensity(traits, white []lanes.Row, own *cloud, t student) (de
 			}
 			m.logs[row].MulAdd(-0.5, &squares, &precisions, &heights)
 		}
-		logs := lanes.Flat(m.logs)
-		kernel.Exp(logs, logs)
-		density[lane] = fromCloud*math.Exp(near) + fromWide*math.Exp(wide[lane]+volumes) + (1-fromCloud-fromWide)*floats.Sum(logs)/float64(len(logs))
+		kernel.Exp(lanes.Flat(m.logs), lanes.Flat(m.logs))
+		parts := sources{fromCloud: math.Exp(near), fromWide: math.Exp(wide[lane] + volumes)}
+		byWidth := (*lanes.Row)(parts[:lanes.Width])
+		for row := range m.logs {
+			byWidth.AddScaled(1.0/centreRows, &m.logs[row], byWidth)
+		}
+		floats.Mul(parts[:], m.shares[:])
+		if density[lane] = floats.Sum(parts[:]); ofChains {
+			floats.AddScaled(m.earned[:], 1/density[lane], parts[:])
+		}
 	}
 	kernel.Log(density[:], density[:])
 	return density

@@ -20,7 +20,7 @@ type person struct {
 	random *rand.Rand
 	t      student
 	tuner  tuner
-	// repeats is the number of pairs of moves in an iteration. It rises for a person who mixes slowly.
+	// repeats is the number of pairs of moves in an iteration, and a factor on the draws from [modes]. It rises for a person who mixes slowly.
 	repeats int
 	// likelihoods counts those that were evaluated.
 	likelihoods int

@@ -20,6 +20,9 @@ type pool struct {
 	// table has a row for each draw: its traits less the centre, their squares, its log weight and 1.
 	table          []float64
 	logLikelihoods []float64
+	// stays sums the chance that a chain keeps its own draw, over the rounds since the last refit.
+	stays  float64
+	rounds int
 	// A log weight is that of the likelihood over the density of the draw. greatest keeps their exponentials in range.
 	ownLogWeight, greatest lanes.Row
 	now, proposed          lanes.Row // the log probability of the answers under each population, but for a constant
@@ -28,7 +31,7 @@ type pool struct {
 const (
 	poolRows  = 16
 	poolSteps = 32
-	poolEvery = 2 // iterations
+	poolEvery = 2 // iterations, unless they search for modes
 	// slowWork is the rows of likelihoods for an independent draw, past which pools are tried.
 	slowWork = 90
 	// trialRounds is enough for their steps to find a size.
@@ -84,8 +87,7 @@ func (s *sampler) drawPool(ctx context.Context) error {
 // refitPool fits the distribution of the pool's draws to the kept ones.
 func (p *person) refitPool(w *workspace) {
 	if p.pool == nil {
-		size := poolRows * lanes.Width
-		p.pool = &pool{cloud: newCloud(lanes.Make(p.varying), 1), table: make([]float64, size*(2*p.varying+2)), logLikelihoods: make([]float64, size)}
+		p.pool = &pool{cloud: newCloud(lanes.Make(p.varying), 1)}
 	}
 	for draw := range p.kept {
 		p.recall(&w.current, draw)
@@ -106,9 +108,9 @@ func (p *person) drawForPool(at *position) {
 }
 
 // poolDensity is the log density of a pool's draws, but for a constant.
-func (p *person) poolDensity(traits, room []lanes.Row) lanes.Row {
+func (p *person) poolDensity(traits, room []lanes.Row, ofChains bool) lanes.Row {
 	if p.pool.modes != nil {
-		return p.pool.modes.logDensity(traits, room, p.pool.cloud, p.t)
+		return p.pool.modes.logDensity(traits, room, p.pool.cloud, p.t, ofChains)
 	}
 	copy(room, traits)
 	p.pool.cloud.whiten(room)
@@ -117,13 +119,18 @@ func (p *person) poolDensity(traits, room []lanes.Row) lanes.Row {
 
 func (p *person) fillPool(ctx context.Context, w *workspace) error {
 	n, pool, at, greatest := p.varying, p.pool, &w.near, math.Inf(-1)
-	for row := range poolRows {
+	rows := poolRows
+	if pool.modes != nil {
+		rows *= p.repeats
+	}
+	pool.table, pool.logLikelihoods = kernel.Resize(pool.table, rows*lanes.Width*(2*n+2)), kernel.Resize(pool.logLikelihoods, rows*lanes.Width)
+	for row := range rows {
 		p.drawForPool(at)
 		if err := p.evaluate(ctx, w, at); err != nil {
 			return err
 		}
 		copy(pool.logLikelihoods[row*lanes.Width:], at.logLikelihood[:])
-		for lane, density := range p.poolDensity(at.traits, at.residual) {
+		for lane, density := range p.poolDensity(at.traits, at.residual, false) {
 			entry := pool.table[(row*lanes.Width+lane)*(2*n+2):]
 			for j := range n {
 				entry[j] = at.traits[j][lane] - pool.cloud.centre[j][lane]
@@ -133,7 +140,7 @@ func (p *person) fillPool(ctx context.Context, w *workspace) error {
 			greatest = max(greatest, entry[2*n])
 		}
 	}
-	for lane, density := range p.poolDensity(p.now.traits, at.residual) {
+	for lane, density := range p.poolDensity(p.now.traits, at.residual, true) {
 		pool.ownLogWeight[lane] = p.now.logLikelihood[lane] - density
 		pool.greatest[lane] = max(greatest, pool.ownLogWeight[lane])
 	}
@@ -144,7 +151,7 @@ func (p *person) fillPool(ctx context.Context, w *workspace) error {
 func (p *person) weighPool(w *workspace, s state) (log lanes.Row) {
 	n, pool := p.varying, p.pool
 	size := len(pool.logLikelihoods)
-	if w.weights == nil {
+	if len(w.weights) <= size {
 		w.weights, w.quadratic, w.ones = lanes.Make(size+1), lanes.Make(2*n+2), slices.Repeat([]float64{1}, size+1)
 	}
 	p.means(w.means, s, p.index)
@@ -161,7 +168,7 @@ func (p *person) weighPool(w *workspace, s state) (log lanes.Row) {
 			scale[lane] *= sd
 		}
 	}
-	weights := lanes.Flat(w.weights)
+	weights := lanes.Flat(w.weights[:size+1])
 	kernel.Product(kernel.Dense(weights, size, lanes.Width), kernel.Dense(pool.table, size, 2*n+2), kernel.Dense(lanes.Flat(w.quadratic), 2*n+2, lanes.Width))
 	kernel.Exp(weights, weights)
 	kernel.Product(kernel.Dense(w.total[:], 1, lanes.Width), kernel.Dense(w.ones, 1, size+1), kernel.Dense(weights, size+1, lanes.Width))
@@ -173,7 +180,9 @@ func (p *person) weighPool(w *workspace, s state) (log lanes.Row) {
 // pickFromPool moves each chain to a draw, in proportion to its weight.
 func (p *person) pickFromPool(w *workspace, s state) {
 	p.weighPool(w, s)
+	p.pool.rounds++
 	for lane, total := range &w.total {
+		p.pool.stays += w.weights[len(p.pool.logLikelihoods)][lane] / total / lanes.Width
 		left := p.random.Float64() * total
 		for draw, logLikelihood := range p.pool.logLikelihoods {
 			if left -= w.weights[draw][lane]; left < 0 {

@@ -26,7 +26,7 @@ const (
 	maxKept         = 256 // iterations
 	// patience is how many times as long as the population the slowest people may take.
 	patience   = 3
-	maxRepeats = 8
+	maxRepeats = 16
 )
 
 // sampler is a chain in each lane.
@@ -189,7 +189,7 @@ func (s *sampler) iterate(ctx context.Context) error {
 		}
 		s.carrier.settleCarried(s)
 	}
-	if s.pooler.on && s.iteration%poolEvery == 0 {
+	if s.pooler.on && (s.iteration%poolEvery == 0 || s.searchesModes()) {
 		if err := s.drawPool(ctx); err != nil {
 			return err
 		}
