@@ -75,6 +75,9 @@ type Options struct {
 	Progress func(Progress) `json:"-" stored:"-"`
 }
 
+// Shrinks reports whether attention is shrunk, by a ridge that is given or one that is chosen.
+func (o Options) Shrinks() bool { return o.Ridge > 0 || o.RidgeByCV }
+
 // Progress is how far a long computation has come.
 type Progress struct {
 	Stage       string // such as "fold 2 of 5"

@@ -47,6 +47,11 @@ func (r Request) plan(ctx context.Context, in inputs) (*plan, error) {
 			return nil, pgerr.Invalid("column %q holds the answers that are fitted, so it cannot be a covariate", name)
 		}
 	}
+	for _, name := range from.spell([]string{schema.Stimulus, schema.Study, schema.Probe}) {
+		if slices.Contains(p.covariates, name) {
+			return nil, pgerr.Invalid("column %q says what was shown, which the model already accounts for, so it cannot be a covariate", name)
+		}
+	}
 	used := from.id(answer) + " IS NOT NULL"
 	if r.Model.Task.IsOrdered() { // a trial without an answer is still one of the group's
 		used = "true"

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 
 	"catdb/models"
@@ -49,7 +50,7 @@ func ignoresItsOwnAnswers(t *testing.T, model models.Model) {
 		}
 		for _, options := range []models.Options{{}, {Ridge: 1}, {RidgeByCV: true}} {
 			options.Folds, options.PointEstimates = 3, true
-			if (options.Ridge > 0 || options.RidgeByCV) && !form.Layout.Frees("attention") || (options.RidgeByCV || isSimulated(model)) && size != sizes[0] && !*long {
+			if options.Shrinks() && !form.Layout.Frees("attention") || (options.RidgeByCV || isSimulated(model)) && size != sizes[0] && !*long {
 				continue
 			}
 			before, after := fitOne(t, model, g, options), fitOne(t, model, changed, options)
@@ -120,11 +121,11 @@ func moreParametersSeldomWin(t *testing.T, model models.Model) {
 		}
 		s := newStudy(model, c.items, dimensions, stream(0, "study"))
 		smaller, larger := restrictions(model, s)
-		logP := ownPredictions(t, model, s, typical, smaller)
+		logP := sync.OnceValue(func() []float64 { return ownPredictions(t, model, s, typical, smaller) })
 		for _, noise := range []float64{0, 0.7} {
 			what := fmt.Sprintf("%d items, %d × %g answers, %d useless, noise %g", c.items, c.people, c.answers, c.useless, noise)
 			checkWins(t, what, model, c.quick, 0, 0.08, func(random *rand.Rand) *models.Group {
-				return c.draw(s, logP, noise, 0.5*min(1, float64(c.people-1)), random)
+				return c.draw(s, logP(), noise, 0.5*min(1, float64(c.people-1)), random)
 			}, smaller, larger)
 		}
 	}

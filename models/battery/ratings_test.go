@@ -215,11 +215,9 @@ func (r ratings) uselessParameters(t *testing.T, model models.Model) {
 		chances := sync.OnceValue(func() func(int) []float64 { return r.own(t, model, s, typical, smaller) })
 		for _, noise := range []float64{0, 0.7} {
 			what := fmt.Sprintf("%d items, %d × %g answers, noise %g", d.items, d.people, d.answers, noise)
-			t.Run(what, func(t *testing.T) {
-				checkWins(t, what, model, 4, 0, 0.08, func(random *rand.Rand) *models.Group {
-					return r.draw(d, s, chances(), noise, 0.5*min(1, float64(d.people-1)), random)
-				}, smaller, larger)
-			})
+			checkWins(t, what, model, 4, 0, 0.08, func(random *rand.Rand) *models.Group {
+				return r.draw(d, s, chances(), noise, 0.5*min(1, float64(d.people-1)), random)
+			}, smaller, larger)
 		}
 	}
 }

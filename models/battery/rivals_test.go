@@ -55,12 +55,14 @@ func checkWins(t *testing.T, what string, model models.Model, quick int, least, 
 		}
 	}
 	samples = max(samples, 4)
-	criteria := make([]compare.Criterion, samples)
-	wins := eachSample(t, samples, func(sample int) bool {
-		rival, other, criterion := contest(t, model, draw(stream(sample, what)), smaller, larger)
-		criteria[sample] = criterion
-		return isAhead(rival, other)
+	t.Run(what, func(t *testing.T) {
+		criteria := make([]compare.Criterion, samples)
+		wins := eachSample(t, samples, func(sample int) bool {
+			rival, other, criterion := contest(t, model, draw(stream(sample, what)), smaller, larger)
+			criteria[sample] = criterion
+			return isAhead(rival, other)
+		})
+		count := len(slices.DeleteFunc(wins, func(won bool) bool { return !won }))
+		checkRate(t, fmt.Sprintf("by %s, the rival is ahead", criteria[0]), count, samples, least, most)
 	})
-	count := len(slices.DeleteFunc(wins, func(won bool) bool { return !won }))
-	checkRate(t, fmt.Sprintf("%s, by %s: the rival is ahead", what, criteria[0]), count, samples, least, most)
 }

@@ -55,11 +55,8 @@ const (
 // largeWork is the number of differences in a pass from which a problem counts as large.
 const largeWork = 1 << 19
 
-// maxProfiled is the number of free values up to which a small problem gets likelihood-ratio intervals and many starts.
-const maxProfiled = 32
-
 func (p Preset) newFamily(group *models.Group, options models.Options) (f *family, err error) {
-	f = &family{Preset: p, group: group, dims: len(group.Features.Dimensions), categories: len(group.Outcomes), shrunken: options.Ridge > 0 || options.RidgeByCV}
+	f = &family{Preset: p, group: group, dims: len(group.Features.Dimensions), categories: len(group.Outcomes), shrunken: options.Shrinks()}
 	if f.categories < 2 {
 		return nil, errors.New("there must be at least two categories")
 	}
@@ -150,17 +147,17 @@ func (f *family) Plan(_ context.Context, layout *param.Layout) (*estimate.Proble
 		Objective:   func(counts []float64) (estimate.Objective, error) { return f.newObjective(columns, counts), nil },
 		Minibatcher: func() estimate.Minibatcher { return f.newMinibatches(columns) },
 		Starts:      1,
-		MatrixFree:  f.isWide(layout),
+		MatrixFree:  estimate.IsSaturated(layout, f.group),
 	}
 	if f.isConvex(layout) && layout.Frees(attention) {
 		problem.LastResort = f.faintStart(layout)
 	}
 	if !f.isConvex(layout) {
-		problem.MaxObserved = maxProfiled / 2
+		problem.MaxObserved = estimate.MaxProfiled / 2
 	}
 	if !f.large {
 		problem.MaxObserved *= 2
-		problem.Profile = layout.Slots() <= maxProfiled
+		problem.Profile = layout.Slots() <= estimate.MaxProfiled
 		// A ridge penalizes the shares, so the loss is no longer convex in the weights.
 		if !f.isConvex(layout) || f.shrunken && problem.Profile {
 			problem.LastResort = nil
@@ -200,7 +197,7 @@ func (f *family) faintStart(layout *param.Layout) []float64 {
 
 // planStarts gives a small problem more starts for each parameter that makes for local optima.
 func (f *family) planStarts(problem *estimate.Problem) {
-	if problem.Layout.Slots() > maxProfiled {
+	if problem.Layout.Slots() > estimate.MaxProfiled {
 		if !problem.MatrixFree {
 			problem.Starts = 4
 		}
@@ -215,13 +212,6 @@ func (f *family) planStarts(problem *estimate.Problem) {
 			problem.Starts += 4
 		}
 	}
-}
-
-// isWide reports whether there are nearly as many parameters as proportions to fit. The information is then
-// close to singular and costs far more than a pass, and scoring crawls. Sharing cannot do without it.
-func (f *family) isWide(layout *param.Layout) bool {
-	own, shared := layout.Count()
-	return shared == 0 && own > 2*maxProfiled && 2*own > len(f.group.Items)*(f.categories-1)
 }
 
 // cheapSteps is how many passes cost as much as one scoring step, if that is enough for L-BFGS to have a chance.

@@ -72,7 +72,7 @@ func (f *family) extent(metric float64) extent {
 		spreads[k], sizes[k] = cmp.Or(spreads[k], term/float64(pairs)), term/seldom
 	}
 	weights := param.TypicalAttention(sizes)
-	if f.runs()*f.dims > maxProfiled { // among so many, some are barely active by chance
+	if f.runs()*f.dims > estimate.MaxProfiled { // among so many, some are barely active by chance
 		for _, k := range sparse {
 			weights[k] = min(weights[k], 1)
 		}

@@ -75,8 +75,8 @@ func (s *search) warn(format string, count int) {
 	s.member.result.Warnings = append(s.member.result.Warnings, fmt.Sprintf(format, count))
 }
 
-// maxProfiled is the number of coordinates up to which a value that runs away has its lower limit found.
-const maxProfiled = 32
+// MaxProfiled is the number of coordinates up to which profiles are affordable.
+const MaxProfiled = 32
 
 func (l *local) addErrors(ctx context.Context, alone bool) error {
 	m, values := l.member, l.values()
@@ -112,7 +112,7 @@ func (l *local) addErrors(ctx context.Context, alone bool) error {
 		case !m.result.Converged || v.doubt == shrunken:
 		case cliff && v.doubt != vanishing:
 			v.doubt = unidentified
-		case alone && (m.Profile || (v.doubt == diverging || v.doubt == vanishing) && len(l.x) <= maxProfiled):
+		case alone && (m.Profile || (v.doubt == diverging || v.doubt == vanishing) && len(l.x) <= MaxProfiled):
 			v.method, profiled = "profile", append(profiled, v)
 		default:
 			v.ends = v.wald(&m.Layout.Entries[v.index], values[v.index])

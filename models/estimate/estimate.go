@@ -82,7 +82,7 @@ func checkOptions(info models.Info, o models.Options) error {
 		return phrase.Unknown("objective for "+info.Name, o.Objective, objectives)
 	case o.Optimizer != "" && !slices.Contains(optimizers, o.Optimizer):
 		return phrase.Unknown("optimizer for "+info.Name, o.Optimizer, optimizers)
-	case o.Objective == models.RMSD && (o.Ridge > 0 || o.RidgeByCV):
+	case o.Objective == models.RMSD && o.Shrinks():
 		return errors.New("a ridge is weighed against the likelihood, so it does not apply to a fit by rmsd")
 	case o.Optimizer == "genetic" && o.Starts > 0:
 		return errors.New("starts does not apply to the genetic search, which has its own population")
@@ -138,7 +138,7 @@ func newMember(ctx context.Context, model models.Model, g *models.Group, result 
 	}
 	problem.Warnings = append(problem.Warnings, doubtPeriods(g, o.Periods)...)
 	m := &member{Problem: problem, group: g, result: result}
-	if o.Ridge > 0 || o.RidgeByCV {
+	if o.Shrinks() {
 		if m.ridged = ridgedValues(m.Layout); m.ridged == nil {
 			return nil, errNothingToShrink
 		}

@@ -69,7 +69,14 @@ func newProblem(ctx context.Context, model models.Model, group *models.Group, op
 
 // DefaultProblem suits a smooth likelihood of a few parameters, with local optima.
 func DefaultProblem(layout *param.Layout) *Problem {
-	return &Problem{Layout: layout, Starts: 12, MaxStarts: 40, Profile: layout.Slots() <= maxProfiled, MaxObserved: maxProfiled}
+	return &Problem{Layout: layout, Starts: 12, MaxStarts: 40, Profile: layout.Slots() <= MaxProfiled, MaxObserved: MaxProfiled}
+}
+
+// IsSaturated reports whether there are nearly as many parameters as proportions to fit. The information is then close
+// to singular and costs far more than a pass, so the search should be [Problem.MatrixFree]. Sharing cannot do without it.
+func IsSaturated(layout *param.Layout, group *models.Group) bool {
+	own, shared := layout.Count()
+	return shared == 0 && own > 2*MaxProfiled && 2*own > len(group.Items)*(len(group.Outcomes)-1)
 }
 
 // Batcher is an [Objective] that is quicker for many points at once.

@@ -172,11 +172,10 @@ func (p *profiler) isWeak(ends []*end) bool {
 	if p.member.Layout.IsScaleOnALine() {
 		size = 2 // the loss is convex in the gaps, so they do not count
 	}
-	mayBranch := p.member.Branched || p.member.Screen > 0
 	return p.best < 20*float64(size) || slices.ContainsFunc(ends, func(e *end) bool {
 		doubtful := e.doubt != sound && e.doubt != onBound
 		unlimited := e.found >= e.bound && p.member.Layout.Entries[e.index].Spec.Log
-		return doubtful || unlimited || mayBranch && e.isFlat()
+		return doubtful || unlimited || p.member.Branched && e.isFlat()
 	})
 }
 

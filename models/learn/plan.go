@@ -21,7 +21,7 @@ func (l *likelihood) Plan(_ context.Context, layout *param.Layout) (*estimate.Pr
 	problem.Objective = func(counts []float64) (estimate.Objective, error) {
 		return newObjective(l.exact(), layout, counts), nil
 	}
-	problem.Tolerance = 1e-5
+	problem.Tolerance, problem.Branched = 1e-5, true
 	switch l.Model {
 	case ALCOVE:
 		problem.Screen, problem.Starts, problem.Kinks = 1024, 24, true

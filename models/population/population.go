@@ -52,7 +52,7 @@ func checkOptions(info models.Info, o models.Options) error {
 		return fmt.Errorf("%s picks a form for each person, so its parameters do not mean the same in everyone; fit it with group_by, and use compare's frequency", info.Name)
 	case o.Folds > 0:
 		return refuse("folds", "each person is left out in turn, which gives loo")
-	case o.Ridge > 0 || o.RidgeByCV:
+	case o.Shrinks():
 		return refuse("ridge", "the priors do its work")
 	case o.Starts > 0:
 		return refuse("starts", "its chains start from scattered points")

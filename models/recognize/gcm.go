@@ -132,6 +132,9 @@ func (f *familiarity) Plan(_ context.Context, layout *param.Layout) (*estimate.P
 			p.Starts = 4
 		}
 	}
+	if layout.Frees("attention") && len(f.group.Features.Dimensions) > estimate.MaxProfiled {
+		p.Profile, p.Starts, p.MaxStarts, p.MatrixFree = false, 4, 0, estimate.IsSaturated(layout, f.group)
+	}
 	// A large study runs its starts on a sample, and has a likelihood near enough to normal for Wald's intervals.
 	// A free shape, metric or lapse makes for local optima that a sample may lack.
 	const sampledLists, sampledAnswers = 256, 4000
