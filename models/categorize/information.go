@@ -30,6 +30,7 @@ type information struct {
 
 const (
 	maxPerBlock = 96 // columns, up to which each block sums its own matrix
+	maxFew      = 16 // columns, up to which plain loops beat the kernels
 	// negligible is the share of an answer under which a row changes no standard error.
 	negligible = 1e-10
 )
@@ -79,6 +80,41 @@ func (in *information) measure(o *objective, w *scratch, block *summed.Block, it
 		in.measureSplit(o, w, block, items)
 		return
 	}
+	if in.columns <= maxFew && in.rowsEach == 0 && o.lapse < 0 && o.v.lapse == 0 {
+		in.addContrasts(o, w, block, items)
+	} else {
+		in.addRows(o, w, block, items)
+	}
+	if in.columns <= maxPerBlock {
+		w.gram = kernel.Resize(w.gram, len(in.sum))
+		setGram(w.gram, w.rows, in.columns)
+	}
+}
+
+// addContrasts gives each category but the first a row against the mean of those before it, as Welford's
+// variance does. Without a lapse their Gram matrix is that of [information.addRows], for half the work.
+func (in *information) addContrasts(o *objective, w *scratch, block *summed.Block, items []int) {
+	k, mean := o.categories, w.mean
+	w.rows = kernel.Resize(w.rows, len(items)*(k-1)*len(mean))
+	clear(w.rows)
+	for i, item := range items {
+		clear(mean)
+		o.addCell(mean, 1, block, i, 0)
+		for c, before := 1, w.q[i*k]; c < k; c++ {
+			row, q := w.rows[(i*(k-1)+c-1)*len(mean):][:len(mean)], w.q[i*k+c]
+			o.addCell(row, 1, block, i, c)
+			share := q / (before + q + 1e-300)
+			scale := math.Sqrt(in.answers[item] * before * share)
+			for j, slope := range row {
+				row[j] = scale * (slope - mean[j])
+				mean[j] += share * (slope - mean[j])
+			}
+			before += q
+		}
+	}
+}
+
+func (in *information) addRows(o *objective, w *scratch, block *summed.Block, items []int) {
 	k := o.categories
 	for i, item := range items {
 		q, n, centred := w.q[i*k:][:k], in.answers[item], false
@@ -109,10 +145,6 @@ func (in *information) measure(o *objective, w *scratch, block *summed.Block, it
 				row[o.lapse] = scale * o.v.byLapse(q[c])
 			}
 		}
-	}
-	if in.columns <= maxPerBlock {
-		w.gram = kernel.Resize(w.gram, len(in.sum))
-		setGram(w.gram, w.rows, in.columns)
 	}
 }
 

@@ -97,9 +97,7 @@ func raise(x []float64, power float64) {
 			x[i] = v * v
 		}
 	case 0.5:
-		for i, v := range x {
-			x[i] = math.Sqrt(v)
-		}
+		kernel.Sqrt(x, x)
 	default:
 		kernel.Log(x, x)
 		floats.Scale(power, x)

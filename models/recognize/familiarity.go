@@ -88,18 +88,24 @@ func (b *batch) compute(values []float64) {
 	b.weights, b.sums, b.logF = kernel.Resize(b.weights, b.pairs()), kernel.Resize(b.sums, 2*lists), kernel.Resize(b.logF, lists)
 	b.logRecency = kernel.Resize(b.logRecency, b.longest)
 	kernel.Log(b.logRecency, values[b.recencyAt():])
-	for i := range lists {
-		logs, weights, greatest := b.list(b.logs, i), b.list(b.weights, i), -math.MaxFloat64
-		for j, log := range logs {
-			weights[j] = log + b.logRecency[len(logs)-1-j]
-			greatest = max(greatest, weights[j])
+	logs, weights, first := b.logs, b.weights, 0
+	for i, end := range b.ends {
+		greatest := -math.MaxFloat64
+		for pair := first; pair < end; pair++ {
+			weights[pair] = logs[pair] + b.logRecency[end-1-pair]
+			greatest = max(greatest, weights[pair])
 		}
-		floats.AddConst(-greatest, weights)
+		for ; first < end; first++ {
+			weights[first] -= greatest
+		}
 		b.logF[i] = greatest
 	}
-	kernel.Exp(b.weights, b.weights)
-	for i := range lists {
-		b.sums[i] = floats.Sum(b.list(b.weights, i))
+	kernel.Exp(weights, weights)
+	pair := 0
+	for i, end := range b.ends {
+		for b.sums[i] = 0; pair < end; pair++ {
+			b.sums[i] += weights[pair]
+		}
 	}
 	logSums := b.sums[lists:]
 	kernel.Log(logSums, b.sums[:lists])
@@ -128,9 +134,13 @@ func (b *batch) differentiate(values []float64, column func(value int) []float64
 	// set sums them over each list, each times factor and its own of slopes.
 	set := func(value int, factor float64, slopes func() []float64) {
 		if own := column(value); own != nil {
-			byPair := slopes()
-			for i := range own {
-				own[i] = factor * kernel.Dot(b.list(b.weights, i), b.list(byPair, i))
+			weights, byPair, pair := b.weights, slopes()[:len(b.weights)], 0
+			for i, end := range b.ends { // a list is too short to repay a call of a kernel
+				sum := 0.0
+				for ; pair < end; pair++ {
+					sum += weights[pair] * byPair[pair]
+				}
+				own[i] = factor * sum
 			}
 		}
 	}

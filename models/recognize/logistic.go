@@ -13,18 +13,21 @@ type logisticRule struct {
 	gamma, lapse float64
 	cuts         []float64 // gamma·ln criterion
 	widths       []float64 // 1 − exp(cut_j − cut_{j+1})
+	inverses     []float64 // of the widths, or 0
 }
 
 func (f *familiarity) newRule(values []float64) *logisticRule {
-	room := make([]float64, 2*f.outcomes+1)
-	r := &logisticRule{gamma: values[f.gammaAt()], lapse: values[f.lapseAt()], cuts: room[f.outcomes:], widths: room[:f.outcomes]}
-	r.cuts[0], r.cuts[f.outcomes] = math.Inf(-1), math.Inf(1)
+	k := f.outcomes
+	room := make([]float64, 3*k+1)
+	r := &logisticRule{gamma: values[f.gammaAt()], lapse: values[f.lapseAt()], cuts: room[2*k:], widths: room[:k], inverses: room[k : 2*k]}
+	r.cuts[0], r.cuts[k] = math.Inf(-1), math.Inf(1)
 	for j, criterion := range values[gcmCriteria:f.lapseAt()] {
 		r.cuts[j+1] = r.gamma * math.Log(criterion)
 	}
 	for j := range r.widths {
 		if r.cuts[j] < r.cuts[j+1] {
 			r.widths[j] = -math.Expm1(r.cuts[j] - r.cuts[j+1])
+			r.inverses[j] = 1 / r.widths[j]
 		}
 	}
 	return r
@@ -78,12 +81,9 @@ func logSigmoid(z float64) float64 { return min(z, 0) - math.Log1p(math.Exp(-mat
 // That by gamma·ln F is minus their sum.
 func (r *ratings) cutSlopes(cell, j int) (below, above float64) {
 	passed, failed, width := r.passed[cell], r.failed[cell], r.widths[j]
-	var scale float64
-	switch {
-	case r.lapse > 0:
+	scale := r.inverses[j]
+	if r.lapse > 0 {
 		scale = (1 - r.lapse) * passed * failed / r.p[cell]
-	case width > 0:
-		scale = 1 / width
 	}
 	return scale * (width*passed - 1), scale * (1 - width*failed)
 }

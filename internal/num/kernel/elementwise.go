@@ -29,6 +29,13 @@ func Log(dst, src []float64) {
 	}
 }
 
+// Sqrt sets dst[i] = √src[i]. dst may be src.
+func Sqrt(dst, src []float64) {
+	n := len(src) &^ (line - 1)
+	sqrt(dst[:len(src)], src, n)
+	sqrtPortable(dst[n:], src[n:], len(src)-n)
+}
+
 // Dot returns Σ x[i]·y[i].
 func Dot(x, y []float64) float64 {
 	var sum [1]float64
@@ -76,6 +83,12 @@ func expPortable(dst, src []float64, n int) {
 func logPortable(dst, src []float64, n int) {
 	for i, x := range src[:n] {
 		dst[i] = math.Log(x)
+	}
+}
+
+func sqrtPortable(dst, src []float64, n int) {
+	for i, x := range src[:n] {
+		dst[i] = math.Sqrt(x)
 	}
 }
 

@@ -38,6 +38,23 @@ func log64AVX2(dst *float64, src *float64, n int)
 //go:noescape
 func log64AVX512(dst *float64, src *float64, n int)
 
+func sqrt(dst, src []float64, n int) {
+	switch {
+	case simd.Active == simd.AVX2:
+		sqrt64AVX2(simd.Start[float64](dst), simd.Start[float64](src), n)
+	case simd.Active == simd.AVX512:
+		sqrt64AVX512(simd.Start[float64](dst), simd.Start[float64](src), n)
+	default:
+		sqrtPortable(dst, src, n)
+	}
+}
+
+//go:noescape
+func sqrt64AVX2(dst *float64, src *float64, n int)
+
+//go:noescape
+func sqrt64AVX512(dst *float64, src *float64, n int)
+
 func combine(dst, x, y []float64, n int, a, b float64) {
 	switch {
 	case simd.Active == simd.AVX2:

@@ -28,6 +28,18 @@ func log(dst, src []float64, n int) {
 //go:noescape
 func log64NEON(dst *float64, src *float64, n int)
 
+func sqrt(dst, src []float64, n int) {
+	switch {
+	case simd.Active == simd.NEON:
+		sqrt64NEON(simd.Start[float64](dst), simd.Start[float64](src), n)
+	default:
+		sqrtPortable(dst, src, n)
+	}
+}
+
+//go:noescape
+func sqrt64NEON(dst *float64, src *float64, n int)
+
 func combine(dst, x, y []float64, n int, a, b float64) {
 	switch {
 	case simd.Active == simd.NEON:

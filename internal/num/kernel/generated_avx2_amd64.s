@@ -503,6 +503,46 @@ GLOBL bits7ff8000000000001<>(SB), RODATA|NOPTR, $8
 DATA bits7ff0000000000000<>+0(SB)/8, $0x7ff0000000000000
 GLOBL bits7ff0000000000000<>(SB), RODATA|NOPTR, $8
 
+// func sqrt64AVX2(dst *float64, src *float64, n int)
+// Requires: AVX
+TEXT ·sqrt64AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+	SUBQ $+8, DX
+	JL   done1
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VSQRTPD Y0, Y0
+	VSQRTPD Y1, Y1
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	SUBQ    $+8, DX
+	JGE     loop1
+
+done1:
+	ADDQ $+8, DX
+	SUBQ $+4, DX
+	JL   done2
+
+loop2:
+	VMOVUPS (CX), Y0
+	VSQRTPD Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	SUBQ    $+4, DX
+	JGE     loop2
+
+done2:
+	ADDQ $+4, DX
+	VZEROUPPER
+	RET
+
 // func combine64AVX2(dst *float64, x *float64, y *float64, n int, a float64, b float64)
 // Requires: AVX, FMA3
 TEXT ·combine64AVX2(SB), NOSPLIT, $0-48

@@ -666,6 +666,52 @@ GLOBL bits7ff8000000000001<>(SB), RODATA|NOPTR, $8
 DATA bits7ff0000000000000<>+0(SB)/8, $0x7ff0000000000000
 GLOBL bits7ff0000000000000<>(SB), RODATA|NOPTR, $8
 
+// func sqrt64AVX512(dst *float64, src *float64, n int)
+// Requires: AVX, AVX512F
+TEXT ·sqrt64AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+	SUBQ $+32, DX
+	JL   done1
+
+loop1:
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 128(CX), Z2
+	VMOVUPS 192(CX), Z3
+	VSQRTPD Z0, Z0
+	VSQRTPD Z1, Z1
+	VSQRTPD Z2, Z2
+	VSQRTPD Z3, Z3
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	SUBQ    $+32, DX
+	JGE     loop1
+
+done1:
+	ADDQ $+32, DX
+	SUBQ $+8, DX
+	JL   done2
+
+loop2:
+	VMOVUPS (CX), Z0
+	VSQRTPD Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	SUBQ    $+8, DX
+	JGE     loop2
+
+done2:
+	ADDQ $+8, DX
+	VZEROUPPER
+	RET
+
 // func combine64AVX512(dst *float64, x *float64, y *float64, n int, a float64, b float64)
 // Requires: AVX, AVX512F
 TEXT ·combine64AVX512(SB), NOSPLIT, $0-48

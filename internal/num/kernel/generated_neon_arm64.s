@@ -701,6 +701,45 @@ done2:
 	ADD $2, R2
 	RET
 
+TEXT ·sqrt64NEON(SB), NOSPLIT, $0-24
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+	SUBS $8, R2
+	BLT done1
+loop1:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	WORD $0x6ee1f800 // fsqrt v0 v0
+	WORD $0x6ee1f821 // fsqrt v1 v1
+	WORD $0x6ee1f842 // fsqrt v2 v2
+	WORD $0x6ee1f863 // fsqrt v3 v3
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	SUBS $8, R2
+	BGE loop1
+done1:
+	ADD $8, R2
+	SUBS $2, R2
+	BLT done2
+loop2:
+	FMOVQ 0(R1), F0
+	WORD $0x6ee1f800 // fsqrt v0 v0
+	FMOVQ F0, 0(R0)
+	ADD $16, R0
+	ADD $16, R1
+	SUBS $2, R2
+	BGE loop2
+done2:
+	ADD $2, R2
+	RET
+
 TEXT ·combine64NEON(SB), NOSPLIT, $0-48
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1

@@ -20,6 +20,13 @@ func log(dst, src []float64, n int) {
 	}
 }
 
+func sqrt(dst, src []float64, n int) {
+	switch {
+	default:
+		sqrtPortable(dst, src, n)
+	}
+}
+
 func combine(dst, x, y []float64, n int, a, b float64) {
 	switch {
 	default:

@@ -59,6 +59,8 @@ func TestExpAndLog(t *testing.T) {
 		got := make([]float64, len(positive))
 		Exp(got, x)
 		near(t, "exp", got, mapped(x, math.Exp), 1e-15, 1e-308)
+		Sqrt(got, positive)
+		near(t, "sqrt", got, mapped(positive, math.Sqrt), 0, 0)
 		Log(got, positive)
 		near(t, "log", got, mapped(positive, math.Log), 1e-15, 0)
 		if simd.Active != simd.Portable {

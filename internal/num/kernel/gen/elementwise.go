@@ -5,6 +5,7 @@ import "catdb/internal/num/kernel/vector"
 var elementwiseKernels = []vector.Kernel{
 	{Name: "exp", Params: "dst, src []T, n int", Size: 8, Body: mapping((*vector.Builder).ExpAny)},
 	{Name: "log", Params: "dst, src []T, n int", Size: 8, Body: mapping((*vector.Builder).LogAny)},
+	{Name: "sqrt", Params: "dst, src []T, n int", Size: 8, Body: mapping((*vector.Builder).Sqrt)},
 	{Name: "combine", Params: "dst, x, y []T, n int, a, b T", Size: 8, Body: combine},
 	{Name: "squaredGaps", Params: "dst, x, y []T, n int", Size: 8, Body: squaredGaps},
 	{Name: "dot", Params: "sum, x, y []T, n int", Size: 8, Body: dot},
