@@ -99,7 +99,7 @@ func (m *modes) divide() {
 	floats.ScaleTo(m.shares[:], (1-wide-even)/floats.Sum(m.earned[:]), m.earned[:])
 	floats.AddConst(even/float64(len(m.shares)), m.shares[:])
 	m.shares[fromWide] += wide
-	m.earned = sources{}
+	m.earned = m.shares
 }
 
 // draw sets the traits to independent draws.

@@ -59,9 +59,10 @@ type workspace struct {
 	current, near, far position
 	components         []lanes.Row
 	points             [][]float64
-	losses             [2 * lanes.Width]float64
+	losses             [poolRows * lanes.Width]float64
 
-	// For a pool: its weights, their sum, and the coefficients of their logarithms.
+	// For a pool: some of its draws, its weights, their sum, and the coefficients of their logarithms.
+	drawn              []*position
 	weights, quadratic []lanes.Row
 	total              lanes.Row
 	ones               []float64
@@ -76,7 +77,7 @@ func (s *study) newWorkspace() *workspace {
 		values = max(values, len(c.fixed))
 	}
 	return &workspace{
-		conditional: s.newConditional(), components: lanes.Make(s.charts[0].components()), points: newPoints(2*lanes.Width, values),
+		conditional: s.newConditional(), components: lanes.Make(s.charts[0].components()), points: newPoints(poolRows*lanes.Width, values),
 		current: s.newPosition(groups, coordinates), near: s.newPosition(groups, coordinates), far: s.newPosition(groups, coordinates),
 	}
 }
@@ -117,7 +118,7 @@ func (p *person) setPoints(w *workspace, first int, x, traits []lanes.Row, group
 	return points
 }
 
-// evaluate sets the log likelihoods of one or two positions.
+// evaluate sets the log likelihoods of up to poolRows positions.
 func (p *person) evaluate(ctx context.Context, w *workspace, positions ...*position) error {
 	for _, at := range positions {
 		at.logLikelihood = lanes.Row{}

@@ -117,18 +117,31 @@ func (p *person) poolDensity(traits, room []lanes.Row, ofChains bool) lanes.Row 
 	return p.t.logDensity(room)
 }
 
+// drawRows evaluates its draws all at once, so that a model can put like ones side by side.
+func (p *person) drawRows(ctx context.Context, w *workspace) error {
+	for len(w.drawn) < poolRows {
+		at := p.newPosition(len(w.current.coordinates), len(w.current.coordinates[0]))
+		w.drawn = append(w.drawn, &at)
+	}
+	for _, at := range w.drawn {
+		p.drawForPool(at)
+	}
+	return p.evaluate(ctx, w, w.drawn...)
+}
+
 func (p *person) fillPool(ctx context.Context, w *workspace) error {
-	n, pool, at, greatest := p.varying, p.pool, &w.near, math.Inf(-1)
-	rows := poolRows
+	n, pool, rows, greatest := p.varying, p.pool, poolRows, math.Inf(-1)
 	if pool.modes != nil {
 		rows *= p.repeats
 	}
 	pool.table, pool.logLikelihoods = kernel.Resize(pool.table, rows*lanes.Width*(2*n+2)), kernel.Resize(pool.logLikelihoods, rows*lanes.Width)
 	for row := range rows {
-		p.drawForPool(at)
-		if err := p.evaluate(ctx, w, at); err != nil {
-			return err
+		if row%poolRows == 0 {
+			if err := p.drawRows(ctx, w); err != nil {
+				return err
+			}
 		}
+		at := w.drawn[row%poolRows]
 		copy(pool.logLikelihoods[row*lanes.Width:], at.logLikelihood[:])
 		for lane, density := range p.poolDensity(at.traits, at.residual, false) {
 			entry := pool.table[(row*lanes.Width+lane)*(2*n+2):]
@@ -140,7 +153,7 @@ func (p *person) fillPool(ctx context.Context, w *workspace) error {
 			greatest = max(greatest, entry[2*n])
 		}
 	}
-	for lane, density := range p.poolDensity(p.now.traits, at.residual, true) {
+	for lane, density := range p.poolDensity(p.now.traits, w.near.residual, true) {
 		pool.ownLogWeight[lane] = p.now.logLikelihood[lane] - density
 		pool.greatest[lane] = max(greatest, pool.ownLogWeight[lane])
 	}

@@ -127,8 +127,13 @@ func TestPoolsAloneAgreeWithStan(t *testing.T) {
 				p.refitModes(s.newWorkspace(), s.kept)
 			}
 		}
+		first := s.kept
 		s.pooler.tuner, s.kept = tuner{0.5}, nil
-		for range 120 {
+		for round := range 120 {
+			for i := 0; i < len(s.persons) && searching && round == 10; i++ { // the sources and the sizes now differ between people
+				s.persons[i].refitModes(s.newWorkspace(), first)
+				s.persons[i].repeats = 1 + i%2
+			}
 			if err := s.drawPool(t.Context()); err != nil {
 				t.Fatal(err)
 			}
