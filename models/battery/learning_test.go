@@ -276,11 +276,8 @@ func (learning) coverage(t *testing.T, model models.Model) {
 }
 
 func (learning) profiles(t *testing.T, model models.Model) {
-	switch {
-	case model != learn.GCM && model != learn.Prototype:
+	if model != learn.GCM && model != learn.Prototype {
 		t.Skip("its likelihood is not smooth")
-	case model == learn.Prototype && !*long:
-		t.Skip("fails under -long: one person's likelihood has many branches, of which the profiles and the refits each miss some")
 	}
 	checkProfiles(t, model, 2, func(sample int) *models.Group {
 		return drawLearners(t, model, 1, 64<<(sample%3), "", 0.3, 0, stream(sample, "profile"))
