@@ -20,7 +20,8 @@ import (
 // learning asks for a category on each trial of a sequence, and may then show the right one.
 type learning struct{}
 
-func (learning) role() string { return schema.Judgments }
+func (learning) role() string    { return schema.Judgments }
+func (learning) shown() []string { return []string{schema.Stimulus} }
 
 func (learning) columns(items *Items) []engine.Series {
 	return items.TrialColumns(Itself)

@@ -47,7 +47,7 @@ func (r Request) plan(ctx context.Context, in inputs) (*plan, error) {
 			return nil, pgerr.Invalid("column %q holds the answers that are fitted, so it cannot be a covariate", name)
 		}
 	}
-	for _, name := range from.spell([]string{schema.Stimulus, schema.Study, schema.Probe}) {
+	for _, name := range from.spell(p.task.shown()) {
 		if slices.Contains(p.covariates, name) {
 			return nil, pgerr.Invalid("column %q says what was shown, which the model already accounts for, so it cannot be a covariate", name)
 		}

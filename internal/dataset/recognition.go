@@ -14,7 +14,8 @@ import (
 // recognition asks whether a probe was in a study list.
 type recognition struct{}
 
-func (recognition) role() string { return schema.Trials }
+func (recognition) role() string    { return schema.Trials }
+func (recognition) shown() []string { return []string{schema.Study, schema.Probe} }
 
 func (recognition) outcomes(_ context.Context, r *reading, _ *relation) (outcomeSet, error) {
 	r.outcomes.intern([]byte("no"))

@@ -12,6 +12,8 @@ import (
 type task interface {
 	// role names the relation of responses.
 	role() string
+	// shown names its columns of stimuli.
+	shown() []string
 	// outcomes returns what the responses may be, for a model that does not say.
 	outcomes(ctx context.Context, r *reading, from *relation) (outcomeSet, error)
 	// fittedOutcomes is the same once a fit has named them.
@@ -62,6 +64,7 @@ func (d *Data) ItemColumns(items *Items) []engine.Series { return tasks[d.Task].
 type categorization struct{}
 
 func (categorization) role() string                   { return schema.Judgments }
+func (categorization) shown() []string                { return []string{schema.Stimulus} }
 func (categorization) columns(*Items) []engine.Series { return nil }
 
 func (categorization) outcomes(_ context.Context, r *reading, _ *relation) (outcomeSet, error) {

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"testing"
 
+	"gonum.org/v1/gonum/stat/distuv"
+
 	"catdb/models"
 	"catdb/models/categorize"
 	"catdb/models/crossval"
@@ -221,18 +223,31 @@ func sampleStimuli(model models.Model, items, sample int) (study, []float64) {
 	return s, chances
 }
 
+// unlimitedLists averages over each list's noise, so that a simulated likelihood needs few lists.
+func unlimitedLists(model models.Model) *models.Group {
+	const lists, quantiles = 8000, 100
+	s, _ := sampleStimuli(model, lists, -1)
+	return s.expected(1, func(item int) (mean float64) {
+		for q := range quantiles {
+			mean += logistic(typical.logOdds(s, item)+distuv.UnitNormal.Quantile((float64(q)+0.5)/quantiles)) / quantiles
+		}
+		return mean
+	})
+}
+
 func coversSampledStimuli(t *testing.T, model models.Model) {
 	population, answers := 100_000, 20.0
 	if *long {
 		population = 400_000
 	}
+	var unlimited *models.Group
 	if isSimulated(model) {
-		if population, answers = population/8, 4; !*long {
-			t.Skip("needs -long")
-		}
+		unlimited, answers = unlimitedLists(model), 4
+	} else {
+		all, chances := sampleStimuli(model, population, -1)
+		unlimited = all.expected(1, func(item int) float64 { return chances[item] })
 	}
-	all, chances := sampleStimuli(model, population, -1)
-	checkCoverage(t, model, 30, all.expected(1, func(item int) float64 { return chances[item] }), func(sample int) *models.Group {
+	checkCoverage(t, model, 30, unlimited, func(sample int) *models.Group {
 		s, chances := sampleStimuli(model, 2000, sample)
 		return s.answered(1, answers, stream(sample, "answers"), func(_, item int) float64 { return chances[item] })
 	})

@@ -108,3 +108,23 @@ func TestCriteriaAreProfiledAcrossAttention(t *testing.T) {
 		}
 	}
 }
+
+// With many dimensions, a sharp model that often lapses is an optimum of its own, far from the one with no lapse.
+func TestAWideFitFindsAHighLapse(t *testing.T) {
+	for _, model := range []models.Model{recognize.GCM{}, categorize.GCM, categorize.LinearPrototype} {
+		for _, dimensions := range []int{36, 70} {
+			eachSample(t, 2, func(sample int) bool {
+				random := stream(sample, "wide")
+				s := newStudy(model, 100, dimensions, random)
+				g := s.answered(1, 6, random, func(_, item int) float64 { return logistic(0.4 * typical.logOdds(s, item)) })
+				nll := func(params string) float64 {
+					return fitOne(t, model, g, models.Options{Params: params, PointEstimates: true}).NLL
+				}
+				if free, fixed := nll(`{"lapse": "free"}`), nll(`{"lapse": 0.5}`); free > fixed+0.01 {
+					t.Errorf("%s, %d dimensions: an nll of %.2f with a free lapse, and %.2f with one of 0.5", model.Info().Name, dimensions, free, fixed)
+				}
+				return true
+			})
+		}
+	}
+}

@@ -198,7 +198,11 @@ func (f *family) faintStart(layout *param.Layout) []float64 {
 // planStarts gives a small problem more starts for each parameter that makes for local optima.
 func (f *family) planStarts(problem *estimate.Problem) {
 	if problem.Layout.Slots() > estimate.MaxProfiled {
-		if !problem.MatrixFree {
+		switch {
+		case problem.Layout.Frees(lapse): // a sharp model that often lapses is an optimum of its own
+			problem.Starts, problem.MaxStarts = 16, 40
+			problem.MatrixFree = problem.MatrixFree && problem.Layout.Slots() > 4*estimate.MaxProfiled // scoring finds it more often
+		case !problem.MatrixFree:
 			problem.Starts = 4
 		}
 		return

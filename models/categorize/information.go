@@ -103,11 +103,11 @@ func (in *information) addContrasts(o *objective, w *scratch, block *summed.Bloc
 		for c, before := 1, w.q[i*k]; c < k; c++ {
 			row, q := w.rows[(i*(k-1)+c-1)*len(mean):][:len(mean)], w.q[i*k+c]
 			o.addCell(row, 1, block, i, c)
-			share := q / (before + q + 1e-300)
+			kept, share := before/(before+q+1e-300), q/(before+q+1e-300)
 			scale := math.Sqrt(in.answers[item] * before * share)
 			for j, slope := range row {
 				row[j] = scale * (slope - mean[j])
-				mean[j] += share * (slope - mean[j])
+				mean[j] = kept*mean[j] + share*slope // an empty category's slope may be vast
 			}
 			before += q
 		}

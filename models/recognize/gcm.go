@@ -123,7 +123,7 @@ func (f *familiarity) Form(layout *param.Layout) estimate.Form {
 // Plan implements [estimate.Planner].
 func (f *familiarity) Plan(_ context.Context, layout *param.Layout) (*estimate.Problem, error) {
 	p := &estimate.Problem{
-		Layout: layout, Starts: 16, MaxStarts: 64, ConcurrentStarts: true, Profile: true, Branched: true, MaxObserved: 32,
+		Layout: layout, Starts: 16, MaxStarts: 64, ConcurrentStarts: true, Branched: true, MaxObserved: 32,
 		Objective: func(counts []float64) (estimate.Objective, error) { return f.newObjective(layout, counts), nil },
 	}
 	if f.group.Response == models.Rating && !layout.Begun("criterion") {
@@ -132,15 +132,19 @@ func (f *familiarity) Plan(_ context.Context, layout *param.Layout) (*estimate.P
 			p.Starts = 4
 		}
 	}
-	if layout.Frees("attention") && len(f.group.Features.Dimensions) > estimate.MaxProfiled {
-		p.Profile, p.Starts, p.MaxStarts, p.MatrixFree = false, 4, 0, estimate.IsSaturated(layout, f.group)
+	wide := layout.Frees("attention") && len(f.group.Features.Dimensions) > estimate.MaxProfiled
+	// A free shape, metric or lapse makes for local optima, which the short cuts below would miss.
+	if p.Profile = !wide; slices.ContainsFunc([]string{"shape", "metric", "lapse"}, layout.Frees) {
+		return p, nil
+	}
+	if wide {
+		p.Starts, p.MaxStarts, p.MatrixFree = 4, 0, estimate.IsSaturated(layout, f.group)
 	}
 	// A large study runs its starts on a sample, and has a likelihood near enough to normal for Wald's intervals.
-	// A free shape, metric or lapse makes for local optima that a sample may lack.
 	const sampledLists, sampledAnswers = 256, 4000
 	answers := floats.Sum(f.group.Counts)
 	stride := min(len(f.group.Items)/sampledLists, int(answers*math.Log2(float64(f.outcomes))/sampledAnswers))
-	if stride >= 4 && !slices.ContainsFunc([]string{"shape", "metric", "lapse"}, layout.Frees) {
+	if stride >= 4 {
 		p.Profile, p.Keep, p.Margin, p.RoughTolerance = false, 3, 0.01*answers, 0.1
 		p.Rough = func(counts []float64) (estimate.Objective, error) {
 			return f.newObjective(layout, thin(f.group, counts, stride)), nil
