@@ -241,13 +241,14 @@ func coversSampledStimuli(t *testing.T, model models.Model) {
 		population = 400_000
 	}
 	var unlimited *models.Group
-	if isSimulated(model) {
-		unlimited, answers = unlimitedLists(model), 4
+	params := ""
+	if isSimulated(model) { // with a free homogeneity, see TestNEMOHasNoIntervalsOnACliff
+		unlimited, answers, params = unlimitedLists(model), 4, `{"homogeneity": 0}`
 	} else {
 		all, chances := sampleStimuli(model, population, -1)
 		unlimited = all.expected(1, func(item int) float64 { return chances[item] })
 	}
-	checkCoverage(t, model, 30, unlimited, func(sample int) *models.Group {
+	checkCoverageUnder(t, model, params, 30, unlimited, func(sample int) *models.Group {
 		s, chances := sampleStimuli(model, 2000, sample)
 		return s.answered(1, answers, stream(sample, "answers"), func(_, item int) float64 { return chances[item] })
 	})

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/stat"
@@ -114,4 +115,20 @@ func TestNEMOsTestOfHomogeneityHasItsSize(t *testing.T) {
 		t.Errorf("some samples have no p: %v", ps)
 	}
 	checkRate(t, "p is under .05", len(slices.DeleteFunc(ps, func(p float64) bool { return p >= 0.05 })), samples, 0, 0.08)
+}
+
+// Answers from the nearest item draw NEMO to a criterion at which the evidence piles up. Wald's intervals there cover in about 60%.
+func TestNEMOHasNoIntervalsOnACliff(t *testing.T) {
+	samples := 1
+	if *long {
+		samples = 20
+	}
+	withheld := eachSample(t, samples, func(sample int) bool {
+		s, chances := sampleStimuli(recognize.NEMO{}, 2000, sample)
+		g := s.answered(1, 4, stream(sample, "answers"), func(_, item int) float64 { return chances[item] })
+		r := fitOne(t, recognize.NEMO{}, g, models.Options{})
+		return !slices.ContainsFunc(r.Parameters, func(p models.Parameter) bool { return p.Interval != "" }) &&
+			strings.Contains(strings.Join(r.Warnings, " "), "vary with seed")
+	})
+	checkRate(t, "the intervals are withheld", len(slices.DeleteFunc(withheld, func(b bool) bool { return !b })), samples, 0.9, 1)
 }

@@ -78,11 +78,23 @@ func (s *search) warn(format string, count int) {
 // MaxProfiled is the number of coordinates up to which profiles are affordable.
 const MaxProfiled = 32
 
+// Fragile is an [Objective] whose curvature can mislead.
+type Fragile interface {
+	// Fragility says why it does at an optimum, or is empty.
+	Fragility(ctx context.Context, values []float64) (string, error)
+}
+
 func (l *local) addErrors(ctx context.Context, alone bool) error {
 	m, values := l.member, l.values()
 	if l.sample.units[stimuli] != nil && l.ridge == 0 && 2*m.result.K > m.group.Cells() {
 		l.warn("no intervals, since %d parameters can fit most of what is particular to these stimuli", m.result.K)
 		return nil
+	}
+	if fragile, ok := l.objective.(Fragile); ok && !m.Profile {
+		if why, err := fragile.Fragility(ctx, values); err != nil || why != "" {
+			m.result.Warnings = append(m.result.Warnings, "no intervals, since "+why)
+			return err
+		}
 	}
 	var verdicts, profiled []*verdict
 	for i := range m.Layout.Entries {

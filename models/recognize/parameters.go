@@ -34,13 +34,15 @@ type parameters struct {
 // evidenceValues counts the values on which the evidence depends. Lapse and the criteria follow them.
 func (d *design) evidenceValues() int { return 2*d.dimensions() + d.longest() + 4 }
 
+func (d *design) homogeneityAt() int { return d.evidenceValues() - 4 }
+
 // criterionAt returns the position of the first criterion of one length of list.
 func (d *design) criterionAt(kind int) int {
 	return d.evidenceValues() + 1 + kind*(len(d.group.Outcomes)-1)
 }
 
 func (d *design) view(values []float64) *parameters {
-	dims, numbers := d.dimensions(), values[d.evidenceValues()-4:]
+	dims, numbers := d.dimensions(), values[d.homogeneityAt():]
 	return &parameters{
 		Parameters: simulator.Parameters{
 			Noise: values[:dims], Weight: values[dims : 2*dims], Recency: values[2*dims:][:d.longest()],

@@ -1,0 +1,35 @@
+package recognize
+
+import (
+	"context"
+
+	"gonum.org/v1/gonum/floats"
+
+	"catdb/models"
+)
+
+const piledUp = `most evidence lies at a criterion near 0, where the estimates vary with seed; fix homogeneity at 0, or try gcm_recognition`
+
+// Fragility implements [estimate.Fragile]. Where similarity falls off fast, most draws' evidence piles up at 0, and a negative
+// homogeneity can put a criterion just beside the pile. The loss is then a rough cliff, on which a search stops anywhere.
+func (o *objective) Fragility(ctx context.Context, values []float64) (string, error) {
+	// The information in an answer about its criterion, in units of the mean term of homogeneity. It is usually under 1.
+	const steep = 100
+	homogeneity := o.view(values).Homogeneity
+	if homogeneity >= 0 || o.group.Response == models.Rating {
+		return "", nil
+	}
+	if err := differentiateAt(ctx, o.Evaluate, values, o.slots); err != nil {
+		return "", err
+	}
+	var term, information float64
+	for i := range o.lists {
+		p, slopes := o.row(o.p, i), &o.passed[i]
+		term += homogeneity * slopes.Mean[o.homogeneityAt()] / float64(len(o.lists))
+		information += floats.Sum(o.row(o.counts, i)) * slopes.ByCriterion * slopes.ByCriterion / max(p[models.No]*p[models.Yes], o.floor)
+	}
+	if information*term*term > steep*floats.Sum(o.counts) {
+		return piledUp, nil
+	}
+	return "", nil
+}
