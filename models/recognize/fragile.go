@@ -2,6 +2,7 @@ package recognize
 
 import (
 	"context"
+	"math"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -23,10 +24,13 @@ func (o *objective) Fragility(ctx context.Context, values []float64) (string, er
 		return "", err
 	}
 	var term, information float64
-	for i := range o.lists {
-		p, slopes := o.row(o.p, i), &o.passed[i]
-		term += homogeneity * slopes.Mean[o.homogeneityAt()] / float64(len(o.lists))
-		information += floats.Sum(o.row(o.counts, i)) * slopes.ByCriterion * slopes.ByCriterion / max(p[models.No]*p[models.Yes], o.floor)
+	for _, slopes := range o.passed {
+		term -= homogeneity * slopes.Mean[o.homogeneityAt()] / float64(len(o.passed))
+	}
+	for i, slopes := range o.passed {
+		if p := o.row(o.p, i); math.Abs(o.wanted[i]) < term/4 { // elsewhere it is steep for lack of noise
+			information += floats.Sum(o.row(o.counts, i)) * slopes.ByCriterion * slopes.ByCriterion / max(p[models.No]*p[models.Yes], o.floor)
+		}
 	}
 	if information*term*term > steep*floats.Sum(o.counts) {
 		return piledUp, nil
