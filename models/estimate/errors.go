@@ -135,13 +135,26 @@ func (l *local) addErrors(ctx context.Context, alone bool) error {
 			return err
 		}
 	}
-	if m.Tilted != nil && alone && !m.Profile && m.result.Converged && !l.sample.isEmpty() {
-		if err := l.tilt(ctx, verdicts); err != nil {
+	if alone && !m.Profile && m.result.Converged {
+		if err := l.widen(ctx, verdicts); err != nil {
 			return err
 		}
 	}
 	l.record(verdicts)
 	return nil
+}
+
+// widen takes Wald's intervals further where the loss is no bowl.
+func (l *local) widen(ctx context.Context, verdicts []*verdict) error {
+	if l.member.Tilted != nil && !l.sample.isEmpty() {
+		if err := l.tilt(ctx, verdicts); err != nil {
+			return err
+		}
+	}
+	if l.ridge > 0 { // whose penalty has no place in a test
+		return nil
+	}
+	return l.admitContenders(ctx, verdicts)
 }
 
 // judge says whether a value can have a standard error.

@@ -161,7 +161,7 @@ func (t *terrain) widen(ctx context.Context, e *extent) error {
 			if err != nil {
 				return err
 			}
-			if quantile, excess := t.quantile(origin, own); excess <= e.rise(quantile) {
+			if quantile, excess := excessQuantile(origin, own, t.crossed); excess <= e.rise(quantile) {
 				if &c.X[0] != &end.X[0] { // a rival needs only to be let in
 					quantile = min(quantile, 1.01*math.Sqrt(2*excess/e.bartlett))
 				}
@@ -172,9 +172,9 @@ func (t *terrain) widen(ctx context.Context, e *extent) error {
 	return nil
 }
 
-// quantile returns the number of the model's standard errors that a test of a point may allow, and the point's excess loss.
-func (t *terrain) quantile(origin, own [2][]unitLoss) (quantile, excess float64) {
-	s := spread{crossed: t.crossed}
+// excessQuantile returns the number of the model's standard errors that a test of a point may allow, and the point's excess loss.
+func excessQuantile(origin, own [2][]unitLoss, crossed bool) (quantile, excess float64) {
+	s := spread{crossed: crossed}
 	for kind, units := range own {
 		if units == nil {
 			continue
