@@ -112,9 +112,18 @@ func (f *fitting) needsProfile() bool {
 
 // bartlett allows for how readily a few answers are fitted by taking the noise out of one dimension.
 // The constant is from simulation: with 8 free values the statistic's mean was 1.67 at 360 answers, and 1.09 at 900.
+// With free criteria for ratings the other values need some too: they were covered in 83–90% at 15 answers each.
 func (f *fitting) bartlett() map[string]float64 {
-	factor := 1 + 30*float64(f.layout.Slots())/floats.Sum(f.group.Counts)
-	return map[string]float64{"noise": factor, "weight": factor}
+	scarcity, factors := float64(f.layout.Slots())/floats.Sum(f.group.Counts), map[string]float64{}
+	for _, e := range f.layout.Entries {
+		switch name := e.Spec.Name; {
+		case name == "noise" || name == "weight":
+			factors[name] = 1 + 30*scarcity
+		case f.group.Response == models.Rating:
+			factors[name] = 1 + 12*scarcity
+		}
+	}
+	return factors
 }
 
 // starts is the default number of starting points: fewer where each is costly.
