@@ -80,7 +80,7 @@ const MaxProfiled = 32
 
 // Fragile is an [Objective] whose curvature can mislead.
 type Fragile interface {
-	// Fragility says why it does at an optimum, or is empty.
+	// Fragility says why the curvature at an optimum cannot be trusted, or is empty if it can.
 	Fragility(ctx context.Context, values []float64) (string, error)
 }
 
@@ -144,7 +144,7 @@ func (l *local) addErrors(ctx context.Context, alone bool) error {
 	return nil
 }
 
-// widen takes Wald's intervals further where the loss is no bowl.
+// widen extends Wald's intervals by refits, and to other optima.
 func (l *local) widen(ctx context.Context, verdicts []*verdict) error {
 	if l.member.Tilted != nil && !l.sample.isEmpty() {
 		if err := l.tilt(ctx, verdicts); err != nil {

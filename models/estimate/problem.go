@@ -140,7 +140,7 @@ type Problem struct {
 	// Rough, if set, is a cheap likeness of Objective. The starts run on it, and
 	// the best Keep (at least 1) distinct optima go on to Objective, if they are
 	// within Margin of the best. RoughTolerance is Tolerance for Rough.
-	// As many as Keep may also widen Wald's intervals.
+	// Up to Keep other optima may also widen Wald's intervals.
 	Rough                  func(counts []float64) (Objective, error)
 	Keep                   int
 	Margin, RoughTolerance float64

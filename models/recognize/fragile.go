@@ -14,7 +14,8 @@ const piledUp = `most evidence lies at a criterion near 0, where the estimates v
 // Fragility implements [estimate.Fragile]. Where similarity falls off fast, most draws' evidence piles up at 0, and a negative
 // homogeneity can put a criterion just beside the pile. The loss is then a rough cliff, on which a search stops anywhere.
 func (o *objective) Fragility(ctx context.Context, values []float64) (string, error) {
-	// The information in an answer about its criterion, in units of the mean term of homogeneity. It is usually under 1.
+	// steep limits an answer's information about its criterion, which is measured in units of homogeneity's
+	// mean part in the evidence. Away from the cliff that information is usually under 1.
 	const steep = 100
 	homogeneity := o.view(values).Homogeneity
 	if homogeneity >= 0 || o.group.Response == models.Rating {

@@ -112,7 +112,7 @@ func (f *fitting) needsProfile() bool {
 
 // bartlett allows for how readily a few answers are fitted by taking the noise out of one dimension.
 // The constant is from simulation: with 8 free values the statistic's mean was 1.67 at 360 answers, and 1.09 at 900.
-// With free criteria for ratings the other values need some too: they were covered in 83–90% at 15 answers each.
+// With ratings the other values need a factor too: without one, intervals covered 83–90% at 15 answers a value.
 func (f *fitting) bartlett() map[string]float64 {
 	scarcity, factors := float64(f.layout.Slots())/floats.Sum(f.group.Counts), map[string]float64{}
 	for _, e := range f.layout.Entries {

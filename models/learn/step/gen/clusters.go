@@ -27,7 +27,7 @@ func (b builder) eachRecord(count string, visit func(record pointer)) {
 	})
 }
 
-// eachAbreastOf is [builder.eachCluster] for several records at once, which may run past the first into empty ones.
+// eachAbreastOf is [builder.eachCluster] for several records at once. The last few that it visits may be empty.
 func (b builder) eachAbreastOf(count string, field pointer, visit func(record, field pointer)) {
 	record, own := b.Arg("clusters"), b.Copy(field)
 	b.eachAbreast(count, func() {
